@@ -1,0 +1,22 @@
+"""Detect hate speech and offensive language in tweets."""
+
+from os import PathLike
+from typing import TYPE_CHECKING
+
+from longtail.runtime.errors import LongtailError
+
+if TYPE_CHECKING:
+    from longtail.scoring.model import Model
+
+__all__ = ["LongtailError", "load"]
+
+
+def load(folder: str | PathLike[str], *, device: str = "auto", precision: str = "fp32") -> "Model":
+    """Open a model folder, giving `predict(texts)`, `predict_proba(texts)` and `classes_`.
+
+    `device` is auto, cpu, cuda or cuda:N. `precision` is fp32, bf16, fp16, or auto for the
+    fastest that the device supports.
+    """
+    from longtail.scoring.model import Model
+
+    return Model.load(folder, device=device, precision=precision)

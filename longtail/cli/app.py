@@ -1,0 +1,22 @@
+"""The entry point. Commands import the library when they run, so that help is quick."""
+
+from typer import Typer
+
+from longtail.cli.label import label
+from longtail.cli.normalise import normalise
+from longtail.cli.predict import predict
+from longtail.runtime.console import reporting_errors
+
+
+def main() -> None:
+    app = Typer(
+        help="Detect hate speech and offensive language in tweets.",
+        add_completion=False,
+        no_args_is_help=True,
+        pretty_exceptions_enable=False,
+        rich_markup_mode=None,
+    )
+    for command in (predict, label, normalise):
+        app.command()(command)
+    with reporting_errors():
+        app(prog_name="longtail")

@@ -1,0 +1,28 @@
+"""Arguments and options that several commands share."""
+
+from pathlib import Path
+from typing import Annotated, Literal
+
+from typer import Argument, Option
+
+_FILES = "CSV, TSV, JSON Lines, Parquet or a line a tweet; a folder of them; or - for stdin."
+
+ModelFolder = Annotated[Path, Argument(metavar="MODEL", help="A model folder.")]
+Input = Annotated[Path, Argument(metavar="INPUT", help=_FILES)]
+Inputs = Annotated[list[Path], Argument(metavar="INPUT...", help=_FILES)]
+
+Device = Annotated[str, Option(help="auto, cpu, cuda or cuda:N.")]
+Precision = Annotated[
+    Literal["auto", "fp32", "bf16", "fp16"], Option(help="auto is the device's fastest.")
+]
+KeepColumns = Annotated[
+    bool, Option("--keep-columns", help="Copy the input's columns to the output, as text.")
+]
+
+TextColumn = Annotated[str | None, Option(help="The text's column, if its name is unusual.")]
+IdColumn = Annotated[str | None, Option(help="The ID's column, if its name is unusual.")]
+Format = Annotated[
+    Literal["auto", "csv", "jsonl", "parquet", "lines"],
+    Option("--format", help="The input's format; csv covers any separator."),
+]
+Encoding = Annotated[str, Option(help="The input's encoding.")]

@@ -1,0 +1,47 @@
+from pathlib import Path
+from typing import Annotated
+
+from typer import Option
+
+import longtail
+from longtail.cli import options
+from longtail.runtime.errors import LongtailError
+
+
+def predict(
+    model_folder: options.ModelFolder,
+    source: options.Input,
+    output: Annotated[
+        Path | None,
+        Option("--output", "-o", help="A .csv, .tsv, .jsonl or .parquet file; else CSV on stdout."),
+    ] = None,
+    keep_columns: options.KeepColumns = False,
+    device: options.Device = "auto",
+    precision: options.Precision = "fp32",
+    text_column: options.TextColumn = None,
+    id_column: options.IdColumn = None,
+    file_format: options.Format = "auto",
+    encoding: options.Encoding = "utf-8",
+) -> None:
+    """Give each tweet a label and a probability for each class, in the input's order.
+
+    Example: longtail predict models/teacher tweets.csv -o predictions.csv
+    """
+    import pyarrow as pa
+
+    from longtail.corpora.tables.reader import Layout, read_tweets
+    from longtail.corpora.tables.writer import check_target, write_tables
+    from longtail.runtime.console import progress
+    from longtail.scoring.model import CHUNK
+    from longtail.scoring.predictions import predict_table
+
+    check_target(output)
+    if output and output.resolve() == source.resolve():
+        raise LongtailError(f"{output} is the input, which would be lost; choose another output")
+    layout = Layout({"text": text_column, "id": id_column}, file_format, encoding)
+    tables = read_tweets([source], layout, CHUNK, keep_columns)
+    model = longtail.load(model_folder, device=device, precision=precision)
+    nothing = pa.table(dict.fromkeys(["id", "text"], pa.array([], pa.string())))
+    with progress("scoring", "tweets") as bar:
+        predictions = (predict_table(model, table, bar.update) for table in tables)
+        write_tables(predictions, predict_table(model, nothing, bar.update), output)

@@ -1,0 +1,1 @@
+"""Data sets: the catalogue, downloads, users' tables, hydration, splits and the pool."""

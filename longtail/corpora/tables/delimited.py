@@ -1,0 +1,116 @@
+"""Splitting CSV and TSV into records, with tweets' stray quotes taken as text.
+
+The csv module lets a quote that opens a tweet swallow every row up to the next quote. Here a cell
+counts as quoted only if it closes properly and its record then has as many cells as the header.
+"""
+
+import re
+from collections import deque
+from collections.abc import Iterator
+from functools import cache
+
+from longtail.runtime.errors import LongtailError
+from longtail.text.markup import MAX_CHARACTERS
+
+Line = tuple[int, str]  # its number, and its text without the line end
+
+_INSIDE_QUOTES = re.compile(r'(?:[^"]++|"")*+')
+_CODE = re.compile(r"[\w.:+/-]{1,40}")  # an ID, a label or a date, as opposed to prose
+
+
+@cache
+def _cell(delimiter: str) -> re.Pattern[str]:
+    """A quoted cell (group 1), perhaps still open at the end (group 2), or else a plain one."""
+    end = re.escape(delimiter)
+    return re.compile(rf' *"({_INSIDE_QUOTES.pattern})(?:" *(?={end}|\Z)|(\Z))|[^{end}\n]*')
+
+
+def _parse(text: str, delimiter: str) -> tuple[list[str], int | None]:
+    """The cells, and the index of one whose quote is still open at the end.
+
+    There are no cells if a line break falls outside quotes.
+    """
+    if '"' not in text:
+        return text.split(delimiter), None
+    cells: list[str] = []
+    position = 0
+    while position <= len(text):
+        match = _cell(delimiter).match(text, position)
+        assert match
+        if match[2] is not None:
+            return [*cells, *text[position:].split(delimiter)], len(cells)
+        if text[match.end() : match.end() + 1] not in ("", delimiter):
+            return [], None
+        cells.append(match[0] if match[1] is None else match[1].replace('""', '"'))
+        position = match.end() + 1
+    return cells, None
+
+
+def split_line(text: str, delimiter: str) -> list[str]:
+    return _parse(text, delimiter)[0]
+
+
+def _fits(cells: list[str], width: int) -> bool:
+    return len(cells) >= width and not any(cell.strip() for cell in cells[width:])
+
+
+def _alike(cells: list[str]) -> bool:
+    """Whether the cells could all be IDs, or all labels."""
+    digits = [sum(map(str.isdigit, cell)) for cell in cells]
+    same_kind = max(digits) == 0 or (min(digits) > 0 and max(digits) - min(digits) <= 1)
+    return same_kind and all(map(_CODE.fullmatch, cells))
+
+
+def _are_rows(lines: list[Line], delimiter: str, width: int) -> bool:
+    """Whether lines that read as one quoted record are rather rows between two stray quotes."""
+    rows = [split_line(text, delimiter) for _, text in lines if text.strip()]
+    if width == 1 or not all(_fits(cells, width) for cells in rows):
+        return False
+    if delimiter == "\t":  # tweets do not have a tab in each line
+        return True
+    if any(_alike([cells[column] for cells in rows]) for column in range(width)):
+        raise LongtailError(
+            f"the quote opened on line {lines[0][0]} closes on line {lines[-1][0]}, yet the lines "
+            "look like separate rows; put quotes round those texts and double their own, or save "
+            "the file as JSON Lines or Parquet"
+        )
+    return False
+
+
+def records(lines: Iterator[Line], delimiter: str, width: int) -> Iterator[tuple[int, list[str]]]:
+    """Each non-blank record with its first line's number, as exactly `width` cells."""
+    ahead: deque[Line] = deque()
+
+    def take() -> Line | None:
+        return ahead.popleft() if ahead else next(lines, None)
+
+    def follow_quote(taken: list[Line]) -> list[str]:
+        """Take lines until the open quote closes, and give the cells if it closes properly."""
+        size = 0
+        while size < 2 * MAX_CHARACTERS and (line := take()):
+            taken.append(line)
+            size += len(line[1]) + 1
+            if not _INSIDE_QUOTES.fullmatch(line[1]):
+                cells, opened = _parse("\n".join(text for _, text in taken), delimiter)
+                if opened is None or opened >= width:
+                    return cells if opened is None else []
+        return []
+
+    while line := take():
+        number, text = line
+        if not text.strip(f" \t{delimiter}"):
+            continue
+        cells, opened = _parse(text, delimiter)
+        if opened is not None:
+            taken = [line]
+            joined = follow_quote(taken)
+            if _fits(joined, width) and not _are_rows(taken, delimiter, width):
+                cells = joined
+            else:
+                ahead.extendleft(reversed(taken[1:]))
+        if not _fits(cells, width):
+            raise LongtailError(
+                f"line {number} has {len(cells)} cells where the header has {width}; put quotes "
+                f"round a text that holds {delimiter!r} or a line break, and double its own quotes"
+            )
+        yield number, cells[:width]

@@ -1,0 +1,70 @@
+"""Writing a stream of tables as CSV, TSV, JSON Lines or Parquet."""
+
+import csv
+import json
+import re
+import sys
+from collections.abc import Iterable, Iterator
+from itertools import chain
+from pathlib import Path
+from typing import TextIO
+
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+from longtail.runtime.errors import LongtailError
+from longtail.runtime.outputs import whole_file
+
+_SUFFIXES = (".csv", ".tsv", ".jsonl", ".parquet")
+_FORMULA = re.compile(r"[\t\r]|\s*[=+@-]")
+_NUMBER = re.compile(r"[-+]?\d+(\.\d+)?")
+
+
+def check_target(target: Path | None) -> None:
+    if target and target.is_dir():
+        raise LongtailError(f"{target} is a folder; name a file")
+    if target and target.suffix.lower() not in ("", ".txt", *_SUFFIXES):
+        raise LongtailError(f"cannot write {target}; end its name with {', '.join(_SUFFIXES)}")
+
+
+def write_tables(tables: Iterator[pa.Table], empty: pa.Table, target: Path | None) -> None:
+    """Write to `target` in the format that its suffix names, or as CSV to stdout.
+
+    `empty` gives the columns if there are no tables.
+    """
+    first = next(tables, empty)
+    tables = chain([first], tables)
+    if target is None:
+        _write_delimited(first.column_names, tables, sys.stdout, ",")
+        return
+    suffix = target.suffix.lower()
+    with whole_file(target) as path:
+        if suffix == ".parquet":
+            with pq.ParquetWriter(path, first.schema) as writer:
+                for table in tables:
+                    writer.write_table(table)
+            return
+        with path.open("w", encoding="utf-8", newline="") as stream:
+            if suffix == ".jsonl":
+                for row in chain.from_iterable(table.to_pylist() for table in tables):
+                    stream.write(json.dumps(row, ensure_ascii=False) + "\n")
+            else:
+                delimiter = "\t" if suffix == ".tsv" else ","
+                _write_delimited(first.column_names, tables, stream, delimiter)
+
+
+def _inert(value: object) -> object:
+    """Mark as text, with an apostrophe, what a spreadsheet would run as a formula."""
+    if isinstance(value, str) and _FORMULA.match(value) and not _NUMBER.fullmatch(value):
+        return f"'{value}"
+    return value
+
+
+def _write_delimited(
+    header: list[str], tables: Iterable[pa.Table], stream: TextIO, delimiter: str
+) -> None:
+    writer = csv.writer(stream, delimiter=delimiter, lineterminator="\n")
+    writer.writerow(map(_inert, header))
+    for table in tables:
+        writer.writerows(map(_inert, row) for row in zip(*table.to_pydict().values(), strict=True))
+        stream.flush()

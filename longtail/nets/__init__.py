@@ -1,0 +1,1 @@
+"""One file per architecture, each with a `Net` and its typed settings."""

@@ -1,0 +1,93 @@
+"""Any Hugging Face encoder, fine-tuned with its own classification head."""
+
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any, Self
+
+import torch
+from pydantic import Field, NonNegativeInt
+from torch import Tensor, nn
+
+from longtail.hub import from_pretrained
+from longtail.nets.parts import first_token
+from longtail.nets.parts.network import Network, NetworkSettings
+from longtail.runtime.errors import LongtailError
+from longtail.text.vector_table import VectorTable
+
+
+class ModelSettings(NetworkSettings):
+    checkpoint: str = Field(min_length=1)
+    max_tokens: int = Field(ge=4)
+    frozen_layers: NonNegativeInt | None
+
+    def checkpoints(self) -> list[str]:
+        return [self.checkpoint]
+
+
+class Net(Network):
+    def __init__(self, settings: ModelSettings, source: str, **options: Any) -> None:
+        from transformers import AutoModelForSequenceClassification, AutoTokenizer
+
+        super().__init__()
+        self.model = from_pretrained(
+            AutoModelForSequenceClassification, source, dtype=torch.float32, **options
+        )
+        self.tokenizer = from_pretrained(AutoTokenizer, source)
+        if len(self.tokenizer) <= len(self.tokenizer.all_special_ids):
+            raise LongtailError(f"{source} has no tokenizer files; save the tokenizer beside it")
+        positions = getattr(self.model.config, "max_position_embeddings", settings.max_tokens)
+        limit = min(positions, self.tokenizer.model_max_length)
+        if settings.max_tokens > limit:
+            raise LongtailError(
+                f"model.bert.max_tokens: got {settings.max_tokens}; {source} reads at most {limit}"
+            )
+        # Saved with the tokenizer, so that `transformers` truncates where training did.
+        self.tokenizer.model_max_length = settings.max_tokens
+        if settings.frozen_layers is not None:
+            self._freeze(settings.frozen_layers)
+
+    def _freeze(self, count: int) -> None:
+        """Fix the embeddings and the lowest layers, so that no gradient goes through them."""
+        encoder = self.model.base_model
+        getattr(encoder, "embeddings", encoder.get_input_embeddings()).requires_grad_(False)
+        depth = self.model.config.num_hidden_layers
+        for module in encoder.modules():
+            if isinstance(module, nn.ModuleList) and len(module) == depth:
+                module[: min(count, depth - 1)].requires_grad_(False)
+                return
+
+    @classmethod
+    def create(
+        cls, settings: ModelSettings, classes: Sequence[str], vectors: Mapping[str, VectorTable]
+    ) -> Self:
+        return cls(
+            settings,
+            settings.checkpoint,
+            id2label=dict(enumerate(classes)),
+            label2id={name: number for number, name in enumerate(classes)},
+            problem_type="single_label_classification",
+            ignore_mismatched_sizes=True,  # the checkpoint may have a head for other classes
+        )
+
+    @classmethod
+    def load(cls, settings: ModelSettings, classes: Sequence[str], folder: Path) -> Self:
+        return cls(settings, str(folder.resolve()))
+
+    def save(self, folder: Path) -> None:
+        self.model.save_pretrained(folder)
+        self.tokenizer.save_pretrained(folder)
+
+    def encode(self, normalised: Sequence[str]) -> list[list[int]]:
+        return self.tokenizer(
+            list(normalised),
+            truncation=True,
+            return_attention_mask=False,
+            return_token_type_ids=False,
+        )["input_ids"]
+
+    def forward(self, tokens: Tensor, mask: Tensor) -> Tensor:
+        if first_token.applies_to(self.model):
+            return first_token.logits(self.model, tokens, mask)
+        # RoBERTa and its kin number the positions by looking for their own padding token.
+        tokens = tokens.masked_fill(~mask, self.tokenizer.pad_token_id or 0)
+        return self.model(input_ids=tokens, attention_mask=mask.long()).logits

@@ -1,0 +1,45 @@
+"""A shorter way through BERT's classifier, which reads the first token's state alone.
+
+The last layer's queries, attention and feed-forward block are computed for that token only. That
+saves five sixths of a layer, forwards and backwards, and gives the same logits.
+"""
+
+from typing import Any
+
+import torch
+from torch import Tensor
+from torch.nn import functional
+
+
+def applies_to(model: Any) -> bool:
+    return model.config.model_type == "bert" and not model.config.is_decoder
+
+
+def logits(model: Any, tokens: Tensor, mask: Tensor) -> Tensor:
+    """What `BertForSequenceClassification` would return, through its own modules."""
+    states = model.bert.embeddings(input_ids=tokens)  # (batch, time, width)
+    visible = mask[:, None, None, :]
+    *lower, last = model.bert.encoder.layer
+    for layer in lower:
+        states = _layer(layer, states, states, visible)
+    first = _layer(last, states[:, :1], states, visible)
+    # The head costs next to nothing, and in fp32 it keeps near ties from rounding to one value.
+    with torch.autocast(tokens.device.type, enabled=False):
+        return model.classifier(model.dropout(model.bert.pooler(first.float())))
+
+
+def _layer(layer: Any, wanted: Tensor, states: Tensor, visible: Tensor) -> Tensor:
+    attention = layer.attention.self
+
+    def heads(projected: Tensor) -> Tensor:  # (batch, heads, time, head width)
+        return projected.unflatten(-1, (attention.num_attention_heads, -1)).transpose(1, 2)
+
+    attended = functional.scaled_dot_product_attention(
+        heads(attention.query(wanted)),
+        heads(attention.key(states)),
+        heads(attention.value(states)),
+        attn_mask=visible,
+        dropout_p=attention.dropout.p if attention.training else 0.0,
+    )
+    wanted = layer.attention.output(attended.transpose(1, 2).flatten(2), wanted)
+    return layer.output(layer.intermediate(wanted), wanted)

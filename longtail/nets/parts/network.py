@@ -1,0 +1,49 @@
+"""What training and scoring ask of every network."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any, Self
+
+from pydantic import Field, PositiveFloat, PositiveInt
+from torch import Tensor, nn
+
+from longtail.architectures import ArchitectureSettings
+from longtail.text.vector_table import VectorTable
+
+
+class NetworkSettings(ArchitectureSettings):
+    epochs: PositiveInt
+    student_epochs: PositiveInt
+    batch_size: PositiveInt
+    learning_rate: PositiveFloat
+    weight_decay: float = Field(ge=0)
+    warmup: float | None = Field(ge=0, lt=1)
+
+
+class Network(nn.Module, ABC):
+    @classmethod
+    @abstractmethod
+    def create(
+        cls, settings: Any, classes: Sequence[str], vectors: Mapping[str, VectorTable]
+    ) -> Self:
+        """An untrained network. `vectors` holds each of `settings.vector_sources()`."""
+
+    @classmethod
+    @abstractmethod
+    def load(cls, settings: Any, classes: Sequence[str], folder: Path) -> Self:
+        """The network that `save` wrote."""
+
+    @abstractmethod
+    def save(self, folder: Path) -> None: ...
+
+    @abstractmethod
+    def encode(self, normalised: Sequence[str]) -> list[list[int]]:
+        """Token numbers for each text: at least one, and no padding."""
+
+    @abstractmethod
+    def forward(self, tokens: Tensor, mask: Tensor) -> Tensor:
+        """Logits (batch, classes) from tokens (batch, time), padded on the right with 0.
+
+        `mask` is true at real tokens. Padding must have no effect on the result.
+        """

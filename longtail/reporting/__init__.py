@@ -1,0 +1,1 @@
+"""Pictures, DVC plots and the report."""

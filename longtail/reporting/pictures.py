@@ -1,0 +1,102 @@
+"""The report's pictures, drawn from the same rows as the DVC plots."""
+
+import csv
+from collections import defaultdict
+from collections.abc import Sequence
+from pathlib import Path
+
+import numpy as np
+
+from longtail.analysis.intervals import wilson_interval
+from longtail.reporting.style import ROLE_COLOURS, picture
+
+Rows = Sequence[dict[str, str]]
+
+
+def read_plot(path: Path) -> Rows:
+    with path.open(encoding="utf-8", newline="") as stream:
+        return list(csv.DictReader(stream))
+
+
+def _by(rows: Rows, column: str) -> dict[str, Rows]:
+    groups = defaultdict(list)
+    for row in rows:
+        groups[row[column]].append(row)
+    return dict(groups)
+
+
+def _numbers(rows: Rows, column: str) -> np.ndarray:
+    return np.array([float(row[column]) for row in rows])
+
+
+def draw_confusion(target: Path, rows: Rows) -> None:
+    tests, roles, classes = _by(rows, "test_set"), _by(rows, "role"), list(_by(rows, "actual"))
+    side = 1.5 + 0.7 * len(classes)
+    title = "Confusion: tweets, and their share of the true class"
+    with picture(target, title, len(tests), len(roles), (side + 0.3, side)) as grid:
+        for line, (test, test_rows) in zip(grid, tests.items(), strict=True):
+            for axes, (role, cells) in zip(line, _by(test_rows, "role").items(), strict=True):
+                shares = _numbers(cells, "share").reshape(len(classes), -1)
+                axes.imshow(shares, cmap="Blues", vmin=0, vmax=1)
+                for ((y, x), share), cell in zip(np.ndenumerate(shares), cells, strict=True):
+                    colour = "white" if share > 0.55 else "black"
+                    text = f"{int(cell['tweets']):,}\n{share:.0%}"
+                    axes.text(x, y, text, ha="center", va="center", color=colour)
+                axes.set_xticks(range(len(classes)), classes)
+                axes.set_yticks(range(len(classes)), classes)
+                axes.set(title=f"{role} on {test}", xlabel="predicted", ylabel="true")
+
+
+def _panels(rows: Rows, classes: Sequence[str]) -> dict[str, Rows]:
+    return {
+        f"{name} on {test}": _by(test_rows, "class").get(name, [])
+        for test, test_rows in _by(rows, "test_set").items()
+        for name in classes
+    }
+
+
+def draw_precision_recall(target: Path, rows: Rows, hate_classes: Sequence[str]) -> None:
+    panels = _panels(rows, hate_classes)
+    with picture(target, "Precision against recall", 1, len(panels), (4.0, 3.4)) as grid:
+        for axes, (title, panel) in zip(grid.flat, panels.items(), strict=True):
+            for role, points in _by(panel, "role").items():
+                x, y = _numbers(points, "recall"), _numbers(points, "precision")
+                axes.plot(x, y, color=ROLE_COLOURS[role], label=role)
+            axes.set(title=title, xlabel="recall", ylabel="precision", xlim=(0, 1), ylim=(0, 1.03))
+        grid[0, 0].legend(loc="best")
+
+
+def draw_recall_by_uniqueness(target: Path, rows: Rows, hate_classes: Sequence[str]) -> None:
+    panels = _panels(rows, hate_classes)
+    title = "Recall by uniqueness, with 95% Wilson intervals"
+    with picture(target, title, 1, len(panels), (5.0, 3.6)) as grid:
+        for axes, (name, panel) in zip(grid.flat, panels.items(), strict=True):
+            for offset, (role, points) in enumerate(_by(panel, "role").items()):
+                recall, tweets = _numbers(points, "recall"), _numbers(points, "tweets")
+                low, high = wilson_interval(recall, tweets)
+                places = np.arange(len(points))
+                errors = np.abs([recall - low, high - recall])
+                style = {"fmt": "o", "markersize": 4, "linewidth": 1, "color": ROLE_COLOURS[role]}
+                axes.errorbar(places + 0.2 * (offset - 1), recall, errors, label=role, **style)
+                axes.set_xticks(places, [f"{p['bin']}\n{p['tweets']}" for p in points])
+            axes.set(title=name, ylabel="recall", ylim=(-0.03, 1.03))
+            axes.set_xlabel("uniqueness bin, above its number of tweets")
+        grid[0, 0].legend(loc="best")
+
+
+def draw_training(target: Path, rows: Rows) -> None:
+    with picture(target, "Training", 1, 2) as grid:
+        losses, scores = grid[0]
+        for role, points in _by(rows, "role").items():
+            epochs = _numbers(points, "epoch")
+            style = {"color": ROLE_COLOURS[role], "marker": "o", "markersize": 3}
+            for side, line in (("training", ":"), ("validation", "-")):
+                values = _numbers(points, f"{side}_loss")
+                losses.plot(epochs, values, linestyle=line, label=f"{role}, {side}", **style)
+            scores.plot(epochs, _numbers(points, "validation_macro_f1"), label=role, **style)
+        for axes, name in ((losses, "loss"), (scores, "validation macro F1")):
+            axes.set(xlabel="epoch", ylabel=name, xlim=(0, None))
+            if rows:
+                axes.legend()
+            else:
+                axes.text(0.5, 0.5, "no network was trained", ha="center")

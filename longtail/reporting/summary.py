@@ -1,0 +1,87 @@
+"""The run's report, in Markdown. It holds counts and scores, and no tweet."""
+
+import re
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+
+from longtail.runtime.outputs import read_json
+
+PICTURES = {
+    "uniqueness": "Uniqueness of each class",
+    "recall_by_uniqueness": "Recall by uniqueness",
+    "confusion": "Confusion matrices",
+    "precision_recall": "Precision against recall",
+    "training": "Training curves",
+}
+
+
+def _cell(value: object) -> str:
+    if isinstance(value, float):
+        return f"{value:.3f}"
+    if isinstance(value, int):
+        return f"{value:,}"
+    return (
+        "" if value is None else re.sub(r"[\\|<>*`\[\]&]", r"\\\g<0>", " ".join(str(value).split()))
+    )
+
+
+def _table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> str:
+    lines = [map(_cell, header), ["---"] * len(header), *(map(_cell, row) for row in rows)]
+    return "\n".join(f"| {' | '.join(line)} |" for line in lines)
+
+
+def score_table(metrics: Path) -> str:
+    scores = read_json(metrics / "scores.json")
+    rows: list[list[object]] = []
+    for test, control in scores["teacher"].items():
+        for role, tests in scores.items():
+            rows.append(
+                [test, role, *(tests[test][k] for k in ("macro_f1", "micro_f1", "hate_f1"))]
+            )
+        majority = (control["majority_macro_f1"], control["majority_micro_f1"])
+        rows.append([test, "always the majority", *majority, None])
+    return _table(["Test set", "Model", "Macro F1", "Micro F1", "Hate F1"], rows)
+
+
+def report(metrics: Path) -> str:
+    details, split = read_json(metrics / "details.json"), read_json(metrics / "split.json")
+    per_class = [
+        [test, role, name, *(scores[key] for key in ("tweets", "precision", "recall", "f1"))]
+        for test, result in details["tests"].items()
+        for role, classes in result["classes"].items()
+        for name, scores in classes.items()
+    ]
+    facts = ("arch", "device", "precision", "gold_rows", "pseudo_rows", "validation_macro_f1")
+    models = [
+        [role, *(record[key] for key in facts)]
+        for role, record in read_json(metrics / "training.json").items()
+    ]
+    sides = {"training": split["training"], "validation": split["validation"]}
+    sides |= {f"test: {name}": counts for name, counts in split["test"].items()}
+    dropped = [
+        [stage, reason.replace("_", " "), count]
+        for stage in ("hydrate", "split", "pool")
+        for reason, count in read_json(metrics / f"{stage}.json")["dropped"].items()
+        if count
+    ]
+    hateful = ", ".join(map(_cell, details["hate_classes"]))
+    sections = [
+        f"# Results on {_cell(details['data_set'])}",
+        f"Hate F1 is the mean F1 of: {hateful}.",
+        score_table(metrics),
+        "## By class",
+        _table(["Test set", "Model", "Class", "Tweets", "Precision", "Recall", "F1"], per_class),
+        "## Models",
+        _table(
+            ["Model", "Architecture", "Device", "Precision", "Gold", "Pseudo", "Validation F1"],
+            models,
+        ),
+        "## Data",
+        _table(
+            ["Part", *split["training"]], [[s, *counts.values()] for s, counts in sides.items()]
+        ),
+        _table(["Stage", "Dropped as", "Rows"], dropped) if dropped else "No row was dropped.",
+        "## Pictures",
+        *(f"![{title}](../plots/{name}.png)" for name, title in PICTURES.items()),
+    ]
+    return "\n\n".join(sections) + "\n"

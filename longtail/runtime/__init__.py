@@ -1,0 +1,1 @@
+"""What every stage and command runs on: settings, errors, logs, paths and safe writing."""

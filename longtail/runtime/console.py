@@ -1,0 +1,57 @@
+"""What commands and stages say on stderr: logs, progress and errors."""
+
+import logging
+import os
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from tqdm import tqdm
+
+from longtail.runtime.errors import LongtailError
+
+log = logging.getLogger("longtail")
+
+
+class _AboveProgress(logging.Handler):
+    def emit(self, record: logging.LogRecord) -> None:
+        tqdm.write(record.getMessage(), file=sys.stderr)
+
+
+def progress(description: str, unit: str, total: int | None = None, initial: int = 0) -> tqdm:
+    """A progress bar on a terminal; in a log file, a line every half minute."""
+    interval = 0.2 if sys.stderr.isatty() else 30
+    return tqdm(
+        desc=description,
+        unit=f" {unit}",
+        total=total,
+        initial=initial,
+        mininterval=interval,
+        maxinterval=2 * interval,
+        bar_format=None if sys.stderr.isatty() else "{l_bar}{r_bar}\n",
+        delay=1 if sys.stderr.isatty() else interval,
+        smoothing=0.05,
+    )
+
+
+@contextmanager
+def reporting_errors() -> Iterator[None]:
+    """Run a program's body with logs shown, and end a mendable failure with one line."""
+    log.handlers = [_AboveProgress() if sys.stderr.isatty() else logging.StreamHandler()]
+    log.setLevel(logging.INFO)
+    log.propagate = False
+    try:
+        yield
+    except BrokenPipeError:
+        # The reader (`| head`) has had enough. Python would fail again on flushing at exit.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        raise SystemExit(141) from None
+    except LongtailError as error:
+        log.error("error: %s", error)
+        raise SystemExit(error.exit_code) from None
+    except OSError as error:
+        log.error("error: %s", f"{error.filename}: {error.strerror}" if error.filename else error)
+        raise SystemExit(1) from None
+    except KeyboardInterrupt:
+        log.error("interrupted")
+        raise SystemExit(130) from None

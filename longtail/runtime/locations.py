@@ -1,0 +1,57 @@
+"""Where things lie outside a run's own output folder."""
+
+import os
+import shutil
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from filelock import FileLock, Timeout
+
+from longtail.runtime.console import log
+
+
+def cache_folder() -> Path:
+    return Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "longtail"
+
+
+def project_path(path: str) -> Path:
+    """Resolve a path from params against the real checkout.
+
+    `dvc exp run --temp` and `--queue` work in a copy that lacks the checkout's neighbours and its
+    git-ignored files; `DVC_ROOT` names the original.
+    """
+    return Path(os.environ.get("DVC_ROOT") or Path.cwd()) / Path(path).expanduser()
+
+
+def files_under(path: Path) -> list[Path]:
+    """The file itself, or a folder's files at any depth in name order, less hidden ones."""
+    if not path.is_dir():
+        return [path]
+    return sorted(
+        file
+        for file in path.rglob("*")
+        if file.is_file() and not any(part.startswith(".") for part in file.relative_to(path).parts)
+    )
+
+
+@contextmanager
+def resumable_work(kind: str, fingerprint: str) -> Iterator[Path]:
+    """A folder in the user's cache that outlives an interruption and is cleared on success.
+
+    It lies outside the project because `dvc exp run` wipes a stage's unfinished outputs.
+    """
+    folder = cache_folder() / kind / fingerprint
+    folder.parent.mkdir(parents=True, exist_ok=True)
+    lock = FileLock(folder.with_suffix(".lock"))
+    try:
+        lock.acquire(timeout=0)
+    except Timeout:
+        log.info("waiting for another run that is doing the same work in %s", folder)
+        lock.acquire()
+    try:
+        folder.mkdir(exist_ok=True)
+        yield folder
+        shutil.rmtree(folder)
+    finally:
+        lock.release()

@@ -1,0 +1,74 @@
+"""Reading params.yaml into validated types. Each module declares the settings that it uses."""
+
+from collections.abc import Iterable, Mapping
+from pathlib import Path
+from typing import Annotated, Any, TypeVar
+
+import yaml
+from pydantic import BaseModel, ConfigDict, Field, TypeAdapter, ValidationError
+
+from longtail.runtime.errors import LongtailError
+
+T = TypeVar("T")
+Seed = Annotated[int, Field(ge=0, lt=2**32)]
+
+
+class Settings(BaseModel):
+    """A block of params.yaml. Fields have no defaults: those live in the file alone."""
+
+    model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False)
+
+
+class Params:
+    def __init__(self, path: Path) -> None:
+        self.path = path
+        try:
+            self._values = yaml.safe_load(path.read_bytes())
+        except yaml.YAMLError as error:
+            raise LongtailError(f"{path} is not YAML: {' '.join(str(error).split())}") from None
+
+    def get(self, key: str, kind: type[T] | Any) -> T:
+        """The value at a dotted `key`, validated as `kind`."""
+        value = self._values
+        for part in key.split("."):
+            if not isinstance(value, Mapping) or part not in value:
+                raise LongtailError(f"{self.path}: {key} is missing; add it")
+            value = value[part]
+        if isinstance(kind, type) and issubclass(kind, Settings) and isinstance(value, Mapping):
+            self._refuse_unknown(f"{key}.", value, kind.model_fields)
+        try:
+            return TypeAdapter(kind).validate_python(value)
+        except ValidationError as error:
+            raise LongtailError(f"{self.path}: {_explain(key, error)}") from None
+
+    def allow_only(self, key: str, allowed: Iterable[str]) -> None:
+        """Refuse other keys in the block at `key`; the empty key is the top level."""
+        block = self.get(key, dict) if key else self._values
+        if not isinstance(block, Mapping):
+            raise LongtailError(f"{self.path} holds no settings; restore it from Git")
+        self._refuse_unknown(f"{key}." if key else "", block, allowed)
+
+    def _refuse_unknown(self, prefix: str, block: Mapping, allowed: Iterable[str]) -> None:
+        allowed = list(allowed)
+        for name in block:
+            if name not in allowed:
+                raise LongtailError(
+                    f"{self.path}: {prefix}{name} is not a setting; "
+                    f"the keys there are {', '.join(allowed)}"
+                )
+
+
+def _explain(key: str, error: ValidationError) -> str:
+    problems = error.errors()
+    first = problems[0]
+    place = ".".join([key, *map(str, first["loc"][:1])])
+    if first["type"] == "missing":
+        return f"{place} is missing; add it"
+    # A union fails once for each of its members, all on the same value.
+    reasons = [
+        problem["msg"].removeprefix("Value error, ")
+        for problem in problems
+        if problem["loc"][:1] == first["loc"][:1]
+    ]
+    got = "" if isinstance(first["input"], Mapping) else f"got {first['input']!r}; "
+    return f"{place}: {got}" + "; or ".join(reason[0].lower() + reason[1:] for reason in reasons)

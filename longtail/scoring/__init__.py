@@ -1,0 +1,1 @@
+"""Saved models, batching and labelled shards."""

@@ -1,0 +1,49 @@
+"""The layout of a model folder. docs/formats.md describes it."""
+
+from pathlib import Path
+from typing import Any
+
+from pydantic import BaseModel, PositiveFloat, ValidationError
+
+from longtail.runtime.errors import LongtailError
+from longtail.runtime.outputs import read_json, write_json
+
+FORMAT_VERSION = 1
+DESCRIPTION = "longtail.json"
+TRAINING_RECORD = "training.json"
+
+
+class Description(BaseModel):
+    format_version: int = FORMAT_VERSION
+    arch: str
+    settings: dict[str, Any]
+    classes: list[str]
+    hate_classes: list[str]
+    thresholds: list[PositiveFloat]  # the label is the class furthest above its own, as a ratio
+
+    def save(self, folder: Path) -> None:
+        write_json(folder / DESCRIPTION, self.model_dump())
+
+
+def trained_roles(models: Path) -> dict[str, Path]:
+    """The model folders of a run, by role. A run without a pool has no student."""
+    roles = ("baseline", "teacher", "student")
+    return {role: models / role for role in roles if (models / role / DESCRIPTION).is_file()}
+
+
+def read_description(folder: Path) -> Description:
+    if not (folder / DESCRIPTION).is_file():
+        raise LongtailError(
+            f"{folder} is not a model folder: it has no {DESCRIPTION}; "
+            "give one that the pipeline wrote, such as models/teacher"
+        )
+    try:
+        content = read_json(folder / DESCRIPTION)
+        if content["format_version"] > FORMAT_VERSION:
+            raise LongtailError(
+                f"{folder} has model format {content['format_version']}, and this longtail reads "
+                f"up to {FORMAT_VERSION}; upgrade longtail"
+            )
+        return Description.model_validate(content)
+    except (ValueError, ValidationError, KeyError, TypeError):
+        raise LongtailError(f"{folder / DESCRIPTION} is damaged; copy the model again") from None

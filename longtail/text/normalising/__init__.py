@@ -1,0 +1,1 @@
+"""The three normalising profiles and their parts."""

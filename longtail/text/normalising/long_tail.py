@@ -1,0 +1,103 @@
+"""The `long_tail` profile (Zhang and Luo 2019), built from ekphrasis's parts.
+
+ekphrasis's `TextPreProcessor` downloads statistics, prints, and takes exponential or cubic time on
+some texts. Its patterns, emoticons and language model are used here on bounded pieces instead.
+"""
+
+import re
+import unicodedata
+from collections.abc import Iterator
+from functools import lru_cache
+from itertools import product
+
+import simplemma
+from ekphrasis.classes.exmanager import ExManager
+from ekphrasis.dicts.emoticons import emoticons
+
+from longtail.text.markup import words_only
+from longtail.text.normalising.contractions import unpack_contractions
+from longtail.text.normalising.emojis import split_emoji
+from longtail.text.normalising.segmenter import LinearSegmenter
+from longtail.text.normalising.word_statistics import WordStatistics
+
+# In the order of ekphrasis's tokeniser. Links, mentions and emoji are dealt with beforehand.
+_TOKEN_KINDS = (
+    *("HASHTAG", "PERCENT", "MONEY", "TIME", "ACRONYM", "LTR_FACE", "RTL_FACE"),
+    *("CENSORED", "NUMBER", "WORD", "EASTERN_EMOTICONS"),
+)
+# Those patterns are up to cubic in the length of what they read, so longer runs are cut.
+_LONGEST_PIECE = 140
+_LONGEST_NUMBER = 24
+# Each stretched letter doubles the spellings to try; those past this many become single.
+_MOST_STRETCHES = 5
+
+_APOSTROPHES = str.maketrans(dict.fromkeys("’‘ʼ`´", "'"))
+_PIECE = re.compile(rf"\S{{1,{_LONGEST_PIECE}}}")
+_LONG_NUMBER = re.compile(rf"\d{{{_LONGEST_NUMBER}}}(?=\d)")
+_STRETCH = re.compile(r"([a-z])\1{2,}")
+_REPEATED_MARK = re.compile(r"([^\w\s*])\1+")
+_POSSESSIVE = re.compile(r"(?<=\w)'s\b", re.IGNORECASE)
+_INVISIBLE = re.compile("[\u00ad\u200b-\u200f\u202a-\u202e\u2060-\u2069\ufe0e\ufe0f\ufeff]")
+_HASHTAG_PART = re.compile(r"[A-Z]{2,}s(?![a-z])|[A-Z]+(?![a-z])|[A-Z]?[a-z]+|\d+")
+
+
+class LongTail:
+    def __init__(self, statistics: WordStatistics) -> None:
+        self._counts = statistics.unigrams
+        self._segmenter = LinearSegmenter(statistics)
+        patterns = (f"(?:{ExManager.expressions[kind]})" for kind in _TOKEN_KINDS)
+        self._token = re.compile("|".join([r"<3(?!\d)", *patterns, r"\S"]))
+        self._piece = lru_cache(maxsize=2**17)(self._normalise_piece)
+
+    def __call__(self, text: str) -> str:
+        pieces = []
+        for part, is_emoji in split_emoji(words_only(text)):
+            if is_emoji:
+                pieces.append(part.replace("\ufe0f", ""))
+                continue
+            part = unicodedata.normalize("NFC", _INVISIBLE.sub("", part)).translate(_APOSTROPHES)
+            pieces += map(self._piece, _PIECE.findall(_LONG_NUMBER.sub(r"\g<0> ", part)))
+        return " ".join(filter(None, pieces))
+
+    def _normalise_piece(self, piece: str) -> str:
+        if piece in emoticons:
+            return str(emoticons[piece])
+        piece = _POSSESSIVE.sub("", unpack_contractions(_REPEATED_MARK.sub(r"\1", piece)))
+        tokens = []
+        for token in self._token.findall(piece):
+            if token in emoticons:
+                tokens.append(emoticons[token])
+            elif token[0] == "#" and len(token) > 1:
+                tokens += map(self._lemma, self._hashtag_words(token[1:]))
+            else:
+                tokens.append(self._lemma(self._unstretch(token.lower())))
+        return " ".join(tokens)
+
+    def _hashtag_words(self, tag: str) -> Iterator[str]:
+        if not tag.isascii():
+            yield tag.lower()
+            return
+        known = tag.lower() in self._counts
+        for part in [tag] if known else _HASHTAG_PART.findall(tag):
+            part = self._unstretch(part.lower())
+            if part.isdigit() or part in self._counts:
+                yield part
+            else:
+                yield from self._segmenter.words(part)
+
+    def _unstretch(self, word: str) -> str:
+        """The commonest word that results from making each stretched letter single or double."""
+        parts = _STRETCH.split(word)  # text, stretched letter, text, ...
+        if len(parts) == 1 or word in self._counts:
+            return word
+        choices = [
+            (part, part * 2) if index % 2 and index < 2 * _MOST_STRETCHES else (part,)
+            for index, part in enumerate(parts)
+        ]
+        # On a tie, as between unknown words, max keeps the first: the shortest spelling.
+        return max(map("".join, product(*choices)), key=lambda w: self._counts.get(w, 0))
+
+    def _lemma(self, word: str) -> str:
+        lemma = simplemma.lemmatize(word, lang="en").lower() if word.isalpha() else word
+        # simplemma's dictionary holds a few slips, such as "playe" for "playing".
+        return word if word in self._counts and lemma not in self._counts else lemma

@@ -1,0 +1,145 @@
+"""Building gensim `KeyedVectors` from any source, cut down to the words that a model keeps."""
+
+import sys
+import tempfile
+from collections.abc import Iterable, Sequence
+from contextlib import redirect_stdout
+from pathlib import Path
+
+import numpy as np
+from gensim.models import FastText, KeyedVectors, Word2Vec
+from gensim.models.word2vec import LineSentence
+
+from longtail.hub import from_pretrained
+from longtail.runtime.errors import LongtailError, first_line
+from longtail.runtime.locations import project_path
+from longtail.text.normalising.profiles import normaliser
+from longtail.text.normalising.word_statistics import english
+from longtail.text.vector_files import read_vectors
+from longtail.text.vector_sources import (
+    DownloadSource,
+    Source,
+    TrainedSource,
+    TransformerSource,
+)
+from longtail.text.words import tokens
+
+# The spread of a coordinate in vectors from an input table: about that of GloVe's.
+_TABLE_SPREAD = 0.4
+# fastText's default of two million n-gram buckets takes 2.4 GB at a width of 300.
+_FASTTEXT_BUCKETS = 200_000
+
+
+def build_vectors(
+    source: Source,
+    training: Sequence[str],
+    pool: Iterable[str],
+    *,
+    profile: str,
+    common_words: int,
+    seed: int,
+) -> KeyedVectors:
+    """Vectors for the words of normalised `training` tweets and for `common_words` others.
+
+    The raw tweets of `pool` are read only by sources that are trained here.
+    """
+    sentences = [tokens(text, profile) for text in training]
+    seen = dict.fromkeys(word for sentence in sentences for word in sentence)
+    if isinstance(source, TransformerSource):
+        return _from_input_table(source, list(seen | _common_english(profile, common_words)))
+
+    wanted = seen | dict.fromkeys(word.lower() for word in seen)
+    if isinstance(source, TrainedSource):
+        unlabelled = (tokens(normaliser(profile)(text), profile) for text in pool)
+        full = _train(source, sentences, unlabelled, seed)
+    elif isinstance(source, DownloadSource):
+        full = read_vectors(_download(source.name), wanted, common_words)
+    else:
+        full = read_vectors(project_path(str(source.path)), wanted, common_words)
+    # Every format lists its words from the commonest down. fastText knows unlisted words too.
+    known = [word for word in wanted if word in full]
+    if not known:
+        raise LongtailError(
+            f"the {source.kind} vectors cover no word of the training set; use English vectors"
+        )
+    kept = full.vectors_for_all([*known, *full.index_to_key[:common_words]])
+    if not np.isfinite(kept.vectors).all():
+        raise LongtailError(f"the {source.kind} vectors hold NaN or infinity; use another file")
+    return kept
+
+
+def _common_english(profile: str, count: int) -> dict[str, None]:
+    normalise = normaliser(profile)
+    return dict.fromkeys(
+        token for word in english().commonest(count) for token in tokens(normalise(word), profile)
+    )
+
+
+def _from_input_table(source: TransformerSource, words: list[str]) -> KeyedVectors:
+    """A word's vector is the mean of its pieces' input embeddings, centred and reduced by PCA."""
+    from sklearn.decomposition import PCA
+    from transformers import AutoModel, AutoTokenizer
+
+    table = from_pretrained(AutoModel, source.checkpoint).get_input_embeddings().weight
+    table = table.detach().float().numpy()
+    tokenizer = from_pretrained(AutoTokenizer, source.checkpoint)
+    # Byte-level tokenisers spell a word as in running text only after a space.
+    pieces = tokenizer([f" {word}" for word in words], add_special_tokens=False)["input_ids"]
+    means = {
+        word: table[numbers].mean(axis=0)
+        for word, numbers in zip(words, pieces, strict=True)
+        if numbers and tokenizer.unk_token_id not in numbers
+    }
+    width = min(source.width, table.shape[1], len(means))
+    matrix = PCA(width, svd_solver="covariance_eigh").fit_transform(np.stack(list(means.values())))
+    vectors = KeyedVectors(width)
+    vectors.add_vectors(list(means), matrix * (_TABLE_SPREAD / matrix.std()))
+    return vectors
+
+
+def _train(
+    source: TrainedSource,
+    training: Iterable[list[str]],
+    pool: Iterable[list[str]],
+    seed: int,
+) -> KeyedVectors:
+    options = {
+        "vector_size": source.width,
+        "window": source.window,
+        "min_count": source.min_count,
+        "epochs": source.epochs,
+        "sg": 1,
+        "seed": seed,
+        "workers": 1,  # more would make the result depend on thread timing
+    }
+    if source.kind == "word2vec":
+        model = Word2Vec(**options)
+    else:
+        model = FastText(**options, bucket=_FASTTEXT_BUCKETS)
+    # gensim reads the corpus once an epoch; on disk, a pool of any size is normalised just once.
+    with tempfile.TemporaryDirectory() as folder:
+        path = Path(folder) / "corpus.txt"
+        with path.open("w", encoding="utf-8") as stream:
+            for sentences in (pool, training):
+                stream.writelines(" ".join(words) + "\n" for words in sentences)
+        corpus = LineSentence(str(path))
+        model.build_vocab(corpus)
+        if not len(model.wv):
+            raise LongtailError(
+                f"no word occurs {source.min_count} times; lower the {source.kind} min_count"
+            )
+        model.train(corpus, total_examples=model.corpus_count, epochs=source.epochs)
+    return model.wv
+
+
+def _download(name: str) -> Path:
+    import gensim.downloader
+
+    try:
+        with redirect_stdout(sys.stderr):
+            return Path(gensim.downloader.load(name, return_path=True))
+    except Exception as error:  # gensim raises a bare Exception for a failed checksum
+        raise LongtailError(
+            f"cannot get {name!r} from gensim's downloader ({first_line(error)}); check the name "
+            "and the connection, or use a source of kind file"
+        ) from None

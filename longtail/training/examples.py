@@ -1,0 +1,59 @@
+"""What a model learns from: gold rows and, for a student, pseudo-labelled ones."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from longtail.shards import read_shards
+from longtail.text.normalising.profiles import normaliser
+from longtail.training.settings import ClassWeights, Mix
+
+
+@dataclass(frozen=True)
+class Examples:
+    texts: list[str]  # normalised
+    targets: np.ndarray  # (rows, classes), each row summing to one
+    weights: np.ndarray
+
+
+def class_weights(labels: np.ndarray, class_count: int, rule: ClassWeights) -> np.ndarray:
+    """A weight per class, averaging one over the rows. `balanced` is inverse to frequency."""
+    counts = np.bincount(labels, minlength=class_count)
+    weights = np.maximum(counts, 1) ** -{"balanced": 1.0, "sqrt": 0.5, "none": 0.0}[rule]
+    return weights * len(labels) / (weights @ counts)
+
+
+def gold_examples(
+    texts: list[str], labels: np.ndarray, class_count: int, rule: ClassWeights
+) -> Examples:
+    weights = class_weights(labels, class_count, rule)[labels]
+    return Examples(texts, np.eye(class_count, dtype=np.float32)[labels], weights)
+
+
+def pseudo_examples(
+    folder: Path, classes: Sequence[str], profile: str, mix: Mix
+) -> Iterator[Examples]:
+    """The rows of each labelled shard that reach the confidence floor.
+
+    They get no class weights: the teacher's labels already lean as its own weights made it.
+    """
+    normalise = normaliser(profile)
+    for shard in read_shards(folder):
+        targets = np.column_stack([shard[f"p_{name}"] for name in classes]).astype(np.float32)
+        labels = pc.index_in(shard["label"], pa.array(classes)).to_numpy()
+        confident = targets[np.arange(len(labels)), labels] >= mix.min_confidence
+        if mix.labels == "hard":
+            targets = np.eye(len(classes), dtype=np.float32)[labels]
+        if confident.any():
+            texts = [normalise(text) for text in shard["text"].filter(confident).to_pylist()]
+            yield Examples(texts, targets[confident], np.ones(len(texts)))
+
+
+def gold_draws(gold_rows: int, pseudo_rows: int, mix: Mix | None) -> int:
+    """How many gold rows an epoch reads: each at least once, and enough to make their share."""
+    share = mix.gold_share if mix else 0.0
+    return max(gold_rows, round(pseudo_rows * share / (1 - share)))

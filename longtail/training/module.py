@@ -1,0 +1,120 @@
+"""The one LightningModule that trains every network."""
+
+from typing import Any
+
+import numpy as np
+import torch
+from pytorch_lightning import LightningModule
+from pytorch_lightning.utilities.types import OptimizerLRScheduler
+from torch import Tensor
+from torch.nn import functional
+
+from longtail.analysis.metrics import confusion, macro_f1
+from longtail.nets.parts.network import Network, NetworkSettings
+from longtail.runtime.errors import LongtailError
+from longtail.training.data import Batch, Plan
+
+_MAX_GRADIENT_NORM = 1.0
+
+
+class Classifier(LightningModule):
+    """Keeps the curve and the weights of the best check, and stops when they stop improving."""
+
+    def __init__(
+        self, net: Network, settings: NetworkSettings, plan: Plan, patience: int | None
+    ) -> None:
+        super().__init__()
+        self.net, self.settings, self.plan, self.patience = net, settings, plan, patience
+        self.total_steps = settings.epochs * plan.steps_per_epoch
+        self.curve: list[dict[str, float]] = []
+        self.best_weights: dict[str, Tensor] = {}
+        self._training_losses: list[Tensor] = []
+        self._validation: list[tuple[Tensor, Tensor, Tensor]] = []
+
+    @property
+    def best_check(self) -> int:
+        """The index in `curve` of the best macro F1; among equals, of the lowest loss."""
+        ranks = [(point["validation_macro_f1"], -point["validation_loss"]) for point in self.curve]
+        return ranks.index(max(ranks))
+
+    @property
+    def out_of_patience(self) -> bool:
+        if self.patience is None or not self.curve:
+            return False
+        return len(self.curve) - 1 - self.best_check >= self.patience * self.plan.rounds_per_epoch
+
+    def _losses(self, batch: Batch) -> tuple[Tensor, Tensor]:
+        tokens, mask, targets, weights = batch
+        logits = self.net(tokens, mask).float()
+        return logits, weights * functional.cross_entropy(logits, targets, reduction="none")
+
+    def training_step(self, batch: Batch, index: int) -> Tensor:
+        # Dropout follows the step's number, so a resumed run draws what an unbroken one would.
+        entropy = [self.plan.seed, self.global_step, self.global_rank]
+        torch.manual_seed(int(np.random.SeedSequence(entropy).generate_state(1)[0]))
+        loss = self._losses(batch)[1].mean()
+        self._training_losses.append(loss.detach())
+        return loss
+
+    def validation_step(self, batch: Batch, index: int) -> None:
+        logits, losses = self._losses(batch)
+        self._validation.append((batch[2], logits.argmax(dim=1), losses))
+
+    def on_validation_epoch_end(self) -> None:
+        targets, predicted, losses = (
+            torch.cat(column).cpu().numpy() for column in zip(*self._validation, strict=True)
+        )
+        if not np.isfinite(losses).all():
+            raise LongtailError("training diverged; lower the learning rate or use fp32")
+        matrix = confusion(targets.argmax(axis=1), predicted, targets.shape[1])
+        point = {
+            "epoch": self.global_step / self.plan.steps_per_epoch,
+            "training_loss": torch.stack(self._training_losses).mean().item(),
+            "validation_loss": float(losses.mean()),
+            "validation_macro_f1": macro_f1(matrix),
+        }
+        self.curve.append(self.trainer.strategy.broadcast(point))
+        self._training_losses, self._validation = [], []
+        if self.best_check == len(self.curve) - 1:
+            weights = self.net.state_dict().items()
+            self.best_weights = {name: value.to("cpu", copy=True) for name, value in weights}
+        self.trainer.should_stop = self.out_of_patience
+
+    def on_train_start(self) -> None:
+        self.trainer.should_stop = self.out_of_patience
+
+    def on_save_checkpoint(self, checkpoint: dict[str, Any]) -> None:
+        checkpoint.update(curve=self.curve, best_weights=self.best_weights)
+
+    def on_load_checkpoint(self, checkpoint: dict[str, Any]) -> None:
+        self.curve, self.best_weights = checkpoint["curve"], checkpoint["best_weights"]
+
+    def on_before_optimizer_step(self, optimizer: torch.optim.Optimizer) -> None:
+        # Lightning refuses to clip for a fused optimiser under mixed precision. Only fp16 scales
+        # its gradients, and there the optimiser is not fused, so they arrive here unscaled.
+        torch.nn.utils.clip_grad_norm_(self.net.parameters(), _MAX_GRADIENT_NORM)
+
+    def configure_optimizers(self) -> OptimizerLRScheduler:
+        trained = [weight for weight in self.net.parameters() if weight.requires_grad]
+        optimiser = torch.optim.AdamW(
+            [
+                {"params": [weight for weight in trained if weight.ndim > 1]},
+                {"params": [weight for weight in trained if weight.ndim <= 1], "weight_decay": 0},
+            ],
+            lr=self.settings.learning_rate,
+            weight_decay=self.settings.weight_decay,
+            fused=self.trainer.precision != "16-mixed",
+        )
+        warmup, steps = self.settings.warmup, self.total_steps
+        schedule = torch.optim.lr_scheduler.LambdaLR(
+            optimiser, lambda step: rate_factor(step, steps, warmup)
+        )
+        return {"optimizer": optimiser, "lr_scheduler": {"scheduler": schedule, "interval": "step"}}
+
+
+def rate_factor(step: int, steps: int, warmup: float | None) -> float:
+    """Up in a line over the `warmup` share of the steps, then down to zero; None is constant."""
+    if warmup is None:
+        return 1.0
+    rising = int(warmup * steps)
+    return (step + 1) / rising if step < rising else (steps - step) / (steps - rising)

@@ -1,0 +1,146 @@
+"""Fitting a network with Lightning, resuming from the last validation check."""
+
+import logging
+import warnings
+from collections.abc import Iterable, Mapping, Sequence
+from itertools import chain
+from pathlib import Path
+from typing import Any
+
+import torch
+from pytorch_lightning import Callback, Trainer
+from pytorch_lightning.utilities.warnings import PossibleUserWarning
+
+from longtail import architectures, hardware
+from longtail.nets.parts.network import Network
+from longtail.runtime.console import log, progress
+from longtail.runtime.errors import LongtailError
+from longtail.text.vector_table import VectorTable
+from longtail.training.data import Plan, Rows, Tweets
+from longtail.training.examples import Examples, gold_draws
+from longtail.training.module import Classifier
+from longtail.training.settings import Loop, Recipe
+
+_LIGHTNING_PRECISION: dict[str, Any] = {"fp32": "32-true", "bf16": "bf16-mixed", "fp16": "16-mixed"}
+
+
+class _Supervisor(Callback):
+    """Shows progress on stderr, and saves a checkpoint after each check."""
+
+    def __init__(self, checkpoint: Path) -> None:
+        self.checkpoint = checkpoint
+
+    def on_train_start(self, trainer: Trainer, module: Any) -> None:
+        if trainer.is_global_zero:
+            if trainer.global_step:
+                log.info("resuming at step %d of %d", trainer.global_step, module.total_steps)
+            self.bar = progress("training", "steps", module.total_steps, trainer.global_step)
+
+    def on_train_batch_end(self, trainer: Trainer, *_: Any, **__: Any) -> None:
+        if trainer.is_global_zero:
+            self.bar.update()
+
+    def on_train_epoch_end(self, trainer: Trainer, module: Any) -> None:
+        trainer.save_checkpoint(self.checkpoint)  # Lightning writes it atomically
+        if trainer.is_global_zero:
+            log.info(
+                "epoch %(epoch).2f: training loss %(training_loss).4f, validation loss "
+                "%(validation_loss).4f, macro F1 %(validation_macro_f1).4f",
+                module.curve[-1],
+            )
+
+    def on_train_end(self, trainer: Trainer, module: Any) -> None:
+        if trainer.is_global_zero:
+            self.bar.close()
+
+
+def placement(loop: Loop) -> tuple[str, str, int]:
+    """The device, precision and number of processes that `loop` comes to on this machine."""
+    device, precision = hardware.choose(loop.device, loop.precision)
+    available = torch.cuda.device_count() if device == "cuda" else 1
+    if loop.devices == "auto":
+        return device, precision, available
+    if device != "cpu" and loop.devices > available:
+        raise LongtailError(
+            f"train.devices: got {loop.devices}, but train.device {device} offers {available}"
+        )
+    return device, precision, loop.devices
+
+
+def fit_network(
+    recipe: Recipe,
+    classes: Sequence[str],
+    vectors: Mapping[str, VectorTable],
+    gold: Examples,
+    pseudo: Iterable[Examples],
+    validation: Examples,
+    work: Path,
+) -> tuple[Network, dict[str, Any]] | None:
+    """The network at its best check and the run's record; None in DDP's other processes."""
+    assert recipe.loop is not None
+    settings, loop = recipe.model_settings(), recipe.loop
+    device, precision, processes = placement(loop)
+    torch.manual_seed(recipe.seed)
+    net = architectures.network_type(recipe.arch).create(settings, classes, vectors).train()
+    rows = Rows.encode(net, chain([gold], pseudo))
+    gold_rows, pseudo_rows = len(gold.texts), len(rows) - len(gold.texts)
+    plan = Plan(
+        lengths=rows.encoded.lengths,
+        gold_rows=gold_rows,
+        gold_draws=gold_draws(gold_rows, pseudo_rows, recipe.mix),
+        batch_size=settings.batch_size,
+        processes=processes,
+        checks_per_epoch=loop.checks_per_epoch,
+        seed=recipe.seed,
+    )
+    module = Classifier(net, settings, plan, loop.patience)
+    checkpoint = work / "last.ckpt"
+
+    for name in ("pytorch_lightning", "lightning_fabric"):
+        logging.getLogger(name).setLevel(logging.WARNING)
+    # Deterministic mode would also fill every new tensor, which only slows a correct program.
+    torch.utils.deterministic.fill_uninitialized_memory = False  # type: ignore[attr-defined]
+    accelerator, _, index = device.partition(":")
+    with warnings.catch_warnings():
+        # Its advice on loader workers and on resuming does not fit batches cut from memory.
+        warnings.simplefilter("ignore", PossibleUserWarning)
+        warnings.filterwarnings("ignore", category=FutureWarning, module="pytorch_lightning")
+        trainer = Trainer(
+            accelerator=accelerator,
+            devices=[int(index)] if index else processes,
+            strategy="ddp" if processes > 1 else "auto",
+            precision=_LIGHTNING_PRECISION[precision],
+            max_epochs=settings.epochs * plan.rounds_per_epoch,
+            reload_dataloaders_every_n_epochs=1,
+            use_distributed_sampler=False,
+            deterministic=True,
+            num_sanity_val_steps=0,
+            callbacks=[_Supervisor(checkpoint)],
+            logger=False,
+            enable_checkpointing=False,
+            enable_progress_bar=False,
+            enable_model_summary=False,
+        )
+        if trainer.is_global_zero:
+            log.info("%s: %d tweets, on %s in %s", recipe.arch, len(rows), device, precision)
+        trainer.fit(
+            module,
+            Tweets(rows, Rows.encode(net, [validation]), plan),
+            ckpt_path=checkpoint if checkpoint.exists() else None,
+            weights_only=True,
+        )
+    if not trainer.is_global_zero:
+        return None
+    net.load_state_dict(module.best_weights)
+    best = module.curve[module.best_check]
+    return net, {
+        "device": device,
+        "device_model": hardware.device_model(device),
+        "processes": processes,
+        "precision": precision,
+        "gold_rows": gold_rows,
+        "pseudo_rows": pseudo_rows,
+        "best_epoch": best["epoch"],
+        "validation_macro_f1": best["validation_macro_f1"],
+        "curve": module.curve,
+    }

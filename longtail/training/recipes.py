@@ -1,0 +1,75 @@
+"""Working out, from params.yaml, the recipe of each role's model."""
+
+from pydantic import NonNegativeInt
+
+from longtail import architectures, hardware
+from longtail.runtime.errors import LongtailError, not_allowed
+from longtail.runtime.fingerprints import code_fingerprint
+from longtail.runtime.params import Params, Seed
+from longtail.text.vector_sources import FileSource, VectorRequest, read_sources
+from longtail.training.settings import Loop, Mix, Recipe, StudentSettings, TrainSettings
+
+
+def read_recipes(params: Params) -> dict[str, Recipe]:
+    """Recipes for baseline, teacher and student. Every architecture's block is validated."""
+    params.allow_only("model", ["arch", *architectures.names()])
+    teacher = str(params.get("model.arch", object))
+    student = params.get("student", StudentSettings)
+    architectures.module_name(teacher, "model.arch")
+    architectures.module_name(student.arch or teacher, "student.arch")
+    train = params.get("train", TrainSettings)
+    hardware.choose(train.device, train.precision)
+    used = [architectures.LINEAR, teacher, student.arch or teacher]
+    blocks = {
+        arch: params.get(f"model.{arch}", architectures.settings_type(arch)).model_dump(mode="json")
+        for arch in sorted({*params.get("model", dict), *used} - {"arch"})
+    }
+
+    def recipe(arch: str, mix: Mix | None) -> Recipe:
+        settings = dict(blocks[arch])
+        modules = [architectures.module_name(arch)]
+        loop = None
+        if arch == architectures.LINEAR:
+            modules.append("longtail.training.linear")
+        else:
+            loop = Loop(**train.model_dump(include=set(Loop.model_fields)))
+            epochs = train.epochs or settings["student_epochs" if mix else "epochs"]
+            epochs = (student.epochs if mix else None) or epochs
+            # Both keys get the role's own count, so that the other role's cannot retrain it.
+            settings.update(epochs=epochs, student_epochs=epochs)
+            settings.update(
+                train.model_dump(include={"batch_size", "learning_rate"}, exclude_none=True)
+            )
+        return Recipe(
+            arch=arch,
+            settings=settings,
+            code=code_fingerprint(*modules),
+            seed=params.get("seed", Seed),
+            class_weights=train.class_weights,
+            loop=loop,
+            mix=mix,
+        )
+
+    mix = Mix(**student.model_dump(include=set(Mix.model_fields)))
+    return {
+        "baseline": recipe(architectures.LINEAR, None),
+        "teacher": recipe(teacher, None),
+        "student": recipe(student.arch or teacher, mix),
+    }
+
+
+def vector_request(params: Params, recipe: Recipe) -> VectorRequest:
+    params.allow_only("embed", ["common_words", "sources"])
+    sources = read_sources(params)
+    settings = recipe.model_settings()
+    for name in settings.vector_sources():
+        if name not in sources:
+            raise not_allowed(f"model.{recipe.arch}.vectors", name, sources)
+        source = sources[name]
+        if isinstance(source, FileSource) and not source.path:
+            raise LongtailError(f"embed.sources.{name}.path is empty; name a file of vectors")
+    return VectorRequest(
+        profile=settings.profile,
+        common_words=params.get("embed.common_words", NonNegativeInt),
+        sources={name: sources[name] for name in settings.vector_sources()},
+    )

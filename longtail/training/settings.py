@@ -1,0 +1,69 @@
+"""The `train` and `student` blocks, and the recipe that they and an architecture's block make."""
+
+from pathlib import Path
+from typing import Any, Literal, Self
+
+from pydantic import Field, PositiveFloat, PositiveInt
+
+from longtail import architectures
+from longtail.hardware import DeviceName, Precision
+from longtail.runtime.params import Seed, Settings
+
+ClassWeights = Literal["balanced", "sqrt", "none"]
+
+
+class TrainSettings(Settings):
+    epochs: PositiveInt | None
+    batch_size: PositiveInt | None
+    learning_rate: PositiveFloat | None
+    class_weights: ClassWeights
+    checks_per_epoch: PositiveInt
+    patience: PositiveInt | None
+    device: DeviceName
+    devices: PositiveInt | Literal["auto"]
+    precision: Precision
+
+
+class StudentSettings(Settings):
+    arch: str | None
+    epochs: PositiveInt | None
+    min_confidence: float = Field(ge=0, le=1)
+    labels: Literal["hard", "soft"]
+    gold_share: float = Field(ge=0, le=0.95)
+
+
+class Loop(Settings):
+    """What a network's training loop needs beyond the architecture's own block."""
+
+    checks_per_epoch: int
+    patience: int | None
+    device: str
+    devices: int | Literal["auto"]
+    precision: str
+
+
+class Mix(Settings):
+    """How a student's training set is made from gold labels and pseudo-labels."""
+
+    min_confidence: float
+    labels: str
+    gold_share: float
+
+
+class Recipe(Settings):
+    """All that decides one model besides its data, and nothing else."""
+
+    arch: str
+    settings: dict[str, Any]
+    code: str  # a fingerprint of the architecture's source
+    seed: Seed
+    class_weights: ClassWeights
+    loop: Loop | None
+    mix: Mix | None
+
+    @classmethod
+    def load(cls, path: Path) -> Self:
+        return cls.model_validate_json(path.read_bytes())
+
+    def model_settings(self) -> Any:
+        return architectures.settings_type(self.arch).model_validate(self.settings)

@@ -1,0 +1,120 @@
+# Every setting of the pipeline. Try one with `dvc exp run -S key=value`.
+
+seed: 0  # for training, trained vectors and the pool's sample
+
+data:
+  name: olid  # olid, dt, davidson, wz or sample
+  keep_both: false  # keep the few tweets that Waseem's sets call both racist and sexist
+
+fetch:
+  # Folders searched before downloading. LONGTAIL_MIRROR, if set, takes their place.
+  mirrors: [../shared/datasets]
+
+hydrate:
+  # Files or folders of tweets with IDs. Each mirror's archives/ is read too.
+  archives: []
+
+split:
+  seed: 0  # apart from the main seed, so that runs with other seeds share their test set
+  validation: 0.1
+  test: 0.1  # drawn only where the set has no official test
+
+pool:
+  # public, sample, custom or none (no student). auto is custom if a path is set, sample for the
+  # sample set, and otherwise public.
+  name: auto
+  path: null  # your own file or folder of tweets
+  limit: auto  # the size of a uniform sample; null for all. auto is 20,000 of public, all of others
+  shard_size: 10000
+  text_column: null  # needed only if the names are unusual
+  id_column: null
+  format: auto  # csv (any separator), jsonl, parquet or lines
+  encoding: utf-8
+
+embed:
+  common_words: 40000  # kept besides the training set's words, for tweets yet to come
+  sources:  # only those that the chosen architectures name are built
+    bert_table:  # the mean of a word's pieces in a transformer's input table
+      kind: transformer
+      checkpoint: google-bert/bert-base-uncased
+      width: 300
+    word2vec:  # trained on the pool and the training text
+      kind: word2vec
+      width: 300
+      window: 5
+      min_count: 2
+      epochs: 10
+    fasttext:
+      kind: fasttext
+      width: 300
+      window: 5
+      min_count: 2
+      epochs: 10
+    download:  # any name in gensim's downloader
+      kind: download
+      name: glove-twitter-50
+    file:  # word2vec text or binary, GloVe text, or fastText
+      kind: file
+      path: null
+
+model:
+  arch: bert  # bert, cnn_gru or linear
+  bert:
+    checkpoint: sentence-transformers/all-MiniLM-L6-v2  # a Hugging Face encoder's name or folder
+    profile: light  # light, long_tail or offenseval
+    max_tokens: 128  # the rest of a longer text is not read
+    frozen_layers: 2  # the lowest layers and the embeddings stay fixed; null trains them all
+    epochs: 2
+    student_epochs: 1
+    batch_size: 32  # for each device
+    learning_rate: 1.0e-4  # suits MiniLM; BERT-base wants about 3.0e-5
+    weight_decay: 0.01
+    warmup: 0.1  # the share of steps over which the rate rises before falling; null for constant
+  cnn_gru:
+    vectors: bert_table  # a name under embed.sources
+    profile: long_tail
+    drop_stop_words: false  # and everything but letters
+    max_tokens: 100
+    windows: [2, 3, 4]
+    filters: 100
+    pool_size: 4
+    hidden_width: 100
+    dropout: 0.2
+    epochs: 8
+    student_epochs: 4
+    batch_size: 100
+    learning_rate: 1.0e-3
+    weight_decay: 0.0
+    warmup: null
+  linear:  # also the baseline
+    profile: light
+    word_ngrams: [1, 2]
+    character_ngrams: [2, 5]
+    min_count: 2  # tweets that an n-gram must occur in
+    c: 1.0  # the inverse of the regularisation's strength
+
+train:  # for teacher and student alike
+  epochs: null  # these three replace the architecture's own when set
+  batch_size: null
+  learning_rate: null
+  class_weights: balanced  # balanced (inverse to frequency), sqrt (its root) or none
+  checks_per_epoch: 2  # validations, each with a checkpoint to resume from
+  patience: 2  # epochs without a better validation macro F1 before stopping; null never stops
+  device: auto  # cpu, cuda or cuda:N
+  devices: auto  # processes under DDP; auto is every GPU, or one on a CPU
+  precision: auto  # fp32, bf16 or fp16; auto is the device's fastest
+
+pseudo_label:
+  device: auto
+  precision: auto
+
+student:
+  arch: null  # null is the teacher's
+  epochs: null  # passes over the pseudo-labels; null is the architecture's student_epochs
+  min_confidence: 0.0  # rows whose label the teacher gives a lower probability are left out
+  labels: soft  # soft (the teacher's probabilities) or hard
+  gold_share: 0.5  # gold rows repeat to fill this share of an epoch, and each comes at least once
+
+predict:
+  device: auto
+  precision: fp32

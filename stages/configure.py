@@ -1,0 +1,52 @@
+"""Check every setting before any long work, and write down what each model depends on."""
+
+from pathlib import Path
+
+from longtail import hardware
+from longtail.corpora.archives import HydrateSettings
+from longtail.corpora.catalogue import DATA_SETS, DataSettings
+from longtail.corpora.downloads import FetchSettings
+from longtail.corpora.pool_sources import PoolSettings
+from longtail.corpora.splitting import SplitSettings
+from longtail.runtime.links import link_inputs
+from longtail.runtime.locations import project_path
+from longtail.runtime.outputs import whole_folder, write_json
+from longtail.runtime.params import Params
+from longtail.scoring.settings import ScoringSettings
+from longtail.training.recipes import read_recipes, vector_request
+from stages.stage import run
+
+SECTIONS = (
+    *("seed", "data", "fetch", "hydrate", "split", "pool", "embed", "model", "train"),
+    *("pseudo_label", "student", "predict"),
+)
+
+
+def main(params: Params, out: Path) -> None:
+    params.allow_only("", SECTIONS)
+    data = params.get("data", DataSettings)
+    mirrors = params.get("fetch", FetchSettings).mirror_folders()
+    archives = params.get("hydrate", HydrateSettings).archive_paths(mirrors)
+    params.get("split", SplitSettings)
+    pool = params.get("pool", PoolSettings).resolved(data.name)
+    for section in ("pseudo_label", "predict"):
+        scoring = params.get(section, ScoringSettings)
+        hardware.choose(scoring.device, scoring.precision)
+    recipes = read_recipes(params)
+    requests = {role: vector_request(params, recipes[role]) for role in ("teacher", "student")}
+
+    with whole_folder(out / "data/inputs") as links, whole_folder(out / "data/recipes") as folder:
+        (links / "checked").touch()
+        link_inputs(links / "archives", [] if DATA_SETS[data.name].has_text else archives)
+        link_inputs(links / "pool", pool.own_paths())
+        vector_paths = (path for request in requests.values() for path in request.own_paths())
+        link_inputs(links / "vectors", list(dict.fromkeys(vector_paths)))
+        for role, recipe in recipes.items():
+            checkpoints = map(project_path, recipe.model_settings().checkpoints())
+            link_inputs(links / role, [path for path in checkpoints if path.is_dir()])
+            write_json(folder / f"{role}.json", recipe.model_dump())
+        write_json(folder / "vectors.json", {r: item.model_dump() for r, item in requests.items()})
+
+
+if __name__ == "__main__":
+    run(main)

@@ -1,0 +1,43 @@
+"""Build the word vectors that the teacher and the student read, if any."""
+
+from pathlib import Path
+
+from longtail.corpora.splits import Splits
+from longtail.runtime.console import log
+from longtail.runtime.outputs import read_json, whole_folder, write_json
+from longtail.runtime.params import Params, Seed
+from longtail.shards import read_shards
+from longtail.text.vector_sources import VectorRequest
+from longtail.text.vector_table import VectorTable
+from stages.stage import run
+
+
+def build(request: VectorRequest, name: str, seed: int, out: Path) -> VectorTable:
+    from longtail.text.vectors import build_vectors  # gensim is slow to import, and often unused
+
+    vectors = build_vectors(
+        request.sources[name],
+        Splits.load(out / "data/normalised").training[request.profile].to_pylist(),
+        (text for shard in read_shards(out / "data/pool") for text in shard["text"].to_pylist()),
+        profile=request.profile,
+        common_words=request.common_words,
+        seed=seed,
+    )
+    log.info("%s: %d words, %d wide", name, len(vectors), vectors.vector_size)
+    return VectorTable(list(vectors.index_to_key), vectors.vectors)
+
+
+def main(params: Params, out: Path) -> None:
+    built: dict[tuple[str, str], VectorTable] = {}
+    with whole_folder(out / "data/vectors") as folder:
+        for role, content in read_json(out / "data/recipes/vectors.json").items():
+            request = VectorRequest.model_validate(content)
+            write_json(folder / role / "sources.json", list(request.sources))
+            for name in request.sources:
+                if (key := (request.profile, name)) not in built:
+                    built[key] = build(request, name, params.get("seed", Seed), out)
+                built[key].save(folder / role / name)
+
+
+if __name__ == "__main__":
+    run(main)

@@ -1,0 +1,32 @@
+"""Train the student afresh on gold labels and pseudo-labels."""
+
+from pathlib import Path
+
+from longtail.runtime.console import log
+from longtail.runtime.outputs import whole_folder, write_text
+from longtail.runtime.params import Params
+from longtail.shards import read_manifest
+from longtail.training.fit import train_model
+from longtail.training.settings import Recipe
+from stages.stage import run
+
+NO_STUDENT = "There is no student, because pool.name is none."
+
+
+def main(params: Params, out: Path) -> None:
+    if not read_manifest(out / "data/pseudo_labels")["rows"]:
+        log.info(NO_STUDENT)
+        with whole_folder(out / "models/student") as folder:
+            write_text(folder / "README.txt", NO_STUDENT + "\n")
+        return
+    train_model(
+        Recipe.load(out / "data/recipes/student.json"),
+        out / "data/normalised",
+        out / "models/student",
+        vectors=out / "data/vectors/student",
+        pseudo_labels=out / "data/pseudo_labels",
+    )
+
+
+if __name__ == "__main__":
+    run(main)

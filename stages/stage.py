@@ -1,0 +1,17 @@
+"""What every stage is given: a params file and an output folder."""
+
+import argparse
+from collections.abc import Callable
+from pathlib import Path
+
+from longtail.runtime.console import reporting_errors
+from longtail.runtime.params import Params
+
+
+def run(main: Callable[[Params, Path], None]) -> None:
+    parser = argparse.ArgumentParser(description=main.__doc__)
+    parser.add_argument("--params", type=Path, default=Path("params.yaml"))
+    parser.add_argument("--out", type=Path, default=Path(), help="holds data/, models/, metrics/")
+    arguments = parser.parse_args()
+    with reporting_errors():
+        main(Params(arguments.params), arguments.out)
