@@ -59,6 +59,6 @@ def device_model(device: str) -> str:
 
     if device == "cpu":
         # torch has get_capabilities only in its newer releases.
-        capabilities = getattr(torch.cpu, "get_capabilities", dict)()
+        capabilities: dict[str, object] = getattr(torch.cpu, "get_capabilities", dict)()
         return str(capabilities.get("cpu_name", "CPU"))
     return torch.cuda.get_device_name(device)

@@ -11,6 +11,7 @@ from tqdm import tqdm
 from longtail.runtime.errors import LongtailError
 
 log = logging.getLogger("longtail")
+_LOG_LINE = "{desc}: {n_fmt}/{total_fmt} [{elapsed}<{remaining}, {rate_fmt}]\n"
 
 
 class _AboveProgress(logging.Handler):
@@ -28,7 +29,7 @@ def progress(description: str, unit: str, total: int | None = None, initial: int
         initial=initial,
         mininterval=interval,
         maxinterval=2 * interval,
-        bar_format=None if sys.stderr.isatty() else "{l_bar}{r_bar}\n",
+        bar_format=None if sys.stderr.isatty() else _LOG_LINE,
         delay=1 if sys.stderr.isatty() else interval,
         smoothing=0.05,
     )

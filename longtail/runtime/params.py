@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Mapping
 from pathlib import Path
-from typing import Annotated, Any, TypeVar
+from typing import Annotated, Any, TypeVar, overload
 
 import yaml
 from pydantic import BaseModel, ConfigDict, Field, TypeAdapter, ValidationError
@@ -27,7 +27,13 @@ class Params:
         except yaml.YAMLError as error:
             raise LongtailError(f"{path} is not YAML: {' '.join(str(error).split())}") from None
 
-    def get(self, key: str, kind: type[T] | Any) -> T:
+    @overload
+    def get(self, key: str, kind: type[T]) -> T: ...
+
+    @overload
+    def get(self, key: str, kind: object) -> Any: ...
+
+    def get(self, key: str, kind: Any) -> Any:
         """The value at a dotted `key`, validated as `kind`."""
         value = self._values
         for part in key.split("."):

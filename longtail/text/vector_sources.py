@@ -35,7 +35,7 @@ class FileSource(Settings):
 
 
 Source = TransformerSource | TrainedSource | DownloadSource | FileSource
-_KINDS: dict[str, type[Settings]] = {
+_KINDS: dict[str, type[Source]] = {
     "transformer": TransformerSource,
     "word2vec": TrainedSource,
     "fasttext": TrainedSource,

@@ -67,7 +67,7 @@ def train_model(
     sources = settings.vector_sources()
     tables = {name: VectorTable.load(vectors / name) for name in sources} if vectors else {}
     # Under DDP every process runs this function, and the first owns the folder.
-    leader = rank_zero_only.rank == 0
+    leader = rank_zero_only.rank == 0  # type: ignore[attr-defined]
     with (
         resumable_work("training", key)
         if leader

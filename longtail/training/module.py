@@ -96,11 +96,12 @@ class Classifier(LightningModule):
 
     def configure_optimizers(self) -> OptimizerLRScheduler:
         trained = [weight for weight in self.net.parameters() if weight.requires_grad]
+        groups: list[dict[str, Any]] = [
+            {"params": [weight for weight in trained if weight.ndim > 1]},
+            {"params": [weight for weight in trained if weight.ndim <= 1], "weight_decay": 0},
+        ]
         optimiser = torch.optim.AdamW(
-            [
-                {"params": [weight for weight in trained if weight.ndim > 1]},
-                {"params": [weight for weight in trained if weight.ndim <= 1], "weight_decay": 0},
-            ],
+            groups,
             lr=self.settings.learning_rate,
             weight_decay=self.settings.weight_decay,
             fused=self.trainer.precision != "16-mixed",

@@ -16,7 +16,7 @@ from longtail.runtime.errors import LongtailError
 from longtail.runtime.outputs import whole_file
 
 _SUFFIXES = (".csv", ".tsv", ".jsonl", ".parquet")
-_FORMULA = re.compile(r"[\t\r]|\s*[=+@-]")
+_FORMULA = re.compile(r"\t|\s*[=+@-]")
 _NUMBER = re.compile(r"[-+]?\d+(\.\d+)?")
 
 
@@ -55,9 +55,11 @@ def write_tables(tables: Iterator[pa.Table], empty: pa.Table, target: Path | Non
 
 def _inert(value: object) -> object:
     """Mark as text, with an apostrophe, what a spreadsheet would run as a formula."""
-    if isinstance(value, str) and _FORMULA.match(value) and not _NUMBER.fullmatch(value):
-        return f"'{value}"
-    return value
+    if not isinstance(value, str):
+        return value
+    # The csv module leaves a lone carriage return unquoted, where it would start a new row.
+    text = re.sub(r"\r\n?", "\n", value)
+    return f"'{text}" if _FORMULA.match(text) and not _NUMBER.fullmatch(text) else text
 
 
 def _write_delimited(

@@ -38,7 +38,7 @@ class WordStatistics:
 
 
 def _symspell_counts(name: str) -> dict[str, int]:
-    path = distribution("symspellpy").locate_file(f"symspellpy/{name}")
+    path = Path(str(distribution("symspellpy").locate_file(f"symspellpy/{name}")))
     lines = (line.rpartition(" ") for line in path.read_text(encoding="utf-8").splitlines())
     return {words.replace(" ", "_"): int(count) for words, _, count in lines}
 

@@ -1,0 +1,69 @@
+"""Time each profile on 25,000-character texts built to be slow. Fails if any takes 2 s.
+
+python benchmarks/normalising.py
+"""
+
+import random
+import string
+import time
+from collections.abc import Sequence
+
+from longtail.text.normalising.profiles import PROFILES, normaliser
+
+LENGTH = 25_000  # X's longest post
+TARGET_SECONDS = 2
+
+
+def hard_texts() -> dict[str, str]:
+    chance = random.Random(0)
+
+    def run(parts: Sequence[str], size: int = LENGTH) -> str:
+        return "".join(chance.choices(parts, k=size))
+
+    def spaced(prefix: str, parts: Sequence[str], size: int) -> str:
+        return " ".join(prefix + run(parts, size) for _ in range(LENGTH // size))
+
+    stretched = [letter * 3 for letter in string.ascii_lowercase]
+    texts = {
+        "digits": run(string.digits),
+        "digits and points": run("1234567890."),
+        "digits of other scripts": run("٠١٢٣٤٥٦٧٨٩"),
+        "one hashtag": "#" + run("etaoins"),
+        "long hashtags": spaced("#", "etaoins", 130),
+        "short hashtags": spaced("#", string.ascii_lowercase, 8),
+        "one stretched word": run(stretched),
+        "stretched words": spaced("", stretched, 5),
+        "unknown words": spaced("", string.ascii_lowercase, 5),
+        "one word": run(string.ascii_lowercase),
+        "brackets": run("()[]{}<>|/\\"),
+        "emoticon parts": run("():;-=*^_oO8D"),
+        "censored": run("a*"),
+        "apostrophes": run(["n't", "'ll", "a"]),
+        "joined emoji": run(["👨", "👩", "\u200d", "1", "#", "\ufe0f"]),
+        "digits beside an emoji": "😀" + run(string.digits),
+        "combining marks": "a" + "\u0301" * (LENGTH // 2) + "\u0316" * (LENGTH // 2),
+        "entities": run(["&", "amp;", "#", "9"]),
+        "mentions": run(["@a", " ", "@"]),
+        "links": run(["http", "://", "www.", " "]),
+    }
+    return {name: text[:LENGTH] for name, text in texts.items()}
+
+
+def main() -> None:
+    slowest = 0.0
+    for profile in PROFILES:
+        normalise = normaliser(profile)
+        normalise("load the dictionaries 😀")
+        seconds = {}
+        for name, text in hard_texts().items():
+            start = time.perf_counter()
+            normalise(text)
+            seconds[name] = time.perf_counter() - start
+        worst = max(seconds, key=seconds.__getitem__)
+        print(f"{profile}: slowest of {len(seconds)} texts {seconds[worst]:.2f} s ({worst})")
+        slowest = max(slowest, seconds[worst])
+    raise SystemExit(slowest >= TARGET_SECONDS)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,434 @@
+# Each stage lists the code that it imports; tests/test_structure.py checks that.
+# An architecture's own files are the exception. `configure` puts their fingerprint, with the
+# settings in use, into data/recipes, so a model is retrained only when its own recipe changes.
+# data/inputs links to the files of yours that params.yaml names, so that DVC sees them change.
+
+stages:
+  configure:
+    cmd: python -m stages.configure
+    params:
+      - params.yaml:
+    deps:
+      - stages/configure.py
+      - stages/stage.py
+      - longtail/__init__.py
+      - longtail/analysis/metrics.py
+      - longtail/architectures.py
+      - longtail/corpora/archives.py
+      - longtail/corpora/catalogue.py
+      - longtail/corpora/downloads.py
+      - longtail/corpora/files.tsv
+      - longtail/corpora/pool_sources.py
+      - longtail/corpora/splits.py
+      - longtail/corpora/splitting.py
+      - longtail/corpora/tables
+      - longtail/corpora/twins.py
+      - longtail/hardware.py
+      - longtail/hub.py
+      - longtail/nets
+      - longtail/runtime
+      - longtail/scoring/linear.py
+      - longtail/scoring/settings.py
+      - longtail/shards.py
+      - longtail/text/markup.py
+      - longtail/text/normalising
+      - longtail/text/vector_sources.py
+      - longtail/text/vector_table.py
+      - longtail/text/words.py
+      - longtail/training/examples.py
+      - longtail/training/linear.py
+      - longtail/training/recipes.py
+      - longtail/training/settings.py
+    outs:
+      - data/recipes
+      - data/inputs: {cache: false}
+
+  fetch:
+    cmd: python -m stages.fetch
+    params: [data.name, fetch, pool.name, pool.path]
+    deps:
+      - data/inputs/checked
+      - data/sample
+      - stages/fetch.py
+      - stages/stage.py
+      - longtail/__init__.py
+      - longtail/corpora/catalogue.py
+      - longtail/corpora/downloads.py
+      - longtail/corpora/files.tsv
+      - longtail/corpora/pool_sources.py
+      - longtail/corpora/tables
+      - longtail/runtime
+      - longtail/text/markup.py
+    outs:
+      - data/raw
+
+  hydrate:
+    cmd: python -m stages.hydrate
+    params: [data, hydrate]
+    deps:
+      - data/raw/gold
+      - data/inputs/archives
+      - stages/hydrate.py
+      - stages/stage.py
+      - longtail/__init__.py
+      - longtail/corpora/archives.py
+      - longtail/corpora/catalogue.py
+      - longtail/corpora/downloads.py
+      - longtail/corpora/gold.py
+      - longtail/corpora/splits.py
+      - longtail/corpora/tables
+      - longtail/runtime
+      - longtail/text/markup.py
+    outs:
+      - data/hydrated
+    metrics:
+      - metrics/hydrate.json: {cache: false}
+
+  split:
+    cmd: python -m stages.split
+    params: [split]
+    deps:
+      - data/hydrated
+      - stages/split.py
+      - stages/stage.py
+      - longtail/__init__.py
+      - longtail/corpora/splits.py
+      - longtail/corpora/splitting.py
+      - longtail/corpora/twins.py
+      - longtail/runtime
+      - longtail/text/markup.py
+    outs:
+      - data/splits
+    metrics:
+      - metrics/split.json: {cache: false}
+
+  normalise:
+    cmd: python -m stages.normalise
+    deps:
+      - data/splits
+      - stages/normalise.py
+      - stages/stage.py
+      - longtail/__init__.py
+      - longtail/corpora/splits.py
+      - longtail/runtime
+      - longtail/text/markup.py
+      - longtail/text/normalising
+    outs:
+      - data/normalised
+
+  vocabulary:
+    cmd: python -m stages.vocabulary
+    deps:
+      - data/normalised
+      - stages/stage.py
+      - stages/vocabulary.py
+      - longtail/__init__.py
+      - longtail/analysis/uniqueness.py
+      - longtail/corpora/splits.py
+      - longtail/reporting/style.py
+      - longtail/reporting/uniqueness.py
+      - longtail/runtime
+      - longtail/text/words.py
+    outs:
+      - data/uniqueness
+      - data/unique_words.json
+      - plots/uniqueness.csv: {cache: false}
+      - plots/uniqueness.png: {cache: false}
+    metrics:
+      - metrics/vocabulary.json: {cache: false}
+
+  pool:
+    cmd: python -m stages.pool
+    params: [seed, pool]
+    deps:
+      - data/splits
+      - data/raw/pool
+      - data/inputs/pool
+      - stages/pool.py
+      - stages/stage.py
+      - longtail/__init__.py
+      - longtail/corpora/catalogue.py
+      - longtail/corpora/downloads.py
+      - longtail/corpora/pool.py
+      - longtail/corpora/pool_sources.py
+      - longtail/corpora/splits.py
+      - longtail/corpora/tables
+      - longtail/corpora/twins.py
+      - longtail/runtime
+      - longtail/shards.py
+      - longtail/text/markup.py
+    outs:
+      - data/pool
+    metrics:
+      - metrics/pool.json: {cache: false}
+
+  embed:
+    cmd: python -m stages.embed
+    params: [seed]
+    deps:
+      - data/recipes/vectors.json
+      - data/inputs/vectors
+      - data/normalised
+      - data/pool
+      - stages/embed.py
+      - stages/stage.py
+      - longtail/__init__.py
+      - longtail/corpora/splits.py
+      - longtail/hub.py
+      - longtail/runtime
+      - longtail/shards.py
+      - longtail/text/markup.py
+      - longtail/text/normalising
+      - longtail/text/vector_files.py
+      - longtail/text/vector_sources.py
+      - longtail/text/vector_table.py
+      - longtail/text/vectors.py
+      - longtail/text/words.py
+    outs:
+      - data/vectors
+
+  baseline:
+    cmd: python -m stages.baseline
+    deps:
+      - data/recipes/baseline.json
+      - data/normalised
+      - stages/baseline.py
+      - stages/stage.py
+      - longtail/__init__.py
+      - longtail/analysis/metrics.py
+      - longtail/architectures.py
+      - longtail/corpora/splits.py
+      - longtail/hardware.py
+      - longtail/nets/parts/encoded.py
+      - longtail/nets/parts/network.py
+      - longtail/runtime
+      - longtail/scoring/folder.py
+      - longtail/shards.py
+      - longtail/text/markup.py
+      - longtail/text/normalising
+      - longtail/text/vector_table.py
+      - longtail/training/data.py
+      - longtail/training/examples.py
+      - longtail/training/fit.py
+      - longtail/training/module.py
+      - longtail/training/network.py
+      - longtail/training/settings.py
+    outs:
+      - models/baseline
+
+  train:
+    cmd: python -m stages.train
+    deps:
+      - data/recipes/teacher.json
+      - data/inputs/teacher
+      - data/normalised
+      - data/vectors/teacher
+      - stages/stage.py
+      - stages/train.py
+      - longtail/__init__.py
+      - longtail/analysis/metrics.py
+      - longtail/architectures.py
+      - longtail/corpora/splits.py
+      - longtail/hardware.py
+      - longtail/nets/parts/encoded.py
+      - longtail/nets/parts/network.py
+      - longtail/runtime
+      - longtail/scoring/folder.py
+      - longtail/shards.py
+      - longtail/text/markup.py
+      - longtail/text/normalising
+      - longtail/text/vector_table.py
+      - longtail/training/data.py
+      - longtail/training/examples.py
+      - longtail/training/fit.py
+      - longtail/training/module.py
+      - longtail/training/network.py
+      - longtail/training/settings.py
+    outs:
+      - models/teacher
+
+  pseudo_label:
+    cmd: python -m stages.pseudo_label
+    params: [pseudo_label]
+    deps:
+      - data/recipes/teacher.json
+      - models/teacher
+      - data/pool
+      - stages/pseudo_label.py
+      - stages/stage.py
+      - longtail/__init__.py
+      - longtail/architectures.py
+      - longtail/hardware.py
+      - longtail/nets/parts/encoded.py
+      - longtail/nets/parts/network.py
+      - longtail/runtime
+      - longtail/scoring/folder.py
+      - longtail/scoring/labelling.py
+      - longtail/scoring/model.py
+      - longtail/scoring/network.py
+      - longtail/scoring/predictions.py
+      - longtail/scoring/settings.py
+      - longtail/shards.py
+      - longtail/text/markup.py
+      - longtail/text/normalising
+      - longtail/text/vector_table.py
+    outs:
+      - data/pseudo_labels
+    metrics:
+      - metrics/pseudo_label.json: {cache: false}
+
+  retrain:
+    cmd: python -m stages.retrain
+    deps:
+      - data/recipes/student.json
+      - data/inputs/student
+      - data/normalised
+      - data/vectors/student
+      - data/pseudo_labels
+      - stages/retrain.py
+      - stages/stage.py
+      - longtail/__init__.py
+      - longtail/analysis/metrics.py
+      - longtail/architectures.py
+      - longtail/corpora/splits.py
+      - longtail/hardware.py
+      - longtail/nets/parts/encoded.py
+      - longtail/nets/parts/network.py
+      - longtail/runtime
+      - longtail/scoring/folder.py
+      - longtail/shards.py
+      - longtail/text/markup.py
+      - longtail/text/normalising
+      - longtail/text/vector_table.py
+      - longtail/training/data.py
+      - longtail/training/examples.py
+      - longtail/training/fit.py
+      - longtail/training/module.py
+      - longtail/training/network.py
+      - longtail/training/settings.py
+    outs:
+      - models/student
+
+  predict:
+    cmd: python -m stages.predict
+    params: [predict]
+    deps:
+      - data/recipes
+      - data/splits
+      - models/baseline
+      - models/teacher
+      - models/student
+      - stages/predict.py
+      - stages/stage.py
+      - longtail/__init__.py
+      - longtail/architectures.py
+      - longtail/corpora/splits.py
+      - longtail/hardware.py
+      - longtail/nets/parts/encoded.py
+      - longtail/nets/parts/network.py
+      - longtail/runtime
+      - longtail/scoring/folder.py
+      - longtail/scoring/model.py
+      - longtail/scoring/network.py
+      - longtail/scoring/predictions.py
+      - longtail/scoring/settings.py
+      - longtail/text/markup.py
+      - longtail/text/normalising
+      - longtail/text/vector_table.py
+    outs:
+      - data/predictions
+
+  evaluate:
+    cmd: python -m stages.evaluate
+    deps:
+      - data/splits
+      - data/uniqueness
+      - data/predictions
+      - models/baseline/training.json
+      - models/teacher/training.json
+      - models/student
+      - stages/evaluate.py
+      - stages/stage.py
+      - longtail/__init__.py
+      - longtail/analysis/evaluation.py
+      - longtail/analysis/metrics.py
+      - longtail/analysis/results.py
+      - longtail/analysis/uniqueness.py
+      - longtail/corpora/splits.py
+      - longtail/runtime
+      - longtail/scoring/folder.py
+    outs:
+      - metrics/details.json: {cache: false}
+      - metrics/probabilities.csv: {cache: false}
+      - plots/confusion.csv: {cache: false}
+      - plots/precision_recall.csv: {cache: false}
+      - plots/recall_by_uniqueness.csv: {cache: false}
+      - plots/training.csv: {cache: false}
+    metrics:
+      - metrics/scores.json: {cache: false}
+      - metrics/training.json: {cache: false}
+
+  report:
+    cmd: python -m stages.report
+    deps:
+      - metrics/scores.json
+      - metrics/details.json
+      - metrics/training.json
+      - metrics/hydrate.json
+      - metrics/split.json
+      - metrics/pool.json
+      - plots/confusion.csv
+      - plots/precision_recall.csv
+      - plots/recall_by_uniqueness.csv
+      - plots/training.csv
+      - stages/report.py
+      - stages/stage.py
+      - longtail/__init__.py
+      - longtail/analysis/intervals.py
+      - longtail/reporting/pictures.py
+      - longtail/reporting/style.py
+      - longtail/reporting/summary.py
+      - longtail/runtime
+    outs:
+      - metrics/report.md: {cache: false}
+      - plots/confusion.png: {cache: false}
+      - plots/precision_recall.png: {cache: false}
+      - plots/recall_by_uniqueness.png: {cache: false}
+      - plots/training.png: {cache: false}
+
+plots:
+  - confusion:
+      title: Confusion
+      template: longtail/reporting/templates/confusion.json
+      x: predicted
+      y: {plots/confusion.csv: actual}
+  - precision_recall:
+      title: Precision against recall
+      template: longtail/reporting/templates/curves.json
+      x: recall
+      y: {plots/precision_recall.csv: precision}
+  - validation_macro_f1:
+      title: Validation macro F1
+      template: longtail/reporting/templates/curves.json
+      x: epoch
+      y: {plots/training.csv: validation_macro_f1}
+  - training_loss:
+      title: Training loss
+      template: longtail/reporting/templates/curves.json
+      x: epoch
+      y: {plots/training.csv: training_loss}
+  - uniqueness:
+      title: Share of each class in each uniqueness bin
+      template: longtail/reporting/templates/curves.json
+      x: bin
+      y: {plots/uniqueness.csv: share}
+  - recall_by_uniqueness:
+      title: Recall by uniqueness bin
+      template: longtail/reporting/templates/curves.json
+      x: bin
+      y: {plots/recall_by_uniqueness.csv: recall}
+  - plots/uniqueness.png
+  - plots/recall_by_uniqueness.png
+  - plots/confusion.png
+  - plots/precision_recall.png
+  - plots/training.png

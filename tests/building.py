@@ -1,0 +1,148 @@
+"""Small real things for tests to work on: params, splits, checkpoints and trained models."""
+
+import csv
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+import numpy as np
+import pyarrow as pa
+import yaml
+
+from longtail.corpora.splits import Splits
+from longtail.runtime.params import Params
+from longtail.text.normalising.profiles import normaliser
+from longtail.text.vector_table import VectorTable
+from longtail.text.words import tokens
+from longtail.training.fit import train_model
+from longtail.training.recipes import read_recipes
+
+ROOT = Path(__file__).parents[1]
+MIRROR = ROOT.parent / "shared/datasets"
+INSULT, PRAISE = "@bob you are such a pathetic idiot", "@bob you are such a brilliant friend"
+
+
+def write_params(folder, changes=None):
+    """The project's params.yaml with dotted keys changed."""
+    values = yaml.safe_load((ROOT / "params.yaml").read_text())
+    for key, value in (changes or {}).items():
+        *parents, last = key.split(".")
+        block = values
+        for parent in parents:
+            block = block[parent]
+        block[last] = value
+    folder.mkdir(parents=True, exist_ok=True)
+    (folder / "params.yaml").write_text(yaml.safe_dump(values))
+    return Params(folder / "params.yaml")
+
+
+def sample_rows():
+    with (ROOT / "data/sample/tweets.csv").open(encoding="utf-8", newline="") as stream:
+        return list(csv.DictReader(stream))
+
+
+def three_classes(row):
+    return "OFF" if row["label"] == "OFF" else "the" if " the " in row["text"] else "NOT"
+
+
+def sample_splits(profile, label_of=lambda row: row["label"]):
+    rows = sample_rows()
+    classes = sorted(set(map(label_of, rows)))
+    table = pa.table(
+        {
+            "id": [row["id"] for row in rows],
+            "text": [row["text"] for row in rows],
+            "label": [classes.index(label_of(row)) for row in rows],
+            profile: [normaliser(profile)(row["text"]) for row in rows],
+        }
+    )
+    return Splits("sample", classes, ["OFF"], table[:440], table[440:520], {"sample": table[520:]})
+
+
+def tiny_checkpoint(folder, model_type="bert"):
+    """An untrained two-layer encoder whose vocabulary is the sample's words."""
+    import torch
+    from transformers import AutoConfig, AutoModel, BertTokenizer
+
+    words = {word for row in sample_rows() for word in tokens(row["text"].lower(), "light")}
+    vocabulary = ["[UNK]", "[PAD]", "[CLS]", "[SEP]", "[MASK]", "##s", "@", "user", *sorted(words)]
+    numbers = {word: number for number, word in enumerate(dict.fromkeys(vocabulary))}
+    BertTokenizer(vocab=numbers).save_pretrained(folder)
+    sizes = {"hidden_size": 32, "num_attention_heads": 2, "intermediate_size": 64}
+    config = AutoConfig.for_model(
+        model_type, vocab_size=len(numbers), num_hidden_layers=2, pad_token_id=1, **sizes
+    )
+    torch.manual_seed(0)
+    AutoModel.from_config(config).save_pretrained(folder)
+    return folder
+
+
+def quick_settings(checkpoint):
+    """Changes to params under which every architecture learns the sample in seconds."""
+    return {
+        "model.bert.checkpoint": str(checkpoint),
+        "model.bert.frozen_layers": None,
+        "model.bert.learning_rate": 3e-3,
+        "model.bert.epochs": 8,
+        "model.cnn_gru.epochs": 8,
+        "model.cnn_gru.learning_rate": 3e-3,
+        "train.batch_size": 16,
+        "train.checks_per_epoch": 1,
+        "train.patience": None,
+        "train.device": "cpu",
+        "train.precision": "fp32",
+    }
+
+
+def prepare(folder, changes, role="teacher", **options):
+    """Lay out what the train stage reads, with random word vectors, and give the recipe."""
+    recipe = read_recipes(write_params(folder, changes))[role]
+    settings = recipe.model_settings()
+    splits = sample_splits(settings.profile, **options)
+    splits.save(folder / "data/normalised")
+    texts = splits.training[settings.profile].to_pylist()
+    words = sorted({word.lower() for text in texts for word in tokens(text, settings.profile)})
+    matrix = np.random.default_rng(0).normal(0, 0.5, (len(words), 200)).astype(np.float32)
+    (folder / "data/vectors/teacher").mkdir(parents=True, exist_ok=True)
+    for name in settings.vector_sources():
+        VectorTable(words, matrix).save(folder / "data/vectors/teacher" / name)
+    (folder / "data/recipes").mkdir(exist_ok=True)
+    (folder / "data/recipes/teacher.json").write_text(recipe.model_dump_json())
+    return recipe
+
+
+def train(folder, changes, pseudo_labels=None, **options):
+    """Train on the sample, and give the model's folder."""
+    recipe = prepare(folder, changes, "student" if pseudo_labels else "teacher", **options)
+    vectors = folder / "data/vectors/teacher"
+    target = folder / "models/teacher"
+    train_model(
+        recipe, folder / "data/normalised", target, vectors=vectors, pseudo_labels=pseudo_labels
+    )
+    return target
+
+
+def python(*arguments, stdin=None, cwd=ROOT, **environment):
+    return subprocess.run(
+        [sys.executable, *map(str, arguments)],
+        input=stdin,
+        cwd=cwd,
+        env=os.environ | environment,
+        capture_output=True,
+        encoding="utf-8",
+        timeout=300,
+    )
+
+
+def command(*arguments, **options):
+    return python("-m", "longtail", *arguments, **options)
+
+
+def assert_one_line_error(result, *phrases):
+    assert result.returncode != 0
+    assert "Traceback" not in result.stderr
+    last = result.stderr.strip().splitlines()[-1]
+    assert last.startswith("error: ")
+    for phrase in phrases:
+        assert phrase in last

@@ -1,0 +1,91 @@
+import os
+import sys
+import threading
+from functools import cache
+from http.server import ThreadingHTTPServer
+from pathlib import Path
+
+import pytest
+from hypothesis import settings
+
+from tests import building
+
+# Tiny models gain nothing from threads, and crawl when those compete with another process.
+os.environ["OMP_NUM_THREADS"] = "1"
+
+settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
+settings.load_profile("seeded")
+
+
+def pytest_addoption(parser):
+    parser.addoption("--require-cuda", action="store_true", help="fail CUDA tests without a GPU")
+
+
+def pytest_runtest_setup(item):
+    if item.get_closest_marker("cuda"):
+        import torch
+
+        if not torch.cuda.is_available():
+            stop = pytest.fail if item.config.getoption("--require-cuda") else pytest.skip
+            stop("torch sees no CUDA device")
+
+
+@pytest.fixture(scope="session", autouse=True)
+def isolated(tmp_path_factory):
+    """Keep the tests away from the user's caches, mirrors and token, and from the model hub."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("XDG_CACHE_HOME", str(tmp_path_factory.mktemp("cache")))
+        patch.setenv("HF_HUB_OFFLINE", "1")
+        patch.setenv("DVC_NO_ANALYTICS", "1")
+        patch.setenv("PATH", str(Path(sys.executable).parent), prepend=os.pathsep)
+        for name in ("LONGTAIL_MIRROR", "DVC_ROOT", "X_BEARER_TOKEN", "X_API_URL"):
+            patch.delenv(name, raising=False)
+        yield
+
+
+@pytest.fixture
+def cache_home(tmp_path, monkeypatch):
+    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path / "cache"))
+    return tmp_path / "cache/longtail"
+
+
+@pytest.fixture(scope="session")
+def mirror():
+    if not building.MIRROR.is_dir():
+        pytest.skip("needs the real data in ../shared/datasets")
+    return building.MIRROR
+
+
+@pytest.fixture(scope="session")
+def checkpoint(tmp_path_factory):
+    return building.tiny_checkpoint(tmp_path_factory.mktemp("checkpoint"))
+
+
+@pytest.fixture(scope="session")
+def quick(checkpoint):
+    return building.quick_settings(checkpoint)
+
+
+@pytest.fixture(scope="session")
+def trained(tmp_path_factory, quick):
+    """A function from an architecture to its model folder, trained once."""
+    return cache(
+        lambda arch: building.train(tmp_path_factory.mktemp(arch), quick | {"model.arch": arch})
+    )
+
+
+@pytest.fixture
+def serve():
+    """A function that serves a handler class on loopback and gives its URL."""
+    servers = []
+
+    def start(handler):
+        quiet = type(handler.__name__, (handler,), {"log_message": lambda *_: None})
+        servers.append(ThreadingHTTPServer(("127.0.0.1", 0), quiet))
+        threading.Thread(target=servers[-1].serve_forever, args=(0.01,), daemon=True).start()
+        return f"http://127.0.0.1:{servers[-1].server_port}"
+
+    yield start
+    for server in servers:
+        server.shutdown()
+        server.server_close()

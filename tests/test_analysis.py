@@ -1,0 +1,79 @@
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from scipy.stats import binomtest
+from sklearn import metrics as reference
+
+from longtail.analysis import metrics
+from longtail.analysis.evaluation import Outcome
+from longtail.analysis.intervals import wilson_interval
+from longtail.analysis.uniqueness import BINS, NO_WORDS, unique_vocabularies, uniqueness
+
+
+@given(st.lists(st.tuples(st.integers(0, 3), st.integers(0, 3)), min_size=1, max_size=40))
+def test_scores_equal_scikit_learns(pairs):
+    true, predicted = np.array(pairs).T
+    matrix = metrics.confusion(true, predicted, 4)
+    options = {"labels": range(4), "zero_division": 0}
+    expected = reference.precision_recall_fscore_support(true, predicted, **options)[:3]
+    np.testing.assert_allclose(list(metrics.per_class(matrix).values()), expected)
+    assert metrics.headline(matrix, [1, 3]) == pytest.approx(
+        {
+            "macro_f1": reference.f1_score(true, predicted, average="macro", **options),
+            "micro_f1": reference.f1_score(true, predicted, average="micro", **options),
+            "hate_f1": expected[2][[1, 3]].mean(),
+        }
+    )
+
+
+def test_uniqueness_on_a_worked_example():
+    tweets = [{"cat", "sat"}, {"cat", "ran", "far"}, {"dog", "ran"}, {"ran"}, set()]
+    labels = [0, 0, 1, 2, 1]
+    vocabularies = unique_vocabularies(tweets, labels, 3)
+    assert vocabularies == [{"cat", "sat", "far"}, {"dog"}, set()]
+    shares, bins = uniqueness(tweets, labels, vocabularies)
+    np.testing.assert_allclose(shares, [1, 2 / 3, 0.5, 0, np.nan])
+    assert [BINS[index] for index in bins[:4]] == ["1", "0.7", "0.5", "0"]
+    assert bins[4] == NO_WORDS
+
+
+@pytest.mark.parametrize(("own", "size", "name"), [(3, 10, "0.3"), (1, 11, "0.1"), (4, 19, "0.3")])
+def test_bins_are_closed_on_the_right(own, size, name):
+    words = list(map(str, range(size)))
+    assert BINS[uniqueness([set(words)], [0], [set(words[:own])])[1][0]] == name
+
+
+def test_an_outcome_on_a_worked_example():
+    hateful = np.array([0.9, 0.4, 0.7, 0.6, 0.2, 0.1, 0.1, 0.1])
+    outcome = Outcome(
+        classes=["fine", "hate"],
+        hate=[1],
+        true=np.array([1, 1, 1, 0, 0, 0, 0, 0]),
+        predicted=(hateful > 0.5).astype(int),
+        probabilities=np.column_stack([1 - hateful, hateful]),
+        bins=np.array([0, 0, 3, 0, NO_WORDS, 1, 1, 1]),
+        majority=0,
+    )
+    assert outcome.scores() == {
+        "macro_f1": 0.7333,
+        "micro_f1": 0.75,
+        "hate_f1": 0.6667,
+        "majority_macro_f1": 0.3846,
+        "majority_micro_f1": 0.625,
+    }
+    assert list(outcome.uniqueness_rows()) == [
+        ("fine", "0", 1, 0, 0),
+        ("fine", "0.1", 3, 3, 1),
+        ("hate", "0", 2, 1, 0.5),
+        ("hate", "0.3", 1, 1, 1),
+    ]
+    precision = {recall: value for _, recall, value in outcome.precision_recall_rows()}
+    assert (precision[0.66], precision[0.68], precision[1]) == (1, 0.75, 0.75)
+
+
+@pytest.mark.parametrize(("hits", "count"), [(0, 1), (3, 7), (240, 240)])
+def test_wilson_intervals_equal_scipys(hits, count):
+    expected = binomtest(hits, count).proportion_ci(method="wilson")
+    ours = wilson_interval(np.array(hits / count), np.array(count))
+    np.testing.assert_allclose(ours, expected, atol=1e-6)

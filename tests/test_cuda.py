@@ -1,0 +1,65 @@
+"""The GPU path. These use the `light` profile, so a bare GPU machine can run them."""
+
+import json
+
+import numpy as np
+import pytest
+import torch
+
+import longtail
+from longtail import architectures, hardware
+from longtail.runtime.fingerprints import files_fingerprint
+from longtail.training.module import Classifier
+from tests.building import sample_rows, train
+
+pytestmark = pytest.mark.cuda
+NETWORKS = [arch for arch in architectures.names() if arch != architectures.LINEAR]
+HELD_OUT = sample_rows()[520:]
+TEXTS = [row["text"] for row in HELD_OUT]
+
+
+def on_gpu(quick, arch, precision):
+    changes = {"model.arch": arch, f"model.{arch}.profile": "light", "train.devices": 1}
+    return quick | changes | {"train.device": "cuda", "train.precision": precision}
+
+
+def test_auto_takes_the_gpu_in_low_precision():
+    native = torch.cuda.is_bf16_supported(including_emulation=False)
+    assert hardware.choose("auto", "auto") == ("cuda", "bf16" if native else "fp16")
+
+
+@pytest.mark.parametrize("precision", ["bf16", "fp16", "fp32"])
+@pytest.mark.parametrize("arch", NETWORKS)
+def test_learns_and_scores_as_a_cpu_would(arch, precision, quick, tmp_path):
+    folder = train(tmp_path, on_gpu(quick, arch, precision))
+    record = json.loads((folder / "training.json").read_text())
+    assert (record["device"], record["precision"]) == ("cuda", precision)
+
+    model = longtail.load(folder, device="cuda", precision=precision)
+    assert np.mean(model.predict(TEXTS) == [row["label"] for row in HELD_OUT]) >= 0.88
+    tolerance = 1e-5 if precision == "fp32" else 0.03
+    together = model.predict_proba(TEXTS)
+    alone = np.vstack([model.predict_proba([text]) for text in TEXTS])
+    np.testing.assert_allclose(together, alone, atol=tolerance)
+    on_cpu = longtail.load(folder, device="cpu").predict_proba(TEXTS)
+    np.testing.assert_allclose(together, on_cpu, atol=tolerance)
+
+
+@pytest.mark.parametrize("precision", ["bf16", "fp16"])
+@pytest.mark.parametrize("arch", NETWORKS)
+def test_resumes_to_the_same_bytes(arch, precision, quick, tmp_path, monkeypatch):
+    changes = on_gpu(quick, arch, precision) | {"train.epochs": 3}
+    unbroken = train(tmp_path / "unbroken", changes)
+    steps, real_step = [], Classifier.training_step
+
+    def step(self, batch, index):
+        steps.append(self.global_step)
+        if len(steps) == 40:
+            raise ConnectionError
+        return real_step(self, batch, index)
+
+    monkeypatch.setattr(Classifier, "training_step", step)
+    with pytest.raises(ConnectionError):
+        train(tmp_path / "broken", changes)
+    assert files_fingerprint(train(tmp_path / "broken", changes)) == files_fingerprint(unbroken)
+    assert steps[40] == 28

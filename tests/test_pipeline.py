@@ -1,0 +1,178 @@
+"""The real `dvc repro` and `dvc exp run`, on the sample, in a scratch repository."""
+
+import csv
+import io
+import json
+import re
+import shutil
+import subprocess
+
+import numpy as np
+import pyarrow.parquet as pq
+import pytest
+from sklearn.metrics import f1_score
+
+import longtail
+from longtail.corpora.splits import Splits
+from tests.building import ROOT, command, sample_rows, write_params
+
+COPIED = [
+    ".dvc/config",
+    ".dvcignore",
+    ".gitignore",
+    "dvc.yaml",
+    "longtail",
+    "stages",
+    "data/sample",
+]
+
+
+class Project:
+    def __init__(self, folder):
+        self.folder = folder
+
+    def run(self, *arguments, fails=False):
+        result = subprocess.run(arguments, cwd=self.folder, capture_output=True, text=True)
+        assert bool(result.returncode) == fails, result.stdout + result.stderr
+        return result
+
+    def stages_run(self, *arguments):
+        return set(re.findall(r"Running stage '(\w+)'", self.run("dvc", *arguments).stdout))
+
+    def json(self, name):
+        return json.loads((self.folder / name).read_text())
+
+    def append(self, name, text):
+        with (self.folder / name).open("a") as stream:
+            stream.write(text)
+
+
+@pytest.fixture(scope="module")
+def built(tmp_path_factory, quick):
+    """A committed run of cnn_gru, whose pool is a user's file beside the checkout."""
+    project = Project(tmp_path_factory.mktemp("pipeline") / "project")
+    for name in COPIED:
+        (project.folder / name).parent.mkdir(parents=True, exist_ok=True)
+        copy = shutil.copytree if (ROOT / name).is_dir() else shutil.copy
+        copy(ROOT / name, project.folder / name)
+    shutil.copy(ROOT / "data/sample/pool.txt", project.folder.parent / "mine.txt")
+    changes = {
+        "data.name": "sample",
+        "pool.path": "../mine.txt",
+        "pool.shard_size": 200,
+        "model.arch": "cnn_gru",
+        "model.cnn_gru.vectors": "word2vec",
+        "embed.sources.word2vec.width": 32,
+        "embed.sources.word2vec.epochs": 40,
+        "student.epochs": 3,
+    }
+    write_params(project.folder, quick | changes)
+    project.run("git", "init")
+    for key, value in {"name": "test", "email": "test@example.invalid"}.items():
+        project.run("git", "config", f"user.{key}", value)
+    project.run("dvc", "repro")
+    project.run("git", "add", ".")
+    project.run("git", "-c", "commit.gpgsign=false", "commit", "--message", "Run")
+    return project
+
+
+@pytest.fixture
+def project(built):
+    yield built
+    if built.run("git", "status", "--porcelain").stdout:
+        built.run("git", "reset", "--hard")
+        built.run("dvc", "checkout", "--force")
+
+
+def test_every_model_beats_the_majority_and_nothing_reruns(project):
+    scores = project.json("metrics/scores.json")
+    assert list(scores) == ["baseline", "teacher", "student"]
+    for role in scores.values():
+        assert role["sample"]["macro_f1"] > 0.8 > role["sample"]["majority_macro_f1"]
+    assert project.json("metrics/training.json")["student"]["pseudo_rows"] > 450
+    assert project.stages_run("repro") == set()
+
+
+def test_the_pipeline_the_command_and_the_library_agree(project):
+    path = project.folder / "data/splits/test_sample.parquet"
+    test = Splits.load(path.parent).tests["sample"].to_pydict()
+    model = longtail.load(project.folder / "models/student")
+    library = model.predict_proba(test["text"])[:, 1]
+    staged = pq.read_table(project.folder / "data/predictions/student/sample.parquet")
+    printed = command("predict", project.folder / "models/student", path).stdout
+    assert staged["p_OFF"].to_pylist() == list(library)
+    assert [float(row["p_OFF"]) for row in csv.DictReader(io.StringIO(printed))] == list(library)
+
+    expected = f1_score(test["label"], library > 0.5, average="macro")
+    assert project.json("metrics/scores.json")["student"]["sample"]["macro_f1"] == round(
+        expected, 4
+    )
+    with (project.folder / "metrics/probabilities.csv").open() as stream:
+        anonymous = [(int(r["class"]), float(r["student_1"])) for r in csv.DictReader(stream)]
+    np.testing.assert_allclose(
+        sorted(anonymous), sorted(zip(test["label"], library, strict=True)), atol=1e-5
+    )
+
+
+def test_git_gets_results_but_no_tweets_or_models(project):
+    tracked = project.run("git", "ls-files", "data", "models", "metrics", "plots").stdout.split()
+    results = [name for name in tracked if not name.startswith("data/sample/")]
+    assert {name.split("/")[0] for name in results} == {"metrics", "plots"}
+    content = b"".join((project.folder / name).read_bytes() for name in results)
+    assert not [row for row in sample_rows() if row["text"].encode() in content]
+    assert b"idiot" not in content
+
+
+def test_dvc_renders_every_plot(project):
+    shown = json.loads(project.run("dvc", "plots", "show", "--json").stdout)
+    assert "errors" not in shown
+    kinds = [renderers[0]["type"] for renderers in shown["data"].values()]
+    assert (kinds.count("vega"), kinds.count("image")) == (6, 5)
+    project.run("dvc", "plots", "diff", "HEAD")
+    assert "Precision against recall" in (project.folder / "dvc_plots/index.html").read_text()
+
+
+def test_an_edit_reruns_only_what_it_touches(project):
+    project.append("longtail/reporting/pictures.py", "# edited\n")
+    project.append("longtail/nets/bert.py", "# edited\n")
+    assert project.stages_run("repro") == {"configure", "report"}
+    project.append("longtail/nets/cnn_gru.py", "# edited\n")
+    project.run("dvc", "repro", "configure")
+    stale = json.loads(project.run("dvc", "status", "--json").stdout)
+    assert {"train", "retrain"} <= set(stale)
+    assert "baseline" not in stale
+
+
+def test_a_changed_file_of_the_users_makes_its_stage_stale(project):
+    project.run("dvc", "repro")
+    pool = project.folder.parent / "mine.txt"
+    before = pool.read_bytes()
+    pool.write_bytes(before + b"one more tweet\n")
+    stale = json.loads(project.run("dvc", "status", "--json").stdout)
+    pool.write_bytes(before)
+    assert set(stale) == {"configure", "pool"}
+
+
+def test_an_unknown_architecture_stops_the_run_at_once(project):
+    result = project.run("dvc", "exp", "run", "-S", "model.arch=cnn_gur", fails=True)
+    assert "model.arch: got 'cnn_gur'; choose one of bert, " in result.stderr
+    assert re.findall(r"Running stage '(\w+)'", result.stdout) == ["configure"]
+    assert project.json("metrics/training.json")["teacher"]["arch"] == "cnn_gru"
+
+
+def test_an_experiment_in_a_copy_finds_the_users_files_and_shows_its_change(project):
+    changes = ["-S", "model.arch=bert", "-S", "student.arch=linear"]
+    stages = project.stages_run("exp", "run", "--temp", "--name", "encoder", *changes)
+    assert {"train", "retrain"} <= stages
+    assert not stages & {"split", "normalise", "pool", "baseline"}
+    diff = json.loads(project.run("dvc", "metrics", "diff", "HEAD", "encoder", "--json").stdout)
+    assert diff["metrics/training.json"]["teacher.arch"] == {"old": "cnn_gru", "new": "bert"}
+    shown = csv.DictReader(io.StringIO(project.run("dvc", "exp", "show", "--csv").stdout))
+    assert {row["Experiment"]: row["model.arch"] for row in shown}["encoder"] == "bert"
+
+
+def test_a_run_without_a_pool_reaches_the_report(project):
+    project.run("dvc", "exp", "run", "-S", "pool.name=none", "-S", "model.arch=linear")
+    assert list(project.json("metrics/scores.json")) == ["baseline", "teacher"]
+    assert "| sample | teacher |" in (project.folder / "metrics/report.md").read_text()
+    assert "errors" not in json.loads(project.run("dvc", "plots", "show", "--json").stdout)

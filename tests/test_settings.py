@@ -1,0 +1,81 @@
+import pytest
+
+from longtail import LongtailError, hardware
+from longtail.corpora.pool_sources import PoolSettings
+from longtail.training.recipes import read_recipes
+from stages import configure
+from tests.building import write_params
+
+
+@pytest.mark.parametrize(
+    ("changes", "message"),
+    [
+        ({"model.arch": "cnn_gur"}, "model.arch: got 'cnn_gur'; choose one of bert, .*cnn_gru"),
+        ({"student.arch": "gpt"}, "student.arch: got 'gpt'"),
+        ({"data.name": "OLID2"}, "data.name: got 'OLID2'; choose one of olid, "),
+        ({"sead": 1}, "sead is not a setting; the keys there are seed, "),
+        ({"model.brt": {}}, "model.brt is not a setting"),
+        ({"model.cnn_gru.filter": 3}, "model.cnn_gru.filter is not a setting.*filters"),
+        ({"model.bert.epochs": 0}, "model.bert.epochs: got 0; input should be greater than 0"),
+        ({"student.labels": "fuzzy"}, "student.labels: got 'fuzzy'.*'hard' or 'soft'"),
+        ({"pool.limit": "lots"}, "pool.limit: got 'lots'.*integer.*'auto'"),
+        ({"pool.name": "custom"}, "needs pool.path"),
+        ({"pool.name": "public", "pool.path": "a.csv"}, "would ignore pool.path"),
+        ({"pool.path": "absent.csv"}, "absent.csv does not exist"),
+        ({"split.test": 0.95}, "add up to less than 1"),
+        ({"train.device": "cuda:99"}, "cuda:99 was asked for"),
+        ({"predict.device": "cpu", "predict.precision": "fp16"}, "fp16 needs a CUDA device"),
+        ({"model.arch": "cnn_gru", "model.cnn_gru.vectors": "x"}, "vectors: got 'x'.*word2vec"),
+        ({"model.arch": "cnn_gru", "model.cnn_gru.vectors": "file"}, "file.path is empty"),
+        ({"embed.sources.word2vec.kind": "glove"}, "kind: got 'glove'"),
+    ],
+)
+def test_bad_settings_are_refused_before_anything_is_written(changes, message, tmp_path):
+    with pytest.raises(LongtailError, match=message):
+        configure.main(write_params(tmp_path, changes), tmp_path / "out")
+    assert not [path for path in (tmp_path / "out").rglob("*") if path.name != "data"]
+
+
+def test_the_exponent_that_dvc_writes_is_a_number(tmp_path):
+    recipes = read_recipes(write_params(tmp_path, {"model.bert.learning_rate": "1e-05"}))
+    assert recipes["teacher"].settings["learning_rate"] == 1e-5
+
+
+@pytest.mark.parametrize(
+    ("changes", "touched"),
+    [
+        ({"model.cnn_gru.filters": 7}, set()),
+        ({"model.linear.c": 7}, {"baseline"}),
+        ({"model.bert.epochs": 7}, {"teacher"}),
+        ({"model.bert.student_epochs": 7}, {"student"}),
+        ({"student.gold_share": 0.7}, {"student"}),
+        ({"student.arch": "cnn_gru"}, {"student"}),
+        ({"train.epochs": 7}, {"teacher", "student"}),
+        ({"train.patience": 7}, {"teacher", "student"}),
+    ],
+)
+def test_a_setting_changes_only_the_recipes_that_use_it(changes, touched, tmp_path):
+    before, after = (read_recipes(write_params(tmp_path, c)) for c in ({}, changes))
+    assert {role for role in before if before[role] != after[role]} == touched
+
+
+@pytest.mark.parametrize(
+    ("changes", "data", "expected"),
+    [
+        ({}, "olid", ("public", 20_000)),
+        ({"pool.limit": None}, "olid", ("public", None)),
+        ({}, "sample", ("sample", None)),
+        ({"pool.path": "mine.csv"}, "olid", ("custom", None)),
+        ({"pool.path": "mine.csv", "pool.limit": 9}, "olid", ("custom", 9)),
+    ],
+)
+def test_only_the_public_pool_is_cut_unasked(changes, data, expected, tmp_path):
+    pool = write_params(tmp_path, changes).get("pool", PoolSettings).resolved(data)
+    assert (pool.name, pool.limit) == expected
+
+
+@pytest.mark.parametrize(("instructions", "precision"), [(True, "bf16"), (False, "fp32")])
+def test_a_cpu_gets_bf16_only_with_the_instructions(instructions, precision, monkeypatch):
+    monkeypatch.setattr("torch.cpu._is_avx512_bf16_supported", lambda: instructions)
+    monkeypatch.setattr("torch.cpu._is_amx_tile_supported", lambda: False)
+    assert hardware.choose("cpu", "auto") == ("cpu", precision)

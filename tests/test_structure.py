@@ -1,0 +1,59 @@
+"""dvc.yaml's dependencies and the direction of imports."""
+
+import pytest
+import yaml
+
+from longtail import architectures
+from tests.imports import ROOT, closure
+
+STAGES = yaml.safe_load((ROOT / "dvc.yaml").read_text())["stages"]
+# These reach a stage through the fingerprint in its recipe.
+LINEAR_FILES = {"longtail/scoring/linear.py", "longtail/training/linear.py"}
+
+
+def uncovered(stage, files):
+    deps = STAGES[stage]["deps"]
+    return {file for file in files if not any(f"{file}/".startswith(f"{dep}/") for dep in deps)}
+
+
+@pytest.mark.parametrize("stage", STAGES)
+def test_deps_cover_the_code_that_a_stage_imports(stage):
+    assert STAGES[stage]["cmd"] == f"python -m stages.{stage}"
+    files, _ = closure(f"stages.{stage}")
+    if any(dep.startswith("data/recipes") for dep in STAGES[stage]["deps"]):
+        files -= LINEAR_FILES
+    assert uncovered(stage, files) == set()
+
+
+@pytest.mark.parametrize("stage", sorted(set(STAGES) - {"configure"}))
+def test_a_stage_depends_on_no_python_file_that_it_does_not_import(stage):
+    listed = {dep for dep in STAGES[stage]["deps"] if dep.endswith(".py")}
+    assert listed <= closure(f"stages.{stage}")[0] - LINEAR_FILES
+
+
+def test_configure_sees_all_the_code_that_recipes_fingerprint():
+    modules = [*map(architectures.module_name, architectures.names()), "longtail.training.linear"]
+    assert uncovered("configure", {f for module in modules for f in closure(module)[0]}) == set()
+
+
+def modules_in(package):
+    paths = (ROOT / "longtail" / package).rglob("[!_]*.py")
+    return [".".join(path.relative_to(ROOT).with_suffix("").parts) for path in paths]
+
+
+@pytest.mark.parametrize(
+    ("package", "banned"),
+    [
+        ("corpora", {"torch", "transformers"}),
+        ("analysis", {"torch", "transformers"}),
+        ("reporting", {"torch", "transformers"}),
+        ("scoring", {"pytorch_lightning", "dvc", "longtail/training", "matplotlib"}),
+        ("nets", {"pytorch_lightning", "dvc", "longtail/training", "gensim"}),
+        ("", {"stages", "dvc"}),
+    ],
+)
+def test_imports_run_one_way(package, banned):
+    assert modules_in(package)
+    for module in modules_in(package):
+        files, outside = closure(module)
+        assert not banned & (outside | {file.rpartition("/")[0] for file in files}), module

@@ -1,0 +1,168 @@
+import json
+from collections import Counter
+from http.server import BaseHTTPRequestHandler
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.parquet as pq
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from sklearn.utils.class_weight import compute_class_weight
+
+import longtail
+from longtail import architectures, shards
+from longtail.runtime.fingerprints import files_fingerprint
+from longtail.training.data import Plan
+from longtail.training.examples import class_weights, gold_draws, pseudo_examples
+from longtail.training.module import Classifier, rate_factor
+from longtail.training.settings import Mix
+from tests.building import INSULT, PRAISE, assert_one_line_error, prepare, python, train
+
+NETWORKS = [arch for arch in architectures.names() if arch != architectures.LINEAR]
+
+
+def record(folder):
+    return json.loads((folder / "training.json").read_text())
+
+
+def test_class_weights():
+    labels = np.array([0] * 16 + [1] * 4 + [2])
+    expected = compute_class_weight("balanced", classes=np.arange(3), y=labels)
+    np.testing.assert_allclose(class_weights(labels, 3, "balanced"), expected)
+    np.testing.assert_allclose(class_weights(labels, 3, "sqrt"), [0.75, 1.5, 3])
+    np.testing.assert_allclose(class_weights(labels, 3, "none"), 1)
+
+
+def test_the_learning_rate_rises_then_falls():
+    factors = [rate_factor(step, 6, 0.34) for step in range(6)]
+    assert factors == [0.5, 1, 1, 0.75, 0.5, 0.25]
+    assert rate_factor(5, 6, None) == 1
+
+
+@given(st.integers(1, 60), st.integers(0, 90), st.integers(1, 9), st.integers(1, 4))
+def test_an_epoch_reads_every_row_and_gold_fills_its_share(gold, pseudo, batch_size, checks):
+    lengths = np.random.default_rng(0).integers(1, 40, gold + pseudo)
+    draws = gold_draws(gold, pseudo, Mix(min_confidence=0, labels="soft", gold_share=0.5))
+    plan = Plan(lengths, gold, draws, batch_size, 1, checks, seed=0)
+    rounds = [plan.round(number, 0) for number in range(plan.rounds_per_epoch)]
+    seen = Counter(row for batches in rounds for batch in batches for row in batch.tolist())
+    assert all(rounds)
+    assert all(seen[row] == 1 for row in range(gold, gold + pseudo))
+    assert sum(seen[row] for row in range(gold)) == max(gold, pseudo)
+    assert min(seen[row] for row in range(gold)) == max(1, pseudo // gold)
+
+
+def test_batches_are_grouped_by_length_and_shared_between_processes():
+    lengths = np.random.default_rng(0).integers(3, 80, 3200)
+    plan = Plan(lengths, 3200, 3200, 32, 2, 1, seed=0)
+    first, second = plan.round(0, 0), plan.round(0, 1)
+    assert len(first) == len(second) == 50
+    assert sorted(np.concatenate(first + second)) == list(range(3200))
+    assert sum(lengths[batch].max() * 32 for batch in first + second) < 1.03 * lengths.sum()
+    assert not np.array_equal(first[0], plan.round(1, 0)[0])
+
+
+@pytest.mark.parametrize("arch", NETWORKS)
+def test_an_interrupted_run_resumes_to_the_same_bytes(
+    arch, quick, tmp_path, monkeypatch, cache_home
+):
+    changes = quick | {"model.arch": arch, "train.epochs": 2, "train.checks_per_epoch": 2}
+    unbroken = train(tmp_path / "unbroken", changes)
+    steps, real_step = [], Classifier.training_step
+
+    def step(self, batch, index):
+        steps.append(self.global_step)
+        if len(steps) == 48:
+            raise ConnectionError
+        return real_step(self, batch, index)
+
+    monkeypatch.setattr(Classifier, "training_step", step)
+    with pytest.raises(ConnectionError):
+        train(tmp_path / "broken", changes)
+    assert not (tmp_path / "broken/models").exists()
+    resumed = train(tmp_path / "broken", changes)
+    assert steps[48:] == list(range(42, 56))  # 28 steps an epoch, and a check every 14
+    assert files_fingerprint(resumed) == files_fingerprint(unbroken)
+    assert not list(cache_home.rglob("*.ckpt"))
+
+
+def test_early_stopping_waits_for_patience_and_keeps_the_best(quick, tmp_path):
+    changes = quick | {"model.arch": "cnn_gru", "train.epochs": 30, "train.patience": 2}
+    noise = train(
+        tmp_path, changes, label_of=lambda row: "OFF" if int(row["id"][1:]) % 2 else "NOT"
+    )
+    curve, best = record(noise)["curve"], record(noise)["best_epoch"]
+    assert curve[-1]["epoch"] == best + 2 < 30
+    assert record(noise)["validation_macro_f1"] == max(p["validation_macro_f1"] for p in curve)
+
+
+@pytest.mark.parametrize("arch", NETWORKS)
+def test_bf16_trains_and_scores_on_a_cpu(arch, quick, tmp_path):
+    folder = train(
+        tmp_path, quick | {"model.arch": arch, "train.precision": "bf16", "train.epochs": 1}
+    )
+    assert record(folder)["precision"] == "bf16"
+    low, full = (
+        longtail.load(folder, device="cpu", precision=precision).predict_proba([INSULT, PRAISE])
+        for precision in ("bf16", "fp32")
+    )
+    assert 0 < np.abs(low - full).max() < 0.02
+
+
+def test_two_processes_train_one_model(quick, tmp_path):
+    prepare(tmp_path, quick | {"model.arch": "cnn_gru", "train.devices": 2, "train.epochs": 8})
+    arguments = ["-m", "stages.train", "--params", tmp_path / "params.yaml", "--out", tmp_path]
+    result = python(*arguments, GLOO_SOCKET_IFNAME="lo", MASTER_ADDR="127.0.0.1")
+    assert result.returncode == 0, result.stderr
+    assert record(tmp_path / "models/teacher")["processes"] == 2
+    model = longtail.load(tmp_path / "models/teacher")
+    assert list(model.predict([INSULT, PRAISE])) == ["OFF", "NOT"]
+
+
+def write_pseudo_labels(folder, texts, offensive):
+    folder.mkdir()
+    labels = ["OFF" if p > 0.5 else "NOT" for p in offensive]
+    columns = {"label": labels, "p_NOT": 1 - np.array(offensive), "p_OFF": offensive, "text": texts}
+    pq.write_table(pa.table(columns), folder / shards.shard_name(0))
+    shards.write_manifest(folder, [len(texts)])
+    return folder
+
+
+@pytest.mark.parametrize(
+    ("labels", "targets"), [("soft", [[0.1, 0.9], [0.8, 0.2]]), ("hard", [[0, 1], [1, 0]])]
+)
+def test_the_confidence_floor_and_the_kind_of_label(labels, targets, tmp_path):
+    folder = write_pseudo_labels(tmp_path / "labels", ["@a x", "y", "z"], [0.9, 0.6, 0.2])
+    mix = Mix(min_confidence=0.75, labels=labels, gold_share=0)
+    (examples,) = pseudo_examples(folder, ["NOT", "OFF"], "light", mix)
+    assert examples.texts == ["@USER x", "z"]
+    np.testing.assert_allclose(examples.targets, targets, atol=1e-6)
+
+
+@pytest.mark.parametrize("arch", architectures.names())
+def test_a_student_learns_what_only_the_pseudo_labels_teach(arch, quick, trained, tmp_path):
+    texts = [f"photos from the museum are up {n % 9}" for n in range(150)]
+    labels = write_pseudo_labels(tmp_path / "labels", texts, [0.95] * 150)
+    student = train(tmp_path, quick | {"student.arch": arch, "student.epochs": 5}, labels)
+    assert (record(student)["gold_rows"], record(student)["pseudo_rows"]) == (440, 150)
+    assert list(longtail.load(trained(arch)).predict(texts[:1])) == ["NOT"]
+    assert list(longtail.load(student).predict(texts[:1])) == ["OFF"]
+
+
+def test_an_unreachable_hub_gets_one_line_and_leaves_nothing(tmp_path, serve):
+    class Refusing(BaseHTTPRequestHandler):
+        def do_HEAD(self):
+            self.send_error(403)
+
+        do_GET = do_HEAD
+
+    prepare(tmp_path, {"model.bert.checkpoint": "someone/encoder"})
+    result = python(
+        *("-m", "stages.train", "--params", tmp_path / "params.yaml", "--out", tmp_path),
+        HF_ENDPOINT=serve(Refusing),
+        HF_HOME=str(tmp_path / "hub"),
+        HF_HUB_OFFLINE="0",
+    )
+    assert_one_line_error(result, "'someone/encoder'", "Hugging Face hub", "folder")
+    assert not (tmp_path / "models").exists()
