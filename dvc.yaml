@@ -14,15 +14,16 @@ stages:
       - longtail/__init__.py
       - longtail/analysis/metrics.py
       - longtail/architectures.py
-      - longtail/corpora/archives.py
       - longtail/corpora/catalogue.py
+      - longtail/corpora/data_settings.py
       - longtail/corpora/downloads.py
       - longtail/corpora/files.tsv
-      - longtail/corpora/pool_sources.py
-      - longtail/corpora/splits.py
-      - longtail/corpora/splitting.py
+      - longtail/corpora/hydration/answers.py
+      - longtail/corpora/hydration/settings.py
+      - longtail/corpora/hydration/store.py
+      - longtail/corpora/pool_settings.py
+      - longtail/corpora/split_settings.py
       - longtail/corpora/tables
-      - longtail/corpora/twins.py
       - longtail/hardware.py
       - longtail/hub.py
       - longtail/nets
@@ -53,12 +54,12 @@ stages:
       - stages/stage.py
       - longtail/__init__.py
       - longtail/corpora/catalogue.py
+      - longtail/corpora/data_settings.py
       - longtail/corpora/downloads.py
       - longtail/corpora/files.tsv
-      - longtail/corpora/pool_sources.py
+      - longtail/corpora/pool_settings.py
       - longtail/corpora/tables
       - longtail/runtime
-      - longtail/text/markup.py
     outs:
       - data/raw
 
@@ -67,14 +68,22 @@ stages:
     params: [data, hydrate]
     deps:
       - data/raw/gold
+      - data/inputs/training
+      - data/inputs/test
       - data/inputs/archives
+      - data/inputs/withdrawals
       - stages/hydrate.py
       - stages/stage.py
       - longtail/__init__.py
-      - longtail/corpora/archives.py
       - longtail/corpora/catalogue.py
+      - longtail/corpora/classes.py
+      - longtail/corpora/data_settings.py
+      - longtail/corpora/decay.py
       - longtail/corpora/downloads.py
       - longtail/corpora/gold.py
+      - longtail/corpora/hydration
+      - longtail/corpora/listings.py
+      - longtail/corpora/repeats.py
       - longtail/corpora/splits.py
       - longtail/corpora/tables
       - longtail/runtime
@@ -92,8 +101,13 @@ stages:
       - stages/split.py
       - stages/stage.py
       - longtail/__init__.py
+      - longtail/corpora/catalogue.py
+      - longtail/corpora/dates.py
+      - longtail/corpora/sides.py
+      - longtail/corpora/split_settings.py
       - longtail/corpora/splits.py
       - longtail/corpora/splitting.py
+      - longtail/corpora/tables
       - longtail/corpora/twins.py
       - longtail/runtime
       - longtail/text/markup.py
@@ -139,17 +153,22 @@ stages:
 
   pool:
     cmd: python -m stages.pool
-    params: [seed, pool]
+    params: [seed, pool, hydrate]
     deps:
       - data/splits
       - data/raw/pool
       - data/inputs/pool
+      - data/inputs/archives
+      - data/inputs/withdrawals
+      - metrics/hydrate.json
       - stages/pool.py
       - stages/stage.py
       - longtail/__init__.py
       - longtail/corpora/catalogue.py
       - longtail/corpora/downloads.py
+      - longtail/corpora/hydration
       - longtail/corpora/pool.py
+      - longtail/corpora/pool_settings.py
       - longtail/corpora/pool_sources.py
       - longtail/corpora/splits.py
       - longtail/corpora/tables
@@ -347,9 +366,12 @@ stages:
       - models/baseline/training.json
       - models/teacher/training.json
       - models/student
+      - data/pool
+      - data/pseudo_labels
       - stages/evaluate.py
       - stages/stage.py
       - longtail/__init__.py
+      - longtail/analysis/agreement.py
       - longtail/analysis/evaluation.py
       - longtail/analysis/metrics.py
       - longtail/analysis/results.py
@@ -357,6 +379,7 @@ stages:
       - longtail/corpora/splits.py
       - longtail/runtime
       - longtail/scoring/folder.py
+      - longtail/shards.py
     outs:
       - metrics/details.json: {cache: false}
       - metrics/probabilities.csv: {cache: false}
@@ -367,6 +390,7 @@ stages:
     metrics:
       - metrics/scores.json: {cache: false}
       - metrics/training.json: {cache: false}
+      - metrics/solid_agreement.json: {cache: false}
 
   report:
     cmd: python -m stages.report
@@ -377,6 +401,7 @@ stages:
       - metrics/hydrate.json
       - metrics/split.json
       - metrics/pool.json
+      - metrics/solid_agreement.json
       - plots/confusion.csv
       - plots/precision_recall.csv
       - plots/recall_by_uniqueness.csv

@@ -3,8 +3,22 @@
 seed: 0  # for training, trained vectors and the pool's sample
 
 data:
-  name: olid  # olid, dt, davidson, wz or sample
+  # olid, olid_b, olid_c, dt, davidson, wz, wz_pj, wz_s_amt, wz_s_exp, wz_s_gb, waseem, founta,
+  # sample, or custom for your own files
+  name: olid
   keep_both: false  # keep the few tweets that Waseem's sets call both racist and sexist
+  label_map: {}  # merges or renames labels, as in {racism: hate, sexism: hate}; null leaves one out
+  hate_classes: null  # null is the set's own, or those whose names tell
+  path: null  # for custom: a file, or a folder in which a later file's label wins
+  test_path: null  # for custom: your test set; without one, it is drawn
+  text_column: null  # these are needed only if the names are unusual
+  id_column: null
+  label_column: null
+  author_column: null
+  date_column: null
+  format: auto  # csv (any separator), jsonl, parquet, excel or lines
+  encoding: utf-8
+  sheet: null
 
 fetch:
   # Folders searched before downloading. LONGTAIL_MIRROR, if set, takes their place.
@@ -13,23 +27,31 @@ fetch:
 hydrate:
   # Files or folders of tweets with IDs. Each mirror's archives/ is read too.
   archives: []
+  max_posts: 0  # the most IDs to ask the X API for in a run, at up to $0.005 each
+  min_coverage: 0.5  # stop if a smaller share of any class has text
+  field_names: tweet  # or post, the newer spelling in the X API's specification
 
 split:
   seed: 0  # apart from the main seed, so that runs with other seeds share their test set
   validation: 0.1
   test: 0.1  # drawn only where the set has no official test
+  by_author: false  # keep each author on one side
+  validation_from: null  # a date such as "2024-01-31", from which tweets go to this side
+  test_from: null
+  day_first: null  # whether 01/02/2024 is in February; null stops at such a date
 
 pool:
-  # public, sample, custom or none (no student). auto is custom if a path is set, sample for the
-  # sample set, and otherwise public.
+  # public, sample, solid, custom or none (no student). auto is custom if a path is set, sample for
+  # the sample set, and otherwise public.
   name: auto
-  path: null  # your own file or folder of tweets
+  path: null  # for solid and custom: a file, zip or folder of tweets or of their IDs
   limit: auto  # the size of a uniform sample; null for all. auto is 20,000 of public, all of others
   shard_size: 10000
-  text_column: null  # needed only if the names are unusual
+  text_column: null  # these five as under data
   id_column: null
-  format: auto  # csv (any separator), jsonl, parquet or lines
+  format: auto
   encoding: utf-8
+  sheet: null
 
 embed:
   common_words: 40000  # kept besides the training set's words, for tweets yet to come

@@ -20,7 +20,8 @@ from transformers import pipeline
 
 import longtail
 from longtail import hardware
-from longtail.corpora.tables.reader import Layout, read_tweets
+from longtail.corpora.tables.layout import Layout
+from longtail.corpora.tables.reader import read_tweets
 from longtail.shards import read_manifest
 
 BATCH_SIZES = (1, 2, 4, 8, 16, 32, 64, 128, 256, 512)

@@ -3,14 +3,15 @@
 from pathlib import Path
 
 from longtail import hardware
-from longtail.corpora.archives import HydrateSettings
-from longtail.corpora.catalogue import DATA_SETS, DataSettings
+from longtail.corpora.data_settings import DataSettings
 from longtail.corpora.downloads import FetchSettings
-from longtail.corpora.pool_sources import PoolSettings
-from longtail.corpora.splitting import SplitSettings
+from longtail.corpora.hydration.settings import HydrateSettings
+from longtail.corpora.hydration.store import withdrawals_marker
+from longtail.corpora.pool_settings import PoolSettings
+from longtail.corpora.split_settings import SplitSettings
 from longtail.runtime.links import link_inputs
 from longtail.runtime.locations import project_path
-from longtail.runtime.outputs import whole_folder, write_json
+from longtail.runtime.outputs import whole_folder, write_json, write_text
 from longtail.runtime.params import Params
 from longtail.scoring.settings import ScoringSettings
 from longtail.training.recipes import read_recipes, vector_request
@@ -25,8 +26,7 @@ SECTIONS = (
 def main(params: Params, out: Path) -> None:
     params.allow_only("", SECTIONS)
     data = params.get("data", DataSettings)
-    mirrors = params.get("fetch", FetchSettings).mirror_folders()
-    archives = params.get("hydrate", HydrateSettings).archive_paths(mirrors)
+    sources = params.get("hydrate", HydrateSettings).sources(params.get("fetch", FetchSettings))
     params.get("split", SplitSettings)
     pool = params.get("pool", PoolSettings).resolved(data.name)
     for section in ("pseudo_label", "predict"):
@@ -36,8 +36,12 @@ def main(params: Params, out: Path) -> None:
     requests = {role: vector_request(params, recipes[role]) for role in ("teacher", "student")}
 
     with whole_folder(out / "data/inputs") as links, whole_folder(out / "data/recipes") as folder:
-        (links / "checked").touch()
-        link_inputs(links / "archives", [] if DATA_SETS[data.name].has_text else archives)
+        write_text(links / "checked", "The settings are valid.\n")
+        hydrates = data.may_need_hydration or pool.own_paths()
+        link_inputs(links / "archives", sources.archives if hydrates else [])
+        link_inputs(links / "withdrawals", [withdrawals_marker()] if hydrates else [])
+        for part, paths in data.own_paths().items():
+            link_inputs(links / part, paths)
         link_inputs(links / "pool", pool.own_paths())
         vector_paths = (path for request in requests.values() for path in request.own_paths())
         link_inputs(links / "vectors", list(dict.fromkeys(vector_paths)))

@@ -3,9 +3,9 @@
 import shutil
 from pathlib import Path
 
-from longtail.corpora.catalogue import DATA_SETS, DataSettings
+from longtail.corpora.data_settings import DataSettings
 from longtail.corpora.downloads import FetchSettings, locate, public_files
-from longtail.corpora.pool_sources import PoolSettings
+from longtail.corpora.pool_settings import PoolSettings
 from longtail.runtime.outputs import whole_folder, write_json
 from longtail.runtime.params import Params
 from stages.stage import run
@@ -18,7 +18,7 @@ def main(params: Params, out: Path) -> None:
     pool = params.get("pool", PoolSettings).resolved(data.name)
     mirrors = params.get("fetch", FetchSettings).mirror_folders()
     public = public_files()
-    wanted = {"gold": DATA_SETS[data.name].files, "pool": pool.catalogue_files()}
+    wanted = {"gold": data.catalogue_files(), "pool": pool.catalogue_files()}
     with whole_folder(out / "data/raw") as raw:
         for part, names in wanted.items():
             write_json(raw / part / "files.json", names)

@@ -2,19 +2,23 @@
 
 from pathlib import Path
 
-from longtail.corpora.archives import HydrateSettings
-from longtail.corpora.catalogue import DataSettings
+from longtail.corpora.data_settings import DataSettings
 from longtail.corpora.downloads import FetchSettings
 from longtail.corpora.gold import load_gold
+from longtail.corpora.hydration.settings import HydrateSettings
 from longtail.runtime.outputs import write_json
 from longtail.runtime.params import Params
 from stages.stage import run
 
 
 def main(params: Params, out: Path) -> None:
-    mirrors = params.get("fetch", FetchSettings).mirror_folders()
-    archives = params.get("hydrate", HydrateSettings).archive_paths(mirrors)
-    gold, account = load_gold(params.get("data", DataSettings), out / "data/raw/gold", archives)
+    settings = params.get("hydrate", HydrateSettings)
+    gold, account = load_gold(
+        params.get("data", DataSettings),
+        out / "data/raw/gold",
+        settings.sources(params.get("fetch", FetchSettings)),
+        settings.min_coverage,
+    )
     gold.save(out / "data/hydrated")
     write_json(out / "metrics/hydrate.json", account)
 

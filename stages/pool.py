@@ -2,11 +2,15 @@
 
 from pathlib import Path
 
+from longtail.corpora.downloads import FetchSettings
+from longtail.corpora.hydration.hydrate import describe
+from longtail.corpora.hydration.settings import HydrateSettings
 from longtail.corpora.pool import build_pool
-from longtail.corpora.pool_sources import PoolSettings, pool_tweets
+from longtail.corpora.pool_settings import PoolSettings
+from longtail.corpora.pool_sources import pool_tweets
 from longtail.corpora.splits import Splits
 from longtail.runtime.errors import LongtailError
-from longtail.runtime.outputs import write_json
+from longtail.runtime.outputs import read_json, write_json
 from longtail.runtime.params import Params, Seed
 from stages.stage import run
 
@@ -15,8 +19,12 @@ def main(params: Params, out: Path) -> None:
     gold = Splits.load(out / "data/splits")
     pool = params.get("pool", PoolSettings).resolved(gold.name)
     assert pool.limit != "auto"
+    # The labelled set and the pool draw on one budget.
+    asked = read_json(out / "metrics/hydrate.json").get("asked", 0)
+    hydrate = params.get("hydrate", HydrateSettings)
+    sources = hydrate.sources(params.get("fetch", FetchSettings), asked)
     account = build_pool(
-        pool_tweets(pool, out / "data/raw/pool"),
+        pool_tweets(pool, out / "data/raw/pool", sources),
         gold,
         out / "data/pool",
         limit=pool.limit,
@@ -25,8 +33,8 @@ def main(params: Params, out: Path) -> None:
     )
     if pool.name != "none" and not account["kept"]:
         raise LongtailError(
-            f"the pool has no tweet left of {account['read']} once blanks and twins of the "
-            "labelled set are gone; give it others, or set pool.name to none"
+            f"the pool has no tweet left of {account['read']:,} ({describe(account['dropped'])}); "
+            "give it others, name archives for its IDs, or set pool.name to none"
         )
     write_json(out / "metrics/pool.json", account)
 

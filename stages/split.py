@@ -2,8 +2,10 @@
 
 from pathlib import Path
 
+from longtail.corpora.catalogue import DATA_SETS
+from longtail.corpora.split_settings import SplitSettings
 from longtail.corpora.splits import Splits
-from longtail.corpora.splitting import SplitSettings, draw_split
+from longtail.corpora.splitting import draw_split
 from longtail.runtime.outputs import write_json
 from longtail.runtime.params import Params
 from stages.stage import run
@@ -11,7 +13,8 @@ from stages.stage import run
 
 def main(params: Params, out: Path) -> None:
     whole = Splits.load(out / "data/hydrated")
-    splits, account = draw_split(whole, params.get("split", SplitSettings))
+    settings = params.get("split", SplitSettings)
+    splits, account = draw_split(whole, settings, growing=whole.name not in DATA_SETS)
     splits.save(out / "data/splits")
     write_json(out / "metrics/split.json", account)
 

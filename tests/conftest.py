@@ -9,6 +9,7 @@ import pytest
 from hypothesis import settings
 
 from tests import building
+from tests.fake_x import FakeX
 
 # Tiny models gain nothing from threads, and crawl when those compete with another process.
 os.environ["OMP_NUM_THREADS"] = "1"
@@ -89,3 +90,14 @@ def serve():
     for server in servers:
         server.shutdown()
         server.server_close()
+
+
+@pytest.fixture
+def x(serve, cache_home, monkeypatch):
+    """A stand-in for the X API on loopback, with an empty tweet store."""
+    fake = FakeX()
+    monkeypatch.setenv("X_API_URL", serve(fake.handler()))
+    monkeypatch.setenv("X_BEARER_TOKEN", fake.TOKEN)
+    monkeypatch.setattr("longtail.corpora.hydration.api.BACK_OFF", 0.001)
+    yield fake
+    fake.release.set()

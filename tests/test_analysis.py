@@ -1,4 +1,5 @@
 import numpy as np
+import pyarrow as pa
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -6,6 +7,7 @@ from scipy.stats import binomtest
 from sklearn import metrics as reference
 
 from longtail.analysis import metrics
+from longtail.analysis.agreement import solid_agreement
 from longtail.analysis.evaluation import Outcome
 from longtail.analysis.intervals import wilson_interval
 from longtail.analysis.uniqueness import BINS, NO_WORDS, unique_vocabularies, uniqueness
@@ -18,11 +20,12 @@ def test_scores_equal_scikit_learns(pairs):
     options = {"labels": range(4), "zero_division": 0}
     expected = reference.precision_recall_fscore_support(true, predicted, **options)[:3]
     np.testing.assert_allclose(list(metrics.per_class(matrix).values()), expected)
+    hate = list({1, 3} & {*true, *predicted})
     assert metrics.headline(matrix, [1, 3]) == pytest.approx(
         {
-            "macro_f1": reference.f1_score(true, predicted, average="macro", **options),
+            "macro_f1": reference.f1_score(true, predicted, average="macro"),
             "micro_f1": reference.f1_score(true, predicted, average="micro", **options),
-            "hate_f1": expected[2][[1, 3]].mean(),
+            "hate_f1": expected[2][hate].mean() if hate else 0,
         }
     )
 
@@ -77,3 +80,23 @@ def test_wilson_intervals_equal_scipys(hits, count):
     expected = binomtest(hits, count).proportion_ci(method="wilson")
     ours = wilson_interval(np.array(hits / count), np.array(count))
     np.testing.assert_allclose(ours, expected, atol=1e-6)
+
+
+def test_agreement_with_solid_equals_scikit_learns_over_several_shards():
+    random = np.random.default_rng(0)
+    average = random.random(60)
+    ours = np.clip(average + random.normal(0, 0.3, 60), 0, 1)
+    pool = pa.table({"average": [None, *average]})
+    labels = pa.table({"label": ["OFF", *np.where(ours > 0.5, "OFF", "NOT")], "p_OFF": [1, *ours]})
+    true, predicted = average > 0.5, ours > 0.5
+    expected = {
+        "tweets": 60,
+        "same_label": reference.accuracy_score(true, predicted),
+        "kappa": reference.cohen_kappa_score(true, predicted),
+        "correlation": np.corrcoef(average, ours)[0, 1],
+        "offensive_precision": reference.precision_score(true, predicted),
+        "offensive_recall": reference.recall_score(true, predicted),
+    }
+    shards = [(pool[:25], labels[:25]), (pool[25:], labels[25:])]
+    assert solid_agreement(shards) == pytest.approx(expected, abs=1e-4)
+    assert "skipped" in solid_agreement([(pool[:1], labels[:1])])

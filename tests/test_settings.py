@@ -1,7 +1,7 @@
 import pytest
 
 from longtail import LongtailError, hardware
-from longtail.corpora.pool_sources import PoolSettings
+from longtail.corpora.pool_settings import PoolSettings
 from longtail.training.recipes import read_recipes
 from stages import configure
 from tests.building import write_params
@@ -19,6 +19,10 @@ from tests.building import write_params
         ({"model.bert.epochs": 0}, "model.bert.epochs: got 0; input should be greater than 0"),
         ({"student.labels": "fuzzy"}, "student.labels: got 'fuzzy'.*'hard' or 'soft'"),
         ({"pool.limit": "lots"}, "pool.limit: got 'lots'.*integer.*'auto'"),
+        ({"data.name": "custom"}, "needs data.path"),
+        ({"data.path": "mine.csv"}, "set data.name to custom"),
+        ({"data.hate_classes": [False]}, "put the name in quotes"),
+        ({"hydrate.max_posts": -1}, "hydrate.max_posts: got -1"),
         ({"pool.name": "custom"}, "needs pool.path"),
         ({"pool.name": "public", "pool.path": "a.csv"}, "would ignore pool.path"),
         ({"pool.path": "absent.csv"}, "absent.csv does not exist"),

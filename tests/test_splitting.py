@@ -1,20 +1,24 @@
 import random
+from datetime import date
 
 import pyarrow as pa
 import pytest
 
 from longtail import LongtailError
-from longtail.corpora.pool import build_pool
+from longtail.corpora.dates import tweet_date
+from longtail.corpora.pool import PoolTweet, build_pool
+from longtail.corpora.split_settings import SplitSettings
 from longtail.corpora.splits import Splits
-from longtail.corpora.splitting import SplitSettings, draw_split
+from longtail.corpora.splitting import draw_split
 from longtail.corpora.twins import twin_key
 from longtail.shards import read_shards
 
 
 def table(rows):
-    columns = {"id": pa.string(), "text": pa.string(), "label": pa.int64()}
-    rows = [{"id": str(n), "text": text, "label": label} for n, (text, label) in enumerate(rows)]
-    return pa.Table.from_pylist(rows, pa.schema(columns))
+    """From tuples of text, label and, if any, author and date."""
+    schema = dict.fromkeys(["id", "text", "label", "author", "date"], pa.string())
+    rows = [dict(zip(schema, (str(n), *row, "", ""), strict=False)) for n, row in enumerate(rows)]
+    return pa.Table.from_pylist(rows, pa.schema(schema | {"label": pa.int64()}))
 
 
 def whole(rows, **tests):
@@ -22,8 +26,15 @@ def whole(rows, **tests):
     return Splits("set", ["fine", "hate"], ["hate"], table(rows), table([]), tests)
 
 
-def split(rows, seed=0, **tests):
-    return draw_split(whole(rows, **tests), SplitSettings(seed=seed, validation=0.1, test=0.2))
+def split(rows, official=None, growing=False, **changes):
+    settings = {"seed": 0, "validation": 0.1, "test": 0.2, "by_author": False}
+    settings |= dict.fromkeys(["validation_from", "test_from", "day_first"]) | changes
+    tests = {"official": official} if official else {}
+    return draw_split(whole(rows, **tests), SplitSettings(**settings), growing=growing)
+
+
+def column(splits, name):
+    return [set(side[name].to_pylist()) for side in splits.tables]
 
 
 ROWS = [(f"tweet {number}", int(number < 20)) for number in range(200)]
@@ -75,9 +86,68 @@ def test_a_class_too_small_to_split_is_named():
         split(ROWS[17:])
 
 
+def test_new_rows_never_move_old_ones_in_a_growing_set():
+    rows = [(f"tweet {number}", number % 2) for number in range(3000)]
+    before, after = (column(split(part, growing=True)[0], "text") for part in (rows[:200], rows))
+    assert all(old <= new for old, new in zip(before, after, strict=True))
+    assert [len(side) / 3000 for side in after] == pytest.approx([0.7, 0.1, 0.2], abs=0.025)
+
+
+@pytest.mark.parametrize("growing", [False, True])
+def test_authors_stay_on_one_side_and_so_do_twins(growing):
+    rows = [(f"tweet {n % 500}", int(n % 500 < 150), f"author {n % 83}") for n in range(600)]
+    splits, account = split(rows, growing=growing, by_author=True)
+    for sides in (column(splits, "author"), column(splits, "text")):
+        assert sum(map(len, sides)) == len(set.union(*sides))
+    assert sum(map(len, splits.tables)) + account["dropped"]["twin_on_another_side"] == 600
+    with pytest.raises(LongtailError, match="no tweet's author is known"):
+        split(ROWS, by_author=True)
+
+
+def test_a_class_from_a_handful_of_authors_is_measured():
+    rows = [
+        (text, label, "busy" if label and n > 7 else str(n)) for n, (text, label) in enumerate(ROWS)
+    ]
+    assert split(rows)[1]["authors"]["hate"] == {"authors": 9, "tweets": 20, "share_of_top_5": 0.8}
+
+
+def test_a_split_by_date():
+    rows = [(f"tweet {n}", n % 2, "", f"2024-0{1 + n // 10}-01") for n in range(40)]
+    rows.append(("Tweet 39!", 1, "", "2024-01-01"))
+    splits, account = split(rows, validation_from="2024-03-01", test_from="2024-03-02")
+    assert column(splits, "date") == [{"2024-01-01", "2024-02-01"}, {"2024-03-01"}, {"2024-04-01"}]
+    assert account["dropped"]["twin_on_another_side"] == 1
+
+
+@pytest.mark.parametrize(
+    "written",
+    [
+        *("2018-10-11", "2018/10/11 09:00", "20181011", "11 Oct 2018", "October 11, 2018"),
+        *("Thu Oct 11 20:19:24 +0000 2018", "2018-10-10T23:00:00-05:00", "1539289164"),
+    ],
+)
+def test_dates_as_people_write_them(written):
+    assert tweet_date(written, "1", None) == date(2018, 10, 11)
+
+
+def test_a_doubtful_date_is_never_guessed():
+    with pytest.raises(LongtailError, match="could be 2024-01-02 or 2024-02-01"):
+        tweet_date("01/02/2024", "1", None)
+    assert tweet_date("01/02/2024", "1", True) == date(2024, 2, 1)
+    assert tweet_date("13.02.2024", "1", None) == date(2024, 2, 13)
+    for written in ("March 2024", "45321", "soon", ""):
+        with pytest.raises(LongtailError):
+            tweet_date(written, "1", None)
+
+
+def test_an_id_gives_its_tweets_date():
+    # X's documentation dates this post Wed Oct 10 20:19:24 +0000 2018.
+    assert tweet_date("", "1050118621198921728", None) == date(2018, 10, 10)
+
+
 def pool(tmp_path, tweets, limit=None, seed=0):
     gold = whole([("gold one", 0)], test=[("gold two", 1)])
-    pairs = [(str(number), text) for number, text in enumerate(tweets)]
+    pairs = [PoolTweet(str(number), text) for number, text in enumerate(tweets)]
     account = build_pool(pairs, gold, tmp_path / "pool", limit=limit, shard_size=2, seed=seed)
     return account, [shard["text"].to_pylist() for shard in read_shards(tmp_path / "pool")]
 

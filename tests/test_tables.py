@@ -2,7 +2,9 @@ import csv
 import gzip
 import io
 import json
+import zipfile
 
+import openpyxl
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
@@ -10,7 +12,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from longtail import LongtailError
-from longtail.corpora.tables.reader import Layout, read_rows, read_tweets
+from longtail.corpora.tables.layout import Layout
+from longtail.corpora.tables.reader import read_rows, read_tweets
 from longtail.corpora.tables.writer import write_tables
 
 CLEAN = [("007", "hello, world"), ("1231600000000000001", "NULL")]
@@ -131,3 +134,44 @@ def test_text_written_to_csv_cannot_run_as_a_formula(tmp_path):
     assert texts == ["'=1+1", "'@x", "' +a", "-5", "ok\ngo"]
     write_tables(iter([table]), table, tmp_path / "a.jsonl")
     assert json.loads((tmp_path / "a.jsonl").read_text().split("\n")[0])["text"] == "=1+1"
+
+
+def workbook(**sheets):
+    book, buffer = openpyxl.Workbook(), io.BytesIO()
+    for name, rows in sheets.items():
+        sheet = book.create_sheet(name)
+        for row in rows:
+            sheet.append(row)
+    book.save(buffer)
+    return buffer.getvalue()
+
+
+def test_excel_finds_the_table_among_sheets_and_titles(tmp_path):
+    rows = [["Export"], [], ["ID", "Tweet"], *CLEAN, [], [3, 123], [4, None], [5, "=1+1"]]
+    content = workbook(notes=[["see the next sheet"]], data=rows)
+    assert read(tmp_path / "a.xlsx", content) == [*CLEAN, ("3", "123"), ("4", ""), ("5", "=1+1")]
+    two = workbook(may=[["text"], ["a"]], june=[["text"], ["b"]])
+    with pytest.raises(LongtailError, match="sheets 'may', 'june' with --sheet"):
+        read(tmp_path / "a.xlsx", two)
+    assert read(tmp_path / "a.xlsx", two, sheet="June") == [("1", "b")]
+
+
+def test_text_written_to_excel_stays_text(tmp_path):
+    table = pa.table({"id": ["1231600000000000001"], "=text": ["=1+1"], "p": [0.5]})
+    write_tables(iter([table]), table, tmp_path / "a.xlsx")
+    sheet = openpyxl.load_workbook(tmp_path / "a.xlsx").active
+    assert [cell.value for cell in sheet[2]] == ["1231600000000000001", "=1+1", 0.5]
+    assert [cell.data_type for row in sheet for cell in row] == [*"sssss", "n"]
+
+
+def test_a_zip_is_read_in_natural_order_without_its_notes(tmp_path):
+    buffer = io.BytesIO()
+    with zipfile.ZipFile(buffer, "w") as archive:
+        for name in ("x/10.txt", "x/9.txt", "x/README.txt", "__MACOSX/._9.txt"):
+            archive.writestr(name, name)
+    assert read(tmp_path / "a.zip", buffer.getvalue()) == [("1", "x/9.txt"), ("2", "x/10.txt")]
+
+
+def test_a_json_list_is_a_table(tmp_path):
+    content = json.dumps([{"id": identity, "text": text} for identity, text in CLEAN], indent=2)
+    assert read(tmp_path / "a.json", content) == CLEAN

@@ -24,13 +24,17 @@ def per_class(matrix: np.ndarray) -> dict[str, np.ndarray]:
     }
 
 
-def macro_f1(matrix: np.ndarray) -> float:
-    return float(per_class(matrix)["f1"].mean())
+def macro_f1(matrix: np.ndarray, classes: Sequence[int] | None = None) -> float:
+    """The mean F1 of `classes`, or of all, less any that is neither present nor predicted."""
+    counted = np.flatnonzero(matrix.sum(axis=0) + matrix.sum(axis=1))
+    if classes is not None:
+        counted = np.intersect1d(counted, classes)
+    return float(per_class(matrix)["f1"][counted].mean()) if len(counted) else 0.0
 
 
 def headline(matrix: np.ndarray, hate: Sequence[int]) -> dict[str, float]:
     return {
         "macro_f1": macro_f1(matrix),
         "micro_f1": float(matrix.trace() / matrix.sum()),
-        "hate_f1": float(per_class(matrix)["f1"][list(hate)].mean()),
+        "hate_f1": macro_f1(matrix, hate),
     }

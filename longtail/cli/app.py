@@ -2,6 +2,8 @@
 
 from typer import Typer
 
+from longtail.cli.forget import forget
+from longtail.cli.hydrate import hydrate
 from longtail.cli.label import label
 from longtail.cli.normalise import normalise
 from longtail.cli.predict import predict
@@ -16,7 +18,7 @@ def main() -> None:
         pretty_exceptions_enable=False,
         rich_markup_mode=None,
     )
-    for command in (predict, label, normalise):
+    for command in (predict, label, normalise, hydrate, forget):
         app.command()(command)
     with reporting_errors():
         app(prog_name="longtail")

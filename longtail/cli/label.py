@@ -24,22 +24,23 @@ def label(
     id_column: options.IdColumn = None,
     file_format: options.Format = "auto",
     encoding: options.Encoding = "utf-8",
+    sheet: options.Sheet = None,
 ) -> None:
     """Label any number of tweets into Parquet shards. Run it again to resume.
 
     Example: longtail label models/teacher january.jsonl.gz february.jsonl.gz -o labelled
     """
-    from longtail.corpora.tables.reader import Layout, data_files, read_tweets
+    from longtail.corpora.tables.layout import Layout
+    from longtail.corpora.tables.reader import read_tweets
     from longtail.runtime.fingerprints import files_fingerprint
     from longtail.scoring.labelling import label_into
 
     for source in sources:
         if source.resolve() in (output.resolve(), *output.resolve().parents):
             raise LongtailError(f"{output} lies within the input {source}; choose another folder")
-    for file in data_files(sources):
-        if file.match("part-*.parquet") and file.resolve().parent == output.resolve():
-            raise LongtailError(f"{file} is an input, which would be lost; choose another folder")
-    layout = Layout({"text": text_column, "id": id_column}, file_format, encoding)
+        if source.match("part-*.parquet") and source.resolve().parent == output.resolve():
+            raise LongtailError(f"{source} is an input, which would be lost; choose another folder")
+    layout = Layout({"text": text_column, "id": id_column}, file_format, encoding, sheet)
     tables = read_tweets(sources, layout, shard_size, keep_columns)
     model = longtail.load(model_folder, device=device, precision=precision)
     label_into(output, model, files_fingerprint(model_folder), tables, overwrite=overwrite)

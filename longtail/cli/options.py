@@ -5,7 +5,7 @@ from typing import Annotated, Literal
 
 from typer import Argument, Option
 
-_FILES = "CSV, TSV, JSON Lines, Parquet or a line a tweet; a folder of them; or - for stdin."
+_FILES = "CSV, TSV, JSON Lines, Parquet, Excel or a line a tweet; a folder or zip; - for stdin."
 
 ModelFolder = Annotated[Path, Argument(metavar="MODEL", help="A model folder.")]
 Input = Annotated[Path, Argument(metavar="INPUT", help=_FILES)]
@@ -22,7 +22,15 @@ KeepColumns = Annotated[
 TextColumn = Annotated[str | None, Option(help="The text's column, if its name is unusual.")]
 IdColumn = Annotated[str | None, Option(help="The ID's column, if its name is unusual.")]
 Format = Annotated[
-    Literal["auto", "csv", "jsonl", "parquet", "lines"],
+    Literal["auto", "csv", "jsonl", "parquet", "excel", "lines"],
     Option("--format", help="The input's format; csv covers any separator."),
 ]
+Sheet = Annotated[str | None, Option(help="The Excel sheet, if several hold tweets.")]
 Encoding = Annotated[str, Option(help="The input's encoding.")]
+
+MaxPosts = Annotated[
+    int, Option(min=0, help="The most IDs to ask the X API for, at up to $0.005 each.")
+]
+FieldNames = Annotated[
+    Literal["tweet", "post"], Option(help="Which spelling of its field names to send the X API.")
+]

@@ -13,7 +13,7 @@ def predict(
     source: options.Input,
     output: Annotated[
         Path | None,
-        Option("--output", "-o", help="A .csv, .tsv, .jsonl or .parquet file; else CSV on stdout."),
+        Option("--output", "-o", help="A .csv, .tsv, .jsonl, .parquet or .xlsx file."),
     ] = None,
     keep_columns: options.KeepColumns = False,
     device: options.Device = "auto",
@@ -22,14 +22,18 @@ def predict(
     id_column: options.IdColumn = None,
     file_format: options.Format = "auto",
     encoding: options.Encoding = "utf-8",
+    sheet: options.Sheet = None,
 ) -> None:
     """Give each tweet a label and a probability for each class, in the input's order.
+
+    Without --output, CSV goes to stdout.
 
     Example: longtail predict models/teacher tweets.csv -o predictions.csv
     """
     import pyarrow as pa
 
-    from longtail.corpora.tables.reader import Layout, read_tweets
+    from longtail.corpora.tables.layout import Layout
+    from longtail.corpora.tables.reader import read_tweets
     from longtail.corpora.tables.writer import check_target, write_tables
     from longtail.runtime.console import progress
     from longtail.scoring.model import CHUNK
@@ -38,7 +42,7 @@ def predict(
     check_target(output)
     if output and output.resolve() == source.resolve():
         raise LongtailError(f"{output} is the input, which would be lost; choose another output")
-    layout = Layout({"text": text_column, "id": id_column}, file_format, encoding)
+    layout = Layout({"text": text_column, "id": id_column}, file_format, encoding, sheet)
     tables = read_tweets([source], layout, CHUNK, keep_columns)
     model = longtail.load(model_folder, device=device, precision=precision)
     nothing = pa.table(dict.fromkeys(["id", "text"], pa.array([], pa.string())))

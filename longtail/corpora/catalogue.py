@@ -3,10 +3,6 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 
-from pydantic import field_validator
-
-from longtail.runtime.params import Settings
-
 SAMPLE_TWEETS = "sample/tweets.csv"
 DAVIDSON_TWEETS = "davidson/labeled_data.csv"
 
@@ -20,7 +16,7 @@ class OfficialTest:
 @dataclass(frozen=True)
 class DataSet:
     file: str
-    label_column: str
+    label_column: str | None  # None where the file has no header
     labels: Mapping[str, str]  # from the file's labels to class names, in the classes' order
     hate_classes: tuple[str, ...]
     has_text: bool = True
@@ -32,44 +28,57 @@ class DataSet:
 
 
 BOTH = "both"  # Waseem's label for a tweet that is racist and sexist: a few dozen rows at most
+NO_LABEL = "NULL"  # OLID's label at a level that does not apply to the tweet
+
+
+def _same(*classes: str) -> dict[str, str]:
+    return {name: name for name in classes}
+
+
+def _olid(level: str, classes: tuple[str, ...], hateful: str) -> DataSet:
+    suffix = "" if level == "a" else f"_{level}"
+    tests = {
+        f"olid{suffix}": OfficialTest(
+            f"olid/testset-level{level}.tsv", f"olid/labels-level{level}.csv"
+        ),
+        f"offenseval2020{suffix}": OfficialTest(
+            f"offenseval2020/test_{level}_tweets.tsv",
+            f"offenseval2020/english{level.upper()}-goldlabels.csv",
+        ),
+    }
+    file = "olid/olid-training-v1.0.tsv"
+    return DataSet(file, f"subtask_{level}", _same(*classes), (hateful,), tests=tests)
+
+
+def _zhang(name: str) -> DataSet:
+    labels = {"0": "racism", "1": "sexism", "2": "neither", "3": BOTH}
+    return DataSet(f"zhang/{name}.csv", "class", labels, ("racism", "sexism", BOTH), has_text=False)
+
 
 DATA_SETS = {
-    "olid": DataSet(
-        "olid/olid-training-v1.0.tsv",
-        "subtask_a",
-        {"NOT": "NOT", "OFF": "OFF"},
-        ("OFF",),
-        tests={
-            "olid": OfficialTest("olid/testset-levela.tsv", "olid/labels-levela.csv"),
-            "offenseval2020": OfficialTest(
-                "offenseval2020/test_a_tweets.tsv", "offenseval2020/englishA-goldlabels.csv"
-            ),
-        },
-    ),
+    "olid": _olid("a", ("NOT", "OFF"), "OFF"),
+    "olid_b": _olid("b", ("TIN", "UNT"), "TIN"),
+    "olid_c": _olid("c", ("IND", "GRP", "OTH"), "GRP"),
     "dt": DataSet(
         DAVIDSON_TWEETS, "class", {"0": "hate", "1": "not_hate", "2": "not_hate"}, ("hate",)
     ),
     "davidson": DataSet(
         DAVIDSON_TWEETS, "class", {"0": "hate", "1": "offensive", "2": "neither"}, ("hate",)
     ),
-    "wz": DataSet(
-        "zhang/wz.csv",
-        "class",
-        {"0": "racism", "1": "sexism", "2": "neither", "3": BOTH},
-        ("racism", "sexism", BOTH),
+    **{name: _zhang(name) for name in ("wz", "wz_pj", "wz_s_amt", "wz_s_exp", "wz_s_gb")},
+    "waseem": DataSet(
+        "waseem/NAACL_SRW_2016.csv",
+        None,
+        {"racism": "racism", "sexism": "sexism", "none": "neither"},
+        ("racism", "sexism"),
         has_text=False,
     ),
-    "sample": DataSet(SAMPLE_TWEETS, "label", {"NOT": "NOT", "OFF": "OFF"}, ("OFF",)),
+    "founta": DataSet(
+        "founta/hatespeech_labels.csv",
+        "label",
+        _same("hateful", "abusive", "spam", "normal"),
+        ("hateful",),
+        has_text=False,
+    ),
+    "sample": DataSet(SAMPLE_TWEETS, "label", _same("NOT", "OFF"), ("OFF",)),
 }
-
-
-class DataSettings(Settings):
-    name: str
-    keep_both: bool
-
-    @field_validator("name")
-    @classmethod
-    def _in_catalogue(cls, name: str) -> str:
-        if name not in DATA_SETS:
-            raise ValueError(f"choose one of {', '.join(DATA_SETS)}")
-        return name

@@ -1,106 +1,101 @@
-"""A catalogue set as labelled rows with text, and an account of the rows that were lost."""
+"""A data set as labelled rows with text, and an account of the rows that were lost."""
 
-import csv
-from collections import Counter, defaultdict
-from collections.abc import Iterable, Sequence
+from collections import Counter
+from collections.abc import Sequence
+from itertools import chain
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 import pyarrow as pa
 
-from longtail.corpora.archives import find_texts
-from longtail.corpora.catalogue import BOTH, DATA_SETS, DataSet, DataSettings, OfficialTest
+from longtail.corpora import listings
+from longtail.corpora.catalogue import BOTH, DATA_SETS
+from longtail.corpora.classes import check_classes, class_of_label, hate_classes
+from longtail.corpora.data_settings import DataSettings
+from longtail.corpora.decay import with_texts
+from longtail.corpora.hydration.settings import Sources
+from longtail.corpora.listings import Tweet
+from longtail.corpora.repeats import one_row_per_tweet
 from longtail.corpora.splits import Splits
-from longtail.corpora.tables.reader import Layout, read_rows
 from longtail.runtime.errors import LongtailError
 
-
-class Tweet(NamedTuple):
-    id: str
-    text: str
-    label: str
+_TRAINING = ""  # the part that is no test set
 
 
 def load_gold(
-    settings: DataSettings, raw: Path, archives: Sequence[Path]
+    settings: DataSettings, raw: Path, sources: Sources, min_coverage: float
 ) -> tuple[Splits, dict[str, Any]]:
-    """The set before splitting: every row outside its official tests is in `training`."""
-    data_set = DATA_SETS[settings.name]
-    listed = _read_training(data_set, raw)
+    """The set before splitting: every row outside its official tests is in `training`.
+
+    All that can be checked without the tweets' text is checked before any money is spent.
+    """
+    listed = _listed(settings, raw)
+    data_set = DATA_SETS.get(settings.name)
+    labels = (t.label for files in listed.values() for file in files for t in file)
+    class_of = class_of_label(labels, settings.label_map)
     dropped: Counter[str] = Counter()
 
-    tweets = _one_row_per_id(listed, dropped)
-    dropped["class_both"] = 0 if settings.keep_both else sum(t.label == BOTH for t in tweets)
-    tweets = [tweet for tweet in tweets if settings.keep_both or tweet.label != BOTH]
-    if not data_set.has_text:
-        texts = find_texts({tweet.id for tweet in tweets}, archives)
-        if not texts:
-            raise LongtailError(
-                f"{settings.name} is published as tweet IDs, and no archive holds any of them; "
-                "name your archives in hydrate.archives, or put them under a mirror's archives/"
-            )
-        dropped["not_in_archives"] = len(tweets) - len(texts)
-        tweets = [tweet._replace(text=texts[tweet.id]) for tweet in tweets if tweet.id in texts]
+    def reason_to_drop(tweet: Tweet) -> str | None:
+        if not tweet.label:
+            return "left_out_by_label_map"
+        return "class_both" if data_set and tweet.label == BOTH and not settings.keep_both else None
 
-    classes = list(dict.fromkeys(data_set.labels.values()))
-    classes = [name for name in classes if name != BOTH or any(t.label == BOTH for t in tweets)]
-    splits = Splits(
-        name=settings.name,
-        classes=classes,
-        hate_classes=[name for name in classes if name in data_set.hate_classes],
-        training=_table(tweets, classes),
-        validation=_table([], classes),
-        tests={name: _table(_read_test(t, raw), classes) for name, t in data_set.tests.items()},
+    parts = {}
+    for part, files in listed.items():
+        dropped["no_label"] += sum(not tweet.label for file in files for tweet in file)
+        files = [[t._replace(label=class_of[t.label]) for t in file if t.label] for file in files]
+        official = data_set and part in data_set.tests
+        tweets = files[0] if official else one_row_per_tweet(files, dropped)
+        dropped.update(filter(None, map(reason_to_drop, tweets)))
+        parts[part] = [tweet for tweet in tweets if not reason_to_drop(tweet)]
+    two_labels = dropped.pop("ids_with_two_labels", 0)
+
+    present = {tweet.label for tweet in parts[_TRAINING]}
+    order = [class_of.get(name, name) for name in data_set.labels.values()] if data_set else []
+    classes = [name for name in dict.fromkeys([*order, *sorted(present)]) if name in present]
+    check_classes(classes, settings.path or settings.name)
+    if unseen := {tweet.label for tweet in chain(*parts.values())} - present:
+        raise LongtailError(
+            f"the test set has the class {min(unseen)!r}, which training lacks; "
+            "merge it or leave it out with data.label_map"
+        )
+    usual = [class_of.get(name, name) for name in data_set.hate_classes] if data_set else []
+    hateful = hate_classes(classes, settings.hate_classes, present.intersection(usual))
+
+    found, hydration = with_texts(parts, sources, min_coverage, dropped)
+    tables = {part: _table(tweets, classes) for part, tweets in found.items()}
+    if any(not len(table) for table in tables.values()):
+        raise LongtailError(f"{settings.test_path} has no labelled tweet; check data.test_path")
+    training = tables.pop(_TRAINING)
+    listed_counts = Counter(
+        class_of[t.label] or t.label for t in chain(*listed[_TRAINING]) if t.label
     )
-    return splits, {
-        "listed": dict(sorted(Counter(tweet.label for tweet in listed).items())),
-        "kept": dict(sorted(Counter(tweet.label for tweet in tweets).items())),
-        "dropped": dict(+dropped),
+    return Splits(settings.name, classes, hateful, training, _table([], classes), tables), {
+        "listed": dict(sorted(listed_counts.items())),
+        "kept": dict(sorted(Counter(tweet.label for tweet in found[_TRAINING]).items())),
+        "dropped": dict(sorted((+dropped).items())),
+        "ids_with_two_labels": two_labels,
+        **hydration,
     }
 
 
-def _read_training(data_set: DataSet, raw: Path) -> list[Tweet]:
-    path = raw / data_set.file
-    needed = ("text" if data_set.has_text else "id", "label")
-    tweets = []
-    for number, row in enumerate(read_rows(path, Layout({"label": data_set.label_column}), needed)):
-        if (label := row.values["label"]) not in data_set.labels:
-            raise LongtailError(
-                f"{path}: row {number + 1} has the label {label!r}; "
-                f"use one of {', '.join(data_set.labels)}"
-            )
-        identity = row.values.get("id", str(number + 1))
-        tweets.append(Tweet(identity, row.values.get("text", ""), data_set.labels[label]))
-    return tweets
-
-
-def _read_test(test: OfficialTest, raw: Path) -> list[Tweet]:
-    lines = (raw / test.labels).read_text(encoding="utf-8").splitlines()
-    labels = {identity: label for identity, label in csv.reader(lines)}  # noqa: C416
-    rows = (row.values for row in read_rows(raw / test.tweets, Layout()))
-    return [Tweet(row["id"], row["text"], labels[row["id"]]) for row in rows]
-
-
-def _one_row_per_id(tweets: Iterable[Tweet], dropped: Counter[str]) -> list[Tweet]:
-    """An ID listed twice is kept once if its labels agree, and dropped if they do not."""
-    by_id = defaultdict(list)
-    for tweet in tweets:
-        by_id[tweet.id].append(tweet)
-    kept = []
-    for rows in by_id.values():
-        if len({row.label for row in rows}) > 1:
-            dropped["conflicting_labels"] += len(rows)
-        else:
-            dropped["repeated_id"] += len(rows) - 1
-            kept.append(rows[0])
-    return kept
+def _listed(settings: DataSettings, raw: Path) -> dict[str, list[list[Tweet]]]:
+    """Each part's files' rows."""
+    own, layout = settings.own_paths(), settings.layout()
+    if data_set := DATA_SETS.get(settings.name):
+        parts = {_TRAINING: [listings.catalogue_training(data_set, raw)]}
+        parts |= {name: [listings.catalogue_test(t, raw)] for name, t in data_set.tests.items()}
+    else:
+        parts = {_TRAINING: listings.own_files(own["training"], layout)}
+    if own["test"]:
+        parts[settings.name] = listings.own_files(own["test"], layout)
+    return parts
 
 
 def _table(tweets: Sequence[Tweet], classes: list[str]) -> pa.Table:
-    return pa.table(
-        {
-            "id": pa.array([tweet.id for tweet in tweets], pa.string()),
-            "text": pa.array([tweet.text for tweet in tweets], pa.string()),
-            "label": pa.array([classes.index(tweet.label) for tweet in tweets], pa.int64()),
-        }
-    )
+    rows = [
+        tweet._asdict() | {"id": tweet.id or str(number), "label": classes.index(tweet.label)}
+        for number, tweet in enumerate(tweets, start=1)
+    ]
+    schema = {name: pa.int64() if name == "label" else pa.string() for name in Tweet._fields}
+    return pa.Table.from_pylist(rows, pa.schema(schema))

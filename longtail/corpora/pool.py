@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Iterable, Iterator
 from itertools import islice
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import pyarrow as pa
 import pyarrow.parquet as pq
@@ -17,8 +17,15 @@ from longtail.runtime.console import progress
 from longtail.runtime.outputs import whole_folder
 
 
+class PoolTweet(NamedTuple):
+    id: str
+    text: str
+    average: float | None = None  # SOLID's confidence that it is offensive
+    missing: str = ""  # why hydration found no text
+
+
 def build_pool(
-    tweets: Iterable[tuple[str, str]],
+    tweets: Iterable[PoolTweet],
     gold: Splits,
     target: Path,
     *,
@@ -26,7 +33,7 @@ def build_pool(
     shard_size: int,
     seed: int,
 ) -> dict[str, Any]:
-    """Write (id, text) pairs as shards, and count what was dropped, by reason.
+    """Write the tweets as shards, and count what was dropped, by reason.
 
     With a `limit`, a seeded uniform sample of the remaining tweets is kept.
     """
@@ -34,19 +41,21 @@ def build_pool(
     dropped = Counter(empty_text=0, twin_of_gold=0, twin_in_pool=0)
     seen: set[bytes] = set()
 
-    def distinct() -> Iterator[tuple[bytes, str, str]]:
+    def distinct() -> Iterator[tuple[bytes, PoolTweet]]:
         with progress("reading the pool", "tweets") as bar:
-            for identity, text in tweets:
+            for tweet in tweets:
                 bar.update()
-                if not text.strip():
+                if tweet.missing:
+                    dropped[tweet.missing] += 1
+                elif not tweet.text.strip():
                     dropped["empty_text"] += 1
-                elif (key := twin_key(text)) in labelled:
+                elif (key := twin_key(tweet.text)) in labelled:
                     dropped["twin_of_gold"] += 1
                 elif key in seen:
                     dropped["twin_in_pool"] += 1
                 else:
                     seen.add(key)
-                    yield key, identity, text
+                    yield key, tweet
 
     rows = distinct()
     if limit is not None:
@@ -54,8 +63,10 @@ def build_pool(
     sizes: list[int] = []
     with whole_folder(target) as folder:
         while chunk := list(islice(rows, shard_size)):
-            _, ids, texts = zip(*chunk, strict=True)
-            table = pa.table({"id": ids, "text": texts})
+            ids, texts, averages, _ = zip(*(tweet for _, tweet in chunk), strict=True)
+            table = pa.table(
+                {"id": ids, "text": texts, "average": pa.array(averages, pa.float64())}
+            )
             pq.write_table(table, folder / shards.shard_name(len(sizes)))
             sizes.append(len(chunk))
         shards.write_manifest(folder, sizes)

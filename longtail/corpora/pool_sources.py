@@ -1,66 +1,76 @@
-"""The `pool` block, and where each pool's tweets come from."""
+"""Streaming a pool's tweets, hydrating those that are given as IDs."""
 
 from collections.abc import Iterator
+from contextlib import ExitStack
+from itertools import islice
 from pathlib import Path
-from typing import Literal, Self
 
-from pydantic import PositiveInt, model_validator
+from longtail.corpora.hydration.answers import Status
+from longtail.corpora.hydration.hydrate import hydrated
+from longtail.corpora.hydration.id_files import read_ids
+from longtail.corpora.hydration.results import CHUNK, Results
+from longtail.corpora.hydration.settings import Sources
+from longtail.corpora.pool import PoolTweet
+from longtail.corpora.pool_settings import PoolSettings
+from longtail.corpora.tables.files import File, data_files
+from longtail.corpora.tables.ids import parse_id
+from longtail.corpora.tables.layout import Layout
+from longtail.corpora.tables.reader import Row, read_rows
+from longtail.runtime.errors import LongtailError
 
-from longtail.corpora.catalogue import DAVIDSON_TWEETS
-from longtail.corpora.downloads import public_files
-from longtail.corpora.tables.formats import Format
-from longtail.corpora.tables.reader import Layout, data_files, read_rows
-from longtail.runtime.locations import project_path
-from longtail.runtime.params import Settings
-
-SAMPLE_POOL = "sample/pool.txt"
-PUBLIC_LIMIT = 20_000
-
-
-class PoolSettings(Settings):
-    name: Literal["auto", "public", "sample", "custom", "none"]
-    path: str | None
-    limit: PositiveInt | Literal["auto"] | None
-    shard_size: PositiveInt
-    text_column: str | None
-    id_column: str | None
-    format: Format
-    encoding: str
-
-    @model_validator(mode="after")
-    def _path_fits_name(self) -> Self:
-        if self.name == "custom" and not self.path:
-            raise ValueError("name custom needs pool.path, a file or folder of tweets")
-        if self.name in ("public", "sample") and self.path:
-            raise ValueError(f"name {self.name} would ignore pool.path; set pool.name to custom")
-        return self
-
-    def resolved(self, data_name: str) -> Self:
-        """The same settings with `auto` worked out."""
-        name = self.name
-        if name == "auto":
-            name = "custom" if self.path else "sample" if data_name == "sample" else "public"
-        limit = self.limit
-        if limit == "auto":
-            limit = PUBLIC_LIMIT if name == "public" else None
-        return self.model_copy(update={"name": name, "limit": limit})
-
-    def catalogue_files(self) -> list[str]:
-        if self.name == "public":
-            return [*(n for n in public_files() if n.startswith("tweeteval/")), DAVIDSON_TWEETS]
-        return [SAMPLE_POOL] if self.name == "sample" else []
-
-    def own_paths(self) -> list[Path]:
-        return [project_path(self.path)] if self.path and self.name != "none" else []
+_WANTED = ("id", "average")
 
 
-def pool_tweets(settings: PoolSettings, raw: Path) -> Iterator[tuple[str, str]]:
-    """Each tweet's ID, or else its row number, and its text. `settings` are resolved."""
-    columns = {"text": settings.text_column, "id": settings.id_column}
-    own = Layout(columns, settings.format, settings.encoding)
-    files = [(path, own) for path in data_files(settings.own_paths())]
-    for name in settings.catalogue_files():
-        files.append((raw / name, Layout(file_format="lines" if name.endswith(".txt") else "csv")))
-    rows = (row.values for path, layout in files for row in read_rows(path, layout))
-    for number, row in enumerate(rows, start=1):
-        yield row.get("id", str(number)), row["text"]
+def pool_tweets(settings: PoolSettings, raw: Path, sources: Sources) -> Iterator[PoolTweet]:
+    """A row without an ID gets its number. `settings` are resolved."""
+    own, layout = data_files(settings.own_paths()), settings.layout()
+    if settings.name == "solid":
+        # The releases come with levels B and C, whose tweets are among level A's.
+        own = [file for file in own if "task_a" in file.name.lower()] or own
+    bare = [file for file in own if _holds_ids_only(file, layout)]
+    number = 0
+    with ExitStack() as stack:
+        if bare:
+            results = stack.enter_context(hydrated(read_ids(bare, layout, "either"), sources))
+        files = [(file, layout) for file in own] + [
+            (raw / name, Layout(file_format="lines" if name.endswith(".txt") else "csv"))
+            for name in settings.catalogue_files()
+        ]
+        for file, layout in files:
+            if any(file is other for other in bare):
+                yield from _hydrated_rows(file, read_rows(file, layout, "either", _WANTED), results)
+                continue
+            for row in read_rows(file, layout, "text", _WANTED):
+                number += 1
+                identity = row.values.get("id", str(number))
+                yield PoolTweet(identity, row.values["text"], _average(file, row))
+
+
+def _holds_ids_only(file: File, layout: Layout) -> bool:
+    first = next(read_rows(file, layout, "either", wanted=()), None)
+    return first is not None and "text" not in first.values
+
+
+def _hydrated_rows(file: File, rows: Iterator[Row], results: Results) -> Iterator[PoolTweet]:
+    rows = (row for row in rows if row.values.get("id") or row.values.get("text"))
+    while chunk := list(islice(rows, CHUNK)):
+        if with_text := [row for row in chunk if "text" in row.values]:
+            raise LongtailError(
+                f"{file}: {with_text[0].place} has text, but the first row has only an ID; "
+                "put the two kinds of row in separate files"
+            )
+        answers = results.get([parse_id(row.values["id"], row.place) for row in chunk])
+        for row, answer in zip(chunk, answers, strict=True):
+            missing = "" if answer.status == Status.FOUND else answer.status.key
+            yield PoolTweet(str(answer.id), answer.text, _average(file, row), missing)
+
+
+def _average(file: File, row: Row) -> float | None:
+    if not (cell := row.values.get("average")):
+        return None
+    try:
+        return float(cell.replace(",", "."))
+    except ValueError:
+        raise LongtailError(
+            f"{file}: {row.place} has the average {cell!r}; write a number, or rename the column"
+        ) from None

@@ -40,7 +40,7 @@ def draw_confusion(target: Path, rows: Rows) -> None:
                 axes.imshow(shares, cmap="Blues", vmin=0, vmax=1)
                 for ((y, x), share), cell in zip(np.ndenumerate(shares), cells, strict=True):
                     colour = "white" if share > 0.55 else "black"
-                    text = f"{int(cell['tweets']):,}\n{share:.0%}"
+                    text = f"{int(cell['tweets']):,}\n{share:.1%}"
                     axes.text(x, y, text, ha="center", va="center", color=colour)
                 axes.set_xticks(range(len(classes)), classes)
                 axes.set_yticks(range(len(classes)), classes)
@@ -85,7 +85,7 @@ def draw_recall_by_uniqueness(target: Path, rows: Rows, hate_classes: Sequence[s
 
 
 def draw_training(target: Path, rows: Rows) -> None:
-    with picture(target, "Training", 1, 2) as grid:
+    with picture(target, "Training", 1, 2, (4.0, 3.5)) as grid:
         losses, scores = grid[0]
         for role, points in _by(rows, "role").items():
             epochs = _numbers(points, "epoch")
@@ -97,6 +97,6 @@ def draw_training(target: Path, rows: Rows) -> None:
         for axes, name in ((losses, "loss"), (scores, "validation macro F1")):
             axes.set(xlabel="epoch", ylabel=name, xlim=(0, None))
             if rows:
-                axes.legend()
+                axes.legend(loc="upper center", bbox_to_anchor=(0.5, -0.2), ncols=2)
             else:
                 axes.text(0.5, 0.5, "no network was trained", ha="center")

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterable, Sequence
 from pathlib import Path
+from typing import Any
 
 from longtail.runtime.outputs import read_json
 
@@ -43,6 +44,37 @@ def score_table(metrics: Path) -> str:
     return _table(["Test set", "Model", "Macro F1", "Micro F1", "Hate F1"], rows)
 
 
+def _decay(metrics: Path) -> list[str]:
+    decay = read_json(metrics / "hydrate.json").get("decay")
+    if not decay:
+        return []
+    outcomes = [key.replace("_", " ").capitalize() for key in next(iter(decay.values()))]
+    rows = [[name, *counts.values()] for name, counts in decay.items()]
+    return ["What became of the tweets that are listed as IDs:", _table(["Class", *outcomes], rows)]
+
+
+def _author_warnings(split: dict[str, Any]) -> list[str]:
+    advice = (
+        "Authors are kept apart, so its scores rest on few of them."
+        if split["by_author"]
+        else "A model may learn the authors instead; set `split.by_author` to find out."
+    )
+    return [
+        f"**Warning:** {min(5, facts['authors'])} of {facts['authors']:,} known authors wrote "
+        f"{facts['share_of_top_5']:.1%} of class {_cell(name)}. {advice}"
+        for name, facts in split["authors"].items()
+        if facts["share_of_top_5"] >= 0.5
+    ]
+
+
+def _solid_agreement(metrics: Path) -> list[str]:
+    agreement = read_json(metrics / "solid_agreement.json")
+    if "skipped" in agreement:
+        return [f"The pseudo-labels are not compared with SOLID's: {agreement['skipped']}."]
+    header = [key.replace("_", " ").capitalize() for key in agreement]
+    return ["The pseudo-labels against SOLID's averages:", _table(header, [[*agreement.values()]])]
+
+
 def report(metrics: Path) -> str:
     details, split = read_json(metrics / "details.json"), read_json(metrics / "split.json")
     per_class = [
@@ -81,6 +113,9 @@ def report(metrics: Path) -> str:
             ["Part", *split["training"]], [[s, *counts.values()] for s, counts in sides.items()]
         ),
         _table(["Stage", "Dropped as", "Rows"], dropped) if dropped else "No row was dropped.",
+        *_decay(metrics),
+        *_author_warnings(split),
+        *_solid_agreement(metrics),
         "## Pictures",
         *(f"![{title}](../plots/{name}.png)" for name, title in PICTURES.items()),
     ]

@@ -18,7 +18,7 @@ def link_inputs(link: Path, paths: Sequence[Path]) -> None:
         if not path.exists():
             raise LongtailError(f"{path} does not exist; correct the path in params.yaml")
     if not paths:
-        link.touch()
+        link.write_text("none\n")  # DVC warns of an empty file
     elif len(paths) == 1:
         link.symlink_to(paths[0].resolve())
     else:

@@ -1,9 +1,12 @@
-"""Telling which column holds the text, the ID or the label."""
+"""Telling which column plays which role, and reading its cells as text."""
 
+import json
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any
 
 from longtail.runtime.errors import LongtailError
+from longtail.text.markup import without_surrogates
 
 # For each role, names from the most telling to the least. Two of one rank are a doubt.
 _USUAL = {
@@ -12,8 +15,11 @@ _USUAL = {
         ("text", "tweet", "comment", "tweettext", "commenttext", "tweets", "comments"),
         ("content", "message", "body", "post"),
     ),
-    "id": (("idstr",), ("id", "tweetid", "statusid", "postid")),
-    "label": (("label", "class"),),
+    "id": (("idstr",), ("id", "tweetid", "statusid", "postid", "ids", "tweetids")),
+    "label": (("label", "class", "labels"), ("category", "annotation", "target")),
+    "author": (("authorid", "userid"), ("author", "user", "username", "screenname")),
+    "date": (("createdat",), ("date", "datetime", "timestamp", "time")),
+    "average": (("average",),),  # SOLID's confidence that a tweet is offensive
 }
 
 
@@ -33,11 +39,11 @@ def matching(names: Sequence[str], role: str, given: Mapping[str, str]) -> list[
 
 def recognised(names: Sequence[str], given: Mapping[str, str]) -> int:
     """How many roles the names could fill: the evidence that a row is the header."""
-    return sum(bool(matching(names, role, given)) for role in _USUAL)
+    return sum(bool(matching(names, role, given)) for role in ("text", "id", "label"))
 
 
 def assign(
-    names: Sequence[str], needed: Sequence[str], wanted: Sequence[str], given: Mapping[str, str]
+    names: Sequence[str], needed: Iterable[str], wanted: Iterable[str], given: Mapping[str, str]
 ) -> dict[str, str]:
     """The column of each `needed` role, and of each `wanted` one that is there."""
     roles = {}
@@ -67,3 +73,13 @@ def distinct_names(header: Sequence[str]) -> list[str]:
     if repeated := [name for name in names if names.count(name) > 1]:
         raise LongtailError(f"two columns are named {repeated[0]!r}; rename one")
     return names
+
+
+def as_text(value: Any) -> str:
+    if isinstance(value, str):
+        return value if value.isascii() else without_surrogates(value)
+    if isinstance(value, dict | list | bool):
+        return without_surrogates(json.dumps(value, ensure_ascii=False, default=str))
+    if isinstance(value, float) and abs(value) >= 1e15:
+        return f"{value:.15e}"  # it has lost digits, and must not pass for an exact ID
+    return "" if value is None else str(value)

@@ -9,10 +9,9 @@ from collections import deque
 from collections.abc import Iterator
 from functools import cache
 
+from longtail.corpora.tables.files import Line
 from longtail.runtime.errors import LongtailError
 from longtail.text.markup import MAX_CHARACTERS
-
-Line = tuple[int, str]  # its number, and its text without the line end
 
 _INSIDE_QUOTES = re.compile(r'(?:[^"]++|"")*+')
 _CODE = re.compile(r"[\w.:+/-]{1,40}")  # an ID, a label or a date, as opposed to prose

@@ -1,29 +1,21 @@
-"""Each file format as a stream of records: a place in the file, and text cells by column name."""
+"""Each file format as a stream of records: a place in the file, and values by column name."""
 
-import io
-import json
-import sys
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator
 from itertools import chain, islice
-from pathlib import Path
-from typing import Any, Literal
+from typing import Any
 
-import pyarrow as pa
 import pyarrow.parquet as pq
 
-from longtail.corpora.tables import columns, delimited
-from longtail.corpora.tables.delimited import Line
-from longtail.corpora.tables.header import SEARCHED_ROWS, find_header, unmistakable
+from longtail.corpora.tables import columns, delimited, header
+from longtail.corpora.tables.files import File, open_binary, plain_name, read_lines
+from longtail.corpora.tables.header import SEARCHED_ROWS, Header
+from longtail.corpora.tables.json_formats import json_records
+from longtail.corpora.tables.layout import Format, Layout
 from longtail.runtime.console import log
 from longtail.runtime.errors import LongtailError
-from longtail.text.markup import without_surrogates
 
-Format = Literal["auto", "csv", "jsonl", "parquet", "lines"]
-Record = tuple[str, dict[str, str]]
+Record = tuple[str, dict[str, Any]]
 
-STDIN = Path("-")
-MAX_LINE = 64 * 2**20  # characters
-_COMPRESSED = (".gz", ".bz2", ".zst")
 _BY_SUFFIX: dict[str, Format] = {
     ".csv": "csv",
     ".tsv": "csv",
@@ -31,88 +23,105 @@ _BY_SUFFIX: dict[str, Format] = {
     ".ndjson": "jsonl",
     ".json": "jsonl",
     ".parquet": "parquet",
+    ".xlsx": "excel",
+    ".xlsm": "excel",
 }
 
 
 def read_records(
-    path: Path, file_format: Format, encoding: str, given: Mapping[str, str]
+    file: File,
+    layout: Layout,
+    id_digits: int | None,
+    on_broken: Callable[[int], object] | None,
 ) -> Iterator[Record]:
-    """`given` maps roles to the column names that the user chose; it helps to find the header."""
-    if file_format == "auto":
-        inner = path.with_suffix("") if path.suffix.lower() in _COMPRESSED else path
-        file_format = _BY_SUFFIX.get(inner.suffix.lower(), "auto")
-    if file_format == "parquet":
-        return _parquet(path)
+    """A table needs no header if it has a column of IDs with at least `id_digits` digits."""
+    kind = layout.file_format
+    if kind == "auto":
+        kind = _BY_SUFFIX.get(plain_name(file).suffix.lower(), "auto")
+    if kind == "parquet":
+        return _parquet(file)
+    if kind == "excel":
+        return _excel(file, layout, id_digits)
 
-    lines = _lines(path, encoding)
-    top = list(islice(lines, SEARCHED_ROWS))
-    first = next((text.strip() for _, text in top if text.strip()), "")
-    if file_format == "jsonl" or (file_format == "auto" and first.startswith('{"')):
-        return _json_lines(chain(top, lines))
-    header = None if file_format == "lines" else find_header([text for _, text in top], given)
-    if header and (file_format == "csv" or given or unmistakable(header, piped=path == STDIN)):
-        if any(text.strip() for _, text in top[: header.index]):
-            log.info("%s: the header is line %d; those above are skipped", path, header.index + 1)
-        rest = chain(top[header.index + 1 :], lines)
-        return named(delimited.records(rest, header.delimiter, len(header.names)), header.names)
-    if first and (file_format == "csv" or given):
-        raise LongtailError(
-            f"no header names a column for the text (the first line is {first[:40]!r}); "
-            f"{columns.remedy('text')}, or choose the format 'lines' if each line is a tweet"
-        )
-    return ((f"line {number}", {"text": text}) for number, text in chain(top, lines))
+    lines = read_lines(file, layout.encoding)
+    top = [text for _, text in islice(lines, SEARCHED_ROWS)]
+    lines = chain(enumerate(top, start=1), lines)
+    first = next((text.strip() for text in top if text.strip()), "")
+    if kind == "jsonl" or (kind == "auto" and first.startswith(('{"', '[{"'))):
+        return json_records(lines, on_broken)
+    if kind != "lines":
+        found = header.find_header(top, layout.given)
+        is_table = kind == "csv" or bool(layout.given) or id_digits == 1
+        if found and not (is_table or header.unmistakable(found, piped=str(file) == "-")):
+            found = None
+        if id_digits and not layout.given and (found is None or found.roles == 1):
+            found = _better(found, header.find_id_header(top, id_digits))
+        if found:
+            _note_skipped(file, found, any(map(str.strip, top[: max(0, found.index)])))
+            body = islice(lines, found.index + 1, None)
+            return _named(delimited.records(body, found.delimiter, len(found.names)), found)
+        if first and is_table:
+            raise _no_header(first, id_digits)
+    return ((f"line {number}", {"text": text}) for number, text in lines)
 
 
-def named(rows: Iterator[tuple[int, list[str]]], header: list[str]) -> Iterator[Record]:
-    names = columns.distinct_names(header)
+def _better(named: Header | None, by_ids: Header | None) -> Header | None:
+    """A header with one familiar name stands, unless it is a title over a table of IDs."""
+    if named and by_ids and (len(named.names) > 1 or len(by_ids.names) == 1):
+        return named
+    return by_ids or named
+
+
+def _note_skipped(file: File, found: Header, skipped: bool) -> None:
+    if skipped:
+        log.info("%s: the rows start after line %d", file, found.index + 1)
+
+
+def _no_header(first: str, id_digits: int | None) -> LongtailError:
+    role = "id" if id_digits == 1 else "text"
+    other = "" if role == "id" else ", or choose the format 'lines' if each line is a tweet"
+    return LongtailError(
+        f"no header names a column for the {role} (the first line is {first[:40]!r}); add one, "
+        f"or {columns.remedy(role)}{other}"
+    )
+
+
+def _named(rows: Iterator[tuple[int, list[str]]], found: Header) -> Iterator[Record]:
+    names = columns.distinct_names(found.names)
+    # twarc-csv, known by its column names, writes a line break as a backslash and an n.
+    escaped = "text" in names and any(n.startswith(("__twarc", "author.")) for n in names)
     for number, cells in rows:
-        if len(cells) == 1 or cells != header:  # files joined end to end repeat their header
-            yield f"line {number}", dict(zip(names, cells, strict=True))
-
-
-def _lines(path: Path, encoding: str) -> Iterator[Line]:
-    if path == STDIN:
-        raw = sys.stdin.buffer
-    elif path.suffix in _COMPRESSED:
-        raw = pa.input_stream(path)
-    else:
-        raw = path.open("rb")
-    with io.TextIOWrapper(raw, encoding=encoding) as stream:
-        for number, text in enumerate(iter(lambda: stream.readline(MAX_LINE + 1), ""), start=1):
-            if len(text) > MAX_LINE:
-                raise LongtailError(f"line {number} is over the limit of {MAX_LINE:,} characters")
-            if "\0" in text:
-                raise LongtailError(
-                    f"line {number} holds a NUL, so this is not {encoding} text; save it as UTF-8 "
-                    "CSV, JSON Lines or Parquet, or name its encoding"
-                )
-            yield number, text.removesuffix("\n").removeprefix("\ufeff")
-
-
-def as_text(value: Any) -> str:
-    if isinstance(value, str):
-        return without_surrogates(value)
-    if isinstance(value, dict | list | bool):
-        return without_surrogates(json.dumps(value, ensure_ascii=False, default=str))
-    return "" if value is None else str(value)
-
-
-def _json_lines(lines: Iterator[Line]) -> Iterator[Record]:
-    for number, text in lines:
-        if not text.strip():
+        # Files joined end to end repeat their header; but a lone "text" may be a tweet.
+        if cells == found.names and (len(cells) > 1 or not columns.matching(cells, "text", {})):
             continue
-        try:
-            content = json.loads(text, parse_float=str)
-        except (ValueError, RecursionError):
-            content = None
-        if not isinstance(content, dict):
-            raise LongtailError(
-                f"line {number} is not a whole JSON object; write one object on each line"
-            )
-        yield f"line {number}", {as_text(key): as_text(value) for key, value in content.items()}
+        record = dict(zip(names, cells, strict=True))
+        if escaped:
+            record["text"] = record["text"].replace("\\n", "\n")
+        yield f"line {number}", record
 
 
-def _parquet(path: Path) -> Iterator[Record]:
-    rows = chain.from_iterable(b.to_pylist() for b in pq.ParquetFile(path).iter_batches(4096))
-    for number, row in enumerate(rows, start=1):
-        yield f"row {number}", {name: as_text(value) for name, value in row.items()}
+def _parquet(file: File) -> Iterator[Record]:
+    with open_binary(file) as stream:
+        batches = pq.ParquetFile(stream).iter_batches(4096)
+        for number, row in enumerate(chain.from_iterable(b.to_pylist() for b in batches), start=1):
+            yield f"row {number}", row
+
+
+def _excel(file: File, layout: Layout, id_digits: int | None) -> Iterator[Record]:
+    from longtail.corpora.tables.excel import read_sheet
+
+    with open_binary(file) as stream:
+        rows = read_sheet(stream, layout)
+        top = list(islice(rows, SEARCHED_ROWS))
+        found = header.header_among(top, layout.given)
+        if found is None and id_digits and not layout.given:
+            found = header.id_header(top, id_digits)
+        if found is None:
+            if first := next((cell for cells in top for cell in cells if cell), ""):
+                raise _no_header(first, id_digits)
+            return
+        _note_skipped(file, found, any(map(any, top[: max(0, found.index)])))
+        width = len(found.names)
+        body = islice(enumerate(chain(top, rows), start=1), found.index + 1, None)
+        filled = ((n, (cells + [""] * width)[:width]) for n, cells in body if any(cells))
+        yield from _named(filled, found)

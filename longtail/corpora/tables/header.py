@@ -5,9 +5,11 @@ from dataclasses import dataclass
 
 from longtail.corpora.tables.columns import recognised
 from longtail.corpora.tables.delimited import split_line
+from longtail.corpora.tables.ids import id_digits
 
 SEARCHED_ROWS = 30
 ONE_COLUMN = "\0"  # a separator that no text holds
+_MOST_TITLES = 4
 _DELIMITERS = ("\t", ",", ";", "|")
 
 
@@ -46,6 +48,44 @@ def find_header(lines: Sequence[str], given: Mapping[str, str]) -> Header | None
         for delimiter in (ONE_COLUMN, *_DELIMITERS)
     ]
     return max(filter(None, found), key=lambda h: (h.roles, -h.index, len(h.names)), default=None)
+
+
+def id_header(rows: Sequence[list[str]], least_digits: int, delimiter: str = "") -> Header | None:
+    """Names for a table that has no usable header, but a column of IDs under any title rows.
+
+    Its index is that of the row above the first ID. A single other column is the label.
+    """
+    filled = [(index, cells) for index, cells in enumerate(rows) if _filled(cells)]
+    for skipped, (index, first) in enumerate(filled[: _MOST_TITLES + 1]):
+        body = [cells for _, cells in filled[skipped:]]
+        if skipped > len(body):
+            break
+        digits = [id_digits(cell) for cell in first]
+        column = digits.index(max(digits))
+        others = [id_digits(cells[column]) if column < len(cells) else 0 for cells in body]
+        # Most, not all: a bad cell is then reported, where it stands, as a bad ID.
+        if max(digits) >= least_digits and sum(n >= least_digits for n in others) >= len(body) / 2:
+            if sum(count >= max(10, least_digits) for count in digits) > 1:
+                return None
+            labelled = _filled(first) == 2
+            names = ["label" if labelled and cell.strip() else "" for cell in first]
+            names[column] = "id"
+            return Header(index - 1, names, 1, delimiter)
+    return None
+
+
+def find_id_header(lines: Sequence[str], least_digits: int) -> Header | None:
+    found = (
+        id_header([split_line(line, delimiter) for line in lines], least_digits, delimiter)
+        for delimiter in (ONE_COLUMN, *_DELIMITERS)
+    )
+
+    def doubt(header: Header) -> tuple[int, int]:
+        # The longest ID wins, so that the comma in 1,2316E+18 is not taken for a separator.
+        first_row = split_line(lines[header.index + 1], header.delimiter)
+        return header.index, -max(map(id_digits, first_row))
+
+    return min(filter(None, found), key=doubt, default=None)
 
 
 def unmistakable(header: Header, piped: bool) -> bool:

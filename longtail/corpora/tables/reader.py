@@ -1,87 +1,103 @@
-"""The one reader of tweets from files."""
+"""The one reader of tweets from files: for training, the pool, prediction and hydration."""
 
 import codecs
-from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
-from itertools import islice
+import lzma
+import zipfile
+import zlib
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from itertools import chain, islice
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, Literal, NamedTuple
 
 import pyarrow as pa
 
 from longtail.corpora.tables import columns
-from longtail.corpora.tables.formats import STDIN, Format, read_records
+from longtail.corpora.tables.files import File, data_files, display_name
+from longtail.corpora.tables.formats import read_records
+from longtail.corpora.tables.header import SEARCHED_ROWS
+from longtail.corpora.tables.ids import id_digits, looks_like_tweet_id
+from longtail.corpora.tables.layout import Layout
+from longtail.corpora.tables.posts import DELETED
 from longtail.runtime.errors import LongtailError, first_line
-from longtail.runtime.locations import files_under
 from longtail.text.markup import MAX_CHARACTERS
 
-
-@dataclass(frozen=True)
-class Layout:
-    """What the user says of a file. The defaults find it out."""
-
-    columns: Mapping[str, str | None] = field(default_factory=dict)  # by role: text, id or label
-    file_format: Format = "auto"
-    encoding: str = "utf-8"
+# What each row must have: its text, its tweet ID, or either of them.
+Need = Literal["text", "id", "either"]
+_ID_DIGITS = {"text": None, "id": 1, "either": 10}
+_UNREADABLE = (
+    *(LongtailError, LookupError, OSError, EOFError, SyntaxError, pa.ArrowException),
+    *(zipfile.BadZipFile, zlib.error, lzma.LZMAError),
+)
 
 
 class Row(NamedTuple):
+    place: str
     values: dict[str, str]  # by role
-    cells: dict[str, str]  # by column name
+    cells: dict[str, Any]  # by column name
     roles: dict[str, str]  # each role's column name
 
 
 def read_rows(
-    path: Path, layout: Layout, needed: Sequence[str] = ("text",), wanted: Sequence[str] = ("id",)
+    file: File,
+    layout: Layout,
+    need: Need = "text",
+    wanted: Sequence[str] = ("id",),
+    *,
+    on_broken: Callable[[int], object] | None = None,
+    deletions: bool = False,
 ) -> Iterator[Row]:
-    """Stream a file's rows, each with its `needed` roles and any `wanted` ones that it has."""
-    given = {role: name for role, name in layout.columns.items() if name}
-    names: tuple[str, ...] | None = None
+    """Stream a file's rows, each with what it must have and with any `wanted` roles that it has.
+
+    An archive's notices of deletion are passed over unless `deletions` is set.
+    """
     try:
         codecs.lookup(layout.encoding)
-        for place, cells in read_records(path, layout.file_format, layout.encoding, given):
+        records = read_records(file, layout, _ID_DIGITS[need], on_broken)
+        if not deletions:
+            records = (record for record in records if DELETED not in record[1])
+        top = list(islice(records, SEARCHED_ROWS))
+        names: tuple[str, ...] | None = None
+        for place, cells in chain(top, records):
             if tuple(cells) != names:  # each JSON object has keys of its own
                 names = tuple(cells)
                 try:
-                    roles = columns.assign(names, needed, wanted, given)
+                    roles = _roles(names, need, wanted, layout, [cells for _, cells in top])
                 except LongtailError as error:
                     raise LongtailError(f"{place}: {error}") from None
-            values = {
-                role: cells[name] if role == "text" else cells[name].strip()
-                for role, name in roles.items()
-            }
-            if len(values.get("text", "")) > MAX_CHARACTERS:
-                raise LongtailError(
-                    f"{place} has a text over the limit of {MAX_CHARACTERS:,} characters; "
-                    "cut it into parts"
-                )
-            yield Row(values, cells, roles)
+            values = {role: columns.as_text(cells[name]).strip() for role, name in roles.items()}
+            if "text" in roles:
+                values["text"] = columns.as_text(cells[roles["text"]])
+                if len(values["text"]) > MAX_CHARACTERS:
+                    raise LongtailError(
+                        f"{place} has a text over the limit of {MAX_CHARACTERS:,} characters; "
+                        "cut it into parts"
+                    )
+            yield Row(place, values, cells, roles)
     except UnicodeError:
         raise LongtailError(
-            f"{_name(path)} is not {layout.encoding} text; save it as UTF-8, or name its encoding "
-            "(such as cp1252 or utf-16) with --encoding, or with encoding in params.yaml"
+            f"{display_name(file)} is not {layout.encoding} text; save it as UTF-8, or name its "
+            "encoding (such as cp1252 or utf-16) with --encoding, or with encoding in params.yaml"
         ) from None
-    except FileNotFoundError:
-        raise LongtailError(f"{path} does not exist; check the path") from None
-    except (LongtailError, LookupError, OSError, pa.ArrowException) as error:
-        raise LongtailError(f"{_name(path)}: {first_line(error)}") from None
+    except _UNREADABLE as error:
+        raise LongtailError(f"{display_name(file)}: {first_line(error)}") from None
 
 
-def _name(path: Path) -> str:
-    return "standard input" if path == STDIN else str(path)
-
-
-def data_files(paths: Iterable[Path]) -> list[Path]:
-    """The files named, and those in the folders named, less manifests such as `_manifest.json`."""
-    files = []
-    for path in paths:
-        if path != STDIN and not path.exists():
-            raise LongtailError(f"{path} does not exist; check the path")
-        found = [file for file in files_under(path) if file == path or file.name[0] != "_"]
-        if not found:
-            raise LongtailError(f"{path} holds no files; check the path")
-        files += found
-    return files
+def _roles(
+    names: Sequence[str], need: Need, wanted: Sequence[str], layout: Layout, top: list[dict]
+) -> dict[str, str]:
+    given = layout.given
+    texts = columns.matching(names, "text", given)
+    if need != "text" and len(texts) == 1 and not given.keys() & {"text", "id"}:
+        # A column called "tweet" may hold the tweets' IDs.
+        cells = [text for row in top if (text := columns.as_text(row.get(texts[0])).strip())]
+        lone = need == "id" and not columns.matching(names, "id", given)
+        if cells and all(map(id_digits if lone else looks_like_tweet_id, cells)):
+            others = [name for name in names if name != texts[0]]
+            return columns.assign(others, [], set(wanted) - {"id"}, given) | {"id": texts[0]}
+    if need == "either":
+        by_id = not texts and "text" not in given and columns.matching(names, "id", given)
+        need = "id" if by_id else "text"
+    return columns.assign(names, [need], [role for role in wanted if role != need], given)
 
 
 def read_tweets(
@@ -97,25 +113,28 @@ def read_tweets(
 
 
 def _tables(rows: Iterator[tuple[int, Row]], size: int, keep_columns: bool) -> Iterator[pa.Table]:
-    kept: list[str] = []
-    while chunk := list(islice(rows, size)):
-        table = {
-            "id": [row.values.get("id", str(number)) for number, row in chunk],
-            "text": [row.values["text"] for _, row in chunk],
+    def slim(number: int, row: Row) -> tuple[str, str, dict[str, str]]:
+        cells = row.cells.items() if keep_columns else ()
+        others = {
+            columns.as_text(name): columns.as_text(cell)
+            for name, cell in cells
+            if name != row.roles.get("id")
         }
-        if not keep_columns:
-            yield pa.table(table)
-            continue
-        others = [
-            {name: cell for name, cell in row.cells.items() if name != row.roles.get("id")}
-            for _, row in chunk
-        ]
-        names = list(dict.fromkeys(name for cells in others for name in cells))
-        kept = kept or names
-        if late := [name for name in names if name not in kept]:
-            raise LongtailError(
-                f"column {late[0]!r} first appears after row {chunk[0][0] - 1}, too late to be "
-                "kept; give every row the same columns, or leave out --keep-columns"
-            )
-        struct = pa.struct([(name, pa.string()) for name in kept])
-        yield pa.table({**table, "kept": pa.array(others, struct)})
+        return row.values.get("id", str(number)), row.values["text"], others
+
+    kept: list[str] = []
+    done = 0
+    while chunk := [slim(*item) for item in islice(rows, size)]:
+        ids, texts, others = zip(*chunk, strict=True)
+        table = {"id": ids, "text": texts}
+        if keep_columns:
+            names = list(dict.fromkeys(name for cells in others for name in cells))
+            kept = kept or names
+            if late := [name for name in names if name not in kept]:
+                raise LongtailError(
+                    f"column {late[0]!r} first appears after row {done}, too late to be kept; "
+                    "give every row the same columns, or leave out --keep-columns"
+                )
+            table["kept"] = pa.array(others, pa.struct([(name, pa.string()) for name in kept]))
+        done += len(chunk)
+        yield pa.table(table)

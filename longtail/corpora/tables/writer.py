@@ -1,10 +1,10 @@
-"""Writing a stream of tables as CSV, TSV, JSON Lines or Parquet."""
+"""Writing a stream of tables as CSV, TSV, JSON Lines, Parquet or Excel."""
 
 import csv
 import json
 import re
 import sys
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from itertools import chain
 from pathlib import Path
 from typing import TextIO
@@ -15,7 +15,7 @@ import pyarrow.parquet as pq
 from longtail.runtime.errors import LongtailError
 from longtail.runtime.outputs import whole_file
 
-_SUFFIXES = (".csv", ".tsv", ".jsonl", ".parquet")
+_SUFFIXES = (".csv", ".tsv", ".jsonl", ".parquet", ".xlsx")
 _FORMULA = re.compile(r"\t|\s*[=+@-]")
 _NUMBER = re.compile(r"[-+]?\d+(\.\d+)?")
 
@@ -35,7 +35,7 @@ def write_tables(tables: Iterator[pa.Table], empty: pa.Table, target: Path | Non
     first = next(tables, empty)
     tables = chain([first], tables)
     if target is None:
-        _write_delimited(first.column_names, tables, sys.stdout, ",")
+        _write_delimited(_rows(first.column_names, tables), sys.stdout, ",")
         return
     suffix = target.suffix.lower()
     with whole_file(target) as path:
@@ -44,13 +44,18 @@ def write_tables(tables: Iterator[pa.Table], empty: pa.Table, target: Path | Non
                 for table in tables:
                     writer.write_table(table)
             return
+        if suffix == ".xlsx":
+            from longtail.corpora.tables.excel import write_sheet
+
+            write_sheet(path, _rows(first.column_names, tables))
+            return
         with path.open("w", encoding="utf-8", newline="") as stream:
             if suffix == ".jsonl":
                 for row in chain.from_iterable(table.to_pylist() for table in tables):
                     stream.write(json.dumps(row, ensure_ascii=False) + "\n")
             else:
                 delimiter = "\t" if suffix == ".tsv" else ","
-                _write_delimited(first.column_names, tables, stream, delimiter)
+                _write_delimited(_rows(first.column_names, tables), stream, delimiter)
 
 
 def _inert(value: object) -> object:
@@ -62,11 +67,13 @@ def _inert(value: object) -> object:
     return f"'{text}" if _FORMULA.match(text) and not _NUMBER.fullmatch(text) else text
 
 
-def _write_delimited(
-    header: list[str], tables: Iterable[pa.Table], stream: TextIO, delimiter: str
-) -> None:
-    writer = csv.writer(stream, delimiter=delimiter, lineterminator="\n")
-    writer.writerow(map(_inert, header))
+def _rows(header: list[str], tables: Iterable[pa.Table]) -> Iterator[Sequence[object]]:
+    yield header
     for table in tables:
-        writer.writerows(map(_inert, row) for row in zip(*table.to_pydict().values(), strict=True))
-        stream.flush()
+        yield from zip(*table.to_pydict().values(), strict=True)
+
+
+def _write_delimited(rows: Iterable[Sequence[object]], stream: TextIO, delimiter: str) -> None:
+    writer = csv.writer(stream, delimiter=delimiter, lineterminator="\n")
+    writer.writerows(map(_inert, row) for row in rows)
+    stream.flush()

@@ -1,0 +1,60 @@
+import json
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option
+
+from longtail.cli import options
+from longtail.runtime.errors import LongtailError
+
+
+def hydrate(
+    source: Annotated[Path, Argument(metavar="IDS", help="A file of tweet IDs, or - for stdin.")],
+    output: Annotated[Path, Option("--output", "-o", help="The JSON Lines file to write.")],
+    archive: Annotated[
+        list[Path] | None, Option(help="A file or folder of tweets that you hold. Repeatable.")
+    ] = None,
+    max_posts: options.MaxPosts = 0,
+    field_names: options.FieldNames = "tweet",
+    id_column: options.IdColumn = None,
+    file_format: options.Format = "auto",
+    encoding: options.Encoding = "utf-8",
+    sheet: options.Sheet = None,
+) -> None:
+    """Find tweets' text by ID: in your store, then in archives, then at the X API.
+
+    Nothing is bought without X_BEARER_TOKEN and --max-posts, and nothing twice. Run it again to
+    resume.
+
+    Example: longtail hydrate ids.csv -o tweets.jsonl --archive old.jsonl.gz --max-posts 1000
+    """
+    import numpy as np
+
+    from longtail.corpora.hydration.answers import Status
+    from longtail.corpora.hydration.hydrate import hydrated
+    from longtail.corpora.hydration.id_files import read_ids
+    from longtail.corpora.hydration.settings import Sources
+    from longtail.corpora.tables.files import data_files
+    from longtail.corpora.tables.layout import Layout
+    from longtail.runtime.outputs import whole_file
+
+    files, archives = data_files([source]), archive or []
+    inputs = [file.resolve() for file in files + data_files(archives) if isinstance(file, Path)]
+    if output.resolve() in inputs:
+        raise LongtailError(f"{output} is an input, which would be lost; choose another output")
+    if output.is_dir() or output.suffix.lower() not in ("", ".jsonl", ".ndjson", ".json"):
+        raise LongtailError(f"cannot write JSON Lines to {output}; name a .jsonl file")
+    ids = read_ids(files, Layout({"id": id_column}, file_format, encoding, sheet))
+    if not len(ids):
+        raise LongtailError(f"{source} holds no IDs; check the file")
+    ids = ids[np.sort(np.unique(ids, return_index=True)[1])]
+    with (
+        whole_file(output) as path,
+        path.open("w", encoding="utf-8") as stream,
+        hydrated(ids, Sources(archives, max_posts, field_names)) as results,
+    ):
+        encode = json.JSONEncoder(ensure_ascii=False).encode
+        for answer in results.get(ids):
+            if answer.status == Status.FOUND:
+                author = {"author_id": answer.author} if answer.author else {}
+                stream.write(encode({"id": str(answer.id), "text": answer.text, **author}) + "\n")

@@ -1,0 +1,68 @@
+"""From the labels that files use to classes, and which of those are hateful."""
+
+import re
+from collections import Counter
+from collections.abc import Collection, Iterable, Mapping, Sequence
+
+from longtail.runtime.errors import LongtailError, not_allowed
+
+MAX_CLASSES = 100
+
+# Where a set tells hate from mere offence, as Davidson's does, only the first rank is hateful.
+_HATEFUL = (
+    {"hate", "hateful", "hatespeech", "hs", "racism", "racist", "sexism", "sexist", "misogyny"},
+    {"off", "offensive", "offensivelanguage", "abuse", "abusive", "toxic", "insult", "hof"},
+)
+_HARMLESS = {"not", "none", "neither", "normal", "neutral", "clean", "ok", "benign", "spam"}
+
+
+def _key(label: str) -> str:
+    """Labels that differ only in case, spacing or a spreadsheet's ".0" are the same."""
+    return re.sub(r"(?<=\d)\.0+$", "", " ".join(label.split())).casefold()
+
+
+def class_of_label(labels: Iterable[str], label_map: Mapping[str, str | None]) -> dict[str, str]:
+    """Each label's class, in its commonest spelling; the empty class for rows to leave out."""
+    counts = Counter(labels)
+    spelling: dict[str, str] = {}
+    for label, _ in sorted(counts.items(), key=lambda item: (-item[1], item[0])):
+        spelling.setdefault(_key(label), label if _key(label) == label.casefold() else _key(label))
+    for label in label_map:
+        if _key(label) not in spelling:
+            raise not_allowed("data.label_map", label, filter(None, spelling.values()))
+    mapped = {_key(label): _key(name or "") for label, name in label_map.items()}
+    spelling |= {_key(name): name for name in label_map.values() if name} | {"": ""}
+    return {label: spelling[mapped.get(_key(label), _key(label))] for label in counts}
+
+
+def check_classes(classes: Sequence[str], source: str) -> None:
+    shown = ", ".join(repr(name[:20]) for name in classes[:5])
+    if not 2 <= len(classes) <= MAX_CLASSES:
+        raise LongtailError(
+            f"{source} has {len(classes)} classes ({shown}), and 2 to {MAX_CLASSES} are needed; "
+            "check data.label_column and data.label_map"
+        )
+
+
+def hate_classes(
+    classes: Sequence[str], chosen: Sequence[str] | None, usual: Collection[str]
+) -> list[str]:
+    """The `chosen` classes, else the set's `usual` ones, else those whose names tell."""
+    if chosen:
+        for name in chosen:
+            if _key(name) not in map(_key, classes):
+                raise not_allowed("data.hate_classes", name, classes)
+        return [name for name in classes if _key(name) in map(_key, chosen)]
+    if usual:
+        return [name for name in classes if name in usual]
+    words = {name: re.sub(r"[\W_]", "", name).casefold() for name in classes}
+    hateful = set.union(*_HATEFUL)
+    known = hateful | _HARMLESS | {no + word for word in hateful for no in ("no", "non", "not")}
+    if known.issuperset(words.values()):
+        for rank in _HATEFUL:
+            if found := [name for name in classes if words[name] in rank]:
+                return found
+    raise LongtailError(
+        f"the names do not tell which of the classes {', '.join(map(repr, classes))} are hateful; "
+        "list those in data.hate_classes"
+    )

@@ -1,0 +1,49 @@
+"""When a tweet was written: from its date as typed, or from its ID."""
+
+import re
+from datetime import UTC, date, datetime
+
+from dateutil import parser
+
+from longtail.corpora.tables.ids import sound_id
+from longtail.runtime.errors import LongtailError
+
+# Since November 2010 an ID's upper bits count milliseconds from this moment.
+_ID_EPOCH = 1_288_834_974_657
+_FIRST_TIMED_ID = 30_000_000_000
+_DEFAULTS = (datetime(2000, 1, 1), datetime(2004, 3, 3))  # unlike, to show a part that is missing
+
+
+def tweet_date(written: str, identity: str, day_first: bool | None) -> date:
+    """The day in UTC; a time without a zone is taken to be in UTC."""
+    if not written:
+        if (number := sound_id(identity) or 0) < _FIRST_TIMED_ID:
+            raise LongtailError(
+                f"a split by date needs a date or a tweet ID in every row, and row {identity!r} "
+                "has neither; name the column in data.date_column"
+            )
+        return datetime.fromtimestamp(((number >> 22) + _ID_EPOCH) / 1000, UTC).date()
+    if re.fullmatch(r"\d{10}(\d{3}|\.\d+)?", written):  # Unix time, in seconds or milliseconds
+        return datetime.fromtimestamp(int(written[:10]), UTC).date()
+
+    year_first = bool(re.match(r"\d{4}", written))
+    orders = [False] if year_first else [True, False] if day_first is None else [day_first]
+    try:
+        days = {
+            order: {_day(parser.parse(written, default=d, dayfirst=order)) for d in _DEFAULTS}
+            for order in orders
+        }
+    except (ValueError, OverflowError):
+        days = {}
+    if not days or any(len(readings) > 1 for readings in days.values()):
+        raise LongtailError(f"row {identity!r}: {written!r} is not a date; write it as 2024-01-31")
+    if len(readings := set.union(*days.values())) > 1:
+        raise LongtailError(
+            f"row {identity!r}: the date {written!r} could be {min(readings)} or {max(readings)}; "
+            "set split.day_first to true or false"
+        )
+    return readings.pop()
+
+
+def _day(moment: datetime) -> date:
+    return (moment.astimezone(UTC) if moment.tzinfo else moment).date()

@@ -1,0 +1,101 @@
+"""The tweet store: every answer of the X API, in SQLite, shared by all of a user's experiments."""
+
+import json
+import sqlite3
+import time
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import closing, contextmanager
+from pathlib import Path
+
+from filelock import FileLock
+
+from longtail.corpora.hydration.answers import Answer, Status
+from longtail.runtime.errors import LongtailError
+from longtail.runtime.locations import cache_folder
+
+FORMAT_VERSION = 1
+_SCHEMA = """
+CREATE TABLE IF NOT EXISTS tweets (
+    id TEXT PRIMARY KEY,  -- a 19-digit ID can overflow SQLite's integers
+    status TEXT NOT NULL,
+    text TEXT NOT NULL,
+    author TEXT NOT NULL,
+    checked REAL NOT NULL,  -- seconds since 1970
+    withdrawn INTEGER NOT NULL  -- 1: never use this tweet again, even from an archive
+)
+"""
+
+
+def withdrawals_marker() -> Path:
+    """A file that changes whenever tweets are withdrawn, for DVC to watch."""
+    marker = cache_folder() / "withdrawals.log"
+    marker.parent.mkdir(parents=True, exist_ok=True)
+    if not marker.exists():
+        marker.write_text("Tweets withdrawn, each time:\n", encoding="utf-8")
+    return marker
+
+
+class Store:
+    def __init__(self, connection: sqlite3.Connection, path: Path) -> None:
+        self._connection = connection
+        # Held from choosing a request's IDs to saving its answers, so that of two runs only one
+        # buys each. The system releases it when a process dies.
+        self.buying = FileLock(path.with_suffix(".lock"))
+
+    def look_up(self, ids: Sequence[int]) -> Iterator[tuple[Answer, bool]]:
+        """What is known of each ID, if anything, and whether the tweet is withdrawn."""
+        rows = self._connection.execute(
+            "SELECT id, status, text, author, withdrawn FROM tweets "
+            "WHERE id IN (SELECT value FROM json_each(?))",
+            [json.dumps(list(map(str, ids)))],
+        ).fetchall()
+        for identity, status, text, author, withdrawn in rows:
+            yield Answer(int(identity), Status[status.upper()], text, author), bool(withdrawn)
+
+    def held(self) -> list[int]:
+        """The IDs that have text, from the longest unchecked."""
+        query = "SELECT id FROM tweets WHERE status = 'found' ORDER BY checked, id"
+        return [int(identity) for (identity,) in self._connection.execute(query)]
+
+    def remember(self, answers: Iterable[Answer]) -> None:
+        self._write(answers, withdrawn=False)
+
+    def withdraw(self, answers: Iterable[Answer]) -> None:
+        """Erase the tweets' text and authors, and keep them from coming back."""
+        if count := self._write((Answer(a.id, a.status) for a in answers), withdrawn=True):
+            with withdrawals_marker().open("a", encoding="utf-8") as marker:
+                marker.write(f"{count}\n")
+
+    def _write(self, answers: Iterable[Answer], withdrawn: bool) -> int:
+        now = time.time()
+        with self._connection:
+            return self._connection.executemany(
+                "INSERT INTO tweets VALUES (?, ?, ?, ?, ?, ?) ON CONFLICT (id) DO UPDATE SET "
+                "status = excluded.status, text = excluded.text, author = excluded.author, "
+                "checked = excluded.checked, withdrawn = excluded.withdrawn WHERE NOT withdrawn",
+                ((str(a.id), a.status.key, a.text, a.author, now, withdrawn) for a in answers),
+            ).rowcount
+
+
+@contextmanager
+def open_store() -> Iterator[Store]:
+    path = cache_folder() / "tweets.sqlite"
+    path.parent.mkdir(parents=True, exist_ok=True)
+    try:
+        with closing(sqlite3.connect(path, timeout=600)) as connection:
+            (version,) = connection.execute("PRAGMA user_version").fetchone()
+            if version > FORMAT_VERSION:
+                raise LongtailError(
+                    f"{path} has store format {version}, and this longtail reads up to "
+                    f"{FORMAT_VERSION}; upgrade longtail"
+                )
+            if version == 0:
+                connection.execute(_SCHEMA)
+                connection.execute(f"PRAGMA user_version = {FORMAT_VERSION}")
+            connection.execute("PRAGMA secure_delete = ON")  # erased text is overwritten on disk
+            yield Store(connection, path)
+    except sqlite3.Error as error:
+        raise LongtailError(
+            f"the tweet store {path} cannot be used ({error}); free some disk space or restore "
+            "it from a backup, since without it every tweet would be bought again"
+        ) from None

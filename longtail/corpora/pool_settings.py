@@ -1,0 +1,47 @@
+"""The `pool` block."""
+
+from pathlib import Path
+from typing import Literal, Self
+
+from pydantic import PositiveInt, model_validator
+
+from longtail.corpora.catalogue import DAVIDSON_TWEETS
+from longtail.corpora.downloads import public_files
+from longtail.corpora.tables.layout import LayoutSettings
+from longtail.runtime.locations import project_path
+
+SAMPLE_POOL = "sample/pool.txt"
+PUBLIC_LIMIT = 20_000
+
+
+class PoolSettings(LayoutSettings):
+    name: Literal["auto", "public", "sample", "solid", "custom", "none"]
+    path: str | None
+    limit: PositiveInt | Literal["auto"] | None
+    shard_size: PositiveInt
+
+    @model_validator(mode="after")
+    def _path_fits_name(self) -> Self:
+        if self.name in ("custom", "solid") and not self.path:
+            raise ValueError(f"name {self.name} needs pool.path, a file or folder of tweets")
+        if self.name in ("public", "sample") and self.path:
+            raise ValueError(f"name {self.name} would ignore pool.path; set pool.name to custom")
+        return self
+
+    def resolved(self, data_name: str) -> Self:
+        """The same settings with `auto` worked out."""
+        name = self.name
+        if name == "auto":
+            name = "custom" if self.path else "sample" if data_name == "sample" else "public"
+        limit = self.limit
+        if limit == "auto":
+            limit = PUBLIC_LIMIT if name == "public" else None
+        return self.model_copy(update={"name": name, "limit": limit})
+
+    def catalogue_files(self) -> list[str]:
+        if self.name == "public":
+            return [*(n for n in public_files() if n.startswith("tweeteval/")), DAVIDSON_TWEETS]
+        return [SAMPLE_POOL] if self.name == "sample" else []
+
+    def own_paths(self) -> list[Path]:
+        return [project_path(self.path)] if self.path and self.name != "none" else []

@@ -1,0 +1,85 @@
+"""Listing and opening input files: folders, zip archives and compressed files alike."""
+
+import bz2
+import gzip
+import io
+import lzma
+import re
+import sys
+import zipfile
+from collections.abc import Callable, Iterable, Iterator
+from pathlib import Path, PurePath
+from typing import IO, Any
+
+from longtail.runtime.errors import LongtailError
+from longtail.runtime.locations import files_under
+
+File = Path | zipfile.Path
+Line = tuple[int, str]  # its number, and its text without the line end
+
+STDIN = Path("-")
+MAX_LINE = 256 * 2**20  # characters; a JSON array may be a single line
+_DECOMPRESS: dict[str, Callable[..., Any]] = {".gz": gzip.open, ".bz2": bz2.open, ".xz": lzma.open}
+# Manifests, hidden files, Excel's lock files and notes.
+_NOT_DATA = re.compile(r"[._~]|(readme|licen[sc]e)\b", re.IGNORECASE)
+
+
+def _natural(file: File) -> list[str | int]:
+    parts = re.split(r"([0-9]+)", str(file).casefold())
+    return [int(part) if index % 2 else part for index, part in enumerate(parts)]
+
+
+def _members(file: Path) -> list[File]:
+    if file.suffix.lower() != ".zip":
+        return [file]
+    try:
+        archive = zipfile.ZipFile(file)
+    except zipfile.BadZipFile:
+        raise LongtailError(f"{file} is not a whole zip file; get it again") from None
+    members = (zipfile.Path(archive, name) for name in archive.namelist())
+    return [member for member in members if member.is_file() and not _NOT_DATA.match(member.name)]
+
+
+def data_files(paths: Iterable[Path]) -> list[File]:
+    """The files named, with each folder's and zip's in name order: 9 comes before 10."""
+    files: list[File] = []
+    for path in paths:
+        if path != STDIN and not path.exists():
+            raise LongtailError(f"{path} does not exist; check the path")
+        listed = (f for f in files_under(path) if f == path or not _NOT_DATA.match(f.name))
+        found = sorted((member for file in listed for member in _members(file)), key=_natural)
+        if not found:
+            raise LongtailError(f"{path} holds no data files; check the path")
+        files += found
+    return files
+
+
+def display_name(file: File) -> str:
+    return "standard input" if str(file) == "-" else str(file)
+
+
+def plain_name(file: File) -> PurePath:
+    """The file's name without the suffix of its compression."""
+    name = PurePath(file.name)
+    return name.with_suffix("") if name.suffix.lower() in _DECOMPRESS else name
+
+
+def open_binary(file: File) -> IO[bytes]:
+    if str(file) == "-":
+        return sys.stdin.buffer
+    if decompress := _DECOMPRESS.get(PurePath(file.name).suffix.lower()):
+        return decompress(file if isinstance(file, Path) else file.open("rb"))
+    return file.open("rb")
+
+
+def read_lines(file: File, encoding: str) -> Iterator[Line]:
+    with io.TextIOWrapper(open_binary(file), encoding=encoding) as stream:
+        for number, text in enumerate(iter(lambda: stream.readline(MAX_LINE + 1), ""), start=1):
+            if len(text) > MAX_LINE:
+                raise LongtailError(f"line {number} is over the limit of {MAX_LINE:,} characters")
+            if "\0" in text:
+                raise LongtailError(
+                    f"line {number} holds a NUL, so this is not {encoding} text; save it as UTF-8 "
+                    "CSV, JSON Lines, Parquet or .xlsx, or name its encoding"
+                )
+            yield number, text.removesuffix("\n").removeprefix("\ufeff")

@@ -1,0 +1,73 @@
+"""Tweet IDs as people write them, and as spreadsheets damage them."""
+
+import re
+
+from longtail.runtime.errors import LongtailError
+
+# Bare, or guarded against a spreadsheet by quotes or a prefix, or inside a link to the tweet.
+_ID = re.compile(
+    r"""[='"\s]*(?:(?:tweet)?[ _]?id[_:]?\s*|https?://\S+/status(?:es)?/)?"""
+    r"""([0-9]{1,19})(?:\.0+|[/?]\S*)?['"\s]*""",
+    re.IGNORECASE,
+)
+_SCIENTIFIC = re.compile(r"""[='"\s]*\d[.,]?\d*e\+?\d\d['"\s]*""", re.IGNORECASE)
+_SPREADSHEET_DIGITS = 15  # all that a spreadsheet keeps of a number
+_REMEDY = (
+    "The lost digits cannot be recovered: go back to the original file, and import its IDs as text"
+)
+
+
+def id_digits(cell: str) -> int:
+    """How many digits the ID in `cell` has, or had before it was damaged; 0 if it holds none."""
+    if match := _ID.fullmatch(cell):
+        return len(match[1])
+    return 19 if _SCIENTIFIC.fullmatch(cell) else 0
+
+
+def looks_like_tweet_id(cell: str) -> bool:
+    """Long enough to be no row number, count or label. IDs have had ten digits since 2008."""
+    return id_digits(cell) >= 10
+
+
+def _zeroed(number: int) -> bool:
+    digits = str(number)
+    return len(digits) > _SPREADSHEET_DIGITS and not digits[_SPREADSHEET_DIGITS:].strip("0")
+
+
+def sound_id(cell: str) -> int | None:
+    """The ID in `cell` if it surely names one tweet, for telling rows apart."""
+    match = _ID.fullmatch(cell)
+    return int(match[1]) if match and len(match[1]) >= 10 and not _zeroed(int(match[1])) else None
+
+
+def parse_id(cell: str, place: str) -> int:
+    if match := _ID.fullmatch(cell):
+        return int(match[1])
+    if _SCIENTIFIC.fullmatch(cell):
+        raise LongtailError(f"{place}: a spreadsheet has rounded the ID to {cell}. {_REMEDY}")
+    raise LongtailError(f"{place}: {cell[:40]!r} is not a tweet ID, which has 1 to 19 digits")
+
+
+class IdAudit:
+    """Parses one file's IDs, and at `finish` refuses them if a spreadsheet zeroed their ends."""
+
+    def __init__(self, file: str) -> None:
+        self._file = file
+        self._long = self._zeroed = self._example = 0
+
+    def parse(self, cell: str, place: str) -> int:
+        number = parse_id(cell, f"{self._file}: {place}")
+        if number >= 10**17:  # a sound ID this long ends in such zeros once in a hundred at most
+            self._long += 1
+            if number % 1000 == 0 and _zeroed(number):
+                self._zeroed += 1
+                self._example = number
+        return number
+
+    def finish(self) -> None:
+        everywhere = 0 < self._zeroed == self._long
+        if everywhere or (self._zeroed >= 5 and self._zeroed > self._long / 10):
+            raise LongtailError(
+                f"{self._file}: {self._zeroed:,} of {self._long:,} IDs end in zeros after their "
+                f"15th digit, as {self._example} does: a spreadsheet has rounded them. {_REMEDY}"
+            )
