@@ -71,6 +71,7 @@ stages:
       - data/inputs/training
       - data/inputs/test
       - data/inputs/archives
+      - data/inputs/mirrored_archives
       - data/inputs/withdrawals
       - stages/hydrate.py
       - stages/stage.py
@@ -159,6 +160,7 @@ stages:
       - data/raw/pool
       - data/inputs/pool
       - data/inputs/archives
+      - data/inputs/mirrored_archives
       - data/inputs/withdrawals
       - metrics/hydrate.json
       - stages/pool.py

@@ -5,7 +5,7 @@ from pathlib import Path
 from longtail import hardware
 from longtail.corpora.data_settings import DataSettings
 from longtail.corpora.downloads import FetchSettings
-from longtail.corpora.hydration.settings import HydrateSettings
+from longtail.corpora.hydration.settings import HydrateSettings, mirrored_archives
 from longtail.corpora.hydration.store import withdrawals_marker
 from longtail.corpora.pool_settings import PoolSettings
 from longtail.corpora.split_settings import SplitSettings
@@ -26,7 +26,8 @@ SECTIONS = (
 def main(params: Params, out: Path) -> None:
     params.allow_only("", SECTIONS)
     data = params.get("data", DataSettings)
-    sources = params.get("hydrate", HydrateSettings).sources(params.get("fetch", FetchSettings))
+    mirrored = mirrored_archives(params.get("fetch", FetchSettings))
+    archives = [project_path(path) for path in params.get("hydrate", HydrateSettings).archives]
     params.get("split", SplitSettings)
     pool = params.get("pool", PoolSettings).resolved(data.name)
     for section in ("pseudo_label", "predict"):
@@ -38,7 +39,8 @@ def main(params: Params, out: Path) -> None:
     with whole_folder(out / "data/inputs") as links, whole_folder(out / "data/recipes") as folder:
         write_text(links / "checked", "The settings are valid.\n")
         hydrates = data.may_need_hydration or pool.own_paths()
-        link_inputs(links / "archives", sources.archives if hydrates else [])
+        link_inputs(links / "archives", archives if hydrates else [])
+        link_inputs(links / "mirrored_archives", mirrored if hydrates else [])
         link_inputs(links / "withdrawals", [withdrawals_marker()] if hydrates else [])
         for part, paths in data.own_paths().items():
             link_inputs(links / part, paths)

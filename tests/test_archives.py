@@ -124,6 +124,8 @@ def test_ids_in_excel_and_json(tmp_path):
         ("a.csv", "1,2316E+18;a\n5,7234E+17;b\n", "line 1: a spreadsheet has rounded"),
         ("a.txt", "1231600000000120000\n572340476503724000\n20\n", "2 of 2 IDs end in zeros"),
         ("a.xlsx", workbook(s=[["id"], [ID]]), "spreadsheet has rounded"),
+        ("a.txt", "\n".join(f"12385411966753{n}600" for n in range(10, 20)), "all 10 IDs end in"),
+        ("a.csv", f"id,url\n1,https://x.com/a/status/{ID}", "'id' looks like row numbers"),
         ("a.jsonl", '{"id": 1.2316e+18}', "spreadsheet has rounded"),
         ("a.txt", f"{ID}\n{ID}0\n{OTHER}", "line 2: .* is not a tweet ID"),
         ("a.txt", f"{ID}\n1,2\n{OTHER}\n1&ids=2", "line 2"),

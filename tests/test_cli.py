@@ -54,7 +54,9 @@ def test_label_joins_its_inputs_and_resumes(trained, tmp_path):
 
 
 def test_normalise_prints_a_line_for_each_tweet():
-    result = command("normalise", "-", stdin='id,text\n1,"Sooo\n#BigCats"\n2,@a\n3,é\n')
+    result = command(
+        "normalise", "-", stdin='id,text\n1,"Sooo\n#BigCats"\n2,@a\n3,é\n', PYTHONIOENCODING="ascii"
+    )
     assert (result.stdout, result.stderr) == ("so big cat\n\né\n", "")
 
 
@@ -66,6 +68,7 @@ def test_normalise_prints_a_line_for_each_tweet():
         (["predict", "MODEL", "-", "--device", "tpu"], "choose one of auto, cpu, cuda"),
         (["predict", "MODEL", "-", "--device", "cuda:99"], "cuda:99 was asked for"),
         (["predict", "MODEL", "-", "-o", "out.docx"], "end its name with"),
+        (["predict", "MODEL", "docs", "-o", "docs/a.csv"], "within the input"),
         (["label", "MODEL", "docs", "-o", "docs/out"], "within the input"),
     ],
 )

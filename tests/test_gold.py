@@ -127,7 +127,7 @@ def test_founta_without_a_token_says_what_it_would_cost(load, mirror):
 
 
 def test_labels_that_differ_in_case_or_spacing_are_one_class(custom):
-    gold, account = custom({"a.csv": "Comment;Class\na;Hate\nb;hate \nc;Hate\nd;Not hate\ne;\n"})
+    gold, account = custom({"a.csv": "Comment;Class\na;Hate\nb;ｈate. \nc;Hate\nd;Not hate\ne;\n"})
     assert (gold.classes, gold.hate_classes) == (["Hate", "Not hate"], ["Hate"])
     assert (counts(gold.training), account["dropped"]) == ([3, 1], {"no_label": 1})
 
@@ -176,6 +176,8 @@ def test_a_line_a_tweet(files, custom):
     ("files", "message"),
     [
         ({"a.csv": "text,verdict\na,b\n"}, "no column for the label among 'text', 'verdict'"),
+        ({"a.csv": "id,words,label\n1,what a day,none\n"}, "no column for the text"),
+        ({"a.csv": "text,label\na,hate\n", "notes.txt": "hm"}, "notes.txt: no column for the"),
         ({"a.csv": "text,label,class\na,b,c\n"}, "label could be in 'label', 'class'"),
         ({"a.csv": "text,label\na,hate\n"}, "has 1 classes"),
         ({"a_text.txt": "a\nb\n", "a_labels.txt": "x\n"}, "has 2 lines and .* has 1"),
@@ -194,3 +196,9 @@ def test_a_users_test_file(custom, tmp_path):
     test.write_text("tweet\tclass\nc\tspam\n")
     with pytest.raises(LongtailError, match="class 'spam', which training lacks"):
         custom(files, test_path=str(test))
+
+
+def test_a_row_with_an_id_and_a_blank_text_is_hydrated(custom, x):
+    content = f"id,date,time,text,label\n{A},x,y,mine,hate\n{B},x,y,,none\n"
+    gold, _ = custom({"a.csv": content}, max_posts=9)
+    assert pairs(gold) == [("mine", "hate"), (f"tweet {B}", "none")]

@@ -171,8 +171,16 @@ def test_an_experiment_in_a_copy_finds_the_users_files_and_shows_its_change(proj
     assert {row["Experiment"]: row["model.arch"] for row in shown}["encoder"] == "bert"
 
 
-def test_a_run_without_a_pool_reaches_the_report(project):
-    project.run("dvc", "exp", "run", "-S", "pool.name=none", "-S", "model.arch=linear")
+def test_a_users_folder_without_a_pool_reaches_the_report_and_may_grow(project):
+    (project.folder.parent / "own").mkdir()
+    rows = [row | {"author": row["label"]} for row in sample_rows()]
+    (project.folder.parent / "own/1.jsonl").write_text("\n".join(map(json.dumps, rows)))
+    changes = ["data.name=custom", "data.path=../own", "pool.name=none", "model.arch=linear"]
+    project.run("dvc", "exp", "run", *(word for change in changes for word in ("-S", change)))
     assert list(project.json("metrics/scores.json")) == ["baseline", "teacher"]
-    assert "| sample | teacher |" in (project.folder / "metrics/report.md").read_text()
+    report = (project.folder / "metrics/report.md").read_text()
+    assert "| custom | teacher |" in report
+    assert "1 of 1 known authors wrote 100.0% of class OFF" in report
     assert "errors" not in json.loads(project.run("dvc", "plots", "show", "--json").stdout)
+    (project.folder.parent / "own/2.csv").write_text("text,label\nnew,NOT\n")
+    assert set(json.loads(project.run("dvc", "status", "--json").stdout)) == {"hydrate"}

@@ -8,8 +8,10 @@ from longtail.corpora.pool_sources import pool_tweets
 from tests.building import write_params
 
 
-def solid(path, tmp_path, **sources):
-    params = write_params(tmp_path, {"pool.name": "solid", "pool.path": str(path)})
+def solid(path, tmp_path, limit=None, **sources):
+    params = write_params(
+        tmp_path, {"pool.name": "solid", "pool.path": str(path), "pool.limit": limit}
+    )
     settings = params.get("pool", PoolSettings).resolved("olid")
     return list(pool_tweets(settings, tmp_path, Sources(**sources)))
 
@@ -38,3 +40,14 @@ def test_the_pool_gets_what_the_labelled_set_left_of_the_budget(tmp_path):
 def test_the_real_sample_has_its_published_counts(mirror, tmp_path, cache_home):
     tweets = solid(mirror / "solid", tmp_path, archives=[mirror / "archives"])
     assert Counter(tweet.missing for tweet in tweets) == {"": 9729, "never_asked": 14_591 - 9729}
+
+
+def test_no_more_is_bought_than_the_pool_can_use(tmp_path, x):
+    ids = range(10**18 + 1, 10**18 + 9)
+    (tmp_path / "a.tsv").write_text("".join(f"{i}\tits text is here\n" for i in ids))
+    assert {t.text for t in solid(tmp_path / "a.tsv", tmp_path, max_posts=9)} == {
+        "its text is here"
+    }
+    (tmp_path / "a.tsv").write_text("".join(f"{i}\n" for i in ids))
+    solid(tmp_path / "a.tsv", tmp_path, limit=3, max_posts=9)
+    assert x.charged.total() == 3

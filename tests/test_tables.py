@@ -46,8 +46,9 @@ def test_files_as_people_save_them_read_alike(name, content, tmp_path):
 
 
 def test_parquet_keeps_ids_exact_and_empty_tweets(tmp_path):
+    moments = pa.array([1_700_000_000_123_456_789, None], pa.timestamp("ns"))
     buffer = io.BytesIO()
-    pq.write_table(pa.table({"ID": [2**62 + 1, 5], "Text": ["nan", None]}), buffer)
+    pq.write_table(pa.table({"ID": [2**62 + 1, 5], "Text": [b"nan", None], "at": moments}), buffer)
     assert read(tmp_path / "a.parquet", buffer.getvalue()) == [(str(2**62 + 1), "nan"), ("5", "")]
 
 
@@ -57,7 +58,7 @@ def test_a_line_a_tweet_keeps_every_line_as_it_is(tmp_path):
 
 
 def test_a_single_column_is_not_cut_at_commas(tmp_path):
-    rows = read(tmp_path / "a.csv", 'text\nwell, yes\n""\n"two\nlines"\n')
+    rows = read(tmp_path / "a.csv", 'text\nwell, yes\n\n"two\nlines"\n\n')
     assert rows == [("1", "well, yes"), ("2", ""), ("3", "two\nlines")]
 
 
@@ -82,7 +83,8 @@ def test_whatever_the_csv_module_writes_is_read_back(tmp_path_factory, texts, se
     rows = [(str(10**17 + number), text) for number, text in enumerate(texts)]
     buffer = io.StringIO()
     csv.writer(buffer, delimiter=separator).writerows([("id", "text"), *rows])
-    assert read(tmp_path_factory.getbasetemp() / "any.csv", buffer.getvalue()) == rows
+    expected = [(identity, text.strip()) for identity, text in rows]
+    assert read(tmp_path_factory.getbasetemp() / "any.csv", buffer.getvalue()) == expected
 
 
 @pytest.mark.parametrize(
@@ -91,6 +93,11 @@ def test_whatever_the_csv_module_writes_is_read_back(tmp_path_factory, texts, se
         ("a.csv", "id,text\n1,well, yes\n", "line 2 has 3 cells where the header has 2"),
         ("a.csv", "id,words\n1,hi\n", "no column for the text among 'id', 'words'.*--text-column"),
         ("a.csv", "hello there\nagain\n", "no header names a column.*'lines'"),
+        ("a.csv", "Content,Comments\nhi,3\n", "could be in 'Content', 'Comments'"),
+        ("a.csv", 'text,label\n"a,hate speech\nb,not hate\n6",not hate', "opened on line 2"),
+        ("a.csv", 'text,date\n"a,2024-01-01 10:00\n6",2024-01-02 11:00', "opened on line 2"),
+        ("a.csv", 'label,text\nx,a\ny,"b\nx,6"', "opened on line 3"),
+        ("a.json", '{"id": {"0": 1}, "text": {"0": "a"}}', "holds a structure"),
         ("a.csv", "tweet,comment\na,b\n", "could be in 'tweet', 'comment'"),
         ("a.csv", "text,text\na,b\n", "two columns are named 'text'"),
         ("a.csv", "text\ncafé".encode("cp1252"), "not utf-8 text.*--encoding"),
@@ -175,3 +182,13 @@ def test_a_zip_is_read_in_natural_order_without_its_notes(tmp_path):
 def test_a_json_list_is_a_table(tmp_path):
     content = json.dumps([{"id": identity, "text": text} for identity, text in CLEAN], indent=2)
     assert read(tmp_path / "a.json", content) == CLEAN
+
+
+def test_a_line_break_and_a_comma_inside_quotes_are_no_stray_quotes(tmp_path):
+    content = 'label,text\nhate,"go away\nidiots, all of you"\n'
+    assert read(tmp_path / "a.csv", content) == [("1", "go away\nidiots, all of you")]
+
+
+def test_an_accounts_export(tmp_path):
+    content = json.dumps([{"tweet": {"id_str": i, "full_text": text}} for i, text in CLEAN])
+    assert read(tmp_path / "tweets.json", content) == CLEAN

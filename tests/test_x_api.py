@@ -193,6 +193,7 @@ def test_the_store_comes_before_archives_and_archives_before_money(x, tmp_path):
 
 
 def test_forgotten_tweets_leave_the_disk_and_never_come_back(x, tmp_path, cache_home):
+    x.edited = {11: 110}
     hydrate([11, 22, 33])
     (tmp_path / "a.csv").write_text("id,text\n11,old\n22,old\n")
     assert "forgot 1 tweets" in command("forget", id_file(tmp_path, [11])).stderr
@@ -220,3 +221,16 @@ def test_a_newer_or_damaged_store_is_left_as_it_is(x, cache_home):
     with pytest.raises(LongtailError, match="cannot be used"):
         hydrate([2])
     assert len(x.requests) == 1
+
+
+def test_a_post_under_an_unknown_id_is_not_asked_for_again_in_the_run(x):
+    x.script = [(200, {"data": [{"id": "9", "text": "edited"}]})]
+    assert hydrate([1]) == ["never_asked"]
+    assert len(x.requests) == 1
+
+
+def test_finding_nothing_does_not_empty_an_earlier_output(cache_home, tmp_path):
+    (tmp_path / "out.jsonl").write_text("earlier")
+    result = command("hydrate", id_file(tmp_path, [1]), "-o", tmp_path / "out.jsonl")
+    assert_one_line_error(result, "no tweet was found")
+    assert (tmp_path / "out.jsonl").read_text() == "earlier"

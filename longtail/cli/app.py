@@ -1,5 +1,7 @@
 """The entry point. Commands import the library when they run, so that help is quick."""
 
+import sys
+
 from typer import Typer
 
 from longtail.cli.forget import forget
@@ -20,5 +22,6 @@ def main() -> None:
     )
     for command in (predict, label, normalise, hydrate, forget):
         app.command()(command)
+    sys.stdout.reconfigure(encoding="utf-8")  # type: ignore[union-attr]
     with reporting_errors():
         app(prog_name="longtail")

@@ -34,14 +34,13 @@ def hydrate(
     from longtail.corpora.hydration.hydrate import hydrated
     from longtail.corpora.hydration.id_files import read_ids
     from longtail.corpora.hydration.settings import Sources
-    from longtail.corpora.tables.files import data_files
+    from longtail.corpora.tables.files import data_files, refuse_overwriting
     from longtail.corpora.tables.layout import Layout
     from longtail.runtime.outputs import whole_file
 
     files, archives = data_files([source]), archive or []
-    inputs = [file.resolve() for file in files + data_files(archives) if isinstance(file, Path)]
-    if output.resolve() in inputs:
-        raise LongtailError(f"{output} is an input, which would be lost; choose another output")
+    data_files(archives)  # a mistyped archive fails now, whether or not it is needed
+    refuse_overwriting(output, [source, *archives])
     if output.is_dir() or output.suffix.lower() not in ("", ".jsonl", ".ndjson", ".json"):
         raise LongtailError(f"cannot write JSON Lines to {output}; name a .jsonl file")
     ids = read_ids(files, Layout({"id": id_column}, file_format, encoding, sheet))
@@ -53,6 +52,8 @@ def hydrate(
         path.open("w", encoding="utf-8") as stream,
         hydrated(ids, Sources(archives, max_posts, field_names)) as results,
     ):
+        if not results.counts()["found"] and output.is_file() and output.stat().st_size:
+            raise LongtailError(f"no tweet was found, so {output} is left as it was; name archives")
         encode = json.JSONEncoder(ensure_ascii=False).encode
         for answer in results.get(ids):
             if answer.status == Status.FOUND:

@@ -30,14 +30,14 @@ def label(
 
     Example: longtail label models/teacher january.jsonl.gz february.jsonl.gz -o labelled
     """
+    from longtail.corpora.tables.files import refuse_overwriting
     from longtail.corpora.tables.layout import Layout
     from longtail.corpora.tables.reader import read_tweets
     from longtail.runtime.fingerprints import files_fingerprint
     from longtail.scoring.labelling import label_into
 
+    refuse_overwriting(output, sources)
     for source in sources:
-        if source.resolve() in (output.resolve(), *output.resolve().parents):
-            raise LongtailError(f"{output} lies within the input {source}; choose another folder")
         if source.match("part-*.parquet") and source.resolve().parent == output.resolve():
             raise LongtailError(f"{source} is an input, which would be lost; choose another folder")
     layout = Layout({"text": text_column, "id": id_column}, file_format, encoding, sheet)

@@ -5,7 +5,6 @@ from typer import Option
 
 import longtail
 from longtail.cli import options
-from longtail.runtime.errors import LongtailError
 
 
 def predict(
@@ -32,6 +31,7 @@ def predict(
     """
     import pyarrow as pa
 
+    from longtail.corpora.tables.files import refuse_overwriting
     from longtail.corpora.tables.layout import Layout
     from longtail.corpora.tables.reader import read_tweets
     from longtail.corpora.tables.writer import check_target, write_tables
@@ -40,8 +40,8 @@ def predict(
     from longtail.scoring.predictions import predict_table
 
     check_target(output)
-    if output and output.resolve() == source.resolve():
-        raise LongtailError(f"{output} is the input, which would be lost; choose another output")
+    if output:
+        refuse_overwriting(output, [source])
     layout = Layout({"text": text_column, "id": id_column}, file_format, encoding, sheet)
     tables = read_tweets([source], layout, CHUNK, keep_columns)
     model = longtail.load(model_folder, device=device, precision=precision)

@@ -1,6 +1,7 @@
 """From the labels that files use to classes, and which of those are hateful."""
 
 import re
+import unicodedata
 from collections import Counter
 from collections.abc import Collection, Iterable, Mapping, Sequence
 
@@ -17,8 +18,9 @@ _HARMLESS = {"not", "none", "neither", "normal", "neutral", "clean", "ok", "beni
 
 
 def _key(label: str) -> str:
-    """Labels that differ only in case, spacing or a spreadsheet's ".0" are the same."""
-    return re.sub(r"(?<=\d)\.0+$", "", " ".join(label.split())).casefold()
+    """Labels that differ only in case, spacing, a full stop or a spreadsheet's ".0" are one."""
+    plain = " ".join(unicodedata.normalize("NFKC", label).split())
+    return re.sub(r"(?<=\d)\.0+$|(?<=\w)\.$", "", plain).casefold()
 
 
 def class_of_label(labels: Iterable[str], label_map: Mapping[str, str | None]) -> dict[str, str]:

@@ -61,5 +61,16 @@ class DataSettings(LayoutSettings):
         return [] if self.name == CUSTOM else DATA_SETS[self.name].files
 
     def own_paths(self) -> dict[str, list[Path]]:
-        paths = {"training": self.path, "test": self.test_path}
-        return {part: [project_path(path)] if path else [] for part, path in paths.items()}
+        return {"training": _with_labels(self.path), "test": _with_labels(self.test_path)}
+
+
+def label_file_name(name: str) -> str:
+    """The labels of x_text.txt may be the lines of x_labels.txt, as in TweetEval."""
+    return f"{name.removesuffix('text.txt')}labels.txt" if name.endswith("text.txt") else ""
+
+
+def _with_labels(path: str | None) -> list[Path]:
+    if not path:
+        return []
+    labels = project_path(label_file_name(path))
+    return [project_path(path), *([labels] if labels.is_file() else [])]

@@ -6,9 +6,10 @@ from pathlib import Path
 from typing import NamedTuple
 
 from longtail.corpora.catalogue import NO_LABEL, DataSet, OfficialTest
+from longtail.corpora.data_settings import label_file_name
 from longtail.corpora.tables import columns
 from longtail.corpora.tables.files import File, data_files, plain_name
-from longtail.corpora.tables.ids import IdAudit
+from longtail.corpora.tables.ids import IdAudit, sound_id
 from longtail.corpora.tables.layout import Layout
 from longtail.corpora.tables.reader import Row, read_rows
 from longtail.runtime.errors import LongtailError
@@ -27,8 +28,8 @@ def _tweets(file: File, rows: Iterator[Row], labels: Iterator[str] | None = None
     for row in rows:
         values = row.values
         identity, text = values.get("id", ""), values.get("text")
-        if text is None and identity:
-            identity = str(audit.parse(identity, row.place))
+        if identity and (text is None or (not text and sound_id(identity))):
+            identity, text = str(audit.parse(identity, row.place)), None
         elif text is None:
             text = ""
         label = next(labels, "") if labels else values.get("label", "")
@@ -58,41 +59,47 @@ def catalogue_test(test: OfficialTest, raw: Path) -> list[Tweet]:
 
 def own_files(paths: Sequence[Path], layout: Layout) -> list[list[Tweet]]:
     """Each file's rows, from the earliest file to the latest."""
-    files = data_files(paths)
-    partners = {str(file): _label_file(file) for file in files}
-    label_files = {str(partner) for partner in partners.values() if partner}
-    files = [file for file in files if str(file) not in label_files]
-    return [_own_file(file, layout, partners[str(file)], alone=len(files) == 1) for file in files]
+    files = {str(file): file for file in data_files(paths)}
+    label_files = {name: files.get(label_file_name(name)) for name in files}
+    files = {name: file for name, file in files.items() if name not in map(label_file_name, files)}
+    read = [_own_file(file, layout, label_files[name]) for name, file in files.items()]
+    unlabelled = [
+        (file, names) for file, (_, names) in zip(files.values(), read, strict=True) if names
+    ]
+    if not unlabelled:
+        return [tweets for tweets, _ in read]
+    one_class_each = len(unlabelled) == len(files) > 1 and all(
+        plain_name(file).suffix.lower() == ".txt" and len(names) == 1 for file, names in unlabelled
+    )
+    if not one_class_each:
+        file, names = unlabelled[0]
+        raise LongtailError(
+            f"{file}: no column for the label among {', '.join(map(repr, names))}; "
+            + columns.remedy("label")
+        )
+    # They are one listing: no class's file is later than another's.
+    return [
+        [
+            tweet._replace(label=plain_name(file).stem)
+            for file, (tweets, _) in zip(files.values(), read, strict=True)
+            for tweet in tweets
+        ]
+    ]
 
 
-def _label_file(file: File) -> File | None:
-    """The labels of `x_text.txt` may be the lines of `x_labels.txt`, as in TweetEval."""
-    if not file.name.endswith("text.txt"):
-        return None
-    partner = file.parent / f"{file.name.removesuffix('text.txt')}labels.txt"
-    return partner if partner.is_file() else None
-
-
-def _own_file(file: File, layout: Layout, label_file: File | None, alone: bool) -> list[Tweet]:
+def _own_file(file: File, layout: Layout, label_file: File | None) -> tuple[list[Tweet], list[str]]:
+    """The file's rows and, if it has no labels, its column names."""
     if label_file:
         lines = Layout(file_format="lines", encoding=layout.encoding)
-        labels = [row.values["text"].strip() for row in read_rows(label_file, lines)]
+        labels = [row.values["text"] for row in read_rows(label_file, lines)]
         rows = list(read_rows(file, lines))
         if any(labels[len(rows) :]) or any(row.values["text"] for row in rows[len(labels) :]):
             raise LongtailError(
                 f"{file} has {len(rows)} lines and {label_file} has {len(labels)}; "
                 "give each tweet one label"
             )
-        return _tweets(file, iter(rows), iter(labels))
+        return _tweets(file, iter(rows), iter(labels)), []
 
     rows = list(read_rows(file, layout, "either", ("id", "label", "author", "date")))
-    tweets = _tweets(file, iter(rows))
-    if not rows or any("label" in row.values for row in rows):
-        return tweets
-    name = plain_name(file)
-    if not alone and name.suffix.lower() == ".txt" and len(rows[0].cells) == 1:
-        return [tweet._replace(label=name.stem) for tweet in tweets]  # a file for each class
-    raise LongtailError(
-        f"{file}: no column for the label among {', '.join(map(repr, rows[0].cells))}; "
-        f"{columns.remedy('label')}"
-    )
+    labelled = not rows or any("label" in row.values for row in rows)
+    return _tweets(file, iter(rows)), [] if labelled else list(rows[0].cells)

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from contextlib import ExitStack
+from dataclasses import replace
 from itertools import islice
 from pathlib import Path
 
@@ -28,6 +29,8 @@ def pool_tweets(settings: PoolSettings, raw: Path, sources: Sources) -> Iterator
         # The releases come with levels B and C, whose tweets are among level A's.
         own = [file for file in own if "task_a" in file.name.lower()] or own
     bare = [file for file in own if _holds_ids_only(file, layout)]
+    if isinstance(settings.limit, int):  # tweets past the limit would be bought to be dropped
+        sources = replace(sources, max_posts=min(sources.max_posts, settings.limit))
     number = 0
     with ExitStack() as stack:
         if bare:

@@ -29,13 +29,16 @@ def one_row_per_tweet(files: Sequence[Sequence[Tweet]], counts: Counter[str]) ->
             else:
                 by_id[_tweet_id(tweet) or f"row {number}"].append(tweet)
         own = []
-        for identity, rows in by_id.items():
+        for rows in by_id.values():
+            first = rows[0]
             if len({row.label for row in rows}) > 1:
                 counts.update(conflicting_labels=len(rows), ids_with_two_labels=1)
             else:
                 counts["repeated_id"] += len(rows) - 1
                 # A row that only relabels an ID need not buy the text that another file holds.
-                own.append(rows[0]._replace(text=rows[0].text or texts.get(identity, rows[0].text)))
+                own.append(
+                    first._replace(text=first.text or texts.get(_tweet_id(first), first.text))
+                )
         kept = own + kept
         later |= {key for tweet in file for key in (_tweet_id(tweet), tweet.text) if key}
     return kept

@@ -85,6 +85,8 @@ def _load_scorer(
     if description.arch == architectures.LINEAR:
         from longtail.scoring.linear import LinearScorer
 
+        if device.startswith("cuda"):
+            hardware.choose(device, precision)  # it runs on the CPU, but a missing GPU is an error
         return LinearScorer.load(settings, folder)
     from longtail.scoring.network import NetworkScorer
 

@@ -22,3 +22,4 @@ class Answer(NamedTuple):
     status: Status
     text: str = ""
     author: str = ""
+    newest: int = 0  # shared by all versions of an edited post

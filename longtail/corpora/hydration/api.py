@@ -80,7 +80,7 @@ class XApi:
         return request
 
     def look_up(self, ids: Sequence[int]) -> list[Answer]:
-        """Answers for up to BATCH IDs. One that met a passing error gets none."""
+        """Answers for up to BATCH IDs."""
         for _ in range(_MOST_WAITS):
             response = self._get(ids)
             reply = _json_object(response)

@@ -27,7 +27,7 @@ def read_archives(paths: Iterable[Path]) -> Iterator[Answer]:
                 raise LongtailError(f"{name}: {row.place} has no ID; an archive needs id and text")
             if DELETED in row.cells:
                 yield Answer(parse_id(values["id"], f"{name}: {row.place}"), Status.DELETED)
-            elif values["text"].strip():
+            elif values["text"]:
                 identity = parse_id(values["id"], f"{name}: {row.place}")
                 yield Answer(identity, Status.FOUND, values["text"], values.get("author", ""))
         if broken:

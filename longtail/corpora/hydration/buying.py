@@ -73,11 +73,13 @@ class Buyer:
                     raise api.stopped("a reply stalled or was cut short") from None
                 self.asked += len(ids)
                 continue
+            # Only these are known to be free: a post might have come under an ID not its own.
+            ids = [answer.id for answer in new if answer.status == Status.NEVER_ASKED]
+            new = [answer for answer in new if answer.status != Status.NEVER_ASKED]
             if again:
                 self._store.withdraw(answer for answer in new if answer.status != Status.FOUND)
             self._store.remember(new)
             answers += new
-            ids = _without(ids, new)
         return answers
 
 

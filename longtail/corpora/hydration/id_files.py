@@ -8,7 +8,8 @@ import numpy as np
 from longtail.corpora.tables.files import File, display_name
 from longtail.corpora.tables.ids import IdAudit
 from longtail.corpora.tables.layout import Layout
-from longtail.corpora.tables.reader import Need, read_rows
+from longtail.corpora.tables.reader import read_rows
+from longtail.corpora.tables.roles import Need
 
 
 def read_ids(files: Iterable[File], layout: Layout, need: Need = "id") -> np.ndarray:

@@ -21,23 +21,25 @@ def problem_kind(problem: dict[str, Any]) -> str:
 
 
 def answers_in(reply: dict[str, Any], asked: Collection[int]) -> list[Answer]:
-    """An edited post answers for each of its IDs, so that no other version of it is bought."""
+    """An edited post answers for each of its IDs, so that no other version of it is bought.
+
+    An ID that met a passing error is NEVER_ASKED.
+    """
     answers = {}
     for problem in objects(reply.get("errors")):
-        identity, status = str(problem.get("resource_id")), _GONE.get(problem_kind(problem))
-        about_a_post = problem.get("resource_type") in ("tweet", "post")
-        if status and about_a_post and identity.isdecimal() and int(identity) in asked:
+        about_a_post = problem.get("resource_type", "tweet") in ("tweet", "post")
+        identity = str(problem.get("resource_id") or problem.get("value"))
+        if about_a_post and identity.isdecimal() and int(identity) in asked:
+            status = _GONE.get(problem_kind(problem), Status.NEVER_ASKED)
             answers[int(identity)] = Answer(int(identity), status)
-    posts = objects(reply.get("data"))
-    versions = [
-        (identity, post)
-        for post in posts
-        for identity in post.get("edit_history_tweet_ids")
-        or post.get("edit_history_post_ids")
-        or ()
-    ]
-    for identity, post in [*versions, *((post.get("id"), post) for post in posts)]:
-        if str(identity).isdecimal():
+    own = {}
+    for post in objects(reply.get("data")):
+        if (identity := str(post.get("id"))).isdecimal():
+            history = post.get("edit_history_tweet_ids") or post.get("edit_history_post_ids") or ()
+            ids = [
+                int(version) for version in map(str, (identity, *history)) if version.isdecimal()
+            ]
             text, author = as_text(own_text(post)), as_text(post.get("author_id"))
-            answers[int(identity)] = Answer(int(identity), Status.FOUND, text, author)
-    return list(answers.values())
+            answers |= {i: Answer(i, Status.FOUND, text, author, max(ids)) for i in ids}
+            own[ids[0]] = answers[ids[0]]
+    return list((answers | own).values())

@@ -30,7 +30,10 @@ class HydrateSettings(Settings):
     field_names: FieldNames
 
     def sources(self, fetch: FetchSettings, already_asked: int = 0) -> Sources:
-        mirrored = (mirror / "archives" for mirror in fetch.mirror_folders())
-        present = (folder for folder in mirrored if folder.is_dir() and files_under(folder))
-        archives = [*map(project_path, self.archives), *present]
+        archives = [*map(project_path, self.archives), *mirrored_archives(fetch)]
         return Sources(archives, max(0, self.max_posts - already_asked), self.field_names)
+
+
+def mirrored_archives(fetch: FetchSettings) -> list[Path]:
+    folders = (mirror / "archives" for mirror in fetch.mirror_folders())
+    return [folder for folder in folders if folder.is_dir() and files_under(folder)]

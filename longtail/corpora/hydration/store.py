@@ -20,9 +20,11 @@ CREATE TABLE IF NOT EXISTS tweets (
     status TEXT NOT NULL,
     text TEXT NOT NULL,
     author TEXT NOT NULL,
+    newest TEXT NOT NULL,  -- shared by the versions of an edited post; 0 if there is no text
     checked REAL NOT NULL,  -- seconds since 1970
     withdrawn INTEGER NOT NULL  -- 1: never use this tweet again, even from an archive
-)
+);
+CREATE INDEX IF NOT EXISTS versions ON tweets (newest);
 """
 
 
@@ -61,8 +63,17 @@ class Store:
         self._write(answers, withdrawn=False)
 
     def withdraw(self, answers: Iterable[Answer]) -> None:
-        """Erase the tweets' text and authors, and keep them from coming back."""
-        if count := self._write((Answer(a.id, a.status) for a in answers), withdrawn=True):
+        """Erase the tweets' text and authors, in every version, and keep them from coming back."""
+        reasons = {answer.id: answer.status for answer in answers}
+        if not reasons:
+            return
+        versions = self._connection.execute(
+            "SELECT other.id, given.id FROM tweets given JOIN tweets other USING (newest) "
+            "WHERE newest != '0' AND given.id IN (SELECT value FROM json_each(?))",
+            [json.dumps(list(map(str, reasons)))],
+        )
+        reasons |= {int(other): reasons[int(given)] for other, given in versions}
+        if count := self._write((Answer(*item) for item in reasons.items()), withdrawn=True):
             with withdrawals_marker().open("a", encoding="utf-8") as marker:
                 marker.write(f"{count}\n")
 
@@ -70,10 +81,14 @@ class Store:
         now = time.time()
         with self._connection:
             return self._connection.executemany(
-                "INSERT INTO tweets VALUES (?, ?, ?, ?, ?, ?) ON CONFLICT (id) DO UPDATE SET "
+                "INSERT INTO tweets VALUES (?, ?, ?, ?, ?, ?, ?) ON CONFLICT (id) DO UPDATE SET "
                 "status = excluded.status, text = excluded.text, author = excluded.author, "
-                "checked = excluded.checked, withdrawn = excluded.withdrawn WHERE NOT withdrawn",
-                ((str(a.id), a.status.key, a.text, a.author, now, withdrawn) for a in answers),
+                "newest = excluded.newest, checked = excluded.checked, "
+                "withdrawn = excluded.withdrawn WHERE NOT withdrawn",
+                (
+                    (str(a.id), a.status.key, a.text, a.author, str(a.newest), now, withdrawn)
+                    for a in answers
+                ),
             ).rowcount
 
 
@@ -90,7 +105,7 @@ def open_store() -> Iterator[Store]:
                     f"{FORMAT_VERSION}; upgrade longtail"
                 )
             if version == 0:
-                connection.execute(_SCHEMA)
+                connection.executescript(_SCHEMA)
                 connection.execute(f"PRAGMA user_version = {FORMAT_VERSION}")
             connection.execute("PRAGMA secure_delete = ON")  # erased text is overwritten on disk
             yield Store(connection, path)

@@ -12,13 +12,13 @@ from longtail.text.markup import without_surrogates
 _USUAL = {
     "text": (
         ("fulltext",),
-        ("text", "tweet", "comment", "tweettext", "commenttext", "tweets", "comments"),
-        ("content", "message", "body", "post"),
+        ("text", "tweet", "comment", "tweettext", "commenttext"),
+        ("content", "message", "body", "post", "tweets", "comments"),
     ),
     "id": (("idstr",), ("id", "tweetid", "statusid", "postid", "ids", "tweetids")),
     "label": (("label", "class", "labels"), ("category", "annotation", "target")),
-    "author": (("authorid", "userid"), ("author", "user", "username", "screenname")),
-    "date": (("createdat",), ("date", "datetime", "timestamp", "time")),
+    "author": (("authorid",), ("userid",), ("author",), ("screenname",), ("username",), ("user",)),
+    "date": (("createdat",), ("date",), ("datetime",), ("timestamp",)),
     "average": (("average",),),  # SOLID's confidence that a tweet is offensive
 }
 
@@ -78,8 +78,15 @@ def distinct_names(header: Sequence[str]) -> list[str]:
 def as_text(value: Any) -> str:
     if isinstance(value, str):
         return value if value.isascii() else without_surrogates(value)
+    if isinstance(value, bytes):
+        return value.decode()
     if isinstance(value, dict | list | bool):
         return without_surrogates(json.dumps(value, ensure_ascii=False, default=str))
     if isinstance(value, float) and abs(value) >= 1e15:
         return f"{value:.15e}"  # it has lost digits, and must not pass for an exact ID
     return "" if value is None else str(value)
+
+
+def is_prose(cells: Sequence[str]) -> bool:
+    """Whether most cells read like tweets rather than labels."""
+    return sum(len(cell.split()) > 2 for cell in cells) >= len(cells) / 2

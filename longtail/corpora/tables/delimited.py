@@ -14,7 +14,7 @@ from longtail.runtime.errors import LongtailError
 from longtail.text.markup import MAX_CHARACTERS
 
 _INSIDE_QUOTES = re.compile(r'(?:[^"]++|"")*+')
-_CODE = re.compile(r"[\w.:+/-]{1,40}")  # an ID, a label or a date, as opposed to prose
+_REMEMBERED_ROWS = 1000  # enough to have met each label
 
 
 @cache
@@ -53,32 +53,40 @@ def _fits(cells: list[str], width: int) -> bool:
     return len(cells) >= width and not any(cell.strip() for cell in cells[width:])
 
 
-def _alike(cells: list[str]) -> bool:
-    """Whether the cells could all be IDs, or all labels."""
+def _numbered_alike(cells: list[str]) -> bool:
+    """Whether the cells could all be IDs, or all dates."""
     digits = [sum(map(str.isdigit, cell)) for cell in cells]
-    same_kind = max(digits) == 0 or (min(digits) > 0 and max(digits) - min(digits) <= 1)
-    return same_kind and all(map(_CODE.fullmatch, cells))
+    shapes = {re.sub(r"\d+", "0", cell) for cell in cells}
+    return min(digits) > 0 and max(digits) - min(digits) <= 1 and len(shapes) == 1
 
 
-def _are_rows(lines: list[Line], delimiter: str, width: int) -> bool:
-    """Whether lines that read as one quoted record are rather rows between two stray quotes."""
+def _are_rows(lines: list[Line], delimiter: str, opened: int, seen: list[set[str]]) -> bool:
+    """Whether lines that read as one quoted record are rather rows between two stray quotes.
+
+    `opened` is the quoted cell's column, and `seen` holds values from each column's earlier rows.
+    """
     rows = [split_line(text, delimiter) for _, text in lines if text.strip()]
-    if width == 1 or not all(_fits(cells, width) for cells in rows):
+    if len(seen) == 1 or not all(_fits(cells, len(seen)) for cells in rows):
         return False
     if delimiter == "\t":  # tweets do not have a tab in each line
         return True
-    if any(_alike([cells[column] for cells in rows]) for column in range(width)):
-        raise LongtailError(
-            f"the quote opened on line {lines[0][0]} closes on line {lines[-1][0]}, yet the lines "
-            "look like separate rows; put quotes round those texts and double their own, or save "
-            "the file as JSON Lines or Parquet"
-        )
+    for column in set(range(len(seen))) - {opened}:
+        cells = [row[column] for row in rows]
+        # One of these is the record's own cell; the others would be pieces of its text.
+        own, *pieces = cells if column < opened else cells[::-1]
+        if _numbered_alike(cells) or any(p == own or p in seen[column] for p in pieces if p):
+            raise LongtailError(
+                f"the quote opened on line {lines[0][0]} closes on line {lines[-1][0]}, yet the "
+                "lines look like separate rows; if they are, put quotes round those texts and "
+                "double their own, and if not, save the file as JSON Lines, Parquet or Excel"
+            )
     return False
 
 
 def records(lines: Iterator[Line], delimiter: str, width: int) -> Iterator[tuple[int, list[str]]]:
-    """Each non-blank record with its first line's number, as exactly `width` cells."""
+    """Each record with its first line's number, as exactly `width` cells."""
     ahead: deque[Line] = deque()
+    seen: list[set[str]] = [set() for _ in range(width)]
 
     def take() -> Line | None:
         return ahead.popleft() if ahead else next(lines, None)
@@ -98,12 +106,13 @@ def records(lines: Iterator[Line], delimiter: str, width: int) -> Iterator[tuple
     while line := take():
         number, text = line
         if not text.strip(f" \t{delimiter}"):
+            yield number, [""] * width
             continue
         cells, opened = _parse(text, delimiter)
         if opened is not None:
             taken = [line]
             joined = follow_quote(taken)
-            if _fits(joined, width) and not _are_rows(taken, delimiter, width):
+            if _fits(joined, width) and not _are_rows(taken, delimiter, opened, seen):
                 cells = joined
             else:
                 ahead.extendleft(reversed(taken[1:]))
@@ -112,4 +121,7 @@ def records(lines: Iterator[Line], delimiter: str, width: int) -> Iterator[tuple
                 f"line {number} has {len(cells)} cells where the header has {width}; put quotes "
                 f"round a text that holds {delimiter!r} or a line break, and double its own quotes"
             )
+        if number <= _REMEMBERED_ROWS:
+            for values, cell in zip(seen, cells, strict=False):
+                values.add(cell)
         yield number, cells[:width]

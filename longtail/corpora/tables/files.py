@@ -83,3 +83,11 @@ def read_lines(file: File, encoding: str) -> Iterator[Line]:
                     "CSV, JSON Lines, Parquet or .xlsx, or name its encoding"
                 )
             yield number, text.removesuffix("\n").removeprefix("\ufeff")
+
+
+def refuse_overwriting(output: Path, inputs: Iterable[Path]) -> None:
+    """An output may not replace an input, nor lie where a later run would read it as one."""
+    for path in inputs:
+        if path != STDIN and output.resolve().is_relative_to(path.resolve()):
+            where = "lies within the input" if path.is_dir() else "is the input"
+            raise LongtailError(f"{output} {where} {path}; choose another output")

@@ -4,11 +4,13 @@ from collections.abc import Callable, Iterator
 from itertools import chain, islice
 from typing import Any
 
+import pyarrow as pa
 import pyarrow.parquet as pq
 
 from longtail.corpora.tables import columns, delimited, header
 from longtail.corpora.tables.files import File, open_binary, plain_name, read_lines
 from longtail.corpora.tables.header import SEARCHED_ROWS, Header
+from longtail.corpora.tables.ids import TWEET_ID_DIGITS
 from longtail.corpora.tables.json_formats import json_records
 from longtail.corpora.tables.layout import Format, Layout
 from longtail.runtime.console import log
@@ -54,8 +56,10 @@ def read_records(
         is_table = kind == "csv" or bool(layout.given) or id_digits == 1
         if found and not (is_table or header.unmistakable(found, piped=str(file) == "-")):
             found = None
-        if id_digits and not layout.given and (found is None or found.roles == 1):
-            found = _better(found, header.find_id_header(top, id_digits))
+        if not layout.given and (found is None or found.roles == 1):
+            by_ids = header.find_id_header(top, id_digits or TWEET_ID_DIGITS)
+            if by_ids and (id_digits or "text" in by_ids.names):
+                found = _better(found, by_ids)
         if found:
             _note_skipped(file, found, any(map(str.strip, top[: max(0, found.index)])))
             body = islice(lines, found.index + 1, None)
@@ -65,11 +69,11 @@ def read_records(
     return ((f"line {number}", {"text": text}) for number, text in lines)
 
 
-def _better(named: Header | None, by_ids: Header | None) -> Header | None:
+def _better(named: Header | None, by_ids: Header) -> Header:
     """A header with one familiar name stands, unless it is a title over a table of IDs."""
-    if named and by_ids and (len(named.names) > 1 or len(by_ids.names) == 1):
+    if named and (len(named.names) > 1 or len(by_ids.names) == 1):
         return named
-    return by_ids or named
+    return by_ids
 
 
 def _note_skipped(file: File, found: Header, skipped: bool) -> None:
@@ -90,10 +94,17 @@ def _named(rows: Iterator[tuple[int, list[str]]], found: Header) -> Iterator[Rec
     names = columns.distinct_names(found.names)
     # twarc-csv, known by its column names, writes a line break as a backslash and an n.
     escaped = "text" in names and any(n.startswith(("__twarc", "author.")) for n in names)
+    # Where tweets are the only column, a blank row is an empty tweet, unless no tweet follows it.
+    only_text = len(names) == 1 and not columns.matching(names, "id", {})
+    blanks: list[int] = []
     for number, cells in rows:
-        # Files joined end to end repeat their header; but a lone "text" may be a tweet.
-        if cells == found.names and (len(cells) > 1 or not columns.matching(cells, "text", {})):
+        if not any(map(str.strip, cells)):
+            blanks += [number] if only_text else []
             continue
+        if cells == found.names and not only_text:  # files joined end to end repeat their header
+            continue
+        yield from ((f"line {blank}", {names[0]: ""}) for blank in blanks)
+        blanks = []
         record = dict(zip(names, cells, strict=True))
         if escaped:
             record["text"] = record["text"].replace("\\n", "\n")
@@ -103,8 +114,15 @@ def _named(rows: Iterator[tuple[int, list[str]]], found: Header) -> Iterator[Rec
 def _parquet(file: File) -> Iterator[Record]:
     with open_binary(file) as stream:
         batches = pq.ParquetFile(stream).iter_batches(4096)
-        for number, row in enumerate(chain.from_iterable(b.to_pylist() for b in batches), start=1):
+        for number, row in enumerate(chain.from_iterable(map(_rows_of, batches)), start=1):
             yield f"row {number}", row
+
+
+def _rows_of(batch: pa.RecordBatch) -> list[dict[str, Any]]:
+    for index, column in enumerate(batch.schema):
+        if pa.types.is_timestamp(column.type):  # Python's own times cannot hold nanoseconds
+            batch = batch.set_column(index, column.name, batch[index].cast(pa.string()))
+    return batch.to_pylist()
 
 
 def _excel(file: File, layout: Layout, id_digits: int | None) -> Iterator[Record]:
@@ -123,5 +141,4 @@ def _excel(file: File, layout: Layout, id_digits: int | None) -> Iterator[Record
         _note_skipped(file, found, any(map(any, top[: max(0, found.index)])))
         width = len(found.names)
         body = islice(enumerate(chain(top, rows), start=1), found.index + 1, None)
-        filled = ((n, (cells + [""] * width)[:width]) for n, cells in body if any(cells))
-        yield from _named(filled, found)
+        yield from _named(((n, (cells + [""] * width)[:width]) for n, cells in body), found)

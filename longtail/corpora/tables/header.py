@@ -3,9 +3,9 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
-from longtail.corpora.tables.columns import recognised
+from longtail.corpora.tables.columns import is_prose, recognised
 from longtail.corpora.tables.delimited import split_line
-from longtail.corpora.tables.ids import id_digits
+from longtail.corpora.tables.ids import TWEET_ID_DIGITS, id_digits
 
 SEARCHED_ROWS = 30
 ONE_COLUMN = "\0"  # a separator that no text holds
@@ -53,7 +53,7 @@ def find_header(lines: Sequence[str], given: Mapping[str, str]) -> Header | None
 def id_header(rows: Sequence[list[str]], least_digits: int, delimiter: str = "") -> Header | None:
     """Names for a table that has no usable header, but a column of IDs under any title rows.
 
-    Its index is that of the row above the first ID. A single other column is the label.
+    Its index is that of the row above the first ID. A single other column is label or text.
     """
     filled = [(index, cells) for index, cells in enumerate(rows) if _filled(cells)]
     for skipped, (index, first) in enumerate(filled[: _MOST_TITLES + 1]):
@@ -62,13 +62,15 @@ def id_header(rows: Sequence[list[str]], least_digits: int, delimiter: str = "")
             break
         digits = [id_digits(cell) for cell in first]
         column = digits.index(max(digits))
-        others = [id_digits(cells[column]) if column < len(cells) else 0 for cells in body]
+        below = [id_digits(cells[column]) if column < len(cells) else 0 for cells in body]
         # Most, not all: a bad cell is then reported, where it stands, as a bad ID.
-        if max(digits) >= least_digits and sum(n >= least_digits for n in others) >= len(body) / 2:
-            if sum(count >= max(10, least_digits) for count in digits) > 1:
+        if max(digits) >= least_digits and sum(n >= least_digits for n in below) >= len(body) / 2:
+            if sum(count >= TWEET_ID_DIGITS for count in digits) > 1:
                 return None
             labelled = _filled(first) == 2
-            names = ["label" if labelled and cell.strip() else "" for cell in first]
+            others = [cell for cells in body for cell in cells if cell and not id_digits(cell)]
+            role = "text" if others and is_prose(others) else "label"
+            names = [role if labelled and cell.strip() else "" for cell in first]
             names[column] = "id"
             return Header(index - 1, names, 1, delimiter)
     return None

@@ -11,6 +11,7 @@ _ID = re.compile(
     re.IGNORECASE,
 )
 _SCIENTIFIC = re.compile(r"""[='"\s]*\d[.,]?\d*e\+?\d\d['"\s]*""", re.IGNORECASE)
+TWEET_ID_DIGITS = 10  # enough to be no row number, count or label
 _SPREADSHEET_DIGITS = 15  # all that a spreadsheet keeps of a number
 _REMEDY = (
     "The lost digits cannot be recovered: go back to the original file, and import its IDs as text"
@@ -25,8 +26,7 @@ def id_digits(cell: str) -> int:
 
 
 def looks_like_tweet_id(cell: str) -> bool:
-    """Long enough to be no row number, count or label. IDs have had ten digits since 2008."""
-    return id_digits(cell) >= 10
+    return id_digits(cell) >= TWEET_ID_DIGITS
 
 
 def _zeroed(number: int) -> bool:
@@ -37,7 +37,11 @@ def _zeroed(number: int) -> bool:
 def sound_id(cell: str) -> int | None:
     """The ID in `cell` if it surely names one tweet, for telling rows apart."""
     match = _ID.fullmatch(cell)
-    return int(match[1]) if match and len(match[1]) >= 10 and not _zeroed(int(match[1])) else None
+    return (
+        int(match[1])
+        if match and len(match[1]) >= TWEET_ID_DIGITS and not _zeroed(int(match[1]))
+        else None
+    )
 
 
 def parse_id(cell: str, place: str) -> int:
@@ -53,12 +57,13 @@ class IdAudit:
 
     def __init__(self, file: str) -> None:
         self._file = file
-        self._long = self._zeroed = self._example = 0
+        self._long = self._zeroed = self._round = self._example = 0
 
     def parse(self, cell: str, place: str) -> int:
         number = parse_id(cell, f"{self._file}: {place}")
         if number >= 10**17:  # a sound ID this long ends in such zeros once in a hundred at most
             self._long += 1
+            self._round += number % 10 == 0
             if number % 1000 == 0 and _zeroed(number):
                 self._zeroed += 1
                 self._example = number
@@ -70,4 +75,9 @@ class IdAudit:
             raise LongtailError(
                 f"{self._file}: {self._zeroed:,} of {self._long:,} IDs end in zeros after their "
                 f"15th digit, as {self._example} does: a spreadsheet has rounded them. {_REMEDY}"
+            )
+        if self._round == self._long >= 10:  # JavaScript and jq keep 17 digits
+            raise LongtailError(
+                f"{self._file}: all {self._long:,} IDs end in zero: a spreadsheet or another "
+                f"program has rounded them. {_REMEDY}"
             )

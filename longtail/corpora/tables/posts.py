@@ -64,5 +64,7 @@ def records_in(content: Json) -> Iterator[Json]:
         yield from (_completed(post, included) for post in objects(content.get("data")))
     elif isinstance(status := _at(content, "delete", "status"), dict):
         yield {"id": status.get("id_str") or status.get("id"), "text": "", DELETED: True}
+    elif len(content) == 1 and isinstance(content.get("tweet"), dict):  # an account's export
+        yield _completed(content["tweet"], {})
     elif len(content) != 1 or _NOTICES.isdisjoint(content):
         yield _completed(content, {})

@@ -7,7 +7,7 @@ import zlib
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from itertools import chain, islice
 from pathlib import Path
-from typing import Any, Literal, NamedTuple
+from typing import Any, NamedTuple
 
 import pyarrow as pa
 
@@ -15,15 +15,14 @@ from longtail.corpora.tables import columns
 from longtail.corpora.tables.files import File, data_files, display_name
 from longtail.corpora.tables.formats import read_records
 from longtail.corpora.tables.header import SEARCHED_ROWS
-from longtail.corpora.tables.ids import id_digits, looks_like_tweet_id
+from longtail.corpora.tables.ids import TWEET_ID_DIGITS
 from longtail.corpora.tables.layout import Layout
 from longtail.corpora.tables.posts import DELETED
+from longtail.corpora.tables.roles import Need, choose_roles
 from longtail.runtime.errors import LongtailError, first_line
 from longtail.text.markup import MAX_CHARACTERS
 
-# What each row must have: its text, its tweet ID, or either of them.
-Need = Literal["text", "id", "either"]
-_ID_DIGITS = {"text": None, "id": 1, "either": 10}
+_ID_DIGITS = {"text": None, "id": 1, "either": TWEET_ID_DIGITS}
 _UNREADABLE = (
     *(LongtailError, LookupError, OSError, EOFError, SyntaxError, pa.ArrowException),
     *(zipfile.BadZipFile, zlib.error, lzma.LZMAError),
@@ -61,17 +60,20 @@ def read_rows(
             if tuple(cells) != names:  # each JSON object has keys of its own
                 names = tuple(cells)
                 try:
-                    roles = _roles(names, need, wanted, layout, [cells for _, cells in top])
+                    roles = choose_roles(names, need, wanted, layout.given, [c for _, c in top])
                 except LongtailError as error:
                     raise LongtailError(f"{place}: {error}") from None
             values = {role: columns.as_text(cells[name]).strip() for role, name in roles.items()}
-            if "text" in roles:
-                values["text"] = columns.as_text(cells[roles["text"]])
-                if len(values["text"]) > MAX_CHARACTERS:
-                    raise LongtailError(
-                        f"{place} has a text over the limit of {MAX_CHARACTERS:,} characters; "
-                        "cut it into parts"
-                    )
+            if "text" in roles and isinstance(cells[roles["text"]], dict | list):
+                raise LongtailError(
+                    f"{place}: {roles['text']!r} holds a structure, not a text; save one object "
+                    "for each tweet (in pandas, with orient='records')"
+                )
+            if len(values.get("text", "")) > MAX_CHARACTERS:
+                raise LongtailError(
+                    f"{place} has a text over the limit of {MAX_CHARACTERS:,} characters; "
+                    "cut it into parts"
+                )
             yield Row(place, values, cells, roles)
     except UnicodeError:
         raise LongtailError(
@@ -80,24 +82,6 @@ def read_rows(
         ) from None
     except _UNREADABLE as error:
         raise LongtailError(f"{display_name(file)}: {first_line(error)}") from None
-
-
-def _roles(
-    names: Sequence[str], need: Need, wanted: Sequence[str], layout: Layout, top: list[dict]
-) -> dict[str, str]:
-    given = layout.given
-    texts = columns.matching(names, "text", given)
-    if need != "text" and len(texts) == 1 and not given.keys() & {"text", "id"}:
-        # A column called "tweet" may hold the tweets' IDs.
-        cells = [text for row in top if (text := columns.as_text(row.get(texts[0])).strip())]
-        lone = need == "id" and not columns.matching(names, "id", given)
-        if cells and all(map(id_digits if lone else looks_like_tweet_id, cells)):
-            others = [name for name in names if name != texts[0]]
-            return columns.assign(others, [], set(wanted) - {"id"}, given) | {"id": texts[0]}
-    if need == "either":
-        by_id = not texts and "text" not in given and columns.matching(names, "id", given)
-        need = "id" if by_id else "text"
-    return columns.assign(names, [need], [role for role in wanted if role != need], given)
 
 
 def read_tweets(

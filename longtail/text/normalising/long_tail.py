@@ -55,13 +55,14 @@ class LongTail:
             if is_emoji:
                 pieces.append(part.replace("\ufe0f", ""))
                 continue
-            part = unicodedata.normalize("NFC", _INVISIBLE.sub("", part)).translate(_APOSTROPHES)
+            part = _INVISIBLE.sub("", part).translate(_APOSTROPHES)
             pieces += map(self._piece, _PIECE.findall(_LONG_NUMBER.sub(r"\g<0> ", part)))
         return " ".join(filter(None, pieces))
 
     def _normalise_piece(self, piece: str) -> str:
         if piece in emoticons:
             return str(emoticons[piece])
+        piece = unicodedata.normalize("NFC", piece)
         piece = _POSSESSIVE.sub("", unpack_contractions(_REPEATED_MARK.sub(r"\1", piece)))
         tokens = []
         for token in self._token.findall(piece):
