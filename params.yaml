@@ -34,7 +34,8 @@ hydrate:
 split:
   seed: 0  # apart from the main seed, so that runs with other seeds share their test set
   validation: 0.1
-  test: 0.1  # drawn only where the set has no official test
+  test: 0.1  # drawn where the set has no official test
+  draw_test: false  # draw one anyway; it replaces the official test that has the set's name
   by_author: false  # keep each author on one side
   validation_from: null  # a date such as "2024-01-31", from which tweets go to this side
   test_from: null
@@ -122,6 +123,7 @@ train:  # for teacher and student alike
   class_weights: balanced  # balanced (inverse to frequency), sqrt (its root) or none
   checks_per_epoch: 2  # validations, each with a checkpoint to resume from
   patience: 2  # epochs without a better validation macro F1 before stopping; null never stops
+  keep: best  # the weights of the best check, or of the last
   device: auto  # cpu, cuda or cuda:N
   devices: auto  # processes under DDP; auto is every GPU, or one on a CPU
   precision: auto  # fp32, bf16 or fp16; auto is the device's fastest

@@ -1,4 +1,4 @@
-"""The architectures by name: every module of `longtail.nets`, and `linear`.
+"""The architectures by name: every module of `longtail.nets`, and scikit-learn's two.
 
 A module is imported only when asked for, so that one architecture's code never affects another's
 results.
@@ -17,6 +17,8 @@ if TYPE_CHECKING:
     from longtail.nets.parts.network import Network
 
 LINEAR = "linear"
+# Not networks. Each has a `Scorer` in longtail/scoring and a `fit` in longtail/training.
+ESTIMATORS = (LINEAR, "svm")
 
 
 class ArchitectureSettings(Settings):
@@ -32,16 +34,20 @@ class ArchitectureSettings(Settings):
         """The hub names or folders that training starts from."""
         return []
 
+    def model_input(self, raw: str, normalised: str) -> str:
+        """What the model reads of a tweet."""
+        return normalised
+
 
 def names() -> list[str]:
     modules = pkgutil.iter_modules(nets.__path__)
-    return sorted([LINEAR, *(module.name for module in modules if not module.ispkg)])
+    return sorted([*ESTIMATORS, *(module.name for module in modules if not module.ispkg)])
 
 
 def module_name(arch: str, key: str = "arch") -> str:
     if arch not in names():
         raise not_allowed(key, arch, names())
-    return "longtail.scoring.linear" if arch == LINEAR else f"{nets.__name__}.{arch}"
+    return f"longtail.scoring.{arch}" if arch in ESTIMATORS else f"{nets.__name__}.{arch}"
 
 
 def settings_type(arch: str, key: str = "arch") -> type[ArchitectureSettings]:

@@ -15,6 +15,7 @@ from longtail.runtime.outputs import whole_folder, write_json, write_text
 from longtail.runtime.params import Params
 from longtail.scoring.settings import ScoringSettings
 from longtail.training.recipes import read_recipes, vector_request
+from longtail.training.settings import Recipe
 from stages.stage import run
 
 SECTIONS = (
@@ -23,33 +24,46 @@ SECTIONS = (
 )
 
 
-def main(params: Params, out: Path) -> None:
-    params.allow_only("", SECTIONS)
+def link_data(params: Params, links: Path) -> None:
+    """Check the blocks that describe the data, and link to the user's files that they name."""
     data = params.get("data", DataSettings)
     mirrored = mirrored_archives(params.get("fetch", FetchSettings))
     archives = [project_path(path) for path in params.get("hydrate", HydrateSettings).archives]
-    params.get("split", SplitSettings)
     pool = params.get("pool", PoolSettings).resolved(data.name)
-    for section in ("pseudo_label", "predict"):
+    write_text(links / "checked", "The settings are valid.\n")
+    hydrates = data.may_need_hydration or pool.own_paths()
+    link_inputs(links / "archives", archives if hydrates else [])
+    link_inputs(links / "mirrored_archives", mirrored if hydrates else [])
+    link_inputs(links / "withdrawals", [withdrawals_marker()] if hydrates else [])
+    for part, paths in data.own_paths().items():
+        link_inputs(links / part, paths)
+    link_inputs(links / "pool", pool.own_paths())
+
+
+def link_checkpoints(link: Path, recipe: Recipe) -> None:
+    checkpoints = map(project_path, recipe.model_settings().checkpoints())
+    link_inputs(link, [path for path in checkpoints if path.is_dir()])
+
+
+def check_scoring(params: Params, *sections: str) -> None:
+    for section in sections:
         scoring = params.get(section, ScoringSettings)
         hardware.choose(scoring.device, scoring.precision)
+
+
+def main(params: Params, out: Path) -> None:
+    params.allow_only("", SECTIONS)
+    params.get("split", SplitSettings)
+    check_scoring(params, "pseudo_label", "predict")
     recipes = read_recipes(params)
     requests = {role: vector_request(params, recipes[role]) for role in ("teacher", "student")}
 
     with whole_folder(out / "data/inputs") as links, whole_folder(out / "data/recipes") as folder:
-        write_text(links / "checked", "The settings are valid.\n")
-        hydrates = data.may_need_hydration or pool.own_paths()
-        link_inputs(links / "archives", archives if hydrates else [])
-        link_inputs(links / "mirrored_archives", mirrored if hydrates else [])
-        link_inputs(links / "withdrawals", [withdrawals_marker()] if hydrates else [])
-        for part, paths in data.own_paths().items():
-            link_inputs(links / part, paths)
-        link_inputs(links / "pool", pool.own_paths())
+        link_data(params, links)
         vector_paths = (path for request in requests.values() for path in request.own_paths())
         link_inputs(links / "vectors", list(dict.fromkeys(vector_paths)))
         for role, recipe in recipes.items():
-            checkpoints = map(project_path, recipe.model_settings().checkpoints())
-            link_inputs(links / role, [path for path in checkpoints if path.is_dir()])
+            link_checkpoints(links / role, recipe)
             write_json(folder / f"{role}.json", recipe.model_dump())
         write_json(folder / "vectors.json", {r: item.model_dump() for r, item in requests.items()})
 

@@ -8,10 +8,13 @@ from longtail.runtime.console import reporting_errors
 from longtail.runtime.params import Params
 
 
-def run(main: Callable[[Params, Path], None]) -> None:
+def run(main: Callable[..., None], *names: str) -> None:
+    """Call `main` with the params, the folder and a positional argument for each of `names`."""
     parser = argparse.ArgumentParser(description=main.__doc__)
     parser.add_argument("--params", type=Path, default=Path("params.yaml"))
     parser.add_argument("--out", type=Path, default=Path(), help="holds data/, models/, metrics/")
+    for name in names:
+        parser.add_argument(name)
     arguments = parser.parse_args()
     with reporting_errors():
-        main(Params(arguments.params), arguments.out)
+        main(Params(arguments.params), arguments.out, *(getattr(arguments, n) for n in names))

@@ -12,6 +12,7 @@ class SplitSettings(Settings):
     seed: Seed
     validation: float = Field(gt=0, lt=1)
     test: float = Field(gt=0, lt=1)
+    draw_test: bool
     by_author: bool
     validation_from: date | None
     test_from: date | None

@@ -19,7 +19,7 @@ from longtail.runtime.errors import LongtailError
 def draw_split(
     whole: Splits, settings: SplitSettings, *, growing: bool = False
 ) -> tuple[Splits, dict[str, Any]]:
-    """Split `whole.training`. A test set is drawn only where there is no official one.
+    """Split `whole.training`. A test set is drawn where there is no official one, or if asked for.
 
     The split is stratified, unless the set is `growing` or split by date: then a tweet's side
     depends on that tweet alone.
@@ -35,7 +35,8 @@ def draw_split(
         else:
             keys[row] = key
     usable = whole.training.take(pa.array(list(keys), pa.int64()))
-    sides = _sides(usable, list(keys.values()), settings, growing, drawn_test=not whole.tests)
+    drawn_test = settings.draw_test or not whole.tests
+    sides = _sides(usable, list(keys.values()), settings, growing, drawn_test)
 
     # Authors and dates can part twins. They stay on the most held-out side that has one.
     home = dict(sorted(zip(keys.values(), sides, strict=True), key=lambda p: SIDES.index(p[1])))
@@ -43,7 +44,7 @@ def draw_split(
     dropped.update("twin_on_another_side" for side in sides if not side)
     tables = {
         name: usable.filter(pa.array([side == name for side in sides], pa.bool_()))
-        for name in (SIDES[:2] if whole.tests else SIDES)
+        for name in (SIDES if drawn_test else SIDES[:2])
     }
 
     counts = {side: _class_counts(table, whole.classes) for side, table in tables.items()}
@@ -54,7 +55,7 @@ def draw_split(
                 f"{sum(side[name] for side in counts.values())} tweets leave none for {empty[0]}; "
                 "add tweets, merge or drop the class with data.label_map, or change the split block"
             )
-    tests = whole.tests or {whole.name: tables["test"]}
+    tests = whole.tests | ({whole.name: tables["test"]} if drawn_test else {})
     splits = replace(
         whole, training=tables["training"], validation=tables["validation"], tests=tests
     )

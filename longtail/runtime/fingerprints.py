@@ -3,11 +3,10 @@
 import ast
 import hashlib
 import json
+from importlib import import_module
 from pathlib import Path
 
 from longtail.runtime.locations import files_under
-
-_PACKAGE = Path(__file__).parents[1]
 
 
 def fingerprint(*values: object) -> str:
@@ -26,14 +25,17 @@ def files_fingerprint(path: Path) -> str:
 
 
 def code_fingerprint(*modules: str) -> str:
-    """A digest of the library's named modules and of those that they import in turn."""
+    """A digest of the named modules and of what they import from their packages or this one."""
+    packages = {name.partition(".")[0] for name in (__name__, *modules)}
     sources: dict[str, str] = {}
     waiting = list(modules)
     while waiting:
         name = waiting.pop()
         package, *parts = name.split(".")
-        path = _PACKAGE.joinpath(*parts).with_suffix(".py")
-        if name in sources or package != _PACKAGE.name or not path.is_file():
+        if name in sources or package not in packages:
+            continue
+        path = Path(import_module(package).__path__[0], *parts).with_suffix(".py")
+        if not path.is_file():
             continue
         sources[name] = path.read_text(encoding="utf-8")
         for node in ast.walk(ast.parse(sources[name])):

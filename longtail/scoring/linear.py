@@ -39,7 +39,7 @@ def vectorisers(settings: ModelSettings) -> dict[str, TfidfVectorizer]:
 
 
 @dataclass(frozen=True)
-class LinearScorer:
+class Scorer:
     features: dict[str, TfidfVectorizer]
     weight: np.ndarray  # (features, classes)
     bias: np.ndarray

@@ -1,6 +1,7 @@
 """A saved model that scores raw text."""
 
 from collections.abc import Iterable, Sequence
+from importlib import import_module
 from os import PathLike
 from pathlib import Path
 from typing import Any, Protocol, Self
@@ -35,6 +36,10 @@ class Model:
         self.precision = scorer.precision
         self.normalise = normalise
         self._scorer = scorer
+        settings = architectures.settings_type(description.arch).model_validate(
+            description.settings
+        )
+        self._model_input = settings.model_input
 
     @classmethod
     def load(cls, folder: str | PathLike[str], *, device: str, precision: str) -> Self:
@@ -55,13 +60,14 @@ class Model:
         """Probabilities (texts, classes), with columns in the order of `classes_`."""
         if isinstance(texts, str | bytes):
             raise TypeError("expected a list of texts; put a single one in a list")
-        # Texts that normalise alike are scored once.
+        # Texts that the model reads alike are scored once.
         distinct: dict[str, int] = {}
         rows = []
         for number, text in enumerate(texts):
             if not isinstance(text, str):
                 raise TypeError(f"text {number} is {text!r}, not a string; use '' for no text")
-            rows.append(distinct.setdefault(self.normalise(text), len(distinct)))
+            read = self._model_input(text, self.normalise(text))
+            rows.append(distinct.setdefault(read, len(distinct)))
         pending = list(distinct)
         result = np.empty((len(pending), len(self.classes_)))
         for start in range(0, len(pending), CHUNK):
@@ -82,12 +88,12 @@ class Model:
 def _load_scorer(
     folder: Path, description: Description, settings: Any, device: str, precision: str
 ) -> Scorer:
-    if description.arch == architectures.LINEAR:
-        from longtail.scoring.linear import LinearScorer
-
+    if description.arch in architectures.ESTIMATORS:
         if device.startswith("cuda"):
             hardware.choose(device, precision)  # it runs on the CPU, but a missing GPU is an error
-        return LinearScorer.load(settings, folder)
+        return import_module(architectures.module_name(description.arch)).Scorer.load(
+            settings, folder
+        )
     from longtail.scoring.network import NetworkScorer
 
     net = architectures.network_type(description.arch).load(settings, description.classes, folder)

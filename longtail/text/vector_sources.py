@@ -52,14 +52,16 @@ class VectorRequest(Settings):
     sources: dict[str, Source]
 
     def own_paths(self) -> list[Path]:
-        """The user's files and checkpoint folders that the sources read."""
-        paths = []
-        for source in self.sources.values():
-            if isinstance(source, FileSource):
-                paths.append(project_path(str(source.path)))
-            elif isinstance(source, TransformerSource) and project_path(source.checkpoint).is_dir():
-                paths.append(project_path(source.checkpoint))
-        return paths
+        return [path for source in self.sources.values() for path in own_paths(source)]
+
+
+def own_paths(source: Source) -> list[Path]:
+    """The user's file or checkpoint folder that the source reads, if any."""
+    if isinstance(source, FileSource):
+        return [project_path(str(source.path))]
+    if isinstance(source, TransformerSource) and project_path(source.checkpoint).is_dir():
+        return [project_path(source.checkpoint)]
+    return []
 
 
 def read_sources(params: Params) -> dict[str, Source]:

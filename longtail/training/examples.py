@@ -8,6 +8,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from longtail.architectures import ArchitectureSettings
 from longtail.shards import read_shards
 from longtail.text.normalising.profiles import normaliser
 from longtail.training.settings import ClassWeights, Mix
@@ -15,7 +16,7 @@ from longtail.training.settings import ClassWeights, Mix
 
 @dataclass(frozen=True)
 class Examples:
-    texts: list[str]  # normalised
+    texts: list[str]  # as the model reads them
     targets: np.ndarray  # (rows, classes), each row summing to one
     weights: np.ndarray
 
@@ -34,14 +35,20 @@ def gold_examples(
     return Examples(texts, np.eye(class_count, dtype=np.float32)[labels], weights)
 
 
+def model_inputs(tweets: pa.Table, settings: ArchitectureSettings) -> list[str]:
+    """What the architecture reads of each row of a normalised table."""
+    texts = (tweets[column].to_pylist() for column in ("text", settings.profile))
+    return list(map(settings.model_input, *texts))
+
+
 def pseudo_examples(
-    folder: Path, classes: Sequence[str], profile: str, mix: Mix
+    folder: Path, classes: Sequence[str], settings: ArchitectureSettings, mix: Mix
 ) -> Iterator[Examples]:
     """The rows of each labelled shard that reach the confidence floor.
 
     They get no class weights: the teacher's labels already lean as its own weights made it.
     """
-    normalise = normaliser(profile)
+    normalise = normaliser(settings.profile)
     for shard in read_shards(folder):
         targets = np.column_stack([shard[f"p_{name}"] for name in classes]).astype(np.float32)
         labels = pc.index_in(shard["label"], pa.array(classes)).to_numpy()
@@ -49,7 +56,8 @@ def pseudo_examples(
         if mix.labels == "hard":
             targets = np.eye(len(classes), dtype=np.float32)[labels]
         if confident.any():
-            texts = [normalise(text) for text in shard["text"].filter(confident).to_pylist()]
+            raw = shard["text"].filter(confident).to_pylist()
+            texts = [settings.model_input(text, normalise(text)) for text in raw]
             yield Examples(texts, targets[confident], np.ones(len(texts)))
 
 

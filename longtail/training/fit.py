@@ -1,7 +1,9 @@
 """From a recipe and normalised tweets to a model folder."""
 
-from collections.abc import Iterable
-from contextlib import nullcontext
+import os
+from collections.abc import Iterable, Mapping
+from contextlib import AbstractContextManager, nullcontext
+from importlib import import_module
 from pathlib import Path
 from typing import Any
 
@@ -14,7 +16,7 @@ from longtail.runtime.outputs import whole_folder, write_json
 from longtail.scoring.folder import TRAINING_RECORD, Description
 from longtail.text.normalising.profiles import save_normaliser
 from longtail.text.vector_table import VectorTable
-from longtail.training.examples import Examples, gold_examples, pseudo_examples
+from longtail.training.examples import Examples, gold_examples, model_inputs, pseudo_examples
 from longtail.training.settings import Recipe
 
 
@@ -32,50 +34,65 @@ def train_model(
     """
     settings = recipe.model_settings()
     splits = Splits.load(normalised)
+    pseudo: Iterable[Examples] = []
+    if recipe.mix and pseudo_labels:
+        pseudo = pseudo_examples(pseudo_labels, splits.classes, settings, recipe.mix)
+    sources = settings.vector_sources()
+    tables = {name: VectorTable.load(vectors / name) for name in sources} if vectors else {}
+    with work_folder(recipe, *filter(None, [normalised, vectors, pseudo_labels])) as work:
+        if fitted := fit_model(recipe, splits, tables, pseudo, work):
+            _save(target, recipe, splits, *fitted)
+
+
+def fit_model(
+    recipe: Recipe,
+    splits: Splits,
+    vectors: Mapping[str, VectorTable],
+    pseudo: Iterable[Examples],
+    work: Path,
+) -> tuple[Any, dict[str, Any]] | None:
+    """The network or scorer, and the run's record; None in DDP's other processes."""
+    settings = recipe.model_settings()
     gold, validation = (
         gold_examples(
-            table[settings.profile].to_pylist(),
+            model_inputs(table, settings),
             table["label"].to_numpy(),
             len(splits.classes),
             recipe.class_weights,
         )
         for table in (splits.training, splits.validation)
     )
-    pseudo: Iterable[Examples] = []
-    if recipe.mix and pseudo_labels:
-        pseudo = pseudo_examples(pseudo_labels, splits.classes, settings.profile, recipe.mix)
+    if recipe.arch in architectures.ESTIMATORS:
+        return import_module(f"{__package__}.{recipe.arch}").fit(recipe, gold, pseudo, validation)
 
-    if recipe.arch == architectures.LINEAR:
-        from longtail.training.linear import fit_linear
+    from longtail.training.network import fit_network
 
-        _save(target, recipe, splits, *fit_linear(recipe, gold, pseudo, validation))
-        return
+    return fit_network(recipe, splits.classes, vectors, gold, pseudo, validation, work)
+
+
+def work_folder(
+    recipe: Recipe, *inputs: Path, purpose: object = None
+) -> AbstractContextManager[Path]:
+    """The place for checkpoints, which an interrupted run with the same inputs finds again."""
+    if recipe.loop is None:
+        return nullcontext(Path(os.devnull))  # scikit-learn fits in one go
 
     from pytorch_lightning.utilities import rank_zero_only
 
-    from longtail.training.network import fit_network, placement
+    from longtail.training.network import placement
 
-    assert recipe.loop is not None
-    local_checkpoints = filter(Path.is_dir, map(project_path, settings.checkpoints()))
-    inputs = filter(None, [normalised, vectors, pseudo_labels, *local_checkpoints])
+    checkpoints = map(project_path, recipe.model_settings().checkpoints())
     key = fingerprint(
         recipe.model_dump(),
+        purpose,
         placement(recipe.loop),
         code_fingerprint(__name__),
-        [files_fingerprint(path) for path in inputs],
+        [files_fingerprint(path) for path in (*inputs, *filter(Path.is_dir, checkpoints))],
     )
-    sources = settings.vector_sources()
-    tables = {name: VectorTable.load(vectors / name) for name in sources} if vectors else {}
     # Under DDP every process runs this function, and the first owns the folder.
-    leader = rank_zero_only.rank == 0  # type: ignore[attr-defined]
-    with (
-        resumable_work("training", key)
-        if leader
-        else nullcontext(cache_folder() / "training" / key)
-    ) as work:
-        fitted = fit_network(recipe, splits.classes, tables, gold, pseudo, validation, work)
-        if fitted:
-            _save(target, recipe, splits, *fitted)
+    if rank_zero_only.rank == 0:  # type: ignore[attr-defined]
+        return resumable_work("training", key)
+    return nullcontext(cache_folder() / "training" / key)
 
 
 def _save(target: Path, recipe: Recipe, splits: Splits, model: Any, record: dict[str, Any]) -> None:

@@ -9,14 +9,14 @@ from sklearn.linear_model import LogisticRegression
 
 from longtail.analysis.metrics import confusion, macro_f1
 from longtail.runtime.errors import LongtailError
-from longtail.scoring.linear import LinearScorer, vectorisers
+from longtail.scoring.linear import Scorer, vectorisers
 from longtail.training.examples import Examples, gold_draws
 from longtail.training.settings import Recipe
 
 
-def fit_linear(
+def fit(
     recipe: Recipe, gold: Examples, pseudo: Iterable[Examples], validation: Examples
-) -> tuple[LinearScorer, dict[str, Any]]:
+) -> tuple[Scorer, dict[str, Any]]:
     settings = recipe.model_settings()
     parts = [gold, *pseudo]
     texts = [text for part in parts for text in part.texts]
@@ -42,7 +42,7 @@ def fit_linear(
     class_count = targets.shape[1]
     if class_count == 2:  # scikit-learn keeps one logit; the first class's is zero
         weight, bias = np.pad(weight, ((0, 0), (1, 0))), np.pad(bias, (1, 0))
-    scorer = LinearScorer(features, weight, bias)
+    scorer = Scorer(features, weight, bias)
 
     predicted = scorer.probabilities(validation.texts).argmax(axis=1)
     score = macro_f1(confusion(validation.targets.argmax(axis=1), predicted, class_count))

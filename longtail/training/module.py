@@ -13,21 +13,21 @@ from longtail.analysis.metrics import confusion, macro_f1
 from longtail.nets.parts.network import Network, NetworkSettings
 from longtail.runtime.errors import LongtailError
 from longtail.training.data import Batch, Plan
+from longtail.training.settings import Loop
 
 _MAX_GRADIENT_NORM = 1.0
 
 
 class Classifier(LightningModule):
-    """Keeps the curve and the weights of the best check, and stops when they stop improving."""
+    """Keeps the curve and one check's weights, and stops when the checks stop improving."""
 
-    def __init__(
-        self, net: Network, settings: NetworkSettings, plan: Plan, patience: int | None
-    ) -> None:
+    def __init__(self, net: Network, settings: NetworkSettings, plan: Plan, loop: Loop) -> None:
         super().__init__()
-        self.net, self.settings, self.plan, self.patience = net, settings, plan, patience
+        self.net, self.settings, self.plan = net, settings, plan
+        self.patience, self.keep = loop.patience, loop.keep
         self.total_steps = settings.epochs * plan.steps_per_epoch
         self.curve: list[dict[str, float]] = []
-        self.best_weights: dict[str, Tensor] = {}
+        self.kept_weights: dict[str, Tensor] = {}
         self._training_losses: list[Tensor] = []
         self._validation: list[tuple[Tensor, Tensor, Tensor]] = []
 
@@ -36,6 +36,10 @@ class Classifier(LightningModule):
         """The index in `curve` of the best macro F1; among equals, of the lowest loss."""
         ranks = [(point["validation_macro_f1"], -point["validation_loss"]) for point in self.curve]
         return ranks.index(max(ranks))
+
+    @property
+    def kept_check(self) -> int:
+        return self.best_check if self.keep == "best" else len(self.curve) - 1
 
     @property
     def out_of_patience(self) -> bool:
@@ -75,19 +79,19 @@ class Classifier(LightningModule):
         }
         self.curve.append(self.trainer.strategy.broadcast(point))
         self._training_losses, self._validation = [], []
-        if self.best_check == len(self.curve) - 1:
+        if self.kept_check == len(self.curve) - 1:
             weights = self.net.state_dict().items()
-            self.best_weights = {name: value.to("cpu", copy=True) for name, value in weights}
+            self.kept_weights = {name: value.to("cpu", copy=True) for name, value in weights}
         self.trainer.should_stop = self.out_of_patience
 
     def on_train_start(self) -> None:
         self.trainer.should_stop = self.out_of_patience
 
     def on_save_checkpoint(self, checkpoint: dict[str, Any]) -> None:
-        checkpoint.update(curve=self.curve, best_weights=self.best_weights)
+        checkpoint.update(curve=self.curve, kept_weights=self.kept_weights)
 
     def on_load_checkpoint(self, checkpoint: dict[str, Any]) -> None:
-        self.curve, self.best_weights = checkpoint["curve"], checkpoint["best_weights"]
+        self.curve, self.kept_weights = checkpoint["curve"], checkpoint["kept_weights"]
 
     def on_before_optimizer_step(self, optimizer: torch.optim.Optimizer) -> None:
         # Lightning refuses to clip for a fused optimiser under mixed precision. Only fp16 scales

@@ -76,7 +76,7 @@ def fit_network(
     validation: Examples,
     work: Path,
 ) -> tuple[Network, dict[str, Any]] | None:
-    """The network at its best check and the run's record; None in DDP's other processes."""
+    """The network at the check that is kept, and the run's record; None in DDP's other processes."""
     assert recipe.loop is not None
     settings, loop = recipe.model_settings(), recipe.loop
     device, precision, processes = placement(loop)
@@ -93,7 +93,7 @@ def fit_network(
         checks_per_epoch=loop.checks_per_epoch,
         seed=recipe.seed,
     )
-    module = Classifier(net, settings, plan, loop.patience)
+    module = Classifier(net, settings, plan, loop)
     checkpoint = work / "last.ckpt"
 
     for name in ("pytorch_lightning", "lightning_fabric"):
@@ -131,8 +131,8 @@ def fit_network(
         )
     if not trainer.is_global_zero:
         return None
-    net.load_state_dict(module.best_weights)
-    best = module.curve[module.best_check]
+    net.load_state_dict(module.kept_weights)
+    best = module.curve[module.kept_check]
     return net, {
         "device": device,
         "device_model": hardware.device_model(device),

@@ -17,45 +17,44 @@ def read_recipes(params: Params) -> dict[str, Recipe]:
     student = params.get("student", StudentSettings)
     architectures.module_name(teacher, "model.arch")
     architectures.module_name(student.arch or teacher, "student.arch")
+    for arch in sorted(set(params.get("model", dict)) - {"arch"}):
+        params.get(f"model.{arch}", architectures.settings_type(arch))
+    return {
+        "baseline": read_recipe(params, architectures.LINEAR),
+        "teacher": read_recipe(params, teacher),
+        "student": read_recipe(params, student.arch or teacher, student),
+    }
+
+
+def read_recipe(params: Params, arch: str, student: StudentSettings | None = None) -> Recipe:
+    """The recipe of one architecture, on gold labels alone or as a `student`."""
     train = params.get("train", TrainSettings)
     hardware.choose(train.device, train.precision)
-    used = [architectures.LINEAR, teacher, student.arch or teacher]
-    blocks = {
-        arch: params.get(f"model.{arch}", architectures.settings_type(arch)).model_dump(mode="json")
-        for arch in sorted({*params.get("model", dict), *used} - {"arch"})
-    }
-
-    def recipe(arch: str, mix: Mix | None) -> Recipe:
-        settings = dict(blocks[arch])
-        modules = [architectures.module_name(arch)]
-        loop = None
-        if arch == architectures.LINEAR:
-            modules.append("longtail.training.linear")
-        else:
-            loop = Loop(**train.model_dump(include=set(Loop.model_fields)))
-            epochs = train.epochs or settings["student_epochs" if mix else "epochs"]
-            epochs = (student.epochs if mix else None) or epochs
-            # Both keys get the role's own count, so that the other role's cannot retrain it.
-            settings.update(epochs=epochs, student_epochs=epochs)
-            settings.update(
-                train.model_dump(include={"batch_size", "learning_rate"}, exclude_none=True)
-            )
-        return Recipe(
-            arch=arch,
-            settings=settings,
-            code=code_fingerprint(*modules),
-            seed=params.get("seed", Seed),
-            class_weights=train.class_weights,
-            loop=loop,
-            mix=mix,
+    settings = params.get(f"model.{arch}", architectures.settings_type(arch)).model_dump(
+        mode="json"
+    )
+    modules = [architectures.module_name(arch)]
+    loop = None
+    if arch in architectures.ESTIMATORS:
+        modules.append(f"{__package__}.{arch}")
+    else:
+        loop = Loop(**train.model_dump(include=set(Loop.model_fields)))
+        epochs = train.epochs or settings["student_epochs" if student else "epochs"]
+        epochs = (student.epochs if student else None) or epochs
+        # Both keys get the role's own count, so that the other role's cannot retrain it.
+        settings.update(epochs=epochs, student_epochs=epochs)
+        settings.update(
+            train.model_dump(include={"batch_size", "learning_rate"}, exclude_none=True)
         )
-
-    mix = Mix(**student.model_dump(include=set(Mix.model_fields)))
-    return {
-        "baseline": recipe(architectures.LINEAR, None),
-        "teacher": recipe(teacher, None),
-        "student": recipe(student.arch or teacher, mix),
-    }
+    return Recipe(
+        arch=arch,
+        settings=settings,
+        code=code_fingerprint(*modules),
+        seed=params.get("seed", Seed),
+        class_weights=settings.get("class_weights") or train.class_weights,
+        loop=loop,
+        mix=Mix(**student.model_dump(include=set(Mix.model_fields))) if student else None,
+    )
 
 
 def vector_request(params: Params, recipe: Recipe) -> VectorRequest:

@@ -19,6 +19,7 @@ class TrainSettings(Settings):
     class_weights: ClassWeights
     checks_per_epoch: PositiveInt
     patience: PositiveInt | None
+    keep: Literal["best", "last"]
     device: DeviceName
     devices: PositiveInt | Literal["auto"]
     precision: Precision
@@ -37,6 +38,7 @@ class Loop(Settings):
 
     checks_per_epoch: int
     patience: int | None
+    keep: str
     device: str
     devices: int | Literal["auto"]
     precision: str

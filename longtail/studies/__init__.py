@@ -1,0 +1,1 @@
+"""What the two studies need beyond the pipeline."""

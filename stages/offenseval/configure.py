@@ -1,0 +1,43 @@
+"""Check every setting, and write down what each candidate and each stage depends on."""
+
+from pathlib import Path
+
+from longtail.corpora.split_settings import SplitSettings
+from longtail.runtime.errors import LongtailError
+from longtail.runtime.outputs import whole_folder, write_json
+from longtail.runtime.params import Params
+from longtail.studies.settings import OffensEvalStudy
+from longtail.training.recipes import read_recipe, vector_request
+from longtail.training.settings import StudentSettings
+from stages.configure import SECTIONS, check_scoring, link_checkpoints, link_data
+from stages.stage import run
+from stages.study import link_vectors, write_code
+
+
+def main(params: Params, out: Path) -> None:
+    params.allow_only("", ["study", *SECTIONS])
+    study = params.get("study", OffensEvalStudy)
+    student = params.get("student", StudentSettings)
+    if student.arch:
+        raise LongtailError("student.arch must be null: this study retrains the teacher's")
+    if not params.get("split", SplitSettings).draw_test:
+        raise LongtailError("split.draw_test must be true: the candidates are scored on that part")
+    check_scoring(params, "pseudo_label", "predict")
+
+    with whole_folder(out / "data/inputs") as links, whole_folder(out / "data/plan") as plan:
+        link_data(params, links)
+        recipes = [read_recipe(params, arch) for arch in study.candidates]
+        for recipe in recipes:
+            folder = plan / recipe.arch
+            write_json(folder / "teacher.json", recipe.model_dump())
+            write_json(
+                folder / "student.json", read_recipe(params, recipe.arch, student).model_dump()
+            )
+            write_json(folder / "vectors.json", vector_request(params, recipe).model_dump())
+            link_checkpoints(links / recipe.arch, recipe)
+        link_vectors(params, study.corpus, recipes, links, plan)
+        write_code(plan, "offenseval")
+
+
+if __name__ == "__main__":
+    run(main)
