@@ -81,7 +81,7 @@ embed:
       path: null
 
 model:
-  arch: bert  # bert, cnn_gru or linear
+  arch: bert  # any of the blocks below
   bert:
     checkpoint: sentence-transformers/all-MiniLM-L6-v2  # a Hugging Face encoder's name or folder
     profile: light  # light, long_tail or offenseval
@@ -93,15 +93,16 @@ model:
     learning_rate: 1.0e-4  # suits MiniLM; BERT-base wants about 3.0e-5
     weight_decay: 0.01
     warmup: 0.1  # the share of steps over which the rate rises before falling; null for constant
-  cnn_gru:
+  cnn:
     vectors: bert_table  # a name under embed.sources
     profile: long_tail
     drop_stop_words: false  # and everything but letters
+    word_order: written  # or alphabetical
     max_tokens: 100
     windows: [2, 3, 4]
     filters: 100
     pool_size: 4
-    hidden_width: 100
+    second_pool_size: 1  # a max-pool after the branches are joined; 1 is none
     dropout: 0.2
     epochs: 8
     student_epochs: 4
@@ -109,6 +110,118 @@ model:
     learning_rate: 1.0e-3
     weight_decay: 0.0
     warmup: null
+  cnn_gru:
+    vectors: bert_table
+    profile: long_tail
+    drop_stop_words: false
+    word_order: written
+    max_tokens: 100
+    windows: [2, 3, 4]
+    filters: 100
+    pool_size: 4
+    second_pool_size: 1
+    dropout: 0.2
+    hidden_width: 100
+    epochs: 8
+    student_epochs: 4
+    batch_size: 100
+    learning_rate: 1.0e-3
+    weight_decay: 0.0
+    warmup: null
+  cnn_scnn:
+    vectors: bert_table
+    profile: long_tail
+    drop_stop_words: false
+    word_order: written
+    max_tokens: 100
+    windows: [2, 3, 4]
+    filters: 100
+    pool_size: 4
+    second_pool_size: 1
+    dropout: 0.2
+    skips: [[1, 3], [1, 4], [2, 4]]  # [gap, size]: these give OXO, OXOO, OOXO and OXXO
+    epochs: 8
+    student_epochs: 4
+    batch_size: 100
+    learning_rate: 1.0e-3
+    weight_decay: 0.0
+    warmup: null
+  hybrid_cnn:
+    vectors: bert_table
+    profile: long_tail
+    drop_stop_words: false
+    word_order: written
+    max_tokens: 100
+    windows: [1, 2, 3]
+    character_windows: [3, 4, 5]  # [] leaves the word half alone
+    max_characters: 280
+    filters: 50
+    dropout: 0.5
+    epochs: 8
+    student_epochs: 4
+    batch_size: 100
+    learning_rate: 1.0e-3
+    weight_decay: 0.0
+    warmup: null
+  cnn_bilstm:
+    vectors: bert_table
+    profile: offenseval
+    drop_stop_words: false
+    word_order: written
+    max_tokens: 64
+    window: 3
+    filters: 128
+    pool_size: 2
+    hidden_width: 64  # in each direction
+    dropout: 0.2
+    epochs: 8
+    student_epochs: 4
+    batch_size: 100
+    learning_rate: 1.0e-3
+    weight_decay: 0.0
+    warmup: null
+  dme:
+    vectors: [word2vec, fasttext]  # two or more
+    profile: offenseval
+    drop_stop_words: false
+    word_order: written
+    max_tokens: 64
+    projection_width: 256
+    hidden_width: 128
+    dropout: 0.2
+    epochs: 8
+    student_epochs: 4
+    batch_size: 100
+    learning_rate: 1.0e-3
+    weight_decay: 0.0
+    warmup: null
+  cdme:
+    vectors: [word2vec, fasttext]
+    profile: offenseval
+    drop_stop_words: false
+    word_order: written
+    max_tokens: 64
+    projection_width: 256
+    hidden_width: 128
+    dropout: 0.2
+    context_width: 2  # of the BiLSTM that the weights read, in each direction
+    epochs: 8
+    student_epochs: 4
+    batch_size: 100
+    learning_rate: 1.0e-3
+    weight_decay: 0.0
+    warmup: null
+  svm:
+    profile: long_tail
+    drop_stop_words: false
+    word_ngrams: [1, 3]
+    tag_ngrams: [1, 3]  # of parts of speech
+    min_count: 5
+    max_word_ngrams: 10000  # the commonest
+    max_tag_ngrams: 5000
+    selection_c: null  # C of an L1 model that picks the features first; null keeps them all
+    c: 0.01
+    class_weights: balanced  # null is train.class_weights
   linear:  # also the baseline
     profile: light
     word_ngrams: [1, 2]

@@ -7,12 +7,14 @@ from datetime import date
 import numpy as np
 
 SIDES = ("training", "validation", "test")
+_FEW_GROUPS = 50
 
 
 def by_class(ranks: Sequence[bytes], labels: np.ndarray, shares: Mapping[str, float]) -> list[str]:
     """A stratified split in which rows of equal rank stay together.
 
     Each group, in order of rank, goes to a held-out side that has room for it in every class.
+    Groups that hold a class which few others hold go first, while there is room.
     """
     groups = defaultdict(list)
     for row, rank in enumerate(ranks):
@@ -21,7 +23,8 @@ def by_class(ranks: Sequence[bytes], labels: np.ndarray, shares: Mapping[str, fl
     quotas = {side: np.round(share * totals) for side, share in shares.items()}
     filled = {side: np.zeros(len(totals)) for side in shares}
     sides = ["training"] * len(ranks)
-    for rank in sorted(groups):
+    holders = np.bincount([label for rows in groups.values() for label in set(labels[rows])])
+    for rank in sorted(groups, key=lambda r: (min(_FEW_GROUPS, *holders[labels[groups[r]]]), r)):
         counts = np.bincount(labels[groups[rank]], minlength=len(totals))
         fitting = [side for side in shares if (filled[side] + counts <= quotas[side]).all()]
         if fitting:

@@ -50,8 +50,9 @@ def draw_split(
     counts = {side: _class_counts(table, whole.classes) for side, table in tables.items()}
     for name in whole.classes:
         if empty := [side for side in counts if not counts[side][name]]:
+            cause = "has too few authors" if settings.by_author else "is too small"
             raise LongtailError(
-                f"class {name!r} of {whole.name} is too small to split: its "
+                f"class {name!r} of {whole.name} {cause} to split: its "
                 f"{sum(side[name] for side in counts.values())} tweets leave none for {empty[0]}; "
                 "add tweets, merge or drop the class with data.label_map, or change the split block"
             )

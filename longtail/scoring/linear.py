@@ -6,26 +6,19 @@ from pathlib import Path
 from typing import ClassVar, Self
 
 import numpy as np
-from pydantic import PositiveFloat, PositiveInt, model_validator
-from safetensors.numpy import load_file, save_file
+from pydantic import PositiveFloat, PositiveInt
 from scipy import sparse, special
 from sklearn.feature_extraction.text import TfidfVectorizer
 
 from longtail.architectures import ArchitectureSettings
-from longtail.runtime.outputs import read_json, write_json
+from longtail.scoring.ngrams import NgramRange, load_ngrams, save_with_ngrams
 
 
 class ModelSettings(ArchitectureSettings):
-    word_ngrams: tuple[PositiveInt, PositiveInt]
-    character_ngrams: tuple[PositiveInt, PositiveInt]
+    word_ngrams: NgramRange
+    character_ngrams: NgramRange
     min_count: PositiveInt
     c: PositiveFloat
-
-    @model_validator(mode="after")
-    def _ranges_rise(self) -> Self:
-        if any(low > high for low, high in (self.word_ngrams, self.character_ngrams)):
-            raise ValueError("write each n-gram range as [shortest, longest]")
-        return self
 
 
 def vectorisers(settings: ModelSettings) -> dict[str, TfidfVectorizer]:
@@ -52,20 +45,10 @@ class Scorer:
         return special.softmax(matrix @ self.weight + self.bias, axis=1)
 
     def save(self, folder: Path) -> None:
-        parts = self.features.items()
-        arrays = {"weight": self.weight, "bias": self.bias, **{k: v.idf_ for k, v in parts}}
-        save_file(
-            {name: np.ascontiguousarray(array) for name, array in arrays.items()},
-            folder / "model.safetensors",
-        )
-        write_json(folder / "ngrams.json", {k: list(v.get_feature_names_out()) for k, v in parts})
+        save_with_ngrams(folder, self.features, weight=self.weight, bias=self.bias)
 
     @classmethod
     def load(cls, settings: ModelSettings, folder: Path) -> Self:
-        arrays = load_file(folder / "model.safetensors")
-        ngrams = read_json(folder / "ngrams.json")
         features = vectorisers(settings)
-        for kind, part in features.items():
-            part.set_params(vocabulary=ngrams[kind])
-            part.idf_ = arrays[kind]
+        arrays = load_ngrams(folder, features)
         return cls(features, arrays["weight"], arrays["bias"])

@@ -2,8 +2,9 @@
 
 import sys
 import tempfile
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence, Set
 from contextlib import redirect_stdout
+from itertools import chain
 from pathlib import Path
 
 import numpy as np
@@ -18,6 +19,7 @@ from longtail.text.normalising.word_statistics import english
 from longtail.text.vector_files import read_vectors
 from longtail.text.vector_sources import (
     DownloadSource,
+    FileSource,
     Source,
     TrainedSource,
     TransformerSource,
@@ -28,6 +30,8 @@ from longtail.text.words import tokens
 _TABLE_SPREAD = 0.4
 # fastText's default of two million n-gram buckets takes 2.4 GB at a width of 300.
 _FASTTEXT_BUCKETS = 200_000
+# An input table's PCA is fitted on this many common English words, and so on no tweet.
+_PCA_WORDS = 20_000
 
 
 def build_vectors(
@@ -46,16 +50,14 @@ def build_vectors(
     sentences = [tokens(text, profile) for text in training]
     seen = dict.fromkeys(word for sentence in sentences for word in sentence)
     if isinstance(source, TransformerSource):
-        return _from_input_table(source, list(seen | _common_english(profile, common_words)))
+        return _from_input_table(source, seen | _common_english(profile, common_words), profile)
 
     wanted = seen | dict.fromkeys(word.lower() for word in seen)
     if isinstance(source, TrainedSource):
         unlabelled = (tokens(normaliser(profile)(text), profile) for text in pool)
-        full = _train(source, sentences, unlabelled, seed)
-    elif isinstance(source, DownloadSource):
-        full = read_vectors(_download(source.name), wanted, common_words)
+        full = train_vectors(source, chain(unlabelled, sentences), seed).wv
     else:
-        full = read_vectors(project_path(str(source.path)), wanted, common_words)
+        full = read_vectors(_file_of(source), wanted, common_words)
     # Every format lists its words from the commonest down. fastText knows unlisted words too.
     known = [word for word in wanted if word in full]
     if not known:
@@ -68,6 +70,15 @@ def build_vectors(
     return kept
 
 
+def listed_words(
+    source: TransformerSource | DownloadSource | FileSource, words: Set[str]
+) -> set[str]:
+    """Those of `words` that have an entry of their own, not one built from pieces or n-grams."""
+    if not isinstance(source, TransformerSource):
+        return set(words & read_vectors(_file_of(source), words, 0).key_to_index.keys())
+    return {word for word, pieces in _pieces(source, words).items() if len(pieces) == 1}
+
+
 def _common_english(profile: str, count: int) -> dict[str, None]:
     normalise = normaliser(profile)
     return dict.fromkeys(
@@ -75,34 +86,44 @@ def _common_english(profile: str, count: int) -> dict[str, None]:
     )
 
 
-def _from_input_table(source: TransformerSource, words: list[str]) -> KeyedVectors:
+def _from_input_table(
+    source: TransformerSource, words: Collection[str], profile: str
+) -> KeyedVectors:
     """A word's vector is the mean of its pieces' input embeddings, centred and reduced by PCA."""
     from sklearn.decomposition import PCA
-    from transformers import AutoModel, AutoTokenizer
+    from transformers import AutoModel
 
     table = from_pretrained(AutoModel, source.checkpoint).get_input_embeddings().weight
     table = table.detach().float().numpy()
-    tokenizer = from_pretrained(AutoTokenizer, source.checkpoint)
-    # Byte-level tokenisers spell a word as in running text only after a space.
-    pieces = tokenizer([f" {word}" for word in words], add_special_tokens=False)["input_ids"]
-    means = {
-        word: table[numbers].mean(axis=0)
-        for word, numbers in zip(words, pieces, strict=True)
-        if numbers and tokenizer.unk_token_id not in numbers
-    }
-    width = min(source.width, table.shape[1], len(means))
-    matrix = PCA(width, svd_solver="covariance_eigh").fit_transform(np.stack(list(means.values())))
-    vectors = KeyedVectors(width)
-    vectors.add_vectors(list(means), matrix * (_TABLE_SPREAD / matrix.std()))
+
+    def means(words: Collection[str]) -> dict[str, np.ndarray]:
+        found = {word: table[row].mean(axis=0) for word, row in _pieces(source, words).items()}
+        if not found:
+            raise LongtailError(f"{source.checkpoint} spells no English word; use another")
+        return found
+
+    common, own = np.stack(list(means(_common_english(profile, _PCA_WORDS)).values())), means(words)
+    pca = PCA(min(source.width, *common.shape), svd_solver="covariance_eigh")
+    scale = _TABLE_SPREAD / pca.fit_transform(common).std()
+    vectors = KeyedVectors(pca.n_components)
+    vectors.add_vectors(list(own), pca.transform(np.stack(list(own.values()))) * scale)
     return vectors
 
 
-def _train(
-    source: TrainedSource,
-    training: Iterable[list[str]],
-    pool: Iterable[list[str]],
-    seed: int,
-) -> KeyedVectors:
+def _pieces(source: TransformerSource, words: Collection[str]) -> dict[str, list[int]]:
+    """The pieces of each word that the tokenizer can spell."""
+    from transformers import AutoTokenizer
+
+    if not words:
+        return {}
+    tokenizer = from_pretrained(AutoTokenizer, source.checkpoint)
+    # Byte-level tokenisers spell a word as in running text only after a space.
+    pieces = tokenizer([f" {word}" for word in words], add_special_tokens=False)["input_ids"]
+    pairs = zip(words, pieces, strict=True)
+    return {word: row for word, row in pairs if row and tokenizer.unk_token_id not in row}
+
+
+def train_vectors(source: TrainedSource, sentences: Iterable[list[str]], seed: int) -> Word2Vec:
     options = {
         "vector_size": source.width,
         "window": source.window,
@@ -120,8 +141,7 @@ def _train(
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder) / "corpus.txt"
         with path.open("w", encoding="utf-8") as stream:
-            for sentences in (pool, training):
-                stream.writelines(" ".join(words) + "\n" for words in sentences)
+            stream.writelines(" ".join(words) + "\n" for words in sentences)
         corpus = LineSentence(str(path))
         model.build_vocab(corpus)
         if not len(model.wv):
@@ -129,12 +149,16 @@ def _train(
                 f"no word occurs {source.min_count} times; lower the {source.kind} min_count"
             )
         model.train(corpus, total_examples=model.corpus_count, epochs=source.epochs)
-    return model.wv
+    return model
 
 
-def _download(name: str) -> Path:
+def _file_of(source: DownloadSource | FileSource) -> Path:
+    if isinstance(source, FileSource):
+        return project_path(str(source.path))
+
     import gensim.downloader
 
+    name = source.name
     try:
         with redirect_stdout(sys.stderr):
             return Path(gensim.downloader.load(name, return_path=True))

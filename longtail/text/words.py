@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterable
 
+HASHTAG = re.compile(r"(?<![\w&])[#＃]\w+")
 _TOKEN = re.compile(r"@?\w+(?:['’*]+\w+)*|\S")
 
 

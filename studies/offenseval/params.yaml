@@ -64,6 +64,54 @@ embed:
     fasttext: {kind: fasttext, width: 300, window: 5, min_count: 2, epochs: 5}
 
 model:
+  cnn_bilstm:
+    vectors: bert_table
+    profile: offenseval
+    drop_stop_words: false
+    word_order: written
+    max_tokens: 64
+    window: 3
+    filters: 128
+    pool_size: 2
+    hidden_width: 64
+    dropout: 0.2
+    epochs: 20
+    student_epochs: 2
+    batch_size: 100
+    learning_rate: 1.0e-3
+    weight_decay: 0.0
+    warmup: null
+  dme:
+    vectors: [word2vec, fasttext]
+    profile: offenseval
+    drop_stop_words: false
+    word_order: written
+    max_tokens: 64
+    projection_width: 256
+    hidden_width: 128
+    dropout: 0.2
+    epochs: 20
+    student_epochs: 2
+    batch_size: 100
+    learning_rate: 1.0e-3
+    weight_decay: 0.0
+    warmup: null
+  cdme:
+    vectors: [word2vec, fasttext]
+    profile: offenseval
+    drop_stop_words: false
+    word_order: written
+    max_tokens: 64
+    projection_width: 256
+    hidden_width: 128
+    dropout: 0.2
+    context_width: 2
+    epochs: 20
+    student_epochs: 2
+    batch_size: 100
+    learning_rate: 1.0e-3
+    weight_decay: 0.0
+    warmup: null
   bert:
     checkpoint: google-bert/bert-base-uncased
     profile: offenseval

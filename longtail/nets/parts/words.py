@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import Any, Self
+from typing import Any, Literal, Self
 
 import torch
 from pydantic import PositiveInt
@@ -18,10 +18,14 @@ from longtail.text.words import content_words, tokens
 _UNKNOWN = 0  # a row of zeros, which also pads
 
 
-class WordSettings(NetworkSettings):
-    vectors: str
+class ReadingSettings(NetworkSettings):
     max_tokens: PositiveInt
     drop_stop_words: bool
+    word_order: Literal["written", "alphabetical"]
+
+
+class WordSettings(ReadingSettings):
+    vectors: str
 
     def vector_sources(self) -> list[str]:
         return [self.vectors]
@@ -41,12 +45,12 @@ class WordNetwork(Network):
 
     @classmethod
     def create(
-        cls, settings: WordSettings, classes: Sequence[str], vectors: Mapping[str, VectorTable]
+        cls, settings: Any, classes: Sequence[str], vectors: Mapping[str, VectorTable]
     ) -> Self:
         return cls(settings, len(classes), vectors[settings.vectors])
 
     @classmethod
-    def load(cls, settings: WordSettings, classes: Sequence[str], folder: Path) -> Self:
+    def load(cls, settings: Any, classes: Sequence[str], folder: Path) -> Self:
         weights = load_file(folder / "model.safetensors")
         vectors = VectorTable(read_json(folder / "words.json"), weights.pop("table").numpy())
         net = cls(settings, len(classes), vectors)
@@ -61,17 +65,17 @@ class WordNetwork(Network):
         write_json(folder / "words.json", self.words)
 
     def encode(self, normalised: Sequence[str]) -> list[list[int]]:
-        return [self._encode_one(text) for text in normalised]
+        return [list(map(self._number, self.words_read(text))) or [_UNKNOWN] for text in normalised]
 
-    def _encode_one(self, text: str) -> list[int]:
+    def words_read(self, text: str) -> list[str]:
         words = tokens(text, self.settings.profile)
         if self.settings.drop_stop_words:
             words = content_words(words)
-        numbers = [
-            self._numbers.get(word) or self._numbers.get(word.lower(), _UNKNOWN)
-            for word in words[: self.settings.max_tokens]
-        ]
-        return numbers or [_UNKNOWN]
+        words = words[: self.settings.max_tokens]
+        return sorted(words) if self.settings.word_order == "alphabetical" else words
+
+    def _number(self, word: str) -> int:
+        return self._numbers.get(word) or self._numbers.get(word.lower(), _UNKNOWN)
 
     def embed(self, tokens: Tensor) -> Tensor:
         """(batch, time, width), zero at padding and unknown words."""

@@ -1,0 +1,59 @@
+"""Cutting a whole data set into stratified folds."""
+
+from collections import Counter
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+from sklearn.model_selection import StratifiedGroupKFold
+
+from longtail.corpora.split_settings import SplitSettings
+from longtail.corpora.splits import Splits
+from longtail.corpora.splitting import draw_split
+from longtail.corpora.twins import twin_key
+from longtail.runtime.errors import LongtailError
+
+BY_TWIN, BY_AUTHOR = "fold", "author_fold"
+
+
+def with_folds(whole: Splits, folds: int, seed: int) -> tuple[Splits, dict[str, Any]]:
+    """All tweets in `training`, each with its fold, and with another that keeps authors apart."""
+    listed = pa.concat_tables(whole.tables)
+    table = listed.filter(pa.array([bool(text.strip()) for text in listed["text"].to_pylist()]))
+    labels = table["label"].to_numpy()
+    twins = [twin_key(text).hex() for text in table["text"].to_pylist()]
+    sizes = Counter(label for label, _ in set(zip(labels.tolist(), twins, strict=True)))
+    for label, name in enumerate(whole.classes):
+        if sizes[label] < folds:
+            raise LongtailError(
+                f"class {name!r} of {whole.name} has {sizes[label]} distinct tweets, too few for "
+                f"{folds} folds; lower study.folds, or drop the class with data.label_map"
+            )
+    table = table.append_column(BY_TWIN, [_assign(labels, twins, folds, seed)])
+    authors = [author.casefold() for author in table["author"].to_pylist()]
+    if any(authors):
+        groups = [author or twin for author, twin in zip(authors, twins, strict=True)]
+        if len(set(groups)) >= folds:
+            table = table.append_column(BY_AUTHOR, [_assign(labels, groups, folds, seed)])
+    counts = np.bincount(labels, minlength=len(whole.classes)).tolist()
+    return replace(whole, training=table, validation=table[:0], tests={}), {
+        "tweets": dict(zip(whole.classes, counts, strict=True)),
+        "dropped": {"empty_text": len(listed) - len(table)},
+    }
+
+
+def _assign(labels: np.ndarray, groups: list[str], folds: int, seed: int) -> np.ndarray:
+    result = np.empty(len(labels), np.int64)
+    splitter = StratifiedGroupKFold(folds, shuffle=True, random_state=seed)
+    for fold, (_, held_out) in enumerate(splitter.split(labels, labels, groups)):
+        result[held_out] = fold
+    return result
+
+
+def hold_out(whole: Splits, column: str, fold: int, settings: SplitSettings) -> Splits:
+    """The fold as the test set, and the rest, less its twins, cut into training and validation."""
+    held = pc.equal(whole.training[column], fold)
+    rest, test = whole.training.filter(pc.invert(held)), whole.training.filter(held)
+    return draw_split(replace(whole, training=rest, tests={whole.name: test}), settings)[0]

@@ -1,0 +1,76 @@
+"""A study's vector sources, readied once and before they meet any labelled tweet."""
+
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+from gensim.models import FastText
+from gensim.models.fasttext import save_facebook_model
+
+from longtail.corpora.downloads import FetchSettings, locate, public_files
+from longtail.corpora.tables.files import data_files
+from longtail.corpora.tables.layout import Layout
+from longtail.corpora.tables.reader import read_rows
+from longtail.runtime.locations import project_path
+from longtail.runtime.outputs import whole_folder, write_json
+from longtail.studies.settings import TWEETEVAL, Pretraining
+from longtail.text.normalising.profiles import normaliser
+from longtail.text.vector_sources import (
+    DownloadSource,
+    FileSource,
+    TrainedSource,
+    TransformerSource,
+)
+from longtail.text.vector_table import VectorTable
+from longtail.text.vectors import build_vectors, train_vectors
+from longtail.text.words import tokens
+
+_JOB, _VECTORS = "source.json", "vectors.bin"
+
+
+def pretrain(job: Pretraining, fetch: FetchSettings, target: Path, own_files: str) -> None:
+    """Train the source if it is of that kind. `own_files` is a fingerprint of what it reads."""
+    with whole_folder(target) as folder:
+        write_json(folder / _JOB, job.model_dump())
+        write_json(folder / "read.json", own_files)
+        if isinstance(job.source, TrainedSource):
+            normalise = normaliser(job.profile)
+            sentences = (tokens(normalise(text), job.profile) for text in _corpus(job, fetch))
+            model = train_vectors(job.source, sentences, job.seed)
+            if isinstance(model, FastText):
+                save_facebook_model(model, str(folder / _VECTORS))
+            else:
+                model.wv.save_word2vec_format(str(folder / _VECTORS), binary=True)
+
+
+def table_for(folder: Path, normalised: Sequence[str], common_words: int) -> VectorTable:
+    """The readied source's vectors for the tweets' words. They are looked up; nothing is fitted."""
+    job = Pretraining.load(folder / _JOB)
+    vectors = build_vectors(
+        pretrained_source(folder),
+        normalised,
+        [],
+        profile=job.profile,
+        common_words=common_words,
+        seed=job.seed,
+    )
+    return VectorTable(list(vectors.index_to_key), vectors.vectors)
+
+
+def pretrained_source(folder: Path) -> TransformerSource | DownloadSource | FileSource:
+    source = Pretraining.load(folder / _JOB).source
+    if isinstance(source, TrainedSource):
+        return FileSource(kind="file", path=str((folder / _VECTORS).resolve()))
+    return source
+
+
+def _corpus(job: Pretraining, fetch: FetchSettings) -> Iterator[str]:
+    if job.corpus == TWEETEVAL:
+        listed = (file for name, file in public_files().items() if name.startswith(TWEETEVAL))
+        paths, layout = (
+            [locate(f, fetch.mirror_folders()) for f in listed],
+            Layout(file_format="lines"),
+        )
+    else:
+        paths, layout = [project_path(job.corpus)], Layout()
+    for file in data_files(paths):
+        yield from (row.values["text"] for row in read_rows(file, layout, "text", ()))

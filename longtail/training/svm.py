@@ -1,0 +1,66 @@
+"""Fitting the `svm` architecture."""
+
+from collections.abc import Iterable
+from typing import Any
+
+import numpy as np
+from scipy import optimize, sparse, special
+from sklearn.linear_model import LogisticRegression
+from sklearn.preprocessing import StandardScaler
+from sklearn.svm import LinearSVC
+
+from longtail.runtime.errors import LongtailError
+from longtail.scoring.svm import Scorer, measured, vectorisers
+from longtail.training.estimators import Problem, logit_for_each_class
+from longtail.training.examples import Examples
+from longtail.training.settings import Recipe
+
+_SHARPNESS = (0.1, 10.0)  # the range of the factor that turns margins into logits
+
+
+def fit(
+    recipe: Recipe, gold: Examples, pseudo: Iterable[Examples], validation: Examples
+) -> tuple[Scorer, dict[str, Any]]:
+    settings, problem = recipe.model_settings(), Problem.of(recipe, gold, pseudo)
+    features, scaler = vectorisers(settings), StandardScaler()
+    ngrams = problem.fit_ngrams(features)
+    matrix = sparse.hstack([ngrams, scaler.fit_transform(measured(problem.texts))]).tocsr()
+    matrix = matrix[problem.rows]
+    chosen = _choose(matrix, problem, settings.selection_c)
+    svm = LinearSVC(C=settings.c, dual=False, random_state=recipe.seed)
+    svm.fit(matrix[:, chosen], problem.labels, problem.weights)
+
+    # Selection and scaling fold into the weights.
+    fitted, bias = logit_for_each_class(svm)
+    weight = np.zeros((matrix.shape[1], len(bias)))
+    weight[chosen] = fitted
+    weight[ngrams.shape[1] :] /= scaler.scale_[:, None]
+    bias = bias - scaler.mean_ @ weight[ngrams.shape[1] :]
+
+    factor = _sharpness(Scorer(features, weight, bias).logits(validation.texts), validation)
+    scorer = Scorer(features, weight * factor, bias * factor)
+    return scorer, problem.record(scorer, validation)
+
+
+def _choose(matrix: sparse.csr_matrix, problem: Problem, c: float | None) -> np.ndarray:
+    """The features that an L1 logistic regression of any class against the rest gives a weight."""
+    chosen = np.full(matrix.shape[1], c is None)
+    if c is not None:
+        sieve = LogisticRegression(
+            C=c, l1_ratio=1, solver="liblinear", random_state=problem.recipe.seed
+        )
+        for label in np.unique(problem.labels):
+            chosen |= sieve.fit(matrix, problem.labels == label, problem.weights).coef_[0] != 0
+    if not chosen.any():
+        raise LongtailError(f"model.svm.selection_c: {c} leaves no feature; raise it, or set null")
+    return chosen
+
+
+def _sharpness(margins: np.ndarray, validation: Examples) -> float:
+    """An SVM has no probabilities. One factor, which changes no label, is fitted to give some."""
+
+    def loss(factor: float) -> float:
+        logs = special.log_softmax(factor * margins, axis=1)
+        return float(-validation.weights @ (validation.targets * logs).sum(axis=1))
+
+    return float(optimize.minimize_scalar(loss, bounds=_SHARPNESS, method="bounded").x)

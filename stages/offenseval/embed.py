@@ -1,0 +1,24 @@
+"""Build the word vectors that one candidate reads, if any."""
+
+from pathlib import Path
+
+from longtail.corpora.splits import Splits
+from longtail.runtime.outputs import read_json, whole_folder, write_json
+from longtail.runtime.params import Params
+from longtail.studies.pretraining import table_for
+from longtail.text.vector_sources import VectorRequest
+from stages.stage import run
+
+
+def main(params: Params, out: Path, arch: str) -> None:
+    request = VectorRequest.model_validate(read_json(out / f"data/plan/{arch}/vectors.json"))
+    texts = Splits.load(out / "data/normalised").training[request.profile].to_pylist()
+    with whole_folder(out / "data/vectors/candidates" / arch) as folder:
+        write_json(folder / "sources.json", list(request.sources))
+        for name in request.sources:
+            table = table_for(out / "data/pretrained" / name, texts, request.common_words)
+            table.save(folder / name)
+
+
+if __name__ == "__main__":
+    run(main, "arch")

@@ -1,0 +1,167 @@
+# The experiments of Zhang and Luo (2019). docs/studies.md explains the study, and the root
+# params.yaml every key outside `study`.
+
+study:
+  sets: [wz, wz_pj, wz_s_amt, wz_s_exp, wz_s_gb, dt]
+  architectures: [svm, cnn, hybrid_cnn, cnn_gru, cnn_scnn]
+  vectors: [bert_table]  # names under embed.sources; each replaces model.<arch>.vectors in turn
+  folds: 5
+  corpus: tweeteval  # all that word2vec and fasttext sources see; or a file or folder of tweets
+  checks:  # each is held against the first of `vectors`; no architectures leaves it out
+    vectors:  # another source
+      set: wz_s_amt
+      architectures: [cnn, hybrid_cnn, cnn_gru, cnn_scnn]
+      vectors: word2vec
+    order:  # words in alphabetical order
+      set: wz
+      architectures: [cnn_gru, cnn_scnn]
+    authors:  # no author on both sides of a fold
+      set: wz
+      architectures: [svm, cnn, cnn_gru, cnn_scnn]
+
+seed: 0
+
+data:
+  keep_both: false
+  label_map: {}
+  hate_classes: null
+  path: null
+  test_path: null
+  text_column: null
+  id_column: null
+  label_column: null
+  author_column: null
+  date_column: null
+  format: auto
+  encoding: utf-8
+  sheet: null
+
+fetch:
+  mirrors: [../shared/datasets]
+
+hydrate:
+  archives: []
+  max_posts: 0
+  min_coverage: 0.5
+  field_names: tweet
+
+split:
+  seed: 0  # of the folds too
+  validation: 0.1  # of the training folds; the keys below it are not used
+  test: 0.1
+  draw_test: false
+  by_author: false
+  validation_from: null
+  test_from: null
+  day_first: null
+
+pool:
+  name: none
+  path: null
+  limit: null
+  shard_size: 10000
+  text_column: null
+  id_column: null
+  format: auto
+  encoding: utf-8
+  sheet: null
+
+embed:
+  sources:  # every one is built
+    bert_table: {kind: transformer, checkpoint: google-bert/bert-base-uncased, width: 300}
+    word2vec: {kind: word2vec, width: 300, window: 5, min_count: 2, epochs: 10}
+
+model:
+  cnn:
+    vectors: bert_table
+    profile: long_tail
+    drop_stop_words: false
+    word_order: written
+    max_tokens: 100
+    windows: [2, 3, 4]
+    filters: 100
+    pool_size: 4
+    second_pool_size: 1
+    dropout: 0.2
+    epochs: 10
+    student_epochs: 4
+    batch_size: 100
+    learning_rate: 1.0e-3
+    weight_decay: 0.0
+    warmup: null
+  cnn_gru:
+    vectors: bert_table
+    profile: long_tail
+    drop_stop_words: false
+    word_order: written
+    max_tokens: 100
+    windows: [2, 3, 4]
+    filters: 100
+    pool_size: 4
+    second_pool_size: 1
+    dropout: 0.2
+    hidden_width: 100
+    epochs: 10
+    student_epochs: 4
+    batch_size: 100
+    learning_rate: 1.0e-3
+    weight_decay: 0.0
+    warmup: null
+  cnn_scnn:
+    vectors: bert_table
+    profile: long_tail
+    drop_stop_words: false
+    word_order: written
+    max_tokens: 100
+    windows: [2, 3, 4]
+    filters: 100
+    pool_size: 4
+    second_pool_size: 1
+    dropout: 0.2
+    skips: [[1, 3], [1, 4], [2, 4]]
+    epochs: 10
+    student_epochs: 4
+    batch_size: 100
+    learning_rate: 1.0e-3
+    weight_decay: 0.0
+    warmup: null
+  hybrid_cnn:
+    vectors: bert_table
+    profile: long_tail
+    drop_stop_words: false
+    word_order: written
+    max_tokens: 100
+    windows: [1, 2, 3]
+    character_windows: [3, 4, 5]
+    max_characters: 280
+    filters: 50
+    dropout: 0.5
+    epochs: 10
+    student_epochs: 4
+    batch_size: 100
+    learning_rate: 1.0e-3
+    weight_decay: 0.0
+    warmup: null
+  svm:
+    profile: long_tail
+    drop_stop_words: false
+    word_ngrams: [1, 3]
+    tag_ngrams: [1, 3]  # of parts of speech
+    min_count: 5
+    max_word_ngrams: 10000  # the commonest
+    max_tag_ngrams: 5000
+    selection_c: null  # C of an L1 model that picks the features first; null keeps them all
+    c: 0.01
+    class_weights: balanced  # null is train.class_weights
+
+train:
+  epochs: null
+  batch_size: null
+  learning_rate: null
+  class_weights: balanced
+  checks_per_epoch: 1
+  patience: 2
+  keep: best
+  device: auto
+  devices: 1
+  precision: auto
