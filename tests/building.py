@@ -10,6 +10,7 @@ import numpy as np
 import pyarrow as pa
 import yaml
 
+from longtail import architectures
 from longtail.corpora.splits import Splits
 from longtail.runtime.params import Params
 from longtail.text.normalising.profiles import normaliser
@@ -80,13 +81,20 @@ def tiny_checkpoint(folder, model_type="bert"):
 
 def quick_settings(checkpoint):
     """Changes to params under which every architecture learns the sample in seconds."""
+    word_models = set(architectures.names()) - {"bert", *architectures.ESTIMATORS}
     return {
         "model.bert.checkpoint": str(checkpoint),
         "model.bert.frozen_layers": None,
         "model.bert.learning_rate": 3e-3,
         "model.bert.epochs": 8,
-        "model.cnn_gru.epochs": 8,
-        "model.cnn_gru.learning_rate": 3e-3,
+        **{f"model.{arch}.learning_rate": 3e-3 for arch in word_models},
+        **{f"model.{arch}.filters": 32 for arch in word_models - {"dme", "cdme"}},
+        **{
+            f"model.{arch}.{width}": 32
+            for arch in ("dme", "cdme")
+            for width in ("projection_width", "hidden_width")
+        },
+        "model.svm.min_count": 2,
         "train.batch_size": 16,
         "train.checks_per_epoch": 1,
         "train.patience": None,

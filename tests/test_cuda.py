@@ -13,7 +13,7 @@ from longtail.training.module import Classifier
 from tests.building import sample_rows, train
 
 pytestmark = pytest.mark.cuda
-NETWORKS = [arch for arch in architectures.names() if arch != architectures.LINEAR]
+NETWORKS = [arch for arch in architectures.names() if arch not in architectures.ESTIMATORS]
 HELD_OUT = sample_rows()[520:]
 TEXTS = [row["text"] for row in HELD_OUT]
 

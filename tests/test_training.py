@@ -19,7 +19,7 @@ from longtail.training.module import Classifier, rate_factor
 from longtail.training.settings import Mix
 from tests.building import INSULT, PRAISE, assert_one_line_error, prepare, python, train
 
-NETWORKS = [arch for arch in architectures.names() if arch != architectures.LINEAR]
+NETWORKS = [arch for arch in architectures.names() if arch not in architectures.ESTIMATORS]
 
 
 def record(folder):

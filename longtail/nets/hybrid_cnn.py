@@ -2,11 +2,11 @@
 
 import string
 from collections.abc import Sequence
+from typing import Any
 
 import torch
 from pydantic import Field, PositiveInt
 from torch import Tensor, nn
-from torch.nn import functional
 
 from longtail.nets.parts.windows import Window, plain_window
 from longtail.nets.parts.words import WordNetwork, WordSettings
@@ -27,6 +27,9 @@ class ModelSettings(WordSettings):
 
 
 class Net(WordNetwork):
+    word_branches: Any
+    character_branches: Any
+
     def __init__(self, settings: ModelSettings, class_count: int, vectors: VectorTable) -> None:
         super().__init__(settings, class_count, vectors)
         self.word_branches, self.character_branches = (
@@ -55,8 +58,9 @@ class Net(WordNetwork):
         features = [branch(vectors, real) for branch in self.word_branches]
         if self.character_branches:
             characters, real = _front(-tokens, tokens < 0)
-            one_hot = functional.one_hot(characters, _OTHER + 1)[..., 1:].float()  # 0 pads
-            features += [branch(one_hot, real) for branch in self.character_branches]
+            features += [
+                branch.over_one_hot(characters, real) for branch in self.character_branches
+            ]
         joined = torch.cat([part.max(dim=1).values for part in features], dim=1)
         return self.classifier(self.dropout(joined))
 

@@ -76,7 +76,7 @@ def fit_network(
     validation: Examples,
     work: Path,
 ) -> tuple[Network, dict[str, Any]] | None:
-    """The network at the check that is kept, and the run's record; None in DDP's other processes."""
+    """The network at its kept check and the run's record; None in DDP's other processes."""
     assert recipe.loop is not None
     settings, loop = recipe.model_settings(), recipe.loop
     device, precision, processes = placement(loop)

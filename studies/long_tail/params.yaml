@@ -17,7 +17,7 @@ study:
       architectures: [cnn_gru, cnn_scnn]
     authors:  # no author on both sides of a fold
       set: wz
-      architectures: [svm, cnn, cnn_gru, cnn_scnn]
+      architectures: [svm, cnn_gru]
 
 seed: 0
 
@@ -69,7 +69,7 @@ pool:
 embed:
   sources:  # every one is built
     bert_table: {kind: transformer, checkpoint: google-bert/bert-base-uncased, width: 300}
-    word2vec: {kind: word2vec, width: 300, window: 5, min_count: 2, epochs: 10}
+    word2vec: {kind: word2vec, width: 300, window: 5, min_count: 2, epochs: 5}
 
 model:
   cnn:

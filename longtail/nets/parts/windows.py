@@ -33,12 +33,19 @@ class Window(nn.Module):
             inputs, scale = inputs * _survivors(inputs, self.dropout), 1 / (1 - self.dropout)
         # One matrix product for all places, then shifts: on short texts, a CPU does that in half
         # the time of conv1d.
-        parts = functional.linear(inputs, self.weight.flatten(0, 1) * scale)
+        return self._add_up(functional.linear(inputs, self.weight.flatten(0, 1) * scale), mask)
+
+    def over_one_hot(self, numbers: Tensor, mask: Tensor) -> Tensor:
+        """The same, without dropout, for one-hot inputs given as numbers from 1, with 0 padding."""
+        columns = functional.pad(self.weight.flatten(0, 1).T, (0, 0, 1, 0)).contiguous()
+        return self._add_up(functional.embedding(numbers, columns), mask)
+
+    def _add_up(self, parts: Tensor, mask: Tensor) -> Tensor:
         total = self.bias
         for place, part in zip(self.places, parts.split(len(self.bias), dim=2), strict=True):
             shift = place - (self.size - 1) // 2
             padded = functional.pad(part, (0, 0, max(0, -shift), max(0, shift)))
-            total = total + padded.narrow(1, max(0, shift), inputs.shape[1])
+            total = total + padded.narrow(1, max(0, shift), parts.shape[1])
         return total.relu() * mask[..., None]
 
 
