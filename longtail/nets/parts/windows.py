@@ -41,7 +41,7 @@ class Window(nn.Module):
         return self._add_up(functional.embedding(numbers, columns), mask)
 
     def _add_up(self, parts: Tensor, mask: Tensor) -> Tensor:
-        total = self.bias
+        total: Tensor = self.bias
         for place, part in zip(self.places, parts.split(len(self.bias), dim=2), strict=True):
             shift = place - (self.size - 1) // 2
             padded = functional.pad(part, (0, 0, max(0, -shift), max(0, shift)))
