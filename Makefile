@@ -39,7 +39,7 @@ lint: $(READY)
 	"$(BIN)/mypy"
 
 test: lint
-	"$(BIN)/python" -m pytest
+	"$(BIN)/python" -m pytest --numprocesses 2 --dist loadfile
 
 test-gpu: $(READY)
 	"$(BIN)/python" -m pytest tests/test_cuda.py --require-cuda

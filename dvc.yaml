@@ -29,17 +29,22 @@ stages:
       - longtail/nets
       - longtail/runtime
       - longtail/scoring/linear.py
+      - longtail/scoring/ngrams.py
       - longtail/scoring/settings.py
+      - longtail/scoring/svm.py
+      - longtail/scoring/svm_features.py
       - longtail/shards.py
       - longtail/text/markup.py
       - longtail/text/normalising
       - longtail/text/vector_sources.py
       - longtail/text/vector_table.py
       - longtail/text/words.py
+      - longtail/training/estimators.py
       - longtail/training/examples.py
       - longtail/training/linear.py
       - longtail/training/recipes.py
       - longtail/training/settings.py
+      - longtail/training/svm.py
     outs:
       - data/recipes
       - data/inputs: {cache: false}
@@ -411,11 +416,16 @@ stages:
       - stages/report.py
       - stages/stage.py
       - longtail/__init__.py
+      - longtail/analysis/bootstrap.py
       - longtail/analysis/intervals.py
+      - longtail/analysis/metrics.py
+      - longtail/corpora/tables
       - longtail/reporting/pictures.py
       - longtail/reporting/style.py
       - longtail/reporting/summary.py
+      - longtail/reporting/tables.py
       - longtail/runtime
+      - longtail/text/markup.py
     outs:
       - metrics/report.md: {cache: false}
       - plots/confusion.png: {cache: false}

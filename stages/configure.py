@@ -9,6 +9,7 @@ from longtail.corpora.hydration.settings import HydrateSettings, mirrored_archiv
 from longtail.corpora.hydration.store import withdrawals_marker
 from longtail.corpora.pool_settings import PoolSettings
 from longtail.corpora.split_settings import SplitSettings
+from longtail.runtime.errors import LongtailError
 from longtail.runtime.links import link_inputs
 from longtail.runtime.locations import project_path
 from longtail.runtime.outputs import whole_folder, write_json, write_text
@@ -40,6 +41,13 @@ def link_data(params: Params, links: Path) -> None:
     link_inputs(links / "pool", pool.own_paths())
 
 
+def read_split(params: Params) -> SplitSettings:
+    split = params.get("split", SplitSettings)
+    if split.draw_test and params.get("data", DataSettings).test_path:
+        raise LongtailError("split.draw_test would replace data.test_path; set only one of them")
+    return split
+
+
 def link_checkpoints(link: Path, recipe: Recipe) -> None:
     checkpoints = map(project_path, recipe.model_settings().checkpoints())
     link_inputs(link, [path for path in checkpoints if path.is_dir()])
@@ -53,7 +61,7 @@ def check_scoring(params: Params, *sections: str) -> None:
 
 def main(params: Params, out: Path) -> None:
     params.allow_only("", SECTIONS)
-    params.get("split", SplitSettings)
+    read_split(params)
     check_scoring(params, "pseudo_label", "predict")
     recipes = read_recipes(params)
     requests = {role: vector_request(params, recipes[role]) for role in ("teacher", "student")}

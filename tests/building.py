@@ -2,6 +2,7 @@
 
 import csv
 import os
+import shutil
 import subprocess
 import sys
 from pathlib import Path
@@ -24,9 +25,18 @@ MIRROR = ROOT.parent / "shared/datasets"
 INSULT, PRAISE = "@bob you are such a pathetic idiot", "@bob you are such a brilliant friend"
 
 
-def write_params(folder, changes=None):
-    """The project's params.yaml with dotted keys changed."""
-    values = yaml.safe_load((ROOT / "params.yaml").read_text())
+def copy_project(folder, *others):
+    """What DVC needs to run the pipeline, less params.yaml."""
+    names = [".dvc/config", ".dvcignore", ".gitignore", "dvc.yaml", "longtail", "stages"]
+    for name in (*names, "data/sample", *others):
+        (folder / name).parent.mkdir(parents=True, exist_ok=True)
+        (shutil.copytree if (ROOT / name).is_dir() else shutil.copy)(ROOT / name, folder / name)
+    return folder
+
+
+def write_params(folder, changes=None, base=ROOT / "params.yaml"):
+    """A params.yaml like `base`, with dotted keys changed."""
+    values = yaml.safe_load(base.read_text())
     for key, value in (changes or {}).items():
         *parents, last = key.split(".")
         block = values

@@ -14,17 +14,7 @@ from sklearn.metrics import f1_score
 
 import longtail
 from longtail.corpora.splits import Splits
-from tests.building import ROOT, command, sample_rows, write_params
-
-COPIED = [
-    ".dvc/config",
-    ".dvcignore",
-    ".gitignore",
-    "dvc.yaml",
-    "longtail",
-    "stages",
-    "data/sample",
-]
+from tests.building import ROOT, command, copy_project, sample_rows, write_params
 
 
 class Project:
@@ -50,11 +40,7 @@ class Project:
 @pytest.fixture(scope="module")
 def built(tmp_path_factory, quick):
     """A committed run of cnn_gru, whose pool is a user's file beside the checkout."""
-    project = Project(tmp_path_factory.mktemp("pipeline") / "project")
-    for name in COPIED:
-        (project.folder / name).parent.mkdir(parents=True, exist_ok=True)
-        copy = shutil.copytree if (ROOT / name).is_dir() else shutil.copy
-        copy(ROOT / name, project.folder / name)
+    project = Project(copy_project(tmp_path_factory.mktemp("pipeline") / "project"))
     shutil.copy(ROOT / "data/sample/pool.txt", project.folder.parent / "mine.txt")
     changes = {
         "data.name": "sample",

@@ -26,6 +26,15 @@ from tests.building import write_params
         ({"pool.name": "custom"}, "needs pool.path"),
         ({"pool.name": "public", "pool.path": "a.csv"}, "would ignore pool.path"),
         ({"pool.path": "absent.csv"}, "absent.csv does not exist"),
+        (
+            {
+                "data.name": "custom",
+                "data.path": ".",
+                "data.test_path": ".",
+                "split.draw_test": True,
+            },
+            "would replace data.test_path",
+        ),
         ({"split.test": 0.95}, "add up to less than 1"),
         ({"train.device": "cuda:99"}, "cuda:99 was asked for"),
         ({"predict.device": "cpu", "predict.precision": "fp16"}, "fp16 needs a CUDA device"),

@@ -27,7 +27,7 @@ def whole(rows, **tests):
 
 
 def split(rows, official=None, growing=False, **changes):
-    settings = {"seed": 0, "validation": 0.1, "test": 0.2, "by_author": False}
+    settings = {"seed": 0, "validation": 0.1, "test": 0.2, "by_author": False, "draw_test": False}
     settings |= dict.fromkeys(["validation_from", "test_from", "day_first"]) | changes
     tests = {"official": official} if official else {}
     return draw_split(whole(rows, **tests), SplitSettings(**settings), growing=growing)
@@ -102,6 +102,20 @@ def test_authors_stay_on_one_side_and_so_do_twins(growing):
     assert sum(map(len, splits.tables)) + account["dropped"]["twin_on_another_side"] == 600
     with pytest.raises(LongtailError, match="no tweet's author is known"):
         split(ROWS, by_author=True)
+
+
+@pytest.mark.parametrize("seed", range(10))
+def test_the_few_authors_of_a_scarce_class_reach_every_side(seed):
+    rows = [(f"tweet {n}", 0, f"author {n % 300}") for n in range(900)]
+    rows += [(f"hate {n}", 1, f"author {n if n < 3 else 3}") for n in range(100)]
+    splits, _ = split(rows, by_author=True, seed=seed)
+    assert column(splits, "label") == [{0, 1}] * 3
+
+
+def test_a_test_set_can_be_drawn_beside_the_official_one():
+    splits, account = split(ROWS, official=[("other", 0)], draw_test=True)
+    assert account["test"] == {"official": {"fine": 1, "hate": 0}, "set": {"fine": 36, "hate": 4}}
+    assert sum(map(len, splits.tables)) == len(set.union(*column(splits, "text"))) == 201
 
 
 def test_a_class_from_a_handful_of_authors_is_measured():

@@ -1,5 +1,7 @@
 """dvc.yaml's dependencies and the direction of imports."""
 
+import re
+
 import pytest
 import yaml
 
@@ -7,8 +9,6 @@ from longtail import architectures
 from tests.imports import ROOT, closure
 
 STAGES = yaml.safe_load((ROOT / "dvc.yaml").read_text())["stages"]
-# These reach a stage through the fingerprint in its recipe.
-LINEAR_FILES = {"longtail/scoring/linear.py", "longtail/training/linear.py"}
 
 
 def uncovered(stage, files):
@@ -19,21 +19,31 @@ def uncovered(stage, files):
 @pytest.mark.parametrize("stage", STAGES)
 def test_deps_cover_the_code_that_a_stage_imports(stage):
     assert STAGES[stage]["cmd"] == f"python -m stages.{stage}"
-    files, _ = closure(f"stages.{stage}")
-    if any(dep.startswith("data/recipes") for dep in STAGES[stage]["deps"]):
-        files -= LINEAR_FILES
-    assert uncovered(stage, files) == set()
+    assert uncovered(stage, closure(f"stages.{stage}")[0]) == set()
 
 
 @pytest.mark.parametrize("stage", sorted(set(STAGES) - {"configure"}))
 def test_a_stage_depends_on_no_python_file_that_it_does_not_import(stage):
     listed = {dep for dep in STAGES[stage]["deps"] if dep.endswith(".py")}
-    assert listed <= closure(f"stages.{stage}")[0] - LINEAR_FILES
+    assert listed <= closure(f"stages.{stage}")[0]
 
 
 def test_configure_sees_all_the_code_that_recipes_fingerprint():
-    modules = [*map(architectures.module_name, architectures.names()), "longtail.training.linear"]
+    modules = list(map(architectures.module_name, architectures.names()))
+    modules += [f"longtail.training.{arch}" for arch in architectures.ESTIMATORS]
     assert uncovered("configure", {f for module in modules for f in closure(module)[0]}) == set()
+
+
+@pytest.mark.parametrize("study", ["long_tail", "offenseval"])
+def test_a_studys_stages_depend_on_the_fingerprints_of_the_code_they_run(study):
+    stages = yaml.safe_load((ROOT / f"studies/{study}/dvc.yaml").read_text())["stages"]
+    assert stages.pop("configure")["deps"] == ["../../longtail", "../../stages"]
+    for name, entry in stages.items():
+        stage = entry.get("do", entry)
+        modules = re.findall(r"\$\{run\} (stages\.[\w.]+)", str(stage["cmd"]))
+        assert modules
+        needed = {f"data/plan/code/{module}" for module in modules}
+        assert "data/plan" in stage["deps"] or needed <= set(stage["deps"]), name
 
 
 def modules_in(package):

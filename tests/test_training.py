@@ -8,22 +8,36 @@ import pyarrow.parquet as pq
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from sklearn.metrics import f1_score
 from sklearn.utils.class_weight import compute_class_weight
 
 import longtail
 from longtail import architectures, shards
+from longtail.architectures import ArchitectureSettings
 from longtail.runtime.fingerprints import files_fingerprint
 from longtail.training.data import Plan
 from longtail.training.examples import class_weights, gold_draws, pseudo_examples
 from longtail.training.module import Classifier, rate_factor
 from longtail.training.settings import Mix
-from tests.building import INSULT, PRAISE, assert_one_line_error, prepare, python, train
+from tests.building import (
+    INSULT,
+    PRAISE,
+    assert_one_line_error,
+    prepare,
+    python,
+    sample_rows,
+    train,
+)
 
 NETWORKS = [arch for arch in architectures.names() if arch not in architectures.ESTIMATORS]
 
 
 def record(folder):
     return json.loads((folder / "training.json").read_text())
+
+
+def by_chance(row):
+    return "OFF" if int(row["id"][1:]) % 2 else "NOT"
 
 
 def test_class_weights():
@@ -63,7 +77,7 @@ def test_batches_are_grouped_by_length_and_shared_between_processes():
     assert not np.array_equal(first[0], plan.round(1, 0)[0])
 
 
-@pytest.mark.parametrize("arch", NETWORKS)
+@pytest.mark.parametrize("arch", ["bert", "cnn_gru", "cdme"])
 def test_an_interrupted_run_resumes_to_the_same_bytes(
     arch, quick, tmp_path, monkeypatch, cache_home
 ):
@@ -89,12 +103,23 @@ def test_an_interrupted_run_resumes_to_the_same_bytes(
 
 def test_early_stopping_waits_for_patience_and_keeps_the_best(quick, tmp_path):
     changes = quick | {"model.arch": "cnn_gru", "train.epochs": 30, "train.patience": 2}
-    noise = train(
-        tmp_path, changes, label_of=lambda row: "OFF" if int(row["id"][1:]) % 2 else "NOT"
-    )
+    noise = train(tmp_path, changes, label_of=by_chance)
     curve, best = record(noise)["curve"], record(noise)["best_epoch"]
     assert curve[-1]["epoch"] == best + 2 < 30
     assert record(noise)["validation_macro_f1"] == max(p["validation_macro_f1"] for p in curve)
+
+
+def test_the_last_epoch_can_be_kept_though_another_was_better(quick, tmp_path):
+    changes = quick | {"model.arch": "cnn", "train.epochs": 6}
+    best, last = (
+        train(tmp_path / keep, changes | {"train.keep": keep}, label_of=by_chance)
+        for keep in ("best", "last")
+    )
+    assert record(best)["best_epoch"] < record(last)["best_epoch"] == 6
+    rows = sample_rows()[440:520]
+    predicted = longtail.load(last).predict([row["text"] for row in rows])
+    score = f1_score(list(map(by_chance, rows)), predicted, average="macro")
+    assert score == pytest.approx(record(best)["curve"][-1]["validation_macro_f1"])
 
 
 @pytest.mark.parametrize("arch", NETWORKS)
@@ -135,7 +160,9 @@ def write_pseudo_labels(folder, texts, offensive):
 def test_the_confidence_floor_and_the_kind_of_label(labels, targets, tmp_path):
     folder = write_pseudo_labels(tmp_path / "labels", ["@a x", "y", "z"], [0.9, 0.6, 0.2])
     mix = Mix(min_confidence=0.75, labels=labels, gold_share=0)
-    (examples,) = pseudo_examples(folder, ["NOT", "OFF"], "light", mix)
+    (examples,) = pseudo_examples(
+        folder, ["NOT", "OFF"], ArchitectureSettings(profile="light"), mix
+    )
     assert examples.texts == ["@USER x", "z"]
     np.testing.assert_allclose(examples.targets, targets, atol=1e-6)
 

@@ -1,10 +1,9 @@
 """The run's report, in Markdown. It holds counts and scores, and no tweet."""
 
-import re
-from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import Any
 
+from longtail.reporting.tables import markdown_cell, markdown_table
 from longtail.runtime.outputs import read_json
 
 PICTURES = {
@@ -14,21 +13,6 @@ PICTURES = {
     "precision_recall": "Precision against recall",
     "training": "Training curves",
 }
-
-
-def _cell(value: object) -> str:
-    if isinstance(value, float):
-        return f"{value:.3f}"
-    if isinstance(value, int):
-        return f"{value:,}"
-    return (
-        "" if value is None else re.sub(r"[\\|<>*`\[\]&]", r"\\\g<0>", " ".join(str(value).split()))
-    )
-
-
-def _table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> str:
-    lines = [map(_cell, header), ["---"] * len(header), *(map(_cell, row) for row in rows)]
-    return "\n".join(f"| {' | '.join(line)} |" for line in lines)
 
 
 def score_table(metrics: Path) -> str:
@@ -41,7 +25,7 @@ def score_table(metrics: Path) -> str:
             )
         majority = (control["majority_macro_f1"], control["majority_micro_f1"])
         rows.append([test, "always the majority", *majority, None])
-    return _table(["Test set", "Model", "Macro F1", "Micro F1", "Hate F1"], rows)
+    return markdown_table(["Test set", "Model", "Macro F1", "Micro F1", "Hate F1"], rows)
 
 
 def _decay(metrics: Path) -> list[str]:
@@ -50,7 +34,10 @@ def _decay(metrics: Path) -> list[str]:
         return []
     outcomes = [key.replace("_", " ").capitalize() for key in next(iter(decay.values()))]
     rows = [[name, *counts.values()] for name, counts in decay.items()]
-    return ["What became of the tweets that are listed as IDs:", _table(["Class", *outcomes], rows)]
+    return [
+        "What became of the tweets that are listed as IDs:",
+        markdown_table(["Class", *outcomes], rows),
+    ]
 
 
 def _author_warnings(split: dict[str, Any]) -> list[str]:
@@ -61,7 +48,7 @@ def _author_warnings(split: dict[str, Any]) -> list[str]:
     )
     return [
         f"**Warning:** {min(5, facts['authors'])} of {facts['authors']:,} known authors wrote "
-        f"{facts['share_of_top_5']:.1%} of class {_cell(name)}. {advice}"
+        f"{facts['share_of_top_5']:.1%} of class {markdown_cell(name)}. {advice}"
         for name, facts in split["authors"].items()
         if facts["share_of_top_5"] >= 0.5
     ]
@@ -72,7 +59,10 @@ def _solid_agreement(metrics: Path) -> list[str]:
     if "skipped" in agreement:
         return [f"The pseudo-labels are not compared with SOLID's: {agreement['skipped']}."]
     header = [key.replace("_", " ").capitalize() for key in agreement]
-    return ["The pseudo-labels against SOLID's averages:", _table(header, [[*agreement.values()]])]
+    return [
+        "The pseudo-labels against SOLID's averages:",
+        markdown_table(header, [[*agreement.values()]]),
+    ]
 
 
 def report(metrics: Path) -> str:
@@ -96,23 +86,27 @@ def report(metrics: Path) -> str:
         for reason, count in read_json(metrics / f"{stage}.json")["dropped"].items()
         if count
     ]
-    hateful = ", ".join(map(_cell, details["hate_classes"]))
+    hateful = ", ".join(map(markdown_cell, details["hate_classes"]))
     sections = [
-        f"# Results on {_cell(details['data_set'])}",
+        f"# Results on {markdown_cell(details['data_set'])}",
         f"Hate F1 is the mean F1 of: {hateful}.",
         score_table(metrics),
         "## By class",
-        _table(["Test set", "Model", "Class", "Tweets", "Precision", "Recall", "F1"], per_class),
+        markdown_table(
+            ["Test set", "Model", "Class", "Tweets", "Precision", "Recall", "F1"], per_class
+        ),
         "## Models",
-        _table(
+        markdown_table(
             ["Model", "Architecture", "Device", "Precision", "Gold", "Pseudo", "Validation F1"],
             models,
         ),
         "## Data",
-        _table(
+        markdown_table(
             ["Part", *split["training"]], [[s, *counts.values()] for s, counts in sides.items()]
         ),
-        _table(["Stage", "Dropped as", "Rows"], dropped) if dropped else "No row was dropped.",
+        markdown_table(["Stage", "Dropped as", "Rows"], dropped)
+        if dropped
+        else "No row was dropped.",
         *_decay(metrics),
         *_author_warnings(split),
         *_solid_agreement(metrics),

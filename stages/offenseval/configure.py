@@ -2,14 +2,13 @@
 
 from pathlib import Path
 
-from longtail.corpora.split_settings import SplitSettings
 from longtail.runtime.errors import LongtailError
 from longtail.runtime.outputs import whole_folder, write_json
 from longtail.runtime.params import Params
 from longtail.studies.settings import OffensEvalStudy
 from longtail.training.recipes import read_recipe, vector_request
 from longtail.training.settings import StudentSettings
-from stages.configure import SECTIONS, check_scoring, link_checkpoints, link_data
+from stages.configure import SECTIONS, check_scoring, link_checkpoints, link_data, read_split
 from stages.stage import run
 from stages.study import link_vectors, write_code
 
@@ -20,7 +19,7 @@ def main(params: Params, out: Path) -> None:
     student = params.get("student", StudentSettings)
     if student.arch:
         raise LongtailError("student.arch must be null: this study retrains the teacher's")
-    if not params.get("split", SplitSettings).draw_test:
+    if not read_split(params).draw_test:
         raise LongtailError("split.draw_test must be true: the candidates are scored on that part")
     check_scoring(params, "pseudo_label", "predict")
 

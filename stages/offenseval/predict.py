@@ -1,4 +1,4 @@
-"""Score the candidates on the drawn test set, and teacher and student on the official ones."""
+"""Score the candidates on the drawn test set, and teacher and student on the last one."""
 
 from pathlib import Path
 
@@ -6,7 +6,7 @@ import pyarrow.parquet as pq
 
 from longtail.corpora.splits import Splits
 from longtail.runtime.console import progress
-from longtail.runtime.outputs import whole_folder
+from longtail.runtime.outputs import whole_folder, write_json
 from longtail.runtime.params import Params
 from longtail.scoring.folder import trained_roles
 from longtail.scoring.model import Model
@@ -20,11 +20,15 @@ def main(params: Params, out: Path) -> None:
     settings = params.get("predict", ScoringSettings)
     splits = Splits.load(out / "data/splits")
     names = params.get("study", OffensEvalStudy).candidates
-    candidates = {arch: out / "models/candidates" / arch for arch in names}
+    by_test = {splits.name: {arch: out / "models/candidates" / arch for arch in names}}
+    # The official test, or the drawn one if the set has no other.
+    last = next((test for test in splits.tests if test != splits.name), splits.name)
+    by_test[last] = by_test.get(last, {}) | trained_roles(out / "models")
     with whole_folder(out / "data/predictions") as folder:
-        for test, tweets in splits.tests.items():
+        write_json(folder / "models.json", {test: list(each) for test, each in by_test.items()})
+        for test, models in by_test.items():
             (folder / test).mkdir()
-            models = candidates if test == splits.name else trained_roles(out / "models")
+            tweets = splits.tests[test]
             for name, path in models.items():
                 model = Model.load(path, device=settings.device, precision=settings.precision)
                 with progress(f"{name} on {test}", "tweets", len(tweets)) as bar:

@@ -126,9 +126,7 @@ stages:
     cmd: ${run} stages.long_tail.report ${here}
     params: [study]
     deps:
-      - data/plan/code/stages.long_tail.report
-      - data/plan/cells
-      - data/plan/sources
+      - data/plan
       - data/sets
       - data/vectors
       - data/cells

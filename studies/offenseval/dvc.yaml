@@ -145,7 +145,7 @@ stages:
   report:
     cmd: ${run} stages.offenseval.report ${here}
     deps:
-      - data/plan/code/stages.offenseval.report
+      - data/plan
       - data/splits
       - data/pool
       - data/pseudo_labels

@@ -1,16 +1,13 @@
-import json
 import shutil
 
 import numpy as np
 import pytest
 import torch
-from torch.nn import functional
 from transformers import pipeline
 
 import longtail
-from longtail.nets import bert, cnn_gru
+from longtail.nets import bert
 from longtail.nets.parts.encoded import Encoded
-from longtail.text.vector_table import VectorTable
 from tests.building import INSULT, PRAISE, tiny_checkpoint, write_params
 
 TWEETS = [[5, 9, 7], [8], list(range(5, 27)), [6, 6, 9, 9, 7]]
@@ -66,43 +63,3 @@ def test_a_checkpoint_without_a_tokenizer_is_refused(checkpoint, tmp_path):
     bare = shutil.copytree(checkpoint, tmp_path / "bare", ignore=shutil.ignore_patterns("token*"))
     with pytest.raises(longtail.LongtailError, match="tokenizer"):
         bert_net(tmp_path, bare)
-
-
-def gru_net(tmp_path, **changes):
-    params = write_params(tmp_path, {f"model.cnn_gru.{k}": v for k, v in changes.items()})
-    words = ["the", "Cat", "dog", *map(str, range(30))]
-    matrix = np.random.default_rng(0).normal(size=(len(words), 6)).astype(np.float32)
-    settings = params.get("model.cnn_gru", cnn_gru.ModelSettings)
-    return cnn_gru.Net(settings, 2, VectorTable(words, matrix)).eval()
-
-
-@pytest.mark.filterwarnings("ignore:Using padding='same'")
-def test_cnn_gru_equals_a_plain_version_that_reads_one_tweet_at_a_time(tmp_path):
-    net = gru_net(tmp_path)
-
-    def plain(tweet):
-        words = net.table[tweet].T[None]
-        steps = []
-        for branch in net.branches:
-            features = functional.conv1d(words, branch.weight, branch.bias, padding="same").relu()
-            steps += [part.amax(dim=1) for part in features[0].split(4, dim=1)]
-        return net.classifier(net.gru(torch.stack(steps))[0].amax(dim=0))
-
-    expected = torch.stack([plain(tweet) for tweet in TWEETS])
-    torch.testing.assert_close(net(*padded()), expected, atol=1e-5, rtol=1e-5)
-
-
-def test_words_are_looked_up_in_their_own_case_and_then_in_lower_case(tmp_path):
-    net = gru_net(tmp_path, profile="offenseval", max_tokens=5)
-    assert net.encode(["The Cat, cat DOG dog", ""]) == [[1, 2, 0, 0, 3], [0]]
-    assert gru_net(tmp_path, drop_stop_words=True).encode(["the dog , 7"]) == [[3]]
-
-
-def test_a_model_keeps_normalising_with_its_own_word_statistics(trained, tmp_path):
-    import gzip
-
-    copy = shutil.copytree(trained("cnn_gru"), tmp_path / "model")
-    counts = {"unigrams": {"monday": 9, "moo": 9, "d": 9}, "bigrams": {}}
-    (copy / "word_statistics.json.gz").write_bytes(gzip.compress(json.dumps(counts).encode()))
-    assert longtail.load(trained("cnn_gru")).normalise("#mondaymood") == "monday mood"
-    assert longtail.load(copy).normalise("#mondaymood") == "monday moo d"

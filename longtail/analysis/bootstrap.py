@@ -1,0 +1,49 @@
+"""Paired bootstrap intervals. They cover the sampling of test tweets, and not of training runs."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+
+from longtail.analysis import metrics
+
+RESAMPLES = 2000
+
+
+@dataclass(frozen=True)
+class Estimate:
+    """A score, and what it comes to on each resample."""
+
+    value: float
+    resampled: np.ndarray
+
+    def __sub__(self, other: Self) -> Self:
+        """Paired, if both come from one call of `bootstrap`."""
+        return type(self)(self.value - other.value, self.resampled - other.resampled)
+
+    @property
+    def interval(self) -> tuple[float, float]:
+        """The central 95% of the resamples."""
+        low, high = np.quantile(self.resampled, [0.025, 0.975]).tolist()
+        return low, high
+
+
+def bootstrap(
+    true: np.ndarray, predictions: Mapping[str, np.ndarray], class_count: int, hate: Sequence[int]
+) -> dict[str, dict[str, Estimate]]:
+    """Each model's headline scores, all on the same resamples of the tweets."""
+    # Tweets that agree in class and in every answer are alike, so only their counts are drawn.
+    answers = np.column_stack([true, *predictions.values()])
+    kinds, counts = np.unique(answers, axis=0, return_counts=True)
+    drawn = np.random.default_rng(0).multinomial(len(true), counts / len(true), RESAMPLES)
+    estimates = {}
+    for column, name in enumerate(predictions, start=1):
+        cells = np.eye(class_count**2)[kinds[:, 0] * class_count + kinds[:, column]]
+        matrices = (np.vstack([counts, drawn]) @ cells).reshape(-1, class_count, class_count)
+        whole, *resampled = (metrics.headline(matrix, hate) for matrix in matrices)
+        estimates[name] = {
+            score: Estimate(value, np.array([scores[score] for scores in resampled]))
+            for score, value in whole.items()
+        }
+    return estimates

@@ -1,0 +1,60 @@
+"""The three further checks, each held against the same architecture's cell of the matrix."""
+
+from collections.abc import Iterator, Mapping
+from itertools import product
+from pathlib import Path
+
+from longtail.reporting.tables import Table
+from longtail.studies.long_tail.departures import departures
+from longtail.studies.long_tail.results import NEW_NETWORKS, SCORES, SetResults
+from longtail.studies.reports import INTERVALS
+from longtail.studies.settings import AUTHORS, ORDER, Cell, LongTailStudy, VectorsCheck
+
+_COMPARED = ("macro_f1", "hate_f1")
+_NAMES = {
+    ORDER: ("Word order", "As written", "Alphabetical"),
+    AUTHORS: ("Authors", "Mixed", "Kept apart"),
+}
+_FEW_AUTHORS = (
+    "Only pooled scores are given: where one author wrote most of a class, most folds lack it. "
+    "The interval takes tweets as independent, so it says nothing of other authors."
+)
+
+
+def check_tables(
+    plan: Path, study: LongTailStudy, sets: Mapping[str, SetResults]
+) -> Iterator[Table]:
+    control = study.vectors[0]
+    for name, check in study.checks:
+        if not check.architectures:
+            continue
+        variant = check.vectors if isinstance(check, VectorsCheck) else name
+        title, before, after = _NAMES.get(name, ("Vectors", control, variant))
+        cells = [
+            Cell(set=check.set, arch=arch, variant=each)
+            for arch, each in product(check.architectures, (control, variant))
+        ]
+        scores = sets[check.set].paired({cell.name: (cell.arch, cell.variant) for cell in cells})
+        rows, changes = [], {}
+        for old, new in zip(cells[::2], cells[1::2], strict=True):
+            for score in _COMPARED:
+                first, second = scores[old.name][score], scores[new.name][score]
+                changes[old.arch, score] = change = second - first
+                rows.append([old.arch, SCORES[score], first.value, second.value, change])
+        notes = [INTERVALS, *[_FEW_AUTHORS] * (name == AUTHORS), departures(plan, study, cells)]
+        header = ["Model", "Score", before, after, "Change"]
+        yield Table(f"check_{name}", f"{title}, on {check.set}", header, rows, notes)
+
+        new_networks = [arch for arch in check.architectures if arch in NEW_NETWORKS]
+        baselines = [arch for arch in check.architectures if arch not in NEW_NETWORKS]
+        if isinstance(check, VectorsCheck) and new_networks and baselines:
+            yield Table(
+                "check_vectors_sensitivity",
+                f"The change from {control} to {variant}, less a baseline's, on {check.set}",
+                ["Model", "Baseline", *(SCORES[score] for score in _COMPARED)],
+                [
+                    [arch, baseline, *(changes[arch, s] - changes[baseline, s] for s in _COMPARED)]
+                    for arch, baseline in product(new_networks, baselines)
+                ],
+                notes,
+            )

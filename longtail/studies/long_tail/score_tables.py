@@ -1,0 +1,89 @@
+"""The paper's tables of scores, for one vector source."""
+
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+
+from longtail.analysis.evaluation import DIGITS
+from longtail.reporting.tables import Table
+from longtail.studies.long_tail.results import NEW_NETWORKS, SCORES, Answers, SetResults
+from longtail.studies.reports import INTERVALS
+
+MAJORITY = "always the majority"
+POOLED = "Scores are pooled over the held-out folds, ± the standard deviation of the folds' own."
+_MEASURES = {"f1": "F1", "precision": "Precision", "recall": "Recall"}
+
+
+def score_metrics(results: SetResults, archs: Sequence[str], source: str) -> dict[str, dict]:
+    """What `dvc metrics` shows of one set."""
+    control = results.majority()
+    majority = {f"majority_{s}": results.headline(control, s) for s in ("macro_f1", "micro_f1")}
+    metrics = {}
+    for arch in archs:
+        scores = {score: results.headline(results.cells[arch, source], score) for score in SCORES}
+        metrics[arch] = {name: round(s.value, DIGITS) for name, s in (scores | majority).items()}
+    return metrics
+
+
+def score_tables(
+    sets: Sequence[SetResults], archs: Sequence[str], source: str, departures: str
+) -> Iterator[Table]:
+    def models(results: SetResults) -> dict[str, Answers]:
+        return {MAJORITY: results.majority()} | {a: results.cells[a, source] for a in archs}
+
+    yield Table(
+        f"scores-{source}",
+        f"Micro, macro and hate-class F1, with {source}",
+        ["Set", "Model", *SCORES.values()],
+        [
+            [results.name, model, *(results.headline(answers, score) for score in SCORES)]
+            for results in sets
+            for model, answers in models(results).items()
+        ],
+        [POOLED, departures],
+    )
+    for measure, title in _MEASURES.items():
+        rows = [
+            [
+                *(results.name, name, int(np.sum(results.true == label))),
+                *(results.of_class(each, measure, label) for each in models(results).values()),
+            ]
+            for results in sets
+            for label, name in enumerate(results.classes)
+        ]
+        yield Table(
+            f"class_{measure}-{source}",
+            f"{title} of each class, with {source}",
+            ["Set", "Class", "Tweets", MAJORITY, *archs],
+            rows,
+            [POOLED, departures],
+        )
+    if gains := [row for results in sets for row in _gains(results, archs, source)]:
+        yield Table(
+            f"gains-{source}",
+            f"The paper's networks less the best baseline, with {source}",
+            [
+                "Set",
+                "Model",
+                "Best in macro F1",
+                "Macro F1 gain",
+                "Best in hate F1",
+                "Hate F1 gain",
+            ],
+            gains,
+            [INTERVALS, departures],
+        )
+
+
+def _gains(results: SetResults, archs: Sequence[str], source: str) -> Iterator[list[object]]:
+    baselines = [arch for arch in archs if arch not in NEW_NETWORKS]
+    if not 0 < len(baselines) < len(archs):
+        return
+    scores = results.paired({arch: (arch, source) for arch in archs})
+    for arch in filter(NEW_NETWORKS.__contains__, archs):
+        row: list[object] = [results.name, arch]
+        for score in ("macro_f1", "hate_f1"):
+            values = {name: scores[name][score].value for name in baselines}
+            best = max(values, key=values.__getitem__)
+            row += [best, scores[arch][score] - scores[best][score]]
+        yield row

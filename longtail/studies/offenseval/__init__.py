@@ -1,0 +1,1 @@
+"""The tables of the study of Suryawanshi et al. (2020)."""

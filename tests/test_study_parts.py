@@ -1,0 +1,115 @@
+"""The studies' folds, counts and settings, on worked examples."""
+
+import numpy as np
+import pyarrow as pa
+import pytest
+
+from longtail import LongtailError
+from longtail.corpora.split_settings import SplitSettings
+from longtail.corpora.twins import twin_key
+from longtail.studies.coverage import coverage
+from longtail.studies.folds import BY_AUTHOR, BY_TWIN, hold_out, with_folds
+from longtail.studies.long_tail.errors import always_wrong
+from longtail.studies.long_tail.results import Answers, SetResults
+from longtail.studies.long_tail.true_positives import columns, gain_table
+from longtail.studies.long_tail.word_tables import uniqueness_tables
+from longtail.studies.offenseval.pool_table import pool_table
+from stages.long_tail import configure as long_tail
+from stages.offenseval import configure as offenseval
+from tests.building import ROOT, write_params
+from tests.test_splitting import whole
+
+ROWS = [(f"tweet {n % 260}", int(n % 260 < 50), f"author {n % 41}") for n in range(300)]
+
+
+@pytest.mark.parametrize("column", [BY_TWIN, BY_AUTHOR])
+def test_each_tweet_is_held_out_once_and_never_meets_its_twin(column, tmp_path):
+    settings = write_params(tmp_path).get("split", SplitSettings)
+    folded, _ = with_folds(whole(ROWS), 5, seed=0)
+    held_out = []
+    for fold in range(5):
+        sides = hold_out(folded, column, fold, settings).tables
+        twins = [set(map(twin_key, side["text"].to_pylist())) for side in sides]
+        assert all(twins)
+        assert sum(map(len, twins)) == len(set.union(*twins))
+        authors = [set(side["author"].to_pylist()) for side in sides]
+        assert authors[2].isdisjoint(authors[0] | authors[1]) == (column == BY_AUTHOR)
+        assert np.mean(sides[2]["label"]) == pytest.approx(0.3, abs=0.05)
+        held_out += sides[2]["id"].to_pylist()
+    assert sorted(map(int, held_out)) == list(range(300))
+
+
+def test_a_class_smaller_than_the_folds_is_refused():
+    with pytest.raises(LongtailError, match="'hate' of set has 4 distinct tweets, too few for 5"):
+        with_folds(whole(ROWS[46:260]), 5, seed=0)
+
+
+def test_coverage_before_and_after_normalising():
+    raw = ["#BuildBridges now now", "#love #zebra &#39;"]
+    listed = {"build", "bridge", "love", "now"}
+    counts = coverage(
+        raw, ["build bridge now now", "love zebra '"], "long_tail", listed.intersection
+    )
+    assert counts == {
+        **{"words": 6, "words_missing": 2, "tokens": 7, "tokens_missing": 2},
+        **{"hashtags": 3, "hashtags_before": 1, "hashtags_after": 2},
+    }
+
+
+def test_the_pools_words_function_words_and_hashtags():
+    rows = pool_table(["The cat &amp; the #dog", "no # here"]).rows
+    assert [row[1] for row in rows] == [2, 4, 2, 0.5]
+
+
+def worked_results():
+    tweets = {
+        "id": list("abcdef"),
+        "text": list("ABCDEF"),
+        "label": [0, 1, 1, 1, 1, 0],
+        "uniqueness": [0.4, 0, 0, 0.2, 0.5, np.nan],
+        "bin": [4, 0, 0, 2, 5, -1],
+    }
+    answers = {"cnn": [1, 0, 0, 0, 1, 0], "cnn_gru": [0, 1, 0, 1, 0, 0]}
+    cells = {(arch, "v"): Answers(np.arange(6) % 2, np.array(a)) for arch, a in answers.items()}
+    return SetResults("set", ["fine", "hate"], [1], pa.table(tweets), cells)
+
+
+def test_gains_count_hateful_tweets_beside_all_that_the_cnn_misses():
+    counts = columns(worked_results(), ["cnn_gru"], "v")
+    assert list(counts.values()) == [[1, 0, 1, *[0] * 8], [2, 0, 1, *[0] * 8]]
+    (row,) = gain_table([worked_results()], ["cnn_gru"], "v", "").rows
+    assert row == ["set", "cnn_gru", 2, 1, 1 / 2, 2 / 3]
+
+
+def test_the_ranges_of_uniqueness_hold_their_bounds():
+    (table,) = uniqueness_tables([worked_results()])
+    assert [row[1:] for row in table.rows] == [
+        ["all", 5, 0.4, 0.6, 0.4],
+        ["fine", 1, 0, 0, 1],
+        ["hate", 4, 0.5, 0.75, 0.25],
+    ]
+
+
+def test_the_tweets_that_every_model_gets_wrong():
+    (row,) = always_wrong(worked_results(), ["cnn", "cnn_gru"], ["v"]).to_pylist()
+    assert list(row.values()) == ["set", "c", "C", "hate", 0, "fine", "fine"]
+
+
+@pytest.mark.parametrize(
+    ("stage", "changes", "message"),
+    [
+        (long_tail, {"study.vectors": ["glove"]}, "got 'glove'; choose one of bert_table"),
+        (long_tail, {"study.sets": ["dt"]}, "checks.vectors.set is wz_s_amt; add it"),
+        (long_tail, {"study.sets": ["wz", "wz_s_amt", "wz"]}, "each only once"),
+        (long_tail, {"study.checks.order.architectures": ["svm"]}, "svm has no word_order"),
+        (long_tail, {"model.cnn.profile": "light"}, "light and long_tail"),
+        (long_tail, {"split.by_author": True}, "this study draws folds"),
+        (offenseval, {"study.candidates": ["brt"]}, "choose among bert"),
+        (offenseval, {"split.draw_test": False}, "draw_test must be true"),
+        (offenseval, {"student.arch": "dme"}, "retrains the teacher's"),
+    ],
+)
+def test_bad_settings_stop_a_study_at_once(stage, changes, message, tmp_path):
+    base = ROOT / "studies" / stage.__package__.removeprefix("stages.") / "params.yaml"
+    with pytest.raises(LongtailError, match=message):
+        stage.main(write_params(tmp_path, changes, base), tmp_path)
