@@ -124,6 +124,11 @@ def test_the_long_tail_study_with_the_papers_settings(project, tmp_path):
     assert (
         scores["cnn_scnn"]["macro_f1"] == float(order["As written"]) != float(order["Alphabetical"])
     )
+    answers = pq.read_table(study / "data/cells/custom-svm-authors.parquet").column(1)
+    by_class = [row for row in table(study, "check_authors") if row["Score"].startswith("F1 of")]
+    assert [float(row["Kept apart"]) for row in by_class] == pytest.approx(
+        f1_score(true, answers, average=None), abs=1e-4
+    )
     report = (study / "metrics/report.md").read_text()
     assert "glove is the file" in report
     for departure in (
@@ -131,6 +136,8 @@ def test_the_long_tail_study_with_the_papers_settings(project, tmp_path):
         "stop words are kept",
         "chooses the epoch",
         "character half",
+        "cnn's",
+        "svm's",
     ):
         assert departure not in report
     assert "idiot" not in report
@@ -140,6 +147,7 @@ def test_the_long_tail_study_with_the_papers_settings(project, tmp_path):
     changes |= {"model.svm.c": 0.02, "study.checks.vectors.architectures": []}
     write_params(study, changes, ROOT / "studies/long_tail/paper.yaml")
     assert repro(target) == {"configure", "cell@custom-svm-glove", "check_authors@svm", "report"}
+    assert "svm's c is 0.02, not 0.01" in (study / "metrics/report.md").read_text()
 
 
 def test_the_offenseval_study(project, quick, checkpoint):

@@ -9,11 +9,13 @@ from longtail.corpora.split_settings import SplitSettings
 from longtail.corpora.twins import twin_key
 from longtail.studies.coverage import coverage
 from longtail.studies.folds import BY_AUTHOR, BY_TWIN, hold_out, with_folds
+from longtail.studies.long_tail.check_tables import check_tables
 from longtail.studies.long_tail.errors import always_wrong
 from longtail.studies.long_tail.results import Answers, SetResults
 from longtail.studies.long_tail.true_positives import columns, gain_table
 from longtail.studies.long_tail.word_tables import uniqueness_tables
 from longtail.studies.offenseval.pool_table import pool_table
+from longtail.studies.settings import LongTailStudy
 from stages.long_tail import configure as long_tail
 from stages.offenseval import configure as offenseval
 from tests.building import ROOT, write_params
@@ -51,7 +53,7 @@ def test_coverage_before_and_after_normalising():
         raw, ["build bridge now now", "love zebra '"], "long_tail", listed.intersection
     )
     assert counts == {
-        **{"words": 6, "words_missing": 2, "tokens": 7, "tokens_missing": 2},
+        **{"words": 5, "words_missing": 1, "tokens": 6, "tokens_missing": 1},
         **{"hashtags": 3, "hashtags_before": 1, "hashtags_after": 2},
     }
 
@@ -79,6 +81,27 @@ def test_gains_count_hateful_tweets_beside_all_that_the_cnn_misses():
     assert list(counts.values()) == [[1, 0, 1, *[0] * 8], [2, 0, 1, *[0] * 8]]
     (row,) = gain_table([worked_results()], ["cnn_gru"], "v", "").rows
     assert row == ["set", "cnn_gru", 2, 1, 1 / 2, 2 / 3]
+
+
+def test_a_model_that_falls_further_is_the_more_sensitive(monkeypatch):
+    monkeypatch.setattr("longtail.studies.long_tail.check_tables.departures", lambda *_: "")
+    results = worked_results()
+    right, one_missed, all_missed = results.true, [0, 0, 1, 1, 1, 0], [0] * 6
+    answers = {
+        **{("cnn", "v"): right, ("cnn", "w"): one_missed},
+        **{("cnn_gru", "v"): right, ("cnn_gru", "w"): all_missed},
+    }
+    results.cells.update({key: Answers(np.zeros(6), np.array(a)) for key, a in answers.items()})
+    archs, unused = ["cnn", "cnn_gru"], {"set": "set", "architectures": []}
+    vectors = {"set": "set", "architectures": archs, "vectors": "w"}
+    checks = {"vectors": vectors, "order": unused, "authors": unused}
+    study = LongTailStudy(
+        sets=["set"], architectures=archs, vectors=["v"], folds=2, corpus="", checks=checks
+    )
+    _, table = check_tables(ROOT, study, {"set": results})
+    ((*_, hate_f1),) = table.rows
+    assert hate_f1.value == pytest.approx(1 - 1 / 7)
+    assert hate_f1.interval[0] >= 0
 
 
 def test_the_ranges_of_uniqueness_hold_their_bounds():

@@ -22,6 +22,9 @@ class Estimate:
         """Paired, if both come from one call of `bootstrap`."""
         return type(self)(self.value - other.value, self.resampled - other.resampled)
 
+    def __abs__(self) -> Self:
+        return type(self)(abs(self.value), abs(self.resampled))
+
     @property
     def interval(self) -> tuple[float, float]:
         """The central 95% of the resamples."""

@@ -16,10 +16,10 @@ def coverage(
 ) -> dict[str, int]:
     """Counts of distinct words, running words and distinct hashtags, and of those covered.
 
-    Before normalising, a hashtag is covered if it is listed, with or without its mark; after, if
-    every word that it becomes is.
+    Words are made of letters. Before normalising, a hashtag is covered if it is listed, with or
+    without its mark; after, if every word that it becomes is.
     """
-    words = Counter(word for text in normalised for word in tokens(text, profile))
+    words = Counter(word for text in normalised for word in tokens(text, profile) if word.isalpha())
     tags = {tag for text in raw for tag in HASHTAG.findall(unescape(text))}
     parts = {tag: tokens(normaliser(profile)(tag), profile) for tag in tags}
     asked = {*words, *tags, *(tag[1:] for tag in tags), *(w for row in parts.values() for w in row)}

@@ -12,7 +12,9 @@ from stages.stage import run
 
 def main(params: Params, out: Path, arch: str) -> None:
     request = VectorRequest.model_validate(read_json(out / f"data/plan/{arch}/vectors.json"))
-    texts = Splits.load(out / "data/normalised").training[request.profile].to_pylist()
+    # Test words too, as if the model held the whole source: vectors are looked up, never fitted.
+    tables = Splits.load(out / "data/normalised").tables
+    texts = [text for table in tables for text in table[request.profile].to_pylist()]
     with whole_folder(out / "data/vectors/candidates" / arch) as folder:
         write_json(folder / "sources.json", list(request.sources))
         for name in request.sources:

@@ -16,8 +16,14 @@ _NAMES = {
     AUTHORS: ("Authors", "Mixed", "Kept apart"),
 }
 _FEW_AUTHORS = (
-    "Only pooled scores are given: where one author wrote most of a class, most folds lack it. "
-    "The interval takes tweets as independent, so it says nothing of other authors."
+    "Only pooled scores are given. Where one author wrote most of a class, one fold holds out most "
+    "of it, and that fold's model has next to none to learn from: the class's F1 then measures "
+    "scarcity as well as authorship. The interval takes tweets as independent, so it says nothing "
+    "of other authors."
+)
+_SENSITIVITY = (
+    "Sensitivity is the size of the change in a score, up or down. Below zero, the model is less "
+    "sensitive than the baseline."
 )
 
 
@@ -34,13 +40,17 @@ def check_tables(
             Cell(set=check.set, arch=arch, variant=each)
             for arch, each in product(check.architectures, (control, variant))
         ]
-        scores = sets[check.set].paired({cell.name: (cell.arch, cell.variant) for cell in cells})
-        rows, changes = [], {}
+        results = sets[check.set]
+        scores = results.paired({cell.name: (cell.arch, cell.variant) for cell in cells})
+        rows, sizes = [], {}
         for old, new in zip(cells[::2], cells[1::2], strict=True):
             for score in _COMPARED:
                 first, second = scores[old.name][score], scores[new.name][score]
-                changes[old.arch, score] = change = second - first
+                change = second - first
+                sizes[old.arch, score] = abs(change)
                 rows.append([old.arch, SCORES[score], first.value, second.value, change])
+            if name == AUTHORS:
+                rows += _class_rows(results, old, new)
         notes = [INTERVALS, *[_FEW_AUTHORS] * (name == AUTHORS), departures(plan, study, cells)]
         header = ["Model", "Score", before, after, "Change"]
         yield Table(f"check_{name}", f"{title}, on {check.set}", header, rows, notes)
@@ -50,11 +60,20 @@ def check_tables(
         if isinstance(check, VectorsCheck) and new_networks and baselines:
             yield Table(
                 "check_vectors_sensitivity",
-                f"The change from {control} to {variant}, less a baseline's, on {check.set}",
+                f"Sensitivity to {variant} for {control}, less a baseline's, on {check.set}",
                 ["Model", "Baseline", *(SCORES[score] for score in _COMPARED)],
                 [
-                    [arch, baseline, *(changes[arch, s] - changes[baseline, s] for s in _COMPARED)]
+                    [arch, baseline, *(sizes[arch, s] - sizes[baseline, s] for s in _COMPARED)]
                     for arch, baseline in product(new_networks, baselines)
                 ],
-                notes,
+                [_SENSITIVITY, *notes],
             )
+
+
+def _class_rows(results: SetResults, *cells: Cell) -> Iterator[list[object]]:
+    for label, name in enumerate(results.classes):
+        before, after = (
+            results.of_class(results.cells[cell.arch, cell.variant], "f1", label).value
+            for cell in cells
+        )
+        yield [cells[0].arch, f"F1 of {name}", before, after, after - before]

@@ -29,8 +29,8 @@ _UNIQUENESS = (
     "found.",
 )
 _LISTED = (
-    "A word is covered if the source lists it whole. Input tables and fastText also build vectors "
-    "for words that they do not list."
+    "Words are made of letters, and one is covered if the source lists it whole. Input tables and "
+    "fastText also build vectors for words that they do not list."
 )
 
 

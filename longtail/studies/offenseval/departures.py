@@ -17,6 +17,7 @@ def departures(plan: Path, candidates: Sequence[str], teacher: str, pool_size: i
     found = [
         "the split is drawn here, with twins kept together",
         "the teacher is chosen on validation, not on test",
+        "pseudo-labelled tweets get no class weights",
     ]
     for arch in candidates:
         recipe = Recipe.load(plan / arch / "teacher.json")
@@ -38,6 +39,11 @@ def _of_recipe(recipe: Recipe) -> Iterator[str]:
     if recipe.class_weights != "balanced":
         yield f"class weights are {recipe.class_weights}, not balanced"
     if recipe.loop:
+        yield "batches hold tweets of similar length, padding is masked and gradients are clipped"
+        if settings["weight_decay"]:
+            yield f"{arch} has a weight decay of {settings['weight_decay']:g}"
+        if settings["warmup"] is not None:
+            yield f"{arch}'s learning rate warms up, then falls to zero"
         if recipe.loop.patience or recipe.loop.keep == "best":
             yield "validation chooses the epoch"
         if settings["epochs"] != _EPOCHS:
