@@ -35,7 +35,7 @@ def test_a_score_does_not_depend_on_its_batch(arch, trained):
     texts = [*TEXTS[:25], *AWKWARD, TEXTS[0]]
     together = model.predict_proba(texts)
     alone = np.vstack([model.predict_proba([text]) for text in texts])
-    np.testing.assert_allclose(np.log(together), np.log(alone), atol=1e-4)
+    np.testing.assert_allclose(together, alone, rtol=1e-4)
     np.testing.assert_allclose(together.sum(axis=1), 1)
 
 

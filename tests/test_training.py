@@ -8,7 +8,7 @@ import pyarrow.parquet as pq
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from sklearn.metrics import f1_score
+from sklearn.metrics import log_loss
 from sklearn.utils.class_weight import compute_class_weight
 
 import longtail
@@ -110,16 +110,24 @@ def test_early_stopping_waits_for_patience_and_keeps_the_best(quick, tmp_path):
 
 
 def test_the_last_epoch_can_be_kept_though_another_was_better(quick, tmp_path):
+    rows = sample_rows()[440:520]
+
+    def contrary(row):
+        """Validation labels are reversed, so that learning makes their score worse."""
+        return "OFF" if (row["label"] == "OFF") != (row in rows) else "NOT"
+
     changes = quick | {"model.arch": "cnn", "train.epochs": 6}
+    changes |= {"train.class_weights": "none", "train.precision": "fp32"}
     best, last = (
-        train(tmp_path / keep, changes | {"train.keep": keep}, label_of=by_chance)
+        train(tmp_path / keep, changes | {"train.keep": keep}, label_of=contrary)
         for keep in ("best", "last")
     )
     assert record(best)["best_epoch"] < record(last)["best_epoch"] == 6
-    rows = sample_rows()[440:520]
-    predicted = longtail.load(last).predict([row["text"] for row in rows])
-    score = f1_score(list(map(by_chance, rows)), predicted, average="macro")
-    assert score == pytest.approx(record(best)["curve"][-1]["validation_macro_f1"])
+    losses = {point["epoch"]: point["validation_loss"] for point in record(best)["curve"]}
+    for folder in (best, last):
+        scores = longtail.load(folder).predict_proba([row["text"] for row in rows])
+        loss = log_loss(list(map(contrary, rows)), scores)
+        assert loss == pytest.approx(losses[record(folder)["best_epoch"]], rel=1e-3)
 
 
 @pytest.mark.parametrize("arch", NETWORKS)
