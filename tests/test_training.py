@@ -8,7 +8,7 @@ import pyarrow.parquet as pq
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from sklearn.metrics import log_loss
+from sklearn.metrics import f1_score, log_loss
 from sklearn.utils.class_weight import compute_class_weight
 
 import longtail
@@ -123,11 +123,14 @@ def test_the_last_epoch_can_be_kept_though_another_was_better(quick, tmp_path):
         for keep in ("best", "last")
     )
     assert record(best)["best_epoch"] < record(last)["best_epoch"] == 6
-    losses = {point["epoch"]: point["validation_loss"] for point in record(best)["curve"]}
+    points = {point["epoch"]: point for point in record(best)["curve"]}
+    texts, labels = [row["text"] for row in rows], list(map(contrary, rows))
     for folder in (best, last):
-        scores = longtail.load(folder).predict_proba([row["text"] for row in rows])
-        loss = log_loss(list(map(contrary, rows)), scores)
-        assert loss == pytest.approx(losses[record(folder)["best_epoch"]], rel=1e-3)
+        model, point = longtail.load(folder), points[record(folder)["best_epoch"]]
+        score = f1_score(labels, model.predict(texts), average="macro")
+        assert score == pytest.approx(point["validation_macro_f1"])
+        loss = log_loss(labels, model.predict_proba(texts))
+        assert loss == pytest.approx(point["validation_loss"], rel=1e-3)
 
 
 @pytest.mark.parametrize("arch", NETWORKS)
