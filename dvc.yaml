@@ -26,6 +26,7 @@ stages:
       - longtail/corpora/tables
       - longtail/hardware.py
       - longtail/hub.py
+      - longtail/labelling/settings.py
       - longtail/nets
       - longtail/runtime
       - longtail/scoring/linear.py
@@ -233,11 +234,13 @@ stages:
       - longtail/text/markup.py
       - longtail/text/normalising
       - longtail/text/vector_table.py
+      - longtail/training/blocks.py
       - longtail/training/data.py
       - longtail/training/examples.py
       - longtail/training/fit.py
       - longtail/training/module.py
       - longtail/training/network.py
+      - longtail/training/plan.py
       - longtail/training/settings.py
     outs:
       - models/baseline
@@ -264,11 +267,13 @@ stages:
       - longtail/text/markup.py
       - longtail/text/normalising
       - longtail/text/vector_table.py
+      - longtail/training/blocks.py
       - longtail/training/data.py
       - longtail/training/examples.py
       - longtail/training/fit.py
       - longtail/training/module.py
       - longtail/training/network.py
+      - longtail/training/plan.py
       - longtail/training/settings.py
     outs:
       - models/teacher
@@ -283,13 +288,15 @@ stages:
       - stages/pseudo_label.py
       - stages/stage.py
       - longtail/__init__.py
+      - longtail/analysis/intervals.py
       - longtail/architectures.py
       - longtail/hardware.py
+      - longtail/labelling
       - longtail/nets/parts/encoded.py
+      - longtail/nets/parts/first_token.py
       - longtail/nets/parts/network.py
       - longtail/runtime
       - longtail/scoring/folder.py
-      - longtail/scoring/labelling.py
       - longtail/scoring/model.py
       - longtail/scoring/network.py
       - longtail/scoring/predictions.py
@@ -326,11 +333,13 @@ stages:
       - longtail/text/markup.py
       - longtail/text/normalising
       - longtail/text/vector_table.py
+      - longtail/training/blocks.py
       - longtail/training/data.py
       - longtail/training/examples.py
       - longtail/training/fit.py
       - longtail/training/module.py
       - longtail/training/network.py
+      - longtail/training/plan.py
       - longtail/training/settings.py
     outs:
       - models/student

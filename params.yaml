@@ -242,6 +242,17 @@ train:  # for teacher and student alike
   precision: auto  # fp32, bf16 or fp16; auto is the device's fastest
 
 pseudo_label:
+  # exact is the teacher as trained. int8 is a bert teacher quantised for the CPU. cascade lets
+  # quicker models, taught by the teacher, settle the easy tweets.
+  engine: exact
+  agreement: 0.99  # for int8 and cascade: the share of labels to keep the same as exact's
+  class_agreement: 0.95  # the same, within each of the teacher's classes
+  check_sample: auto  # tweets held out to measure that; auto is 5% of the pool, 2,000 to 20,000
+  fit_sample: auto  # tweets that the cascade learns from; auto is a sixth, 2,000 to 100,000
+  small_encoder: sentence-transformers/all-MiniLM-L6-v2  # the cascade's middle model, or null
+  executor: local  # or ray
+  address: local  # Ray's: local starts one here, auto joins this machine's cluster, or HOST:PORT
+  workers: auto  # one for each GPU or group of cores
   device: auto
   precision: auto
 

@@ -19,25 +19,35 @@ def shard_name(number: int) -> str:
     return f"part-{number:06d}.parquet"
 
 
-def write_manifest(folder: Path, sizes: Sequence[int], **facts: Any) -> None:
+def manifest(sizes: Sequence[int], **facts: Any) -> dict[str, Any]:
     shards = [{"file": shard_name(number), "rows": rows} for number, rows in enumerate(sizes)]
-    content = {"format_version": FORMAT_VERSION, "rows": sum(sizes), **facts, "shards": shards}
-    write_json(folder / MANIFEST, content)
+    return {"format_version": FORMAT_VERSION, "rows": sum(sizes), **facts, "shards": shards}
+
+
+def write_manifest(folder: Path, sizes: Sequence[int], **facts: Any) -> None:
+    write_json(folder / MANIFEST, manifest(sizes, **facts))
 
 
 def read_manifest(folder: Path) -> dict[str, Any]:
     if not (folder / MANIFEST).is_file():
         raise LongtailError(f"{folder} has no {MANIFEST}; finish the job that writes it")
-    manifest = read_json(folder / MANIFEST)
-    if manifest["format_version"] > FORMAT_VERSION:
+    content = read_json(folder / MANIFEST)
+    if content["format_version"] > FORMAT_VERSION:
         raise LongtailError(
-            f"{folder} has shard format {manifest['format_version']}, and this longtail reads up "
+            f"{folder} has shard format {content['format_version']}, and this longtail reads up "
             f"to {FORMAT_VERSION}; upgrade longtail"
         )
-    return manifest
+    return content
 
 
 def read_shards(folder: Path, columns: list[str] | None = None) -> Iterator[pa.Table]:
     """Each shard in turn."""
     for shard in read_manifest(folder)["shards"]:
-        yield pq.ParquetFile(folder / shard["file"]).read(columns)
+        path = folder / shard["file"]
+        try:
+            table = pq.ParquetFile(path, page_checksum_verification=True).read(columns)
+        except (OSError, ValueError):
+            table = None
+        if table is None or len(table) != shard["rows"]:
+            raise LongtailError(f"{path} is missing or damaged; rerun the job that writes it")
+        yield table

@@ -1,5 +1,6 @@
 """Check every setting before any long work, and write down what each model depends on."""
 
+from collections.abc import Iterable
 from pathlib import Path
 
 from longtail import hardware
@@ -9,6 +10,7 @@ from longtail.corpora.hydration.settings import HydrateSettings, mirrored_archiv
 from longtail.corpora.hydration.store import withdrawals_marker
 from longtail.corpora.pool_settings import PoolSettings
 from longtail.corpora.split_settings import SplitSettings
+from longtail.labelling.settings import LabellingSettings
 from longtail.runtime.errors import LongtailError
 from longtail.runtime.links import link_inputs
 from longtail.runtime.locations import project_path
@@ -53,17 +55,19 @@ def link_checkpoints(link: Path, recipe: Recipe) -> None:
     link_inputs(link, [path for path in checkpoints if path.is_dir()])
 
 
-def check_scoring(params: Params, *sections: str) -> None:
-    for section in sections:
-        scoring = params.get(section, ScoringSettings)
-        hardware.choose(scoring.device, scoring.precision)
+def check_scoring(params: Params, teachers: Iterable[str]) -> None:
+    """Check the `predict` block, and `pseudo_label` for each architecture that may teach."""
+    scoring = params.get("predict", ScoringSettings)
+    hardware.choose(scoring.device, scoring.precision)
+    for arch in teachers:
+        params.get("pseudo_label", LabellingSettings).check(arch)
 
 
 def main(params: Params, out: Path) -> None:
     params.allow_only("", SECTIONS)
     read_split(params)
-    check_scoring(params, "pseudo_label", "predict")
     recipes = read_recipes(params)
+    check_scoring(params, [recipes["teacher"].arch])
     requests = {role: vector_request(params, recipes[role]) for role in ("teacher", "student")}
 
     with whole_folder(out / "data/inputs") as links, whole_folder(out / "data/recipes") as folder:

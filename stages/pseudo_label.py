@@ -5,15 +5,17 @@ from pathlib import Path
 
 import pyarrow as pa
 
+from longtail import shards
+from longtail.labelling.folder import Folder
+from longtail.labelling.job import label_into
+from longtail.labelling.settings import LabellingSettings
 from longtail.runtime.fingerprints import code_fingerprint, files_fingerprint, fingerprint
-from longtail.runtime.locations import files_under, resumable_work
+from longtail.runtime.locations import resumable_work
 from longtail.runtime.outputs import read_json, whole_folder, write_json
 from longtail.runtime.params import Params
-from longtail.scoring.labelling import label_into
-from longtail.scoring.model import Model
-from longtail.scoring.settings import ScoringSettings
-from longtail.shards import read_manifest, read_shards
 from stages.stage import run
+
+_METRICS = ("rows", "labels", "engine", "device", "precision", "labelled_by", "agreement")
 
 
 def keeping_text(shard: pa.Table) -> pa.Table:
@@ -21,20 +23,19 @@ def keeping_text(shard: pa.Table) -> pa.Table:
 
 
 def main(params: Params, out: Path) -> None:
-    settings = params.get("pseudo_label", ScoringSettings)
+    settings = params.get("pseudo_label", LabellingSettings)
     teacher, pool, target = out / "models/teacher", out / "data/pool", out / "data/pseudo_labels"
-    model = Model.load(teacher, device=settings.device, precision=settings.precision)
-    identity = files_fingerprint(teacher)
     code = code_fingerprint(label_into.__module__), read_json(out / "data/recipes/teacher.json")
-    key = fingerprint(identity, files_fingerprint(pool), model.device, model.precision, code)
+    inputs = files_fingerprint(teacher), files_fingerprint(pool)
+    key = fingerprint(inputs, settings.outcome(), settings.precision, code)
     with resumable_work("pseudo_labels", key) as work:
-        shards = map(keeping_text, read_shards(pool))
-        label_into(work, model, identity, shards, total=read_manifest(pool)["rows"], overwrite=True)
+        tables = map(keeping_text, shards.read_shards(pool, ["id", "text"]))
+        total = shards.read_manifest(pool)["rows"]
+        manifest = label_into(Folder(work), teacher, tables, settings, total=total, overwrite=True)
         with whole_folder(target) as folder:
-            for file in files_under(work):
+            for file in [*work.glob(shards.PATTERN), work / shards.MANIFEST]:
                 shutil.copyfile(file, folder / file.name)
-    manifest = read_manifest(target)
-    facts = {name: manifest[name] for name in ("rows", "labels", "device", "precision")}
+    facts = {name: manifest[name] for name in _METRICS if name in manifest}
     write_json(out / "metrics/pseudo_label.json", facts)
 
 

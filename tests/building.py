@@ -9,10 +9,14 @@ from pathlib import Path
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.parquet as pq
 import yaml
 
-from longtail import architectures
+from longtail import architectures, shards
 from longtail.corpora.splits import Splits
+from longtail.labelling.folder import Folder
+from longtail.labelling.job import label_into
+from longtail.labelling.settings import LabellingSettings
 from longtail.runtime.params import Params
 from longtail.text.normalising.profiles import normaliser
 from longtail.text.vector_table import VectorTable
@@ -139,6 +143,39 @@ def train(folder, changes, pseudo_labels=None, **options):
         recipe, folder / "data/normalised", target, vectors=vectors, pseudo_labels=pseudo_labels
     )
     return target
+
+
+def write_pseudo_labels(folder, texts, offensive):
+    folder.mkdir()
+    labels = ["OFF" if p > 0.5 else "NOT" for p in offensive]
+    columns = {"label": labels, "p_NOT": 1 - np.array(offensive), "p_OFF": offensive, "text": texts}
+    pq.write_table(pa.table(columns), folder / shards.shard_name(0))
+    shards.write_manifest(folder, [len(texts)])
+    return folder
+
+
+def recombined(count):
+    """Distinct tweets: the start of one of the sample's, and the end of another."""
+    words = [row["text"].split() for row in sample_rows()]
+    random, texts = np.random.default_rng(0), {}
+    while len(texts) < count:
+        first, second = (words[index] for index in random.integers(len(words), size=2))
+        texts[" ".join(first[: len(first) // 2] + second[len(second) // 2 :])] = None
+    return pa.table({"id": [f"t{number}" for number in range(count)], "text": list(texts)})
+
+
+def cut(table, size):
+    return [table[start : start + size] for start in range(0, len(table), size)]
+
+
+def labelling_settings(**changes):
+    defaults = Params(ROOT / "params.yaml").get("pseudo_label", dict)
+    return LabellingSettings(**defaults | {"device": "cpu", "precision": "fp32"} | changes)
+
+
+def label(folder, model, tables, *, total=0, overwrite=False, **changes):
+    settings = labelling_settings(**changes)
+    return label_into(Folder(folder), model, tables, settings, total=total, overwrite=overwrite)
 
 
 def python(*arguments, stdin=None, cwd=ROOT, **environment):

@@ -3,6 +3,7 @@
 import json
 
 import numpy as np
+import pyarrow.parquet as pq
 import pytest
 import torch
 
@@ -10,7 +11,7 @@ import longtail
 from longtail import architectures, hardware
 from longtail.runtime.fingerprints import files_fingerprint
 from longtail.training.module import Classifier
-from tests.building import sample_rows, train
+from tests.building import cut, label, recombined, sample_rows, train
 
 pytestmark = pytest.mark.cuda
 NETWORKS = [arch for arch in architectures.names() if arch not in architectures.ESTIMATORS]
@@ -63,3 +64,12 @@ def test_resumes_to_the_same_bytes(arch, precision, quick, tmp_path, monkeypatch
         train(tmp_path / "broken", changes)
     assert files_fingerprint(train(tmp_path / "broken", changes)) == files_fingerprint(unbroken)
     assert steps[40] == 28
+
+
+@pytest.mark.parametrize("engine", ["exact", "cascade"])
+def test_labels_through_readers_and_a_worker_on_the_gpu(engine, trained, checkpoint, tmp_path):
+    tweets, settings = recombined(20_000), {"device": "cuda", "precision": "auto", "workers": 1}
+    settings |= {"engine": engine, "small_encoder": str(checkpoint)}
+    assert label(tmp_path, trained("bert"), cut(tweets, 5000), **settings)["device"] == "cuda"
+    expected = longtail.load(trained("bert"), device="cpu").predict(tweets["text"].to_pylist())
+    assert np.mean(pq.read_table(tmp_path)["label"].to_numpy() == expected) >= 0.985

@@ -1,12 +1,30 @@
+"""The shard job: resuming, refusing, damage, a full disk, a kill, and folders behind URLs."""
+
+import errno
+import gzip
+import json
+import subprocess
+import sys
+import time
+
+import fsspec
+import numpy as np
+import psutil
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 from filelock import FileLock
+from fsspec.implementations.local import LocalFileSystem
 
 import longtail
-from longtail.scoring.labelling import label_into
-from longtail.shards import read_manifest, shard_name
-from tests.building import sample_rows
+from longtail.cli.label import label as label_command
+from longtail.corpora.tables.counting import estimate_rows
+from longtail.labelling import folder as folders
+from longtail.labelling.folder import Folder
+from longtail.labelling.labeller import Labeller
+from longtail.runtime.urls import locate
+from longtail.shards import read_manifest, read_shards, shard_name
+from tests.building import label, recombined, sample_rows
 
 TWEETS = pa.Table.from_pylist(sample_rows()[:25]).select(["id", "text"])
 
@@ -17,59 +35,180 @@ def inputs(tweets=TWEETS):
 
 @pytest.fixture
 def model(trained):
-    """A real model that lists the size of each batch of texts it is given."""
-    model = longtail.load(trained("linear"))
-    model.calls, real = [], model.predict_proba
-    model.predict_proba = lambda texts: model.calls.append(len(texts)) or real(texts)
-    return model
+    return trained("linear")
 
 
-def test_resumes_at_the_first_unfinished_shard(model, tmp_path):
+@pytest.fixture
+def calls(monkeypatch):
+    """The number of texts in each task that is scored."""
+    sizes, real = [], Labeller.run
+    monkeypatch.setattr(
+        Labeller, "run", lambda self, task: sizes.append(len(task.texts)) or real(self, task)
+    )
+    return sizes
+
+
+def test_resumes_at_the_first_unfinished_shard(model, calls, tmp_path):
     def failing():
         yield from inputs()[:2]
         raise ConnectionError
 
     with pytest.raises(ConnectionError):
-        label_into(tmp_path, model, "m", failing())
+        label(tmp_path, model, failing())
     with pytest.raises(longtail.LongtailError, match="finish the job"):
         read_manifest(tmp_path)
-    label_into(tmp_path, model, "m", inputs())
-    assert model.calls == [10, 10, 5]
+    label(tmp_path, model, inputs())
+    assert calls == [10, 10, 5]
 
-    table, expected = pq.read_table(tmp_path), list(model.predict(TWEETS["text"].to_pylist()))
+    table = pq.read_table(tmp_path)
+    expected = list(longtail.load(model).predict(TWEETS["text"].to_pylist()))
     assert table.column_names == ["id", "label", "p_NOT", "p_OFF"]
     assert table["id"] == TWEETS["id"]
     assert table["label"].to_pylist() == expected
     assert read_manifest(tmp_path)["labels"] == {c: expected.count(c) for c in ("NOT", "OFF")}
 
 
+def test_a_shards_duplicates_are_scored_once_across_its_tasks(model, calls, tmp_path, monkeypatch):
+    monkeypatch.setattr("longtail.labelling.executors.TASK_ROWS", {"cpu": 10})
+    tweets = TWEETS.take(np.random.default_rng(0).integers(0, 25, 400))
+    label(tmp_path, model, [tweets])
+    assert calls == [10, 10, 5]
+    expected = longtail.load(model).predict_proba(tweets["text"].to_pylist())
+    np.testing.assert_allclose(pq.read_table(tmp_path)["p_OFF"], expected[:, 1])
+
+
 @pytest.mark.parametrize("damage", [lambda b: b[:-20], lambda b: b[:40] + b"????" + b[44:]])
-def test_a_damaged_shard_is_redone(damage, model, tmp_path):
-    label_into(tmp_path, model, "m", inputs())
+def test_a_damaged_shard_is_noticed_and_redone(damage, model, calls, tmp_path):
+    label(tmp_path, model, inputs())
     shard = tmp_path / shard_name(2)
     before = shard.read_bytes()
     shard.write_bytes(damage(before))
-    label_into(tmp_path, model, "m", inputs())
-    assert model.calls == [10, 10, 5, 5]
+    with pytest.raises(longtail.LongtailError, match=r"part-000002\.parquet is missing or damaged"):
+        list(read_shards(tmp_path))
+    label(tmp_path, model, inputs())
+    assert calls == [10, 10, 5, 5]
     assert shard.read_bytes() == before
 
 
 @pytest.mark.parametrize(
-    ("fingerprint", "tweets"), [("other", TWEETS), ("m", TWEETS[1:]), ("m", TWEETS[:10])]
+    ("arch", "tweets"), [("cnn", TWEETS), ("linear", TWEETS[1:]), ("linear", TWEETS[:10])]
 )
-def test_another_jobs_shards_are_replaced_only_when_asked(fingerprint, tweets, model, tmp_path):
-    label_into(tmp_path, model, "m", inputs())
+def test_another_jobs_shards_are_replaced_only_when_asked(arch, tweets, model, trained, tmp_path):
+    label(tmp_path, model, inputs())
     with pytest.raises(longtail.LongtailError, match="--overwrite"):
-        label_into(tmp_path, model, fingerprint, inputs(tweets))
+        label(tmp_path, trained(arch), inputs(tweets))
     assert read_manifest(tmp_path)["rows"] == len(pq.read_table(tmp_path)) == 25
-    label_into(tmp_path, model, fingerprint, inputs(tweets), overwrite=True)
+    label(tmp_path, trained(arch), inputs(tweets), overwrite=True)
     assert pq.read_table(tmp_path)["id"] == tweets["id"]
 
 
-def test_foreign_files_and_a_second_run_are_refused_before_any_work(model, tmp_path):
+@pytest.mark.parametrize("name", ["part-spark.parquet", "part-00001.parquet", shard_name(0)])
+def test_foreign_files_and_a_second_run_are_refused_before_any_work(name, model, calls, tmp_path):
     with FileLock(tmp_path / ".lock"), pytest.raises(longtail.LongtailError, match="another run"):
-        label_into(tmp_path, model, "m", inputs())
-    pq.write_table(TWEETS, tmp_path / "part-spark.parquet")
-    with pytest.raises(longtail.LongtailError, match="part-spark"):
-        label_into(tmp_path, model, "m", inputs())
-    assert model.calls == []
+        label(tmp_path, model, inputs())
+    pq.write_table(TWEETS, tmp_path / name)
+    with pytest.raises(longtail.LongtailError, match=name):
+        label(tmp_path, model, inputs()[:1])
+    assert calls == []
+
+
+def test_a_full_disk_leaves_only_whole_shards(model, calls, tmp_path, monkeypatch):
+    real = LocalFileSystem.pipe_file
+
+    def filling(self, path, content):
+        if shard_name(1) in path:
+            real(self, path, content[:100])
+            raise OSError(errno.ENOSPC, "No space left on device")
+        real(self, path, content)
+
+    with monkeypatch.context() as patch:
+        patch.setattr(LocalFileSystem, "pipe_file", filling)
+        with pytest.raises(longtail.LongtailError, match=r"No space left.*same command"):
+            label(tmp_path, model, inputs())
+    assert {path.name for path in tmp_path.iterdir()} - {".lock"} == {shard_name(0)}
+    label(tmp_path, model, inputs())
+    assert calls == [10, 10, 10, 5]
+    assert pq.read_table(tmp_path)["id"] == TWEETS["id"]
+
+
+def test_after_a_kill_no_worker_lives_on_and_the_job_ends_with_the_same_rows(model, tmp_path):
+    tweets, out = recombined(20_000), tmp_path / "out"
+    pq.write_table(tweets, tmp_path / "in.parquet")
+    arguments = ["label", model, tmp_path / "in.parquet", "-o", out, "--shard-size", "500"]
+    job = subprocess.Popen([sys.executable, "-m", "longtail", *arguments, "--workers", "2"])
+    while not (out / shard_name(2)).exists():
+        assert job.poll() is None
+        time.sleep(0.01)
+    children = psutil.Process(job.pid).children()
+    job.kill()
+    job.wait()
+    assert len(children) >= 2
+    _, alive = psutil.wait_procs(children, timeout=5)
+    assert all(child.status() == psutil.STATUS_ZOMBIE for child in alive)
+    finished = {path: path.stat().st_mtime_ns for path in out.glob("part-*")}
+    assert 3 <= len(finished) < 40
+
+    label_command(model, [str(tmp_path / "in.parquet")], str(out), shard_size=500)
+    assert finished == {path: path.stat().st_mtime_ns for path in finished}
+    table = pq.read_table(out)
+    assert table["id"].to_pylist() == tweets["id"].to_pylist()
+    expected = longtail.load(model).predict_proba(tweets["text"].to_pylist())
+    assert table["p_OFF"].to_pylist() == list(expected[:, 1])
+
+
+@pytest.fixture
+def store(monkeypatch):
+    """fsspec's in-memory file system, with leases that are renewed many times a second."""
+    monkeypatch.setattr(folders, "HEARTBEAT_SECONDS", 0.1)
+    system = fsspec.filesystem("memory")
+    system.makedirs("/bucket", exist_ok=True)
+    yield system
+    system.rm("/bucket", recursive=True)
+
+
+def test_reads_and_writes_through_urls(model, store, calls):
+    lines = "".join(json.dumps(row) + "\n" for row in TWEETS.to_pylist())
+    store.pipe_file("/bucket/in/tweets.jsonl.gz", gzip.compress(lines.encode()))
+    for _ in range(2):
+        label_command(model, ["memory://bucket/in"], "memory://bucket/out", shard_size=10)
+    assert calls == [10, 10, 5]
+    assert pq.read_table("/bucket/out", filesystem=store)["id"] == TWEETS["id"]
+    names = Folder(locate("memory://bucket/out")).names("*")
+    assert names == ["_manifest.json", *map(shard_name, range(3))]
+    with pytest.raises(longtail.LongtailError, match="lies within the input"):
+        label_command(model, ["memory://bucket"], "memory://bucket/out")
+
+
+def test_a_lease_keeps_a_second_run_out_until_its_owner_dies(store):
+    first, second = (Folder(locate("memory://bucket/out")) for _ in range(2))
+    with first.claimed():
+        with pytest.raises(longtail.LongtailError, match="another run"), second.claimed():
+            pass
+        first.write("a", b"1")
+    store.pipe_file("/bucket/out/.lease", b"a run that was killed")
+    with second.claimed():
+        second.write("a", b"2")
+    assert second.read("a") == b"2"
+
+
+def test_a_run_that_has_lost_its_lease_writes_no_more(store, monkeypatch):
+    monkeypatch.setattr(folders, "HEARTBEAT_SECONDS", 60)
+    folder = Folder(locate("memory://bucket/out"))
+    with folder.claimed():
+        store.pipe_file("/bucket/out/.lease", b"the run that took over")
+        with pytest.raises(longtail.LongtailError, match="another run"):
+            folder.write("a", b"1")
+    assert folder.names("*") == [".lease"]
+
+
+def test_an_unknown_url_gets_one_line_without_its_password():
+    with pytest.raises(longtail.LongtailError, match="nowhere://") as refusal:
+        locate("nowhere://name:secret@host/tweets")
+    assert "secret" not in str(refusal.value)
+
+
+def test_rows_are_estimated_without_reading_a_pipe(tmp_path):
+    pq.write_table(TWEETS, tmp_path / "a.parquet")
+    (tmp_path / "b.txt.gz").write_bytes(gzip.compress(b"one\ntwo\n"))
+    assert estimate_rows([tmp_path / "a.parquet", tmp_path / "b.txt.gz"]) == 27
+    assert estimate_rows([tmp_path / "a.parquet", locate("-")]) is None

@@ -58,6 +58,7 @@ def modules_in(package):
         ("analysis", {"torch", "transformers"}),
         ("reporting", {"torch", "transformers"}),
         ("scoring", {"pytorch_lightning", "dvc", "longtail/training", "matplotlib"}),
+        ("labelling", {"pytorch_lightning", "dvc", "longtail/training", "matplotlib"}),
         ("nets", {"pytorch_lightning", "dvc", "longtail/training", "gensim"}),
         ("", {"stages", "dvc"}),
     ],

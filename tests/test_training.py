@@ -1,22 +1,16 @@
 import json
-from collections import Counter
 from http.server import BaseHTTPRequestHandler
 
 import numpy as np
-import pyarrow as pa
-import pyarrow.parquet as pq
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
 from sklearn.metrics import f1_score, log_loss
 from sklearn.utils.class_weight import compute_class_weight
 
 import longtail
-from longtail import architectures, shards
+from longtail import architectures
 from longtail.architectures import ArchitectureSettings
 from longtail.runtime.fingerprints import files_fingerprint
-from longtail.training.data import Plan
-from longtail.training.examples import class_weights, gold_draws, pseudo_examples
+from longtail.training.examples import class_weights, pseudo_examples
 from longtail.training.module import Classifier, rate_factor
 from longtail.training.settings import Mix
 from tests.building import (
@@ -27,6 +21,7 @@ from tests.building import (
     python,
     sample_rows,
     train,
+    write_pseudo_labels,
 )
 
 NETWORKS = [arch for arch in architectures.names() if arch not in architectures.ESTIMATORS]
@@ -52,29 +47,6 @@ def test_the_learning_rate_rises_then_falls():
     factors = [rate_factor(step, 6, 0.34) for step in range(6)]
     assert factors == [0.5, 1, 1, 0.75, 0.5, 0.25]
     assert rate_factor(5, 6, None) == 1
-
-
-@given(st.integers(1, 60), st.integers(0, 90), st.integers(1, 9), st.integers(1, 4))
-def test_an_epoch_reads_every_row_and_gold_fills_its_share(gold, pseudo, batch_size, checks):
-    lengths = np.random.default_rng(0).integers(1, 40, gold + pseudo)
-    draws = gold_draws(gold, pseudo, Mix(min_confidence=0, labels="soft", gold_share=0.5))
-    plan = Plan(lengths, gold, draws, batch_size, 1, checks, seed=0)
-    rounds = [plan.round(number, 0) for number in range(plan.rounds_per_epoch)]
-    seen = Counter(row for batches in rounds for batch in batches for row in batch.tolist())
-    assert all(rounds)
-    assert all(seen[row] == 1 for row in range(gold, gold + pseudo))
-    assert sum(seen[row] for row in range(gold)) == max(gold, pseudo)
-    assert min(seen[row] for row in range(gold)) == max(1, pseudo // gold)
-
-
-def test_batches_are_grouped_by_length_and_shared_between_processes():
-    lengths = np.random.default_rng(0).integers(3, 80, 3200)
-    plan = Plan(lengths, 3200, 3200, 32, 2, 1, seed=0)
-    first, second = plan.round(0, 0), plan.round(0, 1)
-    assert len(first) == len(second) == 50
-    assert sorted(np.concatenate(first + second)) == list(range(3200))
-    assert sum(lengths[batch].max() * 32 for batch in first + second) < 1.03 * lengths.sum()
-    assert not np.array_equal(first[0], plan.round(1, 0)[0])
 
 
 @pytest.mark.parametrize("arch", ["bert", "cnn_gru", "cdme"])
@@ -144,25 +116,6 @@ def test_bf16_trains_and_scores_on_a_cpu(arch, quick, tmp_path):
         for precision in ("bf16", "fp32")
     )
     assert 0 < np.abs(low - full).max() < 0.02
-
-
-def test_two_processes_train_one_model(quick, tmp_path):
-    prepare(tmp_path, quick | {"model.arch": "cnn_gru", "train.devices": 2, "train.epochs": 8})
-    arguments = ["-m", "stages.train", "--params", tmp_path / "params.yaml", "--out", tmp_path]
-    result = python(*arguments, GLOO_SOCKET_IFNAME="lo", MASTER_ADDR="127.0.0.1")
-    assert result.returncode == 0, result.stderr
-    assert record(tmp_path / "models/teacher")["processes"] == 2
-    model = longtail.load(tmp_path / "models/teacher")
-    assert list(model.predict([INSULT, PRAISE])) == ["OFF", "NOT"]
-
-
-def write_pseudo_labels(folder, texts, offensive):
-    folder.mkdir()
-    labels = ["OFF" if p > 0.5 else "NOT" for p in offensive]
-    columns = {"label": labels, "p_NOT": 1 - np.array(offensive), "p_OFF": offensive, "text": texts}
-    pq.write_table(pa.table(columns), folder / shards.shard_name(0))
-    shards.write_manifest(folder, [len(texts)])
-    return folder
 
 
 @pytest.mark.parametrize(

@@ -1,18 +1,45 @@
-from pathlib import Path
 from typing import Annotated, Literal
 
-from typer import Option
+from typer import Argument, Option
 
-import longtail
 from longtail.cli import options
 from longtail.runtime.errors import LongtailError
+
+_SMALL_ENCODER = "sentence-transformers/all-MiniLM-L6-v2"
 
 
 def label(
     model_folder: options.ModelFolder,
-    sources: options.Inputs,
-    output: Annotated[Path, Option("--output", "-o", help="The folder for the shards.")],
-    engine: Annotated[Literal["exact"], Option(help="exact runs the model as trained.")] = "exact",
+    sources: Annotated[
+        list[str], Argument(metavar="INPUT...", help=f"{options.FILES} Also an fsspec URL.")
+    ],
+    output: Annotated[
+        str, Option("--output", "-o", help="The folder for the shards: a path or an fsspec URL.")
+    ],
+    engine: Annotated[
+        Literal["exact", "int8", "cascade"],
+        Option(help="The model as trained; quantised for a CPU; or behind quicker models."),
+    ] = "exact",
+    agreement: Annotated[
+        float, Option(min=0.5, max=1, help="The share of labels to keep the same as exact's.")
+    ] = 0.99,
+    class_agreement: Annotated[
+        float, Option(min=0.5, max=1, help="The same, within each of the teacher's classes.")
+    ] = 0.95,
+    check_sample: Annotated[
+        int | None, Option(min=200, max=200_000, help="Tweets held out to measure agreement.")
+    ] = None,
+    fit_sample: Annotated[
+        int | None, Option(min=100, max=1_000_000, help="Tweets that the cascade learns from.")
+    ] = None,
+    small_encoder: Annotated[
+        str, Option(help="The cascade's middle model: a checkpoint's name or folder, or none.")
+    ] = _SMALL_ENCODER,
+    executor: Annotated[Literal["local", "ray"], Option(help="Where the workers run.")] = "local",
+    address: Annotated[str, Option(help="Ray's: local, auto or HOST:PORT.")] = "local",
+    workers: Annotated[
+        int | None, Option(min=1, max=1024, help="By default, one for each GPU or group of cores.")
+    ] = None,
     shard_size: Annotated[int, Option(min=1, max=1_000_000, help="Rows in a shard.")] = 50_000,
     keep_columns: options.KeepColumns = False,
     overwrite: Annotated[
@@ -30,17 +57,40 @@ def label(
 
     Example: longtail label models/teacher january.jsonl.gz february.jsonl.gz -o labelled
     """
-    from longtail.corpora.tables.files import refuse_overwriting
+    from pydantic import ValidationError
+
+    from longtail import hardware
+    from longtail.corpora.tables.counting import estimate_rows
+    from longtail.corpora.tables.files import data_files, refuse_overwriting_shards
     from longtail.corpora.tables.layout import Layout
     from longtail.corpora.tables.reader import read_tweets
-    from longtail.runtime.fingerprints import files_fingerprint
-    from longtail.scoring.labelling import label_into
+    from longtail.labelling.folder import Folder
+    from longtail.labelling.job import label_into
+    from longtail.labelling.settings import LabellingSettings
+    from longtail.runtime.urls import locate
 
-    refuse_overwriting(output, sources)
-    for source in sources:
-        if source.match("part-*.parquet") and source.resolve().parent == output.resolve():
-            raise LongtailError(f"{source} is an input, which would be lost; choose another folder")
+    hardware.check_names(device, precision)
+    try:
+        settings = LabellingSettings(
+            device=device,
+            precision=precision,
+            engine=engine,
+            agreement=agreement,
+            class_agreement=class_agreement,
+            check_sample=check_sample or "auto",
+            fit_sample=fit_sample or "auto",
+            small_encoder=None if small_encoder.lower() == "none" else small_encoder,
+            executor=executor,
+            address=address,
+            workers=workers or "auto",
+        )
+    except ValidationError as error:
+        problem = error.errors()[0]
+        option = str(problem["loc"][0]).replace("_", "-")
+        raise LongtailError(f"--{option}: got {problem['input']!r}; {problem['msg']}") from None
+    target, inputs = locate(output), [locate(source) for source in sources]
+    refuse_overwriting_shards(target, inputs)
     layout = Layout({"text": text_column, "id": id_column}, file_format, encoding, sheet)
-    tables = read_tweets(sources, layout, shard_size, keep_columns)
-    model = longtail.load(model_folder, device=device, precision=precision)
-    label_into(output, model, files_fingerprint(model_folder), tables, overwrite=overwrite)
+    tables = read_tweets(inputs, layout, shard_size, keep_columns)
+    total = estimate_rows(data_files(inputs)) if engine == "exact" else None
+    label_into(Folder(target), model_folder, tables, settings, total=total, overwrite=overwrite)

@@ -5,11 +5,10 @@ from typing import Annotated, Literal
 
 from typer import Argument, Option
 
-_FILES = "CSV, TSV, JSON Lines, Parquet, Excel or a line a tweet; a folder or zip; - for stdin."
+FILES = "CSV, TSV, JSON Lines, Parquet, Excel or a line a tweet; a folder or zip; - for stdin."
 
 ModelFolder = Annotated[Path, Argument(metavar="MODEL", help="A model folder.")]
-Input = Annotated[Path, Argument(metavar="INPUT", help=_FILES)]
-Inputs = Annotated[list[Path], Argument(metavar="INPUT...", help=_FILES)]
+Input = Annotated[Path, Argument(metavar="INPUT", help=FILES)]
 
 Device = Annotated[str, Option(help="auto, cpu, cuda or cuda:N.")]
 Precision = Annotated[

@@ -1,8 +1,9 @@
 """Turning a stream of unlabelled tweets into shards, free of twins."""
 
-import heapq
+import sqlite3
 from collections import Counter
 from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from itertools import islice
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -14,7 +15,10 @@ from longtail import shards
 from longtail.corpora.splits import Splits
 from longtail.corpora.twins import seeded_rank, twin_key
 from longtail.runtime.console import progress
+from longtail.runtime.errors import LongtailError
 from longtail.runtime.outputs import whole_folder
+
+_CACHE_KIB = 128 * 1024
 
 
 class PoolTweet(NamedTuple):
@@ -39,37 +43,67 @@ def build_pool(
     """
     labelled = {twin_key(text) for table in gold.tables for text in table["text"].to_pylist()}
     dropped = Counter(empty_text=0, twin_of_gold=0, twin_in_pool=0)
-    seen: set[bytes] = set()
-
-    def distinct() -> Iterator[tuple[bytes, PoolTweet]]:
-        with progress("reading the pool", "tweets") as bar:
-            for tweet in tweets:
-                bar.update()
-                if tweet.missing:
-                    dropped[tweet.missing] += 1
-                elif not tweet.text.strip():
-                    dropped["empty_text"] += 1
-                elif (key := twin_key(tweet.text)) in labelled:
-                    dropped["twin_of_gold"] += 1
-                elif key in seen:
-                    dropped["twin_in_pool"] += 1
-                else:
-                    seen.add(key)
-                    yield key, tweet
-
-    rows = distinct()
-    if limit is not None:
-        rows = iter(heapq.nsmallest(limit, rows, key=lambda row: seeded_rank(row[0], seed)))
     sizes: list[int] = []
-    with whole_folder(target) as folder:
+    with _scratch_database() as database, whole_folder(target) as folder:
+        keyed = _distinct(tweets, labelled, database, dropped)
+        if limit is None:
+            rows = (tweet[:3] for _, tweet in keyed)
+        else:
+            ranked = ((seeded_rank(key, seed), *tweet[:3]) for key, tweet in keyed)
+            database.executemany("INSERT INTO ranked VALUES (?, ?, ?, ?)", ranked)
+            query = "SELECT id, text, average FROM ranked ORDER BY place LIMIT ?"
+            rows = (row for row in database.execute(query, [limit]))
         while chunk := list(islice(rows, shard_size)):
-            ids, texts, averages, _ = zip(*(tweet for _, tweet in chunk), strict=True)
+            ids, texts, averages = zip(*chunk, strict=True)
             table = pa.table(
                 {"id": ids, "text": texts, "average": pa.array(averages, pa.float64())}
             )
-            pq.write_table(table, folder / shards.shard_name(len(sizes)))
+            pq.write_table(table, folder / shards.shard_name(len(sizes)), write_page_checksum=True)
             sizes.append(len(chunk))
         shards.write_manifest(folder, sizes)
-    read = len(seen) + dropped.total()
-    dropped["not_sampled"] = len(seen) - sum(sizes)
+        (distinct,) = database.execute("SELECT count(*) FROM seen").fetchone()
+    read = distinct + dropped.total()
+    dropped["not_sampled"] = distinct - sum(sizes)
     return {"read": read, "kept": sum(sizes), "dropped": dict(dropped)}
+
+
+@contextmanager
+def _scratch_database() -> Iterator[sqlite3.Connection]:
+    """What grows with the pool lies here: in a nameless file, which not even a kill leaves."""
+    database = sqlite3.connect("")
+    try:
+        database.executescript(f"""
+            PRAGMA journal_mode = OFF;
+            PRAGMA cache_size = -{_CACHE_KIB};
+            CREATE TABLE seen (twins BLOB PRIMARY KEY) WITHOUT ROWID;
+            CREATE TABLE ranked (place BLOB, id TEXT, text TEXT, average REAL);
+        """)
+        yield database
+    except sqlite3.OperationalError as error:
+        raise LongtailError(
+            f"cannot keep track of the pool's twins ({error}); set TMPDIR to a folder with room"
+        ) from None
+    finally:
+        database.close()
+
+
+def _distinct(
+    tweets: Iterable[PoolTweet],
+    labelled: set[bytes],
+    database: sqlite3.Connection,
+    dropped: Counter[str],
+) -> Iterator[tuple[bytes, PoolTweet]]:
+    seen = database.cursor()
+    with progress("reading the pool", "tweets") as bar:
+        for tweet in tweets:
+            bar.update()
+            if tweet.missing:
+                dropped[tweet.missing] += 1
+            elif not tweet.text.strip():
+                dropped["empty_text"] += 1
+            elif (key := twin_key(tweet.text)) in labelled:
+                dropped["twin_of_gold"] += 1
+            elif seen.execute("INSERT OR IGNORE INTO seen VALUES (?)", [key]).rowcount:
+                yield key, tweet
+            else:
+                dropped["twin_in_pool"] += 1

@@ -4,27 +4,33 @@ import hashlib
 import re
 import string
 import unicodedata
-from functools import cache
 
 from longtail.text.markup import words_only
 
-_LINK_PLACEHOLDER = re.compile(r"\burl\b")
+_LINK_PLACEHOLDER = re.compile(r"u(?<!\w.)rl\b")
 
 
-@cache
-def _is_ignored(character: str) -> bool:
-    return (
-        character.isspace()
-        or character in string.punctuation
-        or unicodedata.category(character).startswith("P")
-    )
+class _Kept(dict[int, int | None]):
+    """A table for `str.translate` that drops spaces and punctuation, filled in as it is used."""
+
+    def __missing__(self, code: int) -> int | None:
+        character = chr(code)
+        ignored = (
+            character.isspace()
+            or character in string.punctuation
+            or unicodedata.category(character).startswith("P")
+        )
+        self[code] = None if ignored else code
+        return self[code]
+
+
+_KEPT = _Kept()
 
 
 def twin_key(text: str) -> bytes:
     """Twelve bytes that twins share. Among a billion tweets, no two others are likely to."""
     folded = _LINK_PLACEHOLDER.sub("", words_only(text).casefold())
-    kept = "".join([character for character in folded if not _is_ignored(character)])
-    return hashlib.blake2b(kept.encode(), digest_size=12).digest()
+    return hashlib.blake2b(folded.translate(_KEPT).encode(), digest_size=12).digest()
 
 
 def seeded_rank(key: bytes, seed: int) -> bytes:

@@ -3,6 +3,7 @@
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 from pydantic import BaseModel, PositiveFloat, ValidationError
 
 from longtail.runtime.errors import LongtailError
@@ -20,6 +21,10 @@ class Description(BaseModel):
     classes: list[str]
     hate_classes: list[str]
     thresholds: list[PositiveFloat]  # the label is the class furthest above its own, as a ratio
+
+    def decide(self, probabilities: np.ndarray) -> np.ndarray:
+        """Each row's index in `classes`."""
+        return (probabilities / np.array(self.thresholds)).argmax(axis=1)
 
     def save(self, folder: Path) -> None:
         write_json(folder / DESCRIPTION, self.model_dump())

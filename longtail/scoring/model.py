@@ -35,7 +35,7 @@ class Model:
         self.device = scorer.device
         self.precision = scorer.precision
         self.normalise = normalise
-        self._scorer = scorer
+        self.scorer = scorer
         settings = architectures.settings_type(description.arch).model_validate(
             description.settings
         )
@@ -56,11 +56,10 @@ class Model:
                 f"{folder} is damaged ({first_line(error)}); copy the model again"
             ) from None
 
-    def predict_proba(self, texts: Iterable[str]) -> np.ndarray:
-        """Probabilities (texts, classes), with columns in the order of `classes_`."""
+    def inputs(self, texts: Iterable[str]) -> tuple[list[str], list[int]]:
+        """What the model reads of the texts, each once, and every text's index among those."""
         if isinstance(texts, str | bytes):
             raise TypeError("expected a list of texts; put a single one in a list")
-        # Texts that the model reads alike are scored once.
         distinct: dict[str, int] = {}
         rows = []
         for number, text in enumerate(texts):
@@ -68,10 +67,14 @@ class Model:
                 raise TypeError(f"text {number} is {text!r}, not a string; use '' for no text")
             read = self._model_input(text, self.normalise(text))
             rows.append(distinct.setdefault(read, len(distinct)))
-        pending = list(distinct)
+        return list(distinct), rows
+
+    def predict_proba(self, texts: Iterable[str]) -> np.ndarray:
+        """Probabilities (texts, classes), with columns in the order of `classes_`."""
+        pending, rows = self.inputs(texts)
         result = np.empty((len(pending), len(self.classes_)))
         for start in range(0, len(pending), CHUNK):
-            result[start : start + CHUNK] = self._scorer.probabilities(
+            result[start : start + CHUNK] = self.scorer.probabilities(
                 pending[start : start + CHUNK]
             )
         return result[rows]
@@ -82,7 +85,7 @@ class Model:
 
     def decide(self, probabilities: np.ndarray) -> np.ndarray:
         """Each row's index in `classes_`, by the model's thresholds."""
-        return (probabilities / np.array(self.description.thresholds)).argmax(axis=1)
+        return self.description.decide(probabilities)
 
 
 def _load_scorer(

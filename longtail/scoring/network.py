@@ -9,9 +9,11 @@ import torch
 from longtail import hardware
 from longtail.nets.parts.encoded import Encoded
 from longtail.nets.parts.network import Network
+from longtail.runtime.console import log
+from longtail.runtime.errors import LongtailError
 
 # Padded tokens in a batch. A CPU is quickest while the activations stay in its cache.
-TOKEN_BUDGET = {"cpu": 1024, "cuda": 32_768}
+TOKEN_BUDGET = {"cpu": 1024, "cuda": 65_536}
 _LOW_PRECISION = {"bf16": torch.bfloat16, "fp16": torch.float16}
 
 
@@ -29,17 +31,37 @@ class NetworkScorer:
     def __init__(self, net: Network, device: str, precision: str) -> None:
         self.device, self.precision = hardware.choose(device, precision)
         self.net = net.to(self.device).eval()
+        self._kind = torch.device(self.device).type
+        self._token_budget = TOKEN_BUDGET[self._kind]
 
     def probabilities(self, normalised: Sequence[str]) -> np.ndarray:
-        kind = torch.device(self.device).type
-        encoded = Encoded.of(self.net.encode(normalised))
-        batches = encoded.sorted_batches(TOKEN_BUDGET[kind])
+        return self.score(Encoded.of(self.net.encode(normalised)))
+
+    def score(self, encoded: Encoded) -> np.ndarray:
+        while True:
+            batches = encoded.sorted_batches(self._token_budget, tight=self._kind == "cuda")
+            try:
+                probabilities = self._logits(encoded, batches).double().softmax(dim=1).numpy()
+                return probabilities[np.argsort(np.concatenate(batches))]
+            except torch.OutOfMemoryError:
+                if self._token_budget < 2 * encoded.lengths.max():
+                    raise LongtailError(
+                        f"{self.device} has no memory for one tweet; free some, or choose cpu"
+                    ) from None
+            # Outside the handler, whose traceback would keep the failed batch's memory.
+            self._token_budget //= 2
+            log.info("out of memory; trying batches of %d tokens", self._token_budget)
+            torch.cuda.empty_cache()
+
+    def _logits(self, encoded: Encoded, batches: list[np.ndarray]) -> torch.Tensor:
         low = _LOW_PRECISION.get(self.precision)
         # One autocast region around all batches, so that each weight is cast once.
-        with torch.no_grad(), torch.autocast(kind, low, enabled=low is not None), _without_tf32():
-            logits = [
-                self.net(*(tensor.to(self.device) for tensor in encoded.pad(rows)))
-                for rows in batches
-            ]
-        probabilities = torch.cat(logits).cpu().double().softmax(dim=1).numpy()
-        return probabilities[np.argsort(np.concatenate(batches))]
+        casting = torch.autocast(self._kind, low, enabled=low is not None)
+        with torch.no_grad(), casting, _without_tf32():
+            logits = [self.net(*map(self._on_device, encoded.pad(rows))) for rows in batches]
+        return torch.cat(logits).cpu()  # the one wait for a GPU
+
+    def _on_device(self, tensor: torch.Tensor) -> torch.Tensor:
+        if self._kind == "cpu":
+            return tensor
+        return tensor.pin_memory().to(self.device, non_blocking=True)

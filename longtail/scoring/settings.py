@@ -1,4 +1,4 @@
-"""The `pseudo_label` and `predict` blocks."""
+"""The `predict` block, which `pseudo_label` extends."""
 
 from longtail.hardware import DeviceName, Precision
 from longtail.runtime.params import Settings

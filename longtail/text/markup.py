@@ -7,10 +7,11 @@ from longtail.runtime.errors import LongtailError
 
 MAX_CHARACTERS = 100_000  # four times X's longest post
 
-MENTION = re.compile(r"(?<![A-Za-z0-9_])[@＠][A-Za-z0-9_]+")
+# A pattern that opens with a character is searched for faster than one that opens with a look back.
+MENTION = re.compile(r"[@＠](?<![A-Za-z0-9_].)[A-Za-z0-9_]+")
 # OLID and OffensEval write every link as URL. A link cut short by the API ends in an ellipsis.
 LINK = re.compile(r"(?i:https?://|\bwww\.(?=\w)|\bpic\.twitter\.com/)\S*|\bhttps?:?/?…|\bURL\b")
-RETWEET = re.compile(r"\bRT\b", re.IGNORECASE)
+RETWEET = re.compile(r"[Rr](?<!\w.)[Tt]\b")
 
 # html.unescape alone also decodes names that lack the semicolon, as in "this&nothing".
 _ENTITY = re.compile(r"&(?:amp;){0,3}(#?\w{1,32};)")
@@ -19,7 +20,7 @@ _SURROGATE = re.compile("[\ud800-\udfff]")
 
 def without_surrogates(text: str) -> str:
     """Replace the half characters that JSON can spell but UTF-8 cannot."""
-    return _SURROGATE.sub("\ufffd", text)
+    return text if text.isascii() else _SURROGATE.sub("\ufffd", text)
 
 
 def unescape(text: str) -> str:
@@ -29,9 +30,23 @@ def unescape(text: str) -> str:
             f"a text has {len(text):,} characters, over the limit of {MAX_CHARACTERS:,}; "
             "cut it into parts"
         )
-    return without_surrogates(_ENTITY.sub(lambda match: html.unescape(f"&{match[1]}"), text))
+    if "&" in text:
+        text = _ENTITY.sub(lambda match: html.unescape(f"&{match[1]}"), text)
+    return without_surrogates(text)
+
+
+# A substring test is many times quicker than a pattern, and spares most tweets the pattern.
+def replace_links(text: str, replacement: str) -> str:
+    lower = text.lower()
+    if "http" in lower or "URL" in text or "www." in lower or ".com/" in lower:
+        return LINK.sub(replacement, text)
+    return text
+
+
+def replace_mentions(text: str, replacement: str) -> str:
+    return MENTION.sub(replacement, text) if "@" in text or "＠" in text else text
 
 
 def words_only(text: str) -> str:
     """The tweet unescaped, without links, mentions and retweet marks."""
-    return RETWEET.sub(" ", MENTION.sub(" ", LINK.sub(" ", unescape(text))))
+    return RETWEET.sub(" ", replace_mentions(replace_links(unescape(text), " "), " "))

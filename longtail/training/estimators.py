@@ -12,6 +12,8 @@ from longtail.runtime.errors import LongtailError
 from longtail.training.examples import Examples, gold_draws
 from longtail.training.settings import Recipe
 
+MAX_PSEUDO_ROWS = 500_000
+
 
 @dataclass(frozen=True)
 class Problem:
@@ -26,7 +28,16 @@ class Problem:
 
     @classmethod
     def of(cls, recipe: Recipe, gold: Examples, pseudo: Iterable[Examples]) -> Self:
-        parts = [gold, *pseudo]
+        parts, pseudo_rows = [gold], 0
+        for part in pseudo:
+            parts.append(part)
+            pseudo_rows += len(part.texts)
+            if pseudo_rows > MAX_PSEUDO_ROWS:
+                raise LongtailError(
+                    f"a {recipe.arch} student is fitted in memory, on at most {MAX_PSEUDO_ROWS:,} "
+                    "pseudo-labels; set student.arch to a network, which streams them, or lower "
+                    "pool.limit"
+                )
         texts = [text for part in parts for text in part.texts]
         gold_rows = len(gold.texts)
         weights = np.concatenate([part.weights for part in parts])

@@ -12,7 +12,8 @@ from torch.nn import functional
 from longtail.analysis.metrics import confusion, macro_f1
 from longtail.nets.parts.network import Network, NetworkSettings
 from longtail.runtime.errors import LongtailError
-from longtail.training.data import Batch, Plan
+from longtail.training.blocks import Batch
+from longtail.training.plan import Plan
 from longtail.training.settings import Loop
 
 _MAX_GRADIENT_NORM = 1.0

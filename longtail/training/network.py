@@ -3,7 +3,6 @@
 import logging
 import warnings
 from collections.abc import Iterable, Mapping, Sequence
-from itertools import chain
 from pathlib import Path
 from typing import Any
 
@@ -16,9 +15,11 @@ from longtail.nets.parts.network import Network
 from longtail.runtime.console import log, progress
 from longtail.runtime.errors import LongtailError
 from longtail.text.vector_table import VectorTable
-from longtail.training.data import Plan, Rows, Tweets
+from longtail.training.blocks import Blocks, Rows
+from longtail.training.data import Steps, Tweets
 from longtail.training.examples import Examples, gold_draws
 from longtail.training.module import Classifier
+from longtail.training.plan import Plan
 from longtail.training.settings import Loop, Recipe
 
 _LIGHTNING_PRECISION: dict[str, Any] = {"fp32": "32-true", "bf16": "bf16-mixed", "fp16": "16-mixed"}
@@ -82,11 +83,11 @@ def fit_network(
     device, precision, processes = placement(loop)
     torch.manual_seed(recipe.seed)
     net = architectures.network_type(recipe.arch).create(settings, classes, vectors).train()
-    rows = Rows.encode(net, chain([gold], pseudo))
-    gold_rows, pseudo_rows = len(gold.texts), len(rows) - len(gold.texts)
+    blocks = Blocks.encode(net, pseudo, work / "tokens")
+    gold_rows, pseudo_rows = len(gold.texts), blocks.rows
     plan = Plan(
-        lengths=rows.encoded.lengths,
         gold_rows=gold_rows,
+        pseudo_rows=pseudo_rows,
         gold_draws=gold_draws(gold_rows, pseudo_rows, recipe.mix),
         batch_size=settings.batch_size,
         processes=processes,
@@ -122,10 +123,11 @@ def fit_network(
             enable_model_summary=False,
         )
         if trainer.is_global_zero:
-            log.info("%s: %d tweets, on %s in %s", recipe.arch, len(rows), device, precision)
+            rows = gold_rows + pseudo_rows
+            log.info("%s: %d tweets, on %s in %s", recipe.arch, rows, device, precision)
         trainer.fit(
             module,
-            Tweets(rows, Rows.encode(net, [validation]), plan),
+            Tweets(Steps(plan, Rows.encode(net, gold), blocks), Rows.encode(net, validation)),
             ckpt_path=checkpoint if checkpoint.exists() else None,
             weights_only=True,
         )

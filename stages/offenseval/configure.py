@@ -21,7 +21,7 @@ def main(params: Params, out: Path) -> None:
         raise LongtailError("student.arch must be null: this study retrains the teacher's")
     if not read_split(params).draw_test:
         raise LongtailError("split.draw_test must be true: the candidates are scored on that part")
-    check_scoring(params, "pseudo_label", "predict")
+    check_scoring(params, study.candidates)
 
     with whole_folder(out / "data/inputs") as links, whole_folder(out / "data/plan") as plan:
         link_data(params, links)

@@ -138,6 +138,15 @@ train:
   precision: auto
 
 pseudo_label:
+  engine: exact
+  agreement: 0.99
+  class_agreement: 0.95
+  check_sample: auto
+  fit_sample: auto
+  small_encoder: sentence-transformers/all-MiniLM-L6-v2
+  executor: local
+  address: local
+  workers: auto
   device: auto
   precision: auto
 

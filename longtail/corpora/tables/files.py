@@ -13,8 +13,9 @@ from typing import IO, Any
 
 from longtail.runtime.errors import LongtailError
 from longtail.runtime.locations import files_under
+from longtail.runtime.urls import Url
 
-File = Path | zipfile.Path
+File = Path | Url | zipfile.Path
 Line = tuple[int, str]  # its number, and its text without the line end
 
 STDIN = Path("-")
@@ -29,24 +30,25 @@ def _natural(file: File) -> list[str | int]:
     return [int(part) if index % 2 else part for index, part in enumerate(parts)]
 
 
-def _members(file: Path) -> list[File]:
-    if file.suffix.lower() != ".zip":
+def _members(file: Path | Url) -> list[File]:
+    if PurePath(file.name).suffix.lower() != ".zip":
         return [file]
     try:
-        archive = zipfile.ZipFile(file)
+        archive = zipfile.ZipFile(file if isinstance(file, Path) else file.open("rb"))
     except zipfile.BadZipFile:
         raise LongtailError(f"{file} is not a whole zip file; get it again") from None
     members = (zipfile.Path(archive, name) for name in archive.namelist())
     return [member for member in members if member.is_file() and not _NOT_DATA.match(member.name)]
 
 
-def data_files(paths: Iterable[Path]) -> list[File]:
+def data_files(paths: Iterable[Path | Url]) -> list[File]:
     """The files named, with each folder's and zip's in name order: 9 comes before 10."""
     files: list[File] = []
     for path in paths:
         if path != STDIN and not path.exists():
             raise LongtailError(f"{path} does not exist; check the path")
-        listed = (f for f in files_under(path) if f == path or not _NOT_DATA.match(f.name))
+        under = path.files() if isinstance(path, Url) else files_under(path)
+        listed = (f for f in under if f == path or not _NOT_DATA.match(f.name))
         found = sorted((member for file in listed for member in _members(file)), key=_natural)
         if not found:
             raise LongtailError(f"{path} holds no data files; check the path")
@@ -91,3 +93,17 @@ def refuse_overwriting(output: Path, inputs: Iterable[Path]) -> None:
         if path != STDIN and output.resolve().is_relative_to(path.resolve()):
             where = "lies within the input" if path.is_dir() else "is the input"
             raise LongtailError(f"{output} {where} {path}; choose another output")
+
+
+def refuse_overwriting_shards(folder: Path | Url, inputs: Iterable[Path | Url]) -> None:
+    """As `refuse_overwriting`, and nor may a folder of shards hold an input named like one."""
+
+    def whole(place: Path | Url) -> PurePath:
+        return PurePath(str(place)) if isinstance(place, Url) else place.resolve()
+
+    for path in inputs:
+        if path != STDIN and whole(folder).is_relative_to(whole(path)):
+            where = "is" if whole(folder) == whole(path) else "lies within"
+            raise LongtailError(f"{folder} {where} the input {path}; choose another output")
+        if whole(path).match("part-*.parquet") and whole(path).parent == whole(folder):
+            raise LongtailError(f"{path} is an input, which would be lost; choose another folder")

@@ -20,6 +20,7 @@ from longtail.corpora.tables.layout import Layout
 from longtail.corpora.tables.posts import DELETED
 from longtail.corpora.tables.roles import Need, choose_roles
 from longtail.runtime.errors import LongtailError, first_line
+from longtail.runtime.urls import Url
 from longtail.text.markup import MAX_CHARACTERS
 
 _ID_DIGITS = {"text": None, "id": 1, "either": TWEET_ID_DIGITS}
@@ -85,7 +86,7 @@ def read_rows(
 
 
 def read_tweets(
-    paths: Iterable[Path], layout: Layout, size: int, keep_columns: bool = False
+    paths: Iterable[Path | Url], layout: Layout, size: int, keep_columns: bool = False
 ) -> Iterator[pa.Table]:
     """Tables of up to `size` rows with `id` and `text`. A row without an ID gets its number.
 

@@ -2,12 +2,12 @@
 
 import re
 
-from longtail.text.markup import LINK, MENTION, unescape
+from longtail.text.markup import replace_links, replace_mentions, unescape
 
 # A reply can open with fifty mentions, which say no more than one and crowd out the words.
 _MENTION_RUN = re.compile(r"@USER(?: ?@USER)+")
 
 
 def normalise(text: str) -> str:
-    text = MENTION.sub("@USER", LINK.sub(" URL ", unescape(text)))
+    text = replace_mentions(replace_links(unescape(text), " URL "), "@USER")
     return _MENTION_RUN.sub("@USER", " ".join(text.split()))

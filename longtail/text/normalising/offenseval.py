@@ -2,7 +2,7 @@
 
 import re
 
-from longtail.text.markup import LINK, MENTION, unescape
+from longtail.text.markup import replace_links, replace_mentions, unescape
 from longtail.text.normalising.emojis import split_emoji, unicode_name
 
 _HASH = re.compile(r"[#＃](?=\w)")
@@ -10,6 +10,6 @@ _STRAY_JOINERS = re.compile("[\u200d\ufe0f]")
 
 
 def normalise(text: str) -> str:
-    text = MENTION.sub("@USER", LINK.sub(" ", unescape(text)))
+    text = replace_mentions(replace_links(unescape(text), " "), "@USER")
     pieces = (unicode_name(piece) if is_emoji else piece for piece, is_emoji in split_emoji(text))
     return " ".join(_STRAY_JOINERS.sub("", _HASH.sub(" ", " ".join(pieces))).split())

@@ -1,0 +1,100 @@
+"""Workers that are Ray actors. They get the models through Ray, and need no shared storage."""
+
+import logging
+import os
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+from unittest.mock import patch
+
+from longtail.labelling.crew import LostError
+from longtail.labelling.labeller import Assignment, Labeller
+from longtail.labelling.packing import pack, unpack
+from longtail.runtime.errors import LongtailError, first_line
+
+
+@contextmanager
+def connected(address: str) -> Iterator[list[dict[str, float]]]:
+    """Join the cluster at `address`, or start a `local` one, and give each machine's resources."""
+    os.environ["RAY_USAGE_STATS_ENABLED"] = "0"
+    if address == "local":
+        # Despite its name, this keeps Ray to loopback on any system. It is read on import.
+        os.environ["RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER"] = "0"
+    import ray
+
+    options: dict[str, Any] = {"logging_level": logging.ERROR, "log_to_driver": False}
+    try:
+        if address == "local":
+            # Even with the dashboard and usage reports off, the dashboard's process starts and
+            # asks three clouds' metadata services where it is. Actors do not need it.
+            with patch("ray._private.node.Node.start_api_server"):
+                ray.init(address, include_dashboard=False, **options)
+        else:
+            ray.init(address, **options)
+    except (OSError, ValueError, RuntimeError) as error:
+        raise LongtailError(
+            f"cannot reach Ray at {address} ({first_line(error)}); start it with `ray start`, or "
+            "set the address to local"
+        ) from None
+    try:
+        yield [node["Resources"] for node in ray.nodes() if node["Alive"]]
+    finally:
+        ray.shutdown()
+
+
+def send_models(assignment: Assignment) -> list[Any]:
+    """References to the teacher's folder and the engine's, which every worker will fetch."""
+    import ray
+
+    return [folder and ray.put(pack(folder)) for folder in (assignment.model, assignment.engine)]
+
+
+class _Actor:
+    def __init__(self, assignment: Assignment, models: list[Any]) -> None:
+        self._assignment, self._models = assignment, models
+        self._labeller: Labeller | None = None
+
+    def call(self, method: str, *arguments: object) -> Any:
+        try:
+            self._labeller = self._labeller or self._load()
+            return getattr(self._labeller, method)(*arguments)
+        except LongtailError as error:
+            return error  # raised, it would arrive wrapped in a traceback
+
+    def _load(self) -> Labeller:
+        import ray
+
+        with tempfile.TemporaryDirectory() as scratch:
+            model, engine = (
+                packed and unpack(ray.get(packed), Path(scratch, str(number)))
+                for number, packed in enumerate(self._models)
+            )
+            return Labeller(replace(self._assignment, model=model, engine=engine))
+
+
+class RayWorker:
+    def __init__(self, assignment: Assignment, models: list[Any]) -> None:
+        import ray
+
+        needs = {"num_cpus": assignment.threads, "num_gpus": int(assignment.device == "cuda")}
+        self._actor: Any = ray.remote(_Actor).options(**needs).remote(assignment, models)
+
+    def call(self, method: str, *arguments: object) -> Any:
+        import ray
+        from ray.exceptions import OutOfMemoryError, RayActorError
+
+        try:
+            answer = ray.get(self._actor.call.remote(method, *arguments))
+        except (RayActorError, OutOfMemoryError):
+            raise LostError from None
+        if isinstance(answer, LongtailError):
+            raise answer
+        return answer
+
+    def stop(self) -> None:
+        import ray
+
+        ray.kill(self._actor)

@@ -1,0 +1,127 @@
+"""Sharing tasks among workers in other processes, and replacing those that die."""
+
+import threading
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
+from queue import SimpleQueue
+from typing import Any, Protocol, TypeVar
+
+from longtail.runtime.console import log
+from longtail.runtime.errors import LongtailError
+
+T = TypeVar("T")
+R = TypeVar("R")
+_ATTEMPTS = 3
+
+
+class LostError(Exception):
+    """The worker's process or machine is gone."""
+
+
+class Worker(Protocol):
+    """A `Labeller` somewhere else. It loads its model while the first call waits."""
+
+    def call(self, method: str, *arguments: object) -> Any: ...
+
+    def stop(self) -> None: ...
+
+
+class Crew:
+    """Calls go to whichever worker is idle. Any number of threads may make them."""
+
+    def __init__(self, start: Callable[[int], Worker], size: int) -> None:
+        self.size, self._start = size, start
+        self._workers = [start(place) for place in range(size)]
+        self._idle: SimpleQueue[int | Exception] = SimpleQueue()
+        self._stopped, self._changing = False, threading.Lock()
+
+    def ready(self) -> Any:
+        """Wait for the workers, and give the placement that they share."""
+        found = {self._placement(place) for place in range(self.size)}
+        if len(found) > 1:
+            raise LongtailError(
+                f"the workers differ ({' and '.join(sorted(map(str, found)))}); name one "
+                "precision, and install the same packages on each machine"
+            )
+        self._shared = found.pop()
+        for place in range(self.size):
+            self._idle.put(place)
+        return self._shared
+
+    def _placement(self, place: int) -> Any:
+        for _ in range(_ATTEMPTS):
+            try:
+                return self._workers[place].call("placement")
+            except LostError:
+                self._restart(place)
+        raise LongtailError("a worker keeps dying as it starts; check memory, or use fewer workers")
+
+    def _restart(self, place: int) -> None:
+        with self._changing:
+            if self._stopped:
+                raise LongtailError("the job has stopped")
+            log.info("a worker was lost; starting another")
+            self._workers[place].stop()
+            self._workers[place] = self._start(place)
+
+    def _replace(self, place: int) -> None:
+        try:
+            self._restart(place)
+            if self._placement(place) != self._shared:
+                raise LongtailError("a new worker differs from the rest; name one precision")
+            self._idle.put(place)
+        except Exception as error:
+            self._idle.put(error)
+
+    def call(self, method: str, argument: object) -> Any:
+        for _ in range(_ATTEMPTS):
+            place = self._idle.get()
+            if isinstance(place, Exception):
+                self._idle.put(place)  # for the other threads
+                raise place
+            try:
+                result = self._workers[place].call(method, argument)
+            except LostError:
+                # The others carry on meanwhile, since a cluster may have no room for it.
+                threading.Thread(target=self._replace, args=[place], daemon=True).start()
+                continue
+            except Exception:
+                self._idle.put(place)
+                raise
+            self._idle.put(place)
+            return result
+        raise LongtailError(
+            f"{_ATTEMPTS} workers died on the same tweets; check memory, or use fewer workers, and "
+            "run the same command, which keeps the finished shards"
+        )
+
+    def stop(self) -> None:
+        with self._changing:
+            self._stopped = True
+            self._idle.put(LongtailError("the job has stopped"))
+            for worker in self._workers:
+                worker.stop()
+
+
+def in_order(function: Callable[[T], R], tasks: Iterable[T], threads: int) -> Iterator[R]:
+    """`map`, on threads that keep a few tasks ahead of the consumer and no more."""
+    pool, waiting = ThreadPoolExecutor(threads), deque[Future[R]]()
+    source, failure = iter(tasks), None
+    try:
+        while True:
+            try:
+                waiting.append(pool.submit(function, next(source)))
+            except StopIteration:
+                break
+            except Exception as error:  # what was read before bad input is still worth keeping
+                failure = error
+                break
+            if len(waiting) >= 2 * threads:
+                yield waiting.popleft().result()
+        while waiting:
+            yield waiting.popleft().result()
+    finally:
+        pool.shutdown(wait=False, cancel_futures=True)
+    if failure:
+        raise failure

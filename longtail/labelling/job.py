@@ -1,0 +1,82 @@
+"""The whole job, from tables of tweets to labelled shards and their manifest. It resumes."""
+
+import tempfile
+from collections.abc import Iterable
+from contextlib import ExitStack
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import pyarrow as pa
+
+from longtail import shards
+from longtail.labelling import engines
+from longtail.labelling.executors import executor
+from longtail.labelling.folder import Folder
+from longtail.labelling.labeller import Assignment
+from longtail.labelling.routing import TEACHER
+from longtail.labelling.settings import LabellingSettings
+from longtail.labelling.sharding import ShardWriter, refuse_strangers
+from longtail.labelling.spool import spooled
+from longtail.runtime.console import log, progress
+from longtail.runtime.fingerprints import files_fingerprint
+from longtail.runtime.outputs import json_text
+from longtail.scoring.folder import read_description
+
+
+def label_into(
+    folder: Folder,
+    model: Path,
+    inputs: Iterable[pa.Table],
+    settings: LabellingSettings,
+    *,
+    total: int | None = None,
+    overwrite: bool = False,
+) -> dict[str, Any]:
+    """Write one labelled shard for each table of `inputs`, then the manifest, and give that.
+
+    A shard that is there already is kept if its model, settings and rows are the same. One from
+    another job is replaced only with `overwrite`. `total` may be a guess at the number of rows.
+    """
+    description = read_description(model)
+    settings.check(description.arch)
+    teacher = files_fingerprint(model)
+    device = "cpu" if settings.engine == "int8" else settings.device
+    assignment = Assignment(model, device, settings.precision)
+    with ExitStack() as stack:
+        stack.enter_context(folder.claimed())
+        if not overwrite:
+            refuse_strangers(folder)
+        engine = None
+        if settings.engine != "exact":
+            inputs = spool = stack.enter_context(spooled(inputs))
+            total = spool.rows
+            scratch = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="longtail-")))
+            engine = engines.obtain(
+                folder, assignment, teacher, spool, settings, scratch, overwrite=overwrite
+            )
+            assignment = replace(assignment, engine=scratch if engine.steps else None)
+        workers = stack.enter_context(executor(settings, assignment, total))
+        identity = (teacher, workers.placement.precision, *([engine.digest] if engine else []))
+        labellers = [*engine.steps, TEACHER] if engine else []
+        writer = ShardWriter(folder, description, identity, labellers, overwrite)
+        with progress("labelling", "tweets", total) as bar:
+            writer.write(inputs, workers, bar)
+            bar.total = bar.n
+
+        facts = {
+            "model": teacher,
+            "engine": settings.engine,
+            **workers.placement._asdict(),
+            "labels": {name: writer.labels[name] for name in description.classes},
+        }
+        if engine:
+            facts["labelled_by"] = {name: writer.labelled_by[name] for name in labellers}
+            facts["agreement"] = engine.agreement
+        else:
+            engines.discard(folder)
+        manifest = shards.manifest(writer.sizes, **facts)
+        folder.write(shards.MANIFEST, json_text(manifest).encode())
+    counts = manifest["rows"], len(writer.sizes), writer.reused
+    log.info("labelled %d tweets in %d shards (%d already done)", *counts)
+    return manifest

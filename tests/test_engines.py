@@ -1,0 +1,218 @@
+"""The inexact engines, and how they choose and check their routes."""
+
+import json
+import shutil
+
+import numpy as np
+import pyarrow.parquet as pq
+import pytest
+from scipy.special import softmax
+from sklearn.metrics import recall_score
+
+import longtail
+from longtail.labelling import engines, routing, steps
+from longtail.labelling.routing import Route, Target, Trial
+from longtail.labelling.spool import spooled
+from longtail.nets.parts.encoded import Encoded
+from longtail.shards import read_manifest, shard_name
+from tests.building import cut, label, labelling_settings, recombined, tiny_checkpoint, train
+
+TWEETS = recombined(4000)
+TEXTS = TWEETS["text"].to_pylist()
+COSTS = {"rough": 0.01, "close": 0.1}
+
+
+def simulated(seed, size, centres=(0, -1.5)):
+    random = np.random.default_rng(seed)
+    logits = random.normal(centres, 1.5, (size, len(centres)))
+    noise = {"rough": 0.7, "close": 0.3}
+    noisy = {name: softmax(random.normal(logits, scale), axis=1) for name, scale in noise.items()}
+    return Trial(softmax(logits, axis=1), noisy, [1] * len(centres))
+
+
+@pytest.mark.parametrize("centres", [(0, -1.5), (0, -1, -4)])
+def test_a_tuned_route_holds_on_fresh_tweets_and_saves_most_of_the_work(centres):
+    target, fresh = Target(0.99, 0.95), simulated(99, 50_000, centres)
+    routes = [routing.tune(simulated(s, 3000, centres), COSTS, target, 1.3) for s in range(10)]
+    assert sum(target.met(*fresh.misses(route)) for route in routes) >= 9
+    assert max(fresh.cost(route, COSTS) for route in routes) < 0.5
+
+
+def test_a_step_that_knows_nothing_is_left_out():
+    trial = simulated(0, 2000)
+    blind = Trial(trial.teacher, trial.steps | {"rough": np.full((2000, 2), 0.5)}, [1, 1])
+    assert routing.tune(blind, COSTS, Target(0.99, 0.95), 1.3).steps == ["close"]
+
+
+def test_agreement_is_recall_of_the_teachers_labels():
+    trial = simulated(0, 500, (0, -1, -2))
+    found = routing.agreement(trial, Route(steps=["rough"], margins=[[0, 0, 0]]), "abc")
+    pair = trial.teacher.argmax(axis=1), trial.steps["rough"].argmax(axis=1)
+    by_class = [found["classes"][name]["same"] for name in "abc"]
+    np.testing.assert_allclose(by_class, recall_score(*pair, average=None), atol=5e-5)
+    assert found["overall"]["same"] == pytest.approx(np.mean(pair[0] == pair[1]))
+
+
+def test_the_sample_is_uniform_and_does_not_follow_the_shard_size():
+    with spooled(cut(TWEETS, 300)) as small, spooled([TWEETS]) as whole:
+        sample = small.sample(1000)
+        assert sample == whole.sample(1000)
+        assert [len(table) for table in small] == [300] * 13 + [100]
+    places = [TEXTS.index(text) for text in sample]
+    assert len(set(places)) == 1000
+    assert np.mean(places[:500]) == pytest.approx(2000, abs=200)
+
+
+@pytest.mark.parametrize(
+    ("rows", "sizes"), [(1000, (250, 250)), (120_000, (6000, 20_000)), (9e6, (20_000, 100_000))]
+)
+def test_samples_grow_with_the_pool(rows, sizes):
+    assert engines.sample_sizes(labelling_settings(engine="cascade"), int(rows)) == sizes
+
+
+def test_a_long_exact_job_runs_in_onnx_runtime_to_the_same_scores(trained, tmp_path):
+    manifest = label(tmp_path, trained("bert"), [TWEETS], total=10**6, workers=1)
+    assert manifest["runtime"] == "onnxruntime"
+    expected = longtail.load(trained("bert")).predict_proba(TEXTS)[:, 1]
+    np.testing.assert_allclose(pq.read_table(tmp_path)["p_OFF"], expected, atol=1e-5)
+
+
+@pytest.mark.parametrize("model_type", ["bert", "roberta"])
+def test_int8_is_close_to_the_teacher_in_any_company(model_type, quick, trained, tmp_path):
+    import onnx
+
+    folder = trained("bert")
+    if model_type != "bert":
+        checkpoint = tiny_checkpoint(tmp_path / "start", model_type)
+        folder = train(tmp_path, quick | {"model.bert.checkpoint": str(checkpoint)})
+    model = longtail.load(folder)
+    net, texts = model.scorer.net, model.inputs(TEXTS[:500])[0]
+    steps._quantise(net, texts, tmp_path / steps.INT8)
+    graph = onnx.load(tmp_path / steps.INT8 / "int8.onnx").graph
+    assert sum(node.op_type == "MatMulIntegerToFloat" for node in graph.node) == 12
+    step = steps.load_step(steps.INT8, tmp_path, model)
+    together = step(texts, Encoded.of(net.encode(texts)))
+    assert 1e-6 < np.abs(together - model.scorer.probabilities(texts)).mean() < 0.005
+    alone = np.vstack([step([text], Encoded.of(net.encode([text]))) for text in texts[:50]])
+    assert np.median(np.abs(alone - together[:50])) < 1e-6
+
+
+@pytest.fixture(scope="module", params=["int8", "cascade"])
+def finished(request, trained, checkpoint, tmp_path_factory):
+    """A finished job's folder and settings. The cascade's small encoder is the teacher's size."""
+    settings = {"engine": request.param, "agreement": 0.97, "small_encoder": str(checkpoint)}
+    folder = tmp_path_factory.mktemp(request.param)
+    label(folder, trained("bert"), cut(TWEETS, 1000), **settings)
+    return folder, settings
+
+
+def test_an_engine_keeps_its_agreement_and_names_each_rows_model(finished, trained):
+    folder, settings = finished
+    table, manifest = pq.read_table(folder), read_manifest(folder)
+    teacher = longtail.load(trained("bert"))
+    assert table["id"].to_pylist() == TWEETS["id"].to_pylist()
+    same = np.mean(table["label"].to_numpy() == teacher.predict(TEXTS))
+    assert same >= 0.97
+    measured = manifest["agreement"]
+    assert measured["overall"]["interval"][0] <= same <= measured["overall"]["interval"][1]
+    assert sum(c["tweets"] for c in measured["classes"].values()) == measured["overall"]["tweets"]
+
+    names = table["labelled_by"].to_numpy()
+    assert manifest["labelled_by"] == {n: (names == n).sum() for n in manifest["labelled_by"]}
+    assert np.mean(names == {"int8": "teacher_int8", "cascade": "ngrams"}[settings["engine"]]) > 0.4
+    odds = np.log(table["p_OFF"].to_numpy() / table["p_NOT"].to_numpy())
+    exact = np.isclose(odds, np.diff(np.log(teacher.predict_proba(TEXTS)))[:, 0], atol=2e-5, rtol=0)
+    assert exact[names == "teacher"].all()
+    assert exact[names != "teacher"].mean() < 0.5
+
+
+def test_an_engine_resumes_without_refitting(finished, trained, tmp_path, monkeypatch):
+    folder, settings = finished
+    copy = shutil.copytree(folder, tmp_path / "copy")
+    (copy / shard_name(2)).unlink()
+    with monkeypatch.context() as patch:
+        patch.delattr(engines, "_fit")
+        label(copy, trained("bert"), cut(TWEETS, 1000), **settings)
+        assert pq.read_table(copy) == pq.read_table(folder)
+        with pytest.raises(longtail.LongtailError, match="--overwrite"):
+            label(copy, trained("bert"), cut(TWEETS, 1000), **settings | {"agreement": 0.98})
+    with pytest.raises(longtail.LongtailError, match="--overwrite"):
+        label(copy, trained("bert"), cut(TWEETS, 1000))
+    (copy / engines.MODELS).write_bytes(b"damaged")
+    label(copy, trained("bert"), cut(TWEETS, 1000), **settings)
+    assert (copy / engines.MODELS).read_bytes() == (folder / engines.MODELS).read_bytes()
+
+
+@pytest.mark.parametrize("with_int8", [True, False])
+def test_a_small_encoder_learns_the_teachers_labels(with_int8, trained, tmp_path, monkeypatch):
+    monkeypatch.setattr("longtail.labelling.onnx_runtime.installed", lambda: with_int8)
+    monkeypatch.setattr(steps, "_work", lambda net, sizes=[10, 1]: sizes.pop())
+    monkeypatch.setattr(steps, "_NGRAM_COST", 5)
+    settings = {"engine": "cascade", "agreement": 0.9, "class_agreement": 0.8}
+    # It starts from the teacher's own weights, and must still have them when it is loaded again.
+    manifest = label(
+        tmp_path, trained("bert"), [TWEETS], small_encoder=str(trained("bert")), **settings
+    )
+    assert manifest["labelled_by"]["small_encoder"] > 3500
+    expected = longtail.load(trained("bert")).predict(TEXTS)
+    assert np.mean(pq.read_table(tmp_path)["label"].to_numpy() == expected) > 0.95
+
+
+def test_distilling_moves_an_untrained_encoder_to_the_teacher(trained, checkpoint, monkeypatch):
+    monkeypatch.setattr("longtail.labelling.distilling._LEARNING_RATE", 3e-3)
+    monkeypatch.setattr("longtail.labelling.distilling._EPOCHS", 6)
+    teacher = longtail.load(trained("bert"))
+    texts = teacher.inputs(TEXTS)[0]
+    wanted, small = (
+        teacher.scorer.probabilities(texts),
+        steps._small_encoder(teacher, str(checkpoint)),
+    )
+    steps.distil(small, texts[500:], np.log(wanted[500:]), "cpu", "fp32")
+    found = steps.NetworkScorer(small, "cpu", "fp32").probabilities(texts[:500])
+    assert np.mean(found.argmax(axis=1) == wanted[:500].argmax(axis=1)) > 0.8
+    assert 0.3 < wanted.argmax(axis=1).mean() < 0.7
+
+
+def misleading(assignment, settings, sample, wanted, held_out, engine):
+    """A step that is right on the tuning half and wrong on the other."""
+    scores = np.vstack([wanted[: held_out // 2], wanted[held_out // 2 : held_out, ::-1]])
+    return {"ngrams": scores}, {"ngrams": 0.01}
+
+
+@pytest.mark.parametrize(
+    ("rows", "agreement", "reason"),
+    [
+        (4000, 0.99, "fell below"),
+        (4000, 1, "100%"),
+        (150, 0.99, "too small"),
+        (0, 0.9, "too small"),
+    ],
+)
+def test_short_of_the_agreement_the_teacher_labels_everything(
+    rows, agreement, reason, trained, tmp_path, monkeypatch, caplog
+):
+    monkeypatch.setattr(steps, "fit_steps", misleading)
+    monkeypatch.setattr("longtail.runtime.console.log.propagate", True)
+    tables = cut(TWEETS[:rows], 4000)
+    label(tmp_path, trained("bert"), tables, engine="cascade", agreement=agreement)
+    manifest = json.loads((tmp_path / "_manifest.json").read_text())
+    assert reason in manifest["agreement"]["fell_back"]
+    assert reason in caplog.text
+    assert manifest["labelled_by"] == {"teacher": rows}
+    if rows:
+        expected = longtail.load(trained("bert")).predict(TEXTS[:rows])
+        assert pq.read_table(tmp_path)["label"].to_pylist() == list(expected)
+
+
+@pytest.mark.parametrize(
+    ("arch", "settings", "message"),
+    [
+        ("cnn", {"engine": "int8"}, "int8 is for bert"),
+        ("linear", {"engine": "cascade"}, "cascade is for networks"),
+        ("bert", {"engine": "int8", "executor": "ray", "device": "cuda"}, "runs on a CPU"),
+        ("bert", {"address": "auto"}, "set the executor to ray"),
+    ],
+)
+def test_settings_that_cannot_work_are_refused(arch, settings, message):
+    with pytest.raises(longtail.LongtailError, match=message):
+        labelling_settings(**settings).check(arch)
