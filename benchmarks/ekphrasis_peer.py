@@ -21,8 +21,7 @@ from ekphrasis.classes.preprocessor import TextPreProcessor
 from ekphrasis.classes.tokenizer import SocialTokenizer
 from ekphrasis.dicts.emoticons import emoticons
 
-from longtail.corpora.tables.layout import Layout
-from longtail.corpora.tables.reader import read_tweets
+from benchmarks.tweets import distinct_texts
 from longtail.text.normalising.profiles import normaliser
 from longtail.text.normalising.word_statistics import english
 
@@ -51,9 +50,8 @@ def stock() -> Callable[[str], object]:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("tweets", type=Path, help="a file or folder of tweets")
-    tables = read_tweets([parser.parse_args().tweets], Layout(), 10_000)
-    texts = list(dict.fromkeys(text for table in tables for text in table["text"].to_pylist()))
+    parser.add_argument("tweets", type=Path, nargs="+", help="files or folders of tweets")
+    texts = distinct_texts(parser.parse_args().tweets)
     simplemma.lemmatize("loads", lang="en")
     rates = {}
     for name, normalise in {"ekphrasis": stock(), "longtail": normaliser("long_tail")}.items():

@@ -1,9 +1,11 @@
 """Time `longtail label`, as a whole command, against `transformers.pipeline` with the same model.
 
-    python benchmarks/labelling.py models/teacher data/pool
+    python -m benchmarks.labelling models/teacher data/pool --engine exact --engine int8:10000
 
-The pipeline gets its best batch size, found on a sample, and text that is already normalised. Its
-time leaves out importing and loading, which longtail's includes. Run it on an idle machine.
+Each engine labels the distinct tweets, or as many as follow its name. The pipeline labels a sample
+of those at its best batch size, in fp32, from text that is already normalised. Its time leaves out
+importing and loading, which longtail's includes. Other options go to `longtail label`. Run it on an
+idle machine.
 """
 
 import argparse
@@ -12,67 +14,131 @@ import subprocess
 import sys
 import tempfile
 import time
+import zipfile
 from pathlib import Path
+from typing import Any
 
 import numpy as np
+import pyarrow as pa
 import pyarrow.parquet as pq
 from transformers import pipeline
 
 import longtail
+from benchmarks import peak
+from benchmarks.tweets import distinct_texts
 from longtail import hardware
-from longtail.corpora.tables.layout import Layout
-from longtail.corpora.tables.reader import read_tweets
+from longtail.labelling import engines, steps
+from longtail.runtime.outputs import read_json
 from longtail.shards import read_manifest
 
-BATCH_SIZES = (1, 2, 4, 8, 16, 32, 64, 128, 256, 512)
+BATCH_SIZES = {"cpu": (1, 2, 4, 8, 16, 32, 64), "cuda": (16, 32, 64, 128, 256, 512, 1024)}
+
+
+def run_peer(model: Path, texts: list[str], device: str) -> tuple[dict[str, Any], np.ndarray]:
+    peer = pipeline("text-classification", str(model), device=device)
+
+    def run(texts: list[str], batch_size: int) -> tuple[float, np.ndarray]:
+        start = time.perf_counter()
+        answers = peer(texts, batch_size=batch_size, truncation=True)
+        rate = round(len(texts) / (time.perf_counter() - start), 1)
+        return rate, np.array([answer["label"] for answer in answers])
+
+    run(texts[:32], 8)  # warms up
+    trial = texts[:256] if device == "cpu" else texts
+    rates = {size: run(trial, size)[0] for size in BATCH_SIZES[device.partition(":")[0]]}
+    best = max(rates, key=rates.__getitem__)
+    rate, labels = run(texts, best)
+    return {"per_second": rate, "batch_size": best, "by_batch_size": rates}, labels
+
+
+def agreement(ours: np.ndarray, theirs: np.ndarray, hateful: list[str]) -> dict[str, Any]:
+    size = min(len(ours), len(theirs))
+    same, flagged = ours[:size] == theirs[:size], np.isin(theirs[:size], hateful)
+    return {
+        "tweets": size,
+        "same": round(float(same.mean()), 4),
+        "offensive": int(flagged.sum()),
+        "same_of_offensive": round(float(same[flagged].mean()), 4) if flagged.any() else None,
+    }
+
+
+def seconds_at_peak(
+    model: Path, shards: Path, lengths: np.ndarray, peaks: dict[str, float]
+) -> float:
+    """What the job's matrix products would take, if every model read the teacher's tokens."""
+    manifest, config = read_manifest(shards), read_json(model / "config.json")
+    names = list(manifest.get("labelled_by", ["teacher"]))
+    places = np.zeros(len(lengths))
+    if len(names) > 1:
+        labellers = pq.read_table(shards)["labelled_by"].to_pylist()
+        places = np.array(list(map(names.index, labellers)))
+    total = 0.0
+    for place, name in enumerate(names):
+        shape, precision = config, "int8" if name == steps.INT8 else manifest["precision"]
+        if name == steps.SMALL:
+            folder = zipfile.Path(shards / engines.MODELS, f"{name}/")
+            shape = json.loads((folder / "config.json").read_bytes())
+            precision = "int8" if (folder / "int8.onnx").exists() else precision
+        if name != steps.NGRAMS:
+            if precision not in peaks:
+                peaks[precision] = peak.peak(manifest["device"], precision)
+            total += peak.operations(shape, lengths[places >= place]) / peaks[precision]
+    return total
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("model", type=Path, help="a bert model folder")
-    parser.add_argument("tweets", type=Path, help="a file or folder of tweets")
+    parser = argparse.ArgumentParser(description=__doc__, allow_abbrev=False)
+    parser.add_argument("model", type=Path, help="a model folder of the BERT family")
+    parser.add_argument("tweets", type=Path, nargs="+", help="files or folders of tweets")
+    parser.add_argument("--engine", action="append", help="NAME or NAME:TWEETS; may be repeated")
     parser.add_argument("--device", default="auto")
-    parser.add_argument("--precision", default="auto", help="longtail's; the pipeline's is fp32")
-    parser.add_argument("--sample", type=int, default=1024, help="tweets to choose a batch size on")
-    arguments = parser.parse_args()
-    device, precision = hardware.choose(arguments.device, arguments.precision)
+    parser.add_argument("--sample", type=int, default=1000, help="tweets for the pipeline")
+    parser.add_argument("--repeat", type=int, default=1, help="copies of the tweets, for a GPU")
+    arguments, options = parser.parse_known_args()
+    device = hardware.choose(arguments.device, "auto")[0]
+    model: Any = longtail.load(arguments.model, device="cpu")
+    texts = distinct_texts(arguments.tweets)
+    # Each copy ends in its number, so that none is scored as another's duplicate.
+    texts += [f"{text} {copy}" for copy in range(1, arguments.repeat) for text in texts]
+    read = list(map(model.normalise, texts))
+    parts = (model.scorer.net.encode(read[n : n + 8192]) for n in range(0, len(read), 8192))
+    lengths = np.array([len(tokens) for part in parts for tokens in part])
 
-    with tempfile.TemporaryDirectory() as folder:
-        command = ["-m", "longtail", "label", arguments.model, arguments.tweets, "-o", folder]
-        options = ["--device", device, "--precision", precision]
-        start = time.perf_counter()
-        subprocess.run([sys.executable, *map(str, command), *options], check=True)
-        our_seconds = time.perf_counter() - start
-        ours = pq.read_table(folder)["label"].to_numpy()
-        precision = read_manifest(Path(folder))["precision"]
-
-    normalise = longtail.load(arguments.model, device="cpu").normalise
-    tables = read_tweets([arguments.tweets], Layout(), 10_000)
-    texts = [normalise(text) for table in tables for text in table["text"].to_pylist()]
-    peer = pipeline("text-classification", str(arguments.model), device=device)
-
-    def run_peer(texts: list[str], batch_size: int) -> tuple[float, list[str]]:
-        start = time.perf_counter()
-        answers = peer(texts, batch_size=batch_size, truncation=True)
-        return len(texts) / (time.perf_counter() - start), [answer["label"] for answer in answers]
-
-    sample = texts[:: max(1, len(texts) // arguments.sample)]
-    run_peer(sample[:64], 8)  # warms up
-    rates = {size: run_peer(sample, size)[0] for size in BATCH_SIZES}
-    best = max(rates, key=rates.__getitem__)
-    peer_rate, theirs = run_peer(texts, best)
-    result = {
-        "device": hardware.device_model(device),
-        "precision": precision,
-        "tweets": len(texts),
-        "longtail_seconds": round(our_seconds, 1),
-        "longtail_per_second": round(len(texts) / our_seconds),
-        "pipeline_per_second_on_the_sample": {size: round(rate) for size, rate in rates.items()},
-        "pipeline_batch_size": best,
-        "pipeline_per_second": round(peer_rate),
-        "speed_up": round(len(texts) / our_seconds / peer_rate, 2),
-        "same_labels": float(np.mean(ours == np.array(theirs))),
-    }
+    peer, labels = run_peer(arguments.model, read[: arguments.sample], device)
+    references, peaks = {"the_pipeline": labels}, dict[str, float]()
+    result: dict[str, Any] = {"device": hardware.device_model(device), "pipeline": peer}
+    for engine, _, limit in (name.partition(":") for name in arguments.engine or ["exact"]):
+        rows = min(len(texts), int(limit or len(texts)))
+        with tempfile.TemporaryDirectory() as scratch:
+            source, shards = Path(scratch, "tweets.parquet"), Path(scratch, "labelled")
+            pq.write_table(pa.table({"text": texts[:rows]}), source)
+            command = [sys.executable, "-m", "longtail", "label", arguments.model, source]
+            command += ["-o", shards, "--engine", engine, "--device", device, *options]
+            start = time.perf_counter()
+            subprocess.run(command, check=True)
+            seconds = time.perf_counter() - start
+            manifest, ours = read_manifest(shards), pq.read_table(shards)["label"].to_numpy()
+            fitting = 0 if engine == "exact" else read_json(shards / engines.RECORD)["fit_seconds"]
+            ideal = seconds_at_peak(arguments.model, shards, lengths[:rows], peaks)
+        result[engine] = {
+            "tweets": rows,
+            "tokens_a_tweet": round(float(lengths[:rows].mean()), 1),
+            **{k: manifest.get(k) for k in ("runtime", "precision", "labelled_by", "agreement")},
+            "seconds": round(seconds, 1),
+            "of_which_fitting": fitting,
+            "speed_up": round(rows / seconds / peer["per_second"], 2),
+            "per_second_once_fitted": round(rows / (seconds - fitting), 1),
+            "speed_up_once_fitted": round(rows / (seconds - fitting) / peer["per_second"], 2),
+            "share_of_peak_once_fitted": round(ideal / (seconds - fitting), 2),
+            **{
+                f"against_{name}": agreement(ours, theirs, model.description.hate_classes)
+                for name, theirs in references.items()
+            },
+        }
+        print(json.dumps({"pipeline": peer, engine: result[engine]}), file=sys.stderr)
+        if engine == "exact":
+            references["exact"] = ours
+    result["peak_billion_operations"] = {name: round(rate / 1e9) for name, rate in peaks.items()}
     print(json.dumps(result, indent=2))
 
 

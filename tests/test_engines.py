@@ -2,20 +2,35 @@
 
 import json
 import shutil
+from collections import Counter
+from itertools import pairwise
+from unittest.mock import Mock
 
 import numpy as np
 import pyarrow.parquet as pq
 import pytest
 from scipy.special import softmax
+from sklearn.feature_extraction import DictVectorizer
+from sklearn.linear_model import Ridge
 from sklearn.metrics import recall_score
 
 import longtail
+from benchmarks import random_bert
 from longtail.labelling import engines, routing, steps
+from longtail.labelling.ngram_step import NgramStep
 from longtail.labelling.routing import Route, Target, Trial
 from longtail.labelling.spool import spooled
 from longtail.nets.parts.encoded import Encoded
 from longtail.shards import read_manifest, shard_name
-from tests.building import cut, label, labelling_settings, recombined, tiny_checkpoint, train
+from tests.building import (
+    cut,
+    label,
+    labelling_settings,
+    python,
+    recombined,
+    tiny_checkpoint,
+    train,
+)
 
 TWEETS = recombined(4000)
 TEXTS = TWEETS["text"].to_pylist()
@@ -51,6 +66,22 @@ def test_agreement_is_recall_of_the_teachers_labels():
     by_class = [found["classes"][name]["same"] for name in "abc"]
     np.testing.assert_allclose(by_class, recall_score(*pair, average=None), atol=5e-5)
     assert found["overall"]["same"] == pytest.approx(np.mean(pair[0] == pair[1]))
+
+
+def test_the_ngram_step_is_ridge_regression():
+    random = np.random.default_rng(0)
+    tweets = [random.integers(0, 30, random.integers(1, 9)).tolist() for _ in range(300)]
+    counts = [
+        Counter(t) + Counter({p: n / 2 for p, n in Counter(pairwise(t)).items()}) for t in tweets
+    ]
+    features = DictVectorizer(sparse=False, sort=False).fit_transform(
+        [{str(key): value for key, value in count.items()} for count in counts]
+    ) / np.sqrt([[len(tweet)] for tweet in tweets])
+    logits = random.normal(size=(200, 3))
+    ridge = Ridge(0.2, fit_intercept=False).fit(features[:200], logits - logits.mean(axis=0))
+    expected = softmax(ridge.predict(features[200:]) + logits.mean(axis=0), axis=1)
+    step = NgramStep.fit(Encoded.of(tweets[:200]), logits)
+    np.testing.assert_allclose(step.score(Encoded.of(tweets[200:])), expected, atol=1e-4)
 
 
 def test_the_sample_is_uniform_and_does_not_follow_the_shard_size():
@@ -144,9 +175,9 @@ def test_an_engine_resumes_without_refitting(finished, trained, tmp_path, monkey
 
 
 @pytest.mark.parametrize("with_int8", [True, False])
-def test_a_small_encoder_learns_the_teachers_labels(with_int8, trained, tmp_path, monkeypatch):
+def test_a_small_encoder_joins_the_chain(with_int8, trained, tmp_path, monkeypatch):
     monkeypatch.setattr("longtail.labelling.onnx_runtime.installed", lambda: with_int8)
-    monkeypatch.setattr(steps, "_work", lambda net, sizes=[10, 1]: sizes.pop())
+    monkeypatch.setattr(steps, "_work", Mock(side_effect=[1, 10]))
     monkeypatch.setattr(steps, "_NGRAM_COST", 5)
     settings = {"engine": "cascade", "agreement": 0.9, "class_agreement": 0.8}
     # It starts from the teacher's own weights, and must still have them when it is loaded again.
@@ -158,19 +189,14 @@ def test_a_small_encoder_learns_the_teachers_labels(with_int8, trained, tmp_path
     assert np.mean(pq.read_table(tmp_path)["label"].to_numpy() == expected) > 0.95
 
 
-def test_distilling_moves_an_untrained_encoder_to_the_teacher(trained, checkpoint, monkeypatch):
+def test_distilling_turns_an_encoder_to_the_scores_it_is_given(trained, monkeypatch):
     monkeypatch.setattr("longtail.labelling.distilling._LEARNING_RATE", 3e-3)
-    monkeypatch.setattr("longtail.labelling.distilling._EPOCHS", 6)
-    teacher = longtail.load(trained("bert"))
-    texts = teacher.inputs(TEXTS)[0]
-    wanted, small = (
-        teacher.scorer.probabilities(texts),
-        steps._small_encoder(teacher, str(checkpoint)),
-    )
-    steps.distil(small, texts[500:], np.log(wanted[500:]), "cpu", "fp32")
-    found = steps.NetworkScorer(small, "cpu", "fp32").probabilities(texts[:500])
-    assert np.mean(found.argmax(axis=1) == wanted[:500].argmax(axis=1)) > 0.8
-    assert 0.3 < wanted.argmax(axis=1).mean() < 0.7
+    model = longtail.load(trained("bert"))
+    texts = model.inputs(TEXTS)[0]
+    reversed_ = model.scorer.probabilities(texts)[:, ::-1].copy()
+    steps.distil(model.scorer.net, texts[500:], np.log(reversed_[500:]), "cpu", "fp32")
+    found = model.scorer.probabilities(texts[:500])
+    assert np.mean(found.argmax(axis=1) == reversed_[:500].argmax(axis=1)) > 0.9
 
 
 def misleading(assignment, settings, sample, wanted, held_out, engine):
@@ -216,3 +242,21 @@ def test_short_of_the_agreement_the_teacher_labels_everything(
 def test_settings_that_cannot_work_are_refused(arch, settings, message):
     with pytest.raises(longtail.LongtailError, match=message):
         labelling_settings(**settings).check(arch)
+
+
+def test_the_benchmark_and_the_cascade_run_on_a_bare_gpu_machines_packages(tmp_path):
+    absent = ["sklearn", "scipy", "dvc", "gensim", "ekphrasis", "emoji", "matplotlib"]
+    absent += ["onnx", "onnxruntime", "ray", "psutil", "openpyxl", "pytorch_lightning"]
+    blocking = f"import sys; sys.modules.update(dict.fromkeys({absent}))"
+    (tmp_path / "sitecustomize.py").write_text(blocking)
+    pq.write_table(TWEETS[:1000], tweets := tmp_path / "tweets.parquet")
+    random_bert.write(
+        tmp_path / "model", TEXTS, num_hidden_layers=1, hidden_size=24, intermediate_size=8
+    )
+    arguments = ["-m", "benchmarks.labelling", tmp_path / "model", tweets, "--engine", "cascade"]
+    options = ["--sample", "40", "--precision", "fp32", "--small-encoder", "none"]
+    result = python(*arguments, *options, PYTHONPATH=str(tmp_path))
+    assert result.returncode == 0, result.stderr
+    measured = json.loads(result.stdout)["cascade"]
+    assert measured["tweets"] == sum(measured["labelled_by"].values()) == 1000
+    assert measured["against_the_pipeline"]["same"] > 0.9

@@ -1,11 +1,15 @@
 import random
+import re
 from unittest import mock
 
+import emoji
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
 from longtail import LongtailError
+from longtail.text.markup import LINK, words_only
+from longtail.text.normalising.emojis import split_emoji
 from longtail.text.normalising.profiles import PROFILES, normaliser
 from longtail.text.normalising.segmenter import LinearSegmenter
 from longtail.text.normalising.word_statistics import english
@@ -106,3 +110,17 @@ def test_tokens_and_content_words():
     words = tokens("@USER They don't d**n care, 2 cats!", "light")
     assert words == ["@USER", "They", "don't", "d**n", "care", ",", "2", "cats", "!"]
     assert content_words(words) == ["care", "cats"]
+
+
+@given(
+    st.lists(st.sampled_from([*"@＠rRtT_ é1\n", "URL", "HTTP", "://", "Www.", "pic.Twitter.com/"]))
+)
+def test_markup_is_found_as_by_the_plain_patterns(parts):
+    text = "".join(parts)
+    plain = re.sub(r"(?<![A-Za-z0-9_])[@＠][A-Za-z0-9_]+", " ", LINK.sub(" ", text))
+    assert words_only(text) == re.sub(r"(?i)\bRT\b", " ", plain)
+
+
+def test_every_emoji_is_found_whole():
+    for symbol in emoji.EMOJI_DATA:
+        assert list(split_emoji(f"a{symbol}7")) == [("a", False), (symbol, True), ("7", False)]

@@ -47,6 +47,10 @@ def replace_mentions(text: str, replacement: str) -> str:
     return MENTION.sub(replacement, text) if "@" in text or "＠" in text else text
 
 
+def without_markup(text: str) -> str:
+    """Text that is already unescaped, without links, mentions and retweet marks."""
+    return RETWEET.sub(" ", replace_mentions(replace_links(text, " "), " "))
+
+
 def words_only(text: str) -> str:
-    """The tweet unescaped, without links, mentions and retweet marks."""
-    return RETWEET.sub(" ", replace_mentions(replace_links(unescape(text), " "), " "))
+    return without_markup(unescape(text))

@@ -6,26 +6,25 @@ from functools import cache
 
 import emoji
 
-
-@cache
-def _first_characters() -> re.Pattern[str]:
-    return re.compile(f"[{re.escape(''.join(sorted({key[0] for key in emoji.EMOJI_DATA})))}]")
+# A class of the emoji's own first characters would be searched one member at a time.
+_CANDIDATE = re.compile(r"[^\x00-\x7f]|[#*0-9](?=[^\x00-\x7f])")
 
 
 @cache
-def _longest() -> int:
-    return max(map(len, emoji.EMOJI_DATA))
+def _longest() -> dict[str, int]:
+    """The length of the longest emoji that starts with each character."""
+    return {symbol[0]: len(symbol) for symbol in sorted(emoji.EMOJI_DATA, key=len)}
 
 
 def split_emoji(text: str) -> Iterator[tuple[str, bool]]:
     """Cut text into (piece, is_emoji), in linear time however the emoji are joined."""
     done = 0
     if not text.isascii():
-        for match in _first_characters().finditer(text):
+        for match in _CANDIDATE.finditer(text):
             start = match.start()
             if start < done:
                 continue
-            for end in range(min(start + _longest(), len(text)), start, -1):
+            for end in range(min(start + _longest().get(match[0], 0), len(text)), start, -1):
                 if text[start:end] in emoji.EMOJI_DATA:
                     yield text[done:start], False
                     yield text[start:end], True

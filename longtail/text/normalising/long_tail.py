@@ -9,12 +9,13 @@ import unicodedata
 from collections.abc import Iterator
 from functools import lru_cache
 from itertools import product
+from operator import itemgetter
 
 import simplemma
 from ekphrasis.classes.exmanager import ExManager
 from ekphrasis.dicts.emoticons import emoticons
 
-from longtail.text.markup import words_only
+from longtail.text.markup import unescape, without_markup
 from longtail.text.normalising.contractions import unpack_contractions
 from longtail.text.normalising.emojis import split_emoji
 from longtail.text.normalising.segmenter import LinearSegmenter
@@ -44,26 +45,37 @@ _HASHTAG_PART = re.compile(r"[A-Z]{2,}s(?![a-z])|[A-Z]+(?![a-z])|[A-Z]?[a-z]+|\d
 class LongTail:
     def __init__(self, statistics: WordStatistics) -> None:
         self._counts = statistics.unigrams
-        self._segmenter = LinearSegmenter(statistics)
+        self._segment = lru_cache(maxsize=2**16)(LinearSegmenter(statistics).words)
         patterns = (f"(?:{ExManager.expressions[kind]})" for kind in _TOKEN_KINDS)
         self._token = re.compile("|".join([r"<3(?!\d)", *patterns, r"\S"]))
+        # Nothing here looks past a space, and most of a tweet's words have been met before.
+        self._word = lru_cache(maxsize=2**18)(self._normalise_word)
         self._piece = lru_cache(maxsize=2**17)(self._normalise_piece)
 
     def __call__(self, text: str) -> str:
+        return " ".join(filter(None, map(self._word, unescape(text).split())))
+
+    def _normalise_word(self, word: str) -> str:
         pieces = []
-        for part, is_emoji in split_emoji(words_only(text)):
+        for part, is_emoji in split_emoji(without_markup(word)):
             if is_emoji:
                 pieces.append(part.replace("\ufe0f", ""))
                 continue
-            part = _INVISIBLE.sub("", part).translate(_APOSTROPHES)
-            pieces += map(self._piece, _PIECE.findall(_LONG_NUMBER.sub(r"\g<0> ", part)))
+            if not part.isascii() or "`" in part:
+                part = _INVISIBLE.sub("", part).translate(_APOSTROPHES)
+            if len(part) > _LONGEST_NUMBER:
+                part = _LONG_NUMBER.sub(r"\g<0> ", part)
+            pieces += map(self._piece, _PIECE.findall(part))
         return " ".join(filter(None, pieces))
 
     def _normalise_piece(self, piece: str) -> str:
         if piece in emoticons:
             return str(emoticons[piece])
         piece = unicodedata.normalize("NFC", piece)
-        piece = _POSSESSIVE.sub("", unpack_contractions(_REPEATED_MARK.sub(r"\1", piece)))
+        if not piece.isalpha():
+            piece = _REPEATED_MARK.sub(itemgetter(1), piece)
+        if "'" in piece or "cannot" in piece.lower():
+            piece = _POSSESSIVE.sub("", unpack_contractions(piece))
         tokens = []
         for token in self._token.findall(piece):
             if token in emoticons:
@@ -84,7 +96,7 @@ class LongTail:
             if part.isdigit() or part in self._counts:
                 yield part
             else:
-                yield from self._segmenter.words(part)
+                yield from self._segment(part)
 
     def _unstretch(self, word: str) -> str:
         """The commonest word that results from making each stretched letter single or double."""
