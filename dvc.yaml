@@ -238,6 +238,7 @@ stages:
       - longtail/training/data.py
       - longtail/training/examples.py
       - longtail/training/fit.py
+      - longtail/training/launchers.py
       - longtail/training/module.py
       - longtail/training/network.py
       - longtail/training/plan.py
@@ -271,6 +272,7 @@ stages:
       - longtail/training/data.py
       - longtail/training/examples.py
       - longtail/training/fit.py
+      - longtail/training/launchers.py
       - longtail/training/module.py
       - longtail/training/network.py
       - longtail/training/plan.py
@@ -291,6 +293,7 @@ stages:
       - longtail/analysis/intervals.py
       - longtail/architectures.py
       - longtail/hardware.py
+      - longtail/hub.py
       - longtail/labelling
       - longtail/nets/parts/encoded.py
       - longtail/nets/parts/first_token.py
@@ -337,6 +340,7 @@ stages:
       - longtail/training/data.py
       - longtail/training/examples.py
       - longtail/training/fit.py
+      - longtail/training/launchers.py
       - longtail/training/module.py
       - longtail/training/network.py
       - longtail/training/plan.py

@@ -6,6 +6,8 @@ Each engine labels the distinct tweets, or as many as follow its name. The pipel
 of those at its best batch size, in fp32, from text that is already normalised. Its time leaves out
 importing and loading, which longtail's includes. Other options go to `longtail label`. Run it on an
 idle machine.
+
+The comparisons `against_*` take in rows that a cascade learnt from. Its `agreement` takes in none.
 """
 
 import argparse

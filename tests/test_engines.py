@@ -16,7 +16,8 @@ from sklearn.metrics import recall_score
 
 import longtail
 from benchmarks import random_bert
-from longtail.labelling import engines, routing, steps
+from longtail.labelling import engines, fitting, routing, steps
+from longtail.labelling.labeller import Labeller
 from longtail.labelling.ngram_step import NgramStep
 from longtail.labelling.routing import Route, Target, Trial
 from longtail.labelling.spool import spooled
@@ -84,8 +85,8 @@ def test_the_ngram_step_is_ridge_regression():
     np.testing.assert_allclose(step.score(Encoded.of(tweets[200:])), expected, atol=1e-4)
 
 
-def test_the_sample_is_uniform_and_does_not_follow_the_shard_size():
-    with spooled(cut(TWEETS, 300)) as small, spooled([TWEETS]) as whole:
+def test_the_sample_is_uniform_and_does_not_follow_the_shard_size(tmp_path):
+    with spooled(cut(TWEETS, 300), tmp_path) as small, spooled([TWEETS], tmp_path) as whole:
         sample = small.sample(1000)
         assert sample == whole.sample(1000)
         assert [len(table) for table in small] == [300] * 13 + [100]
@@ -98,7 +99,7 @@ def test_the_sample_is_uniform_and_does_not_follow_the_shard_size():
     ("rows", "sizes"), [(1000, (250, 250)), (120_000, (6000, 20_000)), (9e6, (20_000, 100_000))]
 )
 def test_samples_grow_with_the_pool(rows, sizes):
-    assert engines.sample_sizes(labelling_settings(engine="cascade"), int(rows)) == sizes
+    assert fitting.sample_sizes(labelling_settings(engine="cascade"), int(rows)) == sizes
 
 
 def test_a_long_exact_job_runs_in_onnx_runtime_to_the_same_scores(trained, tmp_path):
@@ -162,7 +163,7 @@ def test_an_engine_resumes_without_refitting(finished, trained, tmp_path, monkey
     copy = shutil.copytree(folder, tmp_path / "copy")
     (copy / shard_name(2)).unlink()
     with monkeypatch.context() as patch:
-        patch.delattr(engines, "_fit")
+        patch.delattr(fitting, "fit")
         label(copy, trained("bert"), cut(TWEETS, 1000), **settings)
         assert pq.read_table(copy) == pq.read_table(folder)
         with pytest.raises(longtail.LongtailError, match="--overwrite"):
@@ -199,6 +200,36 @@ def test_distilling_turns_an_encoder_to_the_scores_it_is_given(trained, monkeypa
     assert np.mean(found.argmax(axis=1) == reversed_[:500].argmax(axis=1)) > 0.9
 
 
+def test_an_interrupted_fit_keeps_the_teachers_labels_of_the_sample(trained, tmp_path, monkeypatch):
+    settings = {"engine": "cascade", "class_agreement": 0.995, "small_encoder": None}
+    with monkeypatch.context() as patch:
+        patch.setattr(steps, "fit_steps", Mock(side_effect=ConnectionError))
+        with pytest.raises(ConnectionError):
+            label(tmp_path, trained("bert"), [TWEETS], **settings)
+    scored, real = [], Labeller.run
+    monkeypatch.setattr(Labeller, "run", lambda s, task: scored.append(task) or real(s, task))
+    label(tmp_path, trained("bert"), [TWEETS], **settings)
+    assert sum(len(task.rows) for task in scored) == 4000
+    assert not list(tmp_path.glob("_sample*"))
+
+
+def test_a_missing_small_encoder_is_found_before_the_sample_is_labelled(
+    trained, tmp_path, monkeypatch
+):
+    monkeypatch.delattr(Labeller, "run")
+    (tmp_path / "empty").mkdir()
+    settings = {"engine": "cascade", "small_encoder": str(tmp_path / "empty")}
+    with pytest.raises(longtail.LongtailError, match="not a usable transformers checkpoint"):
+        label(tmp_path / "out", trained("bert"), [TWEETS], **settings)
+
+
+def test_a_class_too_rare_to_check_is_named():
+    found = {
+        "classes": {"none": {"tweets": 940}, "sexism": {"tweets": 60}, "racism": {"tweets": 59}}
+    }
+    assert fitting._too_rare(found, Target(0.99, 0.95)) == ["racism"]
+
+
 def misleading(assignment, settings, sample, wanted, held_out, engine):
     """A step that is right on the tuning half and wrong on the other."""
     scores = np.vstack([wanted[: held_out // 2], wanted[held_out // 2 : held_out, ::-1]])
@@ -220,7 +251,9 @@ def test_short_of_the_agreement_the_teacher_labels_everything(
     monkeypatch.setattr(steps, "fit_steps", misleading)
     monkeypatch.setattr("longtail.runtime.console.log.propagate", True)
     tables = cut(TWEETS[:rows], 4000)
-    label(tmp_path, trained("bert"), tables, engine="cascade", agreement=agreement)
+    label(
+        tmp_path, trained("bert"), tables, engine="cascade", agreement=agreement, small_encoder=None
+    )
     manifest = json.loads((tmp_path / "_manifest.json").read_text())
     assert reason in manifest["agreement"]["fell_back"]
     assert reason in caplog.text

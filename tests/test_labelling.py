@@ -17,6 +17,7 @@ from filelock import FileLock
 from fsspec.implementations.local import LocalFileSystem
 
 import longtail
+from longtail import hardware
 from longtail.cli.label import label as label_command
 from longtail.corpora.tables.counting import estimate_rows
 from longtail.labelling import folder as folders
@@ -110,6 +111,13 @@ def test_foreign_files_and_a_second_run_are_refused_before_any_work(name, model,
     with pytest.raises(longtail.LongtailError, match=name):
         label(tmp_path, model, inputs()[:1])
     assert calls == []
+
+
+def test_a_job_keeps_its_precision_on_a_machine_whose_fastest_is_another(trained, calls, tmp_path):
+    other = {"fp32": "bf16", "bf16": "fp32"}[hardware.choose("cpu", "auto")[1]]
+    label(tmp_path, trained("cnn"), inputs()[:2], precision=other)
+    assert label(tmp_path, trained("cnn"), inputs(), precision="auto")["precision"] == other
+    assert calls == [10, 10, 5]
 
 
 def test_a_full_disk_leaves_only_whole_shards(model, calls, tmp_path, monkeypatch):
@@ -212,3 +220,5 @@ def test_rows_are_estimated_without_reading_a_pipe(tmp_path):
     (tmp_path / "b.txt.gz").write_bytes(gzip.compress(b"one\ntwo\n"))
     assert estimate_rows([tmp_path / "a.parquet", tmp_path / "b.txt.gz"]) == 27
     assert estimate_rows([tmp_path / "a.parquet", locate("-")]) is None
+    (tmp_path / "c.json").write_text(json.dumps([{"text": "a tweet"}] * 100_000))
+    assert estimate_rows([tmp_path / "c.json"]) is None

@@ -2,7 +2,10 @@
 
 import json
 import shutil
+import signal
+import socket
 from collections import Counter
+from concurrent.futures import ThreadPoolExecutor
 from types import SimpleNamespace
 from unittest.mock import patch
 
@@ -18,6 +21,7 @@ from longtail.training import plan as plans
 from longtail.training.blocks import Blocks, Rows
 from longtail.training.data import Steps
 from longtail.training.examples import Examples, gold_draws
+from longtail.training.launchers import launch
 from longtail.training.module import Classifier
 from longtail.training.plan import Plan
 from longtail.training.settings import Mix
@@ -116,20 +120,55 @@ def test_a_student_resumes_mid_epoch_to_the_same_bytes(small_windows, quick, tmp
     assert files_fingerprint(resumed) == files_fingerprint(unbroken)
 
 
-def test_two_processes_train_one_student(quick, tmp_path):
-    changes = quick | {"student.arch": "cnn_gru", "train.devices": 2, "student.epochs": 8}
-    prepare(tmp_path, changes, "student")
+@pytest.mark.parametrize("machines", [1, 2])
+def test_two_processes_train_one_student(machines, quick, tmp_path):
+    """As under Slurm: one task that starts the other process, or a task on each of two machines."""
+    changes = {"student.arch": "cnn_bilstm", "train.devices": 2 // machines, "student.epochs": 8}
+    prepare(tmp_path, quick | changes, "student")
     data = tmp_path / "data"
     shutil.move(data / "recipes/teacher.json", data / "recipes/student.json")
     shutil.move(data / "vectors/teacher", data / "vectors/student")
     write_pseudo_labels(data / "pseudo_labels", MUSEUM, [0.95] * 150)
-    arguments = ["-m", "stages.retrain", "--params", tmp_path / "params.yaml", "--out", tmp_path]
-    result = python(*arguments, GLOO_SOCKET_IFNAME="lo", MASTER_ADDR="127.0.0.1")
-    assert result.returncode == 0, result.stderr
+    with socket.create_server(("127.0.0.1", 0)) as free:
+        network = {"MASTER_ADDR": "127.0.0.1", "MASTER_PORT": str(free.getsockname()[1])}
+
+    def task(number):
+        slurm = {"NTASKS": machines, "NNODES": machines, "NTASKS_PER_NODE": 1, "LOCALID": 0}
+        slurm |= {"PROCID": number, "NODEID": number}
+        environment = network | {f"SLURM_{name}": str(value) for name, value in slurm.items()}
+        places = ["--params", tmp_path / "params.yaml", "--out", tmp_path]
+        return python("-m", "stages.retrain", *places, GLOO_SOCKET_IFNAME="lo", **environment)
+
+    with ThreadPoolExecutor() as tasks:
+        for result in tasks.map(task, range(machines)):
+            assert result.returncode == 0, result.stderr
     record = json.loads((tmp_path / "models/student/training.json").read_text())
     assert (record["processes"], record["pseudo_rows"]) == (2, 150)
     model = longtail.load(tmp_path / "models/student")
     assert list(model.predict([INSULT, PRAISE, MUSEUM[0]])) == ["OFF", "NOT", "OFF"]
+
+
+def test_slurm_tasks_that_do_not_match_the_devices_are_refused(monkeypatch):
+    for name, value in {"NTASKS": "4", "NNODES": "2", "NTASKS_PER_NODE": "2"}.items():
+        monkeypatch.setenv(f"SLURM_{name}", value)
+    assert launch(2)[0] == 2
+    with pytest.raises(longtail.LongtailError, match="4 processes were started on 2 machines"):
+        launch(4)
+
+
+def test_pre_empted_training_does_not_report_success(quick, tmp_path, monkeypatch):
+    real_step = Classifier.training_step
+
+    def step(self, batch, index):
+        signal.raise_signal(signal.SIGTERM)
+        return real_step(self, batch, index)
+
+    monkeypatch.setattr(Classifier, "training_step", step)
+    before = signal.signal(signal.SIGTERM, lambda *_: None)
+    with pytest.raises(SystemExit) as stop:
+        train(tmp_path, quick | {"model.arch": "cnn"})
+    signal.signal(signal.SIGTERM, before)
+    assert stop.value.code == 143
 
 
 def test_a_student_that_cannot_stream_refuses_a_huge_pool(quick, tmp_path, monkeypatch):

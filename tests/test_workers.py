@@ -73,21 +73,22 @@ def test_a_task_that_kills_every_worker_ends_the_job():
     assert crew.call("label", "fine") == ("fine",)
 
 
-def test_the_others_carry_on_while_a_lost_worker_has_no_replacement():
-    room = threading.Event()
+def test_the_others_carry_on_when_a_machine_is_lost_and_there_is_no_room_for_more():
+    lost, room = threading.Event(), threading.Event()
 
-    class Dying(Fragile):
+    class Doomed(Fragile):
         def call(self, method, *arguments):
-            return super().call(method, *(["poison"] if arguments else []))
+            return super().call(method, *(["poison"] if lost.is_set() else []))
 
     class Waiting(Fragile):
         def call(self, method, *arguments):
             room.wait()
             return ()
 
-    workers = iter([Dying(), Fragile(), Waiting()])
-    crew = Crew(lambda _: next(workers), 2)
+    workers = iter([*(Doomed() for _ in range(4)), Fragile(), *(Waiting() for _ in range(4))])
+    crew = Crew(lambda _: next(workers), 5)
     crew.ready()
+    lost.set()
     assert [crew.call("label", n) for n in range(3)] == [(0,), (1,), (2,)]
     room.set()
 

@@ -20,6 +20,7 @@ from longtail.runtime.errors import LongtailError, first_line
 def connected(address: str) -> Iterator[list[dict[str, float]]]:
     """Join the cluster at `address`, or start a `local` one, and give each machine's resources."""
     os.environ["RAY_USAGE_STATS_ENABLED"] = "0"
+    os.environ["RAY_ENABLE_AUTO_CONNECT"] = "0"  # or a late thread could start a Ray of its own
     if address == "local":
         # Despite its name, this keeps Ray to loopback on any system. It is read on import.
         os.environ["RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER"] = "0"
@@ -61,7 +62,7 @@ class _Actor:
         try:
             self._labeller = self._labeller or self._load()
             return getattr(self._labeller, method)(*arguments)
-        except LongtailError as error:
+        except (LongtailError, OSError) as error:
             return error  # raised, it would arrive wrapped in a traceback
 
     def _load(self) -> Labeller:
@@ -88,9 +89,9 @@ class RayWorker:
 
         try:
             answer = ray.get(self._actor.call.remote(method, *arguments))
-        except (RayActorError, OutOfMemoryError):
-            raise LostError from None
-        if isinstance(answer, LongtailError):
+        except (RayActorError, OutOfMemoryError) as error:
+            raise LostError(str(error).strip().splitlines()[-1]) from None
+        if isinstance(answer, Exception):
             raise answer
         return answer
 

@@ -38,7 +38,12 @@ class Crew:
 
     def ready(self) -> Any:
         """Wait for the workers, and give the placement that they share."""
-        found = {self._placement(place) for place in range(self.size)}
+        hint = threading.Timer(120, log.info, ["still waiting for workers; is there room for all?"])
+        hint.start()
+        try:
+            found = {self._placement(place) for place in range(self.size)}
+        finally:
+            hint.cancel()
         if len(found) > 1:
             raise LongtailError(
                 f"the workers differ ({' and '.join(sorted(map(str, found)))}); name one "
@@ -53,9 +58,13 @@ class Crew:
         for _ in range(_ATTEMPTS):
             try:
                 return self._workers[place].call("placement")
-            except LostError:
+            except LostError as error:
+                cause = error
                 self._restart(place)
-        raise LongtailError("a worker keeps dying as it starts; check memory, or use fewer workers")
+        raise LongtailError(
+            f"a worker keeps dying as it starts ({cause}); check its machine's memory, and that "
+            "longtail is installed there"
+        )
 
     def _restart(self, place: int) -> None:
         with self._changing:
@@ -75,12 +84,15 @@ class Crew:
             self._idle.put(error)
 
     def call(self, method: str, argument: object) -> Any:
-        for _ in range(_ATTEMPTS):
+        deaths = 0
+        while deaths < _ATTEMPTS:
             place = self._idle.get()
             if isinstance(place, Exception):
                 self._idle.put(place)  # for the other threads
                 raise place
             try:
+                self._workers[place].call("placement")  # a death while idle is not this task's
+                deaths += 1
                 result = self._workers[place].call(method, argument)
             except LostError:
                 # The others carry on meanwhile, since a cluster may have no room for it.

@@ -31,6 +31,10 @@ class Folder:
     def __str__(self) -> str:
         return str(self.place)
 
+    @property
+    def whole_name(self) -> str:
+        return str(self._system.unstrip_protocol(self._path))
+
     def names(self, pattern: str) -> list[str]:
         listed = self._system.ls(self._path, detail=False)
         return sorted(n for path in listed if fnmatch(n := PurePosixPath(path).name, pattern))

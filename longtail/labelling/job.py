@@ -1,6 +1,6 @@
 """The whole job, from tables of tweets to labelled shards and their manifest. It resumes."""
 
-import tempfile
+import shutil
 from collections.abc import Iterable
 from contextlib import ExitStack
 from dataclasses import replace
@@ -16,10 +16,11 @@ from longtail.labelling.folder import Folder
 from longtail.labelling.labeller import Assignment
 from longtail.labelling.routing import TEACHER
 from longtail.labelling.settings import LabellingSettings
-from longtail.labelling.sharding import ShardWriter, refuse_strangers
+from longtail.labelling.sharding import Identity, ShardWriter, precision_begun_in, refuse_strangers
 from longtail.labelling.spool import spooled
 from longtail.runtime.console import log, progress
-from longtail.runtime.fingerprints import files_fingerprint
+from longtail.runtime.fingerprints import files_fingerprint, fingerprint
+from longtail.runtime.locations import resumable_work
 from longtail.runtime.outputs import json_text
 from longtail.scoring.folder import read_description
 
@@ -42,22 +43,29 @@ def label_into(
     settings.check(description.arch)
     teacher = files_fingerprint(model)
     device = "cpu" if settings.engine == "int8" else settings.device
-    assignment = Assignment(model, device, settings.precision)
     with ExitStack() as stack:
         stack.enter_context(folder.claimed())
         if not overwrite:
             refuse_strangers(folder)
-        engine = None
+        precision: str = settings.precision
+        if precision == "auto":  # a job may resume on a machine whose fastest is another
+            precision = precision_begun_in(folder, teacher) or precision
+        assignment, engine = Assignment(model, device, precision), None
         if settings.engine != "exact":
-            inputs = spool = stack.enter_context(spooled(inputs))
-            total = spool.rows
-            scratch = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="longtail-")))
+            # In the cache, since /tmp is often memory, and where a rerun clears what a kill left.
+            work = stack.enter_context(resumable_work("engines", fingerprint(folder.whole_name)))
+            inputs = spool = stack.enter_context(spooled(inputs, work))
+            total, scratch = spool.rows, work / "models"
+            shutil.rmtree(scratch, ignore_errors=True)
+            scratch.mkdir()
             engine = engines.obtain(
                 folder, assignment, teacher, spool, settings, scratch, overwrite=overwrite
             )
-            assignment = replace(assignment, engine=scratch if engine.steps else None)
+            if engine.steps:
+                device = "cpu" if engine.device == "cpu" else device
+                assignment = replace(assignment, device=device, engine=scratch)
         workers = stack.enter_context(executor(settings, assignment, total))
-        identity = (teacher, workers.placement.precision, *([engine.digest] if engine else []))
+        identity = Identity(teacher, workers.placement.precision, engine.digest if engine else None)
         labellers = [*engine.steps, TEACHER] if engine else []
         writer = ShardWriter(folder, description, identity, labellers, overwrite)
         with progress("labelling", "tweets", total) as bar:

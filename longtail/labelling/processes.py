@@ -26,7 +26,7 @@ class ProcessWorker:
             self._pipe.send((method, arguments))
             answer = self._pipe.recv()
         except (EOFError, OSError):
-            raise LostError from None
+            raise LostError("its process ended") from None
         if isinstance(answer, Exception):
             raise answer
         return answer
@@ -48,7 +48,7 @@ def _serve(assignment: Assignment, pipe: Connection) -> None:
         try:
             labeller = labeller or Labeller(assignment)
             pipe.send(getattr(labeller, method)(*arguments))
-        except LongtailError as error:
+        except (LongtailError, OSError) as error:
             pipe.send(error)
         except Exception:
             pipe.send(RuntimeError(f"a worker failed:\n{traceback.format_exc()}"))

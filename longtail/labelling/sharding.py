@@ -3,6 +3,7 @@
 from collections import Counter, deque
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
+from typing import NamedTuple, get_args
 
 import numpy as np
 import pyarrow as pa
@@ -10,6 +11,7 @@ import pyarrow.parquet as pq
 from tqdm import tqdm
 
 from longtail import shards
+from longtail.hardware import Precision
 from longtail.labelling.executors import Executor
 from longtail.labelling.folder import Folder
 from longtail.labelling.labeller import Scores
@@ -19,7 +21,18 @@ from longtail.scoring.folder import Description
 from longtail.scoring.predictions import prediction_rows
 
 LABELLED_BY = "labelled_by"
-_STAMP = b"longtail.fingerprint"
+_STAMP, _MODEL, _PRECISION = "longtail.fingerprint", "longtail.model", "longtail.precision"
+
+
+class Identity(NamedTuple):
+    """All that decides a row besides its tweet."""
+
+    model: str
+    precision: str
+    engine: str | None
+
+    def stamp(self, tweets: pa.Table) -> str:
+        return fingerprint(*filter(None, self), tweets.to_pydict())
 
 
 @dataclass
@@ -37,7 +50,7 @@ class _Unfinished:
 class ShardWriter:
     folder: Folder
     model: Description
-    identity: tuple[str, ...]  # all that decides a row besides its tweet
+    identity: Identity
     labellers: list[str]  # the chain's names; none if rows are not to carry them
     overwrite: bool
     sizes: list[int] = field(default_factory=list)
@@ -51,7 +64,7 @@ class ShardWriter:
 
         def tasks() -> Iterator[list[str]]:
             for tweets in inputs:
-                number, stamp = len(self.sizes), fingerprint(*self.identity, tweets.to_pydict())
+                number, stamp = len(self.sizes), self.identity.stamp(tweets)
                 self.sizes.append(len(tweets))
                 if self._keep(number, stamp):
                     _skip(bar, len(tweets))
@@ -80,7 +93,7 @@ class ShardWriter:
     def _keep(self, number: int, stamp: str) -> bool:
         name = shards.shard_name(number)
         table = _read(self.folder, name)
-        if table is not None and _stamp_of(table) == stamp:
+        if table is not None and _fact(table, _STAMP) == stamp:
             self._count(table)
             self.reused += 1
             return True
@@ -97,7 +110,9 @@ class ShardWriter:
         others = {LABELLED_BY: pa.array(self.labellers).take(steps)} if self.labellers else {}
         table = prediction_rows(self.model, shard.tweets, probabilities, **others)
         content = pa.BufferOutputStream()
-        stamped = table.replace_schema_metadata({_STAMP: shard.stamp})
+        model, precision, _ = self.identity
+        facts = {_STAMP: shard.stamp, _MODEL: model, _PRECISION: precision}
+        stamped = table.replace_schema_metadata(facts)
         pq.write_table(stamped, content, write_page_checksum=True)
         self.folder.remove(shards.MANIFEST)
         self.folder.write(shards.shard_name(shard.number), content.getvalue().to_pybytes())
@@ -130,8 +145,16 @@ def refuse_strangers(folder: Folder) -> None:
             raise another_jobs(folder, name)
 
 
-def _stamp_of(table: pa.Table) -> str:
-    return (table.schema.metadata or {}).get(_STAMP, b"").decode(errors="replace")
+def precision_begun_in(folder: Folder, model: str) -> str | None:
+    """The precision of the first shard, if it is this network's."""
+    table = _read(folder, shards.shard_name(0))
+    if table is None or _fact(table, _MODEL) != model:
+        return None
+    return found if (found := _fact(table, _PRECISION)) in get_args(Precision) else None
+
+
+def _fact(table: pa.Table, key: str) -> str:
+    return (table.schema.metadata or {}).get(key.encode(), b"").decode(errors="replace")
 
 
 def _read(folder: Folder, name: str) -> pa.Table | None:

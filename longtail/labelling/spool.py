@@ -3,6 +3,7 @@
 import tempfile
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
+from pathlib import Path
 from typing import IO
 
 import numpy as np
@@ -41,6 +42,6 @@ class Spool:
 
 
 @contextmanager
-def spooled(tables: Iterable[pa.Table]) -> Iterator[Spool]:
-    with tempfile.TemporaryFile() as file:  # nameless, so not even a kill leaves it
+def spooled(tables: Iterable[pa.Table], folder: Path) -> Iterator[Spool]:
+    with tempfile.TemporaryFile(dir=folder) as file:  # nameless, so not even a kill leaves it
         yield Spool(tables, file)

@@ -9,6 +9,7 @@ import numpy as np
 import torch
 
 from longtail import architectures
+from longtail.hub import from_pretrained
 from longtail.labelling import onnx_runtime, prepacking
 from longtail.labelling.distilling import distil
 from longtail.labelling.labeller import Assignment
@@ -123,6 +124,13 @@ def fit_steps(
                 bar.update(len(part))
             scores[name] = np.vstack(parts)
     return scores, costs
+
+
+def fetch_small_encoder(arch: str, settings: LabellingSettings) -> None:
+    if arch == "bert" and settings.engine == "cascade" and settings.small_encoder:
+        from transformers import AutoModel
+
+        from_pretrained(AutoModel, settings.small_encoder)
 
 
 def drop_unused(engine: Path, used: list[str]) -> None:

@@ -1,6 +1,7 @@
 """Writing files and folders so that they appear whole or not at all."""
 
 import csv
+import glob
 import json
 import os
 import shutil
@@ -36,7 +37,8 @@ def whole_file(target: Path) -> Iterator[Path]:
 def whole_folder(target: Path) -> Iterator[Path]:
     """Yield an empty folder to fill, which replaces `target` if the block succeeds."""
     partial = _beside(target)
-    shutil.rmtree(partial, ignore_errors=True)
+    for leftover in partial.parent.glob(f".{glob.escape(target.name)}{PARTIAL}*"):  # of a kill
+        shutil.rmtree(leftover, ignore_errors=True)
     partial.mkdir()
     try:
         yield partial

@@ -41,8 +41,8 @@ def locate(place: str | Path) -> Path | Url:
     from fsspec.core import url_to_fs
 
     try:
-        # Another machine may write there, so listings must not be remembered.
-        url = Url(*url_to_fs(place, use_listings_cache=False))
+        url = Url(*url_to_fs(place))
+        url.system.dircache.use_listings_cache = False  # another machine may write there
         url.exists()
     except Exception as error:  # each file system raises its own kinds
         raise LongtailError(

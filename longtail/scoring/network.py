@@ -30,7 +30,12 @@ def _without_tf32() -> Iterator[None]:
 class NetworkScorer:
     def __init__(self, net: Network, device: str, precision: str) -> None:
         self.device, self.precision = hardware.choose(device, precision)
-        self.net = net.to(self.device).eval()
+        try:
+            self.net = net.to(self.device).eval()
+        except torch.OutOfMemoryError:
+            raise LongtailError(
+                f"{self.device} has no memory for the model; free some, or choose cpu"
+            ) from None
         self._kind = torch.device(self.device).type
         self._token_budget = TOKEN_BUDGET[self._kind]
 

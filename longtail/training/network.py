@@ -8,6 +8,7 @@ from typing import Any
 
 import torch
 from pytorch_lightning import Callback, Trainer
+from pytorch_lightning.utilities.exceptions import SIGTERMException
 from pytorch_lightning.utilities.warnings import PossibleUserWarning
 
 from longtail import architectures, hardware
@@ -18,6 +19,7 @@ from longtail.text.vector_table import VectorTable
 from longtail.training.blocks import Blocks, Rows
 from longtail.training.data import Steps, Tweets
 from longtail.training.examples import Examples, gold_draws
+from longtail.training.launchers import launch
 from longtail.training.module import Classifier
 from longtail.training.plan import Plan
 from longtail.training.settings import Loop, Recipe
@@ -80,7 +82,9 @@ def fit_network(
     """The network at its kept check and the run's record; None in DDP's other processes."""
     assert recipe.loop is not None
     settings, loop = recipe.model_settings(), recipe.loop
-    device, precision, processes = placement(loop)
+    device, precision, devices = placement(loop)
+    machines, launcher = launch(devices)
+    processes = machines * devices
     torch.manual_seed(recipe.seed)
     net = architectures.network_type(recipe.arch).create(settings, classes, vectors).train()
     blocks = Blocks.encode(net, pseudo, work / "tokens")
@@ -108,7 +112,9 @@ def fit_network(
         warnings.filterwarnings("ignore", category=FutureWarning, module="pytorch_lightning")
         trainer = Trainer(
             accelerator=accelerator,
-            devices=[int(index)] if index else processes,
+            devices=[int(index)] if index else devices,
+            num_nodes=machines,
+            plugins=[launcher],
             strategy="ddp" if processes > 1 else "auto",
             precision=_LIGHTNING_PRECISION[precision],
             max_epochs=settings.epochs * plan.rounds_per_epoch,
@@ -125,12 +131,16 @@ def fit_network(
         if trainer.is_global_zero:
             rows = gold_rows + pseudo_rows
             log.info("%s: %d tweets, on %s in %s", recipe.arch, rows, device, precision)
-        trainer.fit(
-            module,
-            Tweets(Steps(plan, Rows.encode(net, gold), blocks), Rows.encode(net, validation)),
-            ckpt_path=checkpoint if checkpoint.exists() else None,
-            weights_only=True,
-        )
+        try:
+            trainer.fit(
+                module,
+                Tweets(Steps(plan, Rows.encode(net, gold), blocks), Rows.encode(net, validation)),
+                ckpt_path=checkpoint if checkpoint.exists() else None,
+                weights_only=True,
+            )
+        except SIGTERMException:  # Lightning's own exit status for it is 0, as if all were done
+            log.error("stopped; run the same command to resume")
+            raise SystemExit(143) from None
     if not trainer.is_global_zero:
         return None
     net.load_state_dict(module.kept_weights)

@@ -10,24 +10,34 @@ from pathlib import Path
 import pyarrow.parquet as pq
 
 from longtail.corpora.tables.files import File, open_binary, plain_name
+from longtail.runtime.urls import Url
 
+_BLOCK = 2**20
 _DAMAGED = (OSError, EOFError, ValueError, zipfile.BadZipFile, zlib.error, lzma.LZMAError)
 
 
 def estimate_rows(files: Iterable[File]) -> int | None:
-    """Parquet's own count, or the lines. None if one file is a pipe, a workbook or unreadable."""
+    """Parquet's own count, or the lines. None if that is unknown, or would take a download."""
     total = 0
     for file in files:
         suffix = plain_name(file).suffix.lower()
         is_pipe = str(file) == "-" or (isinstance(file, Path) and not file.is_file())
-        if is_pipe or suffix in (".xlsx", ".xlsm"):
+        if (
+            is_pipe
+            or suffix in (".xlsx", ".xlsm")
+            or (isinstance(file, Url) and suffix != ".parquet")
+        ):
             return None
         try:
             with open_binary(file) as stream:
                 if suffix == ".parquet":
                     total += pq.ParquetFile(stream).metadata.num_rows
-                else:
-                    total += sum(b.count(b"\n") for b in iter(partial(stream.read, 2**20), b""))
+                    continue
+                for block in iter(partial(stream.read, _BLOCK), b""):
+                    lines = block.count(b"\n")
+                    if not lines and len(block) == _BLOCK:
+                        return None  # a JSON array on one line
+                    total += lines
         except _DAMAGED:
             return None  # the reader says what is wrong
     return total
