@@ -26,7 +26,7 @@ $(READY): requirements.txt pyproject.toml
 	@$(PYTHON) -c 'import sys; sys.version_info >= (3, 11) or sys.exit("longtail needs Python 3.11 or later; name one, as in: make PYTHON=python3.12")'
 	test -x "$(BIN)/python" || $(PYTHON) -m venv "$(VENV)"
 	$(if $(TORCH_INDEX),"$(BIN)/python" -m pip install --index-url "$(TORCH_INDEX)" "$$(grep '^torch==' requirements.txt)")
-	"$(BIN)/python" -m pip install --requirement requirements.txt
+	"$(BIN)/python" -m pip install --no-compile --requirement requirements.txt
 	"$(BIN)/python" -m pip install --no-deps --editable .
 	touch "$@"
 
@@ -39,7 +39,7 @@ lint: $(READY)
 	"$(BIN)/mypy"
 
 test: lint
-	"$(BIN)/python" -m pytest --numprocesses 2 --dist loadfile
+	"$(BIN)/python" -m pytest --numprocesses 2 --dist loadfile --no-loadscope-reorder
 
 test-gpu: $(READY)
 	"$(BIN)/python" -m pytest tests/test_cuda.py --require-cuda

@@ -13,7 +13,9 @@ stages:
       - stages/stage.py
       - longtail/__init__.py
       - longtail/analysis/metrics.py
+      - longtail/analysis/settings.py
       - longtail/architectures.py
+      - longtail/behaviour/settings.py
       - longtail/corpora/catalogue.py
       - longtail/corpora/data_settings.py
       - longtail/corpora/downloads.py
@@ -29,6 +31,7 @@ stages:
       - longtail/labelling/settings.py
       - longtail/nets
       - longtail/runtime
+      - longtail/scoring/folder.py
       - longtail/scoring/linear.py
       - longtail/scoring/ngrams.py
       - longtail/scoring/settings.py
@@ -224,17 +227,21 @@ stages:
       - longtail/__init__.py
       - longtail/analysis/metrics.py
       - longtail/architectures.py
+      - longtail/corpora/met.py
       - longtail/corpora/splits.py
+      - longtail/corpora/twins.py
       - longtail/hardware.py
       - longtail/nets/parts/encoded.py
       - longtail/nets/parts/network.py
       - longtail/runtime
       - longtail/scoring/folder.py
+      - longtail/scoring/network.py
       - longtail/shards.py
       - longtail/text/markup.py
       - longtail/text/normalising
       - longtail/text/vector_table.py
       - longtail/training/blocks.py
+      - longtail/training/calibrating.py
       - longtail/training/data.py
       - longtail/training/examples.py
       - longtail/training/fit.py
@@ -258,17 +265,21 @@ stages:
       - longtail/__init__.py
       - longtail/analysis/metrics.py
       - longtail/architectures.py
+      - longtail/corpora/met.py
       - longtail/corpora/splits.py
+      - longtail/corpora/twins.py
       - longtail/hardware.py
       - longtail/nets/parts/encoded.py
       - longtail/nets/parts/network.py
       - longtail/runtime
       - longtail/scoring/folder.py
+      - longtail/scoring/network.py
       - longtail/shards.py
       - longtail/text/markup.py
       - longtail/text/normalising
       - longtail/text/vector_table.py
       - longtail/training/blocks.py
+      - longtail/training/calibrating.py
       - longtail/training/data.py
       - longtail/training/examples.py
       - longtail/training/fit.py
@@ -279,6 +290,46 @@ stages:
       - longtail/training/settings.py
     outs:
       - models/teacher
+
+  reseed:
+    cmd: python -m stages.reseed
+    params: [seeds]
+    deps:
+      - data/recipes/teacher.json
+      - data/inputs/teacher
+      - data/normalised
+      - data/vectors/teacher
+      - stages/one_seed.py
+      - stages/reseed.py
+      - stages/stage.py
+      - longtail/__init__.py
+      - longtail/analysis/metrics.py
+      - longtail/architectures.py
+      - longtail/corpora/met.py
+      - longtail/corpora/splits.py
+      - longtail/corpora/twins.py
+      - longtail/hardware.py
+      - longtail/nets/parts/encoded.py
+      - longtail/nets/parts/network.py
+      - longtail/runtime
+      - longtail/scoring/folder.py
+      - longtail/scoring/network.py
+      - longtail/shards.py
+      - longtail/text/markup.py
+      - longtail/text/normalising
+      - longtail/text/vector_table.py
+      - longtail/training/blocks.py
+      - longtail/training/calibrating.py
+      - longtail/training/data.py
+      - longtail/training/examples.py
+      - longtail/training/fit.py
+      - longtail/training/launchers.py
+      - longtail/training/module.py
+      - longtail/training/network.py
+      - longtail/training/plan.py
+      - longtail/training/settings.py
+    outs:
+      - models/seeds
 
   pseudo_label:
     cmd: python -m stages.pseudo_label
@@ -326,17 +377,21 @@ stages:
       - longtail/__init__.py
       - longtail/analysis/metrics.py
       - longtail/architectures.py
+      - longtail/corpora/met.py
       - longtail/corpora/splits.py
+      - longtail/corpora/twins.py
       - longtail/hardware.py
       - longtail/nets/parts/encoded.py
       - longtail/nets/parts/network.py
       - longtail/runtime
       - longtail/scoring/folder.py
+      - longtail/scoring/network.py
       - longtail/shards.py
       - longtail/text/markup.py
       - longtail/text/normalising
       - longtail/text/vector_table.py
       - longtail/training/blocks.py
+      - longtail/training/calibrating.py
       - longtail/training/data.py
       - longtail/training/examples.py
       - longtail/training/fit.py
@@ -350,18 +405,24 @@ stages:
 
   predict:
     cmd: python -m stages.predict
-    params: [predict]
+    params: [predict, evaluate.reference]
     deps:
       - data/recipes
       - data/splits
       - models/baseline
       - models/teacher
       - models/student
+      - models/seeds
+      - data/inputs/reference
       - stages/predict.py
       - stages/stage.py
       - longtail/__init__.py
+      - longtail/analysis/reference.py
+      - longtail/analysis/settings.py
       - longtail/architectures.py
+      - longtail/corpora/met.py
       - longtail/corpora/splits.py
+      - longtail/corpora/twins.py
       - longtail/hardware.py
       - longtail/nets/parts/encoded.py
       - longtail/nets/parts/network.py
@@ -377,8 +438,91 @@ stages:
     outs:
       - data/predictions
 
+  probes:
+    cmd: python -m stages.probes
+    params: [behaviour, evaluate.reference, fetch, hydrate.archives]
+    deps:
+      - data/inputs/reference
+      - data/splits
+      - data/pool
+      - stages/probes.py
+      - stages/stage.py
+      - longtail/__init__.py
+      - longtail/analysis/settings.py
+      - longtail/behaviour/dialect.py
+      - longtail/behaviour/evasion.py
+      - longtail/behaviour/gathering.py
+      - longtail/behaviour/probe.py
+      - longtail/behaviour/settings.py
+      - longtail/behaviour/transfer.py
+      - longtail/corpora/catalogue.py
+      - longtail/corpora/classes.py
+      - longtail/corpora/data_settings.py
+      - longtail/corpora/decay.py
+      - longtail/corpora/downloads.py
+      - longtail/corpora/files.tsv
+      - longtail/corpora/gold.py
+      - longtail/corpora/hydration
+      - longtail/corpora/listings.py
+      - longtail/corpora/met.py
+      - longtail/corpora/repeats.py
+      - longtail/corpora/splits.py
+      - longtail/corpora/tables
+      - longtail/corpora/twins.py
+      - longtail/runtime
+      - longtail/shards.py
+      - longtail/text/markup.py
+      - longtail/text/words.py
+    outs:
+      - data/probes.json
+
+  behaviour:
+    cmd: python -m stages.behaviour
+    params: [predict, evaluate.reference]
+    deps:
+      - data/inputs/reference
+      - data/recipes
+      - data/probes.json
+      - models/baseline
+      - models/teacher
+      - models/student
+      - stages/behaviour.py
+      - stages/stage.py
+      - longtail/__init__.py
+      - longtail/analysis/bootstrap.py
+      - longtail/analysis/calibration.py
+      - longtail/analysis/evaluation.py
+      - longtail/analysis/intervals.py
+      - longtail/analysis/metrics.py
+      - longtail/analysis/settings.py
+      - longtail/analysis/uncertainty.py
+      - longtail/analysis/uniqueness.py
+      - longtail/analysis/verdicts.py
+      - longtail/architectures.py
+      - longtail/behaviour/dialect.py
+      - longtail/behaviour/evasion.py
+      - longtail/behaviour/findings.py
+      - longtail/behaviour/probe.py
+      - longtail/hardware.py
+      - longtail/nets/parts/encoded.py
+      - longtail/nets/parts/network.py
+      - longtail/runtime
+      - longtail/scoring/folder.py
+      - longtail/scoring/model.py
+      - longtail/scoring/network.py
+      - longtail/scoring/settings.py
+      - longtail/text/markup.py
+      - longtail/text/normalising
+      - longtail/text/vector_table.py
+      - longtail/text/words.py
+    outs:
+      - metrics/behaviour_details.json: {cache: false}
+    metrics:
+      - metrics/behaviour.json: {cache: false}
+
   evaluate:
     cmd: python -m stages.evaluate
+    params: [evaluate.prevalence]
     deps:
       - data/splits
       - data/uniqueness
@@ -392,20 +536,30 @@ stages:
       - stages/stage.py
       - longtail/__init__.py
       - longtail/analysis/agreement.py
+      - longtail/analysis/bootstrap.py
+      - longtail/analysis/calibration.py
       - longtail/analysis/evaluation.py
       - longtail/analysis/metrics.py
+      - longtail/analysis/mistakes.py
       - longtail/analysis/results.py
+      - longtail/analysis/settings.py
+      - longtail/analysis/uncertainty.py
       - longtail/analysis/uniqueness.py
+      - longtail/analysis/verdicts.py
       - longtail/corpora/splits.py
       - longtail/runtime
       - longtail/scoring/folder.py
       - longtail/shards.py
     outs:
+      - data/mistakes.json
       - metrics/details.json: {cache: false}
+      - metrics/intervals.json: {cache: false}
+      - metrics/long_tail.json: {cache: false}
       - metrics/probabilities.csv: {cache: false}
       - plots/confusion.csv: {cache: false}
       - plots/precision_recall.csv: {cache: false}
       - plots/recall_by_uniqueness.csv: {cache: false}
+      - plots/reliability.csv: {cache: false}
       - plots/training.csv: {cache: false}
     metrics:
       - metrics/scores.json: {cache: false}
@@ -415,8 +569,12 @@ stages:
   report:
     cmd: python -m stages.report
     deps:
+      - data/mistakes.json
       - metrics/scores.json
       - metrics/details.json
+      - metrics/intervals.json
+      - metrics/long_tail.json
+      - metrics/behaviour_details.json
       - metrics/training.json
       - metrics/hydrate.json
       - metrics/split.json
@@ -425,6 +583,7 @@ stages:
       - plots/confusion.csv
       - plots/precision_recall.csv
       - plots/recall_by_uniqueness.csv
+      - plots/reliability.csv
       - plots/training.csv
       - stages/report.py
       - stages/stage.py
@@ -433,17 +592,25 @@ stages:
       - longtail/analysis/intervals.py
       - longtail/analysis/metrics.py
       - longtail/corpora/tables
+      - longtail/reporting/audit.py
+      - longtail/reporting/behaviour.py
+      - longtail/reporting/document.py
+      - longtail/reporting/page.py
       - longtail/reporting/pictures.py
       - longtail/reporting/style.py
       - longtail/reporting/summary.py
       - longtail/reporting/tables.py
+      - longtail/reporting/templates/report.css
       - longtail/runtime
       - longtail/text/markup.py
     outs:
+      - report.html
       - metrics/report.md: {cache: false}
       - plots/confusion.png: {cache: false}
       - plots/precision_recall.png: {cache: false}
       - plots/recall_by_uniqueness.png: {cache: false}
+      - plots/reliability.png: {cache: false}
+      - plots/hatecheck.png: {cache: false}
       - plots/training.png: {cache: false}
 
 plots:
@@ -477,6 +644,13 @@ plots:
       template: longtail/reporting/templates/curves.json
       x: bin
       y: {plots/recall_by_uniqueness.csv: recall}
+  - reliability:
+      title: Share that is hateful at each probability
+      template: longtail/reporting/templates/curves.json
+      x: probability
+      y: {plots/reliability.csv: hateful_share}
+  - plots/reliability.png
+  - plots/hatecheck.png
   - plots/uniqueness.png
   - plots/recall_by_uniqueness.png
   - plots/confusion.png

@@ -1,6 +1,7 @@
 # Every setting of the pipeline. Try one with `dvc exp run -S key=value`.
 
 seed: 0  # for training, trained vectors and the pool's sample
+seeds: []  # the teacher is also trained with each of these, and comparisons then allow for their luck
 
 data:
   # olid, olid_b, olid_c, dt, davidson, wz, wz_pj, wz_s_amt, wz_s_exp, wz_s_gb, waseem, founta,
@@ -237,6 +238,10 @@ train:  # for teacher and student alike
   checks_per_epoch: 2  # validations, each with a checkpoint to resume from
   patience: 2  # epochs without a better validation macro F1 before stopping; null never stops
   keep: best  # the weights of the best check, or of the last
+  calibrate: true  # fit the probabilities to the validation set; the baseline's too
+  # The hateful classes' threshold, chosen on validation: for the best macro_f1 or hate_f1, or for a
+  # precision such as 0.9. even gives the likeliest class.
+  threshold: macro_f1
   device: auto  # cpu, cuda or cuda:N
   devices: auto  # processes under DDP; auto is every GPU, or one on a CPU
   precision: auto  # fp32, bf16 or fp16; auto is the device's fastest
@@ -266,3 +271,18 @@ student:
 predict:
   device: auto
   precision: fp32
+
+evaluate:
+  prevalence: 0.01  # precision is also given as it would be at this share of hate
+  reference: null  # an older model folder, to score on today's test sets beside the teacher
+
+behaviour:
+  hatecheck: true
+  dialect: true
+  dialect_tweets: 400  # the most harmless tweets of each dialect from each set
+  evasion: true
+  evasion_tweets: 300  # the most hateful test tweets to disguise
+  transfer:  # other data sets, each with the classes that a model should flag; null leaves one out
+    davidson: [hate, offensive]
+    olid: ["OFF"]
+  transfer_tweets: 1500  # the most from each

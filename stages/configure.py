@@ -4,6 +4,8 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from longtail import hardware
+from longtail.analysis.settings import EvaluateSettings
+from longtail.behaviour.settings import BehaviourSettings
 from longtail.corpora.data_settings import DataSettings
 from longtail.corpora.downloads import FetchSettings
 from longtail.corpora.hydration.settings import HydrateSettings, mirrored_archives
@@ -15,7 +17,8 @@ from longtail.runtime.errors import LongtailError
 from longtail.runtime.links import link_inputs
 from longtail.runtime.locations import project_path
 from longtail.runtime.outputs import whole_folder, write_json, write_text
-from longtail.runtime.params import Params
+from longtail.runtime.params import Params, Seed
+from longtail.scoring.folder import read_description
 from longtail.scoring.settings import ScoringSettings
 from longtail.training.recipes import read_recipes, vector_request
 from longtail.training.settings import Recipe
@@ -64,7 +67,14 @@ def check_scoring(params: Params, teachers: Iterable[str]) -> None:
 
 
 def main(params: Params, out: Path) -> None:
-    params.allow_only("", SECTIONS)
+    params.allow_only("", [*SECTIONS, "seeds", "evaluate", "behaviour"])
+    params.get("seeds", list[Seed])
+    params.get("behaviour", BehaviourSettings)
+    reference = params.get("evaluate", EvaluateSettings).own_paths()
+    for path in reference:
+        read_description(path)
+        if path.resolve().is_relative_to(project_path("models").resolve()):
+            raise LongtailError(f"evaluate.reference: this run replaces {path}; copy it elsewhere")
     read_split(params)
     recipes = read_recipes(params)
     check_scoring(params, [recipes["teacher"].arch])
@@ -72,6 +82,7 @@ def main(params: Params, out: Path) -> None:
 
     with whole_folder(out / "data/inputs") as links, whole_folder(out / "data/recipes") as folder:
         link_data(params, links)
+        link_inputs(links / "reference", reference)
         vector_paths = (path for request in requests.values() for path in request.own_paths())
         link_inputs(links / "vectors", list(dict.fromkeys(vector_paths)))
         for role, recipe in recipes.items():

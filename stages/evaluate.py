@@ -2,10 +2,14 @@
 
 from pathlib import Path
 
+import pyarrow as pa
 import pyarrow.parquet as pq
 
 from longtail.analysis.agreement import solid_agreement
-from longtail.analysis.results import outcome_of, write_results, write_training
+from longtail.analysis.evaluation import Outcome
+from longtail.analysis.mistakes import surest_mistakes
+from longtail.analysis.results import outcome_of, write_details, write_scores, write_training
+from longtail.analysis.settings import EvaluateSettings
 from longtail.corpora.splits import Splits
 from longtail.runtime.outputs import read_json, write_json
 from longtail.runtime.params import Params
@@ -16,20 +20,25 @@ from stages.stage import run
 
 def main(params: Params, out: Path) -> None:
     splits = Splits.load(out / "data/splits")
-    models = trained_roles(out / "models")
-    outcomes = {
-        test: {
-            role: outcome_of(
-                splits,
-                test,
-                pq.ParquetFile(out / f"data/predictions/{role}/{test}.parquet").read(),
-                uniqueness["bin"].to_numpy(),
-            )
-            for role in models
-        }
+    models, predictions = trained_roles(out / "models"), out / "data/predictions"
+    names = read_json(predictions / "models.json")
+
+    def outcome(test: str, name: str, uniqueness: pa.Table) -> Outcome:
+        table = pq.ParquetFile(predictions / name / f"{test}.parquet").read()
+        return outcome_of(splits, test, table, uniqueness["bin"].to_numpy())
+
+    runs = {
+        test: {role: {n: outcome(test, n, uniqueness) for n in own} for role, own in names.items()}
         for test, uniqueness in Splits.load(out / "data/uniqueness").tests.items()
     }
-    write_results(out, splits, outcomes)
+    write_scores(out, runs, params.get("evaluate", EvaluateSettings).prevalence)
+    write_details(out, splits, runs)
+    mistakes = [
+        {"test_set": test, **mistake}
+        for test, table in splits.tests.items()
+        for mistake in surest_mistakes(runs[test]["teacher"]["teacher"], table["text"].to_pylist())
+    ]
+    write_json(out / "data/mistakes.json", mistakes)
     write_training(out, {role: read_json(path / TRAINING_RECORD) for role, path in models.items()})
     shards = zip(
         read_shards(out / "data/pool", ["average"]),

@@ -4,9 +4,11 @@ from pathlib import Path
 
 import pyarrow.parquet as pq
 
+from longtail.analysis.reference import check_reference
+from longtail.analysis.settings import EvaluateSettings
 from longtail.corpora.splits import Splits
 from longtail.runtime.console import progress
-from longtail.runtime.outputs import whole_folder
+from longtail.runtime.outputs import read_json, whole_folder, write_json
 from longtail.runtime.params import Params
 from longtail.scoring.folder import trained_roles
 from longtail.scoring.model import Model
@@ -15,17 +17,29 @@ from longtail.scoring.settings import ScoringSettings
 from stages.stage import run
 
 
+def models_by_role(params: Params, models: Path) -> dict[str, dict[str, Path]]:
+    found = {role: {role: path} for role, path in trained_roles(models).items()}
+    for seed in read_json(models / "seeds/seeds.json"):
+        found["teacher"][f"teacher_seed{seed}"] = models / "seeds" / seed
+    for path in params.get("evaluate", EvaluateSettings).own_paths():
+        found["reference"] = {"reference": path}
+    return found
+
+
 def main(params: Params, out: Path) -> None:
-    settings = params.get("predict", ScoringSettings)
-    tests = Splits.load(out / "data/splits").tests
+    settings, splits = params.get("predict", ScoringSettings), Splits.load(out / "data/splits")
+    roles = models_by_role(params, out / "models")
+    if "reference" in roles:
+        check_reference(roles["reference"]["reference"], splits)
     with whole_folder(out / "data/predictions") as folder:
-        for role, path in trained_roles(out / "models").items():
+        write_json(folder / "models.json", {role: list(own) for role, own in roles.items()})
+        for name, path in (item for own in roles.values() for item in own.items()):
             model = Model.load(path, device=settings.device, precision=settings.precision)
-            (folder / role).mkdir()
-            with progress(role, "tweets", sum(map(len, tests.values()))) as bar:
-                for name, test in tests.items():
-                    table = predict_table(model, test, bar.update)
-                    pq.write_table(table, folder / role / f"{name}.parquet")
+            (folder / name).mkdir()
+            with progress(name, "tweets", sum(map(len, splits.tests.values()))) as bar:
+                for test, tweets in splits.tests.items():
+                    table = predict_table(model, tweets, bar.update)
+                    pq.write_table(table, folder / name / f"{test}.parquet")
 
 
 if __name__ == "__main__":

@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from longtail.reporting import pictures, summary
+from longtail.reporting import document, page, pictures, summary
 from longtail.runtime.outputs import read_json, write_text
 from longtail.runtime.params import Params
 from stages.stage import run
@@ -19,8 +19,12 @@ def main(params: Params, out: Path) -> None:
     pictures.draw_precision_recall(*files("precision_recall"), hate)
     pictures.draw_recall_by_uniqueness(*files("recall_by_uniqueness"), hate)
     pictures.draw_training(*files("training"))
-    write_text(metrics / "report.md", summary.report(metrics))
-    print(summary.score_table(metrics))
+    pictures.draw_reliability(*files("reliability"))
+    pictures.draw_hatecheck(plots / "hatecheck.png", read_json(metrics / "behaviour_details.json"))
+    parts, mistakes = summary.parts(metrics), read_json(out / "data/mistakes.json")
+    write_text(metrics / "report.md", document.as_markdown(parts))
+    write_text(out / "report.html", page.as_html(parts, plots, mistakes))
+    print(summary.score_table(metrics), end="")
 
 
 if __name__ == "__main__":

@@ -112,6 +112,8 @@ def quick_settings(checkpoint):
         "train.batch_size": 16,
         "train.checks_per_epoch": 1,
         "train.patience": None,
+        "train.calibrate": False,
+        "train.threshold": "even",
         "train.device": "cpu",
         "train.precision": "fp32",
     }

@@ -22,6 +22,11 @@ def pytest_addoption(parser):
     parser.addoption("--require-cuda", action="store_true", help="fail CUDA tests without a GPU")
 
 
+def pytest_collection_modifyitems(items):
+    """The longest file goes first, so that the other process has the rest to do meanwhile."""
+    items.sort(key=lambda item: item.path.name != "test_pipeline.py")
+
+
 def pytest_runtest_setup(item):
     if item.get_closest_marker("cuda"):
         import torch

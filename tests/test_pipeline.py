@@ -51,6 +51,8 @@ def built(tmp_path_factory, quick):
         "embed.sources.word2vec.width": 32,
         "embed.sources.word2vec.epochs": 40,
         "student.epochs": 3,
+        "train.calibrate": True,
+        "train.threshold": "macro_f1",
     }
     write_params(project.folder, quick | changes)
     project.run("git", "init")
@@ -89,7 +91,8 @@ def test_the_pipeline_the_command_and_the_library_agree(project):
     assert staged["p_OFF"].to_pylist() == list(library)
     assert [float(row["p_OFF"]) for row in csv.DictReader(io.StringIO(printed))] == list(library)
 
-    expected = f1_score(test["label"], library > 0.5, average="macro")
+    flagged = library > model.description.thresholds[1]
+    expected = f1_score(test["label"], flagged, average="macro")
     assert project.json("metrics/scores.json")["student"]["sample"]["macro_f1"] == round(
         expected, 4
     )
@@ -107,13 +110,15 @@ def test_git_gets_results_but_no_tweets_or_models(project):
     content = b"".join((project.folder / name).read_bytes() for name in results)
     assert not [row for row in sample_rows() if row["text"].encode() in content]
     assert b"idiot" not in content
+    assert (project.folder / "report.html").exists()
+    assert not project.run("git", "ls-files", "report.html").stdout
 
 
 def test_dvc_renders_every_plot(project):
     shown = json.loads(project.run("dvc", "plots", "show", "--json").stdout)
     assert "errors" not in shown
     kinds = [renderers[0]["type"] for renderers in shown["data"].values()]
-    assert (kinds.count("vega"), kinds.count("image")) == (6, 5)
+    assert (kinds.count("vega"), kinds.count("image")) == (7, 7)
     project.run("dvc", "plots", "diff", "HEAD")
     assert "Precision against recall" in (project.folder / "dvc_plots/index.html").read_text()
 
@@ -121,7 +126,10 @@ def test_dvc_renders_every_plot(project):
 def test_an_edit_reruns_only_what_it_touches(project):
     project.append("longtail/reporting/pictures.py", "# edited\n")
     project.append("longtail/nets/bert.py", "# edited\n")
+    stale = project.run("longtail", "compare", "HEAD", "--fail-on-regression", fails=True).stdout
+    assert "older than its code: longtail/nets, longtail/reporting/pictures.py." in stale
     assert project.stages_run("repro") == {"configure", "report"}
+    project.run("longtail", "compare", "HEAD", "--fail-on-regression")
     project.append("longtail/nets/cnn_gru.py", "# edited\n")
     project.run("dvc", "repro", "configure")
     stale = json.loads(project.run("dvc", "status", "--json").stdout)
@@ -146,15 +154,24 @@ def test_an_unknown_architecture_stops_the_run_at_once(project):
     assert project.json("metrics/training.json")["teacher"]["arch"] == "cnn_gru"
 
 
-def test_an_experiment_in_a_copy_finds_the_users_files_and_shows_its_change(project):
+@pytest.fixture(scope="module")
+def experiment(built):
+    """The stages that an experiment called encoder ran."""
     changes = ["-S", "model.arch=bert", "-S", "student.arch=linear"]
-    stages = project.stages_run("exp", "run", "--temp", "--name", "encoder", *changes)
+    return built.stages_run("exp", "run", "--temp", "--name", "encoder", *changes)
+
+
+def test_an_experiment_in_a_copy_finds_the_users_files_and_shows_its_change(project, experiment):
+    stages = experiment
     assert {"train", "retrain"} <= stages
     assert not stages & {"split", "normalise", "pool", "baseline"}
     diff = json.loads(project.run("dvc", "metrics", "diff", "HEAD", "encoder", "--json").stdout)
     assert diff["metrics/training.json"]["teacher.arch"] == {"old": "cnn_gru", "new": "bert"}
     shown = csv.DictReader(io.StringIO(project.run("dvc", "exp", "show", "--csv").stdout))
     assert {row["Experiment"]: row["model.arch"] for row in shown}["encoder"] == "bert"
+    compared = project.run("longtail", "compare", "HEAD", "encoder").stdout
+    assert '| model.arch | "cnn_gru" | "bert" |' in compared
+    assert "older than its code" not in compared
 
 
 def test_a_users_folder_without_a_pool_reaches_the_report_and_may_grow(project):
@@ -162,11 +179,45 @@ def test_a_users_folder_without_a_pool_reaches_the_report_and_may_grow(project):
     rows = [row | {"author": row["label"]} for row in sample_rows()]
     (project.folder.parent / "own/1.jsonl").write_text("\n".join(map(json.dumps, rows)))
     changes = ["data.name=custom", "data.path=../own", "pool.name=none", "model.arch=linear"]
+    shutil.copytree(project.folder / "models/student", project.folder.parent / "older")
+    unmet = (json.dumps(row | {"text": f"{row['text']} again"}) for row in sample_rows()[:60])
+    (project.folder.parent / "test.jsonl").write_text("\n".join(unmet))
+    changes += ["data.test_path=../test.jsonl", "seeds=[0,1]", "evaluate.reference=../older"]
+    changes += [f"behaviour.{check}=false" for check in ("hatecheck", "dialect")]
+    changes += [f"behaviour.transfer.{name}=null" for name in ("davidson", "olid")]
     project.run("dvc", "exp", "run", *(word for change in changes for word in ("-S", change)))
-    assert list(project.json("metrics/scores.json")) == ["baseline", "teacher"]
+    assert list(project.json("metrics/scores.json")) == ["baseline", "teacher", "reference"]
     report = (project.folder / "metrics/report.md").read_text()
     assert "| custom | teacher |" in report
+    assert "the teacher's 2 seeds" in report
+    compared = project.run("longtail", "compare", "HEAD").stdout
+    assert "do not share the test set custom" in compared
+    assert "| custom | teacher | macro F1 |" in compared
+    assert "training seeds (1 before, 2 after)" in compared
     assert "1 of 1 known authors wrote 100.0% of class OFF" in report
     assert "errors" not in json.loads(project.run("dvc", "plots", "show", "--json").stdout)
     (project.folder.parent / "own/2.csv").write_text("text,label\nnew,NOT\n")
     assert set(json.loads(project.run("dvc", "status", "--json").stdout)) == {"hydrate"}
+
+
+def test_the_ci_script_compares_two_branches_in_a_fresh_clone(project, experiment, tmp_path):
+    name = "x;$(touch${IFS}ran)`touch${IFS}ran`<b>|x"
+    project.run("dvc", "exp", "branch", "encoder", "bert")
+    project.run("git", "branch", name)
+    project.run("git", "clone", "--branch", "bert", ".", tmp_path / "clone")
+    clone, script = Project(tmp_path / "clone"), ROOT / "scripts/compare.sh"
+
+    ours, params, metrics = clone.run("sh", script, name, tmp_path / "plots").stdout.split(
+        "<summary>"
+    )
+    assert ours.startswith(r"## workspace against x;$(touch${IFS}ran)\`touch${IFS}ran\`\<b\>\|x: ")
+    assert "| sample | teacher | macro F1 |" in ours
+    assert re.search(r"model\.arch +\| cnn_gru +\| bert", params)
+    assert "teacher.sample.calibration_error" in metrics
+    assert (tmp_path / "plots/index.html").exists()
+    assert not list(tmp_path.rglob("ran"))
+
+    clone.append("stages/train.py", "# edited\n")
+    failed = clone.run("sh", script, name, tmp_path / "plots", fails=True)
+    assert "older than its code: stages/train.py." in failed.stdout
+    assert failed.stdout.endswith("</details>\n")

@@ -56,6 +56,8 @@ def modules_in(package):
     [
         ("corpora", {"torch", "transformers"}),
         ("analysis", {"torch", "transformers"}),
+        ("behaviour", {"torch", "transformers"}),
+        ("comparing", {"torch", "sklearn", "dvc"}),
         ("reporting", {"torch", "transformers"}),
         ("scoring", {"pytorch_lightning", "dvc", "longtail/training", "matplotlib"}),
         ("labelling", {"pytorch_lightning", "dvc", "longtail/training", "matplotlib"}),

@@ -33,20 +33,21 @@ class Estimate:
 
 
 def bootstrap(
-    true: np.ndarray, predictions: Mapping[str, np.ndarray], class_count: int, hate: Sequence[int]
+    true: np.ndarray,
+    predictions: Mapping[str, np.ndarray],
+    class_count: int,
+    hate: Sequence[int],
+    seed: int = 0,
 ) -> dict[str, dict[str, Estimate]]:
     """Each model's headline scores, all on the same resamples of the tweets."""
     # Tweets that agree in class and in every answer are alike, so only their counts are drawn.
     answers = np.column_stack([true, *predictions.values()])
     kinds, counts = np.unique(answers, axis=0, return_counts=True)
-    drawn = np.random.default_rng(0).multinomial(len(true), counts / len(true), RESAMPLES)
+    drawn = np.random.default_rng(seed).multinomial(len(true), counts / len(true), RESAMPLES)
     estimates = {}
     for column, name in enumerate(predictions, start=1):
         cells = np.eye(class_count**2)[kinds[:, 0] * class_count + kinds[:, column]]
         matrices = (np.vstack([counts, drawn]) @ cells).reshape(-1, class_count, class_count)
-        whole, *resampled = (metrics.headline(matrix, hate) for matrix in matrices)
-        estimates[name] = {
-            score: Estimate(value, np.array([scores[score] for scores in resampled]))
-            for score, value in whole.items()
-        }
+        scores = metrics.headlines(matrices, hate).items()
+        estimates[name] = {score: Estimate(float(found[0]), found[1:]) for score, found in scores}
     return estimates

@@ -9,11 +9,12 @@ import numpy as np
 import pyarrow as pa
 from sklearn.metrics import average_precision_score, precision_recall_curve
 
-from longtail.analysis import metrics
-from longtail.analysis.uniqueness import BINS, count_by_bin
+from longtail.analysis import calibration, metrics
+from longtail.analysis.uniqueness import BINS, NO_WORDS, count_by_bin
 from longtail.runtime.fingerprints import fingerprint
 
 DIGITS = 4
+_TAIL_BIN = BINS.index("0.2")
 _RECALLS = np.linspace(0.02, 1, 50)
 
 
@@ -32,6 +33,34 @@ class Outcome:
     @property
     def matrix(self) -> np.ndarray:
         return metrics.confusion(self.true, self.predicted, len(self.classes))
+
+    @property
+    def hateful(self) -> np.ndarray:
+        return np.isin(self.true, self.hate)
+
+    @property
+    def hate_probability(self) -> np.ndarray:
+        return self.probabilities[:, self.hate].sum(axis=1)
+
+    @property
+    def in_tail(self) -> np.ndarray:
+        """The hateful tweets with few words of their own class."""
+        return self.hateful & (self.bins != NO_WORDS) & (self.bins <= _TAIL_BIN)
+
+    def gains_over(self, other: "Outcome") -> dict[str, dict[str, int]]:
+        """For each bin that has hateful tweets: those found here alone, and by `other` alone."""
+        ours, theirs = (self.hateful & (o.predicted == self.true) for o in (self, other))
+        groups = (self.hateful, ours & ~theirs, theirs & ~ours)
+        counts = zip(BINS, *(count_by_bin(self.bins[rows]) for rows in groups), strict=True)
+        return {
+            name: {"tweets": tweets, "won": won, "lost": lost, "net": won - lost}
+            for name, tweets, won, lost in counts
+            if tweets
+        }
+
+    def reliability_rows(self) -> Iterator[tuple[float, float, int]]:
+        for said, seen, size in calibration.reliability(self.hate_probability, self.hateful):
+            yield round(said, DIGITS), round(seen, DIGITS), size
 
     def scores(self) -> dict[str, float]:
         constant = np.full_like(self.true, self.majority)
@@ -95,9 +124,15 @@ def anonymous_order(test: pa.Table) -> tuple[list[int], str]:
     return sorted(range(len(keys)), key=keys.__getitem__), fingerprint(sorted(keys))
 
 
-def anonymous_rows(outcomes: Mapping[str, Outcome], order: list[int]) -> Iterator[list[int | str]]:
-    """For each test tweet, its class's index and then each model's probabilities."""
-    true = next(iter(outcomes.values())).true
-    probabilities = np.hstack([outcome.probabilities for outcome in outcomes.values()])
-    for row in order:
-        yield [int(true[row]), *(f"{value:.5f}" for value in probabilities[row])]
+def anonymous_columns(runs: Mapping[str, Mapping[str, Outcome]]) -> dict[str, list[int | str]]:
+    """The class's index, and each model's probabilities and label; of further seeds, the label.
+
+    `runs` is keyed by role, then by the name of each of its models.
+    """
+    columns: dict[str, list[int | str]] = {}
+    for role, own in runs.items():
+        columns["class"] = own[role].true.tolist()
+        for index, values in enumerate(own[role].probabilities.T):
+            columns[f"{role}_{index}"] = [f"{value:.5f}" for value in values]
+    models = (item for own in runs.values() for item in own.items())
+    return columns | {f"{name}_label": outcome.predicted.tolist() for name, outcome in models}

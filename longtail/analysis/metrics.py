@@ -11,12 +11,12 @@ def confusion(true: np.ndarray, predicted: np.ndarray, class_count: int) -> np.n
 
 
 def _ratio(part: np.ndarray, whole: np.ndarray) -> np.ndarray:
-    return np.divide(part, whole, out=np.zeros(len(part)), where=whole > 0)
+    return np.divide(part, whole, out=np.zeros(np.shape(part)), where=whole > 0)
 
 
 def per_class(matrix: np.ndarray) -> dict[str, np.ndarray]:
-    """Precision, recall and F1 of each class; zero where undefined."""
-    hits, true, predicted = matrix.diagonal(), matrix.sum(axis=1), matrix.sum(axis=0)
+    """Precision, recall and F1 of each class, in a matrix or a stack; zero where undefined."""
+    hits, true, predicted = matrix.diagonal(0, -2, -1), matrix.sum(axis=-1), matrix.sum(axis=-2)
     return {
         "precision": _ratio(hits, predicted),
         "recall": _ratio(hits, true),
@@ -24,17 +24,26 @@ def per_class(matrix: np.ndarray) -> dict[str, np.ndarray]:
     }
 
 
+def _mean_f1(matrix: np.ndarray, classes: Sequence[int] | None) -> np.ndarray:
+    counted = matrix.sum(axis=-1) + matrix.sum(axis=-2) > 0
+    if classes is not None:
+        counted &= np.isin(np.arange(matrix.shape[-1]), classes)
+    return _ratio((per_class(matrix)["f1"] * counted).sum(axis=-1), counted.sum(axis=-1))
+
+
 def macro_f1(matrix: np.ndarray, classes: Sequence[int] | None = None) -> float:
     """The mean F1 of `classes`, or of all, less any that is neither present nor predicted."""
-    counted = np.flatnonzero(matrix.sum(axis=0) + matrix.sum(axis=1))
-    if classes is not None:
-        counted = np.intersect1d(counted, classes)
-    return float(per_class(matrix)["f1"][counted].mean()) if len(counted) else 0.0
+    return float(_mean_f1(matrix, classes))
+
+
+def headlines(matrices: np.ndarray, hate: Sequence[int]) -> dict[str, np.ndarray]:
+    """Each headline score, for each of a stack of matrices."""
+    return {
+        "macro_f1": _mean_f1(matrices, None),
+        "micro_f1": matrices.trace(0, -2, -1) / matrices.sum(axis=(-2, -1)),
+        "hate_f1": _mean_f1(matrices, hate),
+    }
 
 
 def headline(matrix: np.ndarray, hate: Sequence[int]) -> dict[str, float]:
-    return {
-        "macro_f1": macro_f1(matrix),
-        "micro_f1": float(matrix.trace() / matrix.sum()),
-        "hate_f1": macro_f1(matrix, hate),
-    }
+    return {name: float(value) for name, value in headlines(matrix, hate).items()}

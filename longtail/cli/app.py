@@ -4,6 +4,7 @@ import sys
 
 from typer import Typer
 
+from longtail.cli.compare import compare
 from longtail.cli.forget import forget
 from longtail.cli.hydrate import hydrate
 from longtail.cli.label import label
@@ -20,7 +21,7 @@ def main() -> None:
         pretty_exceptions_enable=False,
         rich_markup_mode=None,
     )
-    for command in (predict, label, normalise, hydrate, forget):
+    for command in (predict, label, compare, normalise, hydrate, forget):
         app.command()(command)
     sys.stdout.reconfigure(encoding="utf-8")  # type: ignore[union-attr]
     with reporting_errors():

@@ -14,9 +14,7 @@ CUSTOM = "custom"
 
 def _class_name(value: Any) -> Any:
     if isinstance(value, bool):
-        raise ValueError(
-            "YAML reads OFF, no, true and the like as booleans; put the name in quotes"
-        )
+        raise ValueError("YAML reads true and false as booleans; put the name in quotes")
     return str(value) if isinstance(value, int | float) else value
 
 

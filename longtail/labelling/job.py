@@ -76,6 +76,7 @@ def label_into(
             "model": teacher,
             "engine": settings.engine,
             **workers.placement._asdict(),
+            "thresholds": description.thresholds,
             "labels": {name: writer.labels[name] for name in description.classes},
         }
         if engine:

@@ -81,8 +81,9 @@ class Labeller:
     def run(self, prepared: Prepared) -> Scores:
         texts, encoded, rows = prepared
         steps = np.full(len(texts), len(self._steps), np.int8)
+        calibrate = self._model.description.calibrate
         if encoded is None:
-            return Scores(self._model.scorer.probabilities(texts)[rows], steps[rows])
+            return Scores(calibrate(self._model.scorer.probabilities(texts))[rows], steps[rows])
         probabilities = np.empty((len(texts), len(self._model.classes_)))
         waiting = np.arange(len(texts))
         for place, step in enumerate(self._steps):
@@ -92,7 +93,7 @@ class Labeller:
                 probabilities[waiting[sure]], steps[waiting[sure]] = found[sure], place
                 waiting = waiting[~sure]
         if len(waiting):
-            probabilities[waiting] = self._teacher(encoded.take(waiting))
+            probabilities[waiting] = calibrate(self._teacher(encoded.take(waiting)))
         return Scores(probabilities[rows], steps[rows])
 
     def label(self, raw: list[str]) -> Scores:

@@ -55,7 +55,8 @@ def load_step(name: str, engine: Path, teacher: Model) -> Step:
         raise LongtailError("this job was begun with the int8 extra; install it on every machine")
     if name == INT8:
         int8 = OnnxScorer((folder / _GRAPH).read_bytes())
-        return lambda _, encoded: int8.score(encoded)
+        # The other steps learnt from scores that were calibrated already.
+        return lambda _, encoded: teacher.description.calibrate(int8.score(encoded))
     classes = teacher.description.classes
     net = architectures.network_type("bert").load(_settings(teacher, str(folder)), classes, folder)
     score: Callable[[Encoded], np.ndarray]

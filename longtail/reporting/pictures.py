@@ -4,6 +4,7 @@ import csv
 from collections import defaultdict
 from collections.abc import Sequence
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -100,3 +101,40 @@ def draw_training(target: Path, rows: Rows) -> None:
                 axes.legend(loc="upper center", bbox_to_anchor=(0.5, -0.2), ncols=2)
             else:
                 axes.text(0.5, 0.5, "no network was trained", ha="center")
+
+
+def draw_reliability(target: Path, rows: Rows) -> None:
+    tests, title = _by(rows, "test_set"), "Reliability, with 95% Wilson intervals"
+    with picture(target, title, 1, len(tests), (4.0, 3.6)) as grid:
+        for axes, (test, panel) in zip(grid.flat, tests.items(), strict=True):
+            axes.plot([0, 1], [0, 1], ":", color="black", linewidth=0.8)
+            for role, points in _by(panel, "role").items():
+                said, seen = _numbers(points, "probability"), _numbers(points, "hateful_share")
+                errors = np.abs(np.array(wilson_interval(seen, _numbers(points, "tweets"))) - seen)
+                style = {"fmt": "o-", "markersize": 3, "linewidth": 1, "elinewidth": 0.5}
+                axes.errorbar(said, seen, errors, color=ROLE_COLOURS[role], label=role, **style)
+            axes.set(title=test, xlabel="probability of hate", ylabel="share that is hateful")
+        grid[0, 0].legend(loc="upper left")
+
+
+def draw_hatecheck(target: Path, behaviour: dict[str, Any]) -> None:
+    found = {r: own["hatecheck"] for r, own in behaviour["models"].items() if "hatecheck" in own}
+    sides = {"hateful": "Hateful cases flagged", "non_hateful": "Non-hateful cases let through"}
+    with picture(target, "HateCheck", 1, 2, (4.6, 4.6 if found else 0.6)) as grid:
+        for axes, (side, title) in zip(grid.flat, sides.items(), strict=True):
+            if not found:
+                axes.set(title=f"{title}: skipped")
+                axes.set_axis_off()
+                continue
+            order = found["teacher"][side]["functionality"]
+            names = sorted(order, key=lambda name: order[name]["value"])
+            for offset, (role, own) in enumerate(found.items()):
+                shares = [100 * own[side]["functionality"][name]["value"] for name in names]
+                places = np.arange(len(names)) + 0.2 * (offset - 1)
+                axes.plot(shares, places, "o", markersize=4, color=ROLE_COLOURS[role], label=role)
+            axes.set_yticks(range(len(names)), [name.rpartition("_")[0] for name in names])
+            axes.set(title=title, xlabel="% of cases", xlim=(-3, 103))
+            axes.grid(axis="y", linewidth=0.4)
+        if found:
+            handles = grid[0, 0].get_legend_handles_labels()
+            grid[0, 0].figure.legend(*handles, loc="outside lower center", ncols=len(found))

@@ -12,7 +12,12 @@ from longtail.runtime.outputs import whole_file
 
 # Okabe and Ito's colours, which colour-blind readers can tell apart.
 PALETTE = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9")
-ROLE_COLOURS = {"baseline": "#777777", "teacher": PALETTE[0], "student": PALETTE[1]}
+ROLE_COLOURS = {
+    "baseline": "#777777",
+    "teacher": PALETTE[0],
+    "student": PALETTE[1],
+    "reference": PALETTE[2],
+}
 
 _STYLE = {
     "font.size": 9,

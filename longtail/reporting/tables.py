@@ -35,12 +35,12 @@ def share(part: float, whole: float) -> Share | None:
     return Share(part / whole) if whole else None
 
 
-def _text(value: object) -> str:
+def cell_text(value: object) -> str:
     match value:
         case Spread():
             return f"{value.value:.3f} ± {value.deviation:.3f}"
         case Estimate():
-            return "{} ({} to {})".format(*map(_text, (value.value, *value.interval)))
+            return "{} ({} to {})".format(*map(cell_text, (value.value, *value.interval)))
         case Share():
             return f"{value:.1%}"
         case float():
@@ -60,7 +60,7 @@ def _fields(value: object) -> dict[str, object]:
 
 
 def markdown_cell(value: object) -> str:
-    return re.sub(r"[\\|<>*`\[\]&]", r"\\\g<0>", _text(value))
+    return re.sub(r"[\\|<>*`\[\]&]", r"\\\g<0>", cell_text(value))
 
 
 def markdown_table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> str:
@@ -84,7 +84,7 @@ class Table:
         """A float that needs no package."""
 
         def line(row: Sequence[object]) -> str:
-            return " & ".join(_text(cell).translate(_LATEX) for cell in row) + r" \\"
+            return " & ".join(cell_text(cell).translate(_LATEX) for cell in row) + r" \\"
 
         align = "".join("l" if isinstance(cell, str) else "r" for cell in self.rows[0])
         lines = [

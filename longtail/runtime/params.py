@@ -19,11 +19,21 @@ class Settings(BaseModel):
     model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False)
 
 
+class _Loader(yaml.SafeLoader):
+    """Only true and false are booleans, as for DVC, whose -S strips the quotes from "OFF"."""
+
+    def construct_yaml_bool(self, node: yaml.ScalarNode) -> Any:
+        return {"true": True, "false": False}.get(node.value.lower(), node.value)
+
+
+_Loader.add_constructor("tag:yaml.org,2002:bool", _Loader.construct_yaml_bool)
+
+
 class Params:
     def __init__(self, path: Path) -> None:
         self.path = path
         try:
-            self._values = yaml.safe_load(path.read_bytes())
+            self._values = yaml.load(path.read_bytes(), _Loader)
         except yaml.YAMLError as error:
             raise LongtailError(f"{path} is not YAML: {' '.join(str(error).split())}") from None
 

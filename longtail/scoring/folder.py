@@ -9,9 +9,18 @@ from pydantic import BaseModel, PositiveFloat, ValidationError
 from longtail.runtime.errors import LongtailError
 from longtail.runtime.outputs import read_json, write_json
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 DESCRIPTION = "longtail.json"
 TRAINING_RECORD = "training.json"
+
+
+class Calibration(BaseModel):
+    scale: PositiveFloat
+    offsets: list[float]
+
+    def apply(self, probabilities: np.ndarray) -> np.ndarray:
+        logits = self.scale * np.log(probabilities.clip(1e-30)) + np.array(self.offsets)
+        return np.exp(logits - np.logaddexp.reduce(logits, axis=1, keepdims=True))
 
 
 class Description(BaseModel):
@@ -21,6 +30,10 @@ class Description(BaseModel):
     classes: list[str]
     hate_classes: list[str]
     thresholds: list[PositiveFloat]  # the label is the class furthest above its own, as a ratio
+    calibration: Calibration | None = None  # format 1 has none
+
+    def calibrate(self, probabilities: np.ndarray) -> np.ndarray:
+        return self.calibration.apply(probabilities) if self.calibration else probabilities
 
     def decide(self, probabilities: np.ndarray) -> np.ndarray:
         """Each row's index in `classes`."""

@@ -77,7 +77,7 @@ class Model:
             result[start : start + CHUNK] = self.scorer.probabilities(
                 pending[start : start + CHUNK]
             )
-        return result[rows]
+        return self.description.calibrate(result)[rows]
 
     def predict(self, texts: Iterable[str]) -> np.ndarray:
         """A class name for each text."""

@@ -9,7 +9,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from longtail.architectures import ArchitectureSettings
-from longtail.shards import read_shards
+from longtail.shards import read_manifest, read_shards
 from longtail.text.normalising.profiles import normaliser
 from longtail.training.settings import ClassWeights, Mix
 
@@ -46,11 +46,16 @@ def pseudo_examples(
 ) -> Iterator[Examples]:
     """The rows of each labelled shard that reach the confidence floor.
 
-    They get no class weights: the teacher's labels already lean as its own weights made it.
+    They get no class weights. Instead the probabilities are divided by the teacher's thresholds,
+    so that they lean as its labels do.
     """
     normalise = normaliser(settings.profile)
+    thresholds = np.array(read_manifest(folder).get("thresholds", [1.0]), np.float32)
     for shard in read_shards(folder):
         targets = np.column_stack([shard[f"p_{name}"] for name in classes]).astype(np.float32)
+        if np.ptp(thresholds):
+            targets /= thresholds
+            targets /= targets.sum(axis=1, keepdims=True)
         labels = pc.index_in(shard["label"], pa.array(classes)).to_numpy()
         confident = targets[np.arange(len(labels)), labels] >= mix.min_confidence
         if mix.labels == "hard":

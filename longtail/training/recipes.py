@@ -52,6 +52,8 @@ def read_recipe(params: Params, arch: str, student: StudentSettings | None = Non
         code=code_fingerprint(*modules),
         seed=params.get("seed", Seed),
         class_weights=settings.get("class_weights") or train.class_weights,
+        calibrate=train.calibrate,
+        threshold=train.threshold,
         loop=loop,
         mix=Mix(**student.model_dump(include=set(Mix.model_fields))) if student else None,
     )

@@ -1,7 +1,7 @@
 """The `train` and `student` blocks, and the recipe that they and an architecture's block make."""
 
 from pathlib import Path
-from typing import Any, Literal, Self
+from typing import Annotated, Any, Literal, Self
 
 from pydantic import Field, PositiveFloat, PositiveInt
 
@@ -10,6 +10,7 @@ from longtail.hardware import DeviceName, Precision
 from longtail.runtime.params import Seed, Settings
 
 ClassWeights = Literal["balanced", "sqrt", "none"]
+Threshold = Literal["macro_f1", "hate_f1", "even"] | Annotated[float, Field(gt=0, le=1)]
 
 
 class TrainSettings(Settings):
@@ -20,6 +21,8 @@ class TrainSettings(Settings):
     checks_per_epoch: PositiveInt
     patience: PositiveInt | None
     keep: Literal["best", "last"]
+    calibrate: bool
+    threshold: Threshold
     device: DeviceName
     devices: PositiveInt | Literal["auto"]
     precision: Precision
@@ -60,6 +63,8 @@ class Recipe(Settings):
     code: str  # a fingerprint of the architecture's source
     seed: Seed
     class_weights: ClassWeights
+    calibrate: bool
+    threshold: Threshold
     loop: Loop | None
     mix: Mix | None
 

@@ -163,6 +163,8 @@ train:
   checks_per_epoch: 1
   patience: null
   keep: last
+  calibrate: false
+  threshold: even
   device: auto
   devices: 1
   precision: auto

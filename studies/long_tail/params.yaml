@@ -162,6 +162,8 @@ train:
   checks_per_epoch: 1
   patience: 2
   keep: best
+  calibrate: false
+  threshold: even
   device: auto
   devices: 1
   precision: auto

@@ -133,6 +133,8 @@ train:
   checks_per_epoch: 1
   patience: 4
   keep: best
+  calibrate: false
+  threshold: even
   device: auto
   devices: auto
   precision: auto

@@ -1,0 +1,28 @@
+"""Whether an older model can fairly be scored on today's test sets."""
+
+from pathlib import Path
+
+from longtail.corpora import met
+from longtail.corpora.splits import Splits
+from longtail.corpora.twins import twin_key
+from longtail.runtime.console import log
+from longtail.runtime.errors import LongtailError
+from longtail.scoring.folder import read_description
+
+
+def check_reference(folder: Path, splits: Splits) -> None:
+    classes = read_description(folder).classes
+    if set(classes) != set(splits.classes):
+        raise LongtailError(
+            f"{folder} has the classes {', '.join(classes)}, and the data has "
+            f"{', '.join(splits.classes)}; name another evaluate.reference"
+        )
+    if not (folder / met.GOLD).exists():
+        log.warning("%s does not record its training tweets, so it may have met the tests'", folder)
+    trained_on = set(met.read_met(folder / met.GOLD))
+    for name, table in splits.tests.items():
+        if count := sum(twin_key(text) in trained_on for text in table["text"].to_pylist()):
+            raise LongtailError(
+                f"{folder} was trained on {count:,} tweets of the test set {name}, which would "
+                "flatter it; keep the split that it had, or clear evaluate.reference"
+            )

@@ -1,0 +1,1 @@
+"""Behavioural tests: HateCheck, dialect, evasion and transfer to other data sets."""

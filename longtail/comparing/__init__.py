@@ -1,0 +1,1 @@
+"""Comparing two revisions from what Git holds of them."""

@@ -1,0 +1,85 @@
+"""Pairing two runs' answers, tweet by tweet."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from typing import NamedTuple, Self
+
+import numpy as np
+
+from longtail.analysis.bootstrap import Estimate
+from longtail.analysis.verdicts import Runs, Verdict, differences, joint_verdict
+from longtail.comparing.runs import Run
+
+REFERENCE = "reference"
+
+
+class Change(NamedTuple):
+    test: str
+    role: str
+    score: str
+    before: float
+    after: float
+    difference: Estimate
+    seeds: tuple[int, int]
+
+
+@dataclass(frozen=True)
+class Comparison:
+    before: Run
+    after: Run
+    judged_by: str
+    changes: list[Change]
+    unpaired: list[str]  # test sets whose tweets or classes differ, or that one run lacks
+    by_reference: list[str]  # those of them on which the later run scored an older model
+
+    @classmethod
+    def of(cls, before: Run, after: Run, judged_by: str) -> Self:
+        changes: list[Change] = []
+        unpaired, by_reference = [], []
+        same_classes = (before.classes, before.hate) == (after.classes, after.hate)
+        for number, test in enumerate(after.tests | before.tests):
+            old, new = before.tests.get(test), after.tests.get(test)
+            pairs: dict[str, tuple[Runs, Runs]] = {}
+            if old and new and same_classes and old.fingerprint == new.fingerprint:
+                shared = [role for role in new.labels if role in old.labels and role != REFERENCE]
+                pairs = {role: (old.labels[role], new.labels[role]) for role in shared}
+            else:
+                unpaired.append(test)
+                if new and REFERENCE in new.labels:
+                    by_reference.append(test)
+                    pairs = {"teacher": (new.labels[REFERENCE], new.labels["teacher"])}
+            if new and pairs:
+                changes += _changes(test, new.true, pairs, after, seed=number)
+        return cls(before, after, judged_by, changes, unpaired, by_reference)
+
+    @property
+    def covers_seeds(self) -> bool:
+        return any(max(change.seeds) > 1 for change in self.changes)
+
+    @property
+    def verdict(self) -> Verdict | None:
+        """None if nothing could be paired."""
+        judged = [change.difference for change in self.changes if change.score == self.judged_by]
+        return joint_verdict(judged) if judged else None
+
+    def failures(self) -> list[str]:
+        """What `--fail-on-regression` fails on."""
+        runs = {run.name: run for run in (self.before, self.after)}.values()
+        found = [
+            f"the metrics of {run.name!r} are older than its code" for run in runs if run.stale
+        ]
+        if self.verdict == "worse":
+            found.append(f"{self.after.name!r} is worse than {self.before.name!r}")
+        return found
+
+
+def _changes(
+    test: str, true: np.ndarray, pairs: Mapping[str, tuple[Runs, Runs]], run: Run, seed: int
+) -> Iterator[Change]:
+    names = {role: (f"{role} before", f"{role} after") for role in pairs}
+    models = {n: runs for role in pairs for n, runs in zip(names[role], pairs[role], strict=True)}
+    steady = names.get("baseline", ())  # no seed moves it
+    found = differences(true, models, [*names.values()], len(run.classes), run.hate, steady, seed)
+    for (role, (old, new)), scores in zip(pairs.items(), found, strict=True):
+        for score, values in scores.items():
+            yield Change(test, role, score, *values, (len(old), len(new)))

@@ -1,0 +1,102 @@
+"""A comparison as Markdown."""
+
+import json
+from collections.abc import Iterator
+
+from longtail.analysis.verdicts import verdict
+from longtail.comparing.comparison import Comparison
+from longtail.reporting.tables import markdown_cell, markdown_table
+
+SCORES = {"macro_f1": "macro F1", "micro_f1": "micro F1", "hate_f1": "hate F1"}
+_MOST_LISTED = 6
+
+
+def markdown(comparison: Comparison) -> str:
+    before, after = (markdown_cell(run.name) for run in (comparison.before, comparison.after))
+    parts = [
+        f"## {after} against {before}: {comparison.verdict or 'no verdict'}",
+        *_cover(comparison),
+        *(f"**Note:** {markdown_cell(note)}" for note in _notes(comparison)),
+        *_params(comparison),
+        *_scores(comparison),
+        *_tracked(comparison),
+    ]
+    return "\n\n".join(parts) + "\n"
+
+
+def _cover(comparison: Comparison) -> Iterator[str]:
+    if comparison.verdict is None:
+        return
+    score = SCORES[comparison.judged_by]
+    if comparison.covers_seeds:
+        before, after = max(change.seeds for change in comparison.changes)
+        yield (
+            f"The verdict is on {score}, over all models and test sets together. It covers the "
+            "sampling of test tweets and the luck of the teacher's training seeds "
+            f"({before} before, {after} after). A student is taken to vary as much."
+        )
+    else:
+        yield (
+            f"The verdict is on {score}, over all models and test sets together. It covers the "
+            "sampling of test tweets, and not the luck of training: list `seeds` in params.yaml "
+            "for that."
+        )
+
+
+def _notes(comparison: Comparison) -> Iterator[str]:
+    before, after = comparison.before, comparison.after
+    for run in {run.name: run for run in (before, after)}.values():
+        if run.stale:
+            more = len(run.stale) - _MOST_LISTED
+            listed = ", ".join(run.stale[:_MOST_LISTED]) + (f" and {more} more" * (more > 0))
+            yield f"The metrics of {run.name} are older than its code: {listed}. Run dvc repro."
+    for test in comparison.unpaired:
+        remedy = (
+            "The teacher is compared with the model in evaluate.reference instead."
+            if test in comparison.by_reference
+            else "To compare, name the older model's folder in evaluate.reference."
+        )
+        yield f"The two do not share the test set {test}, so its scores are not paired. {remedy}"
+    for role, new in after.hardware.items():
+        if new and (old := before.hardware.get(role)) and old != new:
+            yield (
+                f"The hardware differs: the {role} was trained on {old} before, and on {new} "
+                "after. That can move scores as much as another seed."
+            )
+    for role in sorted(before.hardware.keys() ^ after.hardware.keys()):
+        yield f"Only one of the two has a {role}."
+
+
+def _params(comparison: Comparison) -> Iterator[str]:
+    old, new = comparison.before.params, comparison.after.params
+    rows = [
+        [key, *(json.dumps(side[key], default=str) if key in side else "" for side in (old, new))]
+        for key in new | old
+        if (key in old, old.get(key)) != (key in new, new.get(key))
+    ]
+    yield "### Settings"
+    yield markdown_table(["Setting", "Before", "After"], rows) if rows else "None changed."
+
+
+def _scores(comparison: Comparison) -> Iterator[str]:
+    rows = [
+        [c.test, c.role, SCORES[c.score], c.before, c.after, c.difference, verdict(c.difference)]
+        for c in comparison.changes
+    ]
+    if rows:
+        header = ["Test set", "Model", "Score", "Before", "After", "Difference", "On its own"]
+        yield "### Scores"
+        yield markdown_table(header, rows)
+        yield (
+            "Differences have paired 95% intervals. On its own, one row in twenty stands out by "
+            "chance; the verdict allows for that."
+        )
+
+
+def _tracked(comparison: Comparison) -> Iterator[str]:
+    old, new = comparison.before.tracked, comparison.after.tracked
+    rows = [[key, old[key], new[key]] for key in new if old.get(key, new[key]) != new[key]]
+    if rows and not comparison.unpaired:
+        yield "### Long tail, calibration and behaviour"
+        yield "These changed, and are not judged. Each run's metrics/report.md has their intervals."
+        yield markdown_table(["Figure", "Before", "After"], rows)

@@ -1,0 +1,109 @@
+"""What a revision records of its run."""
+
+import csv
+import io
+import json
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any, Self
+
+import numpy as np
+
+from longtail.comparing.revisions import Revision
+from longtail.comparing.staleness import stale_parts
+from longtail.runtime.errors import LongtailError, first_line
+
+_HEADLINE = ("macro_f1", "micro_f1", "hate_f1")
+
+
+def flatten(values: Any, prefix: str = "") -> Iterator[tuple[str, Any]]:
+    if isinstance(values, dict) and (values or not prefix):
+        for key, value in values.items():
+            yield from flatten(value, f"{prefix}.{key}" if prefix else str(key))
+    else:
+        yield prefix, values
+
+
+@dataclass(frozen=True)
+class Answers:
+    """One test set's anonymous rows."""
+
+    fingerprint: str
+    true: np.ndarray
+    labels: dict[str, list[np.ndarray]]  # by role, and then by seed
+
+
+@dataclass(frozen=True)
+class Run:
+    name: str
+    params: dict[str, Any]
+    classes: list[str]
+    hate: list[int]
+    tests: dict[str, Answers]
+    hardware: dict[str, str]  # by role
+    tracked: dict[str, float]  # figures that are shown without a verdict
+    stale: list[str]
+
+    @classmethod
+    def load(cls, revision: Revision) -> Self:
+        try:
+            return cls._load(revision)
+        except (ValueError, KeyError, TypeError, AttributeError) as error:
+            raise LongtailError(
+                f"the metrics of {revision.name!r} are damaged ({first_line(error)}); run "
+                "`dvc repro` there"
+            ) from None
+
+    @classmethod
+    def _load(cls, revision: Revision) -> Self:
+        def metrics(name: str) -> Any:
+            return json.loads(revision.read(f"metrics/{name}.json"))
+
+        details = metrics("details")
+        classes = details["classes"]
+        rows = list(
+            csv.DictReader(io.StringIO(revision.read("metrics/probabilities.csv").decode()))
+        )
+        tests = {
+            name: _answers(test, [row for row in rows if row["test_set"] == name], len(classes))
+            for name, test in details["tests"].items()
+        }
+        tracked = {
+            key: value for key, value in flatten(metrics("scores")) if not key.endswith(_HEADLINE)
+        }
+        if revision.under("metrics/behaviour.json"):
+            tracked |= dict(flatten(metrics("behaviour")))
+        return cls(
+            name=revision.name,
+            params=dict(flatten(revision.yaml("params.yaml"))),
+            classes=classes,
+            hate=[classes.index(name) for name in details["hate_classes"]],
+            tests=tests,
+            hardware={role: _hardware(record) for role, record in metrics("training").items()},
+            tracked={key: value for key, value in tracked.items() if isinstance(value, float)},
+            stale=stale_parts(revision),
+        )
+
+
+def _hardware(record: dict[str, Any]) -> str:
+    if "device_model" not in record:
+        return ""  # scikit-learn's fits are the same everywhere
+    return f"{record['processes']} × {record['device_model']} in {record['precision']}"
+
+
+def _answers(test: dict[str, Any], rows: list[dict[str, str]], class_count: int) -> Answers:
+    if not rows:
+        raise ValueError("a test set has no rows")
+
+    def column(name: str) -> np.ndarray:
+        return np.array([float(row[name]) for row in rows])
+
+    labels = {}
+    for role in test["classes"]:
+        names = [name for name in rows[0] if re.fullmatch(rf"{role}(_seed\d+)?_label", name)]
+        labels[role] = [column(name).astype(np.int64) for name in names] or [
+            # A run from before thresholds were chosen gives the likeliest class.
+            np.argmax([column(f"{role}_{index}") for index in range(class_count)], axis=0)
+        ]
+    return Answers(test["fingerprint"], column("class").astype(np.int64), labels)

@@ -1,0 +1,47 @@
+"""Gather the texts of the behavioural tests."""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
+from pathlib import Path
+
+import pyarrow as pa
+
+from longtail.analysis.settings import EvaluateSettings
+from longtail.behaviour.gathering import gather
+from longtail.behaviour.settings import BehaviourSettings
+from longtail.corpora import met
+from longtail.corpora.downloads import FetchSettings
+from longtail.corpora.hydration.settings import HydrateSettings
+from longtail.corpora.splits import Splits
+from longtail.corpora.twins import twin_key
+from longtail.runtime.outputs import write_json
+from longtail.runtime.params import Params
+from longtail.shards import read_shards
+from stages.stage import run
+
+
+def main(params: Params, out: Path) -> None:
+    fetch, splits = params.get("fetch", FetchSettings), Splits.load(out / "data/splits")
+    reference = params.get("evaluate", EvaluateSettings).own_paths()
+
+    def keys(tables: Iterable[pa.Table], file: str) -> Iterator[bytes]:
+        yield from (twin_key(text) for table in tables for text in table["text"].to_pylist())
+        for folder in reference:
+            yield from met.read_met(folder / file)
+
+    suite = gather(
+        params.get("behaviour", BehaviourSettings),
+        splits,
+        {
+            "met_in_training": keys([splits.training, splits.validation], met.GOLD),
+            "met_in_the_pool": keys(read_shards(out / "data/pool", ["text"]), met.POOL),
+        },
+        fetch.mirror_folders(),
+        # A test is no reason to buy tweets.
+        replace(params.get("hydrate", HydrateSettings).sources(fetch, 0), max_posts=0),
+    )
+    write_json(out / "data/probes.json", vars(suite))
+
+
+if __name__ == "__main__":
+    run(main)

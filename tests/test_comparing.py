@@ -1,0 +1,185 @@
+"""Verdicts, and `longtail compare` on small histories. test_pipeline.py runs it on real ones."""
+
+import hashlib
+import json
+import subprocess
+
+import numpy as np
+import pytest
+import yaml
+from sklearn.metrics import f1_score
+
+from benchmarks.false_alarms import simulate
+from longtail import LongtailError
+from longtail.analysis.verdicts import differences
+from longtail.cli.compare import compare
+from longtail.comparing.comparison import Comparison
+from longtail.comparing.runs import Answers, Run
+
+RANDOM = np.random.default_rng(0)
+TRUE = RANDOM.integers(0, 2, 400)
+
+
+def answers(accuracy):
+    return np.where(RANDOM.random(400) < accuracy, TRUE, 1 - TRUE)
+
+
+GOOD, POOR = answers(0.9), answers(0.7)
+
+
+@pytest.mark.parametrize("options", [{}, {"seeds": 3, "seed_spread": 0.1}])
+def test_equally_good_models_are_called_different_about_one_time_in_twenty(options):
+    calls = [simulate(seed, **options) for seed in range(200)]
+    for kind in ("one_row", "verdict"):
+        assert 3 <= sum(call[kind] for call in calls) <= 19
+
+
+def test_a_real_gain_is_found():
+    assert sum(simulate(seed, gain=0.3)["verdict"] for seed in range(20)) >= 18
+
+
+def test_scores_over_seeds_are_means_of_scikit_learns():
+    runs = [answers(0.8) for _ in range(5)]
+    (found,) = differences(TRUE, {"a": runs[:2], "b": runs[2:]}, [("a", "b")], 2, [1])
+    before, after, change = found["hate_f1"]
+    scores = [f1_score(TRUE, run) for run in runs]
+    assert (before, after) == pytest.approx((np.mean(scores[:2]), np.mean(scores[2:])))
+    assert change.value == pytest.approx(after - before)
+
+
+def test_a_ruined_student_is_worse_though_only_the_teacher_has_seeds():
+    teachers = [answers(0.8) for _ in range(3)]
+
+    def run(student):
+        tests = {"t": Answers("same", TRUE, {"teacher": teachers, "student": [student]})}
+        return Run("name", {}, ["NOT", "OFF"], [1], tests, {}, {}, [])
+
+    assert Comparison.of(run(GOOD), run(POOR), "macro_f1").verdict == "worse"
+
+
+class History:
+    """A project with one stage, whose metrics are written directly."""
+
+    def __init__(self, folder):
+        self.folder = folder
+        (folder / "project/.dvc").mkdir(parents=True)
+        (folder / "project/metrics").mkdir()
+        self.git("init", "--initial-branch", "main")
+
+    def git(self, *arguments):
+        identity = ["-c", "user.name=t", "-c", "user.email=t@example.invalid"]
+        command = ["git", *identity, "-c", "commit.gpgsign=false", *arguments]
+        subprocess.run(command, cwd=self.folder, check=True, capture_output=True)
+
+    def write(self, name, content):
+        text = content if isinstance(content, str) else json.dumps(content)
+        (self.folder / "project" / name).write_text(text)
+
+    def run(self, labels, rate=1e-5, tests="same", device="EPYC", with_labels=True):
+        self.write("code.py", "pass\n")
+        self.write("params.yaml", yaml.safe_dump({"train": {"rate": rate}}))
+        self.write("dvc.yaml", {"stages": {"train": {"cmd": "go", "deps": ["code.py"]}}})
+        deps = [{"path": "code.py", "md5": hashlib.md5(b"pass\n").hexdigest()}]
+        stage = {"cmd": "go", "deps": deps, "params": {"params.yaml": {"train.rate": rate}}}
+        self.write("dvc.lock", {"stages": {"train": stage}})
+        test = {"fingerprint": tests, "classes": {"teacher": {}}}
+        details = {"classes": ["NOT", "OFF"], "hate_classes": ["OFF"], "tests": {"t": test}}
+        self.write("metrics/details.json", details)
+        self.write("metrics/scores.json", {})
+        record = {"device_model": device, "processes": 1, "precision": "fp32"}
+        self.write("metrics/training.json", {"teacher": record})
+        rows = [["test_set", "class", "teacher_0", "teacher_1", "teacher_label"]]
+        for true, label in zip(TRUE, labels, strict=True):
+            rows.append(
+                ["t", true, 0.6, 0.4, label] if with_labels else ["t", true, 1 - label, label]
+            )
+        lines = (",".join(map(str, row[: len(rows[1])])) for row in rows)
+        self.write("metrics/probabilities.csv", "\n".join(lines))
+
+    def commit(self):
+        self.git("add", ".")
+        self.git("commit", "--message", "Run")
+
+
+@pytest.fixture
+def history(tmp_path, monkeypatch):
+    """The project lies in a folder of the repository, and the command runs in one of its own."""
+    history = History(tmp_path)
+    history.run(GOOD)
+    history.commit()
+    monkeypatch.chdir(tmp_path / "project/metrics")
+    return history
+
+
+def test_a_commit_is_within_noise_of_itself(history, capsys):
+    compare("main", "HEAD", fail_on_regression=True)
+    printed = capsys.readouterr().out
+    score = f"{f1_score(TRUE, GOOD, average='macro'):.3f}"
+    assert printed.startswith("## HEAD against main: within noise\n")
+    assert f"| macro F1 | {score} | {score} | 0.000 (0.000 to 0.000) | within noise |" in printed
+    assert "not the luck of training" in printed
+    assert "Note" not in printed
+
+
+def test_a_loss_fails_only_when_asked_and_other_hardware_is_noted(history, capsys):
+    history.run(POOR, rate=0.5, device="H100", with_labels=False)
+    compare("main")
+    printed = capsys.readouterr().out
+    assert printed.startswith("## workspace against main: worse\n")
+    assert "| train.rate | 1e-05 | 0.5 |" in printed
+    assert "1 × EPYC in fp32 before, and on 1 × H100" in printed
+    with pytest.raises(LongtailError, match="'workspace' is worse than 'main'"):
+        compare("main", fail_on_regression=True)
+    compare("workspace", "main", fail_on_regression=True)
+    assert "## main against workspace: better\n" in capsys.readouterr().out
+
+
+def test_other_test_tweets_are_not_paired(history, capsys):
+    history.run(POOR, tests="other")
+    compare("main", fail_on_regression=True)
+    printed = capsys.readouterr().out
+    assert ": no verdict\n" in printed
+    assert "evaluate.reference" in printed
+    assert "macro F1" not in printed
+
+
+@pytest.mark.parametrize(
+    ("name", "content", "named"),
+    [
+        ("code.py", "edited\n", "code.py"),
+        ("params.yaml", "train: {rate: 0.1}", "the setting train.rate"),
+        ("dvc.yaml", {"stages": {"train": {"cmd": "go", "deps": ["code.py", "b"]}}}, "stage train"),
+    ],
+)
+def test_metrics_older_than_their_code_fail(name, content, named, history, capsys):
+    history.write(name, content)
+    history.commit()
+    for pair in (("HEAD~", "HEAD"), ("HEAD", "HEAD~")):
+        with pytest.raises(LongtailError, match="'HEAD' are older than its code"):
+            compare(*pair, fail_on_regression=True)
+        assert f"older than its code: {named}." in capsys.readouterr().out
+
+
+@pytest.mark.parametrize(
+    "reference", ["refs/exps/ab/cdef/keen-owl", "refs/remotes/origin/keen-owl"]
+)
+def test_experiments_and_a_clones_branches_go_by_their_short_names(reference, history, capsys):
+    history.git("update-ref", reference, "HEAD")
+    compare("keen-owl")
+    assert "against keen-owl: within noise" in capsys.readouterr().out
+
+
+@pytest.mark.parametrize("name", ["absent", "--output=x", "a; touch x"])
+def test_an_unknown_name_gets_one_line(name, history):
+    with pytest.raises(LongtailError, match="is no branch, commit or experiment"):
+        compare(name)
+    assert not list(history.folder.rglob("x"))
+
+
+@pytest.mark.parametrize(
+    ("name", "message"), [("dvc.lock", "left a conflict"), ("metrics/details.json", "damaged")]
+)
+def test_an_unresolved_merge_is_named(name, message, history):
+    history.write(name, "a:\n<<<<<<< HEAD\n  b: 1\n=======\n  b: 2\n>>>>>>> other\n")
+    with pytest.raises(LongtailError, match=message):
+        compare("main")
