@@ -29,7 +29,6 @@ class Classifier(LightningModule):
         self.total_steps = settings.epochs * plan.steps_per_epoch
         self.curve: list[dict[str, float]] = []
         self.kept_weights: dict[str, Tensor] = {}
-        self._training_losses: list[Tensor] = []
         self._validation: list[tuple[Tensor, Tensor, Tensor]] = []
 
     @property
@@ -53,12 +52,18 @@ class Classifier(LightningModule):
         logits = self.net(tokens, mask).float()
         return logits, weights * functional.cross_entropy(logits, targets, reduction="none")
 
+    def on_train_epoch_start(self) -> None:
+        # One tensor for the round. A small one kept from each step would pin the freed memory
+        # around it, and the process would grow by a megabyte a step.
+        steps = len(self.plan.round(self.current_epoch))
+        self._training_losses = torch.zeros(steps, device=self.device)
+
     def training_step(self, batch: Batch, index: int) -> Tensor:
         # Dropout follows the step's number, so a resumed run draws what an unbroken one would.
         entropy = [self.plan.seed, self.global_step, self.global_rank]
         torch.manual_seed(int(np.random.SeedSequence(entropy).generate_state(1)[0]))
         loss = self._losses(batch)[1].mean()
-        self._training_losses.append(loss.detach())
+        self._training_losses[index] = loss.detach()
         return loss
 
     def validation_step(self, batch: Batch, index: int) -> None:
@@ -74,12 +79,12 @@ class Classifier(LightningModule):
         matrix = confusion(targets.argmax(axis=1), predicted, targets.shape[1])
         point = {
             "epoch": self.global_step / self.plan.steps_per_epoch,
-            "training_loss": torch.stack(self._training_losses).mean().item(),
+            "training_loss": self._training_losses.mean().item(),
             "validation_loss": float(losses.mean()),
             "validation_macro_f1": macro_f1(matrix),
         }
         self.curve.append(self.trainer.strategy.broadcast(point))
-        self._training_losses, self._validation = [], []
+        self._validation = []
         if self.kept_check == len(self.curve) - 1:
             weights = self.net.state_dict().items()
             self.kept_weights = {name: value.to("cpu", copy=True) for name, value in weights}
