@@ -38,7 +38,10 @@ def read(path, content, **layout):
             "a.jsonl",
             '{"id":"007","text":"hello, world"}\n\n{"text":"NULL","id":1231600000000000001}',
         ),
-        ("a.csv.gz", gzip.compress(b'id,text\n007,"hello, world"\n1231600000000000001,NULL\n')),
+        (
+            "a.csv.gz",
+            gzip.compress(b'id,text\n007,"hello, world"\n1231600000000000001,NULL\n', mtime=0),
+        ),
     ],
 )
 def test_files_as_people_save_them_read_alike(name, content, tmp_path):
@@ -105,7 +108,7 @@ def test_whatever_the_csv_module_writes_is_read_back(tmp_path_factory, texts, se
         ("a.jsonl", '{"text": "a"}\n{"text": ', "line 2 is not a whole JSON object"),
         ("a.txt", "a" * 100_001, "line 1 has a text over the limit"),
         ("a.parquet", "id,text", "Parquet"),
-        ("a.txt.gz", gzip.compress(b"hello" * 999)[:-9], "a.txt.gz"),
+        ("a.txt.gz", gzip.compress(b"hello" * 999, mtime=0)[:-9], "a.txt.gz"),
     ],
     ids=lambda value: value[:20] if isinstance(value, str) else "bytes",
 )
