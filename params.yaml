@@ -235,6 +235,7 @@ train:  # for teacher and student alike
   batch_size: null
   learning_rate: null
   class_weights: balanced  # balanced (inverse to frequency), sqrt (its root) or none
+  disguised_share: 0.0  # of gold rows, respelled as an evader would
   checks_per_epoch: 2  # validations, each with a checkpoint to resume from
   patience: 2  # epochs without a better validation macro F1 before stopping; null never stops
   keep: best  # the weights of the best check, or of the last
@@ -265,6 +266,7 @@ student:
   arch: null  # null is the teacher's
   epochs: null  # passes over the pseudo-labels; null is the architecture's student_epochs
   min_confidence: 0.0  # rows whose label the teacher gives a lower probability are left out
+  balance: false  # take as many rows of each label from a shard
   labels: soft  # soft (the teacher's probabilities) or hard
   gold_share: 0.5  # gold rows repeat to fill this share of an epoch, and each comes at least once
 

@@ -9,7 +9,8 @@ from longtail.cli import options
 def normalise(
     source: options.Input,
     profile: Annotated[
-        Literal["long_tail", "offenseval", "light"], Option(help="See docs/normalising.md.")
+        Literal["long_tail", "offenseval", "light", "robust"],
+        Option(help="See docs/normalising.md."),
     ] = "long_tail",
     text_column: options.TextColumn = None,
     file_format: options.Format = "auto",

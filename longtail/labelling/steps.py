@@ -41,7 +41,7 @@ def fastest_exact(scorer: Any, *, convert: bool) -> tuple[str, Callable[[Encoded
         if scorer.precision == "fp32" and convert and onnx_runtime.can_run(scorer.net):
             return "onnxruntime", OnnxScorer(onnx_runtime.export(scorer.net)).score
         if scorer.precision == "bf16" and prepacking.supports_bf16():
-            prepacking.prepack(model.bert.encoder, torch.bfloat16)
+            prepacking.prepack(model.base_model.encoder, torch.bfloat16)
     return "torch", scorer.score
 
 

@@ -86,8 +86,8 @@ class Net(Network):
         )["input_ids"]
 
     def forward(self, tokens: Tensor, mask: Tensor) -> Tensor:
-        if first_token.applies_to(self.model):
-            return first_token.logits(self.model, tokens, mask)
         # RoBERTa and its kin number the positions by looking for their own padding token.
         tokens = tokens.masked_fill(~mask, self.tokenizer.pad_token_id or 0)
+        if first_token.applies_to(self.model):
+            return first_token.logits(self.model, tokens, mask)
         return self.model(input_ids=tokens, attention_mask=mask.long()).logits

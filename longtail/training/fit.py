@@ -7,9 +7,11 @@ from importlib import import_module
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import pyarrow as pa
 
 from longtail import architectures
+from longtail.behaviour.evasion import KINDS, disguise
 from longtail.corpora import met
 from longtail.corpora.splits import Splits
 from longtail.runtime.console import log
@@ -18,7 +20,7 @@ from longtail.runtime.locations import cache_folder, project_path, resumable_wor
 from longtail.runtime.outputs import whole_folder, write_json
 from longtail.scoring.folder import TRAINING_RECORD, Description
 from longtail.shards import read_shards
-from longtail.text.normalising.profiles import save_normaliser
+from longtail.text.normalising.profiles import normaliser, save_normaliser
 from longtail.text.vector_table import VectorTable
 from longtail.training.calibrating import choose_thresholds, fit_calibration
 from longtail.training.examples import Examples, gold_examples, model_inputs, pseudo_examples
@@ -67,6 +69,10 @@ def fit_model(
         )
         for table in (splits.training, splits.validation)
     )
+    random, raw = np.random.default_rng(recipe.seed), splits.training["text"].to_pylist()
+    for row in np.flatnonzero(random.random(len(raw)) < recipe.disguised_share):
+        text = disguise(raw[row], random.choice(KINDS[:-1]))
+        gold.texts[row] = settings.model_input(text, normaliser(settings.profile)(text))
     if recipe.arch in architectures.ESTIMATORS:
         return import_module(f"{__package__}.{recipe.arch}").fit(recipe, gold, pseudo, validation)
 

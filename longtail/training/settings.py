@@ -18,6 +18,7 @@ class TrainSettings(Settings):
     batch_size: PositiveInt | None
     learning_rate: PositiveFloat | None
     class_weights: ClassWeights
+    disguised_share: float = Field(default=0, ge=0, le=1)
     checks_per_epoch: PositiveInt
     patience: PositiveInt | None
     keep: Literal["best", "last"]
@@ -34,6 +35,7 @@ class StudentSettings(Settings):
     min_confidence: float = Field(ge=0, le=1)
     labels: Literal["hard", "soft"]
     gold_share: float = Field(ge=0, le=0.95)
+    balance: bool = False
 
 
 class Loop(Settings):
@@ -53,6 +55,7 @@ class Mix(Settings):
     min_confidence: float
     labels: str
     gold_share: float
+    balance: bool = False
 
 
 class Recipe(Settings):
@@ -63,6 +66,7 @@ class Recipe(Settings):
     code: str  # a fingerprint of the architecture's source
     seed: Seed
     class_weights: ClassWeights
+    disguised_share: float = 0
     calibrate: bool
     threshold: Threshold
     loop: Loop | None

@@ -1,4 +1,4 @@
-"""A shorter way through BERT's classifier, which reads the first token's state alone.
+"""A shorter way through BERT's and RoBERTa's classifiers, which read the first token's state alone.
 
 The last layer's queries, attention and feed-forward block are computed for that token only. That
 saves five sixths of a layer, forwards and backwards, and gives the same logits.
@@ -12,19 +12,21 @@ from torch.nn import functional
 
 
 def applies_to(model: Any) -> bool:
-    return model.config.model_type == "bert" and not model.config.is_decoder
+    return model.config.model_type in ("bert", "roberta") and not model.config.is_decoder
 
 
 def logits(model: Any, tokens: Tensor, mask: Tensor) -> Tensor:
-    """What `BertForSequenceClassification` would return, through its own modules."""
-    states = model.bert.embeddings(input_ids=tokens)  # (batch, time, width)
+    """What the sequence classifier would return, through its own modules."""
+    states = model.base_model.embeddings(input_ids=tokens)  # (batch, time, width)
     visible = mask[:, None, None, :]
-    *lower, last = model.bert.encoder.layer
+    *lower, last = model.base_model.encoder.layer
     for layer in lower:
         states = _layer(layer, states, states, visible)
     first = _layer(last, states[:, :1], states, visible)
     # The head costs next to nothing, and in fp32 it keeps near ties from rounding to one value.
     with torch.autocast(tokens.device.type, enabled=False):
+        if model.config.model_type == "roberta":
+            return model.classifier(first.float())
         return model.classifier(model.dropout(model.bert.pooler(first.float())))
 
 

@@ -8,6 +8,10 @@ from longtail.text.markup import replace_links, replace_mentions, unescape
 _MENTION_RUN = re.compile(r"@USER(?: ?@USER)+")
 
 
-def normalise(text: str) -> str:
-    text = replace_mentions(replace_links(unescape(text), " URL "), "@USER")
+def tidy(unescaped: str) -> str:
+    text = replace_mentions(replace_links(unescaped, " URL "), "@USER")
     return _MENTION_RUN.sub("@USER", " ".join(text.split()))
+
+
+def normalise(text: str) -> str:
+    return tidy(unescape(text))

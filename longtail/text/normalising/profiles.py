@@ -6,10 +6,10 @@ from pathlib import Path
 from typing import Literal, get_args
 
 from longtail.runtime.errors import not_allowed
-from longtail.text.normalising import light
+from longtail.text.normalising import light, robust
 from longtail.text.normalising.word_statistics import WordStatistics, english
 
-Profile = Literal["long_tail", "offenseval", "light"]
+Profile = Literal["long_tail", "offenseval", "light", "robust"]
 PROFILES: tuple[Profile, ...] = get_args(Profile)
 Normaliser = Callable[[str], str]
 
@@ -28,6 +28,8 @@ def normaliser(profile: str) -> Normaliser:
         return offenseval.normalise
     if profile == "light":
         return light.normalise
+    if profile == "robust":
+        return robust.normalise
     raise not_allowed("profile", profile, PROFILES)
 
 

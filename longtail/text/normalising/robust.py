@@ -1,0 +1,62 @@
+"""The `robust` profile: `light`, with the disguises undone that slip a word past a filter."""
+
+import re
+import unicodedata
+
+from longtail.text.markup import unescape
+from longtail.text.normalising import light
+
+# Cyrillic and Greek letters that common fonts draw as Latin ones.
+_ALIKE = "аВсԁеһНіјКӏМорԛѕТԝхуАСЕІЈОРЅХУ" + "αιονρυΑΒΕΖΗΙΚΜΝΟΡΤΥΧ"
+_LATIN = str.maketrans(_ALIKE, "aBcdehHijKlMopqsTwxyACEIJOPSXY" + "aiovpuABEZHIKMNOPTYX")
+_ALIKE_WORD = re.compile(f"(?<!\\w)[A-Za-z0-9{_ALIKE}]+(?!\\w)")
+_INVISIBLE = re.compile("[\u00ad\u034f\u180e\u200b-\u200f\u202a-\u202e\u2060-\u2064\ufeff]+")
+_SPACED = re.compile(r"(?<![\w'’])[A-Za-z](?: [A-Za-z]){3,}(?!\w)")
+
+_LEET = {"4": "a", "@": "a", "3": "e", "1": "i", "0": "o", "5": "s", "$": "s", "7": "t"}
+_LEET_SIGN = re.compile(r"[A-Za-z][013457@$]|[013457$][A-Za-z]")
+# Not a hashtag (#Trump45), a mention, part of a number, or the start of an address.
+_LEET_WORD = re.compile(
+    r"(?<![\w#@$])(?<!\d[.,:])[A-Za-z013457$](?:[A-Za-z013457$]|@(?!USER)){2,19}(?![\w@$]|\.\w)"
+)
+_MEANT_AS_DIGITS = re.compile(
+    r"\$?\d+(?i:[a-z]|st|nd|rd|th|[ap]m|[bm]n|[mb]il|[mb]illion|ish|yo|oz|ft|mm|km|kg|mph|[gm]b"
+    r"|(?:sec|min|hr|hour|day|week|yr|year|lb|pt)s?)"  # 3rd, 10am
+    r"|[A-Z]{1,2}\$?\d+s?|\d\d+[A-Z][a-z]\w*"  # AR15, 10DowningStreet
+    r"|(?i:4ever|4chan|inb4|(?:any|every|some|no)1)"
+)
+
+
+def _visible(match: re.Match[str]) -> str:
+    """Joiners hold emoji together and shape other scripts, so they go only beside Latin."""
+    around = match.string[max(match.start() - 1, 0) : match.end() + 1].translate(_LATIN)
+    return "" if any(map(str.isascii, around)) else match[0]
+
+
+def _in_latin(text: str) -> str:
+    """Look-alikes as Latin letters, unless the text has other letters of their alphabets."""
+    foreign = re.search(f"(?![{_ALIKE}])[\u0370-\u052f]", text)
+
+    def word(match: re.Match[str]) -> str:
+        mixed = re.search("[A-Za-z]", match[0])
+        return match[0].translate(_LATIN) if mixed or not foreign else match[0]
+
+    return _ALIKE_WORD.sub(word, text)
+
+
+def _in_letters(match: re.Match[str]) -> str:
+    word = match[0]
+    if not _LEET_SIGN.search(word) or _MEANT_AS_DIGITS.fullmatch(word):
+        return word
+    plain = "".join(_LEET.get(character, character) for character in word)
+    return plain.upper() if word.isupper() else plain
+
+
+def normalise(text: str) -> str:
+    text = unescape(text)
+    if not text.isascii():
+        text = _in_latin(unicodedata.normalize("NFKC", _INVISIBLE.sub(_visible, text)))
+    text = light.tidy(text)
+    if _LEET_SIGN.search(text):
+        text = _LEET_WORD.sub(_in_letters, text)
+    return _SPACED.sub(lambda match: match[0].replace(" ", ""), text)
