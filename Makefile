@@ -7,6 +7,8 @@ BIN := $(abspath $(VENV))/bin
 READY := $(VENV)/.ready
 # DVC runs each stage with the `python` on PATH.
 export PATH := $(BIN):$(PATH)
+# Set-up leaves each module to be compiled at its first import, and that must be kept.
+unexport PYTHONDONTWRITEBYTECODE
 
 .PHONY: run setup demo test test-gpu lint
 

@@ -1,4 +1,4 @@
-# Each stage lists the code that it imports; tests/test_structure.py checks that.
+# Each stage lists the code that it imports.
 # An architecture's own files are the exception. `configure` puts their fingerprint, with the
 # settings in use, into data/recipes, so a model is retrained only when its own recipe changes.
 # data/inputs links to the files of yours that params.yaml names, so that DVC sees them change.
@@ -17,6 +17,7 @@ stages:
       - longtail/architectures.py
       - longtail/behaviour/settings.py
       - longtail/corpora/catalogue.py
+      - longtail/corpora/credit.py
       - longtail/corpora/data_settings.py
       - longtail/corpora/downloads.py
       - longtail/corpora/files.tsv
@@ -217,29 +218,85 @@ stages:
     outs:
       - data/vectors
 
+  bias_probes:
+    cmd: python -m stages.bias_probes
+    params: [behaviour, fetch, hydrate.archives]
+    deps:
+      - data/splits
+      - stages/bias_probes.py
+      - stages/stage.py
+      - longtail/__init__.py
+      - longtail/analysis/intervals.py
+      - longtail/analysis/metrics.py
+      - longtail/behaviour/biases.py
+      - longtail/behaviour/dialect.py
+      - longtail/behaviour/evasion.py
+      - longtail/behaviour/gathering.py
+      - longtail/behaviour/probe.py
+      - longtail/behaviour/settings.py
+      - longtail/behaviour/transfer.py
+      - longtail/corpora/catalogue.py
+      - longtail/corpora/classes.py
+      - longtail/corpora/data_settings.py
+      - longtail/corpora/decay.py
+      - longtail/corpora/downloads.py
+      - longtail/corpora/gold.py
+      - longtail/corpora/hydration/answers.py
+      - longtail/corpora/hydration/api.py
+      - longtail/corpora/hydration/archives.py
+      - longtail/corpora/hydration/buying.py
+      - longtail/corpora/hydration/hydrate.py
+      - longtail/corpora/hydration/replies.py
+      - longtail/corpora/hydration/results.py
+      - longtail/corpora/hydration/settings.py
+      - longtail/corpora/hydration/store.py
+      - longtail/corpora/listings.py
+      - longtail/corpora/repeats.py
+      - longtail/corpora/splits.py
+      - longtail/corpora/tables
+      - longtail/corpora/twins.py
+      - longtail/runtime
+      - longtail/text/markup.py
+      - longtail/text/words.py
+    outs:
+      - data/bias_probes.json
+
   baseline:
     cmd: python -m stages.baseline
     deps:
+      - data/bias_probes.json
       - data/recipes/baseline.json
       - data/normalised
       - stages/baseline.py
       - stages/stage.py
       - longtail/__init__.py
+      - longtail/analysis/bootstrap.py
+      - longtail/analysis/intervals.py
       - longtail/analysis/metrics.py
       - longtail/architectures.py
+      - longtail/behaviour/biases.py
+      - longtail/behaviour/dialect.py
+      - longtail/behaviour/evasion.py
+      - longtail/behaviour/probe.py
+      - longtail/cards/measuring.py
+      - longtail/cards/writing.py
       - longtail/corpora/met.py
       - longtail/corpora/splits.py
       - longtail/corpora/twins.py
       - longtail/hardware.py
       - longtail/nets/parts/encoded.py
       - longtail/nets/parts/network.py
+      - longtail/reporting/markdown.py
       - longtail/runtime
       - longtail/scoring/folder.py
+      - longtail/scoring/long_posts.py
+      - longtail/scoring/model.py
       - longtail/scoring/network.py
       - longtail/shards.py
       - longtail/text/markup.py
       - longtail/text/normalising
       - longtail/text/vector_table.py
+      - longtail/text/words.py
       - longtail/training/blocks.py
       - longtail/training/calibrating.py
       - longtail/training/data.py
@@ -249,6 +306,7 @@ stages:
       - longtail/training/module.py
       - longtail/training/network.py
       - longtail/training/plan.py
+      - longtail/training/saving.py
       - longtail/training/settings.py
     outs:
       - models/baseline
@@ -256,6 +314,7 @@ stages:
   train:
     cmd: python -m stages.train
     deps:
+      - data/bias_probes.json
       - data/recipes/teacher.json
       - data/inputs/teacher
       - data/normalised
@@ -263,21 +322,33 @@ stages:
       - stages/stage.py
       - stages/train.py
       - longtail/__init__.py
+      - longtail/analysis/bootstrap.py
+      - longtail/analysis/intervals.py
       - longtail/analysis/metrics.py
       - longtail/architectures.py
+      - longtail/behaviour/biases.py
+      - longtail/behaviour/dialect.py
+      - longtail/behaviour/evasion.py
+      - longtail/behaviour/probe.py
+      - longtail/cards/measuring.py
+      - longtail/cards/writing.py
       - longtail/corpora/met.py
       - longtail/corpora/splits.py
       - longtail/corpora/twins.py
       - longtail/hardware.py
       - longtail/nets/parts/encoded.py
       - longtail/nets/parts/network.py
+      - longtail/reporting/markdown.py
       - longtail/runtime
       - longtail/scoring/folder.py
+      - longtail/scoring/long_posts.py
+      - longtail/scoring/model.py
       - longtail/scoring/network.py
       - longtail/shards.py
       - longtail/text/markup.py
       - longtail/text/normalising
       - longtail/text/vector_table.py
+      - longtail/text/words.py
       - longtail/training/blocks.py
       - longtail/training/calibrating.py
       - longtail/training/data.py
@@ -287,6 +358,7 @@ stages:
       - longtail/training/module.py
       - longtail/training/network.py
       - longtail/training/plan.py
+      - longtail/training/saving.py
       - longtail/training/settings.py
     outs:
       - models/teacher
@@ -303,21 +375,33 @@ stages:
       - stages/reseed.py
       - stages/stage.py
       - longtail/__init__.py
+      - longtail/analysis/bootstrap.py
+      - longtail/analysis/intervals.py
       - longtail/analysis/metrics.py
       - longtail/architectures.py
+      - longtail/behaviour/biases.py
+      - longtail/behaviour/dialect.py
+      - longtail/behaviour/evasion.py
+      - longtail/behaviour/probe.py
+      - longtail/cards/measuring.py
+      - longtail/cards/writing.py
       - longtail/corpora/met.py
       - longtail/corpora/splits.py
       - longtail/corpora/twins.py
       - longtail/hardware.py
       - longtail/nets/parts/encoded.py
       - longtail/nets/parts/network.py
+      - longtail/reporting/markdown.py
       - longtail/runtime
       - longtail/scoring/folder.py
+      - longtail/scoring/long_posts.py
+      - longtail/scoring/model.py
       - longtail/scoring/network.py
       - longtail/shards.py
       - longtail/text/markup.py
       - longtail/text/normalising
       - longtail/text/vector_table.py
+      - longtail/text/words.py
       - longtail/training/blocks.py
       - longtail/training/calibrating.py
       - longtail/training/data.py
@@ -327,6 +411,7 @@ stages:
       - longtail/training/module.py
       - longtail/training/network.py
       - longtail/training/plan.py
+      - longtail/training/saving.py
       - longtail/training/settings.py
     outs:
       - models/seeds
@@ -351,8 +436,10 @@ stages:
       - longtail/nets/parts/network.py
       - longtail/runtime
       - longtail/scoring/folder.py
+      - longtail/scoring/long_posts.py
       - longtail/scoring/model.py
       - longtail/scoring/network.py
+      - longtail/scoring/onnx_graphs.py
       - longtail/scoring/predictions.py
       - longtail/scoring/settings.py
       - longtail/shards.py
@@ -367,6 +454,7 @@ stages:
   retrain:
     cmd: python -m stages.retrain
     deps:
+      - data/bias_probes.json
       - data/recipes/student.json
       - data/inputs/student
       - data/normalised
@@ -375,21 +463,33 @@ stages:
       - stages/retrain.py
       - stages/stage.py
       - longtail/__init__.py
+      - longtail/analysis/bootstrap.py
+      - longtail/analysis/intervals.py
       - longtail/analysis/metrics.py
       - longtail/architectures.py
+      - longtail/behaviour/biases.py
+      - longtail/behaviour/dialect.py
+      - longtail/behaviour/evasion.py
+      - longtail/behaviour/probe.py
+      - longtail/cards/measuring.py
+      - longtail/cards/writing.py
       - longtail/corpora/met.py
       - longtail/corpora/splits.py
       - longtail/corpora/twins.py
       - longtail/hardware.py
       - longtail/nets/parts/encoded.py
       - longtail/nets/parts/network.py
+      - longtail/reporting/markdown.py
       - longtail/runtime
       - longtail/scoring/folder.py
+      - longtail/scoring/long_posts.py
+      - longtail/scoring/model.py
       - longtail/scoring/network.py
       - longtail/shards.py
       - longtail/text/markup.py
       - longtail/text/normalising
       - longtail/text/vector_table.py
+      - longtail/text/words.py
       - longtail/training/blocks.py
       - longtail/training/calibrating.py
       - longtail/training/data.py
@@ -399,6 +499,7 @@ stages:
       - longtail/training/module.py
       - longtail/training/network.py
       - longtail/training/plan.py
+      - longtail/training/saving.py
       - longtail/training/settings.py
     outs:
       - models/student
@@ -428,6 +529,7 @@ stages:
       - longtail/nets/parts/network.py
       - longtail/runtime
       - longtail/scoring/folder.py
+      - longtail/scoring/long_posts.py
       - longtail/scoring/model.py
       - longtail/scoring/network.py
       - longtail/scoring/predictions.py
@@ -499,6 +601,7 @@ stages:
       - longtail/analysis/uniqueness.py
       - longtail/analysis/verdicts.py
       - longtail/architectures.py
+      - longtail/behaviour/biases.py
       - longtail/behaviour/dialect.py
       - longtail/behaviour/evasion.py
       - longtail/behaviour/findings.py
@@ -508,6 +611,7 @@ stages:
       - longtail/nets/parts/network.py
       - longtail/runtime
       - longtail/scoring/folder.py
+      - longtail/scoring/long_posts.py
       - longtail/scoring/model.py
       - longtail/scoring/network.py
       - longtail/scoring/settings.py
@@ -595,6 +699,7 @@ stages:
       - longtail/reporting/audit.py
       - longtail/reporting/behaviour.py
       - longtail/reporting/document.py
+      - longtail/reporting/markdown.py
       - longtail/reporting/page.py
       - longtail/reporting/pictures.py
       - longtail/reporting/style.py

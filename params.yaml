@@ -264,6 +264,7 @@ pseudo_label:
 
 student:
   arch: null  # null is the teacher's
+  settings: {}  # changes to its block under model, as in {checkpoint: a/smaller-encoder}
   epochs: null  # passes over the pseudo-labels; null is the architecture's student_epochs
   min_confidence: 0.0  # rows whose label the teacher gives a lower probability are left out
   balance: false  # take as many rows of each label from a shard

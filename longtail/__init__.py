@@ -1,5 +1,6 @@
 """Detect hate speech and offensive language in tweets."""
 
+from collections.abc import Iterable
 from os import PathLike
 from typing import TYPE_CHECKING
 
@@ -8,7 +9,7 @@ from longtail.runtime.errors import LongtailError
 if TYPE_CHECKING:
     from longtail.scoring.model import Model
 
-__all__ = ["LongtailError", "load"]
+__all__ = ["LongtailError", "explain", "load"]
 
 
 def load(folder: str | PathLike[str], *, device: str = "auto", precision: str = "fp32") -> "Model":
@@ -20,3 +21,10 @@ def load(folder: str | PathLike[str], *, device: str = "auto", precision: str = 
     from longtail.scoring.model import Model
 
     return Model.load(folder, device=device, precision=precision)
+
+
+def explain(model: "Model", texts: Iterable[str]) -> list[list[tuple[str, float]]]:
+    """For each text, up to five words and how far its label's log odds fall without each."""
+    from longtail.scoring import explaining
+
+    return explaining.explain(model, texts)

@@ -40,7 +40,8 @@ def main(params: Params, out: Path) -> None:
         # A test is no reason to buy tweets.
         replace(params.get("hydrate", HydrateSettings).sources(fetch, 0), max_posts=0),
     )
-    write_json(out / "data/probes.json", vars(suite))
+    found = {"probes": suite.probes, "skipped": suite.skipped, "transfer": suite.transfer}
+    write_json(out / "data/probes.json", found)
 
 
 if __name__ == "__main__":

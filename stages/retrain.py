@@ -8,7 +8,7 @@ from longtail.runtime.params import Params
 from longtail.shards import read_manifest
 from longtail.training.fit import train_model
 from longtail.training.settings import Recipe
-from stages.stage import run
+from stages.stage import if_present, run
 
 NO_STUDENT = "There is no student, because pool.name is none."
 
@@ -25,6 +25,7 @@ def main(params: Params, out: Path) -> None:
         out / "models/student",
         vectors=out / "data/vectors/student",
         pseudo_labels=out / "data/pseudo_labels",
+        bias_probes=if_present(out / "data/bias_probes.json"),
     )
 
 

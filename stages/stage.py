@@ -8,6 +8,11 @@ from longtail.runtime.console import reporting_errors
 from longtail.runtime.params import Params
 
 
+def if_present(path: Path) -> Path | None:
+    """For an input that the root pipeline makes, and a study may not."""
+    return path if path.exists() else None
+
+
 def run(main: Callable[..., None], *names: str) -> None:
     """Call `main` with the params, the folder and a positional argument for each of `names`."""
     parser = argparse.ArgumentParser(description=main.__doc__)

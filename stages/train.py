@@ -5,7 +5,7 @@ from pathlib import Path
 from longtail.runtime.params import Params
 from longtail.training.fit import train_model
 from longtail.training.settings import Recipe
-from stages.stage import run
+from stages.stage import if_present, run
 
 
 def main(params: Params, out: Path) -> None:
@@ -14,6 +14,7 @@ def main(params: Params, out: Path) -> None:
         out / "data/normalised",
         out / "models/teacher",
         vectors=out / "data/vectors/teacher",
+        bias_probes=if_present(out / "data/bias_probes.json"),
     )
 
 

@@ -1,5 +1,6 @@
 import csv
 import io
+import re
 
 import pyarrow.parquet as pq
 import pytest
@@ -86,3 +87,10 @@ def test_the_input_is_never_overwritten(trained, tmp_path):
 def test_help_loads_no_heavy_library():
     script = "import sys, longtail.cli.app; print({'torch', 'pyarrow', 'numpy'} & set(sys.modules))"
     assert python("-c", script).stdout == "set()\n"
+
+
+def test_every_commands_help_has_an_example():
+    names = re.findall(r"^  ([a-z]+)  ", command("--help").stdout, re.MULTILINE)
+    assert {"init", "predict", "export"} < set(names)
+    for name in names:
+        assert re.search(f"Example: .*longtail {name} ", command(name, "--help").stdout)

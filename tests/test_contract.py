@@ -61,7 +61,7 @@ def test_the_saved_model_is_the_one_that_was_validated(arch, trained):
 
 def test_a_copied_folder_is_whole_and_free_of_pickles(arch, trained, tmp_path):
     copy = shutil.copytree(trained(arch), tmp_path / "elsewhere")
-    assert {file.suffix for file in copy.iterdir()} <= {".json", ".safetensors", ".gz", ".txt"}
+    assert {f.suffix for f in copy.iterdir()} <= {".json", ".safetensors", ".gz", ".txt", ".md"}
     np.testing.assert_array_equal(
         longtail.load(copy).predict_proba(TEXTS), longtail.load(trained(arch)).predict_proba(TEXTS)
     )

@@ -177,7 +177,7 @@ def test_an_engine_resumes_without_refitting(finished, trained, tmp_path, monkey
 
 @pytest.mark.parametrize("with_int8", [True, False])
 def test_a_small_encoder_joins_the_chain(with_int8, trained, tmp_path, monkeypatch):
-    monkeypatch.setattr("longtail.labelling.onnx_runtime.installed", lambda: with_int8)
+    monkeypatch.setattr("longtail.scoring.onnx_graphs.installed", lambda: with_int8)
     monkeypatch.setattr(steps, "_work", Mock(side_effect=[1, 10]))
     monkeypatch.setattr(steps, "_NGRAM_COST", 5)
     settings = {"engine": "cascade", "agreement": 0.9, "class_agreement": 0.8}

@@ -124,3 +124,41 @@ def test_markup_is_found_as_by_the_plain_patterns(parts):
 def test_every_emoji_is_found_whole():
     for symbol in emoji.EMOJI_DATA:
         assert list(split_emoji(f"a{symbol}7")) == [("a", False), (symbol, True), ("7", False)]
+
+
+@pytest.mark.parametrize(
+    ("disguised", "plain"),
+    [
+        ("you іdiоt, ѕо ｓａｄ", "you idiot, so sad"),
+        ("id\u200biot w\u2060ho\u00adle", "idiot whole"),
+        ("1d10t, 5hut th47 m0u7h", "idiot, shut that mouth"),
+        ("L0S3R cl@wn a$$", "LOSER clawn ass"),
+        ("such an i d i o t!", "such an idiot!"),
+    ],
+)
+def test_robust_undoes_disguises(disguised, plain):
+    assert normaliser("robust")(disguised) == plain
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "1st 3rd 10am 5min 70s $50 $5bn 1.5bn AR15 H1 covid19 b4 4ever #Trump45 1,500people",
+        "help@USER or ann@example.org, I'm a b c",
+        "а он не сор, λόγος και ον",
+        "👨\u200d👩\u200d👧 می\u200cخواهم",
+    ],
+)
+def test_robust_leaves_numbers_names_and_other_scripts(text):
+    assert normaliser("robust")(text) == text
+
+
+@pytest.mark.parametrize("kind", ["look_alikes", "zero_width", "leetspeak"])
+def test_robust_restores_nearly_every_disguised_tweet(kind):
+    robust, texts = (
+        normaliser("robust"),
+        [row["text"] for row in sample_rows() if "#" not in row["text"]],
+    )
+    assert sum(disguise(text, kind) != text for text in texts) > len(texts) / 2
+    same = [robust(disguise(text, kind)).lower() == robust(text).lower() for text in texts]
+    assert sum(same) > 0.97 * len(texts)

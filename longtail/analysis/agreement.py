@@ -7,7 +7,7 @@ import numpy as np
 import pyarrow as pa
 
 from longtail.analysis import metrics
-from longtail.analysis.evaluation import DIGITS
+from longtail.analysis.metrics import DIGITS
 
 OFFENSIVE = "OFF"
 

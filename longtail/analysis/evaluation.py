@@ -10,10 +10,10 @@ import pyarrow as pa
 from sklearn.metrics import average_precision_score, precision_recall_curve
 
 from longtail.analysis import calibration, metrics
+from longtail.analysis.metrics import DIGITS
 from longtail.analysis.uniqueness import BINS, NO_WORDS, count_by_bin
 from longtail.runtime.fingerprints import fingerprint
 
-DIGITS = 4
 _TAIL_BIN = BINS.index("0.2")
 _RECALLS = np.linspace(0.02, 1, 50)
 

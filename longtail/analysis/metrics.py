@@ -4,6 +4,8 @@ from collections.abc import Sequence
 
 import numpy as np
 
+DIGITS = 4
+
 
 def confusion(true: np.ndarray, predicted: np.ndarray, class_count: int) -> np.ndarray:
     cells = np.bincount(true * class_count + predicted, minlength=class_count**2)

@@ -9,7 +9,8 @@ import pyarrow as pa
 
 from longtail.analysis import uncertainty
 from longtail.analysis.calibration import calibration_error
-from longtail.analysis.evaluation import DIGITS, Outcome, anonymous_columns, anonymous_order
+from longtail.analysis.evaluation import Outcome, anonymous_columns, anonymous_order
+from longtail.analysis.metrics import DIGITS
 from longtail.corpora.splits import Splits
 from longtail.runtime.outputs import write_csv, write_json
 

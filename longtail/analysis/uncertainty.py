@@ -7,7 +7,8 @@ import numpy as np
 
 from longtail.analysis.bootstrap import RESAMPLES, Estimate, bootstrap
 from longtail.analysis.calibration import precision_at
-from longtail.analysis.evaluation import DIGITS, Outcome
+from longtail.analysis.evaluation import Outcome
+from longtail.analysis.metrics import DIGITS
 from longtail.analysis.verdicts import differences, verdict
 
 PAIRS = (("teacher", "baseline"), ("student", "teacher"), ("teacher", "reference"))

@@ -32,6 +32,7 @@ class Suite:
     probes: list[Probe] = field(default_factory=list)
     skipped: dict[str, str] = field(default_factory=dict)
     transfer: dict[str, Any] = field(default_factory=dict)  # each set's mapping and counts
+    unavailable: list[str] = field(default_factory=list)  # the checks skipped for want of files
 
     def skip(self, what: str, reason: object) -> None:
         log.info("skipping %s: %s", what, reason)
@@ -63,6 +64,7 @@ def gather(
                 return [locate(public_files()[name], mirrors) for name in names]
         except UnavailableError as error:
             suite.skip(check, f"{error}; {_RETRY}")
+            suite.unavailable.append(check)
         return []
 
     for path in files("hatecheck", HATECHECK):

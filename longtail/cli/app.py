@@ -5,8 +5,10 @@ import sys
 from typer import Typer
 
 from longtail.cli.compare import compare
+from longtail.cli.export import export
 from longtail.cli.forget import forget
 from longtail.cli.hydrate import hydrate
+from longtail.cli.init import init
 from longtail.cli.label import label
 from longtail.cli.normalise import normalise
 from longtail.cli.predict import predict
@@ -21,7 +23,7 @@ def main() -> None:
         pretty_exceptions_enable=False,
         rich_markup_mode=None,
     )
-    for command in (predict, label, compare, normalise, hydrate, forget):
+    for command in (init, predict, label, export, compare, normalise, hydrate, forget):
         app.command()(command)
     sys.stdout.reconfigure(encoding="utf-8")  # type: ignore[union-attr]
     with reporting_errors():

@@ -1,19 +1,28 @@
 from pathlib import Path
 from typing import Annotated
 
-from typer import Option
+from typer import Argument, Option
 
 import longtail
 from longtail.cli import options
+from longtail.runtime.errors import LongtailError
+
+_EXPLAINED_AT_ONCE = 256  # rows; explaining is slow, and progress should show
 
 
 def predict(
     model_folder: options.ModelFolder,
-    source: options.Input,
+    source: Annotated[Path | None, Argument(metavar="[INPUT]", help=options.FILES)] = None,
+    texts: Annotated[
+        list[str] | None, Option("--text", help="A text to score in place of INPUT. Repeatable.")
+    ] = None,
     output: Annotated[
         Path | None,
         Option("--output", "-o", help="A .csv, .tsv, .jsonl, .parquet or .xlsx file."),
     ] = None,
+    explain: Annotated[
+        bool, Option("--explain", help="Add the words that drove each label, with their weights.")
+    ] = False,
     keep_columns: options.KeepColumns = False,
     device: options.Device = "auto",
     precision: options.Precision = "fp32",
@@ -28,24 +37,38 @@ def predict(
     Without --output, CSV goes to stdout.
 
     Example: longtail predict models/teacher tweets.csv -o predictions.csv
+
+    Example: longtail predict models/teacher --text "what a clown" --explain
     """
-    import pyarrow as pa
+    if (source is None) == (texts is None):
+        raise LongtailError("give either INPUT (a file, or - for stdin) or --text")
 
     from longtail.corpora.tables.files import refuse_overwriting
     from longtail.corpora.tables.layout import Layout
-    from longtail.corpora.tables.reader import read_tweets
+    from longtail.corpora.tables.reader import given_tweets, read_tweets
     from longtail.corpora.tables.writer import check_target, write_tables
     from longtail.runtime.console import progress
+    from longtail.scoring import explaining
     from longtail.scoring.model import CHUNK
     from longtail.scoring.predictions import predict_table
 
     check_target(output)
-    if output:
-        refuse_overwriting(output, [source])
-    layout = Layout({"text": text_column, "id": id_column}, file_format, encoding, sheet)
-    tables = read_tweets([source], layout, CHUNK, keep_columns)
+    if source:
+        if output:
+            refuse_overwriting(output, [source])
+        layout = Layout({"text": text_column, "id": id_column}, file_format, encoding, sheet)
+        tables = read_tweets(
+            [source], layout, _EXPLAINED_AT_ONCE if explain else CHUNK, keep_columns
+        )
+    else:
+        tables = iter([given_tweets(texts or [], keep_columns)])
     model = longtail.load(model_folder, device=device, precision=precision)
-    nothing = pa.table(dict.fromkeys(["id", "text"], pa.array([], pa.string())))
+
+    def explanations(texts: list[str]) -> list[str]:
+        return list(map(explaining.as_text, explaining.explain(model, texts)))
+
+    others = {"explanation": explanations} if explain else {}
     with progress("scoring", "tweets") as bar:
-        predictions = (predict_table(model, table, bar.update) for table in tables)
-        write_tables(predictions, predict_table(model, nothing, bar.update), output)
+        predictions = (predict_table(model, table, bar.update, **others) for table in tables)
+        nothing = predict_table(model, given_tweets([], False), bar.update, **others)
+        write_tables(predictions, nothing, output)

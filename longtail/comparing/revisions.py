@@ -1,7 +1,6 @@
 """Reading a revision's files from Git, or from the workspace. Names never meet a shell."""
 
 import io
-import subprocess
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -11,6 +10,7 @@ from typing import Any, Self
 from ruamel.yaml import YAML, YAMLError
 
 from longtail.runtime.errors import LongtailError, first_line
+from longtail.runtime.git import git
 
 WORKSPACE = "workspace"
 
@@ -22,20 +22,13 @@ def project_root() -> Path:
     raise LongtailError("this is not inside a DVC project; change to one")
 
 
-def _git(root: Path, *arguments: str, stdin: bytes = b"", check: bool = True) -> bytes:
-    result = subprocess.run(["git", *arguments], cwd=root, input=stdin, capture_output=True)
-    if check and result.returncode:
-        raise LongtailError(f"git: {' '.join(result.stderr.decode(errors='replace').split())}")
-    return result.stdout
-
-
 def _commit(root: Path, name: str) -> str:
     arguments = ["rev-parse", "--verify", "--quiet", "--end-of-options", f"{name}^{{commit}}"]
-    if found := _git(root, *arguments, check=False).decode().strip():
+    if found := git(root, *arguments, check=False).decode().strip():
         return found
     # DVC keeps an experiment at refs/exps/xx/<the rest of its base commit>/<name>, and a fresh
     # clone knows most branches only as refs/remotes/<remote>/<name>.
-    listed = _git(root, "for-each-ref", "--format=%(objectname) %(refname)").decode()
+    listed = git(root, "for-each-ref", "--format=%(objectname) %(refname)").decode()
     depths = {"exps": 4, "remotes": 3}
     matches = {}
     for commit, reference in (line.split(" ", 1) for line in listed.splitlines()):
@@ -66,10 +59,10 @@ class Revision:
     def _files(self) -> dict[str, str]:
         """The paths that Git holds or would add, each with its object's name if it has one."""
         if self.commit is None:
-            listed = _git(self.root, "ls-files", "-z", "--cached", "--others", "--exclude-standard")
+            listed = git(self.root, "ls-files", "-z", "--cached", "--others", "--exclude-standard")
             paths = listed.decode(errors="surrogateescape").split("\0")
             return {path: "" for path in paths if (self.root / path).is_file()}
-        listed = _git(self.root, "ls-tree", "-r", "-z", self.commit)
+        listed = git(self.root, "ls-tree", "-r", "-z", self.commit)
         lines = listed.decode(errors="surrogateescape").split("\0")[:-1]
         entries = (line.split("\t", 1) for line in lines)
         return {path: facts.split()[2] for facts, path in entries if facts.split()[1] == "blob"}
@@ -82,7 +75,7 @@ class Revision:
         if self.commit is None:
             return {path: (self.root / path).read_bytes() for path in paths}
         wanted = "".join(f"{self._files[path]}\n" for path in paths).encode()
-        stream = io.BytesIO(_git(self.root, "cat-file", "--batch", stdin=wanted))
+        stream = io.BytesIO(git(self.root, "cat-file", "--batch", stdin=wanted))
         return {path: stream.read(int(stream.readline().split()[2]) + 1)[:-1] for path in paths}
 
     def read(self, path: str) -> bytes:

@@ -19,6 +19,7 @@ class DataSet:
     label_column: str | None  # None where the file has no header
     labels: Mapping[str, str]  # from the file's labels to class names, in the classes' order
     hate_classes: tuple[str, ...]
+    credit: str  # completes "Its labelled posts are", on a model card
     has_text: bool = True
     tests: Mapping[str, OfficialTest] = field(default_factory=dict)
 
@@ -29,6 +30,11 @@ class DataSet:
 
 BOTH = "both"  # Waseem's label for a tweet that is racist and sexist: a few dozen rows at most
 NO_LABEL = "NULL"  # OLID's label at a level that does not apply to the tweet
+
+_OLID = "OLID, the work of Zampieri et al. (2019) and their annotators"
+_DAVIDSON = "the work of Davidson et al. (2017) and their annotators"
+_ZHANG = "the work of Waseem and Hovy (2016) and Waseem (2016), as Zhang and Luo (2019) compiled it"
+_SAMPLE = "longtail's sample, which is model-written and model-labelled: it is only a demonstration"
 
 
 def _same(*classes: str) -> dict[str, str]:
@@ -47,12 +53,14 @@ def _olid(level: str, classes: tuple[str, ...], hateful: str) -> DataSet:
         ),
     }
     file = "olid/olid-training-v1.0.tsv"
-    return DataSet(file, f"subtask_{level}", _same(*classes), (hateful,), tests=tests)
+    return DataSet(file, f"subtask_{level}", _same(*classes), (hateful,), _OLID, tests=tests)
 
 
 def _zhang(name: str) -> DataSet:
     labels = {"0": "racism", "1": "sexism", "2": "neither", "3": BOTH}
-    return DataSet(f"zhang/{name}.csv", "class", labels, ("racism", "sexism", BOTH), has_text=False)
+    return DataSet(
+        f"zhang/{name}.csv", "class", labels, ("racism", "sexism", BOTH), _ZHANG, has_text=False
+    )
 
 
 DATA_SETS = {
@@ -60,10 +68,18 @@ DATA_SETS = {
     "olid_b": _olid("b", ("TIN", "UNT"), "TIN"),
     "olid_c": _olid("c", ("IND", "GRP", "OTH"), "GRP"),
     "dt": DataSet(
-        DAVIDSON_TWEETS, "class", {"0": "hate", "1": "not_hate", "2": "not_hate"}, ("hate",)
+        DAVIDSON_TWEETS,
+        "class",
+        {"0": "hate", "1": "not_hate", "2": "not_hate"},
+        ("hate",),
+        _DAVIDSON,
     ),
     "davidson": DataSet(
-        DAVIDSON_TWEETS, "class", {"0": "hate", "1": "offensive", "2": "neither"}, ("hate",)
+        DAVIDSON_TWEETS,
+        "class",
+        {"0": "hate", "1": "offensive", "2": "neither"},
+        ("hate",),
+        _DAVIDSON,
     ),
     **{name: _zhang(name) for name in ("wz", "wz_pj", "wz_s_amt", "wz_s_exp", "wz_s_gb")},
     "waseem": DataSet(
@@ -71,6 +87,7 @@ DATA_SETS = {
         None,
         {"racism": "racism", "sexism": "sexism", "none": "neither"},
         ("racism", "sexism"),
+        "the work of Waseem and Hovy (2016)",
         has_text=False,
     ),
     "founta": DataSet(
@@ -78,7 +95,8 @@ DATA_SETS = {
         "label",
         _same("hateful", "abusive", "spam", "normal"),
         ("hateful",),
+        "the work of Founta et al. (2018) and their annotators",
         has_text=False,
     ),
-    "sample": DataSet(SAMPLE_TWEETS, "label", _same("NOT", "OFF"), ("OFF",)),
+    "sample": DataSet(SAMPLE_TWEETS, "label", _same("NOT", "OFF"), ("OFF",), _SAMPLE),
 }

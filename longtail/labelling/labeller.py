@@ -33,6 +33,7 @@ class Prepared(NamedTuple):
     texts: list[str]  # as the teacher reads them, each once
     encoded: Any  # their tokens, if it is a network
     rows: np.ndarray  # each raw tweet's index in `texts`
+    long_posts: dict[int, str]  # raw tweets that are scored in windows, by their place
 
 
 class Scores(NamedTuple):
@@ -72,14 +73,25 @@ class Labeller:
 
     def prepare(self, raw: list[str]) -> Prepared:
         texts, rows = self._model.inputs(raw)
+        encoded = None
         if self._net is None:
-            return Prepared(texts, None, np.array(rows))
-        from longtail.nets.parts.encoded import Encoded
+            too_long = self._model.too_long(raw)
+        else:
+            from longtail.nets.parts.encoded import Encoded
 
-        return Prepared(texts, Encoded.of(self._net.encode(texts)), np.array(rows))
+            encoded = Encoded.of(self._net.encode(texts))
+            too_long = self._net.filled(encoded)[rows]
+        long_posts = {int(place): raw[place] for place in np.flatnonzero(too_long)}
+        return Prepared(texts, encoded, np.array(rows), long_posts)
 
     def run(self, prepared: Prepared) -> Scores:
-        texts, encoded, rows = prepared
+        scores = self._through_chain(prepared.texts, prepared.encoded, prepared.rows)
+        if places := list(prepared.long_posts):  # no quicker model was checked on windows
+            scores.probabilities[places] = self._model.predict_proba(prepared.long_posts.values())
+            scores.steps[places] = len(self._steps)
+        return scores
+
+    def _through_chain(self, texts: list[str], encoded: Any, rows: np.ndarray) -> Scores:
         steps = np.full(len(texts), len(self._steps), np.int8)
         calibrate = self._model.description.calibrate
         if encoded is None:

@@ -13,7 +13,7 @@ from typing import Any
 import numpy as np
 from onnx import ModelProto, NodeProto, helper, numpy_helper
 
-from longtail.labelling.onnx_runtime import session
+from longtail.scoring.onnx_graphs import session
 
 # Without VNNI, x86 adds pairs of products in sixteen bits, which full-range weights overflow.
 _WEIGHT_LEVELS = 63

@@ -20,6 +20,7 @@ from longtail.nets.parts import first_token
 from longtail.nets.parts.encoded import Encoded
 from longtail.runtime.console import log, progress
 from longtail.runtime.errors import LongtailError
+from longtail.scoring import onnx_graphs
 from longtail.scoring.model import Model
 from longtail.scoring.network import NetworkScorer
 
@@ -51,7 +52,7 @@ def load_step(name: str, engine: Path, teacher: Model) -> Step:
         ngrams = NgramStep.load(folder / _WEIGHTS)
         return lambda _, encoded: ngrams.score(encoded)
     quantised = (folder / _GRAPH).exists()
-    if quantised and not onnx_runtime.installed():
+    if quantised and not onnx_graphs.installed():
         raise LongtailError("this job was begun with the int8 extra; install it on every machine")
     if name == INT8:
         int8 = OnnxScorer((folder / _GRAPH).read_bytes())
@@ -165,6 +166,7 @@ def _quantise(net: Any, texts: list[str], folder: Path) -> None:
 
     graph = onnx.load_model_from_string(onnx_runtime.export(net.cpu()))
     encoded = Encoded.of(net.encode(texts[:_RANGE_SAMPLE]))
-    quantise(graph, (onnx_runtime.feed(encoded, rows) for rows in encoded.sorted_batches(512)))
+    batches = encoded.sorted_batches(onnx_runtime.TOKEN_BUDGET)
+    quantise(graph, (onnx_runtime.feed(encoded, rows) for rows in batches))
     folder.mkdir(exist_ok=True)
     (folder / _GRAPH).write_bytes(graph.SerializeToString())

@@ -4,12 +4,14 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any, Self
 
+import numpy as np
 import torch
 from pydantic import Field, NonNegativeInt
 from torch import Tensor, nn
 
 from longtail.hub import from_pretrained
 from longtail.nets.parts import first_token
+from longtail.nets.parts.encoded import Encoded
 from longtail.nets.parts.network import Network, NetworkSettings
 from longtail.runtime.errors import LongtailError
 from longtail.text.vector_table import VectorTable
@@ -84,6 +86,9 @@ class Net(Network):
             return_attention_mask=False,
             return_token_type_ids=False,
         )["input_ids"]
+
+    def filled(self, encoded: Encoded) -> np.ndarray:
+        return encoded.lengths >= self.tokenizer.model_max_length
 
     def forward(self, tokens: Tensor, mask: Tensor) -> Tensor:
         # RoBERTa and its kin number the positions by looking for their own padding token.

@@ -25,7 +25,8 @@ class Net(BranchNetwork):
 
         # Join the branches per tweet: move its real steps to the front, keeping their order.
         real = mask[:, :: self.settings.pool_size].repeat(1, len(self.branches))
-        order = (~real).byte().argsort(dim=1, stable=True)
+        places = torch.arange(real.shape[1], device=real.device)
+        order = torch.where(real, places, places + real.shape[1]).argsort(dim=1)
         steps = steps.gather(1, order[..., None].expand_as(steps))
         second = self.settings.second_pool_size
         steps, real = max_pool(steps, second), real.gather(1, order)[:, ::second]

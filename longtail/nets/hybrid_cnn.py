@@ -68,6 +68,6 @@ class Net(WordNetwork):
 def _front(tokens: Tensor, chosen: Tensor) -> tuple[Tensor, Tensor]:
     """Each row's run of chosen tokens, moved to the front and padded with 0, and its mask."""
     counts = chosen.sum(dim=1, keepdim=True)
-    steps = torch.arange(int(counts.max()), device=tokens.device)
+    steps = torch.arange(counts.max(), device=tokens.device)  # type: ignore[call-overload]
     places = (chosen.byte().argmax(dim=1, keepdim=True) + steps).clamp(max=tokens.shape[1] - 1)
     return tokens.gather(1, places) * (steps < counts), steps < counts

@@ -1,6 +1,5 @@
 """A table of results, as Markdown, CSV and LaTeX."""
 
-import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -10,6 +9,7 @@ import pyarrow as pa
 
 from longtail.analysis.bootstrap import Estimate
 from longtail.corpora.tables.writer import write_tables
+from longtail.reporting import markdown
 from longtail.runtime.outputs import whole_folder, write_text
 
 _LATEX = str.maketrans(
@@ -60,12 +60,11 @@ def _fields(value: object) -> dict[str, object]:
 
 
 def markdown_cell(value: object) -> str:
-    return re.sub(r"[\\|<>*`\[\]&]", r"\\\g<0>", cell_text(value))
+    return markdown.escaped(cell_text(value))
 
 
 def markdown_table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> str:
-    lines = (map(markdown_cell, row) for row in [header, ["---"] * len(header), *rows])
-    return "\n".join(f"| {' | '.join(line)} |" for line in lines)
+    return markdown.table(header, (map(cell_text, row) for row in rows))
 
 
 @dataclass(frozen=True)

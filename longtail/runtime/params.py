@@ -50,6 +50,10 @@ class Params:
             if not isinstance(value, Mapping) or part not in value:
                 raise LongtailError(f"{self.path}: {key} is missing; add it")
             value = value[part]
+        return self.validate(key, value, kind)
+
+    def validate(self, key: str, value: object, kind: Any) -> Any:
+        """`value` as `kind`. A failure is blamed on `key`."""
         if isinstance(kind, type) and issubclass(kind, Settings) and isinstance(value, Mapping):
             self._refuse_unknown(f"{key}.", value, kind.model_fields)
         try:

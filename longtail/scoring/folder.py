@@ -12,6 +12,7 @@ from longtail.runtime.outputs import read_json, write_json
 FORMAT_VERSION = 2
 DESCRIPTION = "longtail.json"
 TRAINING_RECORD = "training.json"
+CARD = "README.md"
 
 
 class Calibration(BaseModel):

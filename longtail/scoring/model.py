@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 from importlib import import_module
+from itertools import accumulate, pairwise
 from os import PathLike
 from pathlib import Path
 from typing import Any, Protocol, Self
@@ -12,10 +13,12 @@ from safetensors import SafetensorError
 from longtail import architectures, hardware
 from longtail.runtime.errors import LongtailError, first_line
 from longtail.scoring.folder import Description, read_description
+from longtail.scoring.long_posts import WINDOW, windows
 from longtail.text.normalising.profiles import Normaliser, load_normaliser
 
 # Tweets tokenised and sorted at once: enough for batches of equal length, few enough for memory.
 CHUNK = 8192
+_LONG_AT_ONCE = 64  # posts, of up to some 500 windows each
 
 
 class Scorer(Protocol):
@@ -36,6 +39,7 @@ class Model:
         self.precision = scorer.precision
         self.normalise = normalise
         self.scorer = scorer
+        self._network: Any = None if description.arch in architectures.ESTIMATORS else scorer
         settings = architectures.settings_type(description.arch).model_validate(
             description.settings
         )
@@ -56,28 +60,67 @@ class Model:
                 f"{folder} is damaged ({first_line(error)}); copy the model again"
             ) from None
 
-    def inputs(self, texts: Iterable[str]) -> tuple[list[str], list[int]]:
-        """What the model reads of the texts, each once, and every text's index among those."""
+    @staticmethod
+    def checked(texts: Iterable[str]) -> list[str]:
         if isinstance(texts, str | bytes):
             raise TypeError("expected a list of texts; put a single one in a list")
-        distinct: dict[str, int] = {}
-        rows = []
+        texts = list(texts)
         for number, text in enumerate(texts):
             if not isinstance(text, str):
                 raise TypeError(f"text {number} is {text!r}, not a string; use '' for no text")
-            read = self._model_input(text, self.normalise(text))
-            rows.append(distinct.setdefault(read, len(distinct)))
+        return texts
+
+    def inputs(self, texts: Iterable[str]) -> tuple[list[str], list[int]]:
+        """What the model reads of the texts, each once, and every text's index among those."""
+        distinct: dict[str, int] = {}
+        reads = (self._model_input(text, self.normalise(text)) for text in self.checked(texts))
+        rows = [distinct.setdefault(read, len(distinct)) for read in reads]
         return list(distinct), rows
 
     def predict_proba(self, texts: Iterable[str]) -> np.ndarray:
-        """Probabilities (texts, classes), with columns in the order of `classes_`."""
+        """Probabilities (texts, classes), with columns in the order of `classes_`.
+
+        A long post gets those of its most hateful window.
+        """
+        texts = self.checked(texts)
+        result, too_long = self._score(texts)
+        rows = np.flatnonzero(too_long)
+        for start in range(0, len(rows), _LONG_AT_ONCE):
+            part = rows[start : start + _LONG_AT_ONCE]
+            result[part] = self.worst_windows([texts[row] for row in part])[1]
+        return self.description.calibrate(result)
+
+    def _score(self, texts: list[str]) -> tuple[np.ndarray, np.ndarray]:
+        """Probabilities before calibration, and which texts are too long for them to count."""
         pending, rows = self.inputs(texts)
-        result = np.empty((len(pending), len(self.classes_)))
+        result, filled = np.empty((len(pending), len(self.classes_))), np.zeros(len(pending), bool)
         for start in range(0, len(pending), CHUNK):
-            result[start : start + CHUNK] = self.scorer.probabilities(
-                pending[start : start + CHUNK]
-            )
-        return self.description.calibrate(result)[rows]
+            part = slice(start, start + CHUNK)
+            if self._network:
+                encoded = self._network.encode(pending[part])
+                result[part] = self._network.score(encoded)
+                filled[part] = self._network.net.filled(encoded)
+            else:
+                result[part] = self.scorer.probabilities(pending[part])
+        return result[rows], filled[rows] if self._network else self.too_long(texts)
+
+    def too_long(self, texts: list[str]) -> np.ndarray:
+        """Whether each text is scored in windows."""
+        if self._network:
+            pending, rows = self.inputs(texts)
+            return self._network.net.filled(self._network.encode(pending))[rows]
+        # These models read everything, but much other text would drown an insult.
+        return np.array([len(text) > 2 * WINDOW for text in texts], bool)
+
+    def worst_windows(self, texts: list[str]) -> tuple[list[str], np.ndarray]:
+        """Each text's most hateful window, and its probabilities before calibration."""
+        pieces = [windows(text, self.too_long) for text in texts]
+        every = [piece for own in pieces for piece in own]
+        found = self._score(every)[0]
+        hate = found[:, np.isin(self.classes_, self.description.hate_classes)].sum(axis=1)
+        bounds = pairwise(accumulate(map(len, pieces), initial=0))
+        worst = [start + int(hate[start:end].argmax()) for start, end in bounds]
+        return [every[index] for index in worst], found[worst]
 
     def predict(self, texts: Iterable[str]) -> np.ndarray:
         """A class name for each text."""

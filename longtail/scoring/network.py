@@ -27,6 +27,11 @@ def _without_tf32() -> Iterator[None]:
         torch.backends.cudnn.allow_tf32 = before
 
 
+def in_row_order(logits: torch.Tensor, batches: list[np.ndarray]) -> np.ndarray:
+    """Probabilities, from the logits of `batches` end to end."""
+    return logits.double().softmax(dim=1).numpy()[np.argsort(np.concatenate(batches))]
+
+
 class NetworkScorer:
     def __init__(self, net: Network, device: str, precision: str) -> None:
         self.device, self.precision = hardware.choose(device, precision)
@@ -40,14 +45,16 @@ class NetworkScorer:
         self._token_budget = TOKEN_BUDGET[self._kind]
 
     def probabilities(self, normalised: Sequence[str]) -> np.ndarray:
-        return self.score(Encoded.of(self.net.encode(normalised)))
+        return self.score(self.encode(normalised))
+
+    def encode(self, normalised: Sequence[str]) -> Encoded:
+        return Encoded.of(self.net.encode(normalised))
 
     def score(self, encoded: Encoded) -> np.ndarray:
         while True:
             batches = encoded.sorted_batches(self._token_budget, tight=self._kind == "cuda")
             try:
-                probabilities = self._logits(encoded, batches).double().softmax(dim=1).numpy()
-                return probabilities[np.argsort(np.concatenate(batches))]
+                return in_row_order(self._logits(encoded, batches), batches)
             except torch.OutOfMemoryError:
                 if self._token_budget < 2 * encoded.lengths.max():
                     raise LongtailError(

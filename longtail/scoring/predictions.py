@@ -9,13 +9,20 @@ from longtail.scoring.folder import Description
 from longtail.scoring.model import CHUNK, Model
 
 
-def predict_table(model: Model, tweets: pa.Table, on_scored: Callable[[int], object]) -> pa.Table:
+def predict_table(
+    model: Model,
+    tweets: pa.Table,
+    on_scored: Callable[[int], object],
+    **others: Callable[[list[str]], list[str]],
+) -> pa.Table:
+    """Each of `others` makes one more column from the texts."""
     probabilities = np.empty((len(tweets), len(model.classes_)))
     for start in range(0, len(tweets), CHUNK):
         texts = tweets["text"].slice(start, CHUNK).to_pylist()
         probabilities[start : start + CHUNK] = model.predict_proba(texts)
         on_scored(len(texts))
-    return prediction_rows(model.description, tweets, probabilities)
+    columns = {n: pa.array(f(tweets["text"].to_pylist()), pa.string()) for n, f in others.items()}
+    return prediction_rows(model.description, tweets, probabilities, **columns)
 
 
 def prediction_rows(

@@ -8,22 +8,16 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-import pyarrow as pa
 
 from longtail import architectures
 from longtail.behaviour.evasion import KINDS, disguise
-from longtail.corpora import met
 from longtail.corpora.splits import Splits
-from longtail.runtime.console import log
 from longtail.runtime.fingerprints import code_fingerprint, files_fingerprint, fingerprint
 from longtail.runtime.locations import cache_folder, project_path, resumable_work
-from longtail.runtime.outputs import whole_folder, write_json
-from longtail.scoring.folder import TRAINING_RECORD, Description
-from longtail.shards import read_shards
-from longtail.text.normalising.profiles import normaliser, save_normaliser
+from longtail.text.normalising.profiles import normaliser
 from longtail.text.vector_table import VectorTable
-from longtail.training.calibrating import choose_thresholds, fit_calibration
 from longtail.training.examples import Examples, gold_examples, model_inputs, pseudo_examples
+from longtail.training.saving import save_model
 from longtail.training.settings import Recipe
 
 
@@ -34,10 +28,12 @@ def train_model(
     *,
     vectors: Path | None = None,
     pseudo_labels: Path | None = None,
+    bias_probes: Path | None = None,
 ) -> None:
     """Train on the `normalised` splits, and on `pseudo_labels` if the recipe is a student's.
 
-    `vectors` holds a folder for each vector source of the architecture.
+    `vectors` holds a folder for each vector source of the architecture. With `bias_probes`, the
+    model's card also gives its biases and its test scores.
     """
     settings = recipe.model_settings()
     splits = Splits.load(normalised)
@@ -48,7 +44,7 @@ def train_model(
     tables = {name: VectorTable.load(vectors / name) for name in sources} if vectors else {}
     with work_folder(recipe, *filter(None, [normalised, vectors, pseudo_labels])) as work:
         if fitted := fit_model(recipe, splits, tables, pseudo, work):
-            _save(target, recipe, splits, pseudo_labels, *fitted)
+            save_model(target, recipe, splits, pseudo_labels, bias_probes, *fitted)
 
 
 def fit_model(
@@ -104,50 +100,3 @@ def work_folder(
     if rank_zero_only.rank == 0:  # type: ignore[attr-defined]
         return resumable_work("training", key)
     return nullcontext(cache_folder() / "training" / key)
-
-
-def _describe(recipe: Recipe, splits: Splits, model: Any, device: str) -> Description:
-    """The model's description, with its calibration and thresholds fitted on validation."""
-    if recipe.loop is not None:
-        from longtail.scoring.network import NetworkScorer
-
-        model = NetworkScorer(model, device, "fp32")
-    found = model.probabilities(model_inputs(splits.validation, recipe.model_settings()))
-    labels = splits.validation["label"].to_numpy()
-    calibration = fit_calibration(found, labels) if recipe.calibrate else None
-    found = calibration.apply(found) if calibration else found
-    hate = [splits.classes.index(name) for name in splits.hate_classes]
-    return Description(
-        arch=recipe.arch,
-        settings=recipe.settings,
-        classes=splits.classes,
-        hate_classes=splits.hate_classes,
-        thresholds=choose_thresholds(found, labels, hate, recipe.threshold),
-        calibration=calibration,
-    )
-
-
-def _texts(tables: Iterable[pa.Table]) -> Iterable[str]:
-    return (text for table in tables for text in table["text"].to_pylist())
-
-
-def _save(
-    target: Path,
-    recipe: Recipe,
-    splits: Splits,
-    pool: Path | None,
-    model: Any,
-    record: dict[str, Any],
-) -> None:
-    with whole_folder(target) as folder:
-        model.save(folder)
-        save_normaliser(recipe.settings["profile"], folder)
-        met.save_met(folder / met.GOLD, _texts([splits.training, splits.validation]))
-        if pool:
-            met.save_met(folder / met.POOL, _texts(read_shards(pool, ["text"])))
-        description = _describe(recipe, splits, model, record["device"])
-        description.save(folder)
-        threshold = description.thresholds[splits.classes.index(splits.hate_classes[0])]
-        facts = {"arch": recipe.arch, "hate_threshold": threshold, **record}
-        write_json(folder / TRAINING_RECORD, facts)
-    log.info("saved %s: validation macro F1 %.4f", target, record["validation_macro_f1"])

@@ -3,6 +3,8 @@
 from pydantic import NonNegativeInt
 
 from longtail import architectures, hardware
+from longtail.corpora.credit import gold_credit, pool_credit
+from longtail.corpora.pool_settings import PoolSettings
 from longtail.runtime.errors import LongtailError, not_allowed
 from longtail.runtime.fingerprints import code_fingerprint
 from longtail.runtime.params import Params, Seed
@@ -19,20 +21,32 @@ def read_recipes(params: Params) -> dict[str, Recipe]:
     architectures.module_name(student.arch or teacher, "student.arch")
     for arch in sorted(set(params.get("model", dict)) - {"arch"}):
         params.get(f"model.{arch}", architectures.settings_type(arch))
-    return {
+    recipes = {
         "baseline": read_recipe(params, architectures.LINEAR),
         "teacher": read_recipe(params, teacher),
         "student": read_recipe(params, student.arch or teacher, student),
     }
+    return {role: credited(params, recipe) for role, recipe in recipes.items()}
+
+
+def credited(params: Params, recipe: Recipe) -> Recipe:
+    name = params.get("data.name", str)
+    credit = [gold_credit(name)]
+    if recipe.mix:
+        credit.append(pool_credit(params.get("pool", PoolSettings).resolved(name).name))
+    return recipe.model_copy(update={"credit": credit})
 
 
 def read_recipe(params: Params, arch: str, student: StudentSettings | None = None) -> Recipe:
     """The recipe of one architecture, on gold labels alone or as a `student`."""
     train = params.get("train", TrainSettings)
     hardware.choose(train.device, train.precision)
-    settings = params.get(f"model.{arch}", architectures.settings_type(arch)).model_dump(
-        mode="json"
-    )
+    kind = architectures.settings_type(arch)
+    settings = params.get(f"model.{arch}", kind).model_dump(mode="json")
+    if student:
+        settings = params.validate(
+            "student.settings", settings | student.settings, kind
+        ).model_dump(mode="json")
     modules = [architectures.module_name(arch)]
     loop = None
     if arch in architectures.ESTIMATORS:

@@ -31,6 +31,7 @@ class TrainSettings(Settings):
 
 class StudentSettings(Settings):
     arch: str | None
+    settings: dict[str, Any]
     epochs: PositiveInt | None
     min_confidence: float = Field(ge=0, le=1)
     labels: Literal["hard", "soft"]
@@ -71,6 +72,7 @@ class Recipe(Settings):
     threshold: Threshold
     loop: Loop | None
     mix: Mix | None
+    credit: list[str] = Field(default_factory=list)  # sentences for its card
 
     @classmethod
     def load(cls, path: Path) -> Self:

@@ -6,7 +6,7 @@ from longtail.runtime.errors import LongtailError
 from longtail.runtime.outputs import whole_folder, write_json
 from longtail.runtime.params import Params
 from longtail.studies.settings import OffensEvalStudy
-from longtail.training.recipes import read_recipe, vector_request
+from longtail.training.recipes import credited, read_recipe, vector_request
 from longtail.training.settings import StudentSettings
 from stages.configure import SECTIONS, check_scoring, link_checkpoints, link_data, read_split
 from stages.stage import run
@@ -25,12 +25,13 @@ def main(params: Params, out: Path) -> None:
 
     with whole_folder(out / "data/inputs") as links, whole_folder(out / "data/plan") as plan:
         link_data(params, links)
-        recipes = [read_recipe(params, arch) for arch in study.candidates]
+        recipes = [credited(params, read_recipe(params, arch)) for arch in study.candidates]
         for recipe in recipes:
             folder = plan / recipe.arch
             write_json(folder / "teacher.json", recipe.model_dump())
             write_json(
-                folder / "student.json", read_recipe(params, recipe.arch, student).model_dump()
+                folder / "student.json",
+                credited(params, read_recipe(params, recipe.arch, student)).model_dump(),
             )
             write_json(folder / "vectors.json", vector_request(params, recipe).model_dump())
             link_checkpoints(links / recipe.arch, recipe)

@@ -154,6 +154,7 @@ pseudo_label:
 
 student:
   arch: null  # null is the teacher's
+  settings: {}
   epochs: null
   min_confidence: 0.0
   labels: hard

@@ -21,7 +21,7 @@ from longtail.corpora.tables.posts import DELETED
 from longtail.corpora.tables.roles import Need, choose_roles
 from longtail.runtime.errors import LongtailError, first_line
 from longtail.runtime.urls import Url
-from longtail.text.markup import MAX_CHARACTERS
+from longtail.text.markup import MAX_CHARACTERS, without_surrogates
 
 _ID_DIGITS = {"text": None, "id": 1, "either": TWEET_ID_DIGITS}
 _UNREADABLE = (
@@ -95,6 +95,14 @@ def read_tweets(
     files = data_files(paths)  # not in the generator, so that a wrong path fails at once
     rows = (row for file in files for row in read_rows(file, layout))
     return _tables(enumerate(rows, start=1), size, keep_columns)
+
+
+def given_tweets(texts: Sequence[str], keep_columns: bool) -> pa.Table:
+    """The table that `read_tweets` would give for a file of these texts."""
+    column = pa.array([without_surrogates(text.strip()) for text in texts], pa.string())
+    numbers = pa.array([str(number) for number in range(1, len(texts) + 1)], pa.string())
+    kept = {"kept": pa.StructArray.from_arrays([column], ["text"])} if keep_columns else {}
+    return pa.table({"id": numbers, "text": column, **kept})
 
 
 def _tables(rows: Iterator[tuple[int, Row]], size: int, keep_columns: bool) -> Iterator[pa.Table]:

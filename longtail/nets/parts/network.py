@@ -5,10 +5,12 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any, Self
 
+import numpy as np
 from pydantic import Field, PositiveFloat, PositiveInt
 from torch import Tensor, nn
 
 from longtail.architectures import ArchitectureSettings
+from longtail.nets.parts.encoded import Encoded
 from longtail.text.vector_table import VectorTable
 
 
@@ -40,6 +42,10 @@ class Network(nn.Module, ABC):
     @abstractmethod
     def encode(self, normalised: Sequence[str]) -> list[list[int]]:
         """Token numbers for each text: at least one, and no padding."""
+
+    def filled(self, encoded: Encoded) -> np.ndarray:
+        """Whether each text took all the room that `encode` has, and so may have lost its end."""
+        return np.zeros(len(encoded.lengths), bool)
 
     @abstractmethod
     def forward(self, tokens: Tensor, mask: Tensor) -> Tensor:

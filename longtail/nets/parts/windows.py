@@ -62,4 +62,5 @@ def max_pool(features: Tensor, size: int) -> Tensor:
     if size == 1:
         return features
     padded = functional.pad(features, (0, 0, 0, -features.shape[1] % size))
-    return padded.unflatten(1, (-1, size)).max(dim=2).values
+    # Not unflatten, whose ONNX form fixes the length that it first sees.
+    return padded.reshape(padded.shape[0], -1, size, padded.shape[2]).max(dim=2).values

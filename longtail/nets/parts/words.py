@@ -4,12 +4,14 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any, Literal, Self
 
+import numpy as np
 import torch
 from pydantic import PositiveInt
 from safetensors.torch import load_file, save_file
 from torch import Tensor
 from torch.nn import functional
 
+from longtail.nets.parts.encoded import Encoded
 from longtail.nets.parts.network import Network, NetworkSettings
 from longtail.runtime.outputs import read_json, write_json
 from longtail.text.vector_table import VectorTable
@@ -66,6 +68,10 @@ class WordNetwork(Network):
 
     def encode(self, normalised: Sequence[str]) -> list[list[int]]:
         return [list(map(self._number, self.words_read(text))) or [_UNKNOWN] for text in normalised]
+
+    def filled(self, encoded: Encoded) -> np.ndarray:
+        # Negative tokens are not words, but characters beside them.
+        return np.add.reduceat(encoded.tokens >= 0, encoded.starts) >= self.settings.max_tokens
 
     def words_read(self, text: str) -> list[str]:
         words = tokens(text, self.settings.profile)

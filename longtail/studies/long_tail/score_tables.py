@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from longtail.analysis.evaluation import DIGITS
+from longtail.analysis.metrics import DIGITS
 from longtail.reporting.tables import Table
 from longtail.studies.long_tail.results import NEW_NETWORKS, SCORES, Answers, SetResults
 from longtail.studies.reports import INTERVALS

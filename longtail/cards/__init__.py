@@ -1,0 +1,1 @@
+"""The model card, which every model folder carries as its README."""

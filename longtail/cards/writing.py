@@ -1,0 +1,131 @@
+"""A model card as Markdown. It holds counts and scores, and no tweet or path."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from pathlib import PurePath
+from typing import Any
+
+from longtail.cards.measuring import Measures
+from longtail.corpora.splits import Splits
+from longtail.reporting.markdown import escaped, table
+from longtail.scoring.folder import Description
+
+_FRONT_MATTER = "---\nlanguage: en\npipeline_tag: text-classification\ntags: [longtail]\n---"
+_USE = (
+    "Use it to rank short English posts for people to review, or to study such posts in bulk. It "
+    "has learnt its data's idea of offence, and sees no context: a quotation, a reclaimed slur and "
+    "an attack can look alike. Where hate is rare, most of its flags will be wrong. Do not let it "
+    "remove posts or judge people by itself, and measure it on your own posts first."
+)
+
+
+def card(
+    model: Description,
+    record: Mapping[str, Any],
+    splits: Splits,
+    credit: Sequence[str],
+    measures: Measures,
+) -> str:
+    parts = [
+        _FRONT_MATTER,
+        f"# A longtail {escaped(model.arch)} model, trained on {escaped(splits.name)}",
+        escaped(
+            f"It sorts posts into {', '.join(model.classes)}, of which it counts "
+            f"{', '.join(model.hate_classes)} as hateful or offensive."
+        ),
+        *("## Intended use", _USE),
+        *_data(model, record, splits, credit),
+        *_scores(measures),
+        *_biases(measures),
+        *_running(model),
+    ]
+    return "\n\n".join(parts) + "\n"
+
+
+def _data(
+    model: Description, record: Mapping[str, Any], splits: Splits, credit: Sequence[str]
+) -> Iterator[str]:
+    yield "## Data and credit"
+    sides = [side["label"].to_pylist() for side in (splits.training, splits.validation)]
+    rows = ([name, *(f"{s.count(n):,}" for s in sides)] for n, name in enumerate(model.classes))
+    yield table(["Class", "Training", "Validation"], rows)
+    facts = list(credit)
+    if record["pseudo_rows"]:
+        facts.append(f"It also learnt from {record['pseudo_rows']:,} model-labelled posts.")
+    if checkpoint := model.settings.get("checkpoint"):
+        path = PurePath(checkpoint)
+        is_hub_name = len(path.parts) == 2 and checkpoint[0].isalnum()
+        name = checkpoint if is_hub_name else path.name
+        facts.append(f"It is fine-tuned from {name}, whose licence also applies.")
+    yield from map(escaped, facts)
+
+
+def _scores(measures: Measures) -> Iterator[str]:
+    yield "## Scores"
+    rows = []
+    for name, size, scores in measures.scores:
+        found = (scores[key] for key in ("macro_f1", "hate_f1", "micro_f1"))
+        cells = ("{:.3f} ({:.3f} to {:.3f})".format(s.value, *s.interval) for s in found)
+        rows.append([name, f"{size:,}", *cells])
+    yield table(["Set", "Posts", "Macro F1", "Hate F1", "Micro F1"], rows)
+    yield (
+        "Intervals are 95%, and cover the sampling of posts. The validation row flatters the "
+        "model, whose weights and threshold were chosen there."
+    )
+
+
+def _share(rate: Mapping[str, float] | None) -> str:
+    return "{value:.0%} of {of:,} ({low:.0%} to {high:.0%})".format(**rate) if rate else ""
+
+
+def _biases(measures: Measures) -> Iterator[str]:
+    yield "## Measured biases"
+    if measures.dialect:
+        yield (
+            "The share of harmless tweets that it flags, by the dialect that the TwitterAAE model "
+            "(Blodgett et al. 2016) finds in their words. Those that it trained on are left out."
+        )
+        rows = (
+            [name, _share(rates.get("african_american")), _share(rates.get("white"))]
+            for name, rates in measures.dialect.items()
+        )
+        yield table(["Set", "Leans African-American", "Leans White"], rows)
+    if measures.hatecheck:
+        yield (
+            "Its accuracy on HateCheck (Röttger et al. 2021). A model of offensiveness is expected "
+            "to flag profanity that HateCheck calls non-hateful."
+        )
+        sides = [measures.hatecheck[side] for side in ("hateful", "non_hateful")]
+        sides = [{"all": side["all"], **side["target"]} for side in sides]
+        rows = ([target, *(_share(side.get(target)) for side in sides)] for target in sides[0])
+        yield table(["Target", "Hateful cases flagged", "Other cases passed"], rows)
+    for check, name in (("dialect", "Dialect bias"), ("hatecheck", "Bias by target group")):
+        if not getattr(measures, check):
+            reason = measures.skipped.get(check, "no harmless tweet leans to either dialect")
+            yield escaped(f"{name} is not measured: {reason}.")
+
+
+def _running(model: Description) -> Iterator[str]:
+    yield "## Running it"
+    yield '```python\nimport longtail\n\nlongtail.load("this/folder").predict(["a raw post"])\n```'
+    if "max_tokens" not in model.settings:
+        return
+    profile, most = model.settings["profile"], model.settings["max_tokens"]
+    scale, offsets = 1.0, [0.0] * len(model.classes)
+    if model.calibration:
+        scale, offsets = model.calibration.scale, model.calibration.offsets
+    tokenise = (
+        f"Tokenise with this folder's `tokenizer.json`, up to {most} tokens."
+        if "checkpoint" in model.settings
+        else "Number its words with `longtail.load(folder).scorer.net.encode`."
+    )
+    yield "Through `longtail export`, or `transformers` for an encoder, these steps are yours:"
+    yield (
+        f"1. Normalise each post, as `longtail normalise --profile {profile}` does.\n"
+        f"2. {tokenise} Cut a longer post into windows, and keep the most hateful.\n"
+        f"3. Calibrate: the probabilities are `softmax({scale} * logits + offsets)`.\n"
+        "4. Divide each by its threshold. The highest is the label."
+    )
+    rows = zip(
+        model.classes, map(str, offsets), map("{:.6f}".format, model.thresholds), strict=True
+    )
+    yield table(["Class, in the logits' order", "Offset", "Threshold"], rows)

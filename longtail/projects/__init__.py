@@ -1,0 +1,1 @@
+"""Making and upgrading a project outside the checkout."""

@@ -1,0 +1,86 @@
+"""The files of a project, made from the checkout's own, which the wheel carries."""
+
+import io
+import re
+from pathlib import Path
+from typing import Any
+
+from ruamel.yaml import YAML
+
+from longtail.runtime.locations import files_under
+
+LIBRARY = Path(__file__).parents[1]
+LINK = "data/library/longtail"
+_PLOT_TEMPLATES = "longtail/reporting/templates"
+_LINK_STAGE = f"""\
+stages:
+  # Links {LINK} to the installed package, so that DVC sees its code change.
+  library:
+    cmd: python -m longtail.projects.linking
+    outs:
+      - data/library: {{cache: false}}
+
+"""
+_README = """\
+# A longtail project
+
+```sh
+dvc repro                             # train and evaluate; then open report.html
+git add . && git commit -m "Run"      # the metrics and plots, but no post and no model
+dvc exp run -S model.arch=cnn_gru     # change any setting in params.yaml
+longtail compare HEAD                 # whether that made more than noise
+longtail predict models/teacher --text "what a clown" --explain
+```
+
+Activate the environment that has longtail first. After installing a newer release, run
+`longtail init --upgrade .`
+"""
+
+
+def _source() -> Path:
+    packed = Path(__file__).with_name("files")
+    return packed if packed.is_dir() else LIBRARY.parent
+
+
+def read_yaml(content: bytes) -> Any:
+    """With its comments, and as DVC reads it."""
+    yaml = YAML()
+    yaml.preserve_quotes = True
+    return yaml.load(content)
+
+
+def yaml_bytes(values: Any) -> bytes:
+    yaml, stream = YAML(), io.BytesIO()
+    yaml.width = 200
+    yaml.representer.add_representer(
+        type(None), lambda writer, _: writer.represent_scalar("tag:yaml.org,2002:null", "null")
+    )
+    yaml.dump(values, stream)
+    return stream.getvalue()
+
+
+def managed_files() -> dict[str, bytes]:
+    """Those that must match the installed release, by their paths in a project."""
+    source = _source()
+    pipeline = (source / "dvc.yaml").read_text(encoding="utf-8")
+    copied = {"stages/__init__.py", "scripts/compare.sh"}
+    copied.update(re.findall(r"^ +- (stages/\S+|data/sample)$", pipeline, re.MULTILINE))
+    files = {
+        file.relative_to(source).as_posix(): file.read_bytes()
+        for name in sorted(copied)
+        for file in files_under(source / name)
+    }
+    # A fresh clone draws plots before any stage has made the link.
+    for name in re.findall(rf"template: {_PLOT_TEMPLATES}/(\S+)", pipeline):
+        files[f"plot_templates/{name}"] = (LIBRARY.parent / _PLOT_TEMPLATES / name).read_bytes()
+    pipeline = pipeline.replace(f"template: {_PLOT_TEMPLATES}/", "template: plot_templates/")
+    pipeline = pipeline.replace("- longtail/", f"- {LINK}/").replace("stages:\n", _LINK_STAGE, 1)
+    return files | {"dvc.yaml": pipeline.encode()}
+
+
+def starting_files() -> dict[str, bytes]:
+    """Those that are the user's from then on."""
+    names = ("params.yaml", ".gitignore", ".dvcignore", ".dvc/config", ".dvc/.gitignore")
+    return {name: (_source() / name).read_bytes() for name in names} | {
+        "README.md": _README.encode()
+    }

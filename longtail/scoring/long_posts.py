@@ -1,0 +1,34 @@
+"""Cutting a long post into overlapping windows, each about as long as a tweet."""
+
+import re
+from bisect import bisect_left, bisect_right
+from collections.abc import Callable, Iterable
+
+WINDOW = 280  # characters
+_SHORTEST = 12
+
+
+def cut(text: str, size: int) -> list[str]:
+    """Pieces of up to `size` characters, which overlap by a quarter and end between words."""
+    text, overlap = " ".join(text.split()), size // 4
+    # A longer run has no word to keep whole: it is a link, or a script without spaces.
+    spans = [word.span() for word in re.finditer(rf"\S{{1,{size // 2}}}", text)]
+    starts, ends = [start for start, _ in spans], [end for _, end in spans]
+    pieces, first, last = [], 0, -1
+    while last < len(spans) - 1:
+        last = bisect_right(ends, starts[first] + size) - 1
+        pieces.append(text[starts[first] : ends[last]])
+        first = max(first + 1, bisect_left(starts, ends[last] - overlap))
+    return pieces
+
+
+def windows(text: str, too_long: Callable[[list[str]], Iterable[bool]]) -> list[str]:
+    """Pieces that cover `text`. One that is still `too_long` for the model is cut again."""
+    done, waiting = [], [text]
+    while waiting:
+        sizes = (max(_SHORTEST, min(WINDOW, len(piece) * 2 // 3)) for piece in waiting)
+        pieces = [p for piece, size in zip(waiting, sizes, strict=True) for p in cut(piece, size)]
+        pieces, waiting = list(dict.fromkeys(pieces)), []
+        for piece, again in zip(pieces, too_long(pieces) if pieces else [], strict=True):
+            (waiting if again and len(piece) > _SHORTEST else done).append(piece)
+    return done or [""]
