@@ -85,8 +85,8 @@ model:
   arch: bert  # any of the blocks below
   bert:
     checkpoint: sentence-transformers/all-MiniLM-L6-v2  # a Hugging Face encoder's name or folder
-    profile: light  # light, long_tail or offenseval
-    max_tokens: 128  # the rest of a longer text is not read
+    profile: light  # light, robust, long_tail or offenseval
+    max_tokens: 128  # training reads no more; scoring cuts a longer text into windows
     frozen_layers: 2  # the lowest layers and the embeddings stay fixed; null trains them all
     epochs: 2
     student_epochs: 1

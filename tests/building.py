@@ -96,13 +96,14 @@ def tiny_checkpoint(folder, model_type="bert"):
 def quick_settings(checkpoint):
     """Changes to params under which every architecture learns the sample in seconds."""
     word_models = set(architectures.names()) - {"bert", *architectures.ESTIMATORS}
+    blocks = Params(ROOT / "params.yaml").get("model", dict)
     return {
         "model.bert.checkpoint": str(checkpoint),
         "model.bert.frozen_layers": None,
         "model.bert.learning_rate": 3e-3,
         "model.bert.epochs": 8,
         **{f"model.{arch}.learning_rate": 3e-3 for arch in word_models},
-        **{f"model.{arch}.filters": 32 for arch in word_models - {"dme", "cdme"}},
+        **{f"model.{arch}.filters": 32 for arch in word_models if "filters" in blocks[arch]},
         **{
             f"model.{arch}.{width}": 32
             for arch in ("dme", "cdme")

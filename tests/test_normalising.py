@@ -8,13 +8,14 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from longtail import LongtailError
+from longtail.behaviour.evasion import disguise
 from longtail.text.markup import LINK, words_only
 from longtail.text.normalising.emojis import split_emoji
 from longtail.text.normalising.profiles import PROFILES, normaliser
 from longtail.text.normalising.segmenter import LinearSegmenter
 from longtail.text.normalising.word_statistics import english
 from longtail.text.words import content_words, tokens
-from tests.building import python
+from tests.building import python, sample_rows
 
 
 @pytest.mark.parametrize(
@@ -155,10 +156,8 @@ def test_robust_leaves_numbers_names_and_other_scripts(text):
 
 @pytest.mark.parametrize("kind", ["look_alikes", "zero_width", "leetspeak"])
 def test_robust_restores_nearly_every_disguised_tweet(kind):
-    robust, texts = (
-        normaliser("robust"),
-        [row["text"] for row in sample_rows() if "#" not in row["text"]],
-    )
+    robust = normaliser("robust")
+    texts = [row["text"] for row in sample_rows() if "#" not in row["text"]]
     assert sum(disguise(text, kind) != text for text in texts) > len(texts) / 2
     same = [robust(disguise(text, kind)).lower() == robust(text).lower() for text in texts]
     assert sum(same) > 0.97 * len(texts)
