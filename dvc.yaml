@@ -240,6 +240,7 @@ stages:
       - longtail/corpora/data_settings.py
       - longtail/corpora/decay.py
       - longtail/corpora/downloads.py
+      - longtail/corpora/files.tsv
       - longtail/corpora/gold.py
       - longtail/corpora/hydration/answers.py
       - longtail/corpora/hydration/api.py
@@ -658,7 +659,6 @@ stages:
       - data/mistakes.json
       - metrics/details.json: {cache: false}
       - metrics/intervals.json: {cache: false}
-      - metrics/long_tail.json: {cache: false}
       - metrics/probabilities.csv: {cache: false}
       - plots/confusion.csv: {cache: false}
       - plots/precision_recall.csv: {cache: false}
@@ -667,6 +667,7 @@ stages:
       - plots/training.csv: {cache: false}
     metrics:
       - metrics/scores.json: {cache: false}
+      - metrics/long_tail.json: {cache: false}
       - metrics/training.json: {cache: false}
       - metrics/solid_agreement.json: {cache: false}
 

@@ -114,7 +114,9 @@ def test_the_long_tail_on_a_worked_example():
         return Outcome(["NOT", "OFF"], [1], true, np.array(predicted), np.ones((6, 2)), bins, 0)
 
     ours, baseline = outcome([1, 1, 0, 0, 1, 1]), outcome([0, 0, 1, 1, 0, 0])
-    assert intervals(ours, 0.01)["tail_recall"].value == pytest.approx(2 / 3)
+    tail = intervals(ours, 0.01)["tail_recall"]
+    assert tail.value == pytest.approx(2 / 3)
+    assert tail.interval == pytest.approx((0.177, 0.961), abs=0.02)  # of Beta(2.5, 1.5)
     assert ours.gains_over(baseline) == {
         "0": {"tweets": 1, "won": 1, "lost": 0, "net": 1},
         "0.2": {"tweets": 2, "won": 1, "lost": 1, "net": 0},

@@ -57,6 +57,36 @@ def test_a_ruined_student_is_worse_though_only_the_teacher_has_seeds():
     assert Comparison.of(run(GOOD), run(POOR), "macro_f1").verdict == "worse"
 
 
+def test_a_ruined_teacher_is_worse_with_a_single_further_seed():
+    def run(teachers, baseline):
+        tests = {"t": Answers("same", TRUE, {"baseline": [baseline], "teacher": teachers})}
+        return Run("name", {}, ["NOT", "OFF"], [1], tests, {}, {}, [])
+
+    def right_but_for(count):
+        return np.where(np.arange(400) < count, 1 - TRUE, TRUE)
+
+    before = run([right_but_for(20), right_but_for(30)], right_but_for(100))
+    after = run([right_but_for(300)], right_but_for(101))
+    assert Comparison.of(before, after, "macro_f1").verdict == "worse"
+
+
+def test_a_stray_answer_of_an_absent_class_hides_no_loss():
+    stray = np.r_[2, GOOD[1:]]
+    (found,) = differences(TRUE, {"a": [stray], "b": [POOR]}, [("a", "b")], 3, [1])
+    before, _, change = found["macro_f1"]
+    assert before == pytest.approx(f1_score(TRUE, stray, labels=[0, 1], average="macro"))
+    assert change.interval[1] < 0
+
+
+def test_a_verdict_against_a_reference_is_not_put_on_the_older_revision():
+    def run(name, labels):
+        return Run(name, {}, ["NOT", "OFF"], [1], {"t": Answers(name, TRUE, labels)}, {}, {}, [])
+
+    after = run("new", {"teacher": [POOR], "reference": [GOOD]})
+    comparison = Comparison.of(run("old", {"teacher": [POOR]}), after, "macro_f1")
+    assert comparison.failures() == ["'new' is worse than 'evaluate.reference'"]
+
+
 class History:
     """A project with one stage, whose metrics are written directly."""
 
@@ -82,7 +112,7 @@ class History:
         deps = [{"path": "code.py", "md5": hashlib.md5(b"pass\n").hexdigest()}]
         stage = {"cmd": "go", "deps": deps, "params": {"params.yaml": {"train.rate": rate}}}
         self.write("dvc.lock", {"stages": {"train": stage}})
-        test = {"fingerprint": tests, "classes": {"teacher": {}}}
+        test = {"fingerprint": tests, "classes": {"teacher": {"NOT": {"tweets": len(TRUE)}}}}
         details = {"classes": ["NOT", "OFF"], "hate_classes": ["OFF"], "tests": {"t": test}}
         self.write("metrics/details.json", details)
         self.write("metrics/scores.json", {})
@@ -183,3 +213,21 @@ def test_an_unresolved_merge_is_named(name, message, history):
     history.write(name, "a:\n<<<<<<< HEAD\n  b: 1\n=======\n  b: 2\n>>>>>>> other\n")
     with pytest.raises(LongtailError, match=message):
         compare("main")
+
+
+def test_rows_kept_from_both_sides_of_a_merge_are_noticed(history):
+    lines = (history.folder / "project/metrics/probabilities.csv").read_text().splitlines()
+    history.write("metrics/probabilities.csv", "\n".join([*lines, "=======", *lines[-9:]]))
+    with pytest.raises(LongtailError, match="409 rows for 400 test tweets"):
+        compare("main")
+
+
+def test_gains_by_bin_are_shown_and_names_stay_text(history, capsys):
+    for net in (3, -2):
+        history.write("metrics/long_tail.json", {"t": {"teacher": {"0.1": {"won": 4, "net": net}}}})
+        history.commit()
+    history.git("branch", "__wip__")
+    compare("HEAD~1", "__wip__")
+    printed = capsys.readouterr().out
+    assert printed.startswith(r"## \_\_wip\_\_ against HEAD\~1: ")
+    assert "| true_positives_gained.t.teacher.0.1 | 3 | -2 |" in printed

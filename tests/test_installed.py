@@ -15,8 +15,10 @@ import yaml
 from packaging.requirements import Requirement
 
 from longtail.projects import creating, template
+from longtail.projects.linking import link_library
 from longtail.runtime.errors import LongtailError
-from tests.building import INSULT, ROOT, assert_one_line_error, command, sample_rows
+from longtail.runtime.links import LIBRARY_LINK, check_library_link
+from tests.building import INSULT, ROOT, assert_one_line_error, command, python, sample_rows
 
 
 def with_dependencies(lines):
@@ -178,3 +180,21 @@ def test_an_upgrade_adds_new_settings_and_loses_nothing(tmp_path):
     assert (tmp_path / "stages/train.py").read_bytes() == (ROOT / "stages/train.py").read_bytes()
     with pytest.raises(LongtailError, match="not a project"):
         creating.upgrade(ROOT / "docs")
+
+
+@pytest.mark.parametrize("name", ["data/splits/train.csv", "report.html", "metrics/scores.json"])
+def test_no_project_is_made_where_dvc_would_delete_a_file(name, tmp_path):
+    (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
+    (tmp_path / name).write_text("mine")
+    with pytest.raises(LongtailError, match="exists already"):
+        creating.create(tmp_path, None, {})
+
+
+def test_a_stage_refuses_to_run_while_dvc_watches_another_environment(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    link_library()
+    check_library_link()
+    (tmp_path / LIBRARY_LINK).unlink()
+    (tmp_path / LIBRARY_LINK).symlink_to(tmp_path / "old")
+    result = python("-m", "stages.split", cwd=tmp_path, PYTHONPATH=str(ROOT))
+    assert_one_line_error(result, "--single-item library")

@@ -134,6 +134,8 @@ def test_every_emoji_is_found_whole():
         ("id\u200biot w\u2060ho\u00adle", "idiot whole"),
         ("1d10t, 5hut th47 m0u7h", "idiot, shut that mouth"),
         ("L0S3R cl@wn a$$", "LOSER clawn ass"),
+        ("a c l o w n, or a s s e s", "a clown, or asses"),
+        ("ｉ\u200bｄi\u2066o\ufe0ft, I´m 1ll.really", "idiot, I'm ill.really"),
         ("such an i d i o t!", "such an idiot!"),
     ],
 )

@@ -210,7 +210,7 @@ def test_the_ci_script_compares_two_branches_in_a_fresh_clone(project, experimen
     ours, params, metrics = clone.run("sh", script, name, tmp_path / "plots").stdout.split(
         "<summary>"
     )
-    assert ours.startswith(r"## workspace against x;$(touch${IFS}ran)\`touch${IFS}ran\`\<b\>\|x: ")
+    assert r"against x;\$(touch\${IFS}ran)\`touch\${IFS}ran\`\<b\>\|x: " in ours.splitlines()[0]
     assert "| sample | teacher | macro F1 |" in ours
     assert re.search(r"model\.arch +\| cnn_gru +\| bert", params)
     assert "teacher.sample.calibration_error" in metrics

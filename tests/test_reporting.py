@@ -36,7 +36,7 @@ def test_a_table_in_each_format_keeps_text_as_text(tmp_path):
         tmp_path, [Table("t", "Title", ["Class", "N", "F1", "Gain", "u ≤ 1"], rows, ["A & B"])]
     )
     markdown, latex = ((tmp_path / name).read_text() for name in ("t.md", "t.tex"))
-    assert r"| =a\|b_% | 1,200 | 0.500 ± 0.010 | -0.100 (-0.950 to 0.950) | 25.0% |" in markdown
+    assert r"| =a\|b\_% | 1,200 | 0.500 ± 0.010 | -0.100 (-0.950 to 0.950) | 25.0% |" in markdown
     assert r"=a$|$b\_\% & 1,200 & 0.500 $\pm$ 0.010 & " in latex
     assert "\n{[}x] & " in latex  # a bare bracket would be an argument of the line break before it
     assert latex.isascii()

@@ -11,14 +11,19 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
+import yaml
 from hypothesis import given
 from hypothesis import strategies as st
 from sklearn.metrics import f1_score
 
 import longtail
 from longtail import architectures
+from longtail.corpora.tables.layout import Layout
+from longtail.corpora.tables.reader import read_tweets
 from longtail.scoring import exporting, onnx_graphs
+from longtail.scoring.folder import Description
 from longtail.scoring.long_posts import cut, windows
+from longtail.scoring.model import Model
 from longtail.training.fit import train_model
 from tests import building
 from tests.building import INSULT, PRAISE, ROOT, assert_one_line_error, command, sample_rows
@@ -28,7 +33,7 @@ KIND = " ".join([PRAISE] * 40)
 TEXTS = [row["text"] for row in sample_rows()[520:]]
 
 
-@given(st.lists(st.integers(1, 20), min_size=1, max_size=200), st.integers(48, 280))
+@given(st.lists(st.integers(1, 20), min_size=1, max_size=200), st.integers(80, 280))
 def test_windows_fit_and_keep_neighbours_together(lengths, size):
     words = [str(number).ljust(length, "x") for number, length in enumerate(lengths)]
     pieces = cut(" \n ".join(words), size)
@@ -42,7 +47,7 @@ def test_a_window_that_overflows_is_cut_again_even_without_spaces():
     text = "".join(map(chr, range(0x4E00, 0x4E00 + 3000)))
     pieces = windows(text, lambda pieces: [len(piece) > 100 for piece in pieces])
     assert max(map(len, pieces)) <= 100
-    assert set("".join(pieces)) == set(text)
+    assert all(any(text[n : n + 5] in piece for piece in pieces) for n in range(len(text)))
     assert windows(" " * 900, lambda pieces: [True] * len(pieces)) == [""]
 
 
@@ -59,6 +64,27 @@ def test_an_insult_at_the_end_of_a_long_post_is_read(arch, trained, tmp_path):
     np.testing.assert_allclose(pq.read_table(tmp_path / "out")["p_OFF"], found[:, 1], atol=1e-5)
 
 
+def test_one_word_at_the_end_decides_and_any_flagged_window_flags_the_post():
+    class Keywords:
+        device = precision = ""
+
+        def probabilities(self, texts):
+            # "rude" has the most hate in sum, but only "vile" has one class above the harmless one.
+            rows = {"rude": [0.3, 0.3, 0.4], "vile": [0.55, 0, 0.45], "": [0, 0, 1]}
+            return np.array([next(row for word, row in rows.items() if word in t) for t in texts])
+
+    settings = yaml.safe_load((ROOT / "params.yaml").read_text())["model"]["linear"]
+    names = {"classes": ["a", "b", "fine"], "hate_classes": ["a", "b"], "thresholds": [1, 1, 1]}
+    model = Model(Description(arch="linear", settings=settings, **names), str, Keywords())
+    assert list(model.predict([f"rude {KIND} vile", f"rude {KIND}"])) == ["a", "fine"]
+
+
+def test_long_posts_are_read_a_few_at_a_time(tmp_path):
+    (tmp_path / "a.txt").write_text("\n".join(["x" * 600, "y" * 600, "a", "b", "c", "d"]))
+    tables = read_tweets([tmp_path / "a.txt"], Layout(), 3, characters=1000)
+    assert [table["id"].to_pylist() for table in tables] == [["1", "2"], ["3", "4", "5"], ["6"]]
+
+
 def test_a_words_weight_is_the_fall_in_log_odds_without_any_copy_of_it(trained):
     model = longtail.load(trained("linear"))
     texts = ["Idiot! you are an idiot", "", f"{KIND} {INSULT} idiot idiot", PRAISE]
@@ -67,6 +93,7 @@ def test_a_words_weight_is_the_fall_in_log_odds_without_any_copy_of_it(trained):
     odds = np.log(both[:, 1] / both[:, 0])
     assert reasons[0][0] == ("Idiot", pytest.approx(odds[0] - odds[1], abs=0.005))
     assert reasons[1] == []
+    assert reasons[2] == longtail.explain(model, model.worst_windows([texts[2]])[0])[0] != []
     assert {"brilliant", "friend"} & set(dict(reasons[3][:2]))
     assert all(len(own) <= 5 and min(dict(own).values(), default=1) > 0 for own in reasons)
 
@@ -152,5 +179,5 @@ def test_a_card_gives_the_models_own_scores_and_biases(quick, tmp_path):
 def test_a_card_says_what_was_not_measured_and_names_no_path(trained, checkpoint):
     card = (trained("bert") / "README.md").read_text()
     assert "Dialect bias is not measured" in card
-    assert f"fine-tuned from {checkpoint.name}," in card
+    assert f"fine-tuned from a local checkpoint, {checkpoint.name}," in card
     assert str(checkpoint.parent) not in card

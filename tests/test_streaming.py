@@ -178,3 +178,14 @@ def test_a_student_that_cannot_stream_refuses_a_huge_pool(quick, tmp_path, monke
         longtail.LongtailError, match=r"at most 149 pseudo-labels; set student\.arch"
     ):
         train(tmp_path, quick | {"student.arch": "linear"}, labels)
+
+
+def test_a_checkpoint_is_not_resumed_on_another_number_of_machines(quick, tmp_path, monkeypatch):
+    from longtail.training.fit import work_folder
+
+    recipe, folders = prepare(tmp_path, quick), set()
+    for machines in (1, 1, 2):
+        monkeypatch.setattr("longtail.training.launchers.launch", lambda _, n=machines: (n, None))
+        with work_folder(recipe) as folder:
+            folders.add(folder)
+    assert len(folders) == 2

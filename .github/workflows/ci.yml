@@ -59,7 +59,10 @@ jobs:
       - name: Compare
         env:
           BASE: ${{ inputs.base || github.event.pull_request.base.sha }}
-        run: sh scripts/compare.sh "$BASE" dvc_plots >> "$GITHUB_STEP_SUMMARY"
+        run: |
+          # A pull request answers for its own changes, and not for the base's since it branched.
+          if [ "$GITHUB_EVENT_NAME" = pull_request ]; then BASE=$(git merge-base "$BASE" HEAD); fi
+          sh scripts/compare.sh "$BASE" dvc_plots >> "$GITHUB_STEP_SUMMARY"
       # report.html holds tweets, so it is not uploaded.
       - uses: actions/upload-artifact@v4
         if: ${{ !cancelled() }}

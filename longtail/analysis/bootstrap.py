@@ -38,8 +38,15 @@ def bootstrap(
     class_count: int,
     hate: Sequence[int],
     seed: int = 0,
+    *,
+    same_classes: bool = False,
 ) -> dict[str, dict[str, Estimate]]:
-    """Each model's headline scores, all on the same resamples of the tweets."""
+    """Each model's headline scores, all on the same resamples of the tweets.
+
+    With `same_classes`, every mean is over the classes in `true`. Otherwise one stray answer of an
+    absent class changes a model's divisor, as in scikit-learn, and swamps any difference.
+    """
+    classes = np.unique(true).tolist() if same_classes else None
     # Tweets that agree in class and in every answer are alike, so only their counts are drawn.
     answers = np.column_stack([true, *predictions.values()])
     kinds, counts = np.unique(answers, axis=0, return_counts=True)
@@ -48,6 +55,6 @@ def bootstrap(
     for column, name in enumerate(predictions, start=1):
         cells = np.eye(class_count**2)[kinds[:, 0] * class_count + kinds[:, column]]
         matrices = (np.vstack([counts, drawn]) @ cells).reshape(-1, class_count, class_count)
-        scores = metrics.headlines(matrices, hate).items()
+        scores = metrics.headlines(matrices, hate, classes).items()
         estimates[name] = {score: Estimate(float(found[0]), found[1:]) for score, found in scores}
     return estimates

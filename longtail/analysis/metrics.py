@@ -26,8 +26,12 @@ def per_class(matrix: np.ndarray) -> dict[str, np.ndarray]:
     }
 
 
-def _mean_f1(matrix: np.ndarray, classes: Sequence[int] | None) -> np.ndarray:
+def _mean_f1(
+    matrix: np.ndarray, classes: Sequence[int] | None, over: Sequence[int] | None = None
+) -> np.ndarray:
     counted = matrix.sum(axis=-1) + matrix.sum(axis=-2) > 0
+    if over is not None:
+        counted[...] = np.isin(np.arange(matrix.shape[-1]), over)
     if classes is not None:
         counted &= np.isin(np.arange(matrix.shape[-1]), classes)
     return _ratio((per_class(matrix)["f1"] * counted).sum(axis=-1), counted.sum(axis=-1))
@@ -38,12 +42,14 @@ def macro_f1(matrix: np.ndarray, classes: Sequence[int] | None = None) -> float:
     return float(_mean_f1(matrix, classes))
 
 
-def headlines(matrices: np.ndarray, hate: Sequence[int]) -> dict[str, np.ndarray]:
-    """Each headline score, for each of a stack of matrices."""
+def headlines(
+    matrices: np.ndarray, hate: Sequence[int], over: Sequence[int] | None = None
+) -> dict[str, np.ndarray]:
+    """Each headline score, for each of a stack of matrices. `over` fixes the means' classes."""
     return {
-        "macro_f1": _mean_f1(matrices, None),
+        "macro_f1": _mean_f1(matrices, None, over),
         "micro_f1": matrices.trace(0, -2, -1) / matrices.sum(axis=(-2, -1)),
-        "hate_f1": _mean_f1(matrices, hate),
+        "hate_f1": _mean_f1(matrices, hate, over),
     }
 
 

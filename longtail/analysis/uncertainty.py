@@ -23,16 +23,21 @@ def written(estimate: Estimate) -> dict[str, float]:
 def intervals(outcome: Outcome, prevalence: float) -> dict[str, Estimate]:
     size, tail = len(outcome.classes), outcome.in_tail
     found = bootstrap(outcome.true, {"": outcome.predicted}, size, outcome.hate)[""]
-    if tail.any():  # all of these tweets are hateful, so their accuracy is recall
-        own = bootstrap(outcome.true[tail], {"": outcome.predicted[tail]}, size, outcome.hate)
-        found["tail_recall"] = own[""]["micro_f1"]
+    # Jeffreys's posterior, since resampling would never find a mistake in a set with none.
+    random = np.random.default_rng(0)
+
+    def share(hits: np.ndarray) -> np.ndarray:
+        return random.beta(hits.sum() + 0.5, (~hits).sum() + 0.5, RESAMPLES)
+
+    if tail.any():
+        hits = outcome.true[tail] == outcome.predicted[tail]
+        found["tail_recall"] = Estimate(float(hits.mean()), share(hits))
     hateful, flagged = outcome.hateful, np.isin(outcome.predicted, outcome.hate)
     if hateful.any() and not hateful.all():
-        # Jeffreys's posterior, since resampling would never find a false alarm in a set with none.
-        random, sides = np.random.default_rng(0), (flagged[hateful], flagged[~hateful])
-        drawn = (random.beta(s.sum() + 0.5, (~s).sum() + 0.5, RESAMPLES) for s in sides)
+        sides = flagged[hateful], flagged[~hateful]
         value = precision_at(prevalence, *(side.mean() for side in sides))
-        found["precision_at_prevalence"] = Estimate(float(value), precision_at(prevalence, *drawn))
+        drawn = precision_at(prevalence, *map(share, sides))
+        found["precision_at_prevalence"] = Estimate(float(value), drawn)
     return found
 
 

@@ -25,7 +25,7 @@ def differences(
     A model with one seed is taken to vary as those with several do, unless it is `steady`.
     """
     runs = {f"{name} {n}": labels for name, own in models.items() for n, labels in enumerate(own)}
-    estimates = bootstrap(true, runs, class_count, hate, seed)
+    estimates = bootstrap(true, runs, class_count, hate, seed, same_classes=True)
     freedom, random = max(1, len(runs) - len(models)), np.random.default_rng([seed, 1])
     results: list[dict[str, tuple[float, float, Estimate]]] = [{} for _ in pairs]
     for score in next(iter(estimates.values())):
@@ -72,8 +72,9 @@ def joint_verdict(changes: Sequence[Estimate]) -> Verdict:
     changes = [c for c in changes if c.resampled.std() > 1e-12 or abs(c.value) > 1e-12]
     if not changes:
         return "within noise"
-    scales = np.array([max(change.resampled.std(), 1e-12) for change in changes])
-    strays = np.abs([change.resampled - change.value for change in changes]) / scales[:, None]
-    bar = np.quantile(strays.max(axis=0), 0.95)
+    strays = np.abs([change.resampled - change.value for change in changes])
+    # Not the standard deviation: with two seeds the luck's tails are so heavy that it has none.
+    scales = np.quantile(strays, 0.95, axis=1).clip(1e-12)
+    bar = np.quantile((strays / scales[:, None]).max(axis=0), 0.95)
     sizes = np.array([change.value for change in changes]) / scales
     return "worse" if sizes.min() < -bar else "better" if sizes.max() > bar else "within noise"

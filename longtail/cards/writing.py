@@ -1,12 +1,12 @@
 """A model card as Markdown. It holds counts and scores, and no tweet or path."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from pathlib import PurePath
 from typing import Any
 
 from longtail.cards.measuring import Measures
 from longtail.corpora.splits import Splits
 from longtail.reporting.markdown import escaped, table
+from longtail.runtime.locations import project_path
 from longtail.scoring.folder import Description
 
 _FRONT_MATTER = "---\nlanguage: en\npipeline_tag: text-classification\ntags: [longtail]\n---"
@@ -52,9 +52,8 @@ def _data(
     if record["pseudo_rows"]:
         facts.append(f"It also learnt from {record['pseudo_rows']:,} model-labelled posts.")
     if checkpoint := model.settings.get("checkpoint"):
-        path = PurePath(checkpoint)
-        is_hub_name = len(path.parts) == 2 and checkpoint[0].isalnum()
-        name = checkpoint if is_hub_name else path.name
+        folder = project_path(checkpoint)
+        name = f"a local checkpoint, {folder.name}" if folder.is_dir() else checkpoint
         facts.append(f"It is fine-tuned from {name}, whose licence also applies.")
     yield from map(escaped, facts)
 

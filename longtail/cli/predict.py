@@ -49,7 +49,7 @@ def predict(
     from longtail.corpora.tables.writer import check_target, write_tables
     from longtail.runtime.console import progress
     from longtail.scoring import explaining
-    from longtail.scoring.model import CHUNK
+    from longtail.scoring.model import CHUNK, CHUNK_CHARACTERS
     from longtail.scoring.predictions import predict_table
 
     check_target(output)
@@ -57,9 +57,8 @@ def predict(
         if output:
             refuse_overwriting(output, [source])
         layout = Layout({"text": text_column, "id": id_column}, file_format, encoding, sheet)
-        tables = read_tweets(
-            [source], layout, _EXPLAINED_AT_ONCE if explain else CHUNK, keep_columns
-        )
+        size = _EXPLAINED_AT_ONCE if explain else CHUNK
+        tables = read_tweets([source], layout, size, keep_columns, characters=CHUNK_CHARACTERS)
     else:
         tables = iter([given_tweets(texts or [], keep_columns)])
     model = longtail.load(model_folder, device=device, precision=precision)

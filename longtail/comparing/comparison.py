@@ -57,6 +57,14 @@ class Comparison:
         return any(max(change.seeds) > 1 for change in self.changes)
 
     @property
+    def opponent(self) -> str:
+        """What the later run is judged against. Nothing says that a reference is `before`'s."""
+        if not self.by_reference:
+            return self.before.name
+        paired = {change.test for change in self.changes} - set(self.by_reference)
+        return f"{self.before.name} and evaluate.reference" if paired else "evaluate.reference"
+
+    @property
     def verdict(self) -> Verdict | None:
         """None if nothing could be paired."""
         judged = [change.difference for change in self.changes if change.score == self.judged_by]
@@ -69,7 +77,7 @@ class Comparison:
             f"the metrics of {run.name!r} are older than its code" for run in runs if run.stale
         ]
         if self.verdict == "worse":
-            found.append(f"{self.after.name!r} is worse than {self.before.name!r}")
+            found.append(f"{self.after.name!r} is worse than {self.opponent!r}")
         return found
 
 

@@ -12,7 +12,7 @@ _MOST_LISTED = 6
 
 
 def markdown(comparison: Comparison) -> str:
-    before, after = (markdown_cell(run.name) for run in (comparison.before, comparison.after))
+    before, after = map(markdown_cell, (comparison.opponent, comparison.after.name))
     parts = [
         f"## {after} against {before}: {comparison.verdict or 'no verdict'}",
         *_cover(comparison),

@@ -74,6 +74,10 @@ class Run:
         }
         if revision.under("metrics/behaviour.json"):
             tracked |= dict(flatten(metrics("behaviour")))
+        tracked = {key: value for key, value in tracked.items() if isinstance(value, float)}
+        if revision.under("metrics/long_tail.json"):
+            gains = flatten(metrics("long_tail"), "true_positives_gained")
+            tracked |= {key.removesuffix(".net"): net for key, net in gains if key.endswith(".net")}
         return cls(
             name=revision.name,
             params=dict(flatten(revision.yaml("params.yaml"))),
@@ -81,7 +85,7 @@ class Run:
             hate=[classes.index(name) for name in details["hate_classes"]],
             tests=tests,
             hardware={role: _hardware(record) for role, record in metrics("training").items()},
-            tracked={key: value for key, value in tracked.items() if isinstance(value, float)},
+            tracked=tracked,
             stale=stale_parts(revision),
         )
 
@@ -93,8 +97,9 @@ def _hardware(record: dict[str, Any]) -> str:
 
 
 def _answers(test: dict[str, Any], rows: list[dict[str, str]], class_count: int) -> Answers:
-    if not rows:
-        raise ValueError("a test set has no rows")
+    tweets = sum(own["tweets"] for own in test["classes"]["teacher"].values())
+    if not rows or len(rows) != tweets:  # as when a merge has kept both sides' rows
+        raise ValueError(f"probabilities.csv has {len(rows)} rows for {tweets} test tweets")
 
     def column(name: str) -> np.ndarray:
         return np.array([float(row[name]) for row in rows])

@@ -13,6 +13,7 @@ from longtail.projects import template
 from longtail.runtime.console import log
 from longtail.runtime.errors import LongtailError, first_line
 from longtail.runtime.git import git
+from longtail.runtime.links import LIBRARY_LINK
 from longtail.runtime.outputs import whole_file
 
 # Users may delete entries here, and an upgrade must not bring them back.
@@ -22,7 +23,7 @@ _FREE_FORM = ("embed.sources", "behaviour.transfer")
 def create(folder: Path, data: Path | None, settings: Mapping[str, Any]) -> None:
     """`settings` are keys of the `data` block that describe the user's file or folder."""
     files = template.managed_files() | template.starting_files()
-    outputs = ("data/raw", "models", "metrics", "plots")
+    outputs = template.outputs(files["dvc.yaml"])  # DVC deletes each before it runs the stage
     if taken := [name for name in (*files, *outputs) if os.path.lexists(folder / name)]:
         raise LongtailError(
             f"{folder / taken[0]} exists already; choose a new folder, or pass --upgrade if this "
@@ -66,7 +67,7 @@ def create(folder: Path, data: Path | None, settings: Mapping[str, Any]) -> None
 def upgrade(folder: Path) -> list[str]:
     """Replace the managed files and add the settings that are new; give those settings' keys."""
     pipeline = folder / "dvc.yaml"
-    if not pipeline.is_file() or template.LINK.encode() not in pipeline.read_bytes():
+    if not pipeline.is_file() or LIBRARY_LINK.encode() not in pipeline.read_bytes():
         raise LongtailError(f"{folder} is not a project that `longtail init` made; name one")
     files = template.managed_files()
     status = git(folder, "status", "--porcelain", "--ignored", "--", "params.yaml", *files)
@@ -85,7 +86,7 @@ def upgrade(folder: Path) -> list[str]:
         files["params.yaml"] = template.yaml_bytes(params)
     _write(folder, files)
     # The release may lie in another environment, so the next run links afresh.
-    shutil.rmtree(folder / Path(template.LINK).parent, ignore_errors=True)
+    shutil.rmtree(folder / Path(LIBRARY_LINK).parent, ignore_errors=True)
     return added
 
 

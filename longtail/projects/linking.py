@@ -2,14 +2,14 @@
 
 from pathlib import Path
 
-from longtail.projects.template import LIBRARY, LINK
+from longtail.runtime.links import LIBRARY, LIBRARY_LINK
 from longtail.runtime.outputs import whole_folder, write_text
 
 
 def link_library() -> None:
     # The link lies within the output, so that DVC's removing that cannot reach the package.
-    with whole_folder(Path(LINK).parent) as folder:
-        (folder / Path(LINK).name).symlink_to(LIBRARY.resolve())
+    with whole_folder(Path(LIBRARY_LINK).parent) as folder:
+        (folder / Path(LIBRARY_LINK).name).symlink_to(LIBRARY.resolve())
         write_text(
             folder / "README.txt", "A link to the installed package. DVC watches its files.\n"
         )

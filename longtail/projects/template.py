@@ -7,14 +7,13 @@ from typing import Any
 
 from ruamel.yaml import YAML
 
+from longtail.runtime.links import LIBRARY, LIBRARY_LINK
 from longtail.runtime.locations import files_under
 
-LIBRARY = Path(__file__).parents[1]
-LINK = "data/library/longtail"
 _PLOT_TEMPLATES = "longtail/reporting/templates"
 _LINK_STAGE = f"""\
 stages:
-  # Links {LINK} to the installed package, so that DVC sees its code change.
+  # Links {LIBRARY_LINK} to the installed package, so that DVC sees its code change.
   library:
     cmd: python -m longtail.projects.linking
     outs:
@@ -74,8 +73,16 @@ def managed_files() -> dict[str, bytes]:
     for name in re.findall(rf"template: {_PLOT_TEMPLATES}/(\S+)", pipeline):
         files[f"plot_templates/{name}"] = (LIBRARY.parent / _PLOT_TEMPLATES / name).read_bytes()
     pipeline = pipeline.replace(f"template: {_PLOT_TEMPLATES}/", "template: plot_templates/")
-    pipeline = pipeline.replace("- longtail/", f"- {LINK}/").replace("stages:\n", _LINK_STAGE, 1)
+    pipeline = pipeline.replace("- longtail/", f"- {LIBRARY_LINK}/").replace(
+        "stages:\n", _LINK_STAGE, 1
+    )
     return files | {"dvc.yaml": pipeline.encode()}
+
+
+def outputs(pipeline: bytes) -> list[str]:
+    stages = read_yaml(pipeline)["stages"].values()
+    entries = (e for stage in stages for kind in ("outs", "metrics") for e in stage.get(kind, []))
+    return [entry if isinstance(entry, str) else next(iter(entry)) for entry in entries]
 
 
 def starting_files() -> dict[str, bytes]:

@@ -3,9 +3,12 @@
 import re
 from collections.abc import Iterable, Sequence
 
+# An underscore between letters, as in cnn_gru, is no emphasis.
+_MARKUP = r"[\\|<>*`\[\]&~$]|(?<![^\W_])_|_(?![^\W_])"
+
 
 def escaped(text: str) -> str:
-    return re.sub(r"[\\|<>*`\[\]&]", r"\\\g<0>", " ".join(text.split()))
+    return re.sub(_MARKUP, r"\\\g<0>", " ".join(text.split()))
 
 
 def table(header: Sequence[str], rows: Iterable[Iterable[str]]) -> str:

@@ -54,7 +54,8 @@ def _verdict(intervals: dict[str, Any]) -> Iterator[Part]:
     yield Grid(["Test set", "Models", "Macro F1", "Difference", "Hate F1", "Difference"], rows)
     seeds = intervals["teacher_seeds"]
     yield "Intervals are 95%, and those of differences are paired. " + (
-        f"The differences cover the sampling of test tweets and the teacher's {seeds} seeds."
+        f"The differences cover the sampling of test tweets and the teacher's {seeds} seeds. "
+        "They start from its mean over those, while the tables below show the first seed's model."
         if seeds > 1
         else "They cover the sampling of test tweets, and not the luck of training."
     )
@@ -97,9 +98,10 @@ def _calibration(metrics: Path, intervals: dict[str, Any]) -> Iterator[Part]:
     share = f"{100 * intervals['prevalence']:g}%"
     yield Heading("Calibration and thresholds", 3)
     yield (
-        "Both are fitted on validation. The error is the mean gap between the probability of hate "
-        f"and its true share. The last column is what precision would be if {share} of tweets "
-        "were hateful and the rest were like this test's."
+        "Both are fitted on validation. A tweet is flagged when a hateful class has that share of "
+        "its own and the likeliest other class's probability. The error is the mean gap between "
+        "the probability of hate and its true share. The last column is what precision would be if "
+        f"{share} of tweets were hateful and the rest were like this test's."
     )
     rows = [
         [

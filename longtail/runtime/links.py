@@ -11,6 +11,19 @@ from pathlib import Path
 from longtail.runtime.errors import LongtailError
 from longtail.runtime.locations import files_under
 
+LIBRARY = Path(__file__).parents[1]
+LIBRARY_LINK = "data/library/longtail"  # in a project that `longtail init` made
+
+
+def check_library_link() -> None:
+    """Refuse to run one copy of the library while DVC records the hashes of another."""
+    link = Path(LIBRARY_LINK)
+    if link.is_symlink() and link.resolve() != LIBRARY.resolve():
+        raise LongtailError(
+            f"this project watches the longtail in {link.readlink()}, but {LIBRARY} is running; "
+            "run `dvc repro --force --single-item library`, or activate the other environment"
+        )
+
 
 def link_inputs(link: Path, paths: Sequence[Path]) -> None:
     """Make `link` change whenever one of `paths` does."""

@@ -1,9 +1,9 @@
 """A model as one ONNX file, which is kept only if it gives the original's scores."""
 
 from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from itertools import chain
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 from scipy import special
@@ -52,12 +52,16 @@ def export(folder: Path, target: Path, own_texts: Iterable[list[str]] = ()) -> t
     onnx.helper.set_model_props(graph, {"longtail": model.description.model_dump_json()})
     content = graph.SerializeToString()
 
-    session, count, gap = onnx_graphs.session(content), 0, 0.0
+    count, gap = 0, 0.0
+    with _blaming_the_graph():
+        session = onnx_graphs.session(content)
     for texts in chain(_shapes(), own_texts):
         encoded = Encoded.of(net.encode(model.inputs(texts)[0]))
         wanted = model.scorer.score(encoded)
         for rows in encoded.sorted_batches(4096):
-            logits = _run(session, *encoded.pad(rows))
+            arrays = (part.long().numpy() for part in encoded.pad(rows))
+            with _blaming_the_graph():
+                (logits,) = session.run(None, dict(zip(INPUTS, arrays, strict=True)))
             both = map(model.description.calibrate, (special.softmax(logits, 1), wanted[rows]))
             gap = np.maximum(gap, np.abs(np.subtract(*both)).max())
         count += len(texts)
@@ -71,14 +75,13 @@ def export(folder: Path, target: Path, own_texts: Iterable[list[str]] = ()) -> t
     return count, float(gap)
 
 
-def _run(session: Any, *inputs: Tensor) -> np.ndarray:
-    arrays = (part.long().numpy() for part in inputs)
+@contextmanager
+def _blaming_the_graph() -> Iterator[None]:
     try:
-        return session.run(None, dict(zip(INPUTS, arrays, strict=True)))[0]
+        yield
     except Exception as error:  # ONNX Runtime's errors share no base class
         raise LongtailError(
-            f"this model's ONNX form fails on some shapes ({first_line(error)}); score with "
-            "longtail.load"
+            f"this model's ONNX form does not run ({first_line(error)}); score with longtail.load"
         ) from None
 
 

@@ -12,7 +12,7 @@ def cut(text: str, size: int) -> list[str]:
     """Pieces of up to `size` characters, which overlap by a quarter and end between words."""
     text, overlap = " ".join(text.split()), size // 4
     # A longer run has no word to keep whole: it is a link, or a script without spaces.
-    spans = [word.span() for word in re.finditer(rf"\S{{1,{size // 2}}}", text)]
+    spans = [word.span() for word in re.finditer(rf"\S{{1,{overlap}}}", text)]
     starts, ends = [start for start, _ in spans], [end for _, end in spans]
     pieces, first, last = [], 0, -1
     while last < len(spans) - 1:

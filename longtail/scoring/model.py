@@ -1,6 +1,6 @@
 """A saved model that scores raw text."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from importlib import import_module
 from itertools import accumulate, pairwise
 from os import PathLike
@@ -18,6 +18,7 @@ from longtail.text.normalising.profiles import Normaliser, load_normaliser
 
 # Tweets tokenised and sorted at once: enough for batches of equal length, few enough for memory.
 CHUNK = 8192
+CHUNK_CHARACTERS = CHUNK * WINDOW  # and fewer of them, if they are long
 _LONG_AT_ONCE = 64  # posts, of up to some 500 windows each
 
 
@@ -94,8 +95,7 @@ class Model:
         """Probabilities before calibration, and which texts are too long for them to count."""
         pending, rows = self.inputs(texts)
         result, filled = np.empty((len(pending), len(self.classes_))), np.zeros(len(pending), bool)
-        for start in range(0, len(pending), CHUNK):
-            part = slice(start, start + CHUNK)
+        for part in _chunks(pending):
             if self._network:
                 encoded = self._network.encode(pending[part])
                 result[part] = self._network.score(encoded)
@@ -117,7 +117,10 @@ class Model:
         pieces = [windows(text, self.too_long) for text in texts]
         every = [piece for own in pieces for piece in own]
         found = self._score(every)[0]
-        hate = found[:, np.isin(self.classes_, self.description.hate_classes)].sum(axis=1)
+        # By the rule that gives labels, so that a post is flagged if any window of it would be.
+        ratios = self.description.calibrate(found) / self.description.thresholds
+        hateful = np.isin(self.classes_, self.description.hate_classes)
+        hate = ratios[:, hateful].max(axis=1) / ratios[:, ~hateful].max(axis=1, initial=1e-30)
         bounds = pairwise(accumulate(map(len, pieces), initial=0))
         worst = [start + int(hate[start:end].argmax()) for start, end in bounds]
         return [every[index] for index in worst], found[worst]
@@ -129,6 +132,15 @@ class Model:
     def decide(self, probabilities: np.ndarray) -> np.ndarray:
         """Each row's index in `classes_`, by the model's thresholds."""
         return self.description.decide(probabilities)
+
+
+def _chunks(texts: list[str]) -> Iterator[slice]:
+    start = size = 0
+    for end, text in enumerate(texts, start=1):
+        size += len(text)
+        if end - start == CHUNK or size >= CHUNK_CHARACTERS or end == len(texts):
+            yield slice(start, end)
+            start, size = end, 0
 
 
 def _load_scorer(

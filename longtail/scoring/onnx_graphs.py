@@ -63,6 +63,6 @@ def trace(
                 opset_version=20,  # the first with GELU as one operator
                 dynamo=False,
             )
-    except RuntimeError as error:
+    except Exception as error:  # a model's own code may raise anything when it is traced
         raise LongtailError(f"this model does not convert to ONNX ({first_line(error)})") from None
     return graph.getvalue()

@@ -86,13 +86,16 @@ def work_folder(
 
     from pytorch_lightning.utilities import rank_zero_only
 
+    from longtail.training.launchers import launch
     from longtail.training.network import placement
 
+    place = placement(recipe.loop)
     checkpoints = map(project_path, recipe.model_settings().checkpoints())
     key = fingerprint(
         recipe.model_dump(),
         purpose,
-        placement(recipe.loop),
+        place,
+        launch(place[2])[0],  # the steps of an epoch depend on the number of machines
         code_fingerprint(__name__),
         [files_fingerprint(path) for path in (*inputs, *filter(Path.is_dir, checkpoints))],
     )

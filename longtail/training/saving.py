@@ -41,6 +41,14 @@ def _calibrated(recipe: Recipe, splits: Splits, scorer: Any) -> tuple[Model, np.
     return Model(description, normalise, scorer), description.decide(found)
 
 
+def _hate_threshold(model: Description) -> float:
+    """The share that a hateful class needs, of its own and the likeliest other's probability."""
+    bars = dict(zip(model.classes, model.thresholds, strict=True))
+    hateful = bars[model.hate_classes[0]]
+    other = next((bar for name, bar in bars.items() if name not in model.hate_classes), hateful)
+    return hateful / (hateful + other)
+
+
 def _texts(tables: Iterable[pa.Table]) -> Iterable[str]:
     return (text for table in tables for text in table["text"].to_pylist())
 
@@ -68,8 +76,7 @@ def save_model(
         model, validated = _calibrated(recipe, splits, fitted)
         description = model.description
         description.save(folder)
-        threshold = description.thresholds[splits.classes.index(splits.hate_classes[0])]
-        facts = {"arch": recipe.arch, "hate_threshold": threshold, **record}
+        facts = {"arch": recipe.arch, "hate_threshold": _hate_threshold(description), **record}
         write_json(folder / TRAINING_RECORD, facts)
         suite = read_json(bias_probes) if bias_probes else None
         measures = measure(model, splits, validated, suite, met.read_met(folder / met.POOL))

@@ -2,6 +2,7 @@
 
 import codecs
 import lzma
+import math
 import zipfile
 import zlib
 from collections.abc import Callable, Iterable, Iterator, Sequence
@@ -86,15 +87,21 @@ def read_rows(
 
 
 def read_tweets(
-    paths: Iterable[Path | Url], layout: Layout, size: int, keep_columns: bool = False
+    paths: Iterable[Path | Url],
+    layout: Layout,
+    size: int,
+    keep_columns: bool = False,
+    *,
+    characters: float = math.inf,
 ) -> Iterator[pa.Table]:
     """Tables of up to `size` rows with `id` and `text`. A row without an ID gets its number.
 
     With `keep_columns`, a struct column `kept` holds the input's other columns, its text included.
+    A table also ends once its texts have `characters` between them.
     """
     files = data_files(paths)  # not in the generator, so that a wrong path fails at once
     rows = (row for file in files for row in read_rows(file, layout))
-    return _tables(enumerate(rows, start=1), size, keep_columns)
+    return _tables(enumerate(rows, start=1), size, keep_columns, characters)
 
 
 def given_tweets(texts: Sequence[str], keep_columns: bool) -> pa.Table:
@@ -105,7 +112,9 @@ def given_tweets(texts: Sequence[str], keep_columns: bool) -> pa.Table:
     return pa.table({"id": numbers, "text": column, **kept})
 
 
-def _tables(rows: Iterator[tuple[int, Row]], size: int, keep_columns: bool) -> Iterator[pa.Table]:
+def _tables(
+    rows: Iterator[tuple[int, Row]], size: int, keep_columns: bool, characters: float
+) -> Iterator[pa.Table]:
     def slim(number: int, row: Row) -> tuple[str, str, dict[str, str]]:
         cells = row.cells.items() if keep_columns else ()
         others = {
@@ -115,9 +124,16 @@ def _tables(rows: Iterator[tuple[int, Row]], size: int, keep_columns: bool) -> I
         }
         return row.values.get("id", str(number)), row.values["text"], others
 
+    def next_rows() -> Iterator[tuple[str, str, dict[str, str]]]:
+        room = characters
+        for number, row in islice(rows, size):
+            yield slim(number, row)
+            if (room := room - len(row.values["text"])) <= 0:
+                return
+
     kept: list[str] = []
     done = 0
-    while chunk := [slim(*item) for item in islice(rows, size)]:
+    while chunk := list(next_rows()):
         ids, texts, others = zip(*chunk, strict=True)
         table = {"id": ids, "text": texts}
         if keep_columns:

@@ -10,14 +10,22 @@ from longtail.text.normalising import light
 _ALIKE = "аВсԁеһНіјКӏМорԛѕТԝхуАСЕІЈОРЅХУ" + "αιονρυΑΒΕΖΗΙΚΜΝΟΡΤΥΧ"
 _LATIN = str.maketrans(_ALIKE, "aBcdehHijKlMopqsTwxyACEIJOPSXY" + "aiovpuABEZHIKMNOPTYX")
 _ALIKE_WORD = re.compile(f"(?<!\\w)[A-Za-z0-9{_ALIKE}]+(?!\\w)")
-_INVISIBLE = re.compile("[\u00ad\u034f\u180e\u200b-\u200f\u202a-\u202e\u2060-\u2064\ufeff]+")
-_SPACED = re.compile(r"(?<![\w'’])[A-Za-z](?: [A-Za-z]){3,}(?!\w)")
+_INVISIBLE = re.compile(
+    "[\u00ad\u034f\u180e\u200b-\u200f\u202a-\u202e\u2060-\u2069\ufeff]+"
+    "|(?<=[A-Za-z])[\ufe00-\ufe0f\U000e0000-\U000e007f]+"  # elsewhere, these are parts of emoji
+)
+# An "a" stays apart if a word could start after it: "a c l o w n", but not "a s s e s".
+_SPACED = re.compile(
+    r"(?<![\w'’])(?!a [b-df-hj-np-tv-z] [aeiouhlr] [a-z] [a-z]\b)[A-Za-z](?: [A-Za-z]){3,}(?!\w)"
+)
+_PIECE = 1000  # characters; Unicode's normalising is quadratic in a run of combining marks
 
 _LEET = {"4": "a", "@": "a", "3": "e", "1": "i", "0": "o", "5": "s", "$": "s", "7": "t"}
 _LEET_SIGN = re.compile(r"[A-Za-z][013457@$]|[013457$][A-Za-z]")
 # Not a hashtag (#Trump45), a mention, part of a number, or the start of an address.
 _LEET_WORD = re.compile(
-    r"(?<![\w#@$])(?<!\d[.,:])[A-Za-z013457$](?:[A-Za-z013457$]|@(?!USER)){2,19}(?![\w@$]|\.\w)"
+    r"(?<![\w#@$])(?<!\d[.,:])[A-Za-z013457$](?:[A-Za-z013457$]|@(?!USER)){2,19}"
+    r"(?![\w@$]|\.(?:com?|org|net|edu|gov|io)\b)"
 )
 _MEANT_AS_DIGITS = re.compile(
     r"\$?\d+(?i:[a-z]|st|nd|rd|th|[ap]m|[bm]n|[mb]il|[mb]illion|ish|yo|oz|ft|mm|km|kg|mph|[gm]b"
@@ -55,7 +63,10 @@ def _in_letters(match: re.Match[str]) -> str:
 def normalise(text: str) -> str:
     text = unescape(text)
     if not text.isascii():
-        text = _in_latin(unicodedata.normalize("NFKC", _INVISIBLE.sub(_visible, text)))
+        text = text.replace("´", "'")  # typed as an apostrophe, it would become a loose accent
+        pieces = (text[start : start + _PIECE] for start in range(0, len(text), _PIECE))
+        text = "".join(unicodedata.normalize("NFKC", piece) for piece in pieces)
+        text = _in_latin(_INVISIBLE.sub(_visible, text))
     text = light.tidy(text)
     if _LEET_SIGN.search(text):
         text = _LEET_WORD.sub(_in_letters, text)
