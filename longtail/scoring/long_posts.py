@@ -24,7 +24,7 @@ def cut(text: str, size: int) -> list[str]:
 
 def windows(text: str, too_long: Callable[[list[str]], Iterable[bool]]) -> list[str]:
     """Pieces that cover `text`. One that is still `too_long` for the model is cut again."""
-    done, waiting = [], [text]
+    done, waiting = list[str](), [text]
     while waiting:
         sizes = (max(_SHORTEST, min(WINDOW, len(piece) * 2 // 3)) for piece in waiting)
         pieces = [p for piece, size in zip(waiting, sizes, strict=True) for p in cut(piece, size)]
