@@ -277,7 +277,6 @@ stages:
       - longtail/architectures.py
       - longtail/behaviour/biases.py
       - longtail/behaviour/dialect.py
-      - longtail/behaviour/evasion.py
       - longtail/behaviour/probe.py
       - longtail/cards/measuring.py
       - longtail/cards/writing.py
@@ -329,7 +328,6 @@ stages:
       - longtail/architectures.py
       - longtail/behaviour/biases.py
       - longtail/behaviour/dialect.py
-      - longtail/behaviour/evasion.py
       - longtail/behaviour/probe.py
       - longtail/cards/measuring.py
       - longtail/cards/writing.py
@@ -382,7 +380,6 @@ stages:
       - longtail/architectures.py
       - longtail/behaviour/biases.py
       - longtail/behaviour/dialect.py
-      - longtail/behaviour/evasion.py
       - longtail/behaviour/probe.py
       - longtail/cards/measuring.py
       - longtail/cards/writing.py
@@ -470,7 +467,6 @@ stages:
       - longtail/architectures.py
       - longtail/behaviour/biases.py
       - longtail/behaviour/dialect.py
-      - longtail/behaviour/evasion.py
       - longtail/behaviour/probe.py
       - longtail/cards/measuring.py
       - longtail/cards/writing.py

@@ -85,7 +85,7 @@ model:
   arch: bert  # any of the blocks below
   bert:
     checkpoint: sentence-transformers/all-MiniLM-L6-v2  # a Hugging Face encoder's name or folder
-    profile: light  # light, robust, long_tail or offenseval
+    profile: robust  # robust, light, long_tail or offenseval
     max_tokens: 128  # training reads no more; scoring cuts a longer text into windows
     frozen_layers: 2  # the lowest layers and the embeddings stay fixed; null trains them all
     epochs: 2
@@ -235,7 +235,6 @@ train:  # for teacher and student alike
   batch_size: null
   learning_rate: null
   class_weights: balanced  # balanced (inverse to frequency), sqrt (its root) or none
-  disguised_share: 0.0  # of gold rows, respelled as an evader would
   checks_per_epoch: 2  # validations, each with a checkpoint to resume from
   patience: 2  # epochs without a better validation macro F1 before stopping; null never stops
   keep: best  # the weights of the best check, or of the last
@@ -267,7 +266,6 @@ student:
   settings: {}  # changes to its block under model, as in {checkpoint: a/smaller-encoder}
   epochs: null  # passes over the pseudo-labels; null is the architecture's student_epochs
   min_confidence: 0.0  # rows whose label the teacher gives a lower probability are left out
-  balance: false  # take as many rows of each label from a shard
   labels: soft  # soft (the teacher's probabilities) or hard
   gold_share: 0.5  # gold rows repeat to fill this share of an epoch, and each comes at least once
 

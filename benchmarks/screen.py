@@ -4,10 +4,10 @@ python -m benchmarks.screen studies/best/screen.yaml WORK [VARIANT ...]
 
 Each run keeps its model and its result under WORK, so the command resumes, and several copies of it
 share the runs between them. Without variants it runs them all. It ends with a table.
+A variant that names a `teacher`, which must come before it, is a student of that variant's model.
 """
 
 import argparse
-import shutil
 from functools import reduce
 from importlib import import_module
 from pathlib import Path
@@ -16,7 +16,6 @@ from typing import Any
 import numpy as np
 import yaml
 from filelock import FileLock, Timeout
-from safetensors.numpy import load_file, save_file
 
 import longtail
 from longtail.analysis import metrics
@@ -25,10 +24,6 @@ from longtail.corpora.splits import Splits
 from longtail.runtime.console import reporting_errors
 from longtail.runtime.outputs import read_json, write_json, write_text
 from longtail.runtime.params import Params
-from longtail.shards import read_shards
-from longtail.text.normalising.profiles import normaliser
-from longtail.training.adapting import adapt
-from longtail.training.calibrating import choose_thresholds, fit_calibration
 
 DISGUISES = ("look_alikes", "zero_width", "leetspeak", "spaced_letters", "misspelling")
 
@@ -55,34 +50,11 @@ def finished(work: Path, name: str, seed: int) -> Path:
         return work / name / str(seed) / "model"
 
 
-def train(plan: dict[str, Any], name: str, seed: int, work: Path) -> list[Path]:
+def train(plan: dict[str, Any], name: str, seed: int, work: Path) -> Path:
     variant, out = plan["variants"][name], work / name / str(seed)
     changes = {"seed": seed, **variant.get("changes", {})}
     for folder in ("normalised", "pool"):
         link(out / "data" / folder, work / "data" / folder)
-    if "average" in variant:
-        pair = [finished(work, variant["of"], each % 3) for each in (seed, seed + 1)]
-        if variant["average"] == "models":
-            return pair
-        shutil.copytree(pair[0], out / "model", dirs_exist_ok=True)
-        first, second = (load_file(folder / "model.safetensors") for folder in pair)
-        mean = {key: (first[key] + second[key]) / 2 for key in first}
-        save_file(mean, out / "model/model.safetensors", {"format": "pt"})
-        return [out / "model"]
-    if "start" in variant:
-        changes["model.bert.checkpoint"] = str(finished(work, variant["start"], seed).resolve())
-    if "adapt" in variant:
-        with FileLock(work / "adapted.lock"):
-            if not (work / "adapted/tokenizer.json").exists():
-                stages = ("configure", "fetch", "hydrate", "split", "pool")
-                run_stages(plan, {"pool.limit": variant["adapt"]}, work / "adapting", *stages)
-                shards = read_shards(work / "adapting/data/pool", ["text"])
-                texts = [normaliser("light")(t) for s in shards for t in s["text"].to_pylist()]
-                checkpoint = Params(out.parents[1] / "params.yaml").get(
-                    "model.bert.checkpoint", str
-                )
-                adapt(checkpoint, texts, work / "adapted")
-        changes["model.bert.checkpoint"] = str((work / "adapted").resolve())
     if "teacher" in variant:
         source = variant["teacher"]
         own = seed if seed in plan["variants"][source].get("seeds", plan["seeds"]) else 0
@@ -94,27 +66,20 @@ def train(plan: dict[str, Any], name: str, seed: int, work: Path) -> list[Path]:
     role, stage = ("student", "retrain") if "teacher" in variant else ("teacher", "train")
     run_stages(plan, changes, out, "configure", "embed", stage)
     link(out / "model", out / "models" / role)
-    return [out / "model"]
+    return out / "model"
 
 
-def validate(folders: list[Path], splits: Splits, disguises: bool) -> dict[str, float]:
-    models = [longtail.load(folder, precision="auto") for folder in folders]
+def validate(folder: Path, splits: Splits, disguises: bool) -> dict[str, float]:
+    model = longtail.load(folder, precision="auto")
     texts, labels = splits.validation["text"].to_pylist(), splits.validation["label"].to_numpy()
     hate = [splits.classes.index(name) for name in splits.hate_classes]
-
-    def score(texts: list[str]) -> np.ndarray:
-        return np.mean([model.predict_proba(texts) for model in models], axis=0)
-
-    calibration = fit_calibration(found := score(texts), labels)
-    found = calibration.apply(found)
-    thresholds = choose_thresholds(found, labels, hate, "macro_f1")
-    predicted = (found / thresholds).argmax(axis=1)
+    predicted = model.decide(found := model.predict_proba(texts))
     result = metrics.headline(metrics.confusion(labels, predicted, len(splits.classes)), hate)
     result["log_loss"] = float(-np.log(found[np.arange(len(labels)), labels]).mean())
     hateful = np.flatnonzero(np.isin(labels, hate))
     for kind in DISGUISES if disguises else ():
-        found = calibration.apply(score([disguise(texts[row], kind) for row in hateful]))
-        caught = np.isin((found / thresholds).argmax(axis=1), hate).sum()
+        disguised = model.predict(disguise(texts[row], kind) for row in hateful)
+        caught = np.isin(disguised, splits.hate_classes).sum()
         result[kind] = float(caught / np.isin(predicted[hateful], hate).sum())
     return result
 
@@ -156,11 +121,9 @@ def main() -> None:
                 continue
             with lock:
                 if not result.exists():
-                    folders, splits = (
-                        train(plan, name, seed, work),
-                        Splits.load(work / "data/splits"),
-                    )
-                    write_json(result, validate(folders, splits, variant.get("disguises", False)))
+                    folder = train(plan, name, seed, work)
+                    splits = Splits.load(work / "data/splits")
+                    write_json(result, validate(folder, splits, variant.get("disguises", False)))
     print(table(plan, work))
 
 

@@ -58,11 +58,6 @@ def pseudo_examples(
             targets /= targets.sum(axis=1, keepdims=True)
         labels = pc.index_in(shard["label"], pa.array(classes)).to_numpy()
         confident = targets[np.arange(len(labels)), labels] >= mix.min_confidence
-        if mix.balance:
-            fewest = np.bincount(labels[confident], minlength=len(classes)).min()
-            for label in range(len(classes)):
-                rows = np.flatnonzero(confident & (labels == label))
-                confident[np.random.default_rng(0).permutation(rows)[fewest:]] = False
         if mix.labels == "hard":
             targets = np.eye(len(classes), dtype=np.float32)[labels]
         if confident.any():

@@ -7,14 +7,10 @@ from importlib import import_module
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-
 from longtail import architectures
-from longtail.behaviour.evasion import KINDS, disguise
 from longtail.corpora.splits import Splits
 from longtail.runtime.fingerprints import code_fingerprint, files_fingerprint, fingerprint
 from longtail.runtime.locations import cache_folder, project_path, resumable_work
-from longtail.text.normalising.profiles import normaliser
 from longtail.text.vector_table import VectorTable
 from longtail.training.examples import Examples, gold_examples, model_inputs, pseudo_examples
 from longtail.training.saving import save_model
@@ -65,10 +61,6 @@ def fit_model(
         )
         for table in (splits.training, splits.validation)
     )
-    random, raw = np.random.default_rng(recipe.seed), splits.training["text"].to_pylist()
-    for row in np.flatnonzero(random.random(len(raw)) < recipe.disguised_share):
-        text = disguise(raw[row], random.choice(KINDS[:-1]))
-        gold.texts[row] = settings.model_input(text, normaliser(settings.profile)(text))
     if recipe.arch in architectures.ESTIMATORS:
         return import_module(f"{__package__}.{recipe.arch}").fit(recipe, gold, pseudo, validation)
 

@@ -66,7 +66,6 @@ def read_recipe(params: Params, arch: str, student: StudentSettings | None = Non
         code=code_fingerprint(*modules),
         seed=params.get("seed", Seed),
         class_weights=settings.get("class_weights") or train.class_weights,
-        disguised_share=train.disguised_share,
         calibrate=train.calibrate,
         threshold=train.threshold,
         loop=loop,

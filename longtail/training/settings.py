@@ -18,7 +18,6 @@ class TrainSettings(Settings):
     batch_size: PositiveInt | None
     learning_rate: PositiveFloat | None
     class_weights: ClassWeights
-    disguised_share: float = Field(default=0, ge=0, le=1)
     checks_per_epoch: PositiveInt
     patience: PositiveInt | None
     keep: Literal["best", "last"]
@@ -36,7 +35,6 @@ class StudentSettings(Settings):
     min_confidence: float = Field(ge=0, le=1)
     labels: Literal["hard", "soft"]
     gold_share: float = Field(ge=0, le=0.95)
-    balance: bool = False
 
 
 class Loop(Settings):
@@ -56,7 +54,6 @@ class Mix(Settings):
     min_confidence: float
     labels: str
     gold_share: float
-    balance: bool = False
 
 
 class Recipe(Settings):
@@ -67,7 +64,6 @@ class Recipe(Settings):
     code: str  # a fingerprint of the architecture's source
     seed: Seed
     class_weights: ClassWeights
-    disguised_share: float = 0
     calibrate: bool
     threshold: Threshold
     loop: Loop | None

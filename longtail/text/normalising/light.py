@@ -1,4 +1,4 @@
-"""The `light` profile, for transformers: a raw tweet and its OLID spelling read alike."""
+"""The `light` profile: a raw tweet and its OLID spelling read alike."""
 
 import re
 
