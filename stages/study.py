@@ -1,4 +1,4 @@
-"""What the `configure` stages of both studies write."""
+"""What the `configure` stages of the studies write."""
 
 import pkgutil
 from collections.abc import Sequence

@@ -34,7 +34,7 @@ def test_configure_sees_all_the_code_that_recipes_fingerprint():
     assert uncovered("configure", {f for module in modules for f in closure(module)[0]}) == set()
 
 
-@pytest.mark.parametrize("study", ["long_tail", "offenseval"])
+@pytest.mark.parametrize("study", ["long_tail", "offenseval", "best"])
 def test_a_studys_stages_depend_on_the_fingerprints_of_the_code_they_run(study):
     stages = yaml.safe_load((ROOT / f"studies/{study}/dvc.yaml").read_text())["stages"]
     assert stages.pop("configure")["deps"] == ["../../longtail", "../../stages"]

@@ -1,4 +1,4 @@
-"""Both studies under DVC, on the sample, in a scratch repository."""
+"""The studies under DVC, on the sample, in a scratch repository."""
 
 import csv
 import json
@@ -37,10 +37,9 @@ def project(tmp_path, monkeypatch):
             runpy.run_module(module, run_name="__main__")
 
     monkeypatch.setattr("dvc.stage.run._run", run_here)
-    folder = copy_project(
-        tmp_path / "project", "studies/long_tail/dvc.yaml", "studies/offenseval/dvc.yaml"
-    )
-    for study in ("long_tail", "offenseval"):
+    studies = ("long_tail", "offenseval", "best")
+    folder = copy_project(tmp_path / "project", *(f"studies/{name}/dvc.yaml" for name in studies))
+    for study in studies:
         write_params(folder / "studies" / study, base=ROOT / f"studies/{study}/params.yaml")
     write_params(folder)
     subprocess.run(["git", "init", "--quiet", folder], check=True)
@@ -187,3 +186,33 @@ def test_the_offenseval_study(project, quick, checkpoint):
         assert ours == pytest.approx(list(expected[name].values()), abs=1e-4)
     assert "../plots/confusion.png" in (study / "metrics/report.md").read_text()
     assert repro("studies/offenseval/dvc.yaml") == set()
+
+
+def test_the_study_of_the_best_recipe(project, quick, checkpoint):
+    changes = {k: v for k, v in quick.items() if k.startswith(("train.", "model.bert."))} | {
+        "data.name": "sample",
+        "student.settings.checkpoint": str(checkpoint),
+        "pseudo_label.engine": "exact",
+        "behaviour.hatecheck": False,
+        "behaviour.dialect": False,
+    }
+    study, target = project / "studies/best", "studies/best/dvc.yaml"
+    write_params(study, changes, ROOT / "studies/best/params.yaml")
+    repro(target)
+
+    splits, rows = Splits.load(study / "data/splits"), table(study, "macro_f1")
+    listed = {row["Model"]: row for row in rows if row["validation"]}
+    scores = json.loads((study / "metrics/scores.json").read_text())
+    assert list(listed)[3:] == ["teacher less baseline", "student less teacher"]
+    for name, tweets in (("validation", splits.validation), ("sample", splits.tests["sample"])):
+        true, expected = np.array(splits.classes)[tweets["label"].to_numpy()], {}
+        for role in ("baseline", "teacher", "student"):
+            found = longtail.load(study / "models" / role).predict(tweets["text"].to_pylist())
+            expected[role] = f1_score(true, found, average="macro")
+            assert scores[name][role]["macro_f1"] == round(expected[role], 4)
+            assert float(listed[role][name]) == round(expected[role], 4)
+        gap = expected["student"] - expected["teacher"]
+        assert float(listed["student less teacher"][name]) == pytest.approx(gap, abs=1e-4)
+
+    write_params(study, changes | {"student.labels": "hard"}, ROOT / "studies/best/params.yaml")
+    assert repro(target) - {"predict", "report"} == {"configure", "retrain"}

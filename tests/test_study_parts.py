@@ -5,6 +5,7 @@ import pyarrow as pa
 import pytest
 
 from longtail import LongtailError
+from longtail.analysis.bootstrap import bootstrap
 from longtail.corpora.split_settings import SplitSettings
 from longtail.corpora.twins import twin_key
 from longtail.studies.coverage import coverage
@@ -16,6 +17,7 @@ from longtail.studies.long_tail.true_positives import columns, gain_table
 from longtail.studies.long_tail.word_tables import uniqueness_tables
 from longtail.studies.offenseval.pool_table import pool_table
 from longtail.studies.settings import LongTailStudy
+from longtail.studies.standings import standings
 from stages.long_tail import configure as long_tail
 from stages.offenseval import configure as offenseval
 from tests.building import ROOT, write_params
@@ -136,3 +138,13 @@ def test_bad_settings_stop_a_study_at_once(stage, changes, message, tmp_path):
     base = ROOT / "studies" / stage.__package__.removeprefix("stages.") / "params.yaml"
     with pytest.raises(LongtailError, match=message):
         stage.main(write_params(tmp_path, changes, base), tmp_path)
+
+
+def test_other_systems_stand_beside_the_official_tests_alone():
+    true = np.array([0, 0, 1, 1])
+    scored = bootstrap(true, {"baseline": np.array([0, 0, 0, 1]), "teacher": true}, 2, [1])
+    macro, hate = standings({"olid": scored, "offenseval2020": scored}, ["offenseval2020"])
+    rows = {row[0]: row[1:] for row in macro.rows}
+    assert rows["The shared task's winner"] == [None, 0.9204]
+    assert rows["teacher less baseline"][0].value == pytest.approx(1 - (4 / 5 + 2 / 3) / 2)
+    assert [row[0] for row in hate.rows] == ["baseline", "teacher", "teacher less baseline"]

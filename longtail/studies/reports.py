@@ -1,4 +1,4 @@
-"""What the reports of both studies have in common."""
+"""What the reports of the studies have in common."""
 
 from collections.abc import Sequence
 from pathlib import Path
