@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+from matplotlib.axes import Axes
 
 from longtail.analysis.intervals import wilson_interval
 from longtail.reporting.style import ROLE_COLOURS, picture
@@ -48,6 +49,11 @@ def draw_confusion(target: Path, rows: Rows) -> None:
                 axes.set(title=f"{role} on {test}", xlabel="predicted", ylabel="true")
 
 
+def _legend_below(axes: Axes) -> None:
+    handles, labels = axes.get_legend_handles_labels()
+    axes.figure.legend(handles, labels, loc="outside lower center", ncols=max(1, len(labels)))
+
+
 def _panels(rows: Rows, classes: Sequence[str]) -> dict[str, Rows]:
     return {
         f"{name} on {test}": _by(test_rows, "class").get(name, [])
@@ -82,7 +88,7 @@ def draw_recall_by_uniqueness(target: Path, rows: Rows, hate_classes: Sequence[s
                 axes.set_xticks(places, [f"{p['bin']}\n{p['tweets']}" for p in points])
             axes.set(title=name, ylabel="recall", ylim=(-0.03, 1.03))
             axes.set_xlabel("uniqueness bin, above its number of tweets")
-        grid[0, 0].legend(loc="best")
+        _legend_below(grid[0, 0])
 
 
 def draw_training(target: Path, rows: Rows) -> None:
@@ -136,5 +142,4 @@ def draw_hatecheck(target: Path, behaviour: dict[str, Any]) -> None:
             axes.set(title=title, xlabel="% of cases", xlim=(-3, 103))
             axes.grid(axis="y", linewidth=0.4)
         if found:
-            handles = grid[0, 0].get_legend_handles_labels()
-            grid[0, 0].figure.legend(*handles, loc="outside lower center", ncols=len(found))
+            _legend_below(grid[0, 0])
