@@ -191,7 +191,7 @@ def test_the_offenseval_study(project, quick, checkpoint):
 def test_the_study_of_the_best_recipe(project, quick, checkpoint):
     changes = {k: v for k, v in quick.items() if k.startswith(("train.", "model.bert."))} | {
         "data.name": "sample",
-        "student.settings.checkpoint": str(checkpoint),
+        "student.settings": {"checkpoint": str(checkpoint), "learning_rate": 5e-3},
         "pseudo_label.engine": "exact",
         "behaviour.hatecheck": False,
         "behaviour.dialect": False,

@@ -41,7 +41,7 @@ split:
 pool:
   name: auto
   path: null
-  limit: auto
+  limit: null
   shard_size: 10000
   text_column: null
   id_column: null
@@ -56,14 +56,14 @@ embed:
 model:
   arch: bert
   bert:
-    checkpoint: sentence-transformers/all-MiniLM-L6-v2
+    checkpoint: google-bert/bert-base-uncased
     profile: robust
     max_tokens: 128
-    frozen_layers: 2
+    frozen_layers: 6
     epochs: 2
     student_epochs: 1
     batch_size: 32
-    learning_rate: 1.0e-4
+    learning_rate: 5.0e-5
     weight_decay: 0.01
     warmup: 0.1
   linear:
@@ -88,7 +88,7 @@ train:
   precision: auto
 
 pseudo_label:
-  engine: exact
+  engine: int8
   agreement: 0.99
   class_agreement: 0.95
   check_sample: auto
@@ -102,11 +102,14 @@ pseudo_label:
 
 student:
   arch: null
-  settings: {}
+  settings:
+    checkpoint: sentence-transformers/all-MiniLM-L6-v2
+    frozen_layers: 2
+    learning_rate: 1.0e-4
   epochs: null
   min_confidence: 0.0
   labels: soft
-  gold_share: 0.5
+  gold_share: 0.14  # two passes over the gold rows, as the teacher has
 
 predict:
   device: auto
