@@ -38,7 +38,7 @@ demo: $(READY)
 lint: $(READY)
 	"$(BIN)/ruff" check .
 	"$(BIN)/ruff" format --check .
-	"$(BIN)/mypy"
+	"$(BIN)/mypy" --num-workers 2
 
 test: lint
 	"$(BIN)/python" -m pytest --numprocesses 2 --dist loadfile --no-loadscope-reorder

@@ -13,6 +13,7 @@ from tests.fake_x import FakeX
 
 # Tiny models gain nothing from threads, and crawl when those compete with another process.
 os.environ["OMP_NUM_THREADS"] = "1"
+os.environ["PYTHONPATH"] = str(building.ROOT / "tests/startup")
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")

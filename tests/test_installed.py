@@ -55,7 +55,7 @@ class Environment:
     def run(self, *arguments, cwd):
         if arguments[0] == "dvc":
             arguments = ["python", "-m", *arguments]
-        variables = os.environ | {"PATH": f"{self.bin}:{os.environ['PATH']}", "PYTHONPATH": ""}
+        variables = os.environ | {"PATH": f"{self.bin}:{os.environ['PATH']}"}
         result = subprocess.run(arguments, cwd=cwd, env=variables, capture_output=True, text=True)
         assert not result.returncode, result.stdout + result.stderr
         return result.stdout

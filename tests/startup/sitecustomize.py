@@ -1,0 +1,11 @@
+"""Run by every Python that the tests start, since conftest.py puts this folder on PYTHONPATH.
+
+Those processes are many and brief, and collecting garbage while torch is imported, and again at
+exit, is much of their time.
+"""
+
+import atexit
+import gc
+
+gc.set_threshold(100_000, 50, 100)
+atexit.register(gc.freeze)
