@@ -59,11 +59,11 @@ model:
     checkpoint: google-bert/bert-base-uncased
     profile: robust
     max_tokens: 128
-    frozen_layers: 6
+    frozen_layers: null
     epochs: 2
     student_epochs: 1
     batch_size: 32
-    learning_rate: 5.0e-5
+    learning_rate: 3.0e-5
     weight_decay: 0.01
     warmup: 0.1
   linear:
