@@ -28,15 +28,19 @@ def write_manifest(folder: Path, sizes: Sequence[int], **facts: Any) -> None:
     write_json(folder / MANIFEST, manifest(sizes, **facts))
 
 
+def check_version(folder: str, version: int) -> None:
+    if version > FORMAT_VERSION:
+        raise LongtailError(
+            f"{folder} has shard format {version}, and this longtail reads up to {FORMAT_VERSION}; "
+            "upgrade longtail"
+        )
+
+
 def read_manifest(folder: Path) -> dict[str, Any]:
     if not (folder / MANIFEST).is_file():
         raise LongtailError(f"{folder} has no {MANIFEST}; finish the job that writes it")
     content = read_json(folder / MANIFEST)
-    if content["format_version"] > FORMAT_VERSION:
-        raise LongtailError(
-            f"{folder} has shard format {content['format_version']}, and this longtail reads up "
-            f"to {FORMAT_VERSION}; upgrade longtail"
-        )
+    check_version(str(folder), content["format_version"])
     return content
 
 

@@ -103,6 +103,24 @@ def test_another_jobs_shards_are_replaced_only_when_asked(arch, tweets, model, t
     assert pq.read_table(tmp_path)["id"] == tweets["id"]
 
 
+@pytest.mark.parametrize("overwrite", [False, True])
+@pytest.mark.parametrize("name", ["_manifest.json", "_engine.json"])
+def test_a_newer_releases_folder_is_refused_and_left_whole(name, overwrite, model, tmp_path):
+    label(tmp_path, model, inputs())
+    (tmp_path / name).write_text('{"format_version": 2}')
+    before = {file: file.read_bytes() for file in tmp_path.glob("[!.]*")}
+    with pytest.raises(longtail.LongtailError, match=r"shard format 2.*upgrade longtail"):
+        label(tmp_path, model, inputs(), overwrite=overwrite)
+    assert {file: file.read_bytes() for file in tmp_path.glob("[!.]*")} == before
+
+
+def test_a_damaged_manifest_is_written_again(model, tmp_path):
+    manifest = label(tmp_path, model, inputs())
+    (tmp_path / "_manifest.json").write_text('{"format_ver')
+    label(tmp_path, model, inputs())
+    assert read_manifest(tmp_path) == manifest
+
+
 @pytest.mark.parametrize("name", ["part-spark.parquet", "part-00001.parquet", shard_name(0)])
 def test_foreign_files_and_a_second_run_are_refused_before_any_work(name, model, calls, tmp_path):
     with FileLock(tmp_path / ".lock"), pytest.raises(longtail.LongtailError, match="another run"):

@@ -2,12 +2,13 @@
 
 import shutil
 from collections.abc import Iterable
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 import pyarrow as pa
+from pydantic import BaseModel, ValidationError
 
 from longtail import shards
 from longtail.labelling import engines
@@ -23,6 +24,17 @@ from longtail.runtime.fingerprints import files_fingerprint, fingerprint
 from longtail.runtime.locations import resumable_work
 from longtail.runtime.outputs import json_text
 from longtail.scoring.folder import read_description
+
+
+class _Versioned(BaseModel):
+    format_version: int
+
+
+def _refuse_newer(folder: Folder) -> None:
+    for name in (shards.MANIFEST, engines.RECORD):
+        with suppress(ValidationError):  # a missing or damaged one is written again
+            found = _Versioned.model_validate_json(folder.read(name) or b"")
+            shards.check_version(str(folder), found.format_version)
 
 
 def label_into(
@@ -45,6 +57,7 @@ def label_into(
     device = "cpu" if settings.engine == "int8" else settings.device
     with ExitStack() as stack:
         stack.enter_context(folder.claimed())
+        _refuse_newer(folder)
         if not overwrite:
             refuse_strangers(folder)
         precision: str = settings.precision
