@@ -12,6 +12,7 @@ from longtail.behaviour import biases
 from longtail.behaviour.probe import Probe
 from longtail.corpora.splits import Splits
 from longtail.corpora.twins import twin_key
+from longtail.runtime.console import log
 from longtail.scoring.model import Model
 
 VALIDATION = "validation"
@@ -46,6 +47,7 @@ def measure(
     if suite is None:
         reason = "this model was trained without the bias_probes stage"
         return Measures(scores, {}, {}, dict.fromkeys(biases.CHECKS, reason))
+    log.info("scoring the tests and bias probes for the model card")
     scores += [scored(n, t, labels(t["text"].to_pylist())) for n, t in splits.tests.items()]
 
     probes = [Probe(*row) for row in suite["probes"]]
