@@ -34,7 +34,9 @@ stages:
       - longtail/runtime
       - longtail/scoring/folder.py
       - longtail/scoring/linear.py
+      - longtail/scoring/long_posts.py
       - longtail/scoring/ngrams.py
+      - longtail/scoring/scorer.py
       - longtail/scoring/settings.py
       - longtail/scoring/svm.py
       - longtail/scoring/svm_features.py
@@ -114,12 +116,12 @@ stages:
       - longtail/__init__.py
       - longtail/corpora/catalogue.py
       - longtail/corpora/dates.py
+      - longtail/corpora/near_duplicates.py
       - longtail/corpora/sides.py
       - longtail/corpora/split_settings.py
       - longtail/corpora/splits.py
       - longtail/corpora/splitting.py
       - longtail/corpora/tables
-      - longtail/corpora/twins.py
       - longtail/runtime
       - longtail/text/markup.py
     outs:
@@ -179,12 +181,12 @@ stages:
       - longtail/corpora/catalogue.py
       - longtail/corpora/downloads.py
       - longtail/corpora/hydration
+      - longtail/corpora/near_duplicates.py
       - longtail/corpora/pool.py
       - longtail/corpora/pool_settings.py
       - longtail/corpora/pool_sources.py
       - longtail/corpora/splits.py
       - longtail/corpora/tables
-      - longtail/corpora/twins.py
       - longtail/runtime
       - longtail/shards.py
       - longtail/text/markup.py
@@ -231,8 +233,8 @@ stages:
       - longtail/behaviour/biases.py
       - longtail/behaviour/dialect.py
       - longtail/behaviour/evasion.py
-      - longtail/behaviour/gathering.py
       - longtail/behaviour/probe.py
+      - longtail/behaviour/probe_sets.py
       - longtail/behaviour/settings.py
       - longtail/behaviour/transfer.py
       - longtail/corpora/catalogue.py
@@ -252,10 +254,10 @@ stages:
       - longtail/corpora/hydration/settings.py
       - longtail/corpora/hydration/store.py
       - longtail/corpora/listings.py
+      - longtail/corpora/near_duplicates.py
       - longtail/corpora/repeats.py
       - longtail/corpora/splits.py
       - longtail/corpora/tables
-      - longtail/corpora/twins.py
       - longtail/runtime
       - longtail/text/markup.py
       - longtail/text/words.py
@@ -280,9 +282,9 @@ stages:
       - longtail/behaviour/probe.py
       - longtail/cards/measuring.py
       - longtail/cards/writing.py
-      - longtail/corpora/met.py
+      - longtail/corpora/near_duplicates.py
+      - longtail/corpora/seen_hashes.py
       - longtail/corpora/splits.py
-      - longtail/corpora/twins.py
       - longtail/hardware.py
       - longtail/nets/parts/encoded.py
       - longtail/nets/parts/network.py
@@ -292,6 +294,7 @@ stages:
       - longtail/scoring/long_posts.py
       - longtail/scoring/model.py
       - longtail/scoring/network.py
+      - longtail/scoring/scorer.py
       - longtail/shards.py
       - longtail/text/markup.py
       - longtail/text/normalising
@@ -305,8 +308,8 @@ stages:
       - longtail/training/launchers.py
       - longtail/training/module.py
       - longtail/training/network.py
-      - longtail/training/plan.py
       - longtail/training/saving.py
+      - longtail/training/schedule.py
       - longtail/training/settings.py
     outs:
       - models/baseline
@@ -331,9 +334,9 @@ stages:
       - longtail/behaviour/probe.py
       - longtail/cards/measuring.py
       - longtail/cards/writing.py
-      - longtail/corpora/met.py
+      - longtail/corpora/near_duplicates.py
+      - longtail/corpora/seen_hashes.py
       - longtail/corpora/splits.py
-      - longtail/corpora/twins.py
       - longtail/hardware.py
       - longtail/nets/parts/encoded.py
       - longtail/nets/parts/network.py
@@ -343,6 +346,7 @@ stages:
       - longtail/scoring/long_posts.py
       - longtail/scoring/model.py
       - longtail/scoring/network.py
+      - longtail/scoring/scorer.py
       - longtail/shards.py
       - longtail/text/markup.py
       - longtail/text/normalising
@@ -356,8 +360,8 @@ stages:
       - longtail/training/launchers.py
       - longtail/training/module.py
       - longtail/training/network.py
-      - longtail/training/plan.py
       - longtail/training/saving.py
+      - longtail/training/schedule.py
       - longtail/training/settings.py
     outs:
       - models/teacher
@@ -383,9 +387,9 @@ stages:
       - longtail/behaviour/probe.py
       - longtail/cards/measuring.py
       - longtail/cards/writing.py
-      - longtail/corpora/met.py
+      - longtail/corpora/near_duplicates.py
+      - longtail/corpora/seen_hashes.py
       - longtail/corpora/splits.py
-      - longtail/corpora/twins.py
       - longtail/hardware.py
       - longtail/nets/parts/encoded.py
       - longtail/nets/parts/network.py
@@ -395,6 +399,7 @@ stages:
       - longtail/scoring/long_posts.py
       - longtail/scoring/model.py
       - longtail/scoring/network.py
+      - longtail/scoring/scorer.py
       - longtail/shards.py
       - longtail/text/markup.py
       - longtail/text/normalising
@@ -408,8 +413,8 @@ stages:
       - longtail/training/launchers.py
       - longtail/training/module.py
       - longtail/training/network.py
-      - longtail/training/plan.py
       - longtail/training/saving.py
+      - longtail/training/schedule.py
       - longtail/training/settings.py
     outs:
       - models/seeds
@@ -439,6 +444,7 @@ stages:
       - longtail/scoring/network.py
       - longtail/scoring/onnx_graphs.py
       - longtail/scoring/predictions.py
+      - longtail/scoring/scorer.py
       - longtail/scoring/settings.py
       - longtail/shards.py
       - longtail/text/markup.py
@@ -470,9 +476,9 @@ stages:
       - longtail/behaviour/probe.py
       - longtail/cards/measuring.py
       - longtail/cards/writing.py
-      - longtail/corpora/met.py
+      - longtail/corpora/near_duplicates.py
+      - longtail/corpora/seen_hashes.py
       - longtail/corpora/splits.py
-      - longtail/corpora/twins.py
       - longtail/hardware.py
       - longtail/nets/parts/encoded.py
       - longtail/nets/parts/network.py
@@ -482,6 +488,7 @@ stages:
       - longtail/scoring/long_posts.py
       - longtail/scoring/model.py
       - longtail/scoring/network.py
+      - longtail/scoring/scorer.py
       - longtail/shards.py
       - longtail/text/markup.py
       - longtail/text/normalising
@@ -495,8 +502,8 @@ stages:
       - longtail/training/launchers.py
       - longtail/training/module.py
       - longtail/training/network.py
-      - longtail/training/plan.py
       - longtail/training/saving.py
+      - longtail/training/schedule.py
       - longtail/training/settings.py
     outs:
       - models/student
@@ -518,22 +525,19 @@ stages:
       - longtail/analysis/reference.py
       - longtail/analysis/settings.py
       - longtail/architectures.py
-      - longtail/corpora/met.py
+      - longtail/corpora/near_duplicates.py
+      - longtail/corpora/seen_hashes.py
       - longtail/corpora/splits.py
-      - longtail/corpora/twins.py
       - longtail/hardware.py
-      - longtail/nets/parts/encoded.py
-      - longtail/nets/parts/network.py
       - longtail/runtime
       - longtail/scoring/folder.py
       - longtail/scoring/long_posts.py
       - longtail/scoring/model.py
-      - longtail/scoring/network.py
       - longtail/scoring/predictions.py
+      - longtail/scoring/scorer.py
       - longtail/scoring/settings.py
       - longtail/text/markup.py
       - longtail/text/normalising
-      - longtail/text/vector_table.py
     outs:
       - data/predictions
 
@@ -550,8 +554,8 @@ stages:
       - longtail/analysis/settings.py
       - longtail/behaviour/dialect.py
       - longtail/behaviour/evasion.py
-      - longtail/behaviour/gathering.py
       - longtail/behaviour/probe.py
+      - longtail/behaviour/probe_sets.py
       - longtail/behaviour/settings.py
       - longtail/behaviour/transfer.py
       - longtail/corpora/catalogue.py
@@ -563,11 +567,11 @@ stages:
       - longtail/corpora/gold.py
       - longtail/corpora/hydration
       - longtail/corpora/listings.py
-      - longtail/corpora/met.py
+      - longtail/corpora/near_duplicates.py
       - longtail/corpora/repeats.py
+      - longtail/corpora/seen_hashes.py
       - longtail/corpora/splits.py
       - longtail/corpora/tables
-      - longtail/corpora/twins.py
       - longtail/runtime
       - longtail/shards.py
       - longtail/text/markup.py
@@ -604,17 +608,14 @@ stages:
       - longtail/behaviour/findings.py
       - longtail/behaviour/probe.py
       - longtail/hardware.py
-      - longtail/nets/parts/encoded.py
-      - longtail/nets/parts/network.py
       - longtail/runtime
       - longtail/scoring/folder.py
       - longtail/scoring/long_posts.py
       - longtail/scoring/model.py
-      - longtail/scoring/network.py
+      - longtail/scoring/scorer.py
       - longtail/scoring/settings.py
       - longtail/text/markup.py
       - longtail/text/normalising
-      - longtail/text/vector_table.py
       - longtail/text/words.py
     outs:
       - metrics/behaviour_details.json: {cache: false}
@@ -647,10 +648,13 @@ stages:
       - longtail/analysis/uncertainty.py
       - longtail/analysis/uniqueness.py
       - longtail/analysis/verdicts.py
+      - longtail/architectures.py
       - longtail/corpora/splits.py
       - longtail/runtime
       - longtail/scoring/folder.py
       - longtail/shards.py
+      - longtail/text/markup.py
+      - longtail/text/normalising
     outs:
       - data/mistakes.json
       - metrics/details.json: {cache: false}

@@ -28,7 +28,7 @@ import yaml
 
 from benchmarks.tweets import distinct_texts
 from longtail import shards
-from longtail.corpora.twins import twin_key
+from longtail.corpora.near_duplicates import near_duplicate_key
 from longtail.runtime.outputs import read_json
 
 SOLID_ROWS = 9_075_418
@@ -73,7 +73,7 @@ def write_pool(target: Path, texts: list[str], rows: int, gold: set[bytes]) -> N
         stream.write("id\ttext\taverage\tstd\n")
         while number < rows:
             text = f"{chance.choice(starts)} {chance.choice(ends)}"
-            if (key := twin_key(text)) not in seen:
+            if (key := near_duplicate_key(text)) not in seen:
                 seen.add(key)
                 stream.write(f"{number}\t{text}\t0.5\t0.1\n")
                 number += 1
@@ -117,7 +117,7 @@ def main() -> None:
     for stage in ("configure", "fetch", "hydrate", "split", "normalise", "pool", "embed", "train"):
         run_stage(stage, out)
     texts = distinct_texts(sorted(out.glob("data/raw/pool/*/")))
-    gold = set(map(twin_key, distinct_texts(list(out.glob("data/splits/*.parquet")))))
+    gold = set(map(near_duplicate_key, distinct_texts(list(out.glob("data/splits/*.parquet")))))
 
     write_params(out, out / "pool.tsv")
     for share in (10, 1):

@@ -1,4 +1,4 @@
-"""The architectures by name: every module of `longtail.nets`, and scikit-learn's two.
+"""The architectures by name, and the settings class through which each is trained and loaded.
 
 A module is imported only when asked for, so that one architecture's code never affects another's
 results.
@@ -6,23 +6,24 @@ results.
 
 import pkgutil
 from importlib import import_module
-from typing import TYPE_CHECKING
+from pathlib import Path
+from typing import ClassVar
 
-from longtail import nets
 from longtail.runtime.errors import not_allowed
 from longtail.runtime.params import Settings
 from longtail.text.normalising.profiles import Profile
 
-if TYPE_CHECKING:
-    from longtail.nets.parts.network import Network
-
 LINEAR = "linear"
-# Not networks. Each has a `Scorer` in longtail/scoring and a `fit` in longtail/training.
-ESTIMATORS = (LINEAR, "svm")
+ESTIMATORS = (LINEAR, "svm")  # in longtail/scoring; every module of longtail/nets is found by name
 
 
 class ArchitectureSettings(Settings):
-    """What every `model.<arch>` block holds."""
+    """What every `model.<arch>` block holds. Each architecture's module has a `ModelSettings`."""
+
+    # The two are named, not imported, so that scoring needs none of training's packages.
+    scoring_module: ClassVar[str]  # has `load_scorer`
+    training_module: ClassVar[str]  # has `fit` and `checkpoint_folder`
+    is_network: ClassVar[bool] = False  # it runs in torch, and trains in epochs
 
     profile: Profile
 
@@ -40,19 +41,15 @@ class ArchitectureSettings(Settings):
 
 
 def names() -> list[str]:
-    modules = pkgutil.iter_modules(nets.__path__)
+    modules = pkgutil.iter_modules([str(Path(__file__).with_name("nets"))])
     return sorted([*ESTIMATORS, *(module.name for module in modules if not module.ispkg)])
 
 
 def module_name(arch: str, key: str = "arch") -> str:
     if arch not in names():
         raise not_allowed(key, arch, names())
-    return f"longtail.scoring.{arch}" if arch in ESTIMATORS else f"{nets.__name__}.{arch}"
+    return f"longtail.scoring.{arch}" if arch in ESTIMATORS else f"longtail.nets.{arch}"
 
 
 def settings_type(arch: str, key: str = "arch") -> type[ArchitectureSettings]:
     return import_module(module_name(arch, key)).ModelSettings
-
-
-def network_type(arch: str) -> type["Network"]:
-    return import_module(module_name(arch)).Net

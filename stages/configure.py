@@ -16,7 +16,7 @@ from longtail.labelling.settings import LabellingSettings
 from longtail.runtime.errors import LongtailError
 from longtail.runtime.links import link_inputs
 from longtail.runtime.locations import project_path
-from longtail.runtime.outputs import whole_folder, write_json, write_text
+from longtail.runtime.outputs import atomic_folder, write_json, write_text
 from longtail.runtime.params import Params, Seed
 from longtail.scoring.folder import read_description
 from longtail.scoring.settings import ScoringSettings
@@ -80,7 +80,7 @@ def main(params: Params, out: Path) -> None:
     check_scoring(params, [recipes["teacher"].arch])
     requests = {role: vector_request(params, recipes[role]) for role in ("teacher", "student")}
 
-    with whole_folder(out / "data/inputs") as links, whole_folder(out / "data/recipes") as folder:
+    with atomic_folder(out / "data/inputs") as links, atomic_folder(out / "data/recipes") as folder:
         link_data(params, links)
         link_inputs(links / "reference", reference)
         vector_paths = (path for request in requests.values() for path in request.own_paths())

@@ -6,7 +6,7 @@ from pathlib import Path
 from longtail.corpora.data_settings import DataSettings
 from longtail.corpora.downloads import FetchSettings, locate, public_files
 from longtail.corpora.pool_settings import PoolSettings
-from longtail.runtime.outputs import whole_folder, write_json
+from longtail.runtime.outputs import atomic_folder, write_json
 from longtail.runtime.params import Params
 from stages.stage import run
 
@@ -19,7 +19,7 @@ def main(params: Params, out: Path) -> None:
     mirrors = params.get("fetch", FetchSettings).mirror_folders()
     public = public_files()
     wanted = {"gold": data.catalogue_files(), "pool": pool.catalogue_files()}
-    with whole_folder(out / "data/raw") as raw:
+    with atomic_folder(out / "data/raw") as raw:
         for part, names in wanted.items():
             write_json(raw / part / "files.json", names)
             for name in names:

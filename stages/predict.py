@@ -8,7 +8,7 @@ from longtail.analysis.reference import check_reference
 from longtail.analysis.settings import EvaluateSettings
 from longtail.corpora.splits import Splits
 from longtail.runtime.console import progress
-from longtail.runtime.outputs import read_json, whole_folder, write_json
+from longtail.runtime.outputs import atomic_folder, read_json, write_json
 from longtail.runtime.params import Params
 from longtail.scoring.folder import trained_roles
 from longtail.scoring.model import Model
@@ -31,7 +31,7 @@ def main(params: Params, out: Path) -> None:
     roles = models_by_role(params, out / "models")
     if "reference" in roles:
         check_reference(roles["reference"]["reference"], splits)
-    with whole_folder(out / "data/predictions") as folder:
+    with atomic_folder(out / "data/predictions") as folder:
         write_json(folder / "models.json", {role: list(own) for role, own in roles.items()})
         for name, path in (item for own in roles.values() for item in own.items()):
             model = Model.load(path, device=settings.device, precision=settings.precision)

@@ -7,13 +7,13 @@ from pathlib import Path
 import pyarrow as pa
 
 from longtail.analysis.settings import EvaluateSettings
-from longtail.behaviour.gathering import gather
+from longtail.behaviour.probe_sets import build_probe_sets
 from longtail.behaviour.settings import BehaviourSettings
-from longtail.corpora import met
+from longtail.corpora import seen_hashes
 from longtail.corpora.downloads import FetchSettings
 from longtail.corpora.hydration.settings import HydrateSettings
+from longtail.corpora.near_duplicates import near_duplicate_key
 from longtail.corpora.splits import Splits
-from longtail.corpora.twins import twin_key
 from longtail.runtime.outputs import write_json
 from longtail.runtime.params import Params
 from longtail.shards import read_shards
@@ -25,16 +25,18 @@ def main(params: Params, out: Path) -> None:
     reference = params.get("evaluate", EvaluateSettings).own_paths()
 
     def keys(tables: Iterable[pa.Table], file: str) -> Iterator[bytes]:
-        yield from (twin_key(text) for table in tables for text in table["text"].to_pylist())
+        yield from (
+            near_duplicate_key(text) for table in tables for text in table["text"].to_pylist()
+        )
         for folder in reference:
-            yield from met.read_met(folder / file)
+            yield from seen_hashes.read_hashes(folder / file)
 
-    suite = gather(
+    suite = build_probe_sets(
         params.get("behaviour", BehaviourSettings),
         splits,
         {
-            "met_in_training": keys([splits.training, splits.validation], met.GOLD),
-            "met_in_the_pool": keys(read_shards(out / "data/pool", ["text"]), met.POOL),
+            "met_in_training": keys([splits.training, splits.validation], seen_hashes.GOLD),
+            "met_in_the_pool": keys(read_shards(out / "data/pool", ["text"]), seen_hashes.POOL),
         },
         fetch.mirror_folders(),
         # A test is no reason to buy tweets.

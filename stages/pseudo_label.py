@@ -6,12 +6,12 @@ from pathlib import Path
 import pyarrow as pa
 
 from longtail import shards
-from longtail.labelling.folder import Folder
 from longtail.labelling.job import label_into
 from longtail.labelling.settings import LabellingSettings
+from longtail.labelling.storage.folder import ShardFolder
 from longtail.runtime.fingerprints import code_fingerprint, files_fingerprint, fingerprint
 from longtail.runtime.locations import resumable_work
-from longtail.runtime.outputs import read_json, whole_folder, write_json
+from longtail.runtime.outputs import atomic_folder, read_json, write_json
 from longtail.runtime.params import Params
 from stages.stage import run
 
@@ -31,8 +31,10 @@ def main(params: Params, out: Path) -> None:
     with resumable_work("pseudo_labels", key) as work:
         tables = map(keeping_text, shards.read_shards(pool, ["id", "text"]))
         total = shards.read_manifest(pool)["rows"]
-        manifest = label_into(Folder(work), teacher, tables, settings, total=total, overwrite=True)
-        with whole_folder(target) as folder:
+        manifest = label_into(
+            ShardFolder(work), teacher, tables, settings, total=total, overwrite=True
+        )
+        with atomic_folder(target) as folder:
             for file in [*work.glob(shards.PATTERN), work / shards.MANIFEST]:
                 shutil.copyfile(file, folder / file.name)
     facts = {name: manifest[name] for name in _METRICS if name in manifest}

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from longtail.runtime.fingerprints import code_fingerprint, files_fingerprint, fingerprint
 from longtail.runtime.locations import resumable_work
-from longtail.runtime.outputs import whole_folder, write_json
+from longtail.runtime.outputs import atomic_folder, write_json
 from longtail.runtime.params import Params, Seed
 from longtail.training.settings import Recipe
 from stages import one_seed
@@ -27,7 +27,7 @@ def main(params: Params, out: Path) -> None:
             command += ["--out", str(out), seed, str(work / seed)]
             if not (work / seed).exists() and (status := subprocess.run(command).returncode):
                 raise SystemExit(status)
-        with whole_folder(out / "models/seeds") as folder:
+        with atomic_folder(out / "models/seeds") as folder:
             write_json(folder / "seeds.json", seeds)
             for seed in seeds:
                 shutil.copytree(work / seed, folder / seed)

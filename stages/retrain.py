@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from longtail.runtime.console import log
-from longtail.runtime.outputs import whole_folder, write_text
+from longtail.runtime.outputs import atomic_folder, write_text
 from longtail.runtime.params import Params
 from longtail.shards import read_manifest
 from longtail.training.fit import train_model
@@ -16,7 +16,7 @@ NO_STUDENT = "There is no student, because pool.name is none."
 def main(params: Params, out: Path) -> None:
     if not read_manifest(out / "data/pseudo_labels")["rows"]:
         log.info(NO_STUDENT)
-        with whole_folder(out / "models/student") as folder:
+        with atomic_folder(out / "models/student") as folder:
             write_text(folder / "README.txt", NO_STUDENT + "\n")
         return
     train_model(

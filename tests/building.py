@@ -14,15 +14,16 @@ import yaml
 
 from longtail import architectures, shards
 from longtail.corpora.splits import Splits
-from longtail.labelling.folder import Folder
 from longtail.labelling.job import label_into
 from longtail.labelling.settings import LabellingSettings
+from longtail.labelling.storage.folder import ShardFolder
 from longtail.runtime.params import Params
 from longtail.text.normalising.profiles import normaliser
 from longtail.text.vector_table import VectorTable
 from longtail.text.words import tokens
 from longtail.training.fit import train_model
 from longtail.training.recipes import read_recipes
+from tests.forking import run_module
 
 ROOT = Path(__file__).parents[1]
 MIRROR = ROOT.parent / "shared/datasets"
@@ -178,7 +179,9 @@ def labelling_settings(**changes):
 
 def label(folder, model, tables, *, total=0, overwrite=False, **changes):
     settings = labelling_settings(**changes)
-    return label_into(Folder(folder), model, tables, settings, total=total, overwrite=overwrite)
+    return label_into(
+        ShardFolder(folder), model, tables, settings, total=total, overwrite=overwrite
+    )
 
 
 def python(*arguments, stdin=None, cwd=ROOT, **environment):
@@ -193,8 +196,13 @@ def python(*arguments, stdin=None, cwd=ROOT, **environment):
     )
 
 
+def module(name, *arguments, stdin=None, cwd=ROOT, **environment):
+    """As `python("-m", name, ...)`, but quick. Variables that Python reads at start-up are lost."""
+    return run_module(name, arguments, cwd=cwd, environment=os.environ | environment, stdin=stdin)
+
+
 def command(*arguments, **options):
-    return python("-m", "longtail", *arguments, **options)
+    return module("longtail", *arguments, **options)
 
 
 def assert_one_line_error(result, *phrases):

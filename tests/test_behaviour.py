@@ -18,8 +18,8 @@ from longtail.behaviour.probe import Probe
 from longtail.behaviour.settings import BehaviourSettings
 from longtail.behaviour.transfer import OtherSet, leave_out, load_other
 from longtail.corpora.hydration.settings import Sources
+from longtail.corpora.near_duplicates import near_duplicate_key
 from longtail.corpora.splits import Splits
-from longtail.corpora.twins import twin_key
 from longtail.reporting import page
 from longtail.reporting.document import Caution, Grid, Heading
 from longtail.runtime.errors import UnavailableError
@@ -64,8 +64,8 @@ def test_dialect_shares_on_a_worked_example(tmp_path):
 
 def test_twins_that_were_met_are_left_out_and_counted():
     other = OtherSet([("RT @a: Hello there!", True), ("new", False), ("POOL", False)], {})
-    leave_out([other], [twin_key("hello there")], "met_in_training")
-    leave_out([other], map(twin_key, ["pool", "hello there"]), "met_in_the_pool")
+    leave_out([other], [near_duplicate_key("hello there")], "met_in_training")
+    leave_out([other], map(near_duplicate_key, ["pool", "hello there"]), "met_in_the_pool")
     assert (other.tweets, other.account) == (
         [("new", False)],
         {"met_in_training": 1, "met_in_the_pool": 1},
@@ -151,7 +151,7 @@ def test_what_cannot_be_downloaded_is_skipped_with_the_reason(tmp_path, monkeypa
     for module in ("gathering", "transfer"):
         monkeypatch.setattr(f"longtail.behaviour.{module}.locate", offline)
     settings = write_params(tmp_path).get("behaviour", BehaviourSettings)
-    suite = gathering.gather(settings, own_splits("dt"), {}, [], Sources())
+    suite = gathering.build_probe_sets(settings, own_splits("dt"), {}, [], Sources())
     assert {probe.check for probe in suite.probes} == {"evasion"}
     assert suite.skipped.pop("transfer to davidson") == "the models were trained on its tweets"
     assert set(suite.skipped) == {"hatecheck", "dialect", "transfer to olid"}

@@ -55,9 +55,8 @@ def test_label_joins_its_inputs_and_resumes(trained, tmp_path):
 
 
 def test_normalise_prints_a_line_for_each_tweet():
-    result = command(
-        "normalise", "-", stdin='id,text\n1,"Sooo\n#BigCats"\n2,@a\n3,é\n', PYTHONIOENCODING="ascii"
-    )
+    table = 'id,text\n1,"Sooo\n#BigCats"\n2,@a\n3,é\n'
+    result = python("-m", "longtail", "normalise", "-", stdin=table, PYTHONIOENCODING="ascii")
     assert (result.stdout, result.stderr) == ("so big cat\n\né\n", "")
 
 

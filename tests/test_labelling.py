@@ -21,8 +21,8 @@ from longtail import hardware
 from longtail.cli.label import label as label_command
 from longtail.corpora.tables.counting import estimate_rows
 from longtail.labelling import folder as folders
-from longtail.labelling.folder import Folder
 from longtail.labelling.labeller import Labeller
+from longtail.labelling.storage.folder import ShardFolder
 from longtail.runtime.urls import locate
 from longtail.shards import read_manifest, read_shards, shard_name
 from tests.building import label, recombined, sample_rows
@@ -199,14 +199,14 @@ def test_reads_and_writes_through_urls(model, store, calls):
         label_command(model, ["memory://bucket/in"], "memory://bucket/out", shard_size=10)
     assert calls == [10, 10, 5]
     assert pq.read_table("/bucket/out", filesystem=store)["id"] == TWEETS["id"]
-    names = Folder(locate("memory://bucket/out")).names("*")
+    names = ShardFolder(locate("memory://bucket/out")).names("*")
     assert names == ["_manifest.json", *map(shard_name, range(3))]
     with pytest.raises(longtail.LongtailError, match="lies within the input"):
         label_command(model, ["memory://bucket"], "memory://bucket/out")
 
 
 def test_a_lease_keeps_a_second_run_out_until_its_owner_dies(store):
-    first, second = (Folder(locate("memory://bucket/out")) for _ in range(2))
+    first, second = (ShardFolder(locate("memory://bucket/out")) for _ in range(2))
     with first.claimed():
         with pytest.raises(longtail.LongtailError, match="another run"), second.claimed():
             pass
@@ -219,7 +219,7 @@ def test_a_lease_keeps_a_second_run_out_until_its_owner_dies(store):
 
 def test_a_run_that_has_lost_its_lease_writes_no_more(store, monkeypatch):
     monkeypatch.setattr(folders, "HEARTBEAT_SECONDS", 60)
-    folder = Folder(locate("memory://bucket/out"))
+    folder = ShardFolder(locate("memory://bucket/out"))
     with folder.claimed():
         store.pipe_file("/bucket/out/.lease", b"the run that took over")
         with pytest.raises(longtail.LongtailError, match="another run"):

@@ -20,7 +20,7 @@ import longtail
 from longtail import architectures
 from longtail.corpora.tables.layout import Layout
 from longtail.corpora.tables.reader import read_tweets
-from longtail.scoring import exporting, onnx_graphs
+from longtail.scoring import exporting, linear, onnx_graphs
 from longtail.scoring.folder import Description
 from longtail.scoring.long_posts import cut, windows
 from longtail.scoring.model import Model
@@ -65,17 +65,17 @@ def test_an_insult_at_the_end_of_a_long_post_is_read(arch, trained, tmp_path):
 
 
 def test_one_word_at_the_end_decides_and_any_flagged_window_flags_the_post():
-    class Keywords:
-        device = precision = ""
-
-        def probabilities(self, texts):
+    class Keywords(linear.Scorer):
+        def score(self, texts):
             # "rude" has the most hate in sum, but only "vile" has one class above the harmless one.
             rows = {"rude": [0.3, 0.3, 0.4], "vile": [0.55, 0, 0.45], "": [0, 0, 1]}
             return np.array([next(row for word, row in rows.items() if word in t) for t in texts])
 
     settings = yaml.safe_load((ROOT / "params.yaml").read_text())["model"]["linear"]
     names = {"classes": ["a", "b", "fine"], "hate_classes": ["a", "b"], "thresholds": [1, 1, 1]}
-    model = Model(Description(arch="linear", settings=settings, **names), str, Keywords())
+    model = Model(
+        Description(arch="linear", settings=settings, **names), str, Keywords({}, None, None)
+    )
     assert list(model.predict([f"rude {KIND} vile", f"rude {KIND}"])) == ["a", "fine"]
 
 

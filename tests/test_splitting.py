@@ -6,11 +6,11 @@ import pytest
 
 from longtail import LongtailError
 from longtail.corpora.dates import tweet_date
+from longtail.corpora.near_duplicates import near_duplicate_key
 from longtail.corpora.pool import PoolTweet, build_pool
 from longtail.corpora.split_settings import SplitSettings
 from longtail.corpora.splits import Splits
 from longtail.corpora.splitting import draw_split
-from longtail.corpora.twins import twin_key
 from longtail.shards import read_shards
 
 
@@ -46,9 +46,9 @@ def test_twins():
         "dont go tom & jo URL",
         "DON’T GO TOM JO…",
     ]
-    assert len(set(map(twin_key, same))) == 1
+    assert len(set(map(near_duplicate_key, same))) == 1
     different = ["go", "go 😂", "go 2", "art", "a", "gö"]
-    assert len(set(map(twin_key, different))) == len(different)
+    assert len(set(map(near_duplicate_key, different))) == len(different)
 
 
 def test_the_split_is_stratified_seeded_and_free_of_row_order():

@@ -17,14 +17,14 @@ from torch.utils.data import DataLoader
 
 import longtail
 from longtail.runtime.fingerprints import files_fingerprint
-from longtail.training import plan as plans
+from longtail.training import schedule
 from longtail.training.blocks import Blocks, Rows
 from longtail.training.data import Steps
 from longtail.training.examples import Examples, gold_draws
 from longtail.training.launchers import launch
 from longtail.training.module import Classifier
-from longtail.training.plan import Plan
-from longtail.training.settings import Mix
+from longtail.training.schedule import BatchSchedule
+from longtail.training.settings import PseudoLabelSettings
 from tests.building import INSULT, PRAISE, prepare, python, train, write_pseudo_labels
 
 # A row's text is its number, and so is its one token.
@@ -51,8 +51,8 @@ def rows_of(batches):
 
 @pytest.fixture
 def small_windows(monkeypatch):
-    monkeypatch.setattr(plans, "BLOCK_ROWS", 8)
-    monkeypatch.setattr(plans, "WINDOW_BLOCKS", 3)
+    monkeypatch.setattr(schedule, "BLOCK_ROWS", 8)
+    monkeypatch.setattr(schedule, "WINDOW_BLOCKS", 3)
 
 
 @settings(suppress_health_check=[HealthCheck.function_scoped_fixture])
@@ -60,8 +60,10 @@ def small_windows(monkeypatch):
 def test_an_epoch_reads_every_row_and_gold_fills_its_share(
     small_windows, tmp_path_factory, gold, pseudo, batch_size, checks
 ):
-    draws = gold_draws(gold, pseudo, Mix(min_confidence=0, labels="soft", gold_share=0.5))
-    plan = Plan(gold, pseudo, draws, batch_size, 1, checks, seed=0)
+    draws = gold_draws(
+        gold, pseudo, PseudoLabelSettings(min_confidence=0, labels="soft", gold_share=0.5)
+    )
+    plan = BatchSchedule(gold, pseudo, draws, batch_size, 1, checks, seed=0)
     steps = steps_of(plan, tmp_path_factory.mktemp("blocks"))
     rounds = [plan.round(plan.rounds_per_epoch + n) for n in range(plan.rounds_per_epoch)]
     seen = Counter(rows_of(steps[step, 0] for numbers in rounds for step in numbers))
@@ -72,7 +74,7 @@ def test_an_epoch_reads_every_row_and_gold_fills_its_share(
 
 
 def test_ranks_and_loader_workers_share_the_rows_a_window_at_a_time(small_windows, tmp_path):
-    plan = Plan(40, 240, 40, 7, 2, 1, seed=0)
+    plan = BatchSchedule(40, 240, 40, 7, 2, 1, seed=0)
     steps = steps_of(plan, tmp_path)
     places = [[(step, rank) for step in plan.round(0)] for rank in (0, 1)]
     first, second = (rows_of(DataLoader(steps, None, sampler=p, num_workers=2)) for p in places)
@@ -86,20 +88,20 @@ def test_ranks_and_loader_workers_share_the_rows_a_window_at_a_time(small_window
 
 def test_batches_are_grouped_by_length():
     lengths = np.random.default_rng(0).integers(3, 80, 3200)
-    plan = Plan(3200, 0, 3200, 32, 1, 1, seed=0)
+    plan = BatchSchedule(3200, 0, 3200, 32, 1, 1, seed=0)
     batches = plan.batches(0, 0, lengths)
     assert sum(lengths[batch].max() * 32 for batch in batches) < 1.03 * lengths.sum()
     assert not np.array_equal(batches[0], plan.batches(1, 0, lengths)[0])
 
 
 def test_a_huge_epoch_is_checkpointed_often():
-    plan = Plan(12_000, 9_075_418, 9_075_418, 32, 1, 2, seed=0)
+    plan = BatchSchedule(12_000, 9_075_418, 9_075_418, 32, 1, 2, seed=0)
     assert max(len(plan.round(n)) for n in range(plan.rounds_per_epoch)) <= 5000
     assert plan.round(plan.rounds_per_epoch - 1).stop == plan.steps_per_epoch >= 9_075_418 / 16
 
 
 def test_a_student_resumes_mid_epoch_to_the_same_bytes(small_windows, quick, tmp_path, monkeypatch):
-    monkeypatch.setattr(plans, "MAX_ROUND_STEPS", 7)
+    monkeypatch.setattr(schedule, "MAX_ROUND_STEPS", 7)
     labels = write_pseudo_labels(tmp_path / "labels", MUSEUM, [0.95] * 150)
     changes = quick | {"student.arch": "cnn_bilstm", "student.epochs": 1}
     unbroken = train(tmp_path / "unbroken", changes, labels)

@@ -6,10 +6,11 @@ import pytest
 
 from longtail import LongtailError
 from longtail.analysis.bootstrap import bootstrap
+from longtail.corpora.near_duplicates import near_duplicate_key
 from longtail.corpora.split_settings import SplitSettings
-from longtail.corpora.twins import twin_key
 from longtail.studies.coverage import coverage
 from longtail.studies.folds import BY_AUTHOR, BY_TWIN, hold_out, with_folds
+from longtail.studies.leaderboard import leaderboard
 from longtail.studies.long_tail.check_tables import check_tables
 from longtail.studies.long_tail.errors import always_wrong
 from longtail.studies.long_tail.results import Answers, SetResults
@@ -17,7 +18,6 @@ from longtail.studies.long_tail.true_positives import columns, gain_table
 from longtail.studies.long_tail.word_tables import uniqueness_tables
 from longtail.studies.offenseval.pool_table import pool_table
 from longtail.studies.settings import LongTailStudy
-from longtail.studies.standings import standings
 from stages.long_tail import configure as long_tail
 from stages.offenseval import configure as offenseval
 from tests.building import ROOT, write_params
@@ -33,7 +33,7 @@ def test_each_tweet_is_held_out_once_and_never_meets_its_twin(column, tmp_path):
     held_out = []
     for fold in range(5):
         sides = hold_out(folded, column, fold, settings).tables
-        twins = [set(map(twin_key, side["text"].to_pylist())) for side in sides]
+        twins = [set(map(near_duplicate_key, side["text"].to_pylist())) for side in sides]
         assert all(twins)
         assert sum(map(len, twins)) == len(set.union(*twins))
         authors = [set(side["author"].to_pylist()) for side in sides]
@@ -143,7 +143,7 @@ def test_bad_settings_stop_a_study_at_once(stage, changes, message, tmp_path):
 def test_other_systems_stand_beside_the_official_tests_alone():
     true = np.array([0, 0, 1, 1])
     scored = bootstrap(true, {"baseline": np.array([0, 0, 0, 1]), "teacher": true}, 2, [1])
-    macro, hate = standings({"olid": scored, "offenseval2020": scored}, ["offenseval2020"])
+    macro, hate = leaderboard({"olid": scored, "offenseval2020": scored}, ["offenseval2020"])
     rows = {row[0]: row[1:] for row in macro.rows}
     assert rows["The shared task's winner"] == [None, 0.9204]
     assert rows["teacher less baseline"][0].value == pytest.approx(1 - (4 / 5 + 2 / 3) / 2)

@@ -12,7 +12,7 @@ from longtail.architectures import ArchitectureSettings
 from longtail.runtime.fingerprints import files_fingerprint
 from longtail.training.examples import class_weights, pseudo_examples
 from longtail.training.module import Classifier, rate_factor
-from longtail.training.settings import Mix
+from longtail.training.settings import PseudoLabelSettings
 from tests.building import (
     INSULT,
     PRAISE,
@@ -123,7 +123,7 @@ def test_bf16_trains_and_scores_on_a_cpu(arch, quick, tmp_path):
 )
 def test_the_confidence_floor_and_the_kind_of_label(labels, targets, tmp_path):
     folder = write_pseudo_labels(tmp_path / "labels", ["@a x", "y", "z"], [0.9, 0.6, 0.2])
-    mix = Mix(min_confidence=0.75, labels=labels, gold_share=0)
+    mix = PseudoLabelSettings(min_confidence=0.75, labels=labels, gold_share=0)
     (examples,) = pseudo_examples(
         folder, ["NOT", "OFF"], ArchitectureSettings(profile="light"), mix
     )

@@ -15,6 +15,7 @@ import longtail
 from longtail import architectures
 from longtail.nets.parts.encoded import Encoded
 from longtail.nets.parts.meta_embeddings import side_by_side
+from longtail.nets.parts.network import network_type
 from longtail.nets.parts.recurrent import BiLstm
 from longtail.nets.parts.windows import Window
 from longtail.text.vector_table import VectorTable
@@ -38,7 +39,7 @@ def build(tmp_path, arch, **changes):
         for name in settings.vector_sources()
     }
     torch.manual_seed(0)
-    return architectures.network_type(arch).create(settings, ["a", "b"], vectors).eval()
+    return network_type(arch).create(settings, ["a", "b"], vectors).eval()
 
 
 def convolved(window, inputs):

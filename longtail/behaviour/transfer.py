@@ -10,7 +10,7 @@ from longtail.corpora.data_settings import DataSettings
 from longtail.corpora.downloads import locate, public_files
 from longtail.corpora.gold import load_gold
 from longtail.corpora.hydration.settings import Sources
-from longtail.corpora.twins import twin_key
+from longtail.corpora.near_duplicates import near_duplicate_key
 
 Labelled = list[tuple[str, bool]]  # texts, and whether a model should flag each
 
@@ -49,7 +49,7 @@ def leave_out(sets: Sequence[OtherSet], met: Iterable[bytes], reason: str) -> No
     """Drop and count the tweets whose twin keys are in `met`, a stream of any length."""
     if not sets:
         return
-    keys = [[twin_key(text) for text, _ in other.tweets] for other in sets]
+    keys = [[near_duplicate_key(text) for text, _ in other.tweets] for other in sets]
     twins = {key for own in keys for key in own}.intersection(met)
     for other, own in zip(sets, keys, strict=True):
         kept = [tweet for tweet, key in zip(other.tweets, own, strict=True) if key not in twins]

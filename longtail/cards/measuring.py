@@ -10,8 +10,8 @@ import pyarrow as pa
 from longtail.analysis.bootstrap import Estimate, bootstrap
 from longtail.behaviour import biases
 from longtail.behaviour.probe import Probe
+from longtail.corpora.near_duplicates import near_duplicate_key
 from longtail.corpora.splits import Splits
-from longtail.corpora.twins import twin_key
 from longtail.runtime.console import log
 from longtail.scoring.model import Model
 
@@ -51,8 +51,8 @@ def measure(
     scores += [scored(n, t, labels(t["text"].to_pylist())) for n, t in splits.tests.items()]
 
     probes = [Probe(*row) for row in suite["probes"]]
-    met = {twin_key(probe.text) for probe in probes}.intersection(met_in_pool)
-    probes = [probe for probe in probes if twin_key(probe.text) not in met]
+    met = {near_duplicate_key(probe.text) for probe in probes}.intersection(met_in_pool)
+    probes = [probe for probe in probes if near_duplicate_key(probe.text) not in met]
     flagged = np.isin(labels([probe.text for probe in probes]), hate).tolist()
     found = biases.each(list(zip(probes, flagged, strict=True)), lambda probe: probe.check, list)
     return Measures(

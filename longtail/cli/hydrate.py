@@ -36,7 +36,7 @@ def hydrate(
     from longtail.corpora.hydration.settings import Sources
     from longtail.corpora.tables.files import data_files, refuse_overwriting
     from longtail.corpora.tables.layout import Layout
-    from longtail.runtime.outputs import whole_file
+    from longtail.runtime.outputs import atomic_file
 
     files, archives = data_files([source]), archive or []
     data_files(archives)  # a mistyped archive fails now, whether or not it is needed
@@ -48,7 +48,7 @@ def hydrate(
         raise LongtailError(f"{source} holds no IDs; check the file")
     ids = ids[np.sort(np.unique(ids, return_index=True)[1])]
     with (
-        whole_file(output) as path,
+        atomic_file(output) as path,
         path.open("w", encoding="utf-8") as stream,
         hydrated(ids, Sources(archives, max_posts, field_names)) as results,
     ):

@@ -64,9 +64,9 @@ def label(
     from longtail.corpora.tables.files import data_files, refuse_overwriting_shards
     from longtail.corpora.tables.layout import Layout
     from longtail.corpora.tables.reader import read_tweets
-    from longtail.labelling.folder import Folder
     from longtail.labelling.job import label_into
     from longtail.labelling.settings import LabellingSettings
+    from longtail.labelling.storage.folder import ShardFolder
     from longtail.runtime.urls import locate
 
     hardware.check_names(device, precision)
@@ -93,4 +93,6 @@ def label(
     layout = Layout({"text": text_column, "id": id_column}, file_format, encoding, sheet)
     tables = read_tweets(inputs, layout, shard_size, keep_columns)
     total = estimate_rows(data_files(inputs)) if engine == "exact" else None
-    label_into(Folder(target), model_folder, tables, settings, total=total, overwrite=overwrite)
+    label_into(
+        ShardFolder(target), model_folder, tables, settings, total=total, overwrite=overwrite
+    )

@@ -12,11 +12,11 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from longtail import shards
+from longtail.corpora.near_duplicates import near_duplicate_key, seeded_rank
 from longtail.corpora.splits import Splits
-from longtail.corpora.twins import seeded_rank, twin_key
 from longtail.runtime.console import progress
 from longtail.runtime.errors import LongtailError
-from longtail.runtime.outputs import whole_folder
+from longtail.runtime.outputs import atomic_folder
 
 _CACHE_KIB = 128 * 1024
 
@@ -41,10 +41,12 @@ def build_pool(
 
     With a `limit`, a seeded uniform sample of the remaining tweets is kept.
     """
-    labelled = {twin_key(text) for table in gold.tables for text in table["text"].to_pylist()}
+    labelled = {
+        near_duplicate_key(text) for table in gold.tables for text in table["text"].to_pylist()
+    }
     dropped = Counter(empty_text=0, twin_of_gold=0, twin_in_pool=0)
     sizes: list[int] = []
-    with _scratch_database() as database, whole_folder(target) as folder:
+    with _scratch_database() as database, atomic_folder(target) as folder:
         keyed = _distinct(tweets, labelled, database, dropped)
         if limit is None:
             rows = (tweet[:3] for _, tweet in keyed)
@@ -101,7 +103,7 @@ def _distinct(
                 dropped[tweet.missing] += 1
             elif not tweet.text.strip():
                 dropped["empty_text"] += 1
-            elif (key := twin_key(tweet.text)) in labelled:
+            elif (key := near_duplicate_key(tweet.text)) in labelled:
                 dropped["twin_of_gold"] += 1
             elif seen.execute("INSERT OR IGNORE INTO seen VALUES (?)", [key]).rowcount:
                 yield key, tweet

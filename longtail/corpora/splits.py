@@ -7,7 +7,7 @@ from typing import Self
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from longtail.runtime.outputs import read_json, whole_folder, write_json
+from longtail.runtime.outputs import atomic_folder, read_json, write_json
 
 _INDEX = "splits.json"
 
@@ -35,7 +35,7 @@ class Splits:
 
     def save(self, target: Path) -> None:
         index = {"name": self.name, "classes": self.classes, "hate_classes": self.hate_classes}
-        with whole_folder(target) as folder:
+        with atomic_folder(target) as folder:
             write_json(folder / _INDEX, {**index, "tests": list(self.tests)})
             for path, table in zip(_paths(folder, list(self.tests)), self.tables, strict=True):
                 pq.write_table(table, path)

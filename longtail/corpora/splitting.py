@@ -9,10 +9,10 @@ import pyarrow as pa
 
 from longtail.corpora import sides as rules
 from longtail.corpora.dates import tweet_date
+from longtail.corpora.near_duplicates import near_duplicate_key, seeded_rank
 from longtail.corpora.sides import SIDES
 from longtail.corpora.split_settings import SplitSettings
 from longtail.corpora.splits import Splits
-from longtail.corpora.twins import seeded_rank, twin_key
 from longtail.runtime.errors import LongtailError
 
 
@@ -24,13 +24,15 @@ def draw_split(
     The split is stratified, unless the set is `growing` or split by date: then a tweet's side
     depends on that tweet alone.
     """
-    official = {twin_key(text) for t in whole.tests.values() for text in t["text"].to_pylist()}
+    official = {
+        near_duplicate_key(text) for t in whole.tests.values() for text in t["text"].to_pylist()
+    }
     dropped = Counter(empty_text=0, twin_of_test=0)
     keys = {}
     for row, text in enumerate(whole.training["text"].to_pylist()):
         if not text.strip():
             dropped["empty_text"] += 1
-        elif (key := twin_key(text)) in official:
+        elif (key := near_duplicate_key(text)) in official:
             dropped["twin_of_test"] += 1
         else:
             keys[row] = key

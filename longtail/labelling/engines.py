@@ -9,12 +9,12 @@ from pydantic import BaseModel, ValidationError
 
 from longtail import shards
 from longtail.labelling import fitting
-from longtail.labelling.folder import Folder
 from longtail.labelling.labeller import Assignment
 from longtail.labelling.packing import pack, unpack
 from longtail.labelling.settings import LabellingSettings
 from longtail.labelling.sharding import another_jobs
 from longtail.labelling.spool import Spool
+from longtail.labelling.storage.folder import ShardFolder
 from longtail.runtime.fingerprints import fingerprint
 
 RECORD, MODELS = "_engine.json", "_engine.zip"
@@ -35,7 +35,7 @@ class Engine(BaseModel):
 
 
 def obtain(
-    folder: Folder,
+    folder: ShardFolder,
     assignment: Assignment,
     teacher: str,
     pool: Spool,
@@ -81,6 +81,6 @@ def obtain(
     return engine
 
 
-def discard(folder: Folder) -> None:
+def discard(folder: ShardFolder) -> None:
     for name in (RECORD, MODELS, *folder.names(fitting.SAMPLE_SCORES)):
         folder.remove(name)

@@ -11,10 +11,10 @@ from safetensors.numpy import load, save
 
 from longtail.labelling import routing
 from longtail.labelling.executors import executor
-from longtail.labelling.folder import Folder
 from longtail.labelling.labeller import Assignment
 from longtail.labelling.routing import Route, Target, Trial
 from longtail.labelling.settings import LabellingSettings
+from longtail.labelling.storage.folder import ShardFolder
 from longtail.runtime.console import log, progress
 from longtail.runtime.fingerprints import files_fingerprint, fingerprint
 from longtail.scoring.folder import read_description
@@ -39,7 +39,7 @@ def sample_sizes(settings: LabellingSettings, rows: int) -> tuple[int, int]:
 
 
 def fit(
-    folder: Folder,
+    folder: ShardFolder,
     assignment: Assignment,
     sample: list[str],
     checked: int,
@@ -106,7 +106,7 @@ def _too_rare(found: dict[str, Any], target: Target) -> list[str]:
 
 
 def _teachers_scores(
-    folder: Folder, assignment: Assignment, sample: list[str], settings: LabellingSettings
+    folder: ShardFolder, assignment: Assignment, sample: list[str], settings: LabellingSettings
 ) -> tuple[np.ndarray, str]:
     """The probabilities, and the kind of device that the workers have.
 

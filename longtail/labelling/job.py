@@ -13,12 +13,12 @@ from pydantic import BaseModel, ValidationError
 from longtail import shards
 from longtail.labelling import engines
 from longtail.labelling.executors import executor
-from longtail.labelling.folder import Folder
 from longtail.labelling.labeller import Assignment
 from longtail.labelling.routing import TEACHER
 from longtail.labelling.settings import LabellingSettings
 from longtail.labelling.sharding import Identity, ShardWriter, precision_begun_in, refuse_strangers
 from longtail.labelling.spool import spooled
+from longtail.labelling.storage.folder import ShardFolder
 from longtail.runtime.console import log, progress
 from longtail.runtime.fingerprints import files_fingerprint, fingerprint
 from longtail.runtime.locations import resumable_work
@@ -30,7 +30,7 @@ class _Versioned(BaseModel):
     format_version: int
 
 
-def _refuse_newer(folder: Folder) -> None:
+def _refuse_newer(folder: ShardFolder) -> None:
     for name in (shards.MANIFEST, engines.RECORD):
         with suppress(ValidationError):  # a missing or damaged one is written again
             found = _Versioned.model_validate_json(folder.read(name) or b"")
@@ -38,7 +38,7 @@ def _refuse_newer(folder: Folder) -> None:
 
 
 def label_into(
-    folder: Folder,
+    folder: ShardFolder,
     model: Path,
     inputs: Iterable[pa.Table],
     settings: LabellingSettings,

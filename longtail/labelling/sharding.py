@@ -13,8 +13,8 @@ from tqdm import tqdm
 from longtail import shards
 from longtail.hardware import Precision
 from longtail.labelling.executors import Executor
-from longtail.labelling.folder import Folder
 from longtail.labelling.labeller import Scores
+from longtail.labelling.storage.folder import ShardFolder
 from longtail.runtime.errors import LongtailError
 from longtail.runtime.fingerprints import fingerprint
 from longtail.scoring.folder import Description
@@ -48,7 +48,7 @@ class _Unfinished:
 
 @dataclass
 class ShardWriter:
-    folder: Folder
+    folder: ShardFolder
     model: Description
     identity: Identity
     labellers: list[str]  # the chain's names; none if rows are not to carry them
@@ -130,14 +130,14 @@ def _skip(bar: tqdm, rows: int) -> None:
     bar.last_print_n += rows
 
 
-def another_jobs(folder: Folder, name: str) -> LongtailError:
+def another_jobs(folder: ShardFolder, name: str) -> LongtailError:
     return LongtailError(
         f"{folder}/{name} comes from another model, input or setting; choose a folder other "
         f"than {folder}, or pass --overwrite to replace its shards"
     )
 
 
-def refuse_strangers(folder: Folder) -> None:
+def refuse_strangers(folder: ShardFolder) -> None:
     """Stop, before any work, at shards that another program wrote under names of its own."""
     for name in folder.names(shards.PATTERN):
         number = name.removeprefix("part-").removesuffix(".parquet")
@@ -145,7 +145,7 @@ def refuse_strangers(folder: Folder) -> None:
             raise another_jobs(folder, name)
 
 
-def precision_begun_in(folder: Folder, model: str) -> str | None:
+def precision_begun_in(folder: ShardFolder, model: str) -> str | None:
     """The precision of the first shard, if it is this network's."""
     table = _read(folder, shards.shard_name(0))
     if table is None or _fact(table, _MODEL) != model:
@@ -157,7 +157,7 @@ def _fact(table: pa.Table, key: str) -> str:
     return (table.schema.metadata or {}).get(key.encode(), b"").decode(errors="replace")
 
 
-def _read(folder: Folder, name: str) -> pa.Table | None:
+def _read(folder: ShardFolder, name: str) -> pa.Table | None:
     """A shard, or None if it is missing or any part of it is damaged."""
     if (content := folder.read(name)) is None:
         return None

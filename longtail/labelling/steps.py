@@ -18,6 +18,7 @@ from longtail.labelling.onnx_runtime import OnnxScorer
 from longtail.labelling.settings import LabellingSettings
 from longtail.nets.parts import first_token
 from longtail.nets.parts.encoded import Encoded
+from longtail.nets.parts.network import network_type
 from longtail.runtime.console import log, progress
 from longtail.runtime.errors import LongtailError
 from longtail.scoring import onnx_graphs
@@ -59,7 +60,7 @@ def load_step(name: str, engine: Path, teacher: Model) -> Step:
         # The other steps learnt from scores that were calibrated already.
         return lambda _, encoded: teacher.description.calibrate(int8.score(encoded))
     classes = teacher.description.classes
-    net = architectures.network_type("bert").load(_settings(teacher, str(folder)), classes, folder)
+    net = network_type("bert").load(_settings(teacher, str(folder)), classes, folder)
     score: Callable[[Encoded], np.ndarray]
     if quantised:
         score = OnnxScorer((folder / _GRAPH).read_bytes()).score
@@ -151,7 +152,7 @@ def _small_encoder(teacher: Model, checkpoint: str | None) -> Any:
         return None
     torch.manual_seed(0)
     settings, classes = _settings(teacher, checkpoint), teacher.description.classes
-    return architectures.network_type("bert").create(settings, classes, {})
+    return network_type("bert").create(settings, classes, {})
 
 
 def _work(net: Any) -> int:

@@ -14,7 +14,7 @@ from longtail.runtime.console import log
 from longtail.runtime.errors import LongtailError, first_line
 from longtail.runtime.git import git
 from longtail.runtime.links import LIBRARY_LINK
-from longtail.runtime.outputs import whole_file
+from longtail.runtime.outputs import atomic_file
 
 # Users may delete entries here, and an upgrade must not bring them back.
 _FREE_FORM = ("embed.sources", "behaviour.transfer")
@@ -102,5 +102,5 @@ def _add_missing(params: Any, defaults: Any, prefix: str = "") -> Iterator[str]:
 
 def _write(folder: Path, files: Mapping[str, bytes]) -> None:
     for name, content in files.items():
-        with whole_file(folder / name) as path:
+        with atomic_file(folder / name) as path:
             path.write_bytes(content)

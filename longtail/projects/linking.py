@@ -3,12 +3,12 @@
 from pathlib import Path
 
 from longtail.runtime.links import LIBRARY, LIBRARY_LINK
-from longtail.runtime.outputs import whole_folder, write_text
+from longtail.runtime.outputs import atomic_folder, write_text
 
 
 def link_library() -> None:
     # The link lies within the output, so that DVC's removing that cannot reach the package.
-    with whole_folder(Path(LIBRARY_LINK).parent) as folder:
+    with atomic_folder(Path(LIBRARY_LINK).parent) as folder:
         (folder / Path(LIBRARY_LINK).name).symlink_to(LIBRARY.resolve())
         write_text(
             folder / "README.txt", "A link to the installed package. DVC watches its files.\n"

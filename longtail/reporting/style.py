@@ -8,7 +8,7 @@ import matplotlib
 import numpy as np
 from matplotlib.figure import Figure
 
-from longtail.runtime.outputs import whole_file
+from longtail.runtime.outputs import atomic_file
 
 # Okabe and Ito's colours, which colour-blind readers can tell apart.
 PALETTE = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9")
@@ -39,5 +39,5 @@ def picture(
         figure = Figure(figsize=size, layout="constrained")
         figure.suptitle(title, fontweight="bold")
         yield figure.subplots(rows, columns, squeeze=False)
-        with whole_file(target) as path:
+        with atomic_file(target) as path:
             figure.savefig(path, format="png", dpi=110, metadata={"Software": None})

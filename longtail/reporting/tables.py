@@ -10,7 +10,7 @@ import pyarrow as pa
 from longtail.analysis.bootstrap import Estimate
 from longtail.corpora.tables.writer import write_tables
 from longtail.reporting import markdown
-from longtail.runtime.outputs import whole_folder, write_text
+from longtail.runtime.outputs import atomic_folder, write_text
 
 _LATEX = str.maketrans(
     {mark: f"\\{mark}" for mark in "&%$#_{}"}
@@ -112,7 +112,7 @@ class Table:
 
 
 def save_tables(target: Path, tables: Iterable[Table]) -> None:
-    with whole_folder(target) as folder:
+    with atomic_folder(target) as folder:
         for table in tables:
             write_text(folder / f"{table.name}.md", table.markdown())
             write_text(folder / f"{table.name}.tex", table.latex())

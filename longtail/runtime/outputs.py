@@ -19,7 +19,7 @@ def _beside(target: Path) -> Path:
 
 
 @contextmanager
-def whole_file(target: Path) -> Iterator[Path]:
+def atomic_file(target: Path) -> Iterator[Path]:
     """Yield a path to write, which replaces `target` if the block succeeds."""
     if target.exists() and not target.is_file():
         yield target  # /dev/null or a pipe must be written to, never replaced
@@ -34,7 +34,7 @@ def whole_file(target: Path) -> Iterator[Path]:
 
 
 @contextmanager
-def whole_folder(target: Path) -> Iterator[Path]:
+def atomic_folder(target: Path) -> Iterator[Path]:
     """Yield an empty folder to fill, which replaces `target` if the block succeeds."""
     partial = _beside(target)
     for leftover in partial.parent.glob(f".{glob.escape(target.name)}{PARTIAL}*"):  # of a kill
@@ -50,7 +50,7 @@ def whole_folder(target: Path) -> Iterator[Path]:
 
 
 def write_text(target: Path, text: str) -> None:
-    with whole_file(target) as path:
+    with atomic_file(target) as path:
         path.write_text(text, encoding="utf-8")
 
 
@@ -67,7 +67,7 @@ def read_json(path: Path) -> Any:
 
 
 def write_csv(target: Path, header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
-    with whole_file(target) as path, path.open("w", encoding="utf-8", newline="") as stream:
+    with atomic_file(target) as path, path.open("w", encoding="utf-8", newline="") as stream:
         writer = csv.writer(stream, lineterminator="\n")
         writer.writerow(header)
         writer.writerows(rows)

@@ -12,7 +12,7 @@ from torch import Tensor, nn
 from longtail.nets.parts.encoded import Encoded
 from longtail.nets.parts.network import Network
 from longtail.runtime.errors import LongtailError, first_line
-from longtail.runtime.outputs import whole_file
+from longtail.runtime.outputs import atomic_file
 from longtail.scoring import onnx_graphs
 from longtail.scoring.model import Model
 from longtail.scoring.network import NetworkScorer
@@ -70,7 +70,7 @@ def export(folder: Path, target: Path, own_texts: Iterable[list[str]] = ()) -> t
             f"the ONNX form's probabilities differ by up to {gap:.2g}, over the limit of "
             f"{TOLERANCE:g}, so it was not written; score with longtail.load"
         )
-    with whole_file(target) as path:
+    with atomic_file(target) as path:
         path.write_bytes(content)
     return count, float(gap)
 

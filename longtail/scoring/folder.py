@@ -6,13 +6,21 @@ from typing import Any
 import numpy as np
 from pydantic import BaseModel, PositiveFloat, ValidationError
 
+from longtail import architectures
 from longtail.runtime.errors import LongtailError
+from longtail.runtime.fingerprints import fingerprint, sha256
 from longtail.runtime.outputs import read_json, write_json
 
 FORMAT_VERSION = 2
 DESCRIPTION = "longtail.json"
 TRAINING_RECORD = "training.json"
 CARD = "README.md"
+# What scoring reads besides the description. A tokenizer's files have many names, but these stems.
+_SCORING_FILES = (
+    *("*.safetensors", "*.safetensors.index.json", "config.json", "words.json", "ngrams.json"),
+    *("word_statistics.json.gz", "tokenizer*", "*vocab*", "merges.txt", "*.model", "*.codes"),
+    *("added_tokens.json", "special_tokens_map.json"),
+)
 
 
 class Calibration(BaseModel):
@@ -32,6 +40,9 @@ class Description(BaseModel):
     hate_classes: list[str]
     thresholds: list[PositiveFloat]  # the label is the class furthest above its own, as a ratio
     calibration: Calibration | None = None  # format 1 has none
+
+    def model_settings(self) -> Any:
+        return architectures.settings_type(self.arch).model_validate(self.settings)
 
     def calibrate(self, probabilities: np.ndarray) -> np.ndarray:
         return self.calibration.apply(probabilities) if self.calibration else probabilities
@@ -66,3 +77,12 @@ def read_description(folder: Path) -> Description:
         return Description.model_validate(content)
     except (ValueError, ValidationError, KeyError, TypeError):
         raise LongtailError(f"{folder / DESCRIPTION} is damaged; copy the model again") from None
+
+
+def scoring_fingerprint(folder: Path) -> str:
+    """A digest of all that decides the model's answers. Its card and other notes do not count."""
+    files = sorted({file for pattern in _SCORING_FILES for file in folder.glob(pattern)})
+    return fingerprint(
+        read_description(folder).model_dump(exclude={"format_version"}, exclude_none=True),
+        [(file.name, sha256(file)) for file in files if file.is_file() and file.name[0] != "."],
+    )

@@ -1,20 +1,22 @@
 """`linear`: logistic regression on TF-IDF of word and character n-grams."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 from pathlib import Path
-from typing import ClassVar, Self
 
 import numpy as np
 from pydantic import PositiveFloat, PositiveInt
-from scipy import sparse, special
+from scipy import sparse
 from sklearn.feature_extraction.text import TfidfVectorizer
 
 from longtail.architectures import ArchitectureSettings
-from longtail.scoring.ngrams import NgramRange, load_ngrams, save_with_ngrams
+from longtail.scoring.folder import Description
+from longtail.scoring.ngrams import NgramRange, NgramScorer
 
 
 class ModelSettings(ArchitectureSettings):
+    scoring_module = __name__
+    training_module = "longtail.training.linear"
+
     word_ngrams: NgramRange
     character_ngrams: NgramRange
     min_count: PositiveInt
@@ -31,24 +33,11 @@ def vectorisers(settings: ModelSettings) -> dict[str, TfidfVectorizer]:
     }
 
 
-@dataclass(frozen=True)
-class Scorer:
-    features: dict[str, TfidfVectorizer]
-    weight: np.ndarray  # (features, classes)
-    bias: np.ndarray
+class Scorer(NgramScorer):
+    def logits(self, inputs: Sequence[str]) -> np.ndarray:
+        matrix = sparse.hstack([part.transform(inputs) for part in self.features.values()])
+        return matrix @ self.weight + self.bias
 
-    device: ClassVar[str] = "cpu"
-    precision: ClassVar[str] = "fp64"
 
-    def probabilities(self, normalised: Sequence[str]) -> np.ndarray:
-        matrix = sparse.hstack([part.transform(normalised) for part in self.features.values()])
-        return special.softmax(matrix @ self.weight + self.bias, axis=1)
-
-    def save(self, folder: Path) -> None:
-        save_with_ngrams(folder, self.features, weight=self.weight, bias=self.bias)
-
-    @classmethod
-    def load(cls, settings: ModelSettings, folder: Path) -> Self:
-        features = vectorisers(settings)
-        arrays = load_ngrams(folder, features)
-        return cls(features, arrays["weight"], arrays["bias"])
+def load_scorer(model: Description, folder: Path, device: str, precision: str) -> Scorer:
+    return Scorer.restore(vectorisers(model.model_settings()), folder, device, precision)

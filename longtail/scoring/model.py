@@ -1,35 +1,26 @@
 """A saved model that scores raw text."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from importlib import import_module
 from itertools import accumulate, pairwise
 from os import PathLike
 from pathlib import Path
-from typing import Any, Protocol, Self
+from typing import Self
 
 import numpy as np
 from safetensors import SafetensorError
 
-from longtail import architectures, hardware
+from longtail import hardware
 from longtail.runtime.errors import LongtailError, first_line
 from longtail.scoring.folder import Description, read_description
 from longtail.scoring.long_posts import WINDOW, windows
+from longtail.scoring.scorer import Scorer
 from longtail.text.normalising.profiles import Normaliser, load_normaliser
 
 # Tweets tokenised and sorted at once: enough for batches of equal length, few enough for memory.
 CHUNK = 8192
 CHUNK_CHARACTERS = CHUNK * WINDOW  # and fewer of them, if they are long
 _LONG_AT_ONCE = 64  # posts, of up to some 500 windows each
-
-
-class Scorer(Protocol):
-    @property
-    def device(self) -> str: ...
-
-    @property
-    def precision(self) -> str: ...
-
-    def probabilities(self, normalised: Sequence[str]) -> np.ndarray: ...
 
 
 class Model:
@@ -40,21 +31,17 @@ class Model:
         self.precision = scorer.precision
         self.normalise = normalise
         self.scorer = scorer
-        self._network: Any = None if description.arch in architectures.ESTIMATORS else scorer
-        settings = architectures.settings_type(description.arch).model_validate(
-            description.settings
-        )
-        self._model_input = settings.model_input
+        self._model_input = description.model_settings().model_input
 
     @classmethod
     def load(cls, folder: str | PathLike[str], *, device: str, precision: str) -> Self:
         folder = Path(folder)
         hardware.check_names(device, precision)
         description = read_description(folder)
-        settings_type = architectures.settings_type(description.arch)
         try:
-            settings = settings_type.model_validate(description.settings)
-            scorer = _load_scorer(folder, description, settings, device, precision)
+            settings = description.model_settings()
+            load_scorer = import_module(settings.scoring_module).load_scorer
+            scorer = load_scorer(description, folder, device, precision)
             return cls(description, load_normaliser(settings.profile, folder), scorer)
         except (OSError, EOFError, ValueError, KeyError, SafetensorError) as error:
             raise LongtailError(
@@ -94,23 +81,19 @@ class Model:
     def _score(self, texts: list[str]) -> tuple[np.ndarray, np.ndarray]:
         """Probabilities before calibration, and which texts are too long for them to count."""
         pending, rows = self.inputs(texts)
-        result, filled = np.empty((len(pending), len(self.classes_))), np.zeros(len(pending), bool)
+        result = np.empty((len(pending), len(self.classes_)))
+        truncated = np.zeros(len(pending), bool)
         for part in _chunks(pending):
-            if self._network:
-                encoded = self._network.encode(pending[part])
-                result[part] = self._network.score(encoded)
-                filled[part] = self._network.net.filled(encoded)
-            else:
-                result[part] = self.scorer.probabilities(pending[part])
-        return result[rows], filled[rows] if self._network else self.too_long(texts)
+            encoded = self.scorer.encode(pending[part])
+            result[part] = self.scorer.score(encoded)
+            truncated[part] = self.scorer.truncated(encoded)
+        return result[rows], truncated[rows] | self.scorer.over_length(texts)
 
     def too_long(self, texts: list[str]) -> np.ndarray:
         """Whether each text is scored in windows."""
-        if self._network:
-            pending, rows = self.inputs(texts)
-            return self._network.net.filled(self._network.encode(pending))[rows]
-        # These models read everything, but much other text would drown an insult.
-        return np.array([len(text) > 2 * WINDOW for text in texts], bool)
+        pending, rows = self.inputs(texts)
+        truncated = self.scorer.truncated(self.scorer.encode(pending))
+        return truncated[rows] | self.scorer.over_length(texts)
 
     def worst_windows(self, texts: list[str]) -> tuple[list[str], np.ndarray]:
         """Each text's most hateful window, and its probabilities before calibration."""
@@ -141,18 +124,3 @@ def _chunks(texts: list[str]) -> Iterator[slice]:
         if end - start == CHUNK or size >= CHUNK_CHARACTERS or end == len(texts):
             yield slice(start, end)
             start, size = end, 0
-
-
-def _load_scorer(
-    folder: Path, description: Description, settings: Any, device: str, precision: str
-) -> Scorer:
-    if description.arch in architectures.ESTIMATORS:
-        if device.startswith("cuda"):
-            hardware.choose(device, precision)  # it runs on the CPU, but a missing GPU is an error
-        return import_module(architectures.module_name(description.arch)).Scorer.load(
-            settings, folder
-        )
-    from longtail.scoring.network import NetworkScorer
-
-    net = architectures.network_type(description.arch).load(settings, description.classes, folder)
-    return NetworkScorer(net, device, precision)

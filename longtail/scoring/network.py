@@ -2,15 +2,18 @@
 
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from pathlib import Path
 
 import numpy as np
 import torch
 
 from longtail import hardware
 from longtail.nets.parts.encoded import Encoded
-from longtail.nets.parts.network import Network
+from longtail.nets.parts.network import Network, network_type
 from longtail.runtime.console import log
 from longtail.runtime.errors import LongtailError
+from longtail.scoring.folder import Description
+from longtail.scoring.scorer import Scorer
 
 # Padded tokens in a batch. A CPU is quickest while the activations stay in its cache.
 TOKEN_BUDGET = {"cpu": 1024, "cuda": 65_536}
@@ -32,7 +35,9 @@ def in_row_order(logits: torch.Tensor, batches: list[np.ndarray]) -> np.ndarray:
     return logits.double().softmax(dim=1).numpy()[np.argsort(np.concatenate(batches))]
 
 
-class NetworkScorer:
+class NetworkScorer(Scorer):
+    runtime = "torch"
+
     def __init__(self, net: Network, device: str, precision: str) -> None:
         self.device, self.precision = hardware.choose(device, precision)
         try:
@@ -44,11 +49,11 @@ class NetworkScorer:
         self._kind = torch.device(self.device).type
         self._token_budget = TOKEN_BUDGET[self._kind]
 
-    def probabilities(self, normalised: Sequence[str]) -> np.ndarray:
-        return self.score(self.encode(normalised))
-
     def encode(self, normalised: Sequence[str]) -> Encoded:
         return Encoded.of(self.net.encode(normalised))
+
+    def truncated(self, encoded: Encoded) -> np.ndarray:
+        return self.net.filled(encoded)
 
     def score(self, encoded: Encoded) -> np.ndarray:
         while True:
@@ -77,3 +82,8 @@ class NetworkScorer:
         if self._kind == "cpu":
             return tensor
         return tensor.pin_memory().to(self.device, non_blocking=True)
+
+
+def load_scorer(model: Description, folder: Path, device: str, precision: str) -> NetworkScorer:
+    net = network_type(model.arch).load(model.model_settings(), model.classes, folder)
+    return NetworkScorer(net, device, precision)

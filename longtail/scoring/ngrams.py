@@ -1,15 +1,21 @@
-"""Keeping fitted TF-IDF vectorisers in a model folder, without pickle."""
+"""What `linear` and `svm` share: weights over TF-IDF features, stored without pickle."""
 
-from collections.abc import Mapping
+from abc import abstractmethod
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Self
 
 import numpy as np
 from pydantic import AfterValidator, PositiveInt
 from safetensors.numpy import load_file, save_file
+from scipy import special
 from sklearn.feature_extraction.text import TfidfVectorizer
 
+from longtail import hardware
 from longtail.runtime.outputs import read_json, write_json
+from longtail.scoring.long_posts import WINDOW
+from longtail.scoring.scorer import Scorer
 
 
 def _rising(sizes: tuple[int, int]) -> tuple[int, int]:
@@ -39,3 +45,41 @@ def load_ngrams(folder: Path, features: Mapping[str, TfidfVectorizer]) -> dict[s
         part.set_params(vocabulary=ngrams[kind])
         part.idf_ = arrays[kind]
     return arrays
+
+
+@dataclass
+class NgramScorer(Scorer):
+    features: dict[str, TfidfVectorizer]
+    weight: np.ndarray  # (features, classes)
+    bias: np.ndarray
+
+    device = "cpu"
+    precision = "fp64"
+    runtime = "scikit-learn"
+    # These models read everything, but much other text would drown an insult.
+    max_characters = 2 * WINDOW
+
+    @abstractmethod
+    def logits(self, inputs: Sequence[str]) -> np.ndarray: ...
+
+    def encode(self, normalised: Sequence[str]) -> Sequence[str]:
+        return normalised
+
+    def score(self, encoded: Sequence[str]) -> np.ndarray:
+        return special.softmax(self.logits(encoded), axis=1)
+
+    def truncated(self, encoded: Sequence[str]) -> np.ndarray:
+        return np.zeros(len(encoded), bool)
+
+    def save(self, folder: Path) -> None:
+        save_with_ngrams(folder, self.features, weight=self.weight, bias=self.bias)
+
+    @classmethod
+    def restore(
+        cls, features: dict[str, TfidfVectorizer], folder: Path, device: str, precision: str
+    ) -> Self:
+        """The scorer that `save` wrote. `features` are its vectorisers, not yet fitted."""
+        if device.startswith("cuda"):
+            hardware.choose(device, precision)  # it runs on the CPU, but a missing GPU is an error
+        arrays = load_ngrams(folder, features)
+        return cls(features, arrays["weight"], arrays["bias"])

@@ -1,22 +1,25 @@
 """`svm`: a linear SVM on surface, linguistic and sentiment features (Davidson et al. 2017)."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 from pathlib import Path
-from typing import ClassVar, Literal, Self
+from typing import Literal
 
 import numpy as np
 from pydantic import PositiveFloat, PositiveInt
-from scipy import sparse, special
+from scipy import sparse
 from sklearn.feature_extraction.text import TfidfVectorizer
 
 from longtail.architectures import ArchitectureSettings
-from longtail.scoring.ngrams import NgramRange, load_ngrams, save_with_ngrams
+from longtail.scoring.folder import Description
+from longtail.scoring.ngrams import NgramRange, NgramScorer
 from longtail.scoring.svm_features import measures, parts_of_speech
 from longtail.text.words import content_words, tokens
 
 
 class ModelSettings(ArchitectureSettings):
+    scoring_module = __name__
+    training_module = "longtail.training.svm"
+
     drop_stop_words: bool
     word_ngrams: NgramRange
     tag_ngrams: NgramRange
@@ -63,27 +66,12 @@ def measured(inputs: Sequence[str]) -> np.ndarray:
     return np.array([measures(raw, normalised) for normalised, _, raw in lines])
 
 
-@dataclass(frozen=True)
-class Scorer:
-    features: dict[str, TfidfVectorizer]
-    weight: np.ndarray  # (word n-grams + tag n-grams + measures, classes)
-    bias: np.ndarray
-
-    device: ClassVar[str] = "cpu"
-    precision: ClassVar[str] = "fp64"
-
+class Scorer(NgramScorer):
     def logits(self, inputs: Sequence[str]) -> np.ndarray:
+        # The weights' rows are for word n-grams, then tag n-grams, then the measures.
         ngrams = [part.transform(inputs) for part in self.features.values()]
         return sparse.hstack([*ngrams, measured(inputs)]).tocsr() @ self.weight + self.bias
 
-    def probabilities(self, inputs: Sequence[str]) -> np.ndarray:
-        return special.softmax(self.logits(inputs), axis=1)
 
-    def save(self, folder: Path) -> None:
-        save_with_ngrams(folder, self.features, weight=self.weight, bias=self.bias)
-
-    @classmethod
-    def load(cls, settings: ModelSettings, folder: Path) -> Self:
-        features = vectorisers(settings)
-        arrays = load_ngrams(folder, features)
-        return cls(features, arrays["weight"], arrays["bias"])
+def load_scorer(model: Description, folder: Path, device: str, precision: str) -> Scorer:
+    return Scorer.restore(vectorisers(model.model_settings()), folder, device, precision)

@@ -9,10 +9,10 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from sklearn.model_selection import StratifiedGroupKFold
 
+from longtail.corpora.near_duplicates import near_duplicate_key
 from longtail.corpora.split_settings import SplitSettings
 from longtail.corpora.splits import Splits
 from longtail.corpora.splitting import draw_split
-from longtail.corpora.twins import twin_key
 from longtail.runtime.errors import LongtailError
 
 BY_TWIN, BY_AUTHOR = "fold", "author_fold"
@@ -23,7 +23,7 @@ def with_folds(whole: Splits, folds: int, seed: int) -> tuple[Splits, dict[str, 
     listed = pa.concat_tables(whole.tables)
     table = listed.filter(pa.array([bool(text.strip()) for text in listed["text"].to_pylist()]))
     labels = table["label"].to_numpy()
-    twins = [twin_key(text).hex() for text in table["text"].to_pylist()]
+    twins = [near_duplicate_key(text).hex() for text in table["text"].to_pylist()]
     sizes = Counter(label for label, _ in set(zip(labels.tolist(), twins, strict=True)))
     for label, name in enumerate(whole.classes):
         if sizes[label] < folds:

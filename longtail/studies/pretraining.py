@@ -11,7 +11,7 @@ from longtail.corpora.tables.files import data_files
 from longtail.corpora.tables.layout import Layout
 from longtail.corpora.tables.reader import read_rows
 from longtail.runtime.locations import project_path
-from longtail.runtime.outputs import whole_folder, write_json
+from longtail.runtime.outputs import atomic_folder, write_json
 from longtail.studies.settings import TWEETEVAL, Pretraining
 from longtail.text.normalising.profiles import normaliser
 from longtail.text.vector_sources import (
@@ -29,7 +29,7 @@ _JOB, _VECTORS = "source.json", "vectors.bin"
 
 def pretrain(job: Pretraining, fetch: FetchSettings, target: Path, own_files: str) -> None:
     """Train the source if it is of that kind. `own_files` is a fingerprint of what it reads."""
-    with whole_folder(target) as folder:
+    with atomic_folder(target) as folder:
         write_json(folder / _JOB, job.model_dump())
         write_json(folder / "read.json", own_files)
         if isinstance(job.source, TrainedSource):

@@ -16,7 +16,7 @@ from longtail.nets.parts.encoded import Encoded
 from longtail.nets.parts.network import Network
 from longtail.runtime.console import progress
 from longtail.runtime.outputs import read_json, write_json
-from longtail.training import plan
+from longtail.training import schedule
 from longtail.training.examples import Examples
 
 Batch = tuple[Tensor, Tensor, Tensor, Tensor]  # tokens, mask, targets, weights
@@ -94,10 +94,10 @@ def _recut(parts: Iterable[Examples]) -> Iterator[Examples]:
         targets = np.concatenate([piece.targets for piece in (*rest, part)])
         weights = np.concatenate([piece.weights for piece in (*rest, part)])
         rest = []
-        for start in range(0, len(texts), plan.BLOCK_ROWS):
-            rows = slice(start, start + plan.BLOCK_ROWS)
+        for start in range(0, len(texts), schedule.BLOCK_ROWS):
+            rows = slice(start, start + schedule.BLOCK_ROWS)
             block = Examples(texts[rows], np.ascontiguousarray(targets[rows]), weights[rows])
-            if len(block.texts) == plan.BLOCK_ROWS:
+            if len(block.texts) == schedule.BLOCK_ROWS:
                 yield block
             else:
                 rest = [block]

@@ -1,4 +1,4 @@
-"""The Lightning data module, which follows a plan and holds one of its windows at a time."""
+"""The Lightning data module, which follows a schedule and holds one of its windows at a time."""
 
 from bisect import bisect_right
 
@@ -7,7 +7,7 @@ from pytorch_lightning import LightningDataModule
 from torch.utils.data import DataLoader, Dataset
 
 from longtail.training.blocks import Batch, Blocks, Rows
-from longtail.training.plan import Plan
+from longtail.training.schedule import BatchSchedule
 
 _VALIDATION_TOKENS = 2048
 
@@ -15,30 +15,30 @@ _VALIDATION_TOKENS = 2048
 class Steps(Dataset):
     """A batch for each (step, rank). No two share a batch, whichever process or worker asks."""
 
-    def __init__(self, plan: Plan, gold: Rows, blocks: Blocks) -> None:
-        self.plan, self._gold, self._blocks = plan, gold, blocks
+    def __init__(self, schedule: BatchSchedule, gold: Rows, blocks: Blocks) -> None:
+        self.schedule, self._gold, self._blocks = schedule, gold, blocks
         self._held: dict[tuple[int, int], tuple[Rows, list[np.ndarray]]] = {}
 
     def __getitem__(self, place: tuple[int, int]) -> Batch:
-        plan = self.plan
-        epoch, step = divmod(place[0], plan.steps_per_epoch)
-        window = bisect_right(plan.first_steps, step) - 1
+        schedule = self.schedule
+        epoch, step = divmod(place[0], schedule.steps_per_epoch)
+        window = bisect_right(schedule.first_steps, step) - 1
         if (epoch, window) not in self._held:
             self._held.clear()
-            rows = Rows.join([self._gold, *map(self._blocks.read, plan.blocks(epoch, window))])
-            self._held[epoch, window] = rows, plan.batches(epoch, window, rows.encoded.lengths)
+            rows = Rows.join([self._gold, *map(self._blocks.read, schedule.blocks(epoch, window))])
+            self._held[epoch, window] = rows, schedule.batches(epoch, window, rows.encoded.lengths)
         rows, batches = self._held[epoch, window]
-        return rows[batches[(step - plan.first_steps[window]) * plan.processes + place[1]]]
+        return rows[batches[(step - schedule.first_steps[window]) * schedule.processes + place[1]]]
 
 
-class Tweets(LightningDataModule):
+class TweetDataModule(LightningDataModule):
     def __init__(self, training: Steps, validation: Rows) -> None:
         super().__init__()
         self.training, self.validation = training, validation
 
     def train_dataloader(self) -> DataLoader:
         assert self.trainer is not None
-        steps = self.training.plan.round(self.trainer.current_epoch)
+        steps = self.training.schedule.round(self.trainer.current_epoch)
         places = [(step, self.trainer.global_rank) for step in steps]
         return DataLoader(self.training, batch_size=None, sampler=places)
 

@@ -11,7 +11,7 @@ import pyarrow.compute as pc
 from longtail.architectures import ArchitectureSettings
 from longtail.shards import read_manifest, read_shards
 from longtail.text.normalising.profiles import normaliser
-from longtail.training.settings import ClassWeights, Mix
+from longtail.training.settings import ClassWeights, PseudoLabelSettings
 
 
 @dataclass(frozen=True)
@@ -42,7 +42,7 @@ def model_inputs(tweets: pa.Table, settings: ArchitectureSettings) -> list[str]:
 
 
 def pseudo_examples(
-    folder: Path, classes: Sequence[str], settings: ArchitectureSettings, mix: Mix
+    folder: Path, classes: Sequence[str], settings: ArchitectureSettings, mix: PseudoLabelSettings
 ) -> Iterator[Examples]:
     """The rows of each labelled shard that reach the confidence floor.
 
@@ -66,7 +66,7 @@ def pseudo_examples(
             yield Examples(texts, targets[confident], np.ones(len(texts)))
 
 
-def gold_draws(gold_rows: int, pseudo_rows: int, mix: Mix | None) -> int:
+def gold_draws(gold_rows: int, pseudo_rows: int, mix: PseudoLabelSettings | None) -> int:
     """How many gold rows an epoch reads: each at least once, and enough to make their share."""
     share = mix.gold_share if mix else 0.0
     return max(gold_rows, round(pseudo_rows * share / (1 - share)))

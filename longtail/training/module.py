@@ -13,8 +13,8 @@ from longtail.analysis.metrics import confusion, macro_f1
 from longtail.nets.parts.network import Network, NetworkSettings
 from longtail.runtime.errors import LongtailError
 from longtail.training.blocks import Batch
-from longtail.training.plan import Plan
-from longtail.training.settings import Loop
+from longtail.training.schedule import BatchSchedule
+from longtail.training.settings import TrainerSettings
 
 _MAX_GRADIENT_NORM = 1.0
 
@@ -22,11 +22,17 @@ _MAX_GRADIENT_NORM = 1.0
 class Classifier(LightningModule):
     """Keeps the curve and one check's weights, and stops when the checks stop improving."""
 
-    def __init__(self, net: Network, settings: NetworkSettings, plan: Plan, loop: Loop) -> None:
+    def __init__(
+        self,
+        net: Network,
+        settings: NetworkSettings,
+        batch_schedule: BatchSchedule,
+        loop: TrainerSettings,
+    ) -> None:
         super().__init__()
-        self.net, self.settings, self.plan = net, settings, plan
+        self.net, self.settings, self.batch_schedule = net, settings, batch_schedule
         self.patience, self.keep = loop.patience, loop.keep
-        self.total_steps = settings.epochs * plan.steps_per_epoch
+        self.total_steps = settings.epochs * batch_schedule.steps_per_epoch
         self.curve: list[dict[str, float]] = []
         self.kept_weights: dict[str, Tensor] = {}
         self._validation: list[tuple[Tensor, Tensor, Tensor]] = []
@@ -45,7 +51,10 @@ class Classifier(LightningModule):
     def out_of_patience(self) -> bool:
         if self.patience is None or not self.curve:
             return False
-        return len(self.curve) - 1 - self.best_check >= self.patience * self.plan.rounds_per_epoch
+        return (
+            len(self.curve) - 1 - self.best_check
+            >= self.patience * self.batch_schedule.rounds_per_epoch
+        )
 
     def _losses(self, batch: Batch) -> tuple[Tensor, Tensor]:
         tokens, mask, targets, weights = batch
@@ -55,12 +64,12 @@ class Classifier(LightningModule):
     def on_train_epoch_start(self) -> None:
         # One tensor for the round. A small one kept from each step would pin the freed memory
         # around it, and the process would grow by a megabyte a step.
-        steps = len(self.plan.round(self.current_epoch))
+        steps = len(self.batch_schedule.round(self.current_epoch))
         self._training_losses = torch.zeros(steps, device=self.device)
 
     def training_step(self, batch: Batch, index: int) -> Tensor:
         # Dropout follows the step's number, so a resumed run draws what an unbroken one would.
-        entropy = [self.plan.seed, self.global_step, self.global_rank]
+        entropy = [self.batch_schedule.seed, self.global_step, self.global_rank]
         torch.manual_seed(int(np.random.SeedSequence(entropy).generate_state(1)[0]))
         loss = self._losses(batch)[1].mean()
         self._training_losses[index] = loss.detach()
@@ -78,7 +87,7 @@ class Classifier(LightningModule):
             raise LongtailError("training diverged; lower the learning rate or use fp32")
         matrix = confusion(targets.argmax(axis=1), predicted, targets.shape[1])
         point = {
-            "epoch": self.global_step / self.plan.steps_per_epoch,
+            "epoch": self.global_step / self.batch_schedule.steps_per_epoch,
             "training_loss": self._training_losses.mean().item(),
             "validation_loss": float(losses.mean()),
             "validation_macro_f1": macro_f1(matrix),

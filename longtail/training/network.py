@@ -11,18 +11,18 @@ from pytorch_lightning import Callback, Trainer
 from pytorch_lightning.utilities.exceptions import SIGTERMException
 from pytorch_lightning.utilities.warnings import PossibleUserWarning
 
-from longtail import architectures, hardware
-from longtail.nets.parts.network import Network
+from longtail import hardware
+from longtail.nets.parts.network import Network, network_type
 from longtail.runtime.console import log, progress
 from longtail.runtime.errors import LongtailError
 from longtail.text.vector_table import VectorTable
 from longtail.training.blocks import Blocks, Rows
-from longtail.training.data import Steps, Tweets
+from longtail.training.data import Steps, TweetDataModule
 from longtail.training.examples import Examples, gold_draws
 from longtail.training.launchers import launch
 from longtail.training.module import Classifier
-from longtail.training.plan import Plan
-from longtail.training.settings import Loop, Recipe
+from longtail.training.schedule import BatchSchedule
+from longtail.training.settings import Recipe, TrainerSettings
 
 _LIGHTNING_PRECISION: dict[str, Any] = {"fp32": "32-true", "bf16": "bf16-mixed", "fp16": "16-mixed"}
 
@@ -57,7 +57,7 @@ class _Supervisor(Callback):
             self.bar.close()
 
 
-def placement(loop: Loop) -> tuple[str, str, int]:
+def placement(loop: TrainerSettings) -> tuple[str, str, int]:
     """The device, precision and number of processes that `loop` comes to on this machine."""
     device, precision = hardware.choose(loop.device, loop.precision)
     available = torch.cuda.device_count() if device == "cuda" else 1
@@ -86,10 +86,10 @@ def fit_network(
     machines, launcher = launch(devices)
     processes = machines * devices
     torch.manual_seed(recipe.seed)
-    net = architectures.network_type(recipe.arch).create(settings, classes, vectors).train()
+    net = network_type(recipe.arch).create(settings, classes, vectors).train()
     blocks = Blocks.encode(net, pseudo, work / "tokens")
     gold_rows, pseudo_rows = len(gold.texts), blocks.rows
-    plan = Plan(
+    schedule = BatchSchedule(
         gold_rows=gold_rows,
         pseudo_rows=pseudo_rows,
         gold_draws=gold_draws(gold_rows, pseudo_rows, recipe.mix),
@@ -98,7 +98,7 @@ def fit_network(
         checks_per_epoch=loop.checks_per_epoch,
         seed=recipe.seed,
     )
-    module = Classifier(net, settings, plan, loop)
+    module = Classifier(net, settings, schedule, loop)
     checkpoint = work / "last.ckpt"
 
     for name in ("pytorch_lightning", "lightning_fabric"):
@@ -117,7 +117,7 @@ def fit_network(
             plugins=[launcher],
             strategy="ddp" if processes > 1 else "auto",
             precision=_LIGHTNING_PRECISION[precision],
-            max_epochs=settings.epochs * plan.rounds_per_epoch,
+            max_epochs=settings.epochs * schedule.rounds_per_epoch,
             reload_dataloaders_every_n_epochs=1,
             use_distributed_sampler=False,
             deterministic=True,
@@ -134,7 +134,9 @@ def fit_network(
         try:
             trainer.fit(
                 module,
-                Tweets(Steps(plan, Rows.encode(net, gold), blocks), Rows.encode(net, validation)),
+                TweetDataModule(
+                    Steps(schedule, Rows.encode(net, gold), blocks), Rows.encode(net, validation)
+                ),
                 ckpt_path=checkpoint if checkpoint.exists() else None,
                 weights_only=True,
             )

@@ -9,7 +9,13 @@ from longtail.runtime.errors import LongtailError, not_allowed
 from longtail.runtime.fingerprints import code_fingerprint
 from longtail.runtime.params import Params, Seed
 from longtail.text.vector_sources import FileSource, VectorRequest, read_sources
-from longtail.training.settings import Loop, Mix, Recipe, StudentSettings, TrainSettings
+from longtail.training.settings import (
+    PseudoLabelSettings,
+    Recipe,
+    StudentSettings,
+    TrainerSettings,
+    TrainSettings,
+)
 
 
 def read_recipes(params: Params) -> dict[str, Recipe]:
@@ -52,7 +58,7 @@ def read_recipe(params: Params, arch: str, student: StudentSettings | None = Non
     if arch in architectures.ESTIMATORS:
         modules.append(f"{__package__}.{arch}")
     else:
-        loop = Loop(**train.model_dump(include=set(Loop.model_fields)))
+        loop = TrainerSettings(**train.model_dump(include=set(TrainerSettings.model_fields)))
         epochs = train.epochs or settings["student_epochs" if student else "epochs"]
         epochs = (student.epochs if student else None) or epochs
         # Both keys get the role's own count, so that the other role's cannot retrain it.
@@ -69,7 +75,9 @@ def read_recipe(params: Params, arch: str, student: StudentSettings | None = Non
         calibrate=train.calibrate,
         threshold=train.threshold,
         loop=loop,
-        mix=Mix(**student.model_dump(include=set(Mix.model_fields))) if student else None,
+        mix=PseudoLabelSettings(**student.model_dump(include=set(PseudoLabelSettings.model_fields)))
+        if student
+        else None,
     )
 
 

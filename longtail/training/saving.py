@@ -9,10 +9,10 @@ import pyarrow as pa
 
 from longtail.cards.measuring import measure
 from longtail.cards.writing import card
-from longtail.corpora import met
+from longtail.corpora import seen_hashes
 from longtail.corpora.splits import Splits
 from longtail.runtime.console import log
-from longtail.runtime.outputs import read_json, whole_folder, write_json, write_text
+from longtail.runtime.outputs import atomic_folder, read_json, write_json, write_text
 from longtail.scoring.folder import CARD, TRAINING_RECORD, Description
 from longtail.scoring.model import Model
 from longtail.shards import read_shards
@@ -63,12 +63,14 @@ def save_model(
     record: dict[str, Any],
 ) -> None:
     """`fitted` is a network, or one of scikit-learn's scorers."""
-    with whole_folder(target) as folder:
+    with atomic_folder(target) as folder:
         fitted.save(folder)
         save_normaliser(recipe.settings["profile"], folder)
-        met.save_met(folder / met.GOLD, _texts([splits.training, splits.validation]))
+        seen_hashes.save_hashes(
+            folder / seen_hashes.GOLD, _texts([splits.training, splits.validation])
+        )
         if pool:
-            met.save_met(folder / met.POOL, _texts(read_shards(pool, ["text"])))
+            seen_hashes.save_hashes(folder / seen_hashes.POOL, _texts(read_shards(pool, ["text"])))
         if recipe.loop is not None:
             from longtail.scoring.network import NetworkScorer
 
@@ -79,6 +81,8 @@ def save_model(
         facts = {"arch": recipe.arch, "hate_threshold": _hate_threshold(description), **record}
         write_json(folder / TRAINING_RECORD, facts)
         suite = read_json(bias_probes) if bias_probes else None
-        measures = measure(model, splits, validated, suite, met.read_met(folder / met.POOL))
+        measures = measure(
+            model, splits, validated, suite, seen_hashes.read_hashes(folder / seen_hashes.POOL)
+        )
         write_text(folder / CARD, card(description, record, splits, recipe.credit, measures))
     log.info("saved %s: validation macro F1 %.4f", target, record["validation_macro_f1"])

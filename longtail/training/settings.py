@@ -37,7 +37,7 @@ class StudentSettings(Settings):
     gold_share: float = Field(ge=0, le=0.95)
 
 
-class Loop(Settings):
+class TrainerSettings(Settings):
     """What a network's training loop needs beyond the architecture's own block."""
 
     checks_per_epoch: int
@@ -48,7 +48,7 @@ class Loop(Settings):
     precision: str
 
 
-class Mix(Settings):
+class PseudoLabelSettings(Settings):
     """How a student's training set is made from gold labels and pseudo-labels."""
 
     min_confidence: float
@@ -66,8 +66,8 @@ class Recipe(Settings):
     class_weights: ClassWeights
     calibrate: bool
     threshold: Threshold
-    loop: Loop | None
-    mix: Mix | None
+    loop: TrainerSettings | None
+    mix: PseudoLabelSettings | None
     credit: list[str] = Field(default_factory=list)  # sentences for its card
 
     @classmethod

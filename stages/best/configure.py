@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from longtail.runtime.outputs import whole_folder
+from longtail.runtime.outputs import atomic_folder
 from longtail.runtime.params import Params
 from stages import configure
 from stages.stage import run
@@ -11,7 +11,7 @@ from stages.study import write_code
 
 def main(params: Params, out: Path) -> None:
     configure.main(params, out)
-    with whole_folder(out / "data/plan") as plan:
+    with atomic_folder(out / "data/plan") as plan:
         write_code(plan, "best")
 
 

@@ -11,7 +11,7 @@ from longtail.corpora.splits import Splits
 from longtail.reporting.tables import save_tables
 from longtail.runtime.outputs import read_json, write_json, write_text
 from longtail.runtime.params import Params
-from longtail.studies.standings import standings
+from longtail.studies.leaderboard import leaderboard
 from stages.stage import run
 
 
@@ -35,7 +35,7 @@ def main(params: Params, out: Path) -> None:
     write_json(out / "metrics/scores.json", values)
     # Others' figures are for the official tests, which a drawn one replaces under the same name.
     drawn = [splits.name] if params.get("split.draw_test", bool) else []
-    tables = standings(scores, [name for name in splits.tests if name not in drawn])
+    tables = leaderboard(scores, [name for name in splits.tests if name not in drawn])
     save_tables(out / "metrics/tables", tables)
     parts = ["# The best recipe\n", *(table.markdown() for table in tables)]
     write_text(out / "metrics/report.md", "\n".join(parts))

@@ -6,7 +6,7 @@ import pyarrow.parquet as pq
 
 from longtail.analysis.metrics import confusion
 from longtail.corpora.splits import Splits
-from longtail.runtime.outputs import read_json, whole_file, write_json
+from longtail.runtime.outputs import atomic_file, read_json, write_json
 from longtail.runtime.params import Params
 from longtail.studies.cross_validation import cross_validate
 from longtail.studies.folds import BY_AUTHOR, BY_TWIN
@@ -28,7 +28,7 @@ def main(params: Params, out: Path, name: str, arch: str, variant: str) -> None:
     vectors = {source: VectorTable.load(folder) for source, folder in folders.items()}
     with work_folder(job.recipe, normalised, *folders.values(), purpose=planned) as work:
         answers, records = cross_validate(job.recipe, whole, column, job.split, vectors, work)
-    with whole_file(out / f"data/cells/{cell}.parquet") as path:
+    with atomic_file(out / f"data/cells/{cell}.parquet") as path:
         pq.write_table(answers, path)
 
     true, (folds, predicted) = whole.training["label"].to_numpy(), (c.to_numpy() for c in answers)

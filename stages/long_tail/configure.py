@@ -6,7 +6,7 @@ import yaml
 
 from longtail.corpora.split_settings import SplitSettings
 from longtail.runtime.errors import LongtailError, not_allowed
-from longtail.runtime.outputs import whole_folder, write_json, write_text
+from longtail.runtime.outputs import atomic_folder, write_json, write_text
 from longtail.runtime.params import Params
 from longtail.studies.settings import AUTHORS, ORDER, Cell, Experiment, LongTailStudy
 from longtail.text.vector_sources import read_sources
@@ -50,7 +50,7 @@ def main(params: Params, out: Path) -> None:
             "study.architectures: a cell has one vector source; leave out dme, cdme"
         )
 
-    with whole_folder(out / "data/inputs") as links, whole_folder(out / "data/plan") as plan:
+    with atomic_folder(out / "data/inputs") as links, atomic_folder(out / "data/plan") as plan:
         for name in study.sets:
             blocks = {block: params.get(block, dict) for block in _DATA_BLOCKS}
             blocks["data"] |= {"name": name}

@@ -4,7 +4,7 @@ from functools import partial
 from pathlib import Path
 
 from longtail.corpora.splits import Splits
-from longtail.runtime.outputs import read_json, whole_folder, write_json
+from longtail.runtime.outputs import atomic_folder, read_json, write_json
 from longtail.runtime.params import Params
 from longtail.studies.coverage import coverage
 from longtail.studies.pretraining import pretrained_source, table_for
@@ -17,7 +17,7 @@ def main(params: Params, out: Path, name: str) -> None:
     tweets = Splits.load(out / f"data/sets/{name}/data/normalised").training
     raw, normalised = tweets["text"].to_pylist(), tweets[plan["profile"]].to_pylist()
     counts = {}
-    with whole_folder(out / "data/vectors" / name) as folder:
+    with atomic_folder(out / "data/vectors" / name) as folder:
         for source in plan["sources"]:
             readied = out / "data/pretrained" / source
             table_for(readied, normalised, common_words=0).save(folder / source)

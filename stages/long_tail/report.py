@@ -8,7 +8,7 @@ import pyarrow as pa
 from longtail.corpora.tables.writer import write_tables
 from longtail.reporting.tables import Table, save_tables
 from longtail.runtime.locations import files_under
-from longtail.runtime.outputs import read_json, whole_folder, write_json, write_text
+from longtail.runtime.outputs import atomic_folder, read_json, write_json, write_text
 from longtail.runtime.params import Params
 from longtail.studies.long_tail.check_tables import check_tables
 from longtail.studies.long_tail.departures import departures
@@ -29,7 +29,7 @@ def main(params: Params, out: Path) -> None:
     new_networks = [arch for arch in archs if arch in NEW_NETWORKS]
 
     tables: list[Table] = []
-    with whole_folder(out / "plots") as plots:
+    with atomic_folder(out / "plots") as plots:
         for name in study.sets:
             figure = data / f"sets/{name}/plots/uniqueness.png"
             shutil.copyfile(figure, plots / f"uniqueness-{name}.png")

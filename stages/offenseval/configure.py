@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from longtail.runtime.errors import LongtailError
-from longtail.runtime.outputs import whole_folder, write_json
+from longtail.runtime.outputs import atomic_folder, write_json
 from longtail.runtime.params import Params
 from longtail.studies.settings import OffensEvalStudy
 from longtail.training.recipes import credited, read_recipe, vector_request
@@ -23,7 +23,7 @@ def main(params: Params, out: Path) -> None:
         raise LongtailError("split.draw_test must be true: the candidates are scored on that part")
     check_scoring(params, study.candidates)
 
-    with whole_folder(out / "data/inputs") as links, whole_folder(out / "data/plan") as plan:
+    with atomic_folder(out / "data/inputs") as links, atomic_folder(out / "data/plan") as plan:
         link_data(params, links)
         recipes = [credited(params, read_recipe(params, arch)) for arch in study.candidates]
         for recipe in recipes:

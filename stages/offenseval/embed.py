@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from longtail.corpora.splits import Splits
-from longtail.runtime.outputs import read_json, whole_folder, write_json
+from longtail.runtime.outputs import atomic_folder, read_json, write_json
 from longtail.runtime.params import Params
 from longtail.studies.pretraining import table_for
 from longtail.text.vector_sources import VectorRequest
@@ -15,7 +15,7 @@ def main(params: Params, out: Path, arch: str) -> None:
     # Test words too, as if the model held the whole source: vectors are looked up, never fitted.
     tables = Splits.load(out / "data/normalised").tables
     texts = [text for table in tables for text in table[request.profile].to_pylist()]
-    with whole_folder(out / "data/vectors/candidates" / arch) as folder:
+    with atomic_folder(out / "data/vectors/candidates" / arch) as folder:
         write_json(folder / "sources.json", list(request.sources))
         for name in request.sources:
             table = table_for(out / "data/pretrained" / name, texts, request.common_words)

@@ -6,7 +6,7 @@ import pyarrow.parquet as pq
 
 from longtail.corpora.splits import Splits
 from longtail.runtime.console import progress
-from longtail.runtime.outputs import whole_folder, write_json
+from longtail.runtime.outputs import atomic_folder, write_json
 from longtail.runtime.params import Params
 from longtail.scoring.folder import trained_roles
 from longtail.scoring.model import Model
@@ -24,7 +24,7 @@ def main(params: Params, out: Path) -> None:
     # The official test, or the drawn one if the set has no other.
     last = next((test for test in splits.tests if test != splits.name), splits.name)
     by_test[last] = by_test.get(last, {}) | trained_roles(out / "models")
-    with whole_folder(out / "data/predictions") as folder:
+    with atomic_folder(out / "data/predictions") as folder:
         write_json(folder / "models.json", {test: list(each) for test, each in by_test.items()})
         for test, models in by_test.items():
             (folder / test).mkdir()

@@ -4,7 +4,7 @@ import shutil
 from pathlib import Path
 
 from longtail.runtime.console import log
-from longtail.runtime.outputs import read_json, whole_folder, write_json
+from longtail.runtime.outputs import atomic_folder, read_json, write_json
 from longtail.runtime.params import Params
 from longtail.scoring.folder import TRAINING_RECORD
 from longtail.studies.settings import OffensEvalStudy
@@ -22,7 +22,7 @@ def main(params: Params, out: Path) -> None:
         ("data/vectors/candidates", "data/vectors/student"),
         ("data/plan", "data/recipes"),
     ):
-        with whole_folder(out / target) as folder:
+        with atomic_folder(out / target) as folder:
             shutil.copytree(out / source / teacher, folder, dirs_exist_ok=True)
     write_json(out / "metrics/selection.json", {"teacher": teacher, "candidates": records})
     log.info("the teacher is %s", teacher)

@@ -13,7 +13,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from longtail.runtime.errors import LongtailError
-from longtail.runtime.outputs import whole_file
+from longtail.runtime.outputs import atomic_file
 
 _SUFFIXES = (".csv", ".tsv", ".jsonl", ".parquet", ".xlsx")
 _FORMULA = re.compile(r"\t|\s*[=+@-]")
@@ -38,7 +38,7 @@ def write_tables(tables: Iterator[pa.Table], empty: pa.Table, target: Path | Non
         _write_delimited(_rows(first.column_names, tables), sys.stdout, ",")
         return
     suffix = target.suffix.lower()
-    with whole_file(target) as path:
+    with atomic_file(target) as path:
         if suffix == ".parquet":
             with pq.ParquetWriter(path, first.schema) as writer:
                 for table in tables:

@@ -2,6 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
+from importlib import import_module
 from pathlib import Path
 from typing import Any, Self
 
@@ -9,12 +10,16 @@ import numpy as np
 from pydantic import Field, PositiveFloat, PositiveInt
 from torch import Tensor, nn
 
-from longtail.architectures import ArchitectureSettings
+from longtail.architectures import ArchitectureSettings, module_name
 from longtail.nets.parts.encoded import Encoded
 from longtail.text.vector_table import VectorTable
 
 
 class NetworkSettings(ArchitectureSettings):
+    scoring_module = "longtail.scoring.network"
+    training_module = "longtail.training.network"
+    is_network = True
+
     epochs: PositiveInt
     student_epochs: PositiveInt
     batch_size: PositiveInt
@@ -53,3 +58,7 @@ class Network(nn.Module, ABC):
 
         `mask` is true at real tokens. Padding must have no effect on the result.
         """
+
+
+def network_type(arch: str) -> type[Network]:
+    return import_module(module_name(arch)).Net

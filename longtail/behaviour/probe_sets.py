@@ -13,8 +13,8 @@ from longtail.behaviour.transfer import Labelled, OtherSet, leave_out, load_othe
 from longtail.corpora.catalogue import DATA_SETS
 from longtail.corpora.downloads import locate, public_files
 from longtail.corpora.hydration.settings import Sources
+from longtail.corpora.near_duplicates import seeded_rank
 from longtail.corpora.splits import Splits
-from longtail.corpora.twins import seeded_rank
 from longtail.runtime.console import log
 from longtail.runtime.errors import LongtailError, UnavailableError
 
@@ -42,7 +42,7 @@ class Suite:
         self.skipped[what] = str(reason)
 
 
-def gather(
+def build_probe_sets(
     settings: BehaviourSettings,
     splits: Splits,
     met: Mapping[str, Iterable[bytes]],

@@ -22,7 +22,7 @@ _NOTES = (
 Scores = Mapping[str, Mapping[str, Mapping[str, Estimate]]]  # by set, role and measure
 
 
-def standings(scores: Scores, official: Collection[str]) -> list[Table]:
+def leaderboard(scores: Scores, official: Collection[str]) -> list[Table]:
     """A table for each measure, with a column for each set."""
     roles, tables = list(scores[next(iter(scores))]), []
     for measure, title in _TITLES.items():

@@ -24,7 +24,7 @@ _GROUP = 100
 
 
 @dataclass(frozen=True)
-class Plan:
+class BatchSchedule:
     gold_rows: int
     pseudo_rows: int
     gold_draws: int  # in an epoch

@@ -27,7 +27,7 @@ class _Kept(dict[int, int | None]):
 _KEPT = _Kept()
 
 
-def twin_key(text: str) -> bytes:
+def near_duplicate_key(text: str) -> bytes:
     """Twelve bytes that twins share. Among a billion tweets, no two others are likely to."""
     folded = _LINK_PLACEHOLDER.sub("", words_only(text).casefold())
     return hashlib.blake2b(folded.translate(_KEPT).encode(), digest_size=12).digest()

@@ -21,7 +21,7 @@ HEARTBEAT_SECONDS = 10.0
 _LOCK, _LEASE = ".lock", ".lease"
 
 
-class Folder:
+class ShardFolder:
     def __init__(self, place: Path | Url) -> None:
         self.place = place
         self._system = place.system if isinstance(place, Url) else LocalFileSystem()
