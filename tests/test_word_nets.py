@@ -1,4 +1,4 @@
-"""What makes each network over word vectors itself."""
+"""The networks over word vectors, each against a plain implementation."""
 
 import gzip
 import json
@@ -13,11 +13,11 @@ from torch.nn import functional
 
 import longtail
 from longtail import architectures
+from longtail.nets.parts.convolutions import Convolution
 from longtail.nets.parts.encoded import Encoded
-from longtail.nets.parts.meta_embeddings import side_by_side
+from longtail.nets.parts.meta_embeddings import concatenate_tables
 from longtail.nets.parts.network import network_type
 from longtail.nets.parts.recurrent import BiLstm
-from longtail.nets.parts.windows import Window
 from longtail.text.vector_table import VectorTable
 from tests.building import write_params
 
@@ -42,11 +42,11 @@ def build(tmp_path, arch, **changes):
     return network_type(arch).create(settings, ["a", "b"], vectors).eval()
 
 
-def convolved(window, inputs):
+def convolved(layer, inputs):
     """(filters, time) from (time, width), by conv1d with zeros for the ignored positions."""
-    weight = torch.zeros(window.size, *window.weight.shape[1:])
-    weight[window.places] = window.weight
-    return functional.conv1d(inputs.T, weight.permute(1, 2, 0), window.bias, padding="same").relu()
+    weight = torch.zeros(layer.kernel_size, *layer.weight.shape[1:])
+    weight[layer.positions] = layer.weight
+    return functional.conv1d(inputs.T, weight.permute(1, 2, 0), layer.bias, padding="same").relu()
 
 
 def pools(features, size):
@@ -109,14 +109,14 @@ def test_hybrid_cnn_equals_a_plain_version_over_one_hot_characters(tmp_path):
     )
 
 
-@pytest.mark.parametrize(("windows", "differs"), [([3], True), ([], False)])
-def test_only_hybrid_cnns_character_half_tells_unknown_words_apart(windows, differs, tmp_path):
-    net = build(tmp_path, "hybrid_cnn", character_windows=windows)
+@pytest.mark.parametrize(("sizes", "differs"), [([3], True), ([], False)])
+def test_only_hybrid_cnns_character_half_tells_unknown_words_apart(sizes, differs, tmp_path):
+    net = build(tmp_path, "hybrid_cnn", character_windows=sizes)
     first, second = net(*padded(net.encode(["the zebra", "the okapi"])))
     assert torch.allclose(first, second) != differs
 
 
-def test_gaps_and_sizes_give_the_papers_windows(tmp_path):
+def test_gaps_and_sizes_give_the_papers_kernels(tmp_path):
     shapes = build(tmp_path, "cnn_scnn").settings.window_shapes()
     assert shapes == ["OO", "OOO", "OOOO", "OXO", "OXOO", "OOXO", "OXXO"]
     other = build(tmp_path, "cnn_scnn", windows=[1], skips=[[2, 5]]).settings.window_shapes()
@@ -126,19 +126,19 @@ def test_gaps_and_sizes_give_the_papers_windows(tmp_path):
 
 
 @pytest.mark.parametrize("shape", ["OXO", "OXOO", "OOXO", "OXXO"])
-def test_a_skipped_window_ignores_its_gap(shape):
+def test_a_skipped_kernel_ignores_its_gap(shape):
     torch.manual_seed(0)
-    window, mask = Window(shape, 5, 20), torch.ones(1, len(shape), dtype=torch.bool)
+    layer, mask = Convolution(shape, 5, 20), torch.ones(1, len(shape), dtype=torch.bool)
     inputs = torch.randn(1, len(shape), 5, requires_grad=True)
-    window(inputs, mask)[0, 1].sum().backward()  # at step 1 the window lies over all the inputs
+    layer(inputs, mask)[0, 1].sum().backward()  # at step 1 the kernel lies over all the inputs
     assert "".join("O" if row.any() else "X" for row in inputs.grad[0]) == shape
 
 
-def test_a_windows_dropout_drops_its_share_and_keeps_the_mean():
+def test_a_convolutions_dropout_drops_its_share_and_keeps_the_mean():
     torch.manual_seed(0)
-    window = Window("O", 1, 1, dropout=0.2)
-    nn.init.ones_(window.weight), nn.init.zeros_(window.bias)
-    outputs = window(torch.ones(1, 40_000, 1), torch.ones(1, 40_000, dtype=torch.bool))
+    layer = Convolution("O", 1, 1, dropout=0.2)
+    nn.init.ones_(layer.weight), nn.init.zeros_(layer.bias)
+    outputs = layer(torch.ones(1, 40_000, 1), torch.ones(1, 40_000, dtype=torch.bool))
     assert outputs.unique().tolist() == [0, 1.25]
     assert outputs.mean().item() == pytest.approx(1, abs=0.01)
 
@@ -173,7 +173,7 @@ def test_only_cdmes_weights_depend_on_either_neighbour(arch, contextual, tmp_pat
 
 
 def test_sources_may_differ_in_words_and_width():
-    joined = side_by_side(
+    joined = concatenate_tables(
         [VectorTable(["A", "b"], np.array([[1, 2], [3, 4]])), VectorTable(["a"], np.array([[5]]))]
     )
     assert joined.words == ["A", "b", "a"]

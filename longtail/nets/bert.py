@@ -49,7 +49,7 @@ class Net(Network):
             self._freeze(settings.frozen_layers)
 
     def _freeze(self, count: int) -> None:
-        """Fix the embeddings and the lowest layers, so that no gradient goes through them."""
+        """Freeze the embeddings and the lowest layers, so that no gradient goes through them."""
         encoder = self.model.base_model
         getattr(encoder, "embeddings", encoder.get_input_embeddings()).requires_grad_(False)
         depth = self.model.config.num_hidden_layers
@@ -91,7 +91,7 @@ class Net(Network):
         return encoded.lengths >= self.tokenizer.model_max_length
 
     def forward(self, tokens: Tensor, mask: Tensor) -> Tensor:
-        # RoBERTa and its kin number the positions by looking for their own padding token.
+        # RoBERTa and similar models compute position IDs by looking for their own padding token.
         tokens = tokens.masked_fill(~mask, self.tokenizer.pad_token_id or 0)
         if first_token.applies_to(self.model):
             return first_token.logits(self.model, tokens, mask)

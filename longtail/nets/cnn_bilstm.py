@@ -4,14 +4,14 @@ import torch
 from pydantic import Field, PositiveInt
 from torch import Tensor, nn
 
+from longtail.nets.parts.convolutions import Convolution, dense_kernel, max_pool
 from longtail.nets.parts.recurrent import BiLstm
-from longtail.nets.parts.windows import Window, max_pool, plain_window
 from longtail.nets.parts.words import WordNetwork, WordSettings
 from longtail.text.vector_table import VectorTable
 
 
 class ModelSettings(WordSettings):
-    window: PositiveInt
+    window: PositiveInt  # the kernel size
     filters: PositiveInt
     pool_size: PositiveInt
     hidden_width: PositiveInt  # in each direction
@@ -21,8 +21,8 @@ class ModelSettings(WordSettings):
 class Net(WordNetwork):
     def __init__(self, settings: ModelSettings, class_count: int, vectors: VectorTable) -> None:
         super().__init__(settings, class_count, vectors)
-        shape = plain_window(settings.window)
-        self.convolution = Window(shape, vectors.width, settings.filters, settings.dropout)
+        shape = dense_kernel(settings.window)
+        self.convolution = Convolution(shape, vectors.width, settings.filters, settings.dropout)
         self.lstm = BiLstm(settings.filters, settings.hidden_width)
         self.classifier = nn.Linear(2 * settings.hidden_width, class_count)
 

@@ -1,12 +1,12 @@
-"""CNN + GRU (Zhang and Luo 2019): a GRU reads the pooled n-gram features of several windows."""
+"""CNN + GRU (Zhang and Luo 2019): a GRU reads the pooled features of several kernel sizes."""
 
 import torch
 from pydantic import PositiveInt
 from torch import Tensor, nn
 
 from longtail.nets.parts.branches import BranchNetwork, BranchSettings
+from longtail.nets.parts.convolutions import max_pool
 from longtail.nets.parts.recurrent import max_over_time
-from longtail.nets.parts.windows import max_pool
 from longtail.text.vector_table import VectorTable
 
 
@@ -25,8 +25,8 @@ class Net(BranchNetwork):
 
         # Join the branches per tweet: move its real steps to the front, keeping their order.
         real = mask[:, :: self.settings.pool_size].repeat(1, len(self.branches))
-        places = torch.arange(real.shape[1], device=real.device)
-        order = torch.where(real, places, places + real.shape[1]).argsort(dim=1)
+        positions = torch.arange(real.shape[1], device=real.device)
+        order = torch.where(real, positions, positions + real.shape[1]).argsort(dim=1)
         steps = steps.gather(1, order[..., None].expand_as(steps))
         second = self.settings.second_pool_size
         steps, real = max_pool(steps, second), real.gather(1, order)[:, ::second]

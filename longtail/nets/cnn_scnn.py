@@ -1,13 +1,13 @@
-"""CNN + skipped CNN (Zhang and Luo 2019): further branches whose windows have a gap."""
+"""CNN + skipped CNN (Zhang and Luo 2019): further branches whose kernels have a gap."""
 
 from pydantic import Field, PositiveInt, field_validator
 
 from longtail.nets.parts.branches import BranchSettings, FlatNetwork
-from longtail.nets.parts.windows import skipped_windows
+from longtail.nets.parts.convolutions import skipped_kernels
 
 
 class ModelSettings(BranchSettings):
-    skips: list[tuple[PositiveInt, PositiveInt]] = Field(min_length=1)  # gap, window size
+    skips: list[tuple[PositiveInt, PositiveInt]] = Field(min_length=1)  # gap, kernel size
 
     @field_validator("skips")
     @classmethod
@@ -17,7 +17,7 @@ class ModelSettings(BranchSettings):
         return skips
 
     def window_shapes(self) -> list[str]:
-        skipped = (shape for gap, size in self.skips for shape in skipped_windows(gap, size))
+        skipped = (shape for gap, size in self.skips for shape in skipped_kernels(gap, size))
         return [*super().window_shapes(), *skipped]
 
 

@@ -8,7 +8,7 @@ import torch
 from pydantic import Field, PositiveInt
 from torch import Tensor, nn
 
-from longtail.nets.parts.windows import Window, plain_window
+from longtail.nets.parts.convolutions import Convolution, dense_kernel
 from longtail.nets.parts.words import WordNetwork, WordSettings
 from longtail.text.vector_table import VectorTable
 
@@ -19,8 +19,8 @@ _OTHER = len(_ALPHABET) + 1
 
 
 class ModelSettings(WordSettings):
-    windows: list[PositiveInt] = Field(min_length=1)
-    character_windows: list[PositiveInt]
+    windows: list[PositiveInt] = Field(min_length=1)  # kernel sizes over words
+    character_windows: list[PositiveInt]  # kernel sizes over characters
     max_characters: PositiveInt
     filters: PositiveInt
     dropout: float = Field(ge=0, lt=1)
@@ -33,7 +33,9 @@ class Net(WordNetwork):
     def __init__(self, settings: ModelSettings, class_count: int, vectors: VectorTable) -> None:
         super().__init__(settings, class_count, vectors)
         self.word_branches, self.character_branches = (
-            nn.ModuleList(Window(plain_window(size), width, settings.filters) for size in sizes)
+            nn.ModuleList(
+                Convolution(dense_kernel(size), width, settings.filters) for size in sizes
+            )
             for sizes, width in (
                 (settings.windows, vectors.width),
                 (settings.character_windows, _OTHER),
@@ -53,11 +55,11 @@ class Net(WordNetwork):
         return tweets
 
     def forward(self, tokens: Tensor, mask: Tensor) -> Tensor:
-        words, real = _front(tokens, mask & (tokens >= 0))
+        words, real = _left_align(tokens, mask & (tokens >= 0))
         vectors = self.embed(words)  # (batch, words, width)
         features = [branch(vectors, real) for branch in self.word_branches]
         if self.character_branches:
-            characters, real = _front(-tokens, tokens < 0)
+            characters, real = _left_align(-tokens, tokens < 0)
             features += [
                 branch.over_one_hot(characters, real) for branch in self.character_branches
             ]
@@ -65,9 +67,9 @@ class Net(WordNetwork):
         return self.classifier(self.dropout(joined))
 
 
-def _front(tokens: Tensor, chosen: Tensor) -> tuple[Tensor, Tensor]:
+def _left_align(tokens: Tensor, chosen: Tensor) -> tuple[Tensor, Tensor]:
     """Each row's run of chosen tokens, moved to the front and padded with 0, and its mask."""
     counts = chosen.sum(dim=1, keepdim=True)
     steps = torch.arange(counts.max(), device=tokens.device)  # type: ignore[call-overload]
-    places = (chosen.byte().argmax(dim=1, keepdim=True) + steps).clamp(max=tokens.shape[1] - 1)
-    return tokens.gather(1, places) * (steps < counts), steps < counts
+    positions = (chosen.byte().argmax(dim=1, keepdim=True) + steps).clamp(max=tokens.shape[1] - 1)
+    return tokens.gather(1, positions) * (steps < counts), steps < counts

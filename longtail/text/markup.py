@@ -7,7 +7,7 @@ from longtail.runtime.errors import LongtailError
 
 MAX_CHARACTERS = 100_000  # four times X's longest post
 
-# A pattern that opens with a character is searched for faster than one that opens with a look back.
+# A pattern that starts with a character is searched for faster than one with a lookbehind first.
 MENTION = re.compile(r"[@＠](?<![A-Za-z0-9_].)[A-Za-z0-9_]+")
 # OLID and OffensEval write every link as URL. A link cut short by the API ends in an ellipsis.
 LINK = re.compile(r"(?i:https?://|\bwww\.(?=\w)|\bpic\.twitter\.com/)\S*|\bhttps?:?/?…|\bURL\b")
@@ -19,7 +19,7 @@ _SURROGATE = re.compile("[\ud800-\udfff]")
 
 
 def without_surrogates(text: str) -> str:
-    """Replace the half characters that JSON can spell but UTF-8 cannot."""
+    """Replace lone surrogates, which JSON can hold but UTF-8 cannot encode."""
     return text if text.isascii() else _SURROGATE.sub("\ufffd", text)
 
 
@@ -35,7 +35,7 @@ def unescape(text: str) -> str:
     return without_surrogates(text)
 
 
-# A substring test is many times quicker than a pattern, and spares most tweets the pattern.
+# A substring test is many times faster than the pattern, and most tweets have no link.
 def replace_links(text: str, replacement: str) -> str:
     lower = text.lower()
     if "http" in lower or "URL" in text or "www." in lower or ".com/" in lower:

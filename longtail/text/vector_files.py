@@ -55,7 +55,7 @@ def _read_text(path: Path, wanted: Collection[str], common_words: int) -> KeyedV
                 except ValueError as error:
                     raise ValueError(f"line {number}: {error}") from None
     if header and rows != int(header[1]):
-        raise ValueError(f"it announces {header[1]} vectors but holds {rows}")
+        raise ValueError(f"its header announces {header[1]} vectors but holds {rows}")
     table = KeyedVectors(width)
     if vectors:
         table.add_vectors(list(vectors), list(vectors.values()))

@@ -26,11 +26,12 @@ from longtail.text.vector_sources import (
 )
 from longtail.text.words import tokens
 
-# The spread of a coordinate in vectors from an input table: about that of GloVe's.
-_TABLE_SPREAD = 0.4
+# Vectors from a transformer's input embeddings are scaled to this standard deviation, which is
+# about that of GloVe's.
+_EMBEDDING_STD = 0.4
 # fastText's default of two million n-gram buckets takes 2.4 GB at a width of 300.
 _FASTTEXT_BUCKETS = 200_000
-# An input table's PCA is fitted on this many common English words, and so on no tweet.
+# The PCA of input embeddings is fitted on this many common English words, not on the tweets.
 _PCA_WORDS = 20_000
 
 
@@ -50,7 +51,9 @@ def build_vectors(
     sentences = [tokens(text, profile) for text in training]
     seen = dict.fromkeys(word for sentence in sentences for word in sentence)
     if isinstance(source, TransformerSource):
-        return _from_input_table(source, seen | _common_english(profile, common_words), profile)
+        return _from_input_embeddings(
+            source, seen | _common_english(profile, common_words), profile
+        )
 
     wanted = seen | dict.fromkeys(word.lower() for word in seen)
     if isinstance(source, TrainedSource):
@@ -73,10 +76,10 @@ def build_vectors(
 def listed_words(
     source: TransformerSource | DownloadSource | FileSource, words: Set[str]
 ) -> set[str]:
-    """Those of `words` that have an entry of their own, not one built from pieces or n-grams."""
+    """Those of `words` that have an entry of their own, not one made of subwords or n-grams."""
     if not isinstance(source, TransformerSource):
         return set(words & read_vectors(_file_of(source), words, 0).key_to_index.keys())
-    return {word for word, pieces in _pieces(source, words).items() if len(pieces) == 1}
+    return {word for word, pieces in _subword_ids(source, words).items() if len(pieces) == 1}
 
 
 def _common_english(profile: str, count: int) -> dict[str, None]:
@@ -86,10 +89,10 @@ def _common_english(profile: str, count: int) -> dict[str, None]:
     )
 
 
-def _from_input_table(
+def _from_input_embeddings(
     source: TransformerSource, words: Collection[str], profile: str
 ) -> KeyedVectors:
-    """A word's vector is the mean of its pieces' input embeddings, centred and reduced by PCA."""
+    """A word's vector is the mean of its subwords' input embeddings, centred and reduced by PCA."""
     from sklearn.decomposition import PCA
     from transformers import AutoModel
 
@@ -97,27 +100,30 @@ def _from_input_table(
     table = table.detach().float().numpy()
 
     def means(words: Collection[str]) -> dict[str, np.ndarray]:
-        found = {word: table[row].mean(axis=0) for word, row in _pieces(source, words).items()}
+        found = {word: table[row].mean(axis=0) for word, row in _subword_ids(source, words).items()}
         if not found:
-            raise LongtailError(f"{source.checkpoint} spells no English word; use another")
+            raise LongtailError(
+                f"the tokenizer of {source.checkpoint} knows no English word; "
+                "use another checkpoint"
+            )
         return found
 
     common, own = np.stack(list(means(_common_english(profile, _PCA_WORDS)).values())), means(words)
     pca = PCA(min(source.width, *common.shape), svd_solver="covariance_eigh")
-    scale = _TABLE_SPREAD / pca.fit_transform(common).std()
+    scale = _EMBEDDING_STD / pca.fit_transform(common).std()
     vectors = KeyedVectors(pca.n_components)
     vectors.add_vectors(list(own), pca.transform(np.stack(list(own.values()))) * scale)
     return vectors
 
 
-def _pieces(source: TransformerSource, words: Collection[str]) -> dict[str, list[int]]:
-    """The pieces of each word that the tokenizer can spell."""
+def _subword_ids(source: TransformerSource, words: Collection[str]) -> dict[str, list[int]]:
+    """The subword token IDs of each word, leaving out words that have an unknown token."""
     from transformers import AutoTokenizer
 
     if not words:
         return {}
     tokenizer = from_pretrained(AutoTokenizer, source.checkpoint)
-    # Byte-level tokenisers spell a word as in running text only after a space.
+    # Byte-level tokenizers split a word as they do in running text only if a space precedes it.
     pieces = tokenizer([f" {word}" for word in words], add_special_tokens=False)["input_ids"]
     pairs = zip(words, pieces, strict=True)
     return {word: row for word, row in pairs if row and tokenizer.unk_token_id not in row}
@@ -146,7 +152,8 @@ def train_vectors(source: TrainedSource, sentences: Iterable[list[str]], seed: i
         model.build_vocab(corpus)
         if not len(model.wv):
             raise LongtailError(
-                f"no word occurs {source.min_count} times; lower the {source.kind} min_count"
+                f"no word occurs at least {source.min_count} times; lower min_count in the "
+                f"{source.kind} source under embed.sources"
             )
         model.train(corpus, total_examples=model.corpus_count, epochs=source.epochs)
     return model

@@ -1,4 +1,4 @@
-"""Zhang and Luo's base network: a pooled convolution for each window, over frozen word vectors."""
+"""Zhang and Luo's base network: a pooled convolution for each kernel, over frozen word vectors."""
 
 from math import ceil
 
@@ -7,27 +7,28 @@ from pydantic import Field, PositiveInt
 from torch import Tensor, nn
 from torch.nn import functional
 
-from longtail.nets.parts.windows import Window, max_pool, plain_window
+from longtail.nets.parts.convolutions import Convolution, dense_kernel, max_pool
 from longtail.nets.parts.words import WordNetwork, WordSettings
 from longtail.text.vector_table import VectorTable
 
 
 class BranchSettings(WordSettings):
-    windows: list[PositiveInt] = Field(min_length=1)
+    windows: list[PositiveInt] = Field(min_length=1)  # kernel sizes
     filters: PositiveInt
     pool_size: PositiveInt
     second_pool_size: PositiveInt
     dropout: float = Field(ge=0, lt=1)
 
     def window_shapes(self) -> list[str]:
-        return list(map(plain_window, self.windows))
+        """The shape of each branch's kernel, such as "OOO"."""
+        return list(map(dense_kernel, self.windows))
 
 
 class BranchNetwork(WordNetwork):
     def __init__(self, settings: BranchSettings, class_count: int, vectors: VectorTable) -> None:
         super().__init__(settings, class_count, vectors)
         self.branches = nn.ModuleList(
-            Window(shape, vectors.width, settings.filters, settings.dropout)
+            Convolution(shape, vectors.width, settings.filters, settings.dropout)
             for shape in settings.window_shapes()
         )
 
@@ -38,7 +39,7 @@ class BranchNetwork(WordNetwork):
 
 
 class FlatNetwork(BranchNetwork):
-    """The branches, each filled with zeros to the longest tweet's length, joined and flattened."""
+    """A linear classifier over the concatenated branches, each padded to `max_tokens`."""
 
     def __init__(self, settings: BranchSettings, class_count: int, vectors: VectorTable) -> None:
         super().__init__(settings, class_count, vectors)

@@ -46,7 +46,8 @@ class Encoded:
     def sorted_batches(self, token_budget: int, *, tight: bool = False) -> list[np.ndarray]:
         """All rows, longest first, in batches of at most `token_budget` padded tokens.
 
-        A `tight` batch ends early, once it is a fair size, rather than pad a row by over a tenth.
+        With `tight`, a batch that is at least an eighth full ends before any row that is over 10%
+        shorter than its longest.
         """
         order = np.argsort(-self.lengths, kind="stable")
         negated = -self.lengths[order]

@@ -1,4 +1,4 @@
-"""A shorter way through BERT's and RoBERTa's classifiers, which read the first token's state alone.
+"""A faster forward pass for BERT and RoBERTa classifiers, which read only the first token's state.
 
 The last layer's queries, attention and feed-forward block are computed for that token only. That
 saves five sixths of a layer, forwards and backwards, and gives the same logits.
@@ -18,30 +18,30 @@ def applies_to(model: Any) -> bool:
 def logits(model: Any, tokens: Tensor, mask: Tensor) -> Tensor:
     """What the sequence classifier would return, through its own modules."""
     states = model.base_model.embeddings(input_ids=tokens)  # (batch, time, width)
-    visible = mask[:, None, None, :]
+    attention_mask = mask[:, None, None, :]
     *lower, last = model.base_model.encoder.layer
     for layer in lower:
-        states = _layer(layer, states, states, visible)
-    first = _layer(last, states[:, :1], states, visible)
-    # The head costs next to nothing, and in fp32 it keeps near ties from rounding to one value.
+        states = _layer(layer, states, states, attention_mask)
+    first = _layer(last, states[:, :1], states, attention_mask)
+    # The head is cheap, and running it in fp32 keeps close logits from rounding to the same value.
     with torch.autocast(tokens.device.type, enabled=False):
         if model.config.model_type == "roberta":
             return model.classifier(first.float())
         return model.classifier(model.dropout(model.bert.pooler(first.float())))
 
 
-def _layer(layer: Any, wanted: Tensor, states: Tensor, visible: Tensor) -> Tensor:
+def _layer(layer: Any, query_states: Tensor, states: Tensor, attention_mask: Tensor) -> Tensor:
     attention = layer.attention.self
 
     def heads(projected: Tensor) -> Tensor:  # (batch, heads, time, head width)
         return projected.unflatten(-1, (attention.num_attention_heads, -1)).transpose(1, 2)
 
     attended = functional.scaled_dot_product_attention(
-        heads(attention.query(wanted)),
+        heads(attention.query(query_states)),
         heads(attention.key(states)),
         heads(attention.value(states)),
-        attn_mask=visible,
+        attn_mask=attention_mask,
         dropout_p=attention.dropout.p if attention.training else 0.0,
     )
-    wanted = layer.attention.output(attended.transpose(1, 2).flatten(2), wanted)
-    return layer.output(layer.intermediate(wanted), wanted)
+    query_states = layer.attention.output(attended.transpose(1, 2).flatten(2), query_states)
+    return layer.output(layer.intermediate(query_states), query_states)

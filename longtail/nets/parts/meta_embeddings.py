@@ -10,11 +10,11 @@ from pydantic import Field, PositiveInt
 from torch import Tensor, nn
 
 from longtail.nets.parts.recurrent import BiLstm, max_over_time
-from longtail.nets.parts.words import ReadingSettings, WordNetwork
+from longtail.nets.parts.words import WordInputSettings, WordNetwork
 from longtail.text.vector_table import VectorTable
 
 
-class MetaSettings(ReadingSettings):
+class MetaSettings(WordInputSettings):
     vectors: list[str] = Field(min_length=2)
     projection_width: PositiveInt
     hidden_width: PositiveInt  # in each direction
@@ -24,8 +24,8 @@ class MetaSettings(ReadingSettings):
         return self.vectors
 
 
-def side_by_side(tables: Sequence[VectorTable]) -> VectorTable:
-    """One table of all sources' words. Each source gets the widest's width, filled with zeros."""
+def concatenate_tables(tables: Sequence[VectorTable]) -> VectorTable:
+    """One table of all sources' words, with each source padded with zeros to the same width."""
     words = list(dict.fromkeys(word for table in tables for word in table.words))
     width = max(table.width for table in tables)
     matrix = np.zeros((len(words), len(tables), width), np.float32)
@@ -51,11 +51,13 @@ class MetaNetwork(WordNetwork):
     def create(
         cls, settings: MetaSettings, classes: Sequence[str], vectors: Mapping[str, VectorTable]
     ) -> Self:
-        return cls(settings, len(classes), side_by_side([vectors[n] for n in settings.vectors]))
+        return cls(
+            settings, len(classes), concatenate_tables([vectors[n] for n in settings.vectors])
+        )
 
     @abstractmethod
     def scores(self, projected: Tensor, mask: Tensor) -> Tensor:
-        """(batch, sources, time, 1), by a function that all sources share."""
+        """Attention scores (batch, sources, time, 1), from parameters that all sources share."""
 
     def weighted_sources(self, tokens: Tensor, mask: Tensor) -> tuple[Tensor, Tensor]:
         """Projections (batch, sources, time, width), and their weights in each token."""

@@ -1,4 +1,4 @@
-"""What training and scoring ask of every network."""
+"""The interface that training and scoring need from every network."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
@@ -46,10 +46,10 @@ class Network(nn.Module, ABC):
 
     @abstractmethod
     def encode(self, normalised: Sequence[str]) -> list[list[int]]:
-        """Token numbers for each text: at least one, and no padding."""
+        """Token IDs for each text: at least one, and no padding."""
 
     def filled(self, encoded: Encoded) -> np.ndarray:
-        """Whether each text took all the room that `encode` has, and so may have lost its end."""
+        """Whether each text reached the token limit, and so may have been truncated."""
         return np.zeros(len(encoded.lengths), bool)
 
     @abstractmethod

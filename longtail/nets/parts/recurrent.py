@@ -1,11 +1,11 @@
-"""Recurrent layers and pooling that padding does not reach."""
+"""Recurrent layers and pooling that ignore padding."""
 
 import torch
 from torch import Tensor, nn
 
 
 def max_over_time(states: Tensor, mask: Tensor) -> Tensor:
-    """(batch, width) from the real steps of (batch, time, width)."""
+    """The maximum (batch, width) over the unpadded steps of (batch, time, width)."""
     return states.masked_fill(~mask[..., None], -torch.inf).max(dim=1).values
 
 

@@ -20,13 +20,13 @@ from longtail.text.words import content_words, tokens
 _UNKNOWN = 0  # a row of zeros, which also pads
 
 
-class ReadingSettings(NetworkSettings):
+class WordInputSettings(NetworkSettings):
     max_tokens: PositiveInt
     drop_stop_words: bool
     word_order: Literal["written", "alphabetical"]
 
 
-class WordSettings(ReadingSettings):
+class WordSettings(WordInputSettings):
     vectors: str
 
     def vector_sources(self) -> list[str]:
@@ -70,7 +70,7 @@ class WordNetwork(Network):
         return [list(map(self._number, self.words_read(text))) or [_UNKNOWN] for text in normalised]
 
     def filled(self, encoded: Encoded) -> np.ndarray:
-        # Negative tokens are not words, but characters beside them.
+        # hybrid_cnn encodes characters as negative tokens, which do not count as words.
         return np.add.reduceat(encoded.tokens >= 0, encoded.starts) >= self.settings.max_tokens
 
     def words_read(self, text: str) -> list[str]:

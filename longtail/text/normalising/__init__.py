@@ -1,1 +1,1 @@
-"""The three normalising profiles and their parts."""
+"""The normalising profiles and their parts."""

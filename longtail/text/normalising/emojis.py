@@ -6,7 +6,7 @@ from functools import cache
 
 import emoji
 
-# A class of the emoji's own first characters would be searched one member at a time.
+# A character class of every emoji's first character would be slow: `re` tests its members in turn.
 _CANDIDATE = re.compile(r"[^\x00-\x7f]|[#*0-9](?=[^\x00-\x7f])")
 
 

@@ -1,4 +1,4 @@
-"""The `light` profile: a raw tweet and its OLID spelling read alike."""
+"""The `light` profile: links become URL and mentions become @USER, as they are in OLID."""
 
 import re
 

@@ -29,13 +29,14 @@ _TOKEN_KINDS = (
 # Those patterns are up to cubic in the length of what they read, so longer runs are cut.
 _LONGEST_PIECE = 140
 _LONGEST_NUMBER = 24
-# Each stretched letter doubles the spellings to try; those past this many become single.
-_MOST_STRETCHES = 5
+# Each elongated letter, as in "sooo", doubles the spellings to try. Any past this many are
+# shortened to one letter.
+_MAX_ELONGATIONS = 5
 
 _APOSTROPHES = str.maketrans(dict.fromkeys("’‘ʼ`´", "'"))
 _PIECE = re.compile(rf"\S{{1,{_LONGEST_PIECE}}}")
 _LONG_NUMBER = re.compile(rf"\d{{{_LONGEST_NUMBER}}}(?=\d)")
-_STRETCH = re.compile(r"([a-z])\1{2,}")
+_ELONGATION = re.compile(r"([a-z])\1{2,}")
 _REPEATED_MARK = re.compile(r"([^\w\s*])\1+")
 _POSSESSIVE = re.compile(r"(?<=\w)'s\b", re.IGNORECASE)
 _INVISIBLE = re.compile("[\u00ad\u200b-\u200f\u202a-\u202e\u2060-\u2069\ufe0e\ufe0f\ufeff]")
@@ -48,7 +49,7 @@ class LongTail:
         self._segment = lru_cache(maxsize=2**16)(LinearSegmenter(statistics).words)
         patterns = (f"(?:{ExManager.expressions[kind]})" for kind in _TOKEN_KINDS)
         self._token = re.compile("|".join([r"<3(?!\d)", *patterns, r"\S"]))
-        # Nothing here looks past a space, and most of a tweet's words have been met before.
+        # Words can be cached because no rule looks past a space, and most words recur.
         self._word = lru_cache(maxsize=2**18)(self._normalise_word)
         self._piece = lru_cache(maxsize=2**17)(self._normalise_piece)
 
@@ -83,7 +84,7 @@ class LongTail:
             elif token[0] == "#" and len(token) > 1:
                 tokens += map(self._lemma, self._hashtag_words(token[1:]))
             else:
-                tokens.append(self._lemma(self._unstretch(token.lower())))
+                tokens.append(self._lemma(self._correct_elongation(token.lower())))
         return " ".join(tokens)
 
     def _hashtag_words(self, tag: str) -> Iterator[str]:
@@ -92,19 +93,19 @@ class LongTail:
             return
         known = tag.lower() in self._counts
         for part in [tag] if known else _HASHTAG_PART.findall(tag):
-            part = self._unstretch(part.lower())
+            part = self._correct_elongation(part.lower())
             if part.isdigit() or part in self._counts:
                 yield part
             else:
                 yield from self._segment(part)
 
-    def _unstretch(self, word: str) -> str:
-        """The commonest word that results from making each stretched letter single or double."""
-        parts = _STRETCH.split(word)  # text, stretched letter, text, ...
+    def _correct_elongation(self, word: str) -> str:
+        """The commonest word that results from making each elongated letter single or double."""
+        parts = _ELONGATION.split(word)  # text, elongated letter, text, ...
         if len(parts) == 1 or word in self._counts:
             return word
         choices = [
-            (part, part * 2) if index % 2 and index < 2 * _MOST_STRETCHES else (part,)
+            (part, part * 2) if index % 2 and index < 2 * _MAX_ELONGATIONS else (part,)
             for index, part in enumerate(parts)
         ]
         # On a tie, as between unknown words, max keeps the first: the shortest spelling.
@@ -112,5 +113,5 @@ class LongTail:
 
     def _lemma(self, word: str) -> str:
         lemma = simplemma.lemmatize(word, lang="en").lower() if word.isalpha() else word
-        # simplemma's dictionary holds a few slips, such as "playe" for "playing".
+        # simplemma's dictionary holds a few errors, such as "playe" for "playing".
         return word if word in self._counts and lemma not in self._counts else lemma

@@ -1,4 +1,4 @@
-"""The `robust` profile: `light`, with the disguises undone that slip a word past a filter."""
+"""The `robust` profile: `light`, after undoing the obfuscations that are used to evade filters."""
 
 import re
 import unicodedata
@@ -6,10 +6,10 @@ import unicodedata
 from longtail.text.markup import unescape
 from longtail.text.normalising import light
 
-# Cyrillic and Greek letters that common fonts draw as Latin ones.
-_ALIKE = "аВсԁеһНіјКӏМорԛѕТԝхуАСЕІЈОРЅХУ" + "αιονρυΑΒΕΖΗΙΚΜΝΟΡΤΥΧ"
-_LATIN = str.maketrans(_ALIKE, "aBcdehHijKlMopqsTwxyACEIJOPSXY" + "aiovpuABEZHIKMNOPTYX")
-_ALIKE_WORD = re.compile(f"(?<!\\w)[A-Za-z0-9{_ALIKE}]+(?!\\w)")
+# Homoglyphs: Cyrillic and Greek letters that common fonts draw as Latin ones.
+_HOMOGLYPHS = "аВсԁеһНіјКӏМорԛѕТԝхуАСЕІЈОРЅХУ" + "αιονρυΑΒΕΖΗΙΚΜΝΟΡΤΥΧ"
+_LATIN = str.maketrans(_HOMOGLYPHS, "aBcdehHijKlMopqsTwxyACEIJOPSXY" + "aiovpuABEZHIKMNOPTYX")
+_HOMOGLYPH_WORD = re.compile(f"(?<!\\w)[A-Za-z0-9{_HOMOGLYPHS}]+(?!\\w)")
 _INVISIBLE = re.compile(
     "[\u00ad\u034f\u180e\u200b-\u200f\u202a-\u202e\u2060-\u2069\ufeff]+"
     "|(?<=[A-Za-z])[\ufe00-\ufe0f\U000e0000-\U000e007f]+"  # elsewhere, these are parts of emoji
@@ -35,24 +35,24 @@ _MEANT_AS_DIGITS = re.compile(
 )
 
 
-def _visible(match: re.Match[str]) -> str:
-    """Joiners hold emoji together and shape other scripts, so they go only beside Latin."""
+def _drop_invisible(match: re.Match[str]) -> str:
+    """Drop invisible characters only next to Latin ones, since emoji and other scripts use them."""
     around = match.string[max(match.start() - 1, 0) : match.end() + 1].translate(_LATIN)
     return "" if any(map(str.isascii, around)) else match[0]
 
 
-def _in_latin(text: str) -> str:
-    """Look-alikes as Latin letters, unless the text has other letters of their alphabets."""
-    foreign = re.search(f"(?![{_ALIKE}])[\u0370-\u052f]", text)
+def _replace_homoglyphs(text: str) -> str:
+    """Replace homoglyphs with Latin letters, except in words of real Cyrillic or Greek text."""
+    foreign = re.search(f"(?![{_HOMOGLYPHS}])[\u0370-\u052f]", text)
 
     def word(match: re.Match[str]) -> str:
         mixed = re.search("[A-Za-z]", match[0])
         return match[0].translate(_LATIN) if mixed or not foreign else match[0]
 
-    return _ALIKE_WORD.sub(word, text)
+    return _HOMOGLYPH_WORD.sub(word, text)
 
 
-def _in_letters(match: re.Match[str]) -> str:
+def _decode_leetspeak(match: re.Match[str]) -> str:
     word = match[0]
     if not _LEET_SIGN.search(word) or _MEANT_AS_DIGITS.fullmatch(word):
         return word
@@ -66,8 +66,8 @@ def normalise(text: str) -> str:
         text = text.replace("´", "'")  # typed as an apostrophe, it would become a loose accent
         pieces = (text[start : start + _PIECE] for start in range(0, len(text), _PIECE))
         text = "".join(unicodedata.normalize("NFKC", piece) for piece in pieces)
-        text = _in_latin(_INVISIBLE.sub(_visible, text))
+        text = _replace_homoglyphs(_INVISIBLE.sub(_drop_invisible, text))
     text = light.tidy(text)
     if _LEET_SIGN.search(text):
-        text = _LEET_WORD.sub(_in_letters, text)
+        text = _LEET_WORD.sub(_decode_leetspeak, text)
     return _SPACED.sub(lambda match: match[0].replace(" ", ""), text)
