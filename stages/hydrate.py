@@ -13,14 +13,14 @@ from stages.stage import run
 
 def main(params: Params, out: Path) -> None:
     settings = params.get("hydrate", HydrateSettings)
-    gold, account = load_gold(
+    gold, metrics = load_gold(
         params.get("data", DataSettings),
         out / "data/raw/gold",
         settings.sources(params.get("fetch", FetchSettings)),
         settings.min_coverage,
     )
     gold.save(out / "data/hydrated")
-    write_json(out / "metrics/hydrate.json", account)
+    write_json(out / "metrics/hydrate.json", metrics)
 
 
 if __name__ == "__main__":

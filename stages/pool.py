@@ -19,11 +19,11 @@ def main(params: Params, out: Path) -> None:
     gold = Splits.load(out / "data/splits")
     pool = params.get("pool", PoolSettings).resolved(gold.name)
     assert pool.limit != "auto"
-    # The labelled set and the pool draw on one budget.
+    # The labelled set and the pool share the budget in hydrate.max_posts.
     asked = read_json(out / "metrics/hydrate.json").get("asked", 0)
     hydrate = params.get("hydrate", HydrateSettings)
     sources = hydrate.sources(params.get("fetch", FetchSettings), asked)
-    account = build_pool(
+    metrics = build_pool(
         pool_tweets(pool, out / "data/raw/pool", sources),
         gold,
         out / "data/pool",
@@ -31,12 +31,13 @@ def main(params: Params, out: Path) -> None:
         shard_size=pool.shard_size,
         seed=params.get("seed", Seed),
     )
-    if pool.name != "none" and not account["kept"]:
+    if pool.name != "none" and not metrics["kept"]:
         raise LongtailError(
-            f"the pool has no tweet left of {account['read']:,} ({describe(account['dropped'])}); "
-            "give it others, name archives for its IDs, or set pool.name to none"
+            f"the pool has no tweet left of {metrics['read']:,} ({describe(metrics['dropped'])}); "
+            "add other tweets, name archives for its IDs in hydrate.archives, or set pool.name "
+            "to none"
         )
-    write_json(out / "metrics/pool.json", account)
+    write_json(out / "metrics/pool.json", metrics)
 
 
 if __name__ == "__main__":

@@ -14,9 +14,9 @@ from stages.stage import run
 def main(params: Params, out: Path) -> None:
     whole = Splits.load(out / "data/hydrated")
     settings = params.get("split", SplitSettings)
-    splits, account = draw_split(whole, settings, growing=whole.name not in DATA_SETS)
+    splits, metrics = draw_split(whole, settings, growing=whole.name not in DATA_SETS)
     splits.save(out / "data/splits")
-    write_json(out / "metrics/split.json", account)
+    write_json(out / "metrics/split.json", metrics)
 
 
 if __name__ == "__main__":

@@ -8,11 +8,11 @@ from http.server import BaseHTTPRequestHandler
 from urllib.parse import parse_qs, urlsplit
 
 
-def problem(kind, identity, resource_type="tweet"):
+def problem(kind, tweet_id, resource_type="tweet"):
     return {
         "type": f"https://api.x.com/2/problems/{kind}",
         "resource_type": resource_type,
-        "resource_id": str(identity),
+        "resource_id": str(tweet_id),
     }
 
 
@@ -33,21 +33,21 @@ class FakeX:
         noun = "post" if "post.fields" in query else "tweet"
         fields = query[f"{noun}.fields"][0].split(",")
         data, errors = [], []
-        for identity in ids:
-            if self.flaky[identity]:
-                self.flaky[identity] -= 1
-                errors.append(problem("internal-error", identity, noun))
-            elif identity in self.gone:
-                errors.append(problem(self.gone[identity], identity, noun))
+        for tweet_id in ids:
+            if self.flaky[tweet_id]:
+                self.flaky[tweet_id] -= 1
+                errors.append(problem("internal-error", tweet_id, noun))
+            elif tweet_id in self.gone:
+                errors.append(problem(self.gone[tweet_id], tweet_id, noun))
             else:
-                self.charged[identity] += 1
-                newest = self.edited.get(identity, identity)
-                history = list(map(str, sorted({identity, newest})))
+                self.charged[tweet_id] += 1
+                newest = self.edited.get(tweet_id, tweet_id)
+                history = list(map(str, sorted({tweet_id, newest})))
                 post = {"id": str(newest), "text": f"tweet {newest}", "author_id": "7"}
-                if identity in self.long and f"note_{noun}" in fields:
+                if tweet_id in self.long and f"note_{noun}" in fields:
                     post[f"note_{noun}"] = {"text": f"tweet {newest}, in full"}
                 data.append(post | {f"edit_history_{noun}_ids": history})
-                errors.append(problem("resource-not-found", identity, "user"))
+                errors.append(problem("resource-not-found", tweet_id, "user"))
         return {key: value for key, value in {"data": data, "errors": errors}.items() if value}
 
     def handler(fake):

@@ -8,9 +8,8 @@ import numpy as np
 import pytest
 
 from longtail import LongtailError
-from longtail.corpora.hydration.archives import read_archives
 from longtail.corpora.hydration.hydrate import hydrated
-from longtail.corpora.hydration.id_files import read_ids
+from longtail.corpora.hydration.readers import read_archives, read_ids
 from longtail.corpora.hydration.settings import Sources
 from longtail.corpora.tables.layout import Layout
 from tests.test_tables import workbook
@@ -69,13 +68,13 @@ def test_a_streams_notices_and_its_last_half_line(tmp_path, cache_home, caplog):
     ]
     (tmp_path / "a.jsonl").write_text("\n".join([*map(json.dumps, lines), '{"id_str": "4", "te']))
     with hydrated(np.array([1, 2, 3, 4]), Sources([tmp_path / "a.jsonl"])) as results:
-        statuses = [answer.status.key for answer in results.get([1, 2, 3, 4])]
+        statuses = [lookup.status.key for lookup in results.get([1, 2, 3, 4])]
     assert statuses == ["deleted", "deleted", "found", "never_asked"]
     assert "skipped 1 broken lines, from line 7" in caplog.text
 
 
 def test_the_join_equals_a_dictionarys(tmp_path, cache_home, monkeypatch):
-    monkeypatch.setattr("longtail.corpora.hydration.results.CHUNK", 7)
+    monkeypatch.setattr("longtail.corpora.hydration.answers.CHUNK", 7)
     chance = random.Random(0)
     rows = [(2**63 + chance.randrange(200), f"é\0{number}") for number in range(300)]
     (tmp_path / "a.jsonl").write_text("\n".join(json.dumps({"id": i, "text": t}) for i, t in rows))

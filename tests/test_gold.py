@@ -9,7 +9,7 @@ from longtail import LongtailError
 from longtail.corpora.data_settings import DataSettings
 from longtail.corpora.gold import load_gold
 from longtail.corpora.hydration.hydrate import hydrated
-from longtail.corpora.hydration.id_files import read_ids
+from longtail.corpora.hydration.readers import read_ids
 from longtail.corpora.hydration.settings import Sources
 from longtail.corpora.tables.layout import Layout
 from tests.building import write_params
@@ -56,11 +56,11 @@ def wz(tmp_path):
 
 
 def test_ids_are_joined_to_archives_and_every_loss_is_counted(load, wz):
-    gold, account = load("wz", archives=wz)
+    gold, metrics = load("wz", archives=wz)
     assert pairs(gold) == [("old 1", "racism"), ("old 2", "sexism"), ("old 5", "neither")]
     assert gold.hate_classes == ["racism", "sexism"]
     lost = {"repeated_id": 1, "conflicting_labels": 2, "class_both": 1, "never_asked": 1}
-    assert (account["dropped"], account["ids_with_two_labels"]) == (lost, 1)
+    assert (metrics["dropped"], metrics["ids_with_two_labels"]) == (lost, 1)
     assert load("wz", archives=wz, keep_both=True)[0].hate_classes == ["racism", "sexism", "both"]
 
 
@@ -72,7 +72,7 @@ def test_decay_is_counted_by_class_and_dropped_rows_are_not_bought(load, wz, x):
 
 
 def test_too_little_coverage_stops_with_the_price_and_the_remedies(load, wz):
-    message = r"50.0% of class 'neither'.*60%.*hydrate.archives, buy the 1 .*\$0.01"
+    message = r"50.0% of class 'neither'.*60%.*hydrate.archives, ask .* for the 1 .*\$0.01"
     with pytest.raises(LongtailError, match=message):
         load("wz", archives=wz, min_coverage=0.6)
 
@@ -113,9 +113,9 @@ def test_real_id_sets_have_their_published_counts(
     name, file, rows, two_labels, resolved, load, mirror
 ):
     archives = [mirror / "archives/waseem.jsonl.gz"]
-    _, account = load(name, mirror, archives)
-    assert (sum(account["listed"].values()), account["ids_with_two_labels"]) == (rows, two_labels)
-    assert sum(account["kept"].values()) + sum(account["dropped"].values()) == rows
+    _, metrics = load(name, mirror, archives)
+    assert (sum(metrics["listed"].values()), metrics["ids_with_two_labels"]) == (rows, two_labels)
+    assert sum(metrics["kept"].values()) + sum(metrics["dropped"].values()) == rows
     with hydrated(read_ids([mirror / file], Layout()), Sources(archives)) as results:
         assert results.counts()["found"] == resolved
 
@@ -127,9 +127,9 @@ def test_founta_without_a_token_says_what_it_would_cost(load, mirror):
 
 
 def test_labels_that_differ_in_case_or_spacing_are_one_class(custom):
-    gold, account = custom({"a.csv": "Comment;Class\na;Hate\nb;ｈate. \nc;Hate\nd;Not hate\ne;\n"})
+    gold, metrics = custom({"a.csv": "Comment;Class\na;Hate\nb;ｈate. \nc;Hate\nd;Not hate\ne;\n"})
     assert (gold.classes, gold.hate_classes) == (["Hate", "Not hate"], ["Hate"])
-    assert (counts(gold.training), account["dropped"]) == ([3, 1], {"no_label": 1})
+    assert (counts(gold.training), metrics["dropped"]) == ([3, 1], {"no_label": 1})
 
 
 def test_names_that_do_not_tell_are_asked_about_before_any_money_is_spent(custom, x):
@@ -144,7 +144,7 @@ def test_names_that_do_not_tell_are_asked_about_before_any_money_is_spent(custom
 
 
 def test_a_later_files_label_wins(custom):
-    gold, account = custom(
+    gold, metrics = custom(
         {
             "2024-9.csv": f"id,text,label\n{A},a,hate\n1,b,hate\n2,c,hate\n{B},d,hate\n",
             "2024-10.csv": f"id,text,label\n{A},a edited,none\n1,e,hate\n7,b,none\n",
@@ -153,7 +153,7 @@ def test_a_later_files_label_wins(custom):
     )
     labels = {"c": "hate", "a edited": "none", "e": "hate", "b": "none", "d": "none"}
     assert pairs(gold) == list(labels.items())
-    assert account["dropped"] == {"replaced_by_a_later_file": 3}
+    assert metrics["dropped"] == {"replaced_by_a_later_file": 3}
 
 
 def test_damaged_ids_beside_text_never_merge_tweets(custom):

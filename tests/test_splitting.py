@@ -34,13 +34,13 @@ def split(rows, official=None, growing=False, **changes):
 
 
 def column(splits, name):
-    return [set(side[name].to_pylist()) for side in splits.tables]
+    return [set(part[name].to_pylist()) for part in splits.tables]
 
 
 ROWS = [(f"tweet {number}", int(number < 20)) for number in range(200)]
 
 
-def test_twins():
+def test_near_duplicates():
     same = [
         "RT @a: Don't go, Tom &amp; Jo! http://t.co/x",
         "dont go tom & jo URL",
@@ -52,9 +52,9 @@ def test_twins():
 
 
 def test_the_split_is_stratified_seeded_and_free_of_row_order():
-    splits, account = split(ROWS)
-    assert account["validation"] == {"fine": 18, "hate": 2}
-    assert account["test"] == {"set": {"fine": 36, "hate": 4}}
+    splits, metrics = split(ROWS)
+    assert metrics["validation"] == {"fine": 18, "hate": 2}
+    assert metrics["test"] == {"set": {"fine": 36, "hate": 4}}
 
     def held_out(splits):
         return set(splits.tests["set"]["text"].to_pylist())
@@ -63,21 +63,21 @@ def test_the_split_is_stratified_seeded_and_free_of_row_order():
 
 
 @pytest.mark.parametrize("seed", range(8))
-def test_twins_stay_on_one_side_and_no_row_is_lost(seed):
+def test_near_duplicates_stay_in_one_split_and_no_row_is_lost(seed):
     chance = random.Random(seed)
     spellings = ["tweet {}", "RT @a Tweet {}!", "tweet {} URL"]
     numbers = [chance.randrange(150) for _ in range(300)]
     splits, _ = split([(chance.choice(spellings).format(n), chance.randrange(2)) for n in numbers])
-    ids = [[int(identity) for identity in side["id"].to_pylist()] for side in splits.tables]
-    assert sorted(row for side in ids for row in side) == list(range(300))
-    assert sum(len({numbers[row] for row in side}) for side in ids) == len(set(numbers))
+    ids = [[int(tweet_id) for tweet_id in part["id"].to_pylist()] for part in splits.tables]
+    assert sorted(row for part in ids for row in part) == list(range(300))
+    assert sum(len({numbers[row] for row in part}) for part in ids) == len(set(numbers))
 
 
-def test_an_official_test_stays_whole_and_its_twins_leave_training():
+def test_an_official_test_stays_whole_and_its_near_duplicates_leave_training():
     official = [("@a TWEET 7", 1), ("tweet 7!", 1), ("new", 0)]
-    splits, account = split([*ROWS, (" ", 0), ("Tweet 7.", 0)], official=official)
+    splits, metrics = split([*ROWS, (" ", 0), ("Tweet 7.", 0)], official=official)
     assert splits.tests == {"official": table(official)}
-    assert account["dropped"] == {"empty_text": 1, "twin_of_test": 2}
+    assert metrics["dropped"] == {"empty_text": 1, "twin_of_test": 2}
     assert len(splits.training) + len(splits.validation) == 199
 
 
@@ -90,22 +90,22 @@ def test_new_rows_never_move_old_ones_in_a_growing_set():
     rows = [(f"tweet {number}", number % 2) for number in range(3000)]
     before, after = (column(split(part, growing=True)[0], "text") for part in (rows[:200], rows))
     assert all(old <= new for old, new in zip(before, after, strict=True))
-    assert [len(side) / 3000 for side in after] == pytest.approx([0.7, 0.1, 0.2], abs=0.025)
+    assert [len(part) / 3000 for part in after] == pytest.approx([0.7, 0.1, 0.2], abs=0.025)
 
 
 @pytest.mark.parametrize("growing", [False, True])
-def test_authors_stay_on_one_side_and_so_do_twins(growing):
+def test_authors_stay_in_one_split_and_so_do_near_duplicates(growing):
     rows = [(f"tweet {n % 500}", int(n % 500 < 150), f"author {n % 83}") for n in range(600)]
-    splits, account = split(rows, growing=growing, by_author=True)
-    for sides in (column(splits, "author"), column(splits, "text")):
-        assert sum(map(len, sides)) == len(set.union(*sides))
-    assert sum(map(len, splits.tables)) + account["dropped"]["twin_on_another_side"] == 600
+    splits, metrics = split(rows, growing=growing, by_author=True)
+    for parts in (column(splits, "author"), column(splits, "text")):
+        assert sum(map(len, parts)) == len(set.union(*parts))
+    assert sum(map(len, splits.tables)) + metrics["dropped"]["twin_on_another_side"] == 600
     with pytest.raises(LongtailError, match="no tweet's author is known"):
         split(ROWS, by_author=True)
 
 
 @pytest.mark.parametrize("seed", range(10))
-def test_the_few_authors_of_a_scarce_class_reach_every_side(seed):
+def test_the_few_authors_of_a_scarce_class_reach_every_split(seed):
     rows = [(f"tweet {n}", 0, f"author {n % 300}") for n in range(900)]
     rows += [(f"hate {n}", 1, f"author {n if n < 3 else 3}") for n in range(100)]
     splits, _ = split(rows, by_author=True, seed=seed)
@@ -113,8 +113,8 @@ def test_the_few_authors_of_a_scarce_class_reach_every_side(seed):
 
 
 def test_a_test_set_can_be_drawn_beside_the_official_one():
-    splits, account = split(ROWS, official=[("other", 0)], draw_test=True)
-    assert account["test"] == {"official": {"fine": 1, "hate": 0}, "set": {"fine": 36, "hate": 4}}
+    splits, metrics = split(ROWS, official=[("other", 0)], draw_test=True)
+    assert metrics["test"] == {"official": {"fine": 1, "hate": 0}, "set": {"fine": 36, "hate": 4}}
     assert sum(map(len, splits.tables)) == len(set.union(*column(splits, "text"))) == 201
 
 
@@ -128,9 +128,9 @@ def test_a_class_from_a_handful_of_authors_is_measured():
 def test_a_split_by_date():
     rows = [(f"tweet {n}", n % 2, "", f"2024-0{1 + n // 10}-01") for n in range(40)]
     rows.append(("Tweet 39!", 1, "", "2024-01-01"))
-    splits, account = split(rows, validation_from="2024-03-01", test_from="2024-03-02")
+    splits, metrics = split(rows, validation_from="2024-03-01", test_from="2024-03-02")
     assert column(splits, "date") == [{"2024-01-01", "2024-02-01"}, {"2024-03-01"}, {"2024-04-01"}]
-    assert account["dropped"]["twin_on_another_side"] == 1
+    assert metrics["dropped"]["twin_on_another_side"] == 1
 
 
 @pytest.mark.parametrize(
@@ -162,15 +162,15 @@ def test_an_id_gives_its_tweets_date():
 def pool(tmp_path, tweets, limit=None, seed=0):
     gold = whole([("gold one", 0)], test=[("gold two", 1)])
     pairs = [PoolTweet(str(number), text) for number, text in enumerate(tweets)]
-    account = build_pool(pairs, gold, tmp_path / "pool", limit=limit, shard_size=2, seed=seed)
-    return account, [shard["text"].to_pylist() for shard in read_shards(tmp_path / "pool")]
+    metrics = build_pool(pairs, gold, tmp_path / "pool", limit=limit, shard_size=2, seed=seed)
+    return metrics, [shard["text"].to_pylist() for shard in read_shards(tmp_path / "pool")]
 
 
 def test_the_pool_counts_what_it_drops(tmp_path):
-    account, texts = pool(tmp_path, ["a", "Gold one!", "", "b", "@x A", "gold two", "c"])
+    metrics, texts = pool(tmp_path, ["a", "Gold one!", "", "b", "@x A", "gold two", "c"])
     assert texts == [["a", "b"], ["c"]]
     dropped = {"empty_text": 1, "twin_of_gold": 2, "twin_in_pool": 1, "not_sampled": 0}
-    assert account == {"read": 7, "kept": 3, "dropped": dropped}
+    assert metrics == {"read": 7, "kept": 3, "dropped": dropped}
 
 
 def test_a_limited_pool_is_a_seeded_uniform_sample(tmp_path):

@@ -86,7 +86,7 @@ def test_whatever_the_csv_module_writes_is_read_back(tmp_path_factory, texts, se
     rows = [(str(10**17 + number), text) for number, text in enumerate(texts)]
     buffer = io.StringIO()
     csv.writer(buffer, delimiter=separator).writerows([("id", "text"), *rows])
-    expected = [(identity, text.strip()) for identity, text in rows]
+    expected = [(tweet_id, text.strip()) for tweet_id, text in rows]
     assert read(tmp_path_factory.getbasetemp() / "any.csv", buffer.getvalue()) == expected
 
 
@@ -100,7 +100,7 @@ def test_whatever_the_csv_module_writes_is_read_back(tmp_path_factory, texts, se
         ("a.csv", 'text,label\n"a,hate speech\nb,not hate\n6",not hate', "opened on line 2"),
         ("a.csv", 'text,date\n"a,2024-01-01 10:00\n6",2024-01-02 11:00', "opened on line 2"),
         ("a.csv", 'label,text\nx,a\ny,"b\nx,6"', "opened on line 3"),
-        ("a.json", '{"id": {"0": 1}, "text": {"0": "a"}}', "holds a structure"),
+        ("a.json", '{"id": {"0": 1}, "text": {"0": "a"}}', "holds a list or object"),
         ("a.csv", "tweet,comment\na,b\n", "could be in 'tweet', 'comment'"),
         ("a.csv", "text,text\na,b\n", "two columns are named 'text'"),
         ("a.csv", "text\ncafé".encode("cp1252"), "not utf-8 text.*--encoding"),
@@ -183,7 +183,7 @@ def test_a_zip_is_read_in_natural_order_without_its_notes(tmp_path):
 
 
 def test_a_json_list_is_a_table(tmp_path):
-    content = json.dumps([{"id": identity, "text": text} for identity, text in CLEAN], indent=2)
+    content = json.dumps([{"id": tweet_id, "text": text} for tweet_id, text in CLEAN], indent=2)
     assert read(tmp_path / "a.json", content) == CLEAN
 
 

@@ -10,7 +10,7 @@ import pytest
 
 from longtail import LongtailError
 from longtail.corpora.hydration import api
-from longtail.corpora.hydration.buying import cost
+from longtail.corpora.hydration.budget import cost
 from longtail.corpora.hydration.hydrate import hydrated
 from longtail.corpora.hydration.settings import Sources
 from tests.building import ROOT, assert_one_line_error, command
@@ -22,11 +22,11 @@ def hydrate(ids, max_posts=10_000, **sources):
     """Each ID's text, or else why it has none."""
     ids = np.array(ids, np.uint64)
     with hydrated(ids, Sources(max_posts=max_posts, **sources)) as results:
-        return [answer.text or answer.status.key for answer in results.get(ids)]
+        return [lookup.text or lookup.status.key for lookup in results.get(ids)]
 
 
 def texts(ids):
-    return [f"tweet {identity}" for identity in ids]
+    return [f"tweet {tweet_id}" for tweet_id in ids]
 
 
 def id_file(tmp_path, ids):
@@ -102,7 +102,7 @@ def test_a_rate_limit_is_waited_out(x, monkeypatch):
         ([(403, {})], "may not look"),
         ([(302, {}, {"Location": "/elsewhere"})], "HTTP 302"),
         ([(503, "down")] * 5, "HTTP 503"),
-        ([(429, {}, {"x-rate-limit-reset": 1})] * 8, "rate limit held"),
+        ([(429, {}, {"x-rate-limit-reset": 1})] * 8, "still rate-limited after 8"),
     ],
 )
 def test_a_refusal_stops_the_run_and_loses_nothing(replies, message, x):
@@ -156,7 +156,7 @@ def test_kill_9_loses_only_the_request_in_flight(x, tmp_path):
     assert not (tmp_path / "out.jsonl").exists()
     assert start(tmp_path, "out.jsonl").wait(60) == 0
     assert written(tmp_path / "out.jsonl") == texts(MANY)
-    assert {identity for identity, times in x.charged.items() if times > 1} == set(x.requests[1])
+    assert {tweet_id for tweet_id, times in x.charged.items() if times > 1} == set(x.requests[1])
 
 
 def test_two_runs_at_once_buy_each_tweet_once(x, tmp_path):

@@ -28,7 +28,7 @@ def forget(
     Example: longtail forget --recheck --max-posts 5000
     """
     from longtail.corpora.hydration.forgetting import forget_gone, forget_ids
-    from longtail.corpora.hydration.id_files import read_ids
+    from longtail.corpora.hydration.readers import read_ids
     from longtail.corpora.tables.files import data_files
     from longtail.corpora.tables.layout import Layout
 

@@ -23,8 +23,8 @@ def hydrate(
 ) -> None:
     """Find tweets' text by ID: in your store, then in archives, then at the X API.
 
-    Nothing is bought without X_BEARER_TOKEN and --max-posts, and nothing twice. Run it again to
-    resume.
+    The X API, which charges for each tweet, is used only with X_BEARER_TOKEN and --max-posts.
+    Tweets are stored as they arrive, so running the command again resumes without paying twice.
 
     Example: longtail hydrate ids.csv -o tweets.jsonl --archive old.jsonl.gz --max-posts 1000
     """
@@ -32,7 +32,7 @@ def hydrate(
 
     from longtail.corpora.hydration.answers import Status
     from longtail.corpora.hydration.hydrate import hydrated
-    from longtail.corpora.hydration.id_files import read_ids
+    from longtail.corpora.hydration.readers import read_ids
     from longtail.corpora.hydration.settings import Sources
     from longtail.corpora.tables.files import data_files, refuse_overwriting
     from longtail.corpora.tables.layout import Layout
@@ -53,9 +53,12 @@ def hydrate(
         hydrated(ids, Sources(archives, max_posts, field_names)) as results,
     ):
         if not results.counts()["found"] and output.is_file() and output.stat().st_size:
-            raise LongtailError(f"no tweet was found, so {output} is left as it was; name archives")
+            raise LongtailError(
+                f"no tweet was found, so {output} is left as it was; pass --archive, or allow the "
+                "X API with X_BEARER_TOKEN and --max-posts"
+            )
         encode = json.JSONEncoder(ensure_ascii=False).encode
-        for answer in results.get(ids):
-            if answer.status == Status.FOUND:
-                author = {"author_id": answer.author} if answer.author else {}
-                stream.write(encode({"id": str(answer.id), "text": answer.text, **author}) + "\n")
+        for lookup in results.get(ids):
+            if lookup.status == Status.FOUND:
+                author = {"author_id": lookup.author} if lookup.author else {}
+                stream.write(encode({"id": str(lookup.id), "text": lookup.text, **author}) + "\n")

@@ -5,14 +5,15 @@ from typing import Annotated, Literal
 
 from typer import Argument, Option
 
-FILES = "CSV, TSV, JSON Lines, Parquet, Excel or a line a tweet; a folder or zip; - for stdin."
+FILES = "CSV, TSV, JSON Lines, Parquet, Excel or plain lines; a folder or zip; - for stdin."
 
 ModelFolder = Annotated[Path, Argument(metavar="MODEL", help="A model folder.")]
 Input = Annotated[Path, Argument(metavar="INPUT", help=FILES)]
 
 Device = Annotated[str, Option(help="auto, cpu, cuda or cuda:N.")]
 Precision = Annotated[
-    Literal["auto", "fp32", "bf16", "fp16"], Option(help="auto is the device's fastest.")
+    Literal["auto", "fp32", "bf16", "fp16"],
+    Option(help="auto picks the fastest that the device supports."),
 ]
 KeepColumns = Annotated[
     bool, Option("--keep-columns", help="Copy the input's columns to the output, as text.")

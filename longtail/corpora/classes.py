@@ -1,4 +1,4 @@
-"""From the labels that files use to classes, and which of those are hateful."""
+"""Mapping the labels in files to classes, and deciding which classes are hateful."""
 
 import re
 import unicodedata
@@ -9,7 +9,8 @@ from longtail.runtime.errors import LongtailError, not_allowed
 
 MAX_CLASSES = 100
 
-# Where a set tells hate from mere offence, as Davidson's does, only the first rank is hateful.
+# Names for hate, then names for offence. In a set that has both, such as Davidson's, only the
+# classes in the first group count as hateful.
 _HATEFUL = (
     {"hate", "hateful", "hatespeech", "hs", "racism", "racist", "sexism", "sexist", "misogyny"},
     {"off", "offensive", "offensivelanguage", "abuse", "abusive", "toxic", "insult", "hof"},
@@ -18,13 +19,13 @@ _HARMLESS = {"not", "none", "neither", "normal", "neutral", "clean", "ok", "beni
 
 
 def _key(label: str) -> str:
-    """Labels that differ only in case, spacing, a full stop or a spreadsheet's ".0" are one."""
+    """The label without differences of case, spacing, a full stop or a spreadsheet's ".0"."""
     plain = " ".join(unicodedata.normalize("NFKC", label).split())
     return re.sub(r"(?<=\d)\.0+$|(?<=\w)\.$", "", plain).casefold()
 
 
 def class_of_label(labels: Iterable[str], label_map: Mapping[str, str | None]) -> dict[str, str]:
-    """Each label's class, in its commonest spelling; the empty class for rows to leave out."""
+    """Each label's class, in its commonest spelling. Labels to leave out get the empty string."""
     counts = Counter(labels)
     spelling: dict[str, str] = {}
     for label, _ in sorted(counts.items(), key=lambda item: (-item[1], item[0])):
@@ -49,7 +50,7 @@ def check_classes(classes: Sequence[str], source: str) -> None:
 def hate_classes(
     classes: Sequence[str], chosen: Sequence[str] | None, usual: Collection[str]
 ) -> list[str]:
-    """The `chosen` classes, else the set's `usual` ones, else those whose names tell."""
+    """The `chosen` classes, else the set's `usual` ones, else those with a hateful name."""
     if chosen:
         for name in chosen:
             if _key(name) not in map(_key, classes):
@@ -61,10 +62,10 @@ def hate_classes(
     hateful = set.union(*_HATEFUL)
     known = hateful | _HARMLESS | {no + word for word in hateful for no in ("no", "non", "not")}
     if known.issuperset(words.values()):
-        for rank in _HATEFUL:
-            if found := [name for name in classes if words[name] in rank]:
+        for group in _HATEFUL:
+            if found := [name for name in classes if words[name] in group]:
                 return found
     raise LongtailError(
-        f"the names do not tell which of the classes {', '.join(map(repr, classes))} are hateful; "
-        "list those in data.hate_classes"
+        f"cannot tell from their names which of the classes {', '.join(map(repr, classes))} are "
+        "hateful; list those in data.hate_classes"
     )

@@ -1,4 +1,4 @@
-"""Whose work a model's data is, in sentences for its card."""
+"""Sentences for the model card that credit the authors of its data."""
 
 from longtail.corpora.catalogue import DATA_SETS
 

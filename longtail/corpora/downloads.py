@@ -33,7 +33,7 @@ def public_files() -> dict[str, PublicFile]:
 
 
 def locate(file: PublicFile, mirrors: list[Path]) -> Path:
-    """A local copy whose checksum is right."""
+    """The path of a local copy with the right checksum, which is downloaded if there is none."""
     cached = cache_folder() / "downloads" / file.name
     if cached.is_file() and sha256(cached) == file.sha256:
         return cached
@@ -53,7 +53,7 @@ def locate(file: PublicFile, mirrors: list[Path]) -> Path:
     cached.parent.mkdir(parents=True, exist_ok=True)
     try:
         return Path(pooch.retrieve(file.url, f"sha256:{file.sha256}", cached.name, cached.parent))
-    except OSError as error:  # which every failure of requests is
+    except OSError as error:  # the base class of every exception that requests raises
         raise UnavailableError(
             f"cannot download {file.url} ({type(error).__name__}); save it as {file.name} in a "
             "folder, and name that folder in LONGTAIL_MIRROR or fetch.mirrors"
@@ -61,5 +61,5 @@ def locate(file: PublicFile, mirrors: list[Path]) -> Path:
     except ValueError:
         raise LongtailError(
             f"the download of {file.url} has the wrong checksum (expected SHA-256 {file.sha256}) "
-            f"and was discarded; try again, or put a true copy in a mirror as {file.name}"
+            f"and was discarded; try again, or put a correct copy in a mirror as {file.name}"
         ) from None

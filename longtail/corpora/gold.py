@@ -1,4 +1,4 @@
-"""A data set as labelled rows with text, and an account of the rows that were lost."""
+"""Loading the gold (labelled) data set, and counting the rows that are dropped on the way."""
 
 from collections import Counter
 from collections.abc import Sequence
@@ -8,18 +8,17 @@ from typing import Any
 
 import pyarrow as pa
 
-from longtail.corpora import listings
+from longtail.corpora import labelled_rows
 from longtail.corpora.catalogue import BOTH, DATA_SETS
 from longtail.corpora.classes import check_classes, class_of_label, hate_classes
 from longtail.corpora.data_settings import DataSettings
-from longtail.corpora.decay import with_texts
+from longtail.corpora.decay import hydrate_rows
 from longtail.corpora.hydration.settings import Sources
-from longtail.corpora.listings import Tweet
-from longtail.corpora.repeats import one_row_per_tweet
+from longtail.corpora.labelled_rows import Tweet, one_row_per_tweet
 from longtail.corpora.splits import Splits
 from longtail.runtime.errors import LongtailError
 
-_TRAINING = ""  # the part that is no test set
+_TRAINING = ""  # the key of the rows outside any test set; a test set's key is its name
 
 
 def load_gold(
@@ -27,9 +26,10 @@ def load_gold(
 ) -> tuple[Splits, dict[str, Any]]:
     """The set before splitting: every row outside its official tests is in `training`.
 
-    All that can be checked without the tweets' text is checked before any money is spent.
+    Also returns the counts of rows listed, kept and dropped. Every check that needs no text runs
+    before hydration, which may cost money.
     """
-    listed = _listed(settings, raw)
+    listed = _read_parts(settings, raw)
     data_set = DATA_SETS.get(settings.name)
     labels = (t.label for files in listed.values() for file in files for t in file)
     class_of = class_of_label(labels, settings.label_map)
@@ -62,7 +62,7 @@ def load_gold(
     usual = [class_of.get(name, name) for name in data_set.hate_classes] if data_set else []
     hateful = hate_classes(classes, settings.hate_classes, present.intersection(usual))
 
-    found, hydration = with_texts(parts, sources, min_coverage, dropped)
+    found, hydration = hydrate_rows(parts, sources, min_coverage, dropped)
     tables = {part: _table(tweets, classes) for part, tweets in found.items()}
     if any(not len(table) for table in tables.values()):
         raise LongtailError(f"{settings.test_path} has no labelled tweet; check data.test_path")
@@ -79,16 +79,18 @@ def load_gold(
     }
 
 
-def _listed(settings: DataSettings, raw: Path) -> dict[str, list[list[Tweet]]]:
-    """Each part's files' rows."""
-    own, layout = settings.own_paths(), settings.layout()
+def _read_parts(settings: DataSettings, raw: Path) -> dict[str, list[list[Tweet]]]:
+    """For training and for each test set, the rows of each of its files."""
+    user_paths, layout = settings.own_paths(), settings.layout()
     if data_set := DATA_SETS.get(settings.name):
-        parts = {_TRAINING: [listings.catalogue_training(data_set, raw)]}
-        parts |= {name: [listings.catalogue_test(t, raw)] for name, t in data_set.tests.items()}
+        parts = {_TRAINING: [labelled_rows.read_catalogue_training(data_set, raw)]}
+        parts |= {
+            name: [labelled_rows.read_catalogue_test(t, raw)] for name, t in data_set.tests.items()
+        }
     else:
-        parts = {_TRAINING: listings.own_files(own["training"], layout)}
-    if own["test"]:
-        parts[settings.name] = listings.own_files(own["test"], layout)
+        parts = {_TRAINING: labelled_rows.read_user_files(user_paths["training"], layout)}
+    if user_paths["test"]:
+        parts[settings.name] = labelled_rows.read_user_files(user_paths["test"], layout)
     return parts
 
 

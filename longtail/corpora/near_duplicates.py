@@ -1,4 +1,4 @@
-"""Twins: tweets that differ only in markup, case, spacing or punctuation."""
+"""Near-duplicates: tweets that differ only in markup, case, spacing or punctuation."""
 
 import hashlib
 import re
@@ -10,7 +10,7 @@ from longtail.text.markup import words_only
 _LINK_PLACEHOLDER = re.compile(r"u(?<!\w.)rl\b")
 
 
-class _Kept(dict[int, int | None]):
+class _PunctuationTable(dict[int, int | None]):
     """A table for `str.translate` that drops spaces and punctuation, filled in as it is used."""
 
     def __missing__(self, code: int) -> int | None:
@@ -24,15 +24,15 @@ class _Kept(dict[int, int | None]):
         return self[code]
 
 
-_KEPT = _Kept()
+_DROP_PUNCTUATION = _PunctuationTable()
 
 
 def near_duplicate_key(text: str) -> bytes:
-    """Twelve bytes that twins share. Among a billion tweets, no two others are likely to."""
+    """A 96-bit hash that near-duplicates share. Collisions are unlikely among a billion tweets."""
     folded = _LINK_PLACEHOLDER.sub("", words_only(text).casefold())
-    return hashlib.blake2b(folded.translate(_KEPT).encode(), digest_size=12).digest()
+    return hashlib.blake2b(folded.translate(_DROP_PUNCTUATION).encode(), digest_size=12).digest()
 
 
 def seeded_rank(key: bytes, seed: int) -> bytes:
-    """A place in a random order that depends only on the tweet and the seed."""
+    """A sort key that shuffles tweets. It depends only on the tweet's `key` and the seed."""
     return hashlib.blake2b(key, digest_size=12, key=str(seed).encode()).digest()

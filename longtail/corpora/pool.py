@@ -1,4 +1,4 @@
-"""Turning a stream of unlabelled tweets into shards, free of twins."""
+"""Turning a stream of unlabelled tweets into shards, without near-duplicates."""
 
 import sqlite3
 from collections import Counter
@@ -47,13 +47,13 @@ def build_pool(
     dropped = Counter(empty_text=0, twin_of_gold=0, twin_in_pool=0)
     sizes: list[int] = []
     with _scratch_database() as database, atomic_folder(target) as folder:
-        keyed = _distinct(tweets, labelled, database, dropped)
+        keyed = _deduplicate(tweets, labelled, database, dropped)
         if limit is None:
             rows = (tweet[:3] for _, tweet in keyed)
         else:
             ranked = ((seeded_rank(key, seed), *tweet[:3]) for key, tweet in keyed)
             database.executemany("INSERT INTO ranked VALUES (?, ?, ?, ?)", ranked)
-            query = "SELECT id, text, average FROM ranked ORDER BY place LIMIT ?"
+            query = "SELECT id, text, average FROM ranked ORDER BY rank LIMIT ?"
             rows = (row for row in database.execute(query, [limit]))
         while chunk := list(islice(rows, shard_size)):
             ids, texts, averages = zip(*chunk, strict=True)
@@ -71,25 +71,29 @@ def build_pool(
 
 @contextmanager
 def _scratch_database() -> Iterator[sqlite3.Connection]:
-    """What grows with the pool lies here: in a nameless file, which not even a kill leaves."""
+    """A database on disk, for everything that grows with the pool.
+
+    SQLite unlinks the file as soon as it is open, so even a killed process leaves nothing behind.
+    """
     database = sqlite3.connect("")
     try:
         database.executescript(f"""
             PRAGMA journal_mode = OFF;
             PRAGMA cache_size = -{_CACHE_KIB};
-            CREATE TABLE seen (twins BLOB PRIMARY KEY) WITHOUT ROWID;
-            CREATE TABLE ranked (place BLOB, id TEXT, text TEXT, average REAL);
+            CREATE TABLE seen (hash BLOB PRIMARY KEY) WITHOUT ROWID;
+            CREATE TABLE ranked (rank BLOB, id TEXT, text TEXT, average REAL);
         """)
         yield database
     except sqlite3.OperationalError as error:
         raise LongtailError(
-            f"cannot keep track of the pool's twins ({error}); set TMPDIR to a folder with room"
+            f"cannot write the temporary file that finds the pool's near-duplicates ({error}); "
+            "set TMPDIR to a folder with more free space"
         ) from None
     finally:
         database.close()
 
 
-def _distinct(
+def _deduplicate(
     tweets: Iterable[PoolTweet],
     labelled: set[bytes],
     database: sqlite3.Connection,

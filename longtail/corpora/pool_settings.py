@@ -29,7 +29,7 @@ class PoolSettings(LayoutSettings):
         return self
 
     def resolved(self, data_name: str) -> Self:
-        """The same settings with `auto` worked out."""
+        """The same settings with each `auto` replaced by the value that it stands for."""
         name = self.name
         if name == "auto":
             name = "custom" if self.path else "sample" if data_name == "sample" else "public"

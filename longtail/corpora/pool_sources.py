@@ -6,10 +6,9 @@ from dataclasses import replace
 from itertools import islice
 from pathlib import Path
 
-from longtail.corpora.hydration.answers import Status
+from longtail.corpora.hydration.answers import CHUNK, Results, Status
 from longtail.corpora.hydration.hydrate import hydrated
-from longtail.corpora.hydration.id_files import read_ids
-from longtail.corpora.hydration.results import CHUNK, Results
+from longtail.corpora.hydration.readers import read_ids
 from longtail.corpora.hydration.settings import Sources
 from longtail.corpora.pool import PoolTweet
 from longtail.corpora.pool_settings import PoolSettings
@@ -19,34 +18,36 @@ from longtail.corpora.tables.layout import Layout
 from longtail.corpora.tables.reader import Row, read_rows
 from longtail.runtime.errors import LongtailError
 
-_WANTED = ("id", "average")
+_OPTIONAL_ROLES = ("id", "average")
 
 
 def pool_tweets(settings: PoolSettings, raw: Path, sources: Sources) -> Iterator[PoolTweet]:
-    """A row without an ID gets its number. `settings` are resolved."""
-    own, layout = data_files(settings.own_paths()), settings.layout()
+    """The pool's tweets, for resolved `settings`. A row without an ID gets its row number."""
+    user_files, layout = data_files(settings.own_paths()), settings.layout()
     if settings.name == "solid":
         # The releases come with levels B and C, whose tweets are among level A's.
-        own = [file for file in own if "task_a" in file.name.lower()] or own
-    bare = [file for file in own if _holds_ids_only(file, layout)]
-    if isinstance(settings.limit, int):  # tweets past the limit would be bought to be dropped
+        user_files = [file for file in user_files if "task_a" in file.name.lower()] or user_files
+    id_files = [file for file in user_files if _holds_ids_only(file, layout)]
+    if isinstance(settings.limit, int):  # so as not to pay for tweets that would be dropped
         sources = replace(sources, max_posts=min(sources.max_posts, settings.limit))
     number = 0
     with ExitStack() as stack:
-        if bare:
-            results = stack.enter_context(hydrated(read_ids(bare, layout, "either"), sources))
-        files = [(file, layout) for file in own] + [
+        if id_files:
+            results = stack.enter_context(hydrated(read_ids(id_files, layout, "either"), sources))
+        files = [(file, layout) for file in user_files] + [
             (raw / name, Layout(file_format="lines" if name.endswith(".txt") else "csv"))
             for name in settings.catalogue_files()
         ]
         for file, layout in files:
-            if any(file is other for other in bare):
-                yield from _hydrated_rows(file, read_rows(file, layout, "either", _WANTED), results)
+            if any(file is other for other in id_files):
+                yield from _hydrated_rows(
+                    file, read_rows(file, layout, "either", _OPTIONAL_ROLES), results
+                )
                 continue
-            for row in read_rows(file, layout, "text", _WANTED):
+            for row in read_rows(file, layout, "text", _OPTIONAL_ROLES):
                 number += 1
-                identity = row.values.get("id", str(number))
-                yield PoolTweet(identity, row.values["text"], _average(file, row))
+                tweet_id = row.values.get("id", str(number))
+                yield PoolTweet(tweet_id, row.values["text"], _average(file, row))
 
 
 def _holds_ids_only(file: File, layout: Layout) -> bool:

@@ -1,4 +1,4 @@
-"""The twin keys of the tweets that a model met in training, which its folder keeps."""
+"""The near-duplicate keys of the tweets that a model saw in training, as stored in its folder."""
 
 from collections.abc import Iterable, Iterator
 from pathlib import Path
@@ -14,7 +14,7 @@ def save_hashes(path: Path, texts: Iterable[str]) -> None:
 
 
 def read_hashes(path: Path) -> Iterator[bytes]:
-    """Nothing, if the model has no such file."""
+    """The keys in the file. A model that lacks the file has none."""
     if path.exists():
         with path.open(encoding="ascii") as stream:
             yield from map(bytes.fromhex, stream)

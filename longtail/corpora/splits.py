@@ -28,7 +28,7 @@ class Splits:
         return [self.training, self.validation, *self.tests.values()]
 
     def with_tables(self, tables: list[pa.Table]) -> Self:
-        """The same set, with `tables` in the place of its own."""
+        """The same set, with its tables replaced by `tables`."""
         training, validation, *tests = tables
         named = dict(zip(self.tests, tests, strict=True))
         return type(self)(self.name, self.classes, self.hate_classes, training, validation, named)

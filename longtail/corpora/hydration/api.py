@@ -1,9 +1,9 @@
-"""The X API v2's lookup of posts by ID."""
+"""A client for the X API v2's lookup of posts by ID."""
 
 import os
 import re
 import time
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from typing import Any
 
 import requests
@@ -11,10 +11,10 @@ from requests.adapters import HTTPAdapter
 from urllib3.exceptions import MaxRetryError
 from urllib3.util import Retry
 
-from longtail.corpora.hydration.answers import Answer
-from longtail.corpora.hydration.replies import answers_in, problem_kind
+from longtail.corpora.hydration.answers import Lookup, Status
 from longtail.corpora.hydration.settings import FieldNames
-from longtail.corpora.tables.posts import objects
+from longtail.corpora.tables.columns import as_text
+from longtail.corpora.tables.json_formats import objects, own_text
 from longtail.runtime.console import log
 from longtail.runtime.errors import LongtailError
 
@@ -22,18 +22,25 @@ BATCH = 100  # the most IDs that one request may hold
 PRICE = 0.005  # US dollars for each post returned
 TIMEOUT = 30.0  # seconds of silence
 BACK_OFF = 1.0  # seconds; doubles with each retry
-_WINDOW = 15 * 60  # the rate limit's period, in seconds
-_MOST_WAITS = 8
+_RATE_LIMIT_PERIOD = 15 * 60  # seconds
+_MAX_WAITS = 8
 _FIELDS = {
     "tweet": {"tweet.fields": "note_tweet,edit_history_tweet_ids,author_id"},
     "post": {"post.fields": "note_post,edit_history_post_ids,author_id"},
 }
-_REFUSALS = {
+_CAUSE_BY_STATUS = {
     400: "it rejects the request; try the other field names (--field-names, hydrate.field_names)",
     401: "it rejects the token; check X_BEARER_TOKEN",
     402: "the account's credits are spent; add some",
     403: "this token may not look posts up; check the app's access",
     429: "the account's usage cap is reached; wait for the next period, or raise the cap",
+}
+
+# Any other type of error, such as internal-error, does not mean that the post is gone.
+_GONE = {
+    "resource-not-found": Status.DELETED,
+    "not-authorized-for-resource": Status.PROTECTED,
+    "resource-unavailable": Status.UNAVAILABLE,
 }
 
 
@@ -43,7 +50,8 @@ class ReplyLostError(Exception):
 
 def stopped(cause: str) -> LongtailError:
     return LongtailError(
-        f"stopped asking the X API: {cause}. What was bought is stored, and the next run resumes"
+        f"stopped asking the X API: {cause}. The tweets fetched so far are stored, and the next "
+        "run resumes from there"
     )
 
 
@@ -56,11 +64,14 @@ class XApi:
         self._token = os.environ["X_BEARER_TOKEN"].strip().removeprefix("Bearer ")
         # requests would quote a malformed header, token and all, in its error.
         if not re.fullmatch(r"[!-~]+", self._token):
-            raise LongtailError("X_BEARER_TOKEN holds spaces or odd characters; copy it again")
+            raise LongtailError(
+                "X_BEARER_TOKEN contains spaces or invalid characters; copy it again"
+            )
         base = os.environ.get("X_API_URL") or "https://api.x.com"
         self._url = base.rstrip("/").removesuffix("/2") + "/2/tweets"
         self._fields = _FIELDS[field_names]
-        # Only what cannot have been charged for is retried here: failed connections and 5xx.
+        # urllib3 retries only what X cannot have charged for: failed connections and 5xx replies.
+        # A lost reply may have been charged for, so the caller retries it within its budget.
         retry = Retry(
             total=4,
             read=False,
@@ -71,7 +82,7 @@ class XApi:
             raise_on_status=False,
         )
         self._session = requests.Session()
-        self._session.auth = self._authorise  # as a header it would give way to ~/.netrc
+        self._session.auth = self._authorise  # ~/.netrc would override a plain header
         for scheme in ("https://", "http://"):
             self._session.mount(scheme, HTTPAdapter(max_retries=retry))
 
@@ -79,25 +90,29 @@ class XApi:
         request.headers["Authorization"] = f"Bearer {self._token}"
         return request
 
-    def look_up(self, ids: Sequence[int]) -> list[Answer]:
-        """Answers for up to BATCH IDs."""
-        for _ in range(_MOST_WAITS):
+    def look_up(self, ids: Sequence[int]) -> list[Lookup]:
+        """Look up at most BATCH IDs, waiting for the rate limit if necessary.
+
+        urllib3 cannot do the waiting: X gives the time in x-rate-limit-reset, not in Retry-After,
+        and only a 429's body tells the rate limit from the usage cap, which must stop the run.
+        """
+        for _ in range(_MAX_WAITS):
             response = self._get(ids)
             reply = _json_object(response)
             if response.status_code == 200:
                 if reply is None:
                     raise ReplyLostError
-                return answers_in(reply, set(ids))
+                return parse_reply(reply, set(ids))
             problems = [reply, *objects(reply.get("errors"))] if reply else []
-            if response.status_code != 429 or "usage-capped" in map(problem_kind, problems):
-                cause = _REFUSALS.get(response.status_code, "it is failing; try again later")
+            if response.status_code != 429 or "usage-capped" in map(error_type, problems):
+                cause = _CAUSE_BY_STATUS.get(response.status_code, "it is failing; try again later")
                 raise stopped(f"HTTP {response.status_code}, {cause}")
             reset = response.headers.get("x-rate-limit-reset", "")
             wait = int(reset) - time.time() if reset.isdecimal() else 60 * BACK_OFF
-            wait = min(max(wait, 0), _WINDOW) + BACK_OFF  # the two clocks may differ
+            wait = min(max(wait, 0), _RATE_LIMIT_PERIOD) + BACK_OFF  # the two clocks may differ
             log.info("the X API's rate limit is reached; waiting %.0f s", wait)
             time.sleep(wait)
-        raise stopped(f"its rate limit held through {_MOST_WAITS} waits; try again later")
+        raise stopped(f"it is still rate-limited after {_MAX_WAITS} waits; try again later")
 
     def _get(self, ids: Sequence[int]) -> requests.Response:
         query = {"ids": ",".join(map(str, ids)), **self._fields}
@@ -120,3 +135,34 @@ def _json_object(response: requests.Response) -> dict[str, Any] | None:
     except ValueError:
         return None
     return content if isinstance(content, dict) else None
+
+
+def error_type(problem: dict[str, Any]) -> str:
+    """The last part of an error's `type` URL. The host before it varies."""
+    return str(problem.get("type", "")).rpartition("/")[2]
+
+
+def parse_reply(reply: dict[str, Any], asked: Collection[int]) -> list[Lookup]:
+    """The lookups in a reply, in either spelling of its fields.
+
+    An edited post is returned under each of its IDs, so that no other version is paid for.
+    An ID with a transient error gets the status NEVER_ASKED.
+    """
+    lookups = {}
+    for problem in objects(reply.get("errors")):
+        about_a_post = problem.get("resource_type", "tweet") in ("tweet", "post")
+        tweet_id = str(problem.get("resource_id") or problem.get("value"))
+        if about_a_post and tweet_id.isdecimal() and int(tweet_id) in asked:
+            status = _GONE.get(error_type(problem), Status.NEVER_ASKED)
+            lookups[int(tweet_id)] = Lookup(int(tweet_id), status)
+    by_own_id = {}  # these override what another version's edit history says of the ID
+    for post in objects(reply.get("data")):
+        if (tweet_id := str(post.get("id"))).isdecimal():
+            history = post.get("edit_history_tweet_ids") or post.get("edit_history_post_ids") or ()
+            ids = [
+                int(version) for version in map(str, (tweet_id, *history)) if version.isdecimal()
+            ]
+            text, author = as_text(own_text(post)), as_text(post.get("author_id"))
+            lookups |= {i: Lookup(i, Status.FOUND, text, author, max(ids)) for i in ids}
+            by_own_id[ids[0]] = lookups[ids[0]]
+    return list((lookups | by_own_id).values())

@@ -1,9 +1,9 @@
-"""Making the store follow deletions."""
+"""Removing tweets from the store, on request or because they were deleted from X."""
 
 from collections.abc import Sequence
 
-from longtail.corpora.hydration.answers import Answer, Status
-from longtail.corpora.hydration.buying import Buyer
+from longtail.corpora.hydration.answers import Lookup, Status
+from longtail.corpora.hydration.budget import BudgetedClient
 from longtail.corpora.hydration.settings import FieldNames
 from longtail.corpora.hydration.store import open_store
 
@@ -11,22 +11,22 @@ from longtail.corpora.hydration.store import open_store
 def forget_ids(ids: Sequence[int]) -> int:
     distinct = set(ids)
     with open_store() as store:
-        store.withdraw(Answer(identity, Status.FORGOTTEN) for identity in distinct)
+        store.withdraw(Lookup(tweet_id, Status.FORGOTTEN) for tweet_id in distinct)
     return len(distinct)
 
 
 def forget_gone(ids: Sequence[int] | None, max_posts: int, field_names: FieldNames) -> int:
     """Ask again for `ids`, or for every stored tweet, and withdraw those that are gone.
 
-    Those unchecked for longest come first, so that runs on a small budget take turns through all.
+    The least recently checked come first, so that runs with a small budget cover them all in turn.
     """
     with open_store() as store:
         order = store.held()
         if ids is not None:
             chosen = set(ids)
-            known = {answer.id for answer, withdrawn in store.look_up(ids) if withdrawn}
+            known = {lookup.id for lookup, withdrawn in store.look_up(ids) if withdrawn}
             order = [*sorted(chosen - known - set(order)), *(i for i in order if i in chosen)]
-        buyer = Buyer(store, max_posts, field_names)
-        if not order or not buyer.may_ask(len(order)):
+        client = BudgetedClient(store, max_posts, field_names)
+        if not order or not client.may_ask(len(order)):
             return 0
-        return sum(answer.status != Status.FOUND for answer in buyer.recheck(order, len(order)))
+        return sum(lookup.status != Status.FOUND for lookup in client.recheck(order, len(order)))

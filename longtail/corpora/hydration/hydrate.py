@@ -6,10 +6,9 @@ from contextlib import contextmanager
 
 import numpy as np
 
-from longtail.corpora.hydration.answers import Answer, Status
-from longtail.corpora.hydration.archives import read_archives
-from longtail.corpora.hydration.buying import Buyer
-from longtail.corpora.hydration.results import CHUNK, Results
+from longtail.corpora.hydration.answers import CHUNK, Lookup, Results, Status
+from longtail.corpora.hydration.budget import BudgetedClient
+from longtail.corpora.hydration.readers import read_archives
 from longtail.corpora.hydration.settings import Sources
 from longtail.corpora.hydration.store import open_store
 from longtail.runtime.console import log, progress
@@ -18,12 +17,12 @@ from longtail.runtime.locations import cache_folder
 
 @contextmanager
 def hydrated(ids: np.ndarray, sources: Sources) -> Iterator[Results]:
-    """The answers for `ids`, which can be read until the block ends."""
+    """The results for `ids`, which can be read until the block ends."""
     with open_store() as store, tempfile.TemporaryFile(dir=cache_folder()) as spill:
         results = Results(ids, spill)
         for start in range(0, len(results.ids), CHUNK):
             known = list(store.look_up(results.ids[start : start + CHUNK].tolist()))
-            results.explain(answer for answer, _ in known if answer.status != Status.FOUND)
+            results.explain(lookup for lookup, _ in known if lookup.status != Status.FOUND)
             settled = (a for a, withdrawn in known if withdrawn or a.status == Status.FOUND)
             results.add(settled, final=True)
         if not results.settled:
@@ -32,12 +31,12 @@ def hydrated(ids: np.ndarray, sources: Sources) -> Iterator[Results]:
         missing = results.ids[results.statuses == Status.NEVER_ASKED]
         if len(missing):
             log.info("%s of %s IDs are missing.", f"{len(missing):,}", f"{len(results.ids):,}")
-            buyer = Buyer(store, sources.max_posts, sources.field_names)
-            if buyer.may_ask(len(missing)):
-                # Files come sorted by class or date; a budget that runs out should favour none.
+            client = BudgetedClient(store, sources.max_posts, sources.field_names)
+            if client.may_ask(len(missing)):
+                # Files are often sorted by class or date, which would bias a partial download.
                 shuffled = np.random.default_rng(0).permutation(missing)
-                results.add(buyer.buy(map(int, shuffled), len(missing)), final=True)
-                results.asked = buyer.asked
+                results.add(client.buy(map(int, shuffled), len(missing)), final=True)
+                results.asked = client.asked
         log.info("%s", describe(results.counts()))
         yield results
 
@@ -47,8 +46,8 @@ def describe(counts: dict[str, int]) -> str:
     return ", ".join(f"{count:,} {key.replace('_', ' ')}" for key, count in shown.items())
 
 
-def _with_progress(answers: Iterator[Answer]) -> Iterator[Answer]:
+def _with_progress(lookups: Iterator[Lookup]) -> Iterator[Lookup]:
     with progress("reading archives", "tweets") as bar:
-        for answer in answers:
+        for lookup in lookups:
             bar.update()
-            yield answer
+            yield lookup

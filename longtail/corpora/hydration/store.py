@@ -1,4 +1,4 @@
-"""The tweet store: every answer of the X API, in SQLite, shared by all of a user's experiments."""
+"""The tweet store: an SQLite cache of the X API's results, shared by all of a user's projects."""
 
 import json
 import sqlite3
@@ -9,7 +9,7 @@ from pathlib import Path
 
 from filelock import FileLock
 
-from longtail.corpora.hydration.answers import Answer, Status
+from longtail.corpora.hydration.answers import Lookup, Status
 from longtail.runtime.errors import LongtailError
 from longtail.runtime.locations import cache_folder
 
@@ -40,31 +40,31 @@ def withdrawals_marker() -> Path:
 class Store:
     def __init__(self, connection: sqlite3.Connection, path: Path) -> None:
         self._connection = connection
-        # Held from choosing a request's IDs to saving its answers, so that of two runs only one
-        # buys each. The system releases it when a process dies.
-        self.buying = FileLock(path.with_suffix(".lock"))
+        # Held from choosing a request's IDs until its results are saved, so that simultaneous runs
+        # never both pay for an ID. The operating system releases it if the process dies.
+        self.request_lock = FileLock(path.with_suffix(".lock"))
 
-    def look_up(self, ids: Sequence[int]) -> Iterator[tuple[Answer, bool]]:
+    def look_up(self, ids: Sequence[int]) -> Iterator[tuple[Lookup, bool]]:
         """What is known of each ID, if anything, and whether the tweet is withdrawn."""
         rows = self._connection.execute(
             "SELECT id, status, text, author, withdrawn FROM tweets "
             "WHERE id IN (SELECT value FROM json_each(?))",
             [json.dumps(list(map(str, ids)))],
         ).fetchall()
-        for identity, status, text, author, withdrawn in rows:
-            yield Answer(int(identity), Status[status.upper()], text, author), bool(withdrawn)
+        for tweet_id, status, text, author, withdrawn in rows:
+            yield Lookup(int(tweet_id), Status[status.upper()], text, author), bool(withdrawn)
 
     def held(self) -> list[int]:
-        """The IDs that have text, from the longest unchecked."""
+        """The IDs that have text, least recently checked first."""
         query = "SELECT id FROM tweets WHERE status = 'found' ORDER BY checked, id"
-        return [int(identity) for (identity,) in self._connection.execute(query)]
+        return [int(tweet_id) for (tweet_id,) in self._connection.execute(query)]
 
-    def remember(self, answers: Iterable[Answer]) -> None:
+    def remember(self, answers: Iterable[Lookup]) -> None:
         self._write(answers, withdrawn=False)
 
-    def withdraw(self, answers: Iterable[Answer]) -> None:
+    def withdraw(self, answers: Iterable[Lookup]) -> None:
         """Erase the tweets' text and authors, in every version, and keep them from coming back."""
-        reasons = {answer.id: answer.status for answer in answers}
+        reasons = {lookup.id: lookup.status for lookup in answers}
         if not reasons:
             return
         versions = self._connection.execute(
@@ -73,11 +73,11 @@ class Store:
             [json.dumps(list(map(str, reasons)))],
         )
         reasons |= {int(other): reasons[int(given)] for other, given in versions}
-        if count := self._write((Answer(*item) for item in reasons.items()), withdrawn=True):
+        if count := self._write((Lookup(*item) for item in reasons.items()), withdrawn=True):
             with withdrawals_marker().open("a", encoding="utf-8") as marker:
                 marker.write(f"{count}\n")
 
-    def _write(self, answers: Iterable[Answer], withdrawn: bool) -> int:
+    def _write(self, answers: Iterable[Lookup], withdrawn: bool) -> int:
         now = time.time()
         with self._connection:
             return self._connection.executemany(
@@ -112,5 +112,5 @@ def open_store() -> Iterator[Store]:
     except sqlite3.Error as error:
         raise LongtailError(
             f"the tweet store {path} cannot be used ({error}); free some disk space or restore "
-            "it from a backup, since without it every tweet would be bought again"
+            "it from a backup, since without it every tweet would be paid for again"
         ) from None

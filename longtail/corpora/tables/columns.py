@@ -1,15 +1,17 @@
-"""Telling which column plays which role, and reading its cells as text."""
+"""Finding which column has which role (text, ID, label and so on), and reading cells as text."""
 
 import json
 import re
 from collections.abc import Iterable, Mapping, Sequence
-from typing import Any
+from typing import Any, Literal
 
+from longtail.corpora.tables.ids import id_digits, looks_like_tweet_id
 from longtail.runtime.errors import LongtailError
 from longtail.text.markup import without_surrogates
 
-# For each role, names from the most telling to the least. Two of one rank are a doubt.
-_USUAL = {
+# For each role, groups of usual column names, from the most specific to the least. A table with
+# two names from one group is ambiguous.
+_USUAL_NAMES = {
     "text": (
         ("fulltext",),
         ("text", "tweet", "comment", "tweettext", "commenttext"),
@@ -22,6 +24,9 @@ _USUAL = {
     "average": (("average",),),  # SOLID's confidence that a tweet is offensive
 }
 
+# What each row must have: its text, its tweet ID, or either of them.
+Need = Literal["text", "id", "either"]
+
 
 def _key(name: str) -> str:
     return re.sub(r"[\s_-]+", "", name).casefold()
@@ -31,8 +36,8 @@ def matching(names: Sequence[str], role: str, given: Mapping[str, str]) -> list[
     """The columns that could play `role`; `given` maps roles to the names that the user chose."""
     if role in given and given[role] in names:
         return [name for name in names if name == given[role]]
-    for rank in [(_key(given[role]),)] if role in given else _USUAL[role]:
-        if found := [name for name in names if _key(name) in rank]:
+    for group in [(_key(given[role]),)] if role in given else _USUAL_NAMES[role]:
+        if found := [name for name in names if _key(name) in group]:
             return found
     return []
 
@@ -90,3 +95,46 @@ def as_text(value: Any) -> str:
 def is_prose(cells: Sequence[str]) -> bool:
     """Whether most cells read like tweets rather than labels."""
     return sum(len(cell.split()) > 2 for cell in cells) >= len(cells) / 2
+
+
+def choose_roles(
+    names: Sequence[str],
+    need: Need,
+    wanted: Sequence[str],
+    given: Mapping[str, str],
+    top: Sequence[Mapping[str, Any]],
+) -> dict[str, str]:
+    """Each role's column. Hydrating IDs may cost money, so a doubtful ID column is an error."""
+
+    def cells(name: str) -> list[str]:
+        return [text for row in top if (text := as_text(row.get(name)).strip())]
+
+    def holds_tweet_ids(name: str) -> bool:
+        return bool(cells(name)) and all(map(looks_like_tweet_id, cells(name)))
+
+    if need == "text":
+        return assign(names, ["text"], wanted, given)
+    texts, ids = (matching(names, role, given) for role in ("text", "id"))
+    optional = [role for role in wanted if role != "id"]
+    if len(texts) == 1 and not given.keys() & {"text", "id"}:
+        # A column called "tweet" may hold the tweets' IDs.
+        short_ids = need == "id" and not ids and all(map(id_digits, cells(texts[0])))
+        if short_ids or holds_tweet_ids(texts[0]):
+            others = [name for name in names if name != texts[0]]
+            return assign(others, [], optional, given) | {"id": texts[0]}
+
+    named = {name for role in ("label", "author", "date") for name in matching(names, role, given)}
+    unknown = [] if "id" in given else [name for name in names if name not in named and cells(name)]
+    if need == "either":
+        # Prose under an unusual name may be the text.
+        has_text = texts or "text" in given or any(is_prose(cells(n)) for n in unknown)
+        if has_text or not ids:
+            return assign(names, ["text"], wanted, given)
+    roles = assign(names, ["id"], optional, given)
+    likelier = [name for name in unknown if holds_tweet_ids(name)]
+    if likelier and not any(map(looks_like_tweet_id, cells(roles["id"]))):
+        raise LongtailError(
+            f"{roles['id']!r} looks like row numbers and {likelier[0]!r} like tweet IDs; "
+            + remedy("id")
+        )
+    return roles

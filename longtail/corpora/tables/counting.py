@@ -17,7 +17,7 @@ _DAMAGED = (OSError, EOFError, ValueError, zipfile.BadZipFile, zlib.error, lzma.
 
 
 def estimate_rows(files: Iterable[File]) -> int | None:
-    """Parquet's own count, or the lines. None if that is unknown, or would take a download."""
+    """The rows of Parquet files plus the lines of others. None if there is no cheap way to tell."""
     total = 0
     for file in files:
         suffix = plain_name(file).suffix.lower()

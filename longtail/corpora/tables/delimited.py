@@ -14,7 +14,7 @@ from longtail.runtime.errors import LongtailError
 from longtail.text.markup import MAX_CHARACTERS
 
 _INSIDE_QUOTES = re.compile(r'(?:[^"]++|"")*+')
-_REMEMBERED_ROWS = 1000  # enough to have met each label
+_REMEMBERED_ROWS = 1000  # enough to have seen each label
 
 
 @cache
@@ -53,7 +53,7 @@ def _fits(cells: list[str], width: int) -> bool:
     return len(cells) >= width and not any(cell.strip() for cell in cells[width:])
 
 
-def _numbered_alike(cells: list[str]) -> bool:
+def _same_number_format(cells: list[str]) -> bool:
     """Whether the cells could all be IDs, or all dates."""
     digits = [sum(map(str.isdigit, cell)) for cell in cells]
     shapes = {re.sub(r"\d+", "0", cell) for cell in cells}
@@ -61,7 +61,7 @@ def _numbered_alike(cells: list[str]) -> bool:
 
 
 def _are_rows(lines: list[Line], delimiter: str, opened: int, seen: list[set[str]]) -> bool:
-    """Whether lines that read as one quoted record are rather rows between two stray quotes.
+    """Whether lines that parse as one quoted record are really rows between two stray quotes.
 
     `opened` is the quoted cell's column, and `seen` holds values from each column's earlier rows.
     """
@@ -74,7 +74,7 @@ def _are_rows(lines: list[Line], delimiter: str, opened: int, seen: list[set[str
         cells = [row[column] for row in rows]
         # One of these is the record's own cell; the others would be pieces of its text.
         own, *pieces = cells if column < opened else cells[::-1]
-        if _numbered_alike(cells) or any(p == own or p in seen[column] for p in pieces if p):
+        if _same_number_format(cells) or any(p == own or p in seen[column] for p in pieces if p):
             raise LongtailError(
                 f"the quote opened on line {lines[0][0]} closes on line {lines[-1][0]}, yet the "
                 "lines look like separate rows; if they are, put quotes round those texts and "

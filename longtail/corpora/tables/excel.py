@@ -53,7 +53,9 @@ def write_sheet(path: Path, rows: Iterable[Iterable[object]]) -> None:
         if not isinstance(value, str):
             return value
         if len(value) > MAX_CELL:
-            raise LongtailError(f"an Excel cell holds {MAX_CELL:,} characters; write CSV instead")
+            raise LongtailError(
+                f"an Excel cell holds at most {MAX_CELL:,} characters; write CSV instead"
+            )
         text = WriteOnlyCell(sheet, ILLEGAL_CHARACTERS_RE.sub("\ufffd", value))
         text.data_type = "s"  # else openpyxl takes a leading = for a formula
         return text
@@ -61,7 +63,9 @@ def write_sheet(path: Path, rows: Iterable[Iterable[object]]) -> None:
     try:
         for number, row in enumerate(rows, start=1):
             if number > MAX_ROWS:
-                raise LongtailError(f"an Excel sheet holds {MAX_ROWS:,} rows; write CSV instead")
+                raise LongtailError(
+                    f"an Excel sheet holds at most {MAX_ROWS:,} rows; write CSV instead"
+                )
             sheet.append([cell(value) for value in row])
     finally:
         book.save(path)  # which also removes openpyxl's temporary file

@@ -25,7 +25,7 @@ _DECOMPRESS: dict[str, Callable[..., Any]] = {".gz": gzip.open, ".bz2": bz2.open
 _NOT_DATA = re.compile(r"[._~]|(readme|licen[sc]e)\b", re.IGNORECASE)
 
 
-def _natural(file: File) -> list[str | int]:
+def _natural_sort_key(file: File) -> list[str | int]:
     parts = re.split(r"([0-9]+)", str(file).casefold())
     return [int(part) if index % 2 else part for index, part in enumerate(parts)]
 
@@ -36,7 +36,7 @@ def _members(file: Path | Url) -> list[File]:
     try:
         archive = zipfile.ZipFile(file if isinstance(file, Path) else file.open("rb"))
     except zipfile.BadZipFile:
-        raise LongtailError(f"{file} is not a whole zip file; get it again") from None
+        raise LongtailError(f"{file} is a damaged zip file; download or copy it again") from None
     members = (zipfile.Path(archive, name) for name in archive.namelist())
     return [member for member in members if member.is_file() and not _NOT_DATA.match(member.name)]
 
@@ -49,7 +49,9 @@ def data_files(paths: Iterable[Path | Url]) -> list[File]:
             raise LongtailError(f"{path} does not exist; check the path")
         under = path.files() if isinstance(path, Url) else files_under(path)
         listed = (f for f in under if f == path or not _NOT_DATA.match(f.name))
-        found = sorted((member for file in listed for member in _members(file)), key=_natural)
+        found = sorted(
+            (member for file in listed for member in _members(file)), key=_natural_sort_key
+        )
         if not found:
             raise LongtailError(f"{path} holds no data files; check the path")
         files += found
@@ -96,14 +98,14 @@ def refuse_overwriting(output: Path, inputs: Iterable[Path]) -> None:
 
 
 def refuse_overwriting_shards(folder: Path | Url, inputs: Iterable[Path | Url]) -> None:
-    """As `refuse_overwriting`, and nor may a folder of shards hold an input named like one."""
+    """Like `refuse_overwriting`, and also refuses an input that a new shard would replace."""
 
-    def whole(place: Path | Url) -> PurePath:
+    def absolute(place: Path | Url) -> PurePath:
         return PurePath(str(place)) if isinstance(place, Url) else place.resolve()
 
     for path in inputs:
-        if path != STDIN and whole(folder).is_relative_to(whole(path)):
-            where = "is" if whole(folder) == whole(path) else "lies within"
+        if path != STDIN and absolute(folder).is_relative_to(absolute(path)):
+            where = "is" if absolute(folder) == absolute(path) else "lies within"
             raise LongtailError(f"{folder} {where} the input {path}; choose another output")
-        if whole(path).match("part-*.parquet") and whole(path).parent == whole(folder):
+        if absolute(path).match("part-*.parquet") and absolute(path).parent == absolute(folder):
             raise LongtailError(f"{path} is an input, which would be lost; choose another folder")

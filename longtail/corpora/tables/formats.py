@@ -54,34 +54,34 @@ def read_records(
     if kind != "lines":
         found = header.find_header(top, layout.given)
         is_table = kind == "csv" or bool(layout.given) or id_digits == 1
-        if found and not (is_table or header.unmistakable(found, piped=str(file) == "-")):
+        if found and not (is_table or header.is_clearly_header(found, piped=str(file) == "-")):
             found = None
         if not layout.given and (found is None or found.roles == 1):
             by_ids = header.find_id_header(top, id_digits or TWEET_ID_DIGITS)
             if by_ids and (id_digits or "text" in by_ids.names):
-                found = _better(found, by_ids)
+                found = _choose_header(found, by_ids)
         if found:
-            _note_skipped(file, found, any(map(str.strip, top[: max(0, found.index)])))
+            _log_skipped_lines(file, found, any(map(str.strip, top[: max(0, found.index)])))
             body = islice(lines, found.index + 1, None)
             return _named(delimited.records(body, found.delimiter, len(found.names)), found)
         if first and is_table:
-            raise _no_header(first, id_digits)
+            raise _no_header_error(first, id_digits)
     return ((f"line {number}", {"text": text}) for number, text in lines)
 
 
-def _better(named: Header | None, by_ids: Header) -> Header:
-    """A header with one familiar name stands, unless it is a title over a table of IDs."""
+def _choose_header(named: Header | None, by_ids: Header) -> Header:
+    """Prefer a header with one usual name, unless it is only a title above a table of IDs."""
     if named and (len(named.names) > 1 or len(by_ids.names) == 1):
         return named
     return by_ids
 
 
-def _note_skipped(file: File, found: Header, skipped: bool) -> None:
+def _log_skipped_lines(file: File, found: Header, skipped: bool) -> None:
     if skipped:
         log.info("%s: the rows start after line %d", file, found.index + 1)
 
 
-def _no_header(first: str, id_digits: int | None) -> LongtailError:
+def _no_header_error(first: str, id_digits: int | None) -> LongtailError:
     role = "id" if id_digits == 1 else "text"
     other = "" if role == "id" else ", or choose the format 'lines' if each line is a tweet"
     return LongtailError(
@@ -136,9 +136,9 @@ def _excel(file: File, layout: Layout, id_digits: int | None) -> Iterator[Record
             found = header.id_header(top, id_digits)
         if found is None:
             if first := next((cell for cells in top for cell in cells if cell), ""):
-                raise _no_header(first, id_digits)
+                raise _no_header_error(first, id_digits)
             return
-        _note_skipped(file, found, any(map(any, top[: max(0, found.index)])))
+        _log_skipped_lines(file, found, any(map(any, top[: max(0, found.index)])))
         width = len(found.names)
         body = islice(enumerate(chain(top, rows), start=1), found.index + 1, None)
         yield from _named(((n, (cells + [""] * width)[:width]) for n, cells in body), found)

@@ -9,7 +9,7 @@ from longtail.corpora.tables.ids import TWEET_ID_DIGITS, id_digits
 
 SEARCHED_ROWS = 30
 ONE_COLUMN = "\0"  # a separator that no text holds
-_MOST_TITLES = 4
+_MAX_TITLE_ROWS = 4
 _DELIMITERS = ("\t", ",", ";", "|")
 
 
@@ -17,7 +17,7 @@ _DELIMITERS = ("\t", ",", ";", "|")
 class Header:
     index: int  # among the rows that were searched
     names: list[str]
-    roles: int
+    roles: int  # how many of text, ID and label it names
     delimiter: str
 
 
@@ -33,7 +33,7 @@ def header_among(
     widest_above = 0
     for index, cells in enumerate(rows):
         roles = recognised(cells, given)
-        # One familiar word, under rows as full as its own, is a tweet in a table with no header.
+        # A row with one usual name, below rows that are just as full, is data and not a header.
         plausible = roles > 1 or widest_above <= max(1, _filled(cells) - 1)
         if plausible and roles > (best.roles if best else 0):
             best = Header(index, cells, roles, delimiter)
@@ -53,17 +53,18 @@ def find_header(lines: Sequence[str], given: Mapping[str, str]) -> Header | None
 def id_header(rows: Sequence[list[str]], least_digits: int, delimiter: str = "") -> Header | None:
     """Names for a table that has no usable header, but a column of IDs under any title rows.
 
-    Its index is that of the row above the first ID. A single other column is label or text.
+    Its index is that of the row above the first ID. If there is just one other column, that is
+    taken as the label or the text.
     """
     filled = [(index, cells) for index, cells in enumerate(rows) if _filled(cells)]
-    for skipped, (index, first) in enumerate(filled[: _MOST_TITLES + 1]):
+    for skipped, (index, first) in enumerate(filled[: _MAX_TITLE_ROWS + 1]):
         body = [cells for _, cells in filled[skipped:]]
         if skipped > len(body):
             break
         digits = [id_digits(cell) for cell in first]
         column = digits.index(max(digits))
         below = [id_digits(cells[column]) if column < len(cells) else 0 for cells in body]
-        # Most, not all: a bad cell is then reported, where it stands, as a bad ID.
+        # Half of the cells suffice, so that a bad one is later reported as a bad ID, with its line.
         if max(digits) >= least_digits and sum(n >= least_digits for n in below) >= len(body) / 2:
             if sum(count >= TWEET_ID_DIGITS for count in digits) > 1:
                 return None
@@ -82,16 +83,16 @@ def find_id_header(lines: Sequence[str], least_digits: int) -> Header | None:
         for delimiter in (ONE_COLUMN, *_DELIMITERS)
     )
 
-    def doubt(header: Header) -> tuple[int, int]:
+    def preference(header: Header) -> tuple[int, int]:
         # The longest ID wins, so that the comma in 1,2316E+18 is not taken for a separator.
         first_row = split_line(lines[header.index + 1], header.delimiter)
         return header.index, -max(map(id_digits, first_row))
 
-    return min(filter(None, found), key=doubt, default=None)
+    return min(filter(None, found), key=preference, default=None)
 
 
-def unmistakable(header: Header, piped: bool) -> bool:
-    """Whether to trust the header where the lines could as well be tweets."""
+def is_clearly_header(header: Header, piped: bool) -> bool:
+    """Whether to trust the header of a file that might instead hold one tweet on each line."""
     if len(header.names) == 1:
         return piped and header.index == 0
     tidy = all(name == name.strip() for name in header.names)

@@ -11,7 +11,7 @@ _ID = re.compile(
     re.IGNORECASE,
 )
 _SCIENTIFIC = re.compile(r"""[='"\s]*\d[.,]?\d*e\+?\d\d['"\s]*""", re.IGNORECASE)
-TWEET_ID_DIGITS = 10  # enough to be no row number, count or label
+TWEET_ID_DIGITS = 10  # a number this long is not a row number, a count or a label
 _SPREADSHEET_DIGITS = 15  # all that a spreadsheet keeps of a number
 _REMEDY = (
     "The lost digits cannot be recovered: go back to the original file, and import its IDs as text"
@@ -34,8 +34,8 @@ def _zeroed(number: int) -> bool:
     return len(digits) > _SPREADSHEET_DIGITS and not digits[_SPREADSHEET_DIGITS:].strip("0")
 
 
-def sound_id(cell: str) -> int | None:
-    """The ID in `cell` if it surely names one tweet, for telling rows apart."""
+def intact_tweet_id(cell: str) -> int | None:
+    """The ID in `cell`, or None if it is too short or too rounded to identify one tweet."""
     match = _ID.fullmatch(cell)
     return (
         int(match[1])
@@ -52,8 +52,8 @@ def parse_id(cell: str, place: str) -> int:
     raise LongtailError(f"{place}: {cell[:40]!r} is not a tweet ID, which has 1 to 19 digits")
 
 
-class IdAudit:
-    """Parses one file's IDs, and at `finish` refuses them if a spreadsheet zeroed their ends."""
+class IdChecker:
+    """Parses one file's IDs, and at `finish` refuses them if a program has rounded them."""
 
     def __init__(self, file: str) -> None:
         self._file = file
@@ -61,7 +61,7 @@ class IdAudit:
 
     def parse(self, cell: str, place: str) -> int:
         number = parse_id(cell, f"{self._file}: {place}")
-        if number >= 10**17:  # a sound ID this long ends in such zeros once in a hundred at most
+        if number >= 10**17:  # at most 1% of real IDs this long end in such zeros
             self._long += 1
             self._round += number % 10 == 0
             if number % 1000 == 0 and _zeroed(number):

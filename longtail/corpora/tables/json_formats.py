@@ -1,4 +1,4 @@
-"""Reading JSON Lines, and JSON documents that hold a list of rows."""
+"""Reading JSON Lines and JSON lists, including the shapes in which X and its tools give posts."""
 
 import json
 from collections.abc import Callable, Iterator
@@ -6,17 +6,29 @@ from itertools import chain
 from typing import Any
 
 from longtail.corpora.tables.files import MAX_LINE, Line
-from longtail.corpora.tables.posts import records_in
 from longtail.runtime.errors import LongtailError
 
-# A number with a point stays as it is written, so that a damaged ID can be told.
+# Floats are kept as they are written, so that a rounded ID can be recognised.
 _decode = json.JSONDecoder(parse_float=str).decode
+
+Json = dict[str, Any]
+
+DELETED = "deletion_notice"  # the key that marks a record as the notice of a deleted tweet
+_NOTICES = {"limit", "scrub_geo", "status_withheld", "user_withheld", "disconnect", "warning"}
+_PAGE_KEYS = {"data", "includes", "errors", "meta", "__twarc", "matching_rules"}
+_TRUNCATION_KEYS = {
+    "extended_tweet",
+    "retweeted_status",
+    "note_tweet",
+    "note_post",
+    "referenced_tweets",
+}
 
 
 def json_records(
     lines: Iterator[Line], on_broken: Callable[[int], object] | None
 ) -> Iterator[tuple[str, dict[str, Any]]]:
-    """A line that is no JSON object is an error, unless `on_broken` takes its number."""
+    """A line that is not a JSON object is an error, unless `on_broken` is given to report it."""
     lines = (line for line in lines if line[1].strip())
     if (first := next(lines, None)) is None:
         return
@@ -46,7 +58,8 @@ def _document(lines: Iterator[Line]) -> Iterator[tuple[str, dict[str, Any]]]:
         parts.append(text)
         if (size := size + len(text)) > MAX_LINE:
             raise LongtailError(
-                f"one JSON document may have {MAX_LINE:,} characters; save it as JSON Lines"
+                f"the JSON document is over the limit of {MAX_LINE:,} characters; "
+                "save it as JSON Lines"
             )
     try:
         content = _decode("\n".join(parts))
@@ -56,3 +69,62 @@ def _document(lines: Iterator[Line]) -> Iterator[tuple[str, dict[str, Any]]]:
         # A bare value in a list is a tweet, or an ID, as a bare line is.
         for record in records_in(item) if isinstance(item, dict) else [{"text": item}]:
             yield f"item {number}", record
+
+
+def _at(content: Any, *keys: str) -> Any:
+    for key in keys:
+        content = content.get(key) if isinstance(content, dict) else None
+    return content
+
+
+def objects(content: Any) -> list[Json]:
+    """The JSON objects in `content`, which may be a list or a single object."""
+    items = content if isinstance(content, list) else [content]
+    return [item for item in items if isinstance(item, dict)]
+
+
+def own_text(post: Any) -> str:
+    """The post's longest form: `text` is cut short in long posts."""
+    forms = (
+        _at(post, "note_tweet", "text"),
+        _at(post, "note_post", "text"),
+        _at(post, "extended_tweet", "full_text"),
+        _at(post, "full_text"),
+        _at(post, "text"),
+    )
+    return next((form for form in forms if form and isinstance(form, str)), "")
+
+
+def _full_text(post: Json, included: dict[Any, Json]) -> str:
+    """The untruncated text. A retweet's own text is cut short, so the original's is used."""
+    text = own_text(post)
+    original = post.get("retweeted_status")
+    for reference in objects(post.get("referenced_tweets")):
+        if reference.get("type") == "retweeted":
+            original = included.get(str(reference.get("id")), reference)
+    if whole := own_text(original):
+        mark, colon, _ = text.partition(": ")
+        return f"{mark}: {whole}" if colon and mark.startswith("RT @") else whole
+    return text
+
+
+def _with_text_and_author(post: Json, included: dict[Any, Json]) -> Json:
+    if not _TRUNCATION_KEYS.isdisjoint(post):
+        post = post | {"full_text": _full_text(post, included)}
+    if isinstance(user := post.get("user"), dict) and "author_id" not in post:
+        post = post | {"author_id": user.get("id_str") or user.get("id")}
+    return post
+
+
+def records_in(content: Json) -> Iterator[Json]:
+    """The rows in one JSON object: a plain row or post, a page of posts, or a stream's notice."""
+    if content and _PAGE_KEYS.issuperset(content):
+        originals = objects(_at(content, "includes", "tweets") or _at(content, "includes", "posts"))
+        included = {str(post.get("id")): post for post in originals}
+        yield from (_with_text_and_author(post, included) for post in objects(content.get("data")))
+    elif isinstance(status := _at(content, "delete", "status"), dict):
+        yield {"id": status.get("id_str") or status.get("id"), "text": "", DELETED: True}
+    elif len(content) == 1 and isinstance(content.get("tweet"), dict):  # an account's export
+        yield _with_text_and_author(content["tweet"], {})
+    elif len(content) != 1 or _NOTICES.isdisjoint(content):
+        yield _with_text_and_author(content, {})

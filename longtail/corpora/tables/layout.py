@@ -1,4 +1,4 @@
-"""What a user may say of a file. Left alone, the reader finds it out."""
+"""The options that describe a user's file. The reader detects whatever is not given."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field

@@ -13,13 +13,13 @@ from typing import Any, NamedTuple
 import pyarrow as pa
 
 from longtail.corpora.tables import columns
+from longtail.corpora.tables.columns import Need, choose_roles
 from longtail.corpora.tables.files import File, data_files, display_name
 from longtail.corpora.tables.formats import read_records
 from longtail.corpora.tables.header import SEARCHED_ROWS
 from longtail.corpora.tables.ids import TWEET_ID_DIGITS
+from longtail.corpora.tables.json_formats import DELETED
 from longtail.corpora.tables.layout import Layout
-from longtail.corpora.tables.posts import DELETED
-from longtail.corpora.tables.roles import Need, choose_roles
 from longtail.runtime.errors import LongtailError, first_line
 from longtail.runtime.urls import Url
 from longtail.text.markup import MAX_CHARACTERS, without_surrogates
@@ -47,9 +47,9 @@ def read_rows(
     on_broken: Callable[[int], object] | None = None,
     deletions: bool = False,
 ) -> Iterator[Row]:
-    """Stream a file's rows, each with what it must have and with any `wanted` roles that it has.
+    """Stream a file's rows, with the roles that `need` requires and any `wanted` ones.
 
-    An archive's notices of deletion are passed over unless `deletions` is set.
+    An archive's notices of deletion are skipped unless `deletions` is set.
     """
     try:
         codecs.lookup(layout.encoding)
@@ -68,8 +68,8 @@ def read_rows(
             values = {role: columns.as_text(cells[name]).strip() for role, name in roles.items()}
             if "text" in roles and isinstance(cells[roles["text"]], dict | list):
                 raise LongtailError(
-                    f"{place}: {roles['text']!r} holds a structure, not a text; save one object "
-                    "for each tweet (in pandas, with orient='records')"
+                    f"{place}: {roles['text']!r} holds a list or object, not a text; save one "
+                    "object for each tweet (in pandas, with orient='records')"
                 )
             if len(values.get("text", "")) > MAX_CHARACTERS:
                 raise LongtailError(
@@ -115,7 +115,7 @@ def given_tweets(texts: Sequence[str], keep_columns: bool) -> pa.Table:
 def _tables(
     rows: Iterator[tuple[int, Row]], size: int, keep_columns: bool, characters: float
 ) -> Iterator[pa.Table]:
-    def slim(number: int, row: Row) -> tuple[str, str, dict[str, str]]:
+    def fields(number: int, row: Row) -> tuple[str, str, dict[str, str]]:
         cells = row.cells.items() if keep_columns else ()
         others = {
             columns.as_text(name): columns.as_text(cell)
@@ -127,7 +127,7 @@ def _tables(
     def next_rows() -> Iterator[tuple[str, str, dict[str, str]]]:
         room = characters
         for number, row in islice(rows, size):
-            yield slim(number, row)
+            yield fields(number, row)
             if (room := room - len(row.values["text"])) <= 0:
                 return
 

@@ -58,8 +58,8 @@ def write_tables(tables: Iterator[pa.Table], empty: pa.Table, target: Path | Non
                 _write_delimited(_rows(first.column_names, tables), stream, delimiter)
 
 
-def _inert(value: object) -> object:
-    """Mark as text, with an apostrophe, what a spreadsheet would run as a formula."""
+def _escape_formula(value: object) -> object:
+    """Put an apostrophe before any text that a spreadsheet would run as a formula."""
     if not isinstance(value, str):
         return value
     # The csv module leaves a lone carriage return unquoted, where it would start a new row.
@@ -75,5 +75,5 @@ def _rows(header: list[str], tables: Iterable[pa.Table]) -> Iterator[Sequence[ob
 
 def _write_delimited(rows: Iterable[Sequence[object]], stream: TextIO, delimiter: str) -> None:
     writer = csv.writer(stream, delimiter=delimiter, lineterminator="\n")
-    writer.writerows(map(_inert, row) for row in rows)
+    writer.writerows(map(_escape_formula, row) for row in rows)
     stream.flush()

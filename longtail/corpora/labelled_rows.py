@@ -1,6 +1,7 @@
-"""Labelled rows as their files list them, from the catalogue or from the user."""
+"""Reading labelled rows from the catalogue's or the user's files, one row for each tweet."""
 
 import csv
+from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import NamedTuple
@@ -9,7 +10,7 @@ from longtail.corpora.catalogue import NO_LABEL, DataSet, OfficialTest
 from longtail.corpora.data_settings import label_file_name
 from longtail.corpora.tables import columns
 from longtail.corpora.tables.files import File, data_files, plain_name
-from longtail.corpora.tables.ids import IdAudit, sound_id
+from longtail.corpora.tables.ids import IdChecker, intact_tweet_id
 from longtail.corpora.tables.layout import Layout
 from longtail.corpora.tables.reader import Row, read_rows
 from longtail.runtime.errors import LongtailError
@@ -24,45 +25,47 @@ class Tweet(NamedTuple):
 
 
 def _tweets(file: File, rows: Iterator[Row], labels: Iterator[str] | None = None) -> list[Tweet]:
-    audit, tweets = IdAudit(str(file)), []
+    checker, tweets = IdChecker(str(file)), []
     for row in rows:
         values = row.values
-        identity, text = values.get("id", ""), values.get("text")
-        if identity and (text is None or (not text and sound_id(identity))):
-            identity, text = str(audit.parse(identity, row.place)), None
+        tweet_id, text = values.get("id", ""), values.get("text")
+        if tweet_id and (text is None or (not text and intact_tweet_id(tweet_id))):
+            tweet_id, text = str(checker.parse(tweet_id, row.place)), None
         elif text is None:
             text = ""
         label = next(labels, "") if labels else values.get("label", "")
         tweets.append(
-            Tweet(identity, text, label, values.get("author", ""), values.get("date", ""))
+            Tweet(tweet_id, text, label, values.get("author", ""), values.get("date", ""))
         )
-    audit.finish()
+    checker.finish()
     return tweets
 
 
-def catalogue_training(data_set: DataSet, raw: Path) -> list[Tweet]:
+def read_catalogue_training(data_set: DataSet, raw: Path) -> list[Tweet]:
     path, layout = raw / data_set.file, Layout({"label": data_set.label_column})
     rows = read_rows(path, layout, "text" if data_set.has_text else "id", ("id", "label"))
     classes = {**data_set.labels, NO_LABEL: ""}
     tweets = _tweets(path, rows)
-    if odd := [tweet.label for tweet in tweets if tweet.label not in classes]:
-        raise LongtailError(f"{path} has the label {odd[0]!r}; use {', '.join(data_set.labels)}")
+    if unknown := [tweet.label for tweet in tweets if tweet.label not in classes]:
+        raise LongtailError(
+            f"{path} has the label {unknown[0]!r}; use {', '.join(data_set.labels)}"
+        )
     return [tweet._replace(label=classes[tweet.label]) for tweet in tweets]
 
 
-def catalogue_test(test: OfficialTest, raw: Path) -> list[Tweet]:
+def read_catalogue_test(test: OfficialTest, raw: Path) -> list[Tweet]:
     lines = (raw / test.labels).read_text(encoding="utf-8").splitlines()
-    labels = {identity: label for identity, label in csv.reader(lines)}  # noqa: C416
+    labels = {tweet_id: label for tweet_id, label in csv.reader(lines)}  # noqa: C416
     rows = (row.values for row in read_rows(raw / test.tweets, Layout()))
     return [Tweet(row["id"], row["text"], labels[row["id"]]) for row in rows]
 
 
-def own_files(paths: Sequence[Path], layout: Layout) -> list[list[Tweet]]:
+def read_user_files(paths: Sequence[Path], layout: Layout) -> list[list[Tweet]]:
     """Each file's rows, from the earliest file to the latest."""
     files = {str(file): file for file in data_files(paths)}
     label_files = {name: files.get(label_file_name(name)) for name in files}
     files = {name: file for name, file in files.items() if name not in map(label_file_name, files)}
-    read = [_own_file(file, layout, label_files[name]) for name, file in files.items()]
+    read = [_read_user_file(file, layout, label_files[name]) for name, file in files.items()]
     unlabelled = [
         (file, names) for file, (_, names) in zip(files.values(), read, strict=True) if names
     ]
@@ -77,7 +80,7 @@ def own_files(paths: Sequence[Path], layout: Layout) -> list[list[Tweet]]:
             f"{file}: no column for the label among {', '.join(map(repr, names))}; "
             + columns.remedy("label")
         )
-    # They are one listing: no class's file is later than another's.
+    # The files count as one, so that no class's rows replace another's as a later file's would.
     return [
         [
             tweet._replace(label=plain_name(file).stem)
@@ -87,7 +90,9 @@ def own_files(paths: Sequence[Path], layout: Layout) -> list[list[Tweet]]:
     ]
 
 
-def _own_file(file: File, layout: Layout, label_file: File | None) -> tuple[list[Tweet], list[str]]:
+def _read_user_file(
+    file: File, layout: Layout, label_file: File | None
+) -> tuple[list[Tweet], list[str]]:
     """The file's rows and, if it has no labels, its column names."""
     if label_file:
         lines = Layout(file_format="lines", encoding=layout.encoding)
@@ -103,3 +108,40 @@ def _own_file(file: File, layout: Layout, label_file: File | None) -> tuple[list
     rows = list(read_rows(file, layout, "either", ("id", "label", "author", "date")))
     labelled = not rows or any("label" in row.values for row in rows)
     return _tweets(file, iter(rows)), [] if labelled else list(rows[0].cells)
+
+
+def _tweet_id(tweet: Tweet) -> int | None:
+    """None if the row has text and a short or damaged ID, which different tweets may share."""
+    return int(tweet.id) if tweet.text is None else intact_tweet_id(tweet.id)
+
+
+def one_row_per_tweet(files: Sequence[Sequence[Tweet]], counts: Counter[str]) -> list[Tweet]:
+    """A later file's row replaces those of earlier files that have its ID or its exact text.
+
+    Within a file, an ID that is listed again is kept once if its labels agree, and dropped if they
+    do not. `counts` gains the rows dropped, by reason, and the `ids_with_two_labels`.
+    """
+    texts = {_tweet_id(t): t.text for file in files for t in file if t.text and _tweet_id(t)}
+    later: set[int | str | None] = set()
+    kept: list[Tweet] = []
+    for file in reversed(files):
+        by_id: dict[object, list[Tweet]] = defaultdict(list)
+        for number, tweet in enumerate(file):
+            if _tweet_id(tweet) in later or tweet.text in later:
+                counts["replaced_by_a_later_file"] += 1
+            else:
+                by_id[_tweet_id(tweet) or f"row {number}"].append(tweet)
+        from_file = []
+        for rows in by_id.values():
+            first = rows[0]
+            if len({row.label for row in rows}) > 1:
+                counts.update(conflicting_labels=len(rows), ids_with_two_labels=1)
+            else:
+                counts["repeated_id"] += len(rows) - 1
+                # A row that only relabels an ID takes its text from another file, not from the API.
+                from_file.append(
+                    first._replace(text=first.text or texts.get(_tweet_id(first), first.text))
+                )
+        kept = from_file + kept
+        later |= {key for tweet in file for key in (_tweet_id(tweet), tweet.text) if key}
+    return kept
