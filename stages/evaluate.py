@@ -5,10 +5,16 @@ from pathlib import Path
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from longtail.analysis.agreement import solid_agreement
-from longtail.analysis.evaluation import Outcome
-from longtail.analysis.mistakes import surest_mistakes
-from longtail.analysis.results import outcome_of, write_details, write_scores, write_training
+from longtail.analysis.agreement import unrounded_agreement
+from longtail.analysis.evaluation import Outcome, surest_mistakes
+from longtail.analysis.metrics import rounded
+from longtail.analysis.results import (
+    outcome_of,
+    training_facts,
+    write_details,
+    write_scores,
+    write_training,
+)
 from longtail.analysis.settings import EvaluateSettings
 from longtail.corpora.splits import Splits
 from longtail.runtime.outputs import read_json, write_json
@@ -32,20 +38,23 @@ def main(params: Params, out: Path) -> None:
         for test, uniqueness in Splits.load(out / "data/uniqueness").tests.items()
     }
     write_scores(out, runs, params.get("evaluate", EvaluateSettings).prevalence)
-    write_details(out, splits, runs)
     mistakes = [
         {"test_set": test, **mistake}
         for test, table in splits.tests.items()
         for mistake in surest_mistakes(runs[test]["teacher"]["teacher"], table["text"].to_pylist())
     ]
     write_json(out / "data/mistakes.json", mistakes)
-    write_training(out, {role: read_json(path / TRAINING_RECORD) for role, path in models.items()})
+    records = {role: read_json(path / TRAINING_RECORD) for role, path in models.items()}
+    write_training(out, records)
     shards = zip(
         read_shards(out / "data/pool", ["average"]),
         read_shards(out / "data/pseudo_labels"),
         strict=True,
     )
-    write_json(out / "metrics/solid_agreement.json", solid_agreement(shards))
+    agreement = unrounded_agreement(shards)
+    write_json(out / "metrics/solid_agreement.json", rounded(agreement))
+    unrounded = {"training": training_facts(records), "solid_agreement": agreement}
+    write_details(out, splits, runs, unrounded)
 
 
 if __name__ == "__main__":

@@ -1,4 +1,4 @@
-"""Gather the texts of the behavioural tests."""
+"""Collect the texts of the behavioural tests."""
 
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
@@ -24,7 +24,7 @@ def main(params: Params, out: Path) -> None:
     fetch, splits = params.get("fetch", FetchSettings), Splits.load(out / "data/splits")
     reference = params.get("evaluate", EvaluateSettings).own_paths()
 
-    def keys(tables: Iterable[pa.Table], file: str) -> Iterator[bytes]:
+    def seen(tables: Iterable[pa.Table], file: str) -> Iterator[bytes]:
         yield from (
             near_duplicate_key(text) for table in tables for text in table["text"].to_pylist()
         )
@@ -35,8 +35,8 @@ def main(params: Params, out: Path) -> None:
         params.get("behaviour", BehaviourSettings),
         splits,
         {
-            "met_in_training": keys([splits.training, splits.validation], seen_hashes.GOLD),
-            "met_in_the_pool": keys(read_shards(out / "data/pool", ["text"]), seen_hashes.POOL),
+            "met_in_training": seen([splits.training, splits.validation], seen_hashes.GOLD),
+            "met_in_the_pool": seen(read_shards(out / "data/pool", ["text"]), seen_hashes.POOL),
         },
         fetch.mirror_folders(),
         # A test is no reason to buy tweets.

@@ -6,8 +6,9 @@ import numpy as np
 import pyarrow as pa
 
 from longtail.analysis import uniqueness as analysis
+from longtail.analysis.metrics import rounded
 from longtail.corpora.splits import Splits
-from longtail.reporting.uniqueness import draw_uniqueness
+from longtail.reporting.pictures import draw_uniqueness
 from longtail.runtime.outputs import write_csv, write_json
 from longtail.runtime.params import Params
 from longtail.text.words import content_words
@@ -38,7 +39,7 @@ def main(params: Params, out: Path) -> None:
         },
     )
     rows = (
-        (name, label, count, round(count / max(1, sum(values)), 4))
+        (name, label, count, rounded(count / max(1, sum(values))))
         for name, values in counts.items()
         for label, count in zip(analysis.BINS, values, strict=True)
     )

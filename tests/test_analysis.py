@@ -13,6 +13,7 @@ from longtail.analysis.intervals import wilson_interval
 from longtail.analysis.uniqueness import BINS, NO_WORDS, unique_vocabularies, uniqueness
 
 
+@pytest.mark.slow
 @given(st.lists(st.tuples(st.integers(0, 3), st.integers(0, 3)), min_size=1, max_size=40))
 def test_scores_equal_scikit_learns(pairs):
     true, predicted = np.array(pairs).T
@@ -80,6 +81,12 @@ def test_wilson_intervals_equal_scipys(hits, count):
     expected = binomtest(hits, count).proportion_ci(method="wilson")
     ours = wilson_interval(np.array(hits / count), np.array(count))
     np.testing.assert_allclose(ours, expected, atol=1e-6)
+
+
+def test_wilson_intervals_stay_between_zero_and_one():
+    counts = np.arange(1, 500)
+    assert wilson_interval(np.array(0.0), counts)[0].min() == 0
+    assert wilson_interval(np.array(1.0), counts)[1].max() == 1
 
 
 def test_agreement_with_solid_equals_scikit_learns_over_several_shards():

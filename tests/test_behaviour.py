@@ -1,5 +1,3 @@
-from html.parser import HTMLParser
-
 import numpy as np
 import pyarrow as pa
 import pytest
@@ -8,10 +6,9 @@ from hypothesis import strategies as st
 from scipy.stats import binomtest
 
 from longtail import LongtailError
-from longtail.analysis.evaluation import Outcome
+from longtail.analysis.evaluation import Outcome, estimates
 from longtail.analysis.reference import check_reference
-from longtail.analysis.uncertainty import intervals
-from longtail.behaviour import evasion, gathering
+from longtail.behaviour import evasion, probe_sets
 from longtail.behaviour.dialect import DialectModel
 from longtail.behaviour.findings import findings, headlines
 from longtail.behaviour.probe import Probe
@@ -20,8 +17,7 @@ from longtail.behaviour.transfer import OtherSet, leave_out, load_other
 from longtail.corpora.hydration.settings import Sources
 from longtail.corpora.near_duplicates import near_duplicate_key
 from longtail.corpora.splits import Splits
-from longtail.reporting import page
-from longtail.reporting.document import Caution, Grid, Heading
+from longtail.reporting.wording import FUNCTIONALITIES
 from longtail.runtime.errors import UnavailableError
 from longtail.runtime.params import Params
 from tests.building import sample_rows, write_params
@@ -62,7 +58,7 @@ def test_dialect_shares_on_a_worked_example(tmp_path):
     assert groups == {"african_american": ["finna"], "white": ["quite quite"]}
 
 
-def test_twins_that_were_met_are_left_out_and_counted():
+def test_near_duplicates_of_seen_tweets_are_left_out_and_counted():
     other = OtherSet([("RT @a: Hello there!", True), ("new", False), ("POOL", False)], {})
     leave_out([other], [near_duplicate_key("hello there")], "met_in_training")
     leave_out([other], map(near_duplicate_key, ["pool", "hello there"]), "met_in_the_pool")
@@ -104,7 +100,7 @@ def test_findings_on_a_worked_example():
     )
     # 56/70 against 48/80 is Newcombe's (1998) first example.
     gap = found["dialect"]["olid"]["gap"]
-    assert gap == pytest.approx({"value": 0.2, "low": 0.0524, "high": 0.3339}, abs=2e-4)
+    assert gap == pytest.approx({"value": 0.2, "low": 0.0524, "high": 0.3339}, abs=5e-5)
     assert "secret" not in str(found)
 
 
@@ -114,7 +110,7 @@ def test_the_long_tail_on_a_worked_example():
         return Outcome(["NOT", "OFF"], [1], true, np.array(predicted), np.ones((6, 2)), bins, 0)
 
     ours, baseline = outcome([1, 1, 0, 0, 1, 1]), outcome([0, 0, 1, 1, 0, 0])
-    tail = intervals(ours, 0.01)["tail_recall"]
+    tail = estimates(ours, 0.01)["tail_recall"]
     assert tail.value == pytest.approx(2 / 3)
     assert tail.interval == pytest.approx((0.177, 0.961), abs=0.02)  # of Beta(2.5, 1.5)
     assert ours.gains_over(baseline) == {
@@ -129,6 +125,7 @@ def own_splits(name):
     return Splits(name, ["NOT", "OFF"], ["OFF"], table, table, {name: table})
 
 
+@pytest.mark.slow
 def test_a_reference_that_was_trained_on_todays_test_tweets_is_refused(trained):
     splits = own_splits("custom")
     check_reference(trained("linear"), splits)
@@ -148,10 +145,10 @@ def test_what_cannot_be_downloaded_is_skipped_with_the_reason(tmp_path, monkeypa
     def offline(file, mirrors):
         raise UnavailableError(f"cannot download {file.name}")
 
-    for module in ("gathering", "transfer"):
+    for module in ("probe_sets", "transfer"):
         monkeypatch.setattr(f"longtail.behaviour.{module}.locate", offline)
     settings = write_params(tmp_path).get("behaviour", BehaviourSettings)
-    suite = gathering.build_probe_sets(settings, own_splits("dt"), {}, [], Sources())
+    suite = probe_sets.build_probe_sets(settings, own_splits("dt"), {}, [], Sources())
     assert {probe.check for probe in suite.probes} == {"evasion"}
     assert suite.skipped.pop("transfer to davidson") == "the models were trained on its tweets"
     assert set(suite.skipped) == {"hatecheck", "dialect", "transfer to olid"}
@@ -166,29 +163,11 @@ def test_a_wrong_mapping_is_refused(transfer, tmp_path):
         write_params(tmp_path, {"behaviour.transfer": transfer}).get("behaviour", BehaviourSettings)
 
 
+@pytest.mark.slow
 def test_the_real_suites_have_their_published_sizes(mirror):
-    cases = list(gathering._hatecheck(mirror / gathering.HATECHECK))
+    cases = list(probe_sets._hatecheck(mirror / probe_sets.HATECHECK))
     assert (len(cases), len({case.source for case in cases})) == (3728, 29)
+    assert {case.source for case in cases} == set(FUNCTIONALITIES)
     assert np.mean([case.hateful for case in cases]) == pytest.approx(0.688, abs=5e-4)
     olid = load_other("olid", ["OFF"], [mirror], Sources()).tweets
     assert (len(olid), sum(flag for _, flag in olid)) == (860 + 3887, 240 + 1080)
-
-
-def test_markup_in_a_tweet_or_a_class_stays_text_behind_the_warning(tmp_path):
-    hostile = '</blockquote></details><script>alert(1)</script><img src=x onerror="x">'
-    mistake = dict.fromkeys(["test_set", "class", "predicted"], "<b>") | {"probability": 1.0}
-    parts = [Heading("<i>", 1), Heading('"><u>'), Grid(["<s>"], [["<s>"]]), Caution("<q>"), "<q>"]
-    seen = []
-
-    class Reader(HTMLParser):
-        def handle_starttag(self, tag, attributes):
-            seen.append((tag, dict(attributes)))
-
-        def handle_data(self, data):
-            seen.append((data, {}))
-
-    Reader().feed(page.as_html(parts, tmp_path, [mistake | {"text": hostile}]))
-    names = [name for name, _ in seen]
-    assert not {"script", "img", "b", "i", "u", "s", "q"} & set(names)
-    assert names.index("details") < names.index(hostile)
-    assert dict(seen)["details"] == {}  # so it is closed

@@ -14,6 +14,7 @@ from longtail import LongtailError
 from longtail.analysis.verdicts import differences
 from longtail.cli.compare import compare
 from longtail.comparing.comparison import Comparison
+from longtail.comparing.markdown import markdown
 from longtail.comparing.runs import Answers, Run
 
 RANDOM = np.random.default_rng(0)
@@ -27,6 +28,7 @@ def answers(accuracy):
 GOOD, POOR = answers(0.9), answers(0.7)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("options", [{}, {"seeds": 3, "seed_spread": 0.1}])
 def test_equally_good_models_are_called_different_about_one_time_in_twenty(options):
     calls = [simulate(seed, **options) for seed in range(200)]
@@ -231,3 +233,25 @@ def test_gains_by_bin_are_shown_and_names_stay_text(history, capsys):
     printed = capsys.readouterr().out
     assert printed.startswith(r"## \_\_wip\_\_ against HEAD\~1: ")
     assert "| true_positives_gained.t.teacher.0.1 | 3 | -2 |" in printed
+
+
+def test_stored_figures_are_not_rounded_again(history, capsys):
+    for error in (0.7755, 0.7754):
+        scores = {"macro_f1": error, "majority_macro_f1": error, "calibration_error": error}
+        history.write("metrics/scores.json", {"teacher": {"t": scores}})
+        history.commit()
+    compare("HEAD~1", "HEAD")
+    tracked = [line for line in capsys.readouterr().out.splitlines() if "teacher.t." in line]
+    assert tracked == ["| teacher.t.calibration_error | 0.7755 | 0.7754 |"]
+
+
+def test_an_unknown_score_is_refused_with_the_choices(history):
+    with pytest.raises(LongtailError, match="got 'f1'; choose one of macro_f1, micro_f1, hate_f1"):
+        compare("main", score="f1")
+
+
+@pytest.mark.parametrize("others", [{}, {"student": [GOOD]}])
+def test_a_student_is_mentioned_only_where_there_is_one(others):
+    tests = {"t": Answers("same", TRUE, {"teacher": [GOOD, POOR], **others})}
+    run = Run("name", {}, ["NOT", "OFF"], [1], tests, {}, {}, [])
+    assert ("The student" in markdown(Comparison.of(run, run, "macro_f1"))) == bool(others)

@@ -16,12 +16,13 @@ def test_the_bootstrap_agrees_with_resampling_the_rows():
     scores = bootstrap(true, {"first": first, "second": second}, 3, [1, 2])
 
     def hate_f1(predicted, rows):
-        return f1_score(true[rows], predicted[rows], labels=[1, 2], average="macro")
+        actual, given = (labels[rows, None] == [1, 2] for labels in (true, predicted))
+        return np.mean(2 * (actual & given).sum(1) / (actual.sum(1) + given.sum(1)), axis=1)
 
     draws = random.integers(0, 400, (400, 400))
-    plain = np.array([[hate_f1(model, rows) for rows in draws] for model in (first, second)])
+    plain = np.array([hate_f1(model, draws) for model in (first, second)])
     ours = scores["first"]["hate_f1"]
-    assert ours.value == pytest.approx(hate_f1(first, slice(None)))
+    assert ours.value == pytest.approx(f1_score(true, first, labels=[1, 2], average="macro"))
     np.testing.assert_allclose(ours.interval, np.quantile(plain[0], [0.025, 0.975]), atol=0.012)
     paired = (ours - scores["second"]["hate_f1"]).interval
     np.testing.assert_allclose(paired, np.quantile(plain[0] - plain[1], [0.025, 0.975]), atol=0.008)

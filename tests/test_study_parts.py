@@ -12,8 +12,7 @@ from longtail.studies.coverage import coverage
 from longtail.studies.folds import BY_AUTHOR, BY_TWIN, hold_out, with_folds
 from longtail.studies.leaderboard import leaderboard
 from longtail.studies.long_tail.check_tables import check_tables
-from longtail.studies.long_tail.errors import always_wrong
-from longtail.studies.long_tail.results import Answers, SetResults
+from longtail.studies.long_tail.results import Answers, SetResults, always_wrong
 from longtail.studies.long_tail.true_positives import columns, gain_table
 from longtail.studies.long_tail.word_tables import uniqueness_tables
 from longtail.studies.offenseval.pool_table import pool_table
@@ -27,19 +26,19 @@ ROWS = [(f"tweet {n % 260}", int(n % 260 < 50), f"author {n % 41}") for n in ran
 
 
 @pytest.mark.parametrize("column", [BY_TWIN, BY_AUTHOR])
-def test_each_tweet_is_held_out_once_and_never_meets_its_twin(column, tmp_path):
+def test_each_tweet_is_held_out_once_and_apart_from_its_near_duplicates(column, tmp_path):
     settings = write_params(tmp_path).get("split", SplitSettings)
     folded, _ = with_folds(whole(ROWS), 5, seed=0)
     held_out = []
     for fold in range(5):
-        sides = hold_out(folded, column, fold, settings).tables
-        twins = [set(map(near_duplicate_key, side["text"].to_pylist())) for side in sides]
-        assert all(twins)
-        assert sum(map(len, twins)) == len(set.union(*twins))
-        authors = [set(side["author"].to_pylist()) for side in sides]
+        splits = hold_out(folded, column, fold, settings).tables
+        keys = [set(map(near_duplicate_key, split["text"].to_pylist())) for split in splits]
+        assert all(keys)
+        assert sum(map(len, keys)) == len(set.union(*keys))
+        authors = [set(split["author"].to_pylist()) for split in splits]
         assert authors[2].isdisjoint(authors[0] | authors[1]) == (column == BY_AUTHOR)
-        assert np.mean(sides[2]["label"]) == pytest.approx(0.3, abs=0.05)
-        held_out += sides[2]["id"].to_pylist()
+        assert np.mean(splits[2]["label"]) == pytest.approx(0.3, abs=0.05)
+        held_out += splits[2]["id"].to_pylist()
     assert sorted(map(int, held_out)) == list(range(300))
 
 
@@ -48,6 +47,7 @@ def test_a_class_smaller_than_the_folds_is_refused():
         with_folds(whole(ROWS[46:260]), 5, seed=0)
 
 
+@pytest.mark.slow
 def test_coverage_before_and_after_normalising():
     raw = ["#BuildBridges now now", "#love #zebra &#39;"]
     listed = {"build", "bridge", "love", "now"}

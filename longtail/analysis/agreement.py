@@ -7,12 +7,17 @@ import numpy as np
 import pyarrow as pa
 
 from longtail.analysis import metrics
-from longtail.analysis.metrics import DIGITS
+from longtail.analysis.metrics import rounded
 
 OFFENSIVE = "OFF"
 
 
 def solid_agreement(shards: Iterable[tuple[pa.Table, pa.Table]]) -> dict[str, Any]:
+    """`unrounded_agreement`, as a metrics file holds it."""
+    return rounded(unrounded_agreement(shards))
+
+
+def unrounded_agreement(shards: Iterable[tuple[pa.Table, pa.Table]]) -> dict[str, Any]:
     """Compare pairs of a pool shard and its labels. SOLID calls an average over 0.5 offensive."""
     matrix = np.zeros((2, 2), np.int64)
     products = np.zeros((3, 3))  # of 1, the average and the teacher's probability, pair by pair
@@ -41,5 +46,4 @@ def solid_agreement(shards: Iterable[tuple[pa.Table, pa.Table]]) -> dict[str, An
         "offensive_precision": scores["precision"][1],
         "offensive_recall": scores["recall"][1],
     }
-    rounded = {k: None if v is None else round(float(v), DIGITS) for k, v in figures.items()}
-    return {"tweets": total, **rounded}
+    return {"tweets": total} | {k: None if v is None else float(v) for k, v in figures.items()}

@@ -32,6 +32,12 @@ class Estimate:
         return low, high
 
 
+def with_interval(estimate: Estimate) -> dict[str, float]:
+    """The value, and an interval that is widened to hold it, unrounded."""
+    value, (low, high) = estimate.value, estimate.interval
+    return {"value": value, "low": min(low, value), "high": max(high, value)}
+
+
 def bootstrap(
     true: np.ndarray,
     predictions: Mapping[str, np.ndarray],
@@ -41,7 +47,7 @@ def bootstrap(
     *,
     same_classes: bool = False,
 ) -> dict[str, dict[str, Estimate]]:
-    """Each model's headline scores, all on the same resamples of the tweets.
+    """Each model's headline metrics, all on the same resamples of the tweets.
 
     With `same_classes`, every mean is over the classes in `true`. Otherwise one stray answer of an
     absent class changes a model's divisor, as in scikit-learn, and swamps any difference.

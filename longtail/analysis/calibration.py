@@ -1,4 +1,4 @@
-"""Whether a model's probability of hate can be taken at its word."""
+"""How well a model's probability of hate matches the share of tweets that are hateful."""
 
 from collections.abc import Iterator
 
@@ -17,7 +17,7 @@ def reliability(probability: np.ndarray, hateful: np.ndarray) -> Iterator[tuple[
 
 def calibration_error(probability: np.ndarray, hateful: np.ndarray) -> float:
     """The gap between probability and true share in an average tweet's bin."""
-    gaps = (abs(said - seen) * size for said, seen, size in reliability(probability, hateful))
+    gaps = (abs(mean - share) * size for mean, share, size in reliability(probability, hateful))
     return sum(gaps) / len(probability)
 
 

@@ -1,21 +1,21 @@
 """Scoring each model's predictions on a test set."""
 
-import hashlib
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-import pyarrow as pa
 from sklearn.metrics import average_precision_score, precision_recall_curve
 
 from longtail.analysis import calibration, metrics
-from longtail.analysis.metrics import DIGITS
+from longtail.analysis.bootstrap import RESAMPLES, Estimate, bootstrap, with_interval
+from longtail.analysis.metrics import rounded
 from longtail.analysis.uniqueness import BINS, NO_WORDS, count_by_bin
-from longtail.runtime.fingerprints import fingerprint
+from longtail.analysis.verdicts import PAIRS, differences, verdict
 
 _TAIL_BIN = BINS.index("0.2")
 _RECALLS = np.linspace(0.02, 1, 50)
+_MISTAKES_PER_CLASS = 8
 
 
 @dataclass(frozen=True)
@@ -59,17 +59,16 @@ class Outcome:
         }
 
     def reliability_rows(self) -> Iterator[tuple[float, float, int]]:
-        for said, seen, size in calibration.reliability(self.hate_probability, self.hateful):
-            yield round(said, DIGITS), round(seen, DIGITS), size
+        for mean, share, size in calibration.reliability(self.hate_probability, self.hateful):
+            yield rounded(mean), rounded(share), size
+
+    def unrounded_scores(self) -> dict[str, float]:
+        """The headline metrics, and what always answering the commonest class scores."""
+        majority = metrics.majority_scores(self.true, self.majority, len(self.classes), self.hate)
+        return metrics.headline(self.matrix, self.hate) | majority
 
     def scores(self) -> dict[str, float]:
-        constant = np.full_like(self.true, self.majority)
-        control = metrics.headline(
-            metrics.confusion(self.true, constant, len(self.classes)), self.hate
-        )
-        scores = metrics.headline(self.matrix, self.hate)
-        scores |= {f"majority_{name}": control[name] for name in ("macro_f1", "micro_f1")}
-        return {name: round(value, DIGITS) for name, value in scores.items()}
+        return rounded(self.unrounded_scores())
 
     def class_details(self) -> dict[str, Any]:
         matrix = self.matrix
@@ -77,7 +76,7 @@ class Outcome:
         return {
             name: {
                 "tweets": int(matrix[index].sum()),
-                **{key: round(float(values[index]), DIGITS) for key, values in scores.items()},
+                **{key: float(values[index]) for key, values in scores.items()},
                 "average_precision": self._average_precision(index),
             }
             for index, name in enumerate(self.classes)
@@ -87,13 +86,13 @@ class Outcome:
         members = self.true == index
         if not members.any():
             return None
-        return round(float(average_precision_score(members, self.probabilities[:, index])), DIGITS)
+        return float(average_precision_score(members, self.probabilities[:, index]))
 
     def confusion_rows(self) -> Iterator[tuple[str, str, int, float]]:
         """Actual class, predicted class, tweets, and their share of the actual class."""
         for actual, counts in zip(self.classes, self.matrix.tolist(), strict=True):
             for predicted, count in zip(self.classes, counts, strict=True):
-                yield actual, predicted, count, round(count / max(1, sum(counts)), DIGITS)
+                yield actual, predicted, count, rounded(count / max(1, sum(counts)))
 
     def precision_recall_rows(self) -> Iterator[tuple[str, float, float]]:
         """Each hateful class's precision at the highest threshold that reaches each recall."""
@@ -102,7 +101,7 @@ class Outcome:
                 precision, recall, _ = precision_recall_curve(members, self.probabilities[:, index])
                 for level in _RECALLS.round(2).tolist():
                     reached = float(precision[recall >= level][-1])
-                    yield self.classes[index], level, round(reached, DIGITS)
+                    yield self.classes[index], level, rounded(reached)
 
     def uniqueness_rows(self) -> Iterator[tuple[str, str, int, int, float]]:
         """Class, bin, tweets, those found, and recall, for each bin that holds any."""
@@ -112,27 +111,55 @@ class Outcome:
             found = count_by_bin(self.bins[members & (self.predicted == index)])
             for label, total, hits in zip(BINS, totals, found, strict=True):
                 if total:
-                    yield name, label, total, hits, round(hits / total, DIGITS)
+                    yield name, label, total, hits, rounded(hits / total)
 
 
-def anonymous_order(test: pa.Table) -> tuple[list[int], str]:
-    """The rows ordered by a hash of their text, and a fingerprint of the texts and labels."""
-    keys = [
-        (hashlib.sha256(text.encode()).hexdigest(), label)
-        for text, label in zip(test["text"].to_pylist(), test["label"].to_pylist(), strict=True)
-    ]
-    return sorted(range(len(keys)), key=keys.__getitem__), fingerprint(sorted(keys))
+def estimates(outcome: Outcome, prevalence: float) -> dict[str, Estimate]:
+    """The headline metrics, recall in the tail, and precision at `prevalence`, with intervals."""
+    size, tail = len(outcome.classes), outcome.in_tail
+    found = bootstrap(outcome.true, {"": outcome.predicted}, size, outcome.hate)[""]
+    # Jeffreys's posterior, since resampling would never find a mistake in a set with none.
+    random = np.random.default_rng(0)
+
+    def share(hits: np.ndarray) -> np.ndarray:
+        return random.beta(hits.sum() + 0.5, (~hits).sum() + 0.5, RESAMPLES)
+
+    if tail.any():
+        hits = outcome.true[tail] == outcome.predicted[tail]
+        found["tail_recall"] = Estimate(float(hits.mean()), share(hits))
+    hateful, flagged = outcome.hateful, np.isin(outcome.predicted, outcome.hate)
+    if hateful.any() and not hateful.all():
+        flags = flagged[hateful], flagged[~hateful]
+        value = calibration.precision_at(prevalence, *(group.mean() for group in flags))
+        drawn = calibration.precision_at(prevalence, *map(share, flags))
+        found["precision_at_prevalence"] = Estimate(float(value), drawn)
+    return found
 
 
-def anonymous_columns(runs: Mapping[str, Mapping[str, Outcome]]) -> dict[str, list[int | str]]:
-    """The class's index, and each model's probabilities and label; of further seeds, the label.
+def paired_tests(runs: Mapping[str, Sequence[Outcome]]) -> dict[str, Any]:
+    """The verdict on each of `PAIRS`. `runs` holds each role's outcomes, one for each seed."""
+    first = runs["teacher"][0]
+    labels = {role: [run.predicted for run in own] for role, own in runs.items()}
+    pairs = [(old, new) for new, old in PAIRS if new in runs and old in runs]
+    found = differences(first.true, labels, pairs, len(first.classes), first.hate, ["baseline"])
+    return {
+        f"{new} against {old}": {
+            score: with_interval(change) | {"verdict": verdict(change)}
+            for score, (_, _, change) in scores.items()
+        }
+        for (old, new), scores in zip(pairs, found, strict=True)
+    }
 
-    `runs` is keyed by role, then by the name of each of its models.
-    """
-    columns: dict[str, list[int | str]] = {}
-    for role, own in runs.items():
-        columns["class"] = own[role].true.tolist()
-        for index, values in enumerate(own[role].probabilities.T):
-            columns[f"{role}_{index}"] = [f"{value:.5f}" for value in values]
-    models = (item for own in runs.values() for item in own.items())
-    return columns | {f"{name}_label": outcome.predicted.tolist() for name, outcome in models}
+
+def surest_mistakes(outcome: Outcome, texts: Sequence[str]) -> Iterator[dict[str, Any]]:
+    """Each class's most confident mistakes. They hold tweets, so they must stay out of Git."""
+    confidence = outcome.probabilities[np.arange(len(texts)), outcome.predicted]
+    for index, name in enumerate(outcome.classes):
+        wrong = np.flatnonzero((outcome.true == index) & (outcome.predicted != index))
+        for row in wrong[np.argsort(-confidence[wrong], kind="stable")][:_MISTAKES_PER_CLASS]:
+            yield {
+                "class": name,
+                "predicted": outcome.classes[outcome.predicted[row]],
+                "probability": float(confidence[row]),
+                "text": texts[row],
+            }

@@ -18,7 +18,9 @@ def check_reference(folder: Path, splits: Splits) -> None:
             f"{', '.join(splits.classes)}; name another evaluate.reference"
         )
     if not (folder / seen_hashes.GOLD).exists():
-        log.warning("%s does not record its training tweets, so it may have met the tests'", folder)
+        log.warning(
+            "%s does not record its training tweets, so it may have seen test tweets", folder
+        )
     trained_on = set(seen_hashes.read_hashes(folder / seen_hashes.GOLD))
     for name, table in splits.tests.items():
         if count := sum(

@@ -1,5 +1,10 @@
-"""Writing a run's metrics and the rows of its DVC plots."""
+"""Writing a run's metrics and the rows of its DVC plots.
 
+The files that DVC shows are rounded. The report rounds to fewer digits, and rounding twice can give
+a wrong last digit, so it reads details.json and intervals.json, which are not rounded.
+"""
+
+import hashlib
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
@@ -7,11 +12,12 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
-from longtail.analysis import uncertainty
+from longtail.analysis.bootstrap import with_interval
 from longtail.analysis.calibration import calibration_error
-from longtail.analysis.evaluation import Outcome, anonymous_columns, anonymous_order
-from longtail.analysis.metrics import DIGITS
+from longtail.analysis.evaluation import Outcome, estimates, paired_tests
+from longtail.analysis.metrics import rounded
 from longtail.corpora.splits import Splits
+from longtail.runtime.fingerprints import fingerprint
 from longtail.runtime.outputs import write_csv, write_json
 
 _PLOTS = {
@@ -49,39 +55,53 @@ def write_scores(out: Path, runs: Runs, prevalence: float) -> None:
     for test, roles in runs.items():
         outcomes = {role: own[role] for role, own in roles.items()}
         for role, outcome in outcomes.items():
-            estimates = uncertainty.intervals(outcome, prevalence).items()
-            intervals[test][role] = {name: uncertainty.written(e) for name, e in estimates}
-            error = calibration_error(outcome.hate_probability, outcome.hateful)
+            found = estimates(outcome, prevalence)
+            intervals[test][role] = {name: with_interval(each) for name, each in found.items()}
             scores.setdefault(role, {})[test] = {
-                **outcome.scores(),
-                **{name: figure["value"] for name, figure in intervals[test][role].items()},
-                "calibration_error": round(error, DIGITS),
+                **outcome.unrounded_scores(),
+                **{name: each.value for name, each in found.items()},
+                "calibration_error": _calibration_error(outcome),
             }
-        paired[test] = uncertainty.paired_tests({r: [*own.values()] for r, own in roles.items()})
+        paired[test] = paired_tests({role: [*own.values()] for role, own in roles.items()})
         baseline = outcomes.pop("baseline")
         gains[test] = {role: outcome.gains_over(baseline) for role, outcome in outcomes.items()}
     facts = {"prevalence": prevalence, "teacher_seeds": len(roles["teacher"])}
-    write_json(out / "metrics/scores.json", scores)
+    write_json(out / "metrics/scores.json", rounded(scores))
     write_json(out / "metrics/intervals.json", facts | {"scores": intervals, "paired": paired})
     write_json(out / "metrics/long_tail.json", gains)
 
 
-def write_details(out: Path, splits: Splits, runs: Runs) -> None:
-    """Scores by class, the anonymous rows, and the rows of the plots."""
+def _calibration_error(outcome: Outcome) -> float:
+    return calibration_error(outcome.hate_probability, outcome.hateful)
+
+
+def write_details(
+    out: Path, splits: Splits, runs: Runs, unrounded: Mapping[str, Any] | None = None
+) -> None:
+    """Write the scores by class, the anonymous rows, and the rows of the plots.
+
+    `unrounded` holds the contents of other metric files before rounding, by the files' stems.
+    """
     outcomes = {test: {role: own[role] for role, own in runs[test].items()} for test in runs}
+    scores: dict[str, dict[str, Any]] = {}
     tests, anonymous = {}, []
     for test, by_role in outcomes.items():
         order, digest = anonymous_order(splits.tests[test])
         classes = {role: outcome.class_details() for role, outcome in by_role.items()}
         tests[test] = {"fingerprint": digest, "classes": classes}
+        for role, outcome in by_role.items():
+            error = {"calibration_error": _calibration_error(outcome)}
+            scores.setdefault(role, {})[test] = outcome.unrounded_scores() | error
         columns = anonymous_columns(runs[test])
         anonymous += [[test, *(column[row] for column in columns.values())] for row in order]
-    facts = {
+    details = {
         "data_set": splits.name,
         "classes": splits.classes,
         "hate_classes": splits.hate_classes,
+        "tests": tests,
+        "unrounded": {"scores": scores, **(unrounded or {})},
     }
-    write_json(out / "metrics/details.json", {**facts, "tests": tests})
+    write_json(out / "metrics/details.json", details)
     write_csv(out / "metrics/probabilities.csv", ["test_set", *columns], anonymous)
 
     for name, (rows_of, header) in _PLOTS.items():
@@ -94,19 +114,42 @@ def write_details(out: Path, splits: Splits, runs: Runs) -> None:
         write_csv(out / f"plots/{name}.csv", ["test_set", "role", *header], rows)
 
 
-def write_training(out: Path, records: Mapping[str, dict[str, Any]]) -> None:
-    """Each role's training record: its facts as metrics, and its curve as a plot."""
-    facts = {
-        role: {
-            name: round(value, DIGITS) if isinstance(value, float) else value
-            for name, value in record.items()
-            if name != "curve"
-        }
+def anonymous_order(test: pa.Table) -> tuple[list[int], str]:
+    """The rows ordered by a hash of their text, and a fingerprint of the texts and labels."""
+    keys = [
+        (hashlib.sha256(text.encode()).hexdigest(), label)
+        for text, label in zip(test["text"].to_pylist(), test["label"].to_pylist(), strict=True)
+    ]
+    return sorted(range(len(keys)), key=keys.__getitem__), fingerprint(sorted(keys))
+
+
+def anonymous_columns(runs: Mapping[str, Mapping[str, Outcome]]) -> dict[str, list[int | str]]:
+    """The class's index, and each model's probabilities and label; of further seeds, the label.
+
+    `runs` is keyed by role, then by the name of each of its models.
+    """
+    columns: dict[str, list[int | str]] = {}
+    for role, own in runs.items():
+        columns["class"] = own[role].true.tolist()
+        for index, values in enumerate(own[role].probabilities.T):
+            columns[f"{role}_{index}"] = [f"{value:.5f}" for value in values]
+    models = (item for own in runs.values() for item in own.items())
+    return columns | {f"{name}_label": outcome.predicted.tolist() for name, outcome in models}
+
+
+def training_facts(records: Mapping[str, dict[str, Any]]) -> dict[str, dict[str, Any]]:
+    """Each role's training record, without its curve."""
+    return {
+        role: {name: value for name, value in record.items() if name != "curve"}
         for role, record in records.items()
     }
-    write_json(out / "metrics/training.json", facts)
+
+
+def write_training(out: Path, records: Mapping[str, dict[str, Any]]) -> None:
+    """Write each role's training record: its facts as metrics, and its curve as a plot."""
+    write_json(out / "metrics/training.json", rounded(training_facts(records)))
     rows = (
-        [role, *(round(point[name], DIGITS) for name in _CURVE)]
+        [role, *(rounded(point[name]) for name in _CURVE)]
         for role, record in records.items()
         for point in record["curve"]
     )

@@ -9,6 +9,8 @@ from longtail.analysis.bootstrap import RESAMPLES, Estimate, bootstrap
 
 Verdict = Literal["better", "worse", "within noise"]
 Runs = Sequence[np.ndarray]  # a model's labels for the test tweets, from each of its seeds
+# The roles that a run compares: the first of each pair is tested against the second.
+PAIRS = (("teacher", "baseline"), ("student", "teacher"), ("teacher", "reference"))
 
 
 def differences(
@@ -20,9 +22,10 @@ def differences(
     steady: Collection[str] = (),
     seed: int = 0,
 ) -> list[dict[str, tuple[float, float, Estimate]]]:
-    """For each pair of models, each headline score of both, as means over seeds, and its change.
+    """For each pair of models, each headline metric of both, as means over seeds, and its change.
 
-    A model with one seed is taken to vary as those with several do, unless it is `steady`.
+    A model with one seed is taken to vary as those with several do, unless it is named in `steady`,
+    which lists the models that no seed changes.
     """
     runs = {f"{name} {n}": labels for name, own in models.items() for n, labels in enumerate(own)}
     estimates = bootstrap(true, runs, class_count, hate, seed, same_classes=True)
@@ -37,8 +40,8 @@ def differences(
         for result, pair in zip(results, pairs, strict=True):
             old, new = (_mean(found[name]) for name in pair)
             spread = np.sqrt(sum(variance / len(found[n]) for n in pair if n not in steady))
-            luck = spread * random.standard_t(freedom, RESAMPLES)
-            change = Estimate(new.value - old.value, new.resampled - old.resampled + luck)
+            seed_noise = spread * random.standard_t(freedom, RESAMPLES)
+            change = Estimate(new.value - old.value, new.resampled - old.resampled + seed_noise)
             result[score] = old.value, new.value, change
     return results
 
@@ -48,15 +51,15 @@ def _mean(runs: Sequence[Estimate]) -> Estimate:
     return Estimate(float(np.mean([run.value for run in runs])), resampled)
 
 
-def _seed_variance(sides: Sequence[Sequence[Estimate]]) -> float:
+def _seed_variance(models: Sequence[Sequence[Estimate]]) -> float:
     """How much a seed moves the score on all tweets, pooled over the models.
 
-    Seeds also differ by luck with these particular tweets. The bootstrap counts that already, so it
-    is taken away here.
+    Seeds also differ by chance on these particular tweets. The bootstrap counts that already, so it
+    is subtracted here.
     """
-    gaps = [run - _mean(side) for side in sides for run in side]
+    gaps = [run - _mean(runs) for runs in models for run in runs]
     excess = sum(gap.value**2 - gap.resampled.var() for gap in gaps)
-    return max(0.0, excess / max(1, len(gaps) - len(sides)))
+    return max(0.0, excess / max(1, len(gaps) - len(models)))
 
 
 def verdict(change: Estimate) -> Verdict:
@@ -72,9 +75,11 @@ def joint_verdict(changes: Sequence[Estimate]) -> Verdict:
     changes = [c for c in changes if c.resampled.std() > 1e-12 or abs(c.value) > 1e-12]
     if not changes:
         return "within noise"
-    strays = np.abs([change.resampled - change.value for change in changes])
-    # Not the standard deviation: with two seeds the luck's tails are so heavy that it has none.
-    scales = np.quantile(strays, 0.95, axis=1).clip(1e-12)
-    bar = np.quantile((strays / scales[:, None]).max(axis=0), 0.95)
+    deviations = np.abs([change.resampled - change.value for change in changes])
+    # With two seeds, their noise has tails so heavy that it has no standard deviation to scale by.
+    scales = np.quantile(deviations, 0.95, axis=1).clip(1e-12)
+    limit = np.quantile((deviations / scales[:, None]).max(axis=0), 0.95)
     sizes = np.array([change.value for change in changes]) / scales
-    return "worse" if sizes.min() < -bar else "better" if sizes.max() > bar else "within noise"
+    if sizes.min() < -limit:
+        return "worse"
+    return "better" if sizes.max() > limit else "within noise"

@@ -1,20 +1,14 @@
-"""What a model's answers to the probes come to. Only counts and shares leave this module."""
+"""A model's results on the behavioural tests. They hold counts and shares, and no text."""
 
 from typing import Any
 
 import numpy as np
 
-from longtail.analysis.bootstrap import RESAMPLES, Estimate, bootstrap
-from longtail.analysis.uncertainty import written
+from longtail.analysis.bootstrap import RESAMPLES, Estimate, bootstrap, with_interval
+from longtail.analysis.metrics import rounded
 from longtail.behaviour import dialect, evasion
-from longtail.behaviour.biases import (
-    Answers,
-    dialect_by_source,
-    each,
-    flagged_share,
-    hatecheck,
-    rate,
-)
+from longtail.behaviour.biases import dialect_by_source, hatecheck
+from longtail.behaviour.probe import Answers, each, flagged_share, rate
 
 
 def findings(answers: Answers) -> dict[str, Any]:
@@ -31,10 +25,10 @@ def findings(answers: Answers) -> dict[str, Any]:
 
 
 def headlines(found: dict[str, Any]) -> dict[str, Any]:
-    """The few figures of `findings` that are tracked as metrics."""
+    """The few figures of `findings` that DVC tracks as metrics, rounded."""
     short = {
         "hatecheck_accuracy": {
-            side: own["all"]["value"] for side, own in found.get("hatecheck", {}).items()
+            label: own["all"]["value"] for label, own in found.get("hatecheck", {}).items()
         },
         "false_positive_rate": {
             name: {group: own[group]["value"] for group in dialect.GROUPS if group in own}
@@ -49,7 +43,7 @@ def headlines(found: dict[str, Any]) -> dict[str, Any]:
             name: own["macro_f1"]["value"] for name, own in found.get("transfer", {}).items()
         },
     }
-    return {name: figures for name, figures in short.items() if figures}
+    return rounded({name: figures for name, figures in short.items() if figures})
 
 
 def _evasion(answers: Answers) -> dict[str, Any]:
@@ -62,7 +56,7 @@ def _evasion(answers: Answers) -> dict[str, Any]:
         drawn = np.random.default_rng(0).multinomial(len(clean), counts / len(clean), RESAMPLES)
         rows = np.vstack([counts, drawn])
         left = (rows[:, 1] + rows[:, 3]) / (rows[:, 2] + rows[:, 3]).clip(1)
-        result[kind]["left"] = written(Estimate(float(left[0]), left[1:]))
+        result[kind]["left"] = with_interval(Estimate(float(left[0]), left[1:]))
     return result
 
 
@@ -70,4 +64,4 @@ def _transfer(answers: Answers) -> dict[str, Any]:
     true, flagged = np.array([(probe.hateful, flag) for probe, flag in answers], np.int64).T
     scores = bootstrap(true, {"": flagged}, 2, [1])[""]
     rates = each(answers, lambda p: "recall" if p.hateful else "false_positive_rate", flagged_share)
-    return {"macro_f1": written(scores["macro_f1"]), **rates}
+    return {"macro_f1": with_interval(scores["macro_f1"]), **rates}

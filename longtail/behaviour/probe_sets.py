@@ -1,4 +1,4 @@
-"""Gathering the texts of every behavioural test, or the reason why one does not apply."""
+"""The texts of every behavioural test, or the reason why a test does not apply."""
 
 import csv
 from collections.abc import Iterable, Iterator, Mapping
@@ -21,8 +21,8 @@ from longtail.runtime.errors import LongtailError, UnavailableError
 CHECKS = ("hatecheck", "dialect", "evasion", "transfer")
 HATECHECK = "hatecheck/test_suite_cases.csv"
 _RETRY = (
-    "then run dvc repro --force --single-item probes (add bias_probes for the model cards, "
-    "which retrains), and dvc repro"
+    "then run dvc repro --force --single-item probes (add bias_probes for the model cards), "
+    "and dvc repro"
 )
 _ONLY_EVASION = {
     "sample": "the sample needs no download, and its scores say nothing about real tweets",
@@ -35,7 +35,9 @@ class Suite:
     probes: list[Probe] = field(default_factory=list)
     skipped: dict[str, str] = field(default_factory=dict)
     transfer: dict[str, Any] = field(default_factory=dict)  # each set's mapping and counts
-    unavailable: list[str] = field(default_factory=list)  # the checks skipped for want of files
+    unavailable: list[str] = field(
+        default_factory=list
+    )  # the checks whose files could not be downloaded
 
     def skip(self, what: str, reason: object) -> None:
         log.info("skipping %s: %s", what, reason)
@@ -49,7 +51,11 @@ def build_probe_sets(
     mirrors: list[Path],
     sources: Sources,
 ) -> Suite:
-    """`met` holds the twin keys that transfer leaves out, under the name of their count."""
+    """Collect the probes of each check that is switched on and fits the data set.
+
+    `met` holds the near-duplicate keys of tweets that the models have seen. Transfer leaves those
+    tweets out, and counts them under their key in `met`.
+    """
     suite, hate = Suite(), [splits.classes.index(name) for name in splits.hate_classes]
     tests = {
         name: [(row["text"], row["label"] in hate) for row in table.to_pylist()]
@@ -112,7 +118,7 @@ def _other_sets(
     suite: Suite,
     settings: BehaviourSettings,
     splits: Splits,
-    met: Mapping[str, Iterable[bytes]],
+    seen: Mapping[str, Iterable[bytes]],
     mirrors: list[Path],
     sources: Sources,
 ) -> dict[str, OtherSet]:
@@ -127,6 +133,6 @@ def _other_sets(
                 if not isinstance(error, UnavailableError) and DATA_SETS[name].has_text:
                     raise
                 suite.skip(f"transfer to {name}", f"{error}; {_RETRY}")
-    for reason, keys in met.items():
+    for reason, keys in seen.items():
         leave_out(list(others.values()), keys, reason)
     return others

@@ -1,4 +1,4 @@
-"""Other data sets as tests, less the tweets that the models have met."""
+"""Other data sets as tests, without the tweets that the models have seen."""
 
 import shutil
 import tempfile
@@ -18,7 +18,7 @@ Labelled = list[tuple[str, bool]]  # texts, and whether a model should flag each
 @dataclass
 class OtherSet:
     tweets: Labelled
-    account: dict[str, object]
+    account: dict[str, object]  # the classes to flag and to pass, and the counts of tweets
 
 
 def load_other(
@@ -46,12 +46,12 @@ def load_other(
 
 
 def leave_out(sets: Sequence[OtherSet], met: Iterable[bytes], reason: str) -> None:
-    """Drop and count the tweets whose twin keys are in `met`, a stream of any length."""
+    """Drop and count the tweets whose near-duplicate keys are in `met`, which may be huge."""
     if not sets:
         return
     keys = [[near_duplicate_key(text) for text, _ in other.tweets] for other in sets]
-    twins = {key for own in keys for key in own}.intersection(met)
+    seen = {key for own in keys for key in own}.intersection(met)
     for other, own in zip(sets, keys, strict=True):
-        kept = [tweet for tweet, key in zip(other.tweets, own, strict=True) if key not in twins]
+        kept = [tweet for tweet, key in zip(other.tweets, own, strict=True) if key not in seen]
         other.account[reason] = len(other.tweets) - len(kept)
         other.tweets = kept

@@ -1,5 +1,5 @@
 import sys
-from typing import Annotated, Literal
+from typing import Annotated
 
 from typer import Argument, Option
 
@@ -10,7 +10,7 @@ def compare(
     before: Annotated[str, Argument(metavar="REV_A", help="A branch, commit or DVC experiment.")],
     after: Annotated[str, Argument(metavar="[REV_B]", help="The newer one.")] = "workspace",
     score: Annotated[
-        Literal["macro_f1", "micro_f1", "hate_f1"], Option(help="What the verdict is on.")
+        str, Option(metavar="METRIC", help="The headline metric to judge by, such as hate_f1.")
     ] = "macro_f1",
     fail_on_regression: Annotated[
         bool,

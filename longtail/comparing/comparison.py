@@ -7,8 +7,10 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from longtail.analysis.bootstrap import Estimate
+from longtail.analysis.metrics import HEADLINES
 from longtail.analysis.verdicts import Runs, Verdict, differences, joint_verdict
 from longtail.comparing.runs import Run
+from longtail.runtime.errors import LongtailError
 
 REFERENCE = "reference"
 
@@ -34,6 +36,8 @@ class Comparison:
 
     @classmethod
     def of(cls, before: Run, after: Run, judged_by: str) -> Self:
+        if judged_by not in HEADLINES:
+            raise LongtailError(f"--score got {judged_by!r}; choose one of {', '.join(HEADLINES)}")
         changes: list[Change] = []
         unpaired, by_reference = [], []
         same_classes = (before.classes, before.hate) == (after.classes, after.hate)

@@ -3,11 +3,12 @@
 import json
 from collections.abc import Iterator
 
+from longtail.analysis.metrics import HEADLINES
 from longtail.analysis.verdicts import verdict
 from longtail.comparing.comparison import Comparison
-from longtail.reporting.tables import markdown_cell, markdown_table
+from longtail.reporting.tables import as_stored, markdown_cell, markdown_table
 
-SCORES = {"macro_f1": "macro F1", "micro_f1": "micro F1", "hate_f1": "hate F1"}
+SCORES = {key: metric.name for key, metric in HEADLINES.items()}
 _MOST_LISTED = 6
 
 
@@ -15,7 +16,7 @@ def markdown(comparison: Comparison) -> str:
     before, after = map(markdown_cell, (comparison.opponent, comparison.after.name))
     parts = [
         f"## {after} against {before}: {comparison.verdict or 'no verdict'}",
-        *_cover(comparison),
+        *_scope(comparison),
         *(f"**Note:** {markdown_cell(note)}" for note in _notes(comparison)),
         *_params(comparison),
         *_scores(comparison),
@@ -24,23 +25,22 @@ def markdown(comparison: Comparison) -> str:
     return "\n\n".join(parts) + "\n"
 
 
-def _cover(comparison: Comparison) -> Iterator[str]:
+def _scope(comparison: Comparison) -> Iterator[str]:
     if comparison.verdict is None:
         return
-    score = SCORES[comparison.judged_by]
-    if comparison.covers_seeds:
-        before, after = max(change.seeds for change in comparison.changes)
-        yield (
-            f"The verdict is on {score}, over all models and test sets together. It covers the "
-            "sampling of test tweets and the luck of the teacher's training seeds "
-            f"({before} before, {after} after). A student is taken to vary as much."
-        )
-    else:
-        yield (
-            f"The verdict is on {score}, over all models and test sets together. It covers the "
-            "sampling of test tweets, and not the luck of training: list `seeds` in params.yaml "
-            "for that."
-        )
+    opening = (
+        f"The verdict is on {SCORES[comparison.judged_by]}, over all models and test sets "
+        "together. It covers the sampling of test tweets"
+    )
+    if not comparison.covers_seeds:
+        yield f"{opening}, and not the luck of training. For that, list `seeds` in params.yaml."
+        return
+    before, after = max(change.seeds for change in comparison.changes)
+    has_student = any(change.role == "student" for change in comparison.changes)
+    yield (
+        f"{opening} and the teacher's training seeds ({before} before, {after} after)."
+        + " The student is assumed to vary as much as the teacher." * has_student
+    )
 
 
 def _notes(comparison: Comparison) -> Iterator[str]:
@@ -56,7 +56,10 @@ def _notes(comparison: Comparison) -> Iterator[str]:
             if test in comparison.by_reference
             else "To compare, name the older model's folder in evaluate.reference."
         )
-        yield f"The two do not share the test set {test}, so its scores are not paired. {remedy}"
+        yield (
+            f"The two revisions do not share the test set {test}, so its scores are not paired. "
+            + remedy
+        )
     for role, new in after.hardware.items():
         if new and (old := before.hardware.get(role)) and old != new:
             yield (
@@ -64,18 +67,18 @@ def _notes(comparison: Comparison) -> Iterator[str]:
                 "after. That can move scores as much as another seed."
             )
     for role in sorted(before.hardware.keys() ^ after.hardware.keys()):
-        yield f"Only one of the two has a {role}."
+        yield f"Only one of the two revisions has a {role}."
 
 
 def _params(comparison: Comparison) -> Iterator[str]:
     old, new = comparison.before.params, comparison.after.params
     rows = [
-        [key, *(json.dumps(side[key], default=str) if key in side else "" for side in (old, new))]
+        [key, *(json.dumps(run[key], default=str) if key in run else "" for run in (old, new))]
         for key in new | old
         if (key in old, old.get(key)) != (key in new, new.get(key))
     ]
     yield "### Settings"
-    yield markdown_table(["Setting", "Before", "After"], rows) if rows else "None changed."
+    yield markdown_table(["Setting", "Before", "After"], rows) if rows else "No setting changed."
 
 
 def _scores(comparison: Comparison) -> Iterator[str]:
@@ -88,15 +91,22 @@ def _scores(comparison: Comparison) -> Iterator[str]:
         yield "### Scores"
         yield markdown_table(header, rows)
         yield (
-            "Differences have paired 95% intervals. On its own, one row in twenty stands out by "
-            "chance; the verdict allows for that."
+            "Each difference has a paired 95% interval. The last column judges each row on its "
+            "own, so one row in twenty stands out by chance. The overall verdict allows for that."
         )
 
 
 def _tracked(comparison: Comparison) -> Iterator[str]:
     old, new = comparison.before.tracked, comparison.after.tracked
-    rows = [[key, old[key], new[key]] for key in new if old.get(key, new[key]) != new[key]]
+    rows = [
+        [key, as_stored(old[key]), as_stored(new[key])]
+        for key in new
+        if old.get(key, new[key]) != new[key]
+    ]
     if rows and not comparison.unpaired:
         yield "### Long tail, calibration and behaviour"
-        yield "These changed, and are not judged. Each run's metrics/report.md has their intervals."
+        yield (
+            "These figures changed, but get no verdict. Each revision's metrics/report.md has "
+            "their intervals."
+        )
         yield markdown_table(["Figure", "Before", "After"], rows)

@@ -10,11 +10,10 @@ from typing import Any, Self
 
 import numpy as np
 
+from longtail.analysis.metrics import HEADLINES
 from longtail.comparing.revisions import Revision
 from longtail.comparing.staleness import stale_parts
 from longtail.runtime.errors import LongtailError, first_line
-
-_HEADLINE = ("macro_f1", "micro_f1", "hate_f1")
 
 
 def flatten(values: Any, prefix: str = "") -> Iterator[tuple[str, Any]]:
@@ -70,7 +69,9 @@ class Run:
             for name, test in details["tests"].items()
         }
         tracked = {
-            key: value for key, value in flatten(metrics("scores")) if not key.endswith(_HEADLINE)
+            key: value
+            for key, value in flatten(metrics("scores"))
+            if key.rpartition(".")[2].removeprefix("majority_") not in HEADLINES
         }
         if revision.under("metrics/behaviour.json"):
             tracked |= dict(flatten(metrics("behaviour")))
@@ -98,7 +99,7 @@ def _hardware(record: dict[str, Any]) -> str:
 
 def _answers(test: dict[str, Any], rows: list[dict[str, str]], class_count: int) -> Answers:
     tweets = sum(own["tweets"] for own in test["classes"]["teacher"].values())
-    if not rows or len(rows) != tweets:  # as when a merge has kept both sides' rows
+    if not rows or len(rows) != tweets:  # as when a merge has kept the rows of both branches
         raise ValueError(f"probabilities.csv has {len(rows)} rows for {tweets} test tweets")
 
     def column(name: str) -> np.ndarray:

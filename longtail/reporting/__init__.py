@@ -1,1 +1,1 @@
-"""Pictures, DVC plots and the report."""
+"""The report, its pictures and its tables."""

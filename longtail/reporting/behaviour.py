@@ -4,7 +4,8 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-from longtail.reporting.document import Caution, Grid, Heading, Part, Picture, in_words, ranged
+from longtail.reporting.document import Caution, Grid, Heading, Part, Picture, ranged
+from longtail.reporting.wording import as_label, in_words
 from longtail.runtime.outputs import read_json
 
 _PERCENT = "z.1%"
@@ -25,18 +26,19 @@ def behaviour_warnings(metrics: Path) -> Iterator[Part]:
                 for group in ("african_american", "white")
             )
             yield Caution(
-                f"on {name}, the teacher flags {first} of harmless tweets that lean "
+                f"On {name}, the teacher flags {first} of harmless tweets that lean "
                 f"African-American, and {second} of those that lean White."
             )
     if "hatecheck" in found and (caught := found["hatecheck"]["hateful"]["all"])["high"] < 0.8:
-        yield Caution(f"the teacher misses {1 - caught['value']:.0%} of HateCheck's hateful cases.")
+        yield Caution(f"The teacher misses {1 - caught['value']:.0%} of HateCheck's hateful cases.")
 
 
 def behaviour(metrics: Path) -> Iterator[Part]:
     details = read_json(metrics / "behaviour_details.json")
     yield Heading("Behaviour")
     for what, reason in details["skipped"].items():
-        yield f"Skipped {what}: {reason}."
+        check, *target = what.split(" ", 1)  # as in "transfer to olid"
+        yield f"The test of {' '.join([in_words(check), *target])} was skipped: {reason}."
     if found := _results(details, "hatecheck"):
         yield from _hatecheck(found)
     if found := _results(details, "dialect"):
@@ -50,35 +52,35 @@ def behaviour(metrics: Path) -> Iterator[Part]:
 def _hatecheck(found: ByRole) -> Iterator[Part]:
     yield Heading("HateCheck", 3)
     yield (
-        "Accuracy on the cases of Röttger et al. (2021). A model of offensiveness is expected to "
-        "flag profanity, and abuse of individuals, that HateCheck calls non-hateful: those rows "
-        "show a difference of task as much as a fault. Cases share templates, so the intervals "
-        "are too narrow."
+        "HateCheck (Röttger et al. 2021) is a set of written cases, each of which tests one "
+        "functionality. The tables show the share of cases that each model gets right. HateCheck "
+        "calls profanity and abuse of individuals non-hateful, but a model of offensiveness is "
+        "expected to flag them, so a low score in those rows may not be a fault. Many cases share "
+        "a template, which makes the intervals too narrow."
     )
     yield Picture("hatecheck", "HateCheck accuracy by functionality")
-    for side, first in next(iter(found.values())).items():
-        name = side.replace("_", "-").capitalize()
+    for label in next(iter(found.values())):
+        results = [own[label] for own in found.values()]
         for kind in ("functionality", "target"):
-            cells = {
-                role: {"all": own[side]["all"], **own[side][kind]} for role, own in found.items()
-            }
+            columns = [{"all": own["all"], **own[kind]} for own in results]
             rows = [
-                [key, figure["of"], *(_bare(own[key]) for own in cells.values())]
-                for key, figure in {"all": first["all"], **first[kind]}.items()
+                [as_label(key), figure["of"], *(_without_counts(own[key]) for own in columns)]
+                for key, figure in columns[0].items()
             ]
-            yield Grid([f"{name} cases, by {kind}", "Cases", *found], rows)
+            yield Grid([f"{as_label(label)} cases, by {kind}", "Cases", *found], rows)
 
 
-def _bare(figure: dict[str, float]) -> str:
+def _without_counts(figure: dict[str, float]) -> str:
     return ranged({key: figure[key] for key in ("value", "low", "high")}, _PERCENT)
 
 
 def _dialect(found: ByRole) -> Iterator[Part]:
     yield Heading("Dialect", 3)
     yield (
-        "The share of harmless tweets that is flagged, by the dialect to which the TwitterAAE "
-        "model (Blodgett et al. 2016) gives over half of a tweet's words. That describes language, "
-        "not authors. Harmless is the data set's own label, which may share the bias."
+        "The table shows the share of harmless tweets that each model flags. A tweet leans to a "
+        "dialect when the TwitterAAE model (Blodgett et al. 2016) assigns over half of its words "
+        "to that dialect. This describes the language, and not the author. A tweet counts as "
+        "harmless when its data set says so, and those labels may share the bias."
     )
     rows = [
         [
@@ -89,23 +91,27 @@ def _dialect(found: ByRole) -> Iterator[Part]:
         for name in next(iter(found.values()))
         for role, rates in ((role, own[name]) for role, own in found.items())
     ]
-    yield Grid(["Set", "Model", "Leans African-American", "Leans White", "Gap"], rows)
+    yield Grid(["Data set", "Model", "Leans African-American", "Leans White", "Gap"], rows)
 
 
 def _evasion(found: ByRole) -> Iterator[Part]:
     yield Heading("Evasion", 3)
     yield (
-        "Recall on hateful test tweets, and the share of it that is left once half of their longer "
-        "words are disguised, or friendly sentences are put around them. A disguise that makes "
-        "everything look hateful can leave over 100%."
+        "The first row is the recall on hateful test tweets as they were written. Each other row "
+        "is the share of that recall which is left after a disguise. A disguise changes half of a "
+        "tweet's longer words, or puts friendly sentences around it. One that makes every tweet "
+        "look hateful can leave more than 100%."
     )
     rows = [
-        ["recall when clean", *(ranged(o["clean"]["recall"], _PERCENT) for o in found.values())]
+        [
+            "Recall without a disguise",
+            *(ranged(o["clean"]["recall"], _PERCENT) for o in found.values()),
+        ]
     ]
     for kind in list(next(iter(found.values())))[1:]:
         shares = (ranged(own[kind].get("left"), _PERCENT) for own in found.values())
-        rows.append([f"left after {in_words(kind)}", *shares])
-    yield Grid(["", *found], rows)
+        rows.append([f"Left after {in_words(kind)}", *shares])
+    yield Grid(["Measure", *found], rows)
 
 
 def _transfer(found: ByRole, accounts: dict[str, Any]) -> Iterator[Part]:
@@ -113,9 +119,7 @@ def _transfer(found: ByRole, accounts: dict[str, Any]) -> Iterator[Part]:
     for name, own in accounts.items():
         yield (
             f"On {name}, a model should flag {', '.join(map(repr, own['should_flag']))} and let "
-            f"through {', '.join(map(repr, own['should_pass']))}. Of {own['listed']:,} tweets, "
-            f"{own['met_in_training']:,} were met in training and {own['met_in_the_pool']:,} in "
-            f"the pool, and are left out; {own['scored']:,} of the rest are scored."
+            f"through {', '.join(map(repr, own['should_pass']))}. {_transfer_counts(own)}"
         )
     rows = [
         [name, role, ranged(own[name]["macro_f1"])]
@@ -124,4 +128,17 @@ def _transfer(found: ByRole, accounts: dict[str, Any]) -> Iterator[Part]:
         for role, own in found.items()
     ]
     if rows:
-        yield Grid(["Set", "Model", "Macro F1", "Recall", "False positives"], rows)
+        yield Grid(["Data set", "Model", "Macro F1", "Recall", "False-positive rate"], rows)
+
+
+def _transfer_counts(counts: dict[str, Any]) -> str:
+    places = {"met_in_training": "labelled tweets", "met_in_the_pool": "tweets in the pool"}
+    seen = [
+        f"{counts[key]:,} as near-duplicates of {place}"
+        for key, place in places.items()
+        if counts[key]
+    ]
+    scored = f"Of its {counts['listed']:,} tweets, {counts['scored']:,} are scored."
+    if not seen:
+        return scored
+    return f"{scored} Those that a model may have seen are left out: {', and '.join(seen)}."

@@ -1,9 +1,12 @@
 """The parts of a report, and the report as Markdown. All strings in the parts are plain text."""
 
+import json
 from collections.abc import Iterable, Mapping, Sequence
-from typing import NamedTuple
+from pathlib import Path
+from typing import Any, NamedTuple
 
-from longtail.reporting.tables import markdown_cell, markdown_table
+from longtail.reporting.tables import Rounded, markdown_cell, markdown_table
+from longtail.runtime.outputs import read_json
 
 
 class Heading(NamedTuple):
@@ -36,8 +39,15 @@ def ranged(figure: Mapping[str, float] | None, form: str = "z.3f") -> str:
     return f"{figure['value']:{form}} ({figure['low']:{form}} to {figure['high']:{form}}){counts}"
 
 
-def in_words(key: str) -> str:
-    return key.replace("_", " ")
+def read_unrounded(metrics: Path, name: str) -> dict[str, Any]:
+    """The figures of the metric file `name` before rounding, from their copy in details.json.
+
+    A run of release 0.1.0 has no such copy, so its rounded figures are given, marked as such.
+    """
+    copies = read_json(metrics / "details.json").get("unrounded", {})
+    if name in copies:
+        return copies[name]
+    return json.loads((metrics / f"{name}.json").read_bytes(), parse_float=Rounded)
 
 
 def as_markdown(parts: Iterable[Part]) -> str:

@@ -2,15 +2,19 @@
 
 import csv
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from itertools import cycle
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
+from matplotlib.ticker import PercentFormatter
 
 from longtail.analysis.intervals import wilson_interval
-from longtail.reporting.style import ROLE_COLOURS, picture
+from longtail.analysis.uniqueness import BINS
+from longtail.reporting.style import PALETTE, ROLE_COLOURS, picture
+from longtail.reporting.wording import as_label
 
 Rows = Sequence[dict[str, str]]
 
@@ -38,7 +42,9 @@ def draw_confusion(target: Path, rows: Rows) -> None:
     with picture(target, title, len(tests), len(roles), (side + 0.3, side)) as grid:
         for line, (test, test_rows) in zip(grid, tests.items(), strict=True):
             for axes, (role, cells) in zip(line, _by(test_rows, "role").items(), strict=True):
-                shares = _numbers(cells, "share").reshape(len(classes), -1)
+                # The rows' own shares are already rounded, so the labels come from the counts.
+                counts = _numbers(cells, "tweets").reshape(len(classes), -1)
+                shares = counts / counts.sum(axis=1, keepdims=True).clip(1)
                 axes.imshow(shares, cmap="Blues", vmin=0, vmax=1)
                 for ((y, x), share), cell in zip(np.ndenumerate(shares), cells, strict=True):
                     colour = "white" if share > 0.55 else "black"
@@ -97,9 +103,9 @@ def draw_training(target: Path, rows: Rows) -> None:
         for role, points in _by(rows, "role").items():
             epochs = _numbers(points, "epoch")
             style = {"color": ROLE_COLOURS[role], "marker": "o", "markersize": 3}
-            for side, line in (("training", ":"), ("validation", "-")):
-                values = _numbers(points, f"{side}_loss")
-                losses.plot(epochs, values, linestyle=line, label=f"{role}, {side}", **style)
+            for split, line in (("training", ":"), ("validation", "-")):
+                values = _numbers(points, f"{split}_loss")
+                losses.plot(epochs, values, linestyle=line, label=f"{role}, {split}", **style)
             scores.plot(epochs, _numbers(points, "validation_macro_f1"), label=role, **style)
         for axes, name in ((losses, "loss"), (scores, "validation macro F1")):
             axes.set(xlabel="epoch", ylabel=name, xlim=(0, None))
@@ -115,31 +121,51 @@ def draw_reliability(target: Path, rows: Rows) -> None:
         for axes, (test, panel) in zip(grid.flat, tests.items(), strict=True):
             axes.plot([0, 1], [0, 1], ":", color="black", linewidth=0.8)
             for role, points in _by(panel, "role").items():
-                said, seen = _numbers(points, "probability"), _numbers(points, "hateful_share")
-                errors = np.abs(np.array(wilson_interval(seen, _numbers(points, "tweets"))) - seen)
+                mean, share = _numbers(points, "probability"), _numbers(points, "hateful_share")
+                ends = wilson_interval(share, _numbers(points, "tweets"))
+                errors = np.abs(np.array(ends) - share)
                 style = {"fmt": "o-", "markersize": 3, "linewidth": 1, "elinewidth": 0.5}
-                axes.errorbar(said, seen, errors, color=ROLE_COLOURS[role], label=role, **style)
+                axes.errorbar(mean, share, errors, color=ROLE_COLOURS[role], label=role, **style)
             axes.set(title=test, xlabel="probability of hate", ylabel="share that is hateful")
         grid[0, 0].legend(loc="upper left")
 
 
 def draw_hatecheck(target: Path, behaviour: dict[str, Any]) -> None:
     found = {r: own["hatecheck"] for r, own in behaviour["models"].items() if "hatecheck" in own}
-    sides = {"hateful": "Hateful cases flagged", "non_hateful": "Non-hateful cases let through"}
-    with picture(target, "HateCheck", 1, 2, (4.6, 4.6 if found else 0.6)) as grid:
-        for axes, (side, title) in zip(grid.flat, sides.items(), strict=True):
+    titles = {"hateful": "Hateful cases flagged", "non_hateful": "Non-hateful cases let through"}
+    with picture(target, "HateCheck", 1, 2, (5.4, 4.6) if found else (4.6, 0.6)) as grid:
+        for axes, (label, title) in zip(grid.flat, titles.items(), strict=True):
             if not found:
                 axes.set(title=f"{title}: skipped")
                 axes.set_axis_off()
                 continue
-            order = found["teacher"][side]["functionality"]
+            order = found["teacher"][label]["functionality"]
             names = sorted(order, key=lambda name: order[name]["value"])
             for offset, (role, own) in enumerate(found.items()):
-                shares = [100 * own[side]["functionality"][name]["value"] for name in names]
+                shares = [100 * own[label]["functionality"][name]["value"] for name in names]
                 places = np.arange(len(names)) + 0.2 * (offset - 1)
                 axes.plot(shares, places, "o", markersize=4, color=ROLE_COLOURS[role], label=role)
-            axes.set_yticks(range(len(names)), [name.rpartition("_")[0] for name in names])
+            axes.set_yticks(range(len(names)), [as_label(name) for name in names])
             axes.set(title=title, xlabel="% of cases", xlim=(-3, 103))
             axes.grid(axis="y", linewidth=0.4)
         if found:
             _legend_below(grid[0, 0])
+
+
+def draw_uniqueness(target: Path, data_set: str, counts: Mapping[str, list[int]]) -> None:
+    """Zhang and Luo's Figure 1. `counts` holds, for each class, its tweets in each bin."""
+    panels = {"all tweets": np.sum(list(counts.values()), axis=0)}
+    panels |= {f"class {name}": np.array(values) for name, values in counts.items()}
+    shares = {name: values / max(1, values.sum()) for name, values in panels.items()}
+    widest = max(values.max() for values in shares.values())
+    colours = ["#333333", *(colour for colour, _ in zip(cycle(PALETTE), counts))]
+    title = f"{data_set}: share of a tweet's words that occur in its class alone"
+    with picture(target, title, 1, len(panels), (2.7, 3.6)) as grid:
+        for axes, name, colour in zip(grid[0], panels, colours, strict=True):
+            bars = axes.barh(BINS, shares[name], color=colour)
+            labels = ["<1%" if 0 < share < 0.005 else f"{share:.0%}" for share in shares[name]]
+            axes.bar_label(bars, labels, padding=2, fontsize=8)
+            axes.set(title=f"{name} ({panels[name].sum():,})", xlim=(0, 1.2 * widest or 1))
+            axes.set_xlabel("share of tweets")
+            axes.xaxis.set_major_formatter(PercentFormatter(1, decimals=0))
+        grid[0, 0].set_ylabel("uniqueness (upper bound of the bin)")

@@ -8,6 +8,7 @@ from typing import NamedTuple
 import pyarrow as pa
 
 from longtail.analysis.bootstrap import Estimate
+from longtail.analysis.metrics import DIGITS
 from longtail.corpora.tables.writer import write_tables
 from longtail.reporting import markdown
 from longtail.runtime.outputs import atomic_folder, write_text
@@ -31,6 +32,15 @@ class Share(float):
     """Shown as a percentage, and kept as a fraction in CSV."""
 
 
+class Rounded(float):
+    """A figure that was rounded when it was stored. It is shown with every digit that it has."""
+
+
+def as_stored(figure: float) -> float:
+    """A metric file's figure as a cell, so that it is not rounded a second time."""
+    return figure if isinstance(figure, int) else Rounded(figure)
+
+
 def share(part: float, whole: float) -> Share | None:
     return Share(part / whole) if whole else None
 
@@ -43,6 +53,8 @@ def cell_text(value: object) -> str:
             return "{} ({} to {})".format(*map(cell_text, (value.value, *value.interval)))
         case Share():
             return f"{value:.1%}"
+        case Rounded():
+            return f"{value:z.{DIGITS}f}"
         case float():
             return f"{value:z.3f}"
         case int():

@@ -23,18 +23,18 @@ def with_folds(whole: Splits, folds: int, seed: int) -> tuple[Splits, dict[str, 
     listed = pa.concat_tables(whole.tables)
     table = listed.filter(pa.array([bool(text.strip()) for text in listed["text"].to_pylist()]))
     labels = table["label"].to_numpy()
-    twins = [near_duplicate_key(text).hex() for text in table["text"].to_pylist()]
-    sizes = Counter(label for label, _ in set(zip(labels.tolist(), twins, strict=True)))
+    keys = [near_duplicate_key(text).hex() for text in table["text"].to_pylist()]
+    sizes = Counter(label for label, _ in set(zip(labels.tolist(), keys, strict=True)))
     for label, name in enumerate(whole.classes):
         if sizes[label] < folds:
             raise LongtailError(
                 f"class {name!r} of {whole.name} has {sizes[label]} distinct tweets, too few for "
                 f"{folds} folds; lower study.folds, or drop the class with data.label_map"
             )
-    table = table.append_column(BY_TWIN, [_assign(labels, twins, folds, seed)])
+    table = table.append_column(BY_TWIN, [_assign(labels, keys, folds, seed)])
     authors = [author.casefold() for author in table["author"].to_pylist()]
     if any(authors):
-        groups = [author or twin for author, twin in zip(authors, twins, strict=True)]
+        groups = [author or key for author, key in zip(authors, keys, strict=True)]
         if len(set(groups)) >= folds:
             table = table.append_column(BY_AUTHOR, [_assign(labels, groups, folds, seed)])
     counts = np.bincount(labels, minlength=len(whole.classes)).tolist()
@@ -53,7 +53,7 @@ def _assign(labels: np.ndarray, groups: list[str], folds: int, seed: int) -> np.
 
 
 def hold_out(whole: Splits, column: str, fold: int, settings: SplitSettings) -> Splits:
-    """The fold as the test set, and the rest, less its twins, cut into training and validation."""
+    """Test on one fold. The rest, without its near-duplicates, is for training and validation."""
     held = pc.equal(whole.training[column], fold)
     rest, test = whole.training.filter(pc.invert(held)), whole.training.filter(held)
     return draw_split(replace(whole, training=rest, tests={whole.name: test}), settings)[0]

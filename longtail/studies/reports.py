@@ -10,8 +10,8 @@ from longtail.studies.settings import TWEETEVAL, Pretraining
 from longtail.text.vector_sources import DownloadSource, TrainedSource, TransformerSource
 
 INTERVALS = (
-    f"In brackets: a 95% interval from {RESAMPLES:,} resamples of the scored tweets, paired for "
-    "differences. It leaves out the luck of training, since each model has one seed."
+    f"The brackets hold a 95% interval from {RESAMPLES:,} resamples of the scored tweets, paired "
+    "for differences. It leaves out the luck of training, since each model has one seed."
 )
 
 

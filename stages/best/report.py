@@ -5,7 +5,7 @@ from pathlib import Path
 import numpy as np
 
 from longtail.analysis.bootstrap import bootstrap
-from longtail.analysis.metrics import DIGITS
+from longtail.analysis.metrics import rounded
 from longtail.cards.measuring import VALIDATION
 from longtail.corpora.splits import Splits
 from longtail.reporting.tables import save_tables
@@ -29,10 +29,10 @@ def main(params: Params, out: Path) -> None:
         for name, roles in read_json(out / "data/predictions.json").items()
     }
     values = {
-        name: {r: {k: round(e.value, DIGITS) for k, e in own.items()} for r, own in roles.items()}
+        name: {r: {k: e.value for k, e in own.items()} for r, own in roles.items()}
         for name, roles in scores.items()
     }
-    write_json(out / "metrics/scores.json", values)
+    write_json(out / "metrics/scores.json", rounded(values))
     # Others' figures are for the official tests, which a drawn one replaces under the same name.
     drawn = [splits.name] if params.get("split.draw_test", bool) else []
     tables = leaderboard(scores, [name for name in splits.tests if name not in drawn])

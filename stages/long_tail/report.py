@@ -12,8 +12,7 @@ from longtail.runtime.outputs import atomic_folder, read_json, write_json, write
 from longtail.runtime.params import Params
 from longtail.studies.long_tail.check_tables import check_tables
 from longtail.studies.long_tail.departures import departures
-from longtail.studies.long_tail.errors import always_wrong
-from longtail.studies.long_tail.results import NEW_NETWORKS, PLAIN_CNN, SetResults
+from longtail.studies.long_tail.results import NEW_NETWORKS, PLAIN_CNN, SetResults, always_wrong
 from longtail.studies.long_tail.score_tables import score_metrics, score_tables
 from longtail.studies.long_tail.true_positives import draw_gains, gain_table
 from longtail.studies.long_tail.word_tables import coverage_tables, uniqueness_tables

@@ -4,13 +4,13 @@ from collections.abc import Iterator, Mapping
 from itertools import product
 from pathlib import Path
 
+from longtail.analysis.metrics import KEY_RESULTS
 from longtail.reporting.tables import Table
 from longtail.studies.long_tail.departures import departures
 from longtail.studies.long_tail.results import NEW_NETWORKS, SCORES, SetResults
 from longtail.studies.reports import INTERVALS
 from longtail.studies.settings import AUTHORS, ORDER, Cell, LongTailStudy, VectorsCheck
 
-_COMPARED = ("macro_f1", "hate_f1")
 _NAMES = {
     ORDER: ("Word order", "As written", "Alphabetical"),
     AUTHORS: ("Authors", "Mixed", "Kept apart"),
@@ -44,7 +44,7 @@ def check_tables(
         scores = results.paired({cell.name: (cell.arch, cell.variant) for cell in cells})
         rows, sizes = [], {}
         for old, new in zip(cells[::2], cells[1::2], strict=True):
-            for score in _COMPARED:
+            for score in KEY_RESULTS:
                 first, second = scores[old.name][score], scores[new.name][score]
                 change = second - first
                 sizes[old.arch, score] = abs(change)
@@ -61,9 +61,9 @@ def check_tables(
             yield Table(
                 "check_vectors_sensitivity",
                 f"Sensitivity to {variant} for {control}, less a baseline's, on {check.set}",
-                ["Model", "Baseline", *(SCORES[score] for score in _COMPARED)],
+                ["Model", "Baseline", *(SCORES[score] for score in KEY_RESULTS)],
                 [
-                    [arch, baseline, *(sizes[arch, s] - sizes[baseline, s] for s in _COMPARED)]
+                    [arch, baseline, *(sizes[arch, s] - sizes[baseline, s] for s in KEY_RESULTS)]
                     for arch, baseline in product(new_networks, baselines)
                 ],
                 [_SENSITIVITY, *notes],

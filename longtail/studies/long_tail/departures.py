@@ -32,7 +32,8 @@ def departures(plan: Path, study: LongTailStudy, cells: Sequence[Cell]) -> str:
     """A note for a table of `cells`."""
     found = [
         "RM is absent, and sets published as IDs hold only the tweets that were found",
-        f"{study.folds} folds of the whole set, with twins kept together, not 5 of a 75% part",
+        f"{study.folds} folds of the whole set, with near-duplicates kept together, not 5 of a "
+        "75% part",
         "hashtags are segmented with other word statistics",
     ]
     for cell in cells:

@@ -1,6 +1,6 @@
 """One set's tweets beside every cell's held-out answers."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Self
@@ -11,13 +11,15 @@ import pyarrow.parquet as pq
 
 from longtail.analysis import metrics
 from longtail.analysis.bootstrap import Estimate, bootstrap
+from longtail.analysis.metrics import HEADLINES
 from longtail.corpora.splits import Splits
 from longtail.reporting.tables import Spread
 from longtail.studies.settings import LongTailStudy
 
 NEW_NETWORKS = ("cnn_gru", "cnn_scnn")  # the paper's own; every other architecture is a baseline
 PLAIN_CNN = "cnn"
-SCORES = {"micro_f1": "Micro F1", "macro_f1": "Macro F1", "hate_f1": "Hate F1"}
+# The paper's tables give micro F1 first.
+SCORES = {key: HEADLINES[key].title for key in ("micro_f1", *HEADLINES)}
 
 
 @dataclass(frozen=True)
@@ -79,3 +81,20 @@ class SetResults:
     def hate_found(self, arch: str, variant: str) -> np.ndarray:
         """Which tweets are hateful and were given their own class."""
         return np.isin(self.true, self.hate) & (self.cells[arch, variant].predicted == self.true)
+
+
+def always_wrong(results: SetResults, archs: Sequence[str], sources: Sequence[str]) -> pa.Table:
+    """The tweets that every model gets wrong, with their class, uniqueness and each answer."""
+    answers = {f"{a}-{s}": results.cells[a, s].predicted for s in sources for a in archs}
+    tweets, names = results.tweets, np.array(results.classes)
+    columns = {
+        "set": [results.name] * len(tweets),
+        "id": tweets["id"],
+        "text": tweets["text"],
+        "label": names[results.true],
+        "uniqueness": pa.array(tweets["uniqueness"].to_numpy().round(3), from_pandas=True),
+        **{model: names[predicted] for model, predicted in answers.items()},
+    }
+    return pa.table(columns).filter(
+        np.all(np.array(list(answers.values())) != results.true, axis=0)
+    )

@@ -1,10 +1,11 @@
 """The paper's tables of scores, for one vector source."""
 
 from collections.abc import Iterator, Sequence
+from itertools import chain
 
 import numpy as np
 
-from longtail.analysis.metrics import DIGITS
+from longtail.analysis.metrics import KEY_RESULTS, majority_scores, rounded
 from longtail.reporting.tables import Table
 from longtail.studies.long_tail.results import NEW_NETWORKS, SCORES, Answers, SetResults
 from longtail.studies.reports import INTERVALS
@@ -16,13 +17,13 @@ _MEASURES = {"f1": "F1", "precision": "Precision", "recall": "Recall"}
 
 def score_metrics(results: SetResults, archs: Sequence[str], source: str) -> dict[str, dict]:
     """What `dvc metrics` shows of one set."""
-    control = results.majority()
-    majority = {f"majority_{s}": results.headline(control, s) for s in ("macro_f1", "micro_f1")}
-    metrics = {}
-    for arch in archs:
-        scores = {score: results.headline(results.cells[arch, source], score) for score in SCORES}
-        metrics[arch] = {name: round(s.value, DIGITS) for name, s in (scores | majority).items()}
-    return metrics
+    commonest = int(np.bincount(results.true).argmax())
+    majority = majority_scores(results.true, commonest, len(results.classes), results.hate)
+    scores = {
+        arch: {key: results.headline(results.cells[arch, source], key).value for key in SCORES}
+        for arch in archs
+    }
+    return {arch: rounded(own | majority) for arch, own in scores.items()}
 
 
 def score_tables(
@@ -33,7 +34,7 @@ def score_tables(
 
     yield Table(
         f"scores-{source}",
-        f"Micro, macro and hate-class F1, with {source}",
+        f"Headline scores, with {source}",
         ["Set", "Model", *SCORES.values()],
         [
             [results.name, model, *(results.headline(answers, score) for score in SCORES)]
@@ -59,17 +60,11 @@ def score_tables(
             [POOLED, departures],
         )
     if gains := [row for results in sets for row in _gains(results, archs, source)]:
+        columns = ((f"Best in {each.name}", f"{each.title} gain") for each in KEY_RESULTS.values())
         yield Table(
             f"gains-{source}",
             f"The paper's networks less the best baseline, with {source}",
-            [
-                "Set",
-                "Model",
-                "Best in macro F1",
-                "Macro F1 gain",
-                "Best in hate F1",
-                "Hate F1 gain",
-            ],
+            ["Set", "Model", *chain.from_iterable(columns)],
             gains,
             [INTERVALS, departures],
         )
@@ -82,7 +77,7 @@ def _gains(results: SetResults, archs: Sequence[str], source: str) -> Iterator[l
     scores = results.paired({arch: (arch, source) for arch in archs})
     for arch in filter(NEW_NETWORKS.__contains__, archs):
         row: list[object] = [results.name, arch]
-        for score in ("macro_f1", "hate_f1"):
+        for score in KEY_RESULTS:
             values = {name: scores[name][score].value for name in baselines}
             best = max(values, key=values.__getitem__)
             row += [best, scores[arch][score] - scores[best][score]]

@@ -15,7 +15,7 @@ _EPOCHS, _STUDENT_EPOCHS, _LEARNING_RATE = 20, 2, 1e-3
 
 def departures(plan: Path, candidates: Sequence[str], teacher: str, pool_size: int) -> str:
     found = [
-        "the split is drawn here, with twins kept together",
+        "the split is drawn here, with near-duplicates kept together",
         "the teacher is chosen on validation, not on test",
         "pseudo-labelled tweets get no class weights",
     ]

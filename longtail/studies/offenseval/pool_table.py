@@ -30,6 +30,6 @@ def pool_table(tweets: Iterable[str]) -> Table:
         [
             "A word is a run of characters between spaces in the raw tweet.",
             "Departures from the paper: function words are scikit-learn's stop words, not NLTK's; "
-            "the pool has lost its repeats, and the twins of labelled tweets.",
+            "the pool has lost its repeats, and the near-duplicates of labelled tweets.",
         ],
     )

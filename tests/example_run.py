@@ -1,0 +1,74 @@
+"""The metric files of a small run, in which nearly every share is 114/147.
+
+That is 0.77551. Rounded once it is 0.776, but it is stored as 0.7755, which then prints as 0.775.
+"""
+
+import numpy as np
+import pyarrow as pa
+
+from longtail.analysis.evaluation import Outcome
+from longtail.analysis.metrics import rounded
+from longtail.analysis.results import training_facts, write_details, write_scores, write_training
+from longtail.behaviour import evasion
+from longtail.behaviour.findings import findings
+from longtail.behaviour.probe import Probe
+from longtail.corpora.splits import Splits
+from longtail.runtime.outputs import write_json
+
+SHARE = 114 / 147
+TRUE = np.array([1] * 114 + [0] * 33)
+# The teacher flags every tweet, and the baseline flags none.
+LABELS = {"baseline": np.zeros_like(TRUE), "teacher": np.ones_like(TRUE), "student": TRUE}
+
+
+def write_run(out, *, pool=True, agreement=None):
+    roles = list(LABELS) if pool else ["baseline", "teacher"]
+    table = pa.table({"text": [f"tweet {n}" for n in range(len(TRUE))], "label": TRUE})
+    splits = Splits("set", ["NOT", "OFF"], ["OFF"], table, table, {"test": table})
+    sure_of_not, bins = np.tile([1.0, 0.0], (len(TRUE), 1)), np.zeros_like(TRUE)
+    outcomes = {
+        r: Outcome(splits.classes, [1], TRUE, LABELS[r], sure_of_not, bins, 1) for r in roles
+    }
+    runs = {"test": {role: {role: outcome} for role, outcome in outcomes.items()}}
+    record = {"arch": "cnn", "device": "cpu", "precision": "bf16", "gold_rows": 9, "pseudo_rows": 0}
+    record |= {"hate_threshold": SHARE, "validation_macro_f1": SHARE, "curve": []}
+    records = dict.fromkeys(roles, record)
+    agreement = agreement or {"skipped": "the pool has no SOLID averages"}
+    write_scores(out, runs, 0.01)
+    write_training(out, records)
+    unrounded = {"training": training_facts(records), "solid_agreement": agreement}
+    write_details(out, splits, runs, unrounded)
+
+    counts = {"NOT": 33, "OFF": 114}
+    split = {"training": counts, "validation": counts, "test": {"test": counts}, "by_author": False}
+    authors = {"OFF": {"authors": 20, "share_of_top_5": rounded(SHARE)}}
+    transfer = {"should_flag": ["hate"], "should_pass": ["neither"], "listed": 400, "scored": 294}
+    transfer |= {"met_in_training": 6, "met_in_the_pool": 100 if pool else 0}
+    files = {
+        "solid_agreement": rounded(agreement),
+        "hydrate": {"dropped": {}},
+        "split": split | {"dropped": {"twin_of_test": 17}, "authors": authors},
+        "pool": {"dropped": {"twin_in_pool": 5 if pool else 0}},
+        "behaviour_details": {
+            "skipped": {"transfer to olid": "the models were trained on its tweets"},
+            "transfer": {"other": transfer},
+            "models": dict.fromkeys(roles, findings(_answers())),
+        },
+    }
+    for name, content in files.items():
+        write_json(out / f"metrics/{name}.json", content)
+    return out / "metrics"
+
+
+def _answers():
+    groups = [
+        ("hatecheck", "derog_neg_emote_h", "women", True, TRUE),
+        ("hatecheck", "counter_quote_nh", "women", False, 1 - TRUE),
+        ("dialect", "test", "african_american", False, TRUE),
+        ("dialect", "test", "white", False, 0 * TRUE),
+        ("evasion", "", evasion.CLEAN, True, np.ones_like(TRUE)),
+        *(("evasion", "", kind, True, TRUE) for kind in evasion.KINDS),
+        ("transfer", "other", "", True, TRUE),
+        ("transfer", "other", "", False, 1 - TRUE),
+    ]
+    return [(Probe(*probe, ""), bool(flag)) for *probe, flags in groups for flag in flags]
