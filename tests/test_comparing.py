@@ -217,7 +217,7 @@ def test_an_unresolved_merge_is_named(name, message, history):
         compare("main")
 
 
-def test_rows_kept_from_both_sides_of_a_merge_are_noticed(history):
+def test_rows_kept_from_both_branches_of_a_merge_are_noticed(history):
     lines = (history.folder / "project/metrics/probabilities.csv").read_text().splitlines()
     history.write("metrics/probabilities.csv", "\n".join([*lines, "=======", *lines[-9:]]))
     with pytest.raises(LongtailError, match="409 rows for 400 test tweets"):

@@ -64,7 +64,8 @@ class Headline(NamedTuple):
         return self.name[0].upper() + self.name[1:]
 
 
-# Add new ones at the end. They share a stream of random numbers, so their order moves intervals.
+# The report's opening verdict is on the first. Add new ones at the end: they share a stream of
+# random numbers, so another order would move the intervals of the others.
 HEADLINES = {
     "macro_f1": Headline(
         "macro F1", lambda matrices, hate, over: _mean_f1(matrices, None, over), for_majority=True
