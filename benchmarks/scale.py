@@ -46,7 +46,7 @@ def write_params(out: Path, pool: Path | None) -> None:
 
 def run_stage(name: str, out: Path, kill_when: Callable[[], bool] = bool) -> dict[str, Any]:
     places = ["--params", str(out / "params.yaml"), "--out", str(out)]
-    command = [sys.executable, "-m", f"stages.{name}", *places]
+    command = [sys.executable, "-m", *f"stages.{name}".split(), *places]
     environment = os.environ | {"XDG_CACHE_HOME": str(out / "cache")}
     environment.setdefault("HF_HOME", str(Path.home() / ".cache/huggingface"))
     start, most, killed = time.perf_counter(), 0, False
@@ -102,7 +102,7 @@ def retrain(out: Path, rows: int) -> dict[str, Any]:
     sizes = [shard["rows"] for shard in shards.read_manifest(folder)["shards"]]
     shards.write_manifest(folder, sizes[: -(-rows // SHARD_ROWS)])
     measured = run_stage("retrain", out)
-    return {"rows": read_json(out / "models/student/training.json")["pseudo_rows"], **measured}
+    return {"rows": read_json(out / "data/weights/student/record.json")["pseudo_rows"], **measured}
 
 
 def main() -> None:
@@ -116,6 +116,7 @@ def main() -> None:
     write_params(out, None)
     for stage in ("configure", "fetch", "hydrate", "split", "normalise", "pool", "embed", "train"):
         run_stage(stage, out)
+    run_stage("package teacher", out)
     texts = distinct_texts(sorted(out.glob("data/raw/pool/*/")))
     gold = set(map(near_duplicate_key, distinct_texts(list(out.glob("data/splits/*.parquet")))))
 

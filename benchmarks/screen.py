@@ -53,7 +53,7 @@ def finished(work: Path, name: str, seed: int) -> Path:
 def train(plan: dict[str, Any], name: str, seed: int, work: Path) -> Path:
     variant, out = plan["variants"][name], work / name / str(seed)
     changes = {"seed": seed, **variant.get("changes", {})}
-    for folder in ("normalised", "pool"):
+    for folder in ("splits", "normalised", "pool"):
         link(out / "data" / folder, work / "data" / folder)
     if "teacher" in variant:
         source = variant["teacher"]
@@ -65,6 +65,7 @@ def train(plan: dict[str, Any], name: str, seed: int, work: Path) -> Path:
         link(out / "data/pseudo_labels", teacher / "data/pseudo_labels")
     role, stage = ("student", "retrain") if "teacher" in variant else ("teacher", "train")
     run_stages(plan, changes, out, "configure", "embed", stage)
+    import_module("stages.package").main(Params(out / "params.yaml"), out, role)
     link(out / "model", out / "models" / role)
     return out / "model"
 

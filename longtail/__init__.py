@@ -4,12 +4,15 @@ from collections.abc import Iterable
 from os import PathLike
 from typing import TYPE_CHECKING
 
+from longtail.compatibility.importing import forward_moved_names
 from longtail.runtime.errors import LongtailError
 
 if TYPE_CHECKING:
     from longtail.scoring.model import Model
 
 __all__ = ["LongtailError", "explain", "load"]
+
+forward_moved_names()
 
 
 def load(folder: str | PathLike[str], *, device: str = "auto", precision: str = "fp32") -> "Model":

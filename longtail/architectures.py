@@ -22,7 +22,7 @@ class ArchitectureSettings(Settings):
 
     # The two are named, not imported, so that scoring needs none of training's packages.
     scoring_module: ClassVar[str]  # has `load_scorer`
-    training_module: ClassVar[str]  # has `fit` and `checkpoint_folder`
+    training_module: ClassVar[str]  # has `fit`, and `checkpoint_folder` if it can resume
     is_network: ClassVar[bool] = False  # it runs in torch, and trains in epochs
 
     profile: Profile
@@ -53,3 +53,13 @@ def module_name(arch: str, key: str = "arch") -> str:
 
 def settings_type(arch: str, key: str = "arch") -> type[ArchitectureSettings]:
     return import_module(module_name(arch, key)).ModelSettings
+
+
+def training_modules(arch: str) -> list[str]:
+    """The modules, imported by name, whose code decides the weights."""
+    return [module_name(arch), settings_type(arch).training_module]
+
+
+def scoring_modules(arch: str) -> list[str]:
+    """The modules, imported by name, whose code decides the scores that the weights give."""
+    return [module_name(arch), settings_type(arch).scoring_module]

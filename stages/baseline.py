@@ -3,17 +3,16 @@
 from pathlib import Path
 
 from longtail.runtime.params import Params
-from longtail.training.fit import train_model
-from longtail.training.settings import Recipe
-from stages.stage import if_present, run
+from longtail.training.fit import train_weights
+from longtail.training.settings import TrainingRecipe
+from stages.stage import run
 
 
 def main(params: Params, out: Path) -> None:
-    train_model(
-        Recipe.load(out / "data/recipes/baseline.json"),
+    train_weights(
+        TrainingRecipe.load(out / "data/recipes/training/baseline.json"),
         out / "data/normalised",
-        out / "models/baseline",
-        bias_probes=if_present(out / "data/bias_probes.json"),
+        out / "data/weights/baseline",
     )
 
 

@@ -1,9 +1,10 @@
-"""Check every setting before any long work, and write down what each model depends on."""
+"""Check every setting before any long work, and write down what each model and stage depends on."""
 
+import re
 from collections.abc import Iterable
 from pathlib import Path
 
-from longtail import hardware
+from longtail import architectures, hardware
 from longtail.analysis.settings import EvaluateSettings
 from longtail.behaviour.settings import BehaviourSettings
 from longtail.corpora.data_settings import DataSettings
@@ -13,17 +14,21 @@ from longtail.corpora.hydration.store import withdrawals_marker
 from longtail.corpora.pool_settings import PoolSettings
 from longtail.corpora.split_settings import SplitSettings
 from longtail.labelling.settings import LabellingSettings
+from longtail.projects.record import check_release
+from longtail.runtime.console import log
 from longtail.runtime.errors import LongtailError
+from longtail.runtime.fingerprints import code_fingerprint
 from longtail.runtime.links import link_inputs
 from longtail.runtime.locations import project_path
 from longtail.runtime.outputs import atomic_folder, write_json, write_text
 from longtail.runtime.params import Params, Seed
 from longtail.scoring.folder import read_description
 from longtail.scoring.settings import ScoringSettings
-from longtail.training.recipes import read_recipes, vector_request
+from longtail.training.recipes import read_recipes, unused_settings, vector_request
 from longtail.training.settings import Recipe
 from stages.stage import run
 
+ROOT = Path(__file__).parents[1]
 SECTIONS = (
     *("seed", "data", "fetch", "hydrate", "split", "pool", "embed", "model", "train"),
     *("pseudo_label", "student", "predict"),
@@ -36,11 +41,12 @@ def link_data(params: Params, links: Path) -> None:
     mirrored = mirrored_archives(params.get("fetch", FetchSettings))
     archives = [project_path(path) for path in params.get("hydrate", HydrateSettings).archives]
     pool = params.get("pool", PoolSettings).resolved(data.name)
-    write_text(links / "checked", "The settings are valid.\n")
     hydrates = data.may_need_hydration or pool.own_paths()
     link_inputs(links / "archives", archives if hydrates else [])
     link_inputs(links / "mirrored_archives", mirrored if hydrates else [])
-    link_inputs(links / "withdrawals", [withdrawals_marker()] if hydrates else [])
+    # A copy, since a link into the user's cache would break when that is cleared.
+    withdrawn = withdrawals_marker().read_text(encoding="utf-8") if hydrates else "none\n"
+    write_text(links / "withdrawals", withdrawn)
     for part, paths in data.own_paths().items():
         link_inputs(links / part, paths)
     link_inputs(links / "pool", pool.own_paths())
@@ -66,19 +72,35 @@ def check_scoring(params: Params, teachers: Iterable[str]) -> None:
         params.get("pseudo_label", LabellingSettings).check(arch)
 
 
-def main(params: Params, out: Path) -> None:
+def write_recipe(folder: Path, role: str, recipe: Recipe) -> None:
+    """Packaging depends on the whole recipe, and training only on its own part."""
+    write_json(folder / f"{role}.json", recipe.model_dump())
+    write_json(folder / f"training/{role}.json", recipe.for_training().model_dump())
+
+
+def write_code_fingerprints(target: Path, pipeline: Path) -> None:
+    """Write a fingerprint for each `data/code/<module>` that the dvc.yaml at `pipeline` names."""
+    modules = re.findall(r"data/code/(stages[\w.]*\w)", pipeline.read_text(encoding="utf-8"))
+    with atomic_folder(target) as folder:
+        for module in set(modules):
+            write_text(folder / module, code_fingerprint(module) + "\n")
+
+
+def write_inputs_and_recipes(params: Params, out: Path) -> None:
     params.allow_only("", [*SECTIONS, "seeds", "evaluate", "behaviour"])
     params.get("seeds", list[Seed])
     params.get("behaviour", BehaviourSettings)
-    reference = params.get("evaluate", EvaluateSettings).own_paths()
+    reference, reference_modules = params.get("evaluate", EvaluateSettings).own_paths(), []
     for path in reference:
-        read_description(path)
+        reference_modules = architectures.scoring_modules(read_description(path).arch)
         if path.resolve().is_relative_to(project_path("models").resolve()):
             raise LongtailError(f"evaluate.reference: this run replaces {path}; copy it elsewhere")
     read_split(params)
     recipes = read_recipes(params)
     check_scoring(params, [recipes["teacher"].arch])
     requests = {role: vector_request(params, recipes[role]) for role in ("teacher", "student")}
+    for sentence in unused_settings(params, recipes):
+        log.warning("warning: %s", sentence)
 
     with atomic_folder(out / "data/inputs") as links, atomic_folder(out / "data/recipes") as folder:
         link_data(params, links)
@@ -87,8 +109,17 @@ def main(params: Params, out: Path) -> None:
         link_inputs(links / "vectors", list(dict.fromkeys(vector_paths)))
         for role, recipe in recipes.items():
             link_checkpoints(links / role, recipe)
-            write_json(folder / f"{role}.json", recipe.model_dump())
+            write_recipe(folder, role, recipe)
         write_json(folder / "vectors.json", {r: item.model_dump() for r, item in requests.items()})
+        write_json(
+            folder / "reference.json", {"scoring_code": code_fingerprint(*reference_modules)}
+        )
+
+
+def main(params: Params, out: Path) -> None:
+    check_release(ROOT)
+    write_inputs_and_recipes(params, out)
+    write_code_fingerprints(out / "data/code", ROOT / "dvc.yaml")
 
 
 if __name__ == "__main__":

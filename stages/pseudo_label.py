@@ -11,7 +11,7 @@ from longtail.labelling.settings import LabellingSettings
 from longtail.labelling.storage.folder import ShardFolder
 from longtail.runtime.fingerprints import code_fingerprint, files_fingerprint, fingerprint
 from longtail.runtime.locations import resumable_work
-from longtail.runtime.outputs import atomic_folder, read_json, write_json
+from longtail.runtime.outputs import atomic_folder, write_json
 from longtail.runtime.params import Params
 from stages.stage import run
 
@@ -25,8 +25,8 @@ def keeping_text(shard: pa.Table) -> pa.Table:
 def main(params: Params, out: Path) -> None:
     settings = params.get("pseudo_label", LabellingSettings)
     teacher, pool, target = out / "models/teacher", out / "data/pool", out / "data/pseudo_labels"
-    code = code_fingerprint(label_into.__module__), read_json(out / "data/recipes/teacher.json")
-    inputs = files_fingerprint(teacher), files_fingerprint(pool)
+    code = code_fingerprint(label_into.__module__)
+    inputs = (out / "data/fingerprints/teacher").read_text(), files_fingerprint(pool)
     key = fingerprint(inputs, settings.outcome(), settings.precision, code)
     with resumable_work("pseudo_labels", key) as work:
         tables = map(keeping_text, shards.read_shards(pool, ["id", "text"]))

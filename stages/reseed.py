@@ -9,15 +9,15 @@ from longtail.runtime.fingerprints import code_fingerprint, files_fingerprint, f
 from longtail.runtime.locations import resumable_work
 from longtail.runtime.outputs import atomic_folder, write_json
 from longtail.runtime.params import Params, Seed
-from longtail.training.settings import Recipe
+from longtail.training.settings import TrainingRecipe
 from stages import one_seed
 from stages.stage import run
 
-_INPUTS = ("recipes/teacher.json", "inputs/teacher", "normalised", "vectors/teacher")
+_INPUTS = ("recipes/training/teacher.json", "inputs/teacher", "normalised", "vectors/teacher")
 
 
 def main(params: Params, out: Path) -> None:
-    own = Recipe.load(out / "data/recipes/teacher.json").seed
+    own = TrainingRecipe.load(out / "data/recipes/training/teacher.json").seed
     seeds = [str(seed) for seed in sorted(set(params.get("seeds", list[Seed])) - {own})]
     inputs = [files_fingerprint(out / "data" / name) for name in _INPUTS]
     with resumable_work("seeds", fingerprint(inputs, code_fingerprint(one_seed.__name__))) as work:
@@ -27,7 +27,7 @@ def main(params: Params, out: Path) -> None:
             command += ["--out", str(out), seed, str(work / seed)]
             if not (work / seed).exists() and (status := subprocess.run(command).returncode):
                 raise SystemExit(status)
-        with atomic_folder(out / "models/seeds") as folder:
+        with atomic_folder(out / "data/weights/seeds") as folder:
             write_json(folder / "seeds.json", seeds)
             for seed in seeds:
                 shutil.copytree(work / seed, folder / seed)

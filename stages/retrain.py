@@ -1,4 +1,4 @@
-"""Train the student afresh on gold labels and pseudo-labels."""
+"""Train the student's weights afresh on gold labels and pseudo-labels."""
 
 from pathlib import Path
 
@@ -6,9 +6,9 @@ from longtail.runtime.console import log
 from longtail.runtime.outputs import atomic_folder, write_text
 from longtail.runtime.params import Params
 from longtail.shards import read_manifest
-from longtail.training.fit import train_model
-from longtail.training.settings import Recipe
-from stages.stage import if_present, run
+from longtail.training.fit import train_weights
+from longtail.training.settings import TrainingRecipe
+from stages.stage import run
 
 NO_STUDENT = "There is no student, because pool.name is none."
 
@@ -16,16 +16,15 @@ NO_STUDENT = "There is no student, because pool.name is none."
 def main(params: Params, out: Path) -> None:
     if not read_manifest(out / "data/pseudo_labels")["rows"]:
         log.info(NO_STUDENT)
-        with atomic_folder(out / "models/student") as folder:
+        with atomic_folder(out / "data/weights/student") as folder:
             write_text(folder / "README.txt", NO_STUDENT + "\n")
         return
-    train_model(
-        Recipe.load(out / "data/recipes/student.json"),
+    train_weights(
+        TrainingRecipe.load(out / "data/recipes/training/student.json"),
         out / "data/normalised",
-        out / "models/student",
+        out / "data/weights/student",
         vectors=out / "data/vectors/student",
         pseudo_labels=out / "data/pseudo_labels",
-        bias_probes=if_present(out / "data/bias_probes.json"),
     )
 
 

@@ -5,7 +5,6 @@ from collections.abc import Callable
 from pathlib import Path
 
 from longtail.runtime.console import reporting_errors
-from longtail.runtime.links import check_library_link
 from longtail.runtime.params import Params
 
 
@@ -23,5 +22,4 @@ def run(main: Callable[..., None], *names: str) -> None:
         parser.add_argument(name)
     arguments = parser.parse_args()
     with reporting_errors():
-        check_library_link()
         main(Params(arguments.params), arguments.out, *(getattr(arguments, n) for n in names))

@@ -1,27 +1,22 @@
 """What the `configure` stages of the studies write."""
 
-import pkgutil
 from collections.abc import Sequence
 from pathlib import Path
 
 from longtail.runtime.errors import LongtailError
-from longtail.runtime.fingerprints import code_fingerprint
 from longtail.runtime.links import link_inputs
 from longtail.runtime.locations import project_path
-from longtail.runtime.outputs import write_json, write_text
+from longtail.runtime.outputs import write_json
 from longtail.runtime.params import Params, Seed
 from longtail.studies.settings import TWEETEVAL, Pretraining
 from longtail.text.vector_sources import FileSource, TrainedSource, own_paths, read_sources
 from longtail.training.settings import Recipe
+from stages.configure import ROOT, write_code_fingerprints
 
 
 def write_code(plan: Path, study: str) -> None:
-    """A fingerprint of the code that each stage module imports, for the stage to depend on."""
-    here = Path(__file__).parent
-    for package, folder in (("stages", here), (f"stages.{study}", here / study)):
-        for module in pkgutil.iter_modules([str(folder)], f"{package}."):
-            if not module.ispkg:
-                write_text(plan / "code" / module.name, code_fingerprint(module.name) + "\n")
+    """Write the fingerprints that the study's stages depend on into `plan`/code."""
+    write_code_fingerprints(plan / "code", ROOT / "studies" / study / "dvc.yaml")
 
 
 def link_vectors(

@@ -1,20 +1,19 @@
-"""Train the teacher on gold labels."""
+"""Train the teacher's weights on gold labels."""
 
 from pathlib import Path
 
 from longtail.runtime.params import Params
-from longtail.training.fit import train_model
-from longtail.training.settings import Recipe
-from stages.stage import if_present, run
+from longtail.training.fit import train_weights
+from longtail.training.settings import TrainingRecipe
+from stages.stage import run
 
 
 def main(params: Params, out: Path) -> None:
-    train_model(
-        Recipe.load(out / "data/recipes/teacher.json"),
+    train_weights(
+        TrainingRecipe.load(out / "data/recipes/training/teacher.json"),
         out / "data/normalised",
-        out / "models/teacher",
+        out / "data/weights/teacher",
         vectors=out / "data/vectors/teacher",
-        bias_probes=if_present(out / "data/bias_probes.json"),
     )
 
 

@@ -17,12 +17,13 @@ from longtail.corpora.splits import Splits
 from longtail.labelling.job import label_into
 from longtail.labelling.settings import LabellingSettings
 from longtail.labelling.storage.folder import ShardFolder
+from longtail.packaging.model_folder import train_model
 from longtail.runtime.params import Params
 from longtail.text.normalising.profiles import normaliser
 from longtail.text.vector_table import VectorTable
 from longtail.text.words import tokens
-from longtail.training.fit import train_model
 from longtail.training.recipes import read_recipes
+from stages.configure import write_recipe
 from tests.forking import run_module
 
 ROOT = Path(__file__).parents[1]
@@ -35,7 +36,7 @@ def copy_project(folder, *others):
     names = [".dvc/config", ".dvcignore", ".gitignore", "dvc.yaml", "longtail", "stages"]
     for name in (*names, "data/sample", *others):
         (folder / name).parent.mkdir(parents=True, exist_ok=True)
-        (shutil.copytree if (ROOT / name).is_dir() else shutil.copy)(ROOT / name, folder / name)
+        (shutil.copytree if (ROOT / name).is_dir() else shutil.copy2)(ROOT / name, folder / name)
     return folder
 
 
@@ -96,8 +97,8 @@ def tiny_checkpoint(folder, model_type="bert"):
 
 def quick_settings(checkpoint):
     """Changes to params under which every architecture learns the sample in seconds."""
-    word_models = set(architectures.names()) - {"bert", *architectures.ESTIMATORS}
     blocks = Params(ROOT / "params.yaml").get("model", dict)
+    word_models = [arch for arch in architectures.names() if "vectors" in blocks[arch]]
     return {
         "model.bert.checkpoint": str(checkpoint),
         "model.bert.frozen_layers": None,
@@ -133,8 +134,7 @@ def prepare(folder, changes, role="teacher", **options):
     (folder / "data/vectors/teacher").mkdir(parents=True, exist_ok=True)
     for name in settings.vector_sources():
         VectorTable(words, matrix).save(folder / "data/vectors/teacher" / name)
-    (folder / "data/recipes").mkdir(exist_ok=True)
-    (folder / "data/recipes/teacher.json").write_text(recipe.model_dump_json())
+    write_recipe(folder / "data/recipes", role, recipe)
     return recipe
 
 

@@ -12,8 +12,8 @@ import longtail
 from longtail import shards
 from longtail.analysis.calibration import calibration_error, precision_at, reliability
 from longtail.architectures import ArchitectureSettings
+from longtail.packaging.calibration import choose_thresholds, fit_calibration, hate_threshold
 from longtail.scoring.folder import Description
-from longtail.training.calibrating import choose_thresholds, fit_calibration
 from longtail.training.examples import pseudo_examples
 from longtail.training.settings import Mix
 from tests.building import label, recombined, sample_rows, train, write_pseudo_labels
@@ -127,11 +127,9 @@ def test_soft_labels_lean_as_the_teachers_threshold_does(tmp_path):
 
 
 def test_the_reported_threshold_is_where_the_label_turns_with_two_hateful_classes():
-    from longtail.training.saving import _hate_threshold
-
     names = {"classes": ["racism", "sexism", "neither"], "hate_classes": ["racism", "sexism"]}
     model = Description(arch="", settings={}, thresholds=[0.45, 0.45, 0.1], **names)
-    share = _hate_threshold(model)
+    share = hate_threshold(model)
     assert list(model.decide(np.array([[share + d, 0, 1 - share - d] for d in (-0.01, 0.01)]))) == [
         2,
         0,

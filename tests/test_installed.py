@@ -14,11 +14,9 @@ import pytest
 import yaml
 from packaging.requirements import Requirement
 
-from longtail.projects import creating, template
-from longtail.projects.linking import link_library
+from longtail.projects import creating
 from longtail.runtime.errors import LongtailError
-from longtail.runtime.links import LIBRARY_LINK, check_library_link
-from tests.building import INSULT, ROOT, assert_one_line_error, command, python, sample_rows
+from tests.building import INSULT, ROOT, assert_one_line_error, command, sample_rows
 
 
 def with_dependencies(lines):
@@ -81,6 +79,7 @@ def git(folder, *arguments):
     return subprocess.check_output(["git", *identity, *arguments], cwd=folder, text=True)
 
 
+@pytest.mark.slow
 def test_the_wheel_makes_a_project_that_runs_and_sees_the_library_change(wheel, tmp_path):
     installed, project = Environment(tmp_path / "env", wheel), tmp_path / "my project"
     own_file(tmp_path / "mine.csv")
@@ -105,13 +104,12 @@ def test_the_wheel_makes_a_project_that_runs_and_sees_the_library_change(wheel, 
     assert "errors" not in json.loads(installed.run("dvc", "plots", "show", "--json", cwd=project))
 
     with (installed.packages / "longtail/reporting/pictures.py").open("a") as stream:
-        stream.write("# a newer release\n")
-    assert set(json.loads(installed.run("dvc", "status", "--json", cwd=project))) == {"report"}
-    installed.run("longtail", "init", "--upgrade", ".", cwd=project)
+        stream.write("EDITED = True\n")
     ran = re.findall(r"Running stage '(\w+)'", installed.run("dvc", "repro", cwd=project))
-    assert ran == ["library", "report"]
+    assert ran == ["configure", "report"]
 
 
+@pytest.mark.slow
 def test_scoring_needs_no_package_of_the_pipeline(wheel, trained, tmp_path):
     lines = (ROOT / "requirements-scoring.txt").read_text().splitlines()
     light = Environment(tmp_path / "env", wheel, [line for line in lines if line[:1].isalpha()])
@@ -161,40 +159,9 @@ def test_a_mistake_about_the_file_makes_no_project(options, phrase, tmp_path):
     assert not (tmp_path / "new").exists()
 
 
-def test_an_upgrade_adds_new_settings_and_loses_nothing(tmp_path):
-    creating.create(tmp_path, None, {})
-    params = template.read_yaml((tmp_path / "params.yaml").read_bytes())
-    del params["train"]["keep"], params["predict"], params["embed"]["sources"]["download"]
-    params["seed"] = 7
-    (tmp_path / "params.yaml").write_bytes(b"# mine\n" + template.yaml_bytes(params))
-    (tmp_path / "stages/train.py").write_text("older")
-    with pytest.raises(LongtailError, match="commit them first"):
-        creating.upgrade(tmp_path)
-    git(tmp_path, "commit", "--all", "--message", "Older")
-
-    assert creating.upgrade(tmp_path) == ["train.keep", "predict"]
-    expected = yaml.safe_load((ROOT / "params.yaml").read_text()) | {"seed": 7}
-    del expected["embed"]["sources"]["download"]
-    assert yaml.safe_load((tmp_path / "params.yaml").read_text()) == expected
-    assert (tmp_path / "params.yaml").read_text().startswith("# mine\n")
-    assert (tmp_path / "stages/train.py").read_bytes() == (ROOT / "stages/train.py").read_bytes()
-    with pytest.raises(LongtailError, match="not a project"):
-        creating.upgrade(ROOT / "docs")
-
-
 @pytest.mark.parametrize("name", ["data/splits/train.csv", "report.html", "metrics/scores.json"])
 def test_no_project_is_made_where_dvc_would_delete_a_file(name, tmp_path):
     (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
     (tmp_path / name).write_text("mine")
     with pytest.raises(LongtailError, match="exists already"):
         creating.create(tmp_path, None, {})
-
-
-def test_a_stage_refuses_to_run_while_dvc_watches_another_environment(tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
-    link_library()
-    check_library_link()
-    (tmp_path / LIBRARY_LINK).unlink()
-    (tmp_path / LIBRARY_LINK).symlink_to(tmp_path / "old")
-    result = python("-m", "stages.split", cwd=tmp_path, PYTHONPATH=str(ROOT))
-    assert_one_line_error(result, "--single-item library")

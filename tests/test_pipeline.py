@@ -5,7 +5,6 @@ import io
 import json
 import re
 import shutil
-import subprocess
 
 import numpy as np
 import pyarrow.parquet as pq
@@ -15,26 +14,9 @@ from sklearn.metrics import f1_score
 import longtail
 from longtail.corpora.splits import Splits
 from tests.building import ROOT, command, copy_project, sample_rows, write_params
+from tests.projects import Project
 
-
-class Project:
-    def __init__(self, folder):
-        self.folder = folder
-
-    def run(self, *arguments, fails=False):
-        result = subprocess.run(arguments, cwd=self.folder, capture_output=True, text=True)
-        assert bool(result.returncode) == fails, result.stdout + result.stderr
-        return result
-
-    def stages_run(self, *arguments):
-        return set(re.findall(r"Running stage '(\w+)'", self.run("dvc", *arguments).stdout))
-
-    def json(self, name):
-        return json.loads((self.folder / name).read_text())
-
-    def append(self, name, text):
-        with (self.folder / name).open("a") as stream:
-            stream.write(text)
+pytestmark = pytest.mark.slow
 
 
 @pytest.fixture(scope="module")
@@ -55,21 +37,15 @@ def built(tmp_path_factory, quick):
         "train.threshold": "macro_f1",
     }
     write_params(project.folder, quick | changes)
-    project.run("git", "init")
-    for key, value in {"name": "test", "email": "test@example.invalid"}.items():
-        project.run("git", "config", f"user.{key}", value)
+    project.commit()
     project.run("dvc", "repro")
-    project.run("git", "add", ".")
-    project.run("git", "-c", "commit.gpgsign=false", "commit", "--message", "Run")
+    project.commit()
     return project
 
 
 @pytest.fixture
-def project(built):
-    yield built
-    if built.run("git", "status", "--porcelain").stdout:
-        built.run("git", "reset", "--hard")
-        built.run("dvc", "checkout", "--force")
+def project(built, tmp_path):
+    return built.copy(tmp_path / "copy")
 
 
 def test_every_model_beats_the_majority_and_nothing_reruns(project):
@@ -123,28 +99,81 @@ def test_dvc_renders_every_plot(project):
     assert "Precision against recall" in (project.folder / "dvc_plots/index.html").read_text()
 
 
-def test_an_edit_reruns_only_what_it_touches(project):
-    project.append("longtail/reporting/pictures.py", "# edited\n")
-    project.append("longtail/nets/bert.py", "# edited\n")
-    stale = project.run("longtail", "compare", "HEAD", "--fail-on-regression", fails=True).stdout
-    assert "older than its code: longtail/nets, longtail/reporting/pictures.py." in stale
-    assert project.stages_run("repro") == {"configure", "report"}
-    project.run("longtail", "compare", "HEAD", "--fail-on-regression")
-    project.append("longtail/nets/cnn_gru.py", "# edited\n")
+PACKAGING = {"package_baseline", "package_teacher", "package_seeds", "package_student"}
+
+
+def test_an_edit_to_comments_and_docstrings_reruns_nothing(project):
+    for folder in ("longtail", "stages"):
+        for path in (project.folder / folder).rglob("*.py"):
+            path.write_text(path.read_text().replace('"""', '"""Edited. ', 1) + "\n# edited\n")
+    assert project.stages_run("repro") == set()
+
+
+def test_an_edit_to_a_plot_reruns_the_report(project):
+    project.append("longtail/reporting/pictures.py", "EDITED = True\n")
+    assert project.stages_run("repro") == {"report"}
+
+
+def test_an_edit_to_the_cards_wording_reruns_packaging_alone(project):
+    project.replace("longtail/cards/writing.py", "## Intended use", "## What it is for")
+    assert project.stages_run("repro") == PACKAGING
+    assert "## What it is for" in (project.folder / "models/teacher/README.md").read_text()
+
+
+def test_an_edit_to_another_architecture_reruns_nothing(project):
+    project.append("longtail/nets/bert.py", "EDITED = True\n")
+    write_params(project.folder, {"model.cnn.filters": 7}, project.folder / "params.yaml")
+    assert project.stages_run("repro") == set()
+
+
+def test_a_new_threshold_retrains_no_teacher(project):
+    assert project.json("metrics/training.json")["teacher"]["hate_threshold"] != 0.5
+    ran = project.stages_run("exp", "run", "-S", "train.threshold=even")
+    assert ran >= PACKAGING | {"pseudo_label", "predict", "report"}
+    assert not ran & {"baseline", "train", "reseed"}
+    assert project.json("metrics/training.json")["teacher"]["hate_threshold"] == 0.5
+
+
+def test_a_behavioural_setting_retrains_nothing(project):
+    ran = project.stages_run("exp", "run", "-S", "behaviour.evasion_tweets=5")
+    assert ran == PACKAGING - {"package_seeds"} | {"probes", "behaviour", "report"}
+
+
+def test_a_changed_data_file_reruns_what_reads_it(project):
+    rows = project.json("metrics/training.json")["student"]["pseudo_rows"]
+    project.append("../mine.txt", "one more tweet\n")
+    ran = project.stages_run("repro")
+    assert ran >= {"pool", "pseudo_label", "retrain", "report"}
+    assert not ran & {"split", "normalise", "baseline"}
+    assert project.json("metrics/training.json")["student"]["pseudo_rows"] == rows + 1
+
+
+@pytest.mark.parametrize(
+    ("file", "stale"),
+    [
+        ("longtail/training/module.py", {"train", "reseed", "retrain"}),
+        ("longtail/nets/cnn_gru.py", {"train", "reseed", "retrain"}),
+        ("longtail/training/linear.py", {"baseline"}),
+        ("stages/train.py", {"train"}),
+        ("longtail/scoring/network.py", set()),
+    ],
+)
+def test_a_line_of_code_retrains_the_models_that_run_it(file, stale, project):
+    project.append(file, "EDITED = True\n")
     project.run("dvc", "repro", "configure")
-    stale = json.loads(project.run("dvc", "status", "--json").stdout)
-    assert {"train", "retrain"} <= set(stale)
-    assert "baseline" not in stale
+    assert project.stale_stages() - PACKAGING - {"pseudo_label"} == stale
+    compared = project.run("longtail", "compare", "HEAD", "--fail-on-regression", fails=True)
+    assert "older than its code: data/" in compared.stdout
 
 
-def test_a_changed_file_of_the_users_makes_its_stage_stale(project):
-    project.run("dvc", "repro")
-    pool = project.folder.parent / "mine.txt"
-    before = pool.read_bytes()
-    pool.write_bytes(before + b"one more tweet\n")
-    stale = json.loads(project.run("dvc", "status", "--json").stdout)
-    pool.write_bytes(before)
-    assert set(stale) == {"configure", "pool"}
+def test_new_scoring_code_gives_new_predictions_from_the_same_weights(project):
+    project.replace("longtail/scoring/network.py", "logits.double()", "logits.double().mul(2)")
+    compared = project.run("longtail", "compare", "HEAD", "--fail-on-regression", fails=True)
+    assert "older than its code: longtail." in compared.stdout
+    ran = project.stages_run("repro")
+    assert ran >= {"package_teacher", "pseudo_label", "predict", "behaviour"}
+    assert not ran & {"train", "baseline", "package_baseline"}
+    assert "older than its code" not in project.run("longtail", "compare", "HEAD").stdout
 
 
 def test_an_unknown_architecture_stops_the_run_at_once(project):
@@ -155,14 +184,15 @@ def test_an_unknown_architecture_stops_the_run_at_once(project):
 
 
 @pytest.fixture(scope="module")
-def experiment(built):
-    """The stages that an experiment called encoder ran."""
+def experiment(built, tmp_path_factory):
+    """A project with an experiment called encoder, and the stages which that ran."""
+    project = built.copy(tmp_path_factory.mktemp("experiment") / "copy")
     changes = ["-S", "model.arch=bert", "-S", "student.arch=linear"]
-    return built.stages_run("exp", "run", "--temp", "--name", "encoder", *changes)
+    return project, project.stages_run("exp", "run", "--temp", "--name", "encoder", *changes)
 
 
-def test_an_experiment_in_a_copy_finds_the_users_files_and_shows_its_change(project, experiment):
-    stages = experiment
+def test_an_experiment_in_a_copy_finds_the_users_files_and_shows_its_change(experiment):
+    project, stages = experiment
     assert {"train", "retrain"} <= stages
     assert not stages & {"split", "normalise", "pool", "baseline"}
     diff = json.loads(project.run("dvc", "metrics", "diff", "HEAD", "encoder", "--json").stdout)
@@ -197,10 +227,11 @@ def test_a_users_folder_without_a_pool_reaches_the_report_and_may_grow(project):
     assert "1 of 1 known authors wrote 100.0% of class OFF" in report
     assert "errors" not in json.loads(project.run("dvc", "plots", "show", "--json").stdout)
     (project.folder.parent / "own/2.csv").write_text("text,label\nnew,NOT\n")
-    assert set(json.loads(project.run("dvc", "status", "--json").stdout)) == {"hydrate"}
+    assert project.stale_stages() == {"hydrate"}
 
 
-def test_the_ci_script_compares_two_branches_in_a_fresh_clone(project, experiment, tmp_path):
+def test_the_ci_script_compares_two_branches_in_a_fresh_clone(experiment, tmp_path):
+    project, _ = experiment
     name = "x;$(touch${IFS}ran)`touch${IFS}ran`<b>|x"
     project.run("dvc", "exp", "branch", "encoder", "bert")
     project.run("git", "branch", name)
@@ -217,7 +248,7 @@ def test_the_ci_script_compares_two_branches_in_a_fresh_clone(project, experimen
     assert (tmp_path / "plots/index.html").exists()
     assert not list(tmp_path.rglob("ran"))
 
-    clone.append("stages/train.py", "# edited\n")
+    clone.append("stages/train.py", "EDITED = True\n")
     failed = clone.run("sh", script, name, tmp_path / "plots", fails=True)
-    assert "older than its code: stages/train.py." in failed.stdout
+    assert "older than its code: stages." in failed.stdout
     assert failed.stdout.endswith("</details>\n")

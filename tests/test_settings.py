@@ -2,7 +2,7 @@ import pytest
 
 from longtail import LongtailError, hardware
 from longtail.corpora.pool_settings import PoolSettings
-from longtail.training.recipes import read_recipes
+from longtail.training.recipes import read_recipes, unused_settings
 from stages import configure
 from tests.building import write_params
 
@@ -19,6 +19,10 @@ from tests.building import write_params
         ({"model.bert.epochs": 0}, "model.bert.epochs: got 0; input should be greater than 0"),
         ({"student.labels": "fuzzy"}, "student.labels: got 'fuzzy'.*'hard' or 'soft'"),
         ({"student.settings": {"filters": 3}}, "student.settings.filters is not a setting"),
+        (
+            {"student.settings": {"epochs": 3}, "student.epochs": 2},
+            "student.settings.epochs is 3 and student.epochs is 2",
+        ),
         ({"pool.limit": "lots"}, "pool.limit: got 'lots'.*integer.*'auto'"),
         ({"data.name": "custom"}, "needs data.path"),
         ({"data.path": "mine.csv"}, "set data.name to custom"),
@@ -94,3 +98,45 @@ def test_a_cpu_gets_bf16_only_with_the_instructions(instructions, precision, mon
     monkeypatch.setattr("torch.cpu._is_avx512_bf16_supported", lambda: instructions)
     monkeypatch.setattr("torch.cpu._is_amx_tile_supported", lambda: False)
     assert hardware.choose("cpu", "auto") == ("cpu", precision)
+
+
+@pytest.mark.parametrize(
+    ("changes", "teacher", "student"),
+    [
+        ({}, (2, 1e-4), (1, 1e-4)),
+        ({"student.settings": {"epochs": 5}}, (2, 1e-4), (5, 1e-4)),
+        ({"student.settings": {"student_epochs": 5}}, (2, 1e-4), (5, 1e-4)),
+        ({"train.epochs": 3, "train.learning_rate": 0.3}, (3, 0.3), (3, 0.3)),
+        ({"train.epochs": 3, "student.settings": {"epochs": 5}}, (3, 1e-4), (5, 1e-4)),
+        ({"train.epochs": 3, "student.epochs": 5}, (3, 1e-4), (5, 1e-4)),
+        (
+            {"train.learning_rate": 0.3, "student.settings": {"learning_rate": 0.5}},
+            (2, 0.3),
+            (1, 0.5),
+        ),
+    ],
+)
+def test_the_most_specific_setting_wins(changes, teacher, student, tmp_path):
+    recipes = read_recipes(write_params(tmp_path, changes))
+    for role, expected in {"teacher": teacher, "student": student}.items():
+        assert (
+            recipes[role].settings["epochs"],
+            recipes[role].settings["learning_rate"],
+        ) == expected
+
+
+@pytest.mark.parametrize(
+    ("changes", "keys"),
+    [
+        ({}, []),
+        ({"model.arch": "linear"}, []),
+        ({"model.arch": "linear", "train.epochs": 3}, ["train.epochs"]),
+        ({"model.arch": "linear", "student.arch": "cnn", "train.epochs": 3}, []),
+        ({"student.arch": "linear", "student.epochs": 3}, ["student.epochs"]),
+        ({"pool.name": "none", "student.arch": "cnn"}, ["student.arch"]),
+        ({"model.arch": "svm", "train.class_weights": "none"}, ["train.class_weights"]),
+    ],
+)
+def test_a_setting_that_no_model_reads_is_named(changes, keys, tmp_path):
+    params = write_params(tmp_path, changes)
+    assert [line.split()[0] for line in unused_settings(params, read_recipes(params))] == keys

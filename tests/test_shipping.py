@@ -20,11 +20,11 @@ import longtail
 from longtail import architectures
 from longtail.corpora.tables.layout import Layout
 from longtail.corpora.tables.reader import read_tweets
+from longtail.packaging.model_folder import train_model
 from longtail.scoring import exporting, linear, onnx_graphs
 from longtail.scoring.folder import Description
 from longtail.scoring.long_posts import cut, windows
 from longtail.scoring.model import Model
-from longtail.training.fit import train_model
 from tests import building
 from tests.building import INSULT, PRAISE, ROOT, assert_one_line_error, command, sample_rows
 

@@ -1,4 +1,4 @@
-"""Training on more rows than memory holds: windows of blocks, shared out and resumed."""
+"""Training on more rows than memory holds: buffers of blocks, shared out and resumed."""
 
 import json
 import shutil
@@ -16,6 +16,8 @@ from hypothesis import strategies as st
 from torch.utils.data import DataLoader
 
 import longtail
+from longtail.corpora.splits import Splits
+from longtail.packaging.model_folder import package_model
 from longtail.runtime.fingerprints import files_fingerprint
 from longtail.training import schedule
 from longtail.training.blocks import Blocks, Rows
@@ -50,15 +52,15 @@ def rows_of(batches):
 
 
 @pytest.fixture
-def small_windows(monkeypatch):
+def small_buffers(monkeypatch):
     monkeypatch.setattr(schedule, "BLOCK_ROWS", 8)
-    monkeypatch.setattr(schedule, "WINDOW_BLOCKS", 3)
+    monkeypatch.setattr(schedule, "BUFFER_BLOCKS", 3)
 
 
 @settings(suppress_health_check=[HealthCheck.function_scoped_fixture])
 @given(st.integers(1, 60), st.integers(0, 90), st.integers(1, 9), st.integers(1, 4))
 def test_an_epoch_reads_every_row_and_gold_fills_its_share(
-    small_windows, tmp_path_factory, gold, pseudo, batch_size, checks
+    small_buffers, tmp_path_factory, gold, pseudo, batch_size, checks
 ):
     draws = gold_draws(
         gold, pseudo, PseudoLabelSettings(min_confidence=0, labels="soft", gold_share=0.5)
@@ -73,7 +75,7 @@ def test_an_epoch_reads_every_row_and_gold_fills_its_share(
     assert min(seen[row] for row in range(gold)) == max(1, pseudo // gold)
 
 
-def test_ranks_and_loader_workers_share_the_rows_a_window_at_a_time(small_windows, tmp_path):
+def test_ranks_and_loader_workers_share_the_rows_a_buffer_at_a_time(small_buffers, tmp_path):
     plan = BatchSchedule(40, 240, 40, 7, 2, 1, seed=0)
     steps = steps_of(plan, tmp_path)
     places = [[(step, rank) for step in plan.round(0)] for rank in (0, 1)]
@@ -100,7 +102,7 @@ def test_a_huge_epoch_is_checkpointed_often():
     assert plan.round(plan.rounds_per_epoch - 1).stop == plan.steps_per_epoch >= 9_075_418 / 16
 
 
-def test_a_student_resumes_mid_epoch_to_the_same_bytes(small_windows, quick, tmp_path, monkeypatch):
+def test_a_student_resumes_mid_epoch_to_the_same_bytes(small_buffers, quick, tmp_path, monkeypatch):
     monkeypatch.setattr(schedule, "MAX_ROUND_STEPS", 7)
     labels = write_pseudo_labels(tmp_path / "labels", MUSEUM, [0.95] * 150)
     changes = quick | {"student.arch": "cnn_bilstm", "student.epochs": 1}
@@ -126,9 +128,8 @@ def test_a_student_resumes_mid_epoch_to_the_same_bytes(small_windows, quick, tmp
 def test_two_processes_train_one_student(machines, quick, tmp_path):
     """As under Slurm: one task that starts the other process, or a task on each of two machines."""
     changes = {"student.arch": "cnn_bilstm", "train.devices": 2 // machines, "student.epochs": 8}
-    prepare(tmp_path, quick | changes, "student")
+    recipe = prepare(tmp_path, quick | changes, "student")
     data = tmp_path / "data"
-    shutil.move(data / "recipes/teacher.json", data / "recipes/student.json")
     shutil.move(data / "vectors/teacher", data / "vectors/student")
     write_pseudo_labels(data / "pseudo_labels", MUSEUM, [0.95] * 150)
     with socket.create_server(("127.0.0.1", 0)) as free:
@@ -144,6 +145,8 @@ def test_two_processes_train_one_student(machines, quick, tmp_path):
     with ThreadPoolExecutor() as tasks:
         for result in tasks.map(task, range(machines)):
             assert result.returncode == 0, result.stderr
+    splits = Splits.load(data / "normalised")
+    package_model(recipe, splits, data / "weights/student", tmp_path / "models/student")
     record = json.loads((tmp_path / "models/student/training.json").read_text())
     assert (record["processes"], record["pseudo_rows"]) == (2, 150)
     model = longtail.load(tmp_path / "models/student")

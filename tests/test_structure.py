@@ -1,54 +1,46 @@
-"""dvc.yaml's dependencies and the direction of imports."""
+"""The shape of the pipelines, and the direction of imports."""
 
+import ast
+import graphlib
 import re
+from functools import cache
 
 import pytest
 import yaml
 
-from longtail import architectures
-from tests.imports import ROOT, closure
+from longtail.runtime.source import imported_sources
+from tests.building import ROOT
 
-STAGES = yaml.safe_load((ROOT / "dvc.yaml").read_text())["stages"]
-
-
-def uncovered(stage, files):
-    deps = STAGES[stage]["deps"]
-    return {file for file in files if not any(f"{file}/".startswith(f"{dep}/") for dep in deps)}
+PIPELINES = ["dvc.yaml", *(f"studies/{s}/dvc.yaml" for s in ("best", "long_tail", "offenseval"))]
 
 
-@pytest.mark.parametrize("stage", STAGES)
-def test_deps_cover_the_code_that_a_stage_imports(stage):
-    assert STAGES[stage]["cmd"] == f"python -m stages.{stage}"
-    assert uncovered(stage, closure(f"stages.{stage}")[0]) == set()
+def test_the_pipeline_stays_short():
+    assert len((ROOT / "dvc.yaml").read_text().splitlines()) <= 300
 
 
-@pytest.mark.parametrize("stage", sorted(set(STAGES) - {"configure"}))
-def test_a_stage_depends_on_no_python_file_that_it_does_not_import(stage):
-    listed = {dep for dep in STAGES[stage]["deps"] if dep.endswith(".py")}
-    assert listed <= closure(f"stages.{stage}")[0]
-
-
-def test_configure_sees_all_the_code_that_recipes_fingerprint():
-    modules = list(map(architectures.module_name, architectures.names()))
-    modules += [f"longtail.training.{arch}" for arch in architectures.ESTIMATORS]
-    assert uncovered("configure", {f for module in modules for f in closure(module)[0]}) == set()
-
-
-@pytest.mark.parametrize("study", ["long_tail", "offenseval", "best"])
-def test_a_studys_stages_depend_on_the_fingerprints_of_the_code_they_run(study):
-    stages = yaml.safe_load((ROOT / f"studies/{study}/dvc.yaml").read_text())["stages"]
-    assert stages.pop("configure")["deps"] == ["../../longtail", "../../stages"]
+@pytest.mark.parametrize("pipeline", PIPELINES)
+def test_a_stage_depends_on_the_fingerprint_of_each_script_that_it_runs_and_on_no_source(pipeline):
+    stages = yaml.safe_load((ROOT / pipeline).read_text())["stages"]
+    configure = stages.pop("configure")
+    assert configure["always_changed"]
+    assert [dep.removeprefix("../../") for dep in configure["deps"]] == ["longtail", "stages"]
     for name, entry in stages.items():
         stage = entry.get("do", entry)
-        modules = re.findall(r"\$\{run\} (stages\.[\w.]+)", str(stage["cmd"]))
+        modules = re.findall(r" (stages\.[\w.]+)", str(stage["cmd"]))
         assert modules
-        needed = {f"data/plan/code/{module}" for module in modules}
-        assert "data/plan" in stage["deps"] or needed <= set(stage["deps"]), name
+        code = {dep for dep in stage["deps"] if re.search(r"stages|longtail/", dep)}
+        assert code == {f"data/code/{module}" for module in modules}, name
 
 
 def modules_in(package):
-    paths = (ROOT / "longtail" / package).rglob("[!_]*.py")
-    return [".".join(path.relative_to(ROOT).with_suffix("").parts) for path in paths]
+    paths = (ROOT / "longtail" / package).rglob("*.py")
+    names = (".".join(path.relative_to(ROOT).with_suffix("").parts) for path in paths)
+    return [name.removesuffix(".__init__") for name in names]
+
+
+@cache
+def sources_of(package):
+    return imported_sources(*modules_in(package))
 
 
 @pytest.mark.parametrize(
@@ -59,14 +51,28 @@ def modules_in(package):
         ("behaviour", {"torch", "transformers"}),
         ("comparing", {"torch", "sklearn", "dvc"}),
         ("reporting", {"torch", "transformers"}),
-        ("scoring", {"pytorch_lightning", "dvc", "longtail/training", "matplotlib"}),
-        ("labelling", {"pytorch_lightning", "dvc", "longtail/training", "matplotlib"}),
-        ("nets", {"pytorch_lightning", "dvc", "longtail/training", "gensim"}),
+        ("scoring", {"pytorch_lightning", "dvc", "longtail.training", "matplotlib"}),
+        ("labelling", {"pytorch_lightning", "dvc", "longtail.training", "matplotlib"}),
+        ("nets", {"pytorch_lightning", "dvc", "longtail.training", "gensim"}),
+        ("training", {"longtail.packaging", "longtail.cards", "longtail.behaviour"}),
         ("", {"stages", "dvc"}),
     ],
 )
 def test_imports_run_one_way(package, banned):
-    assert modules_in(package)
-    for module in modules_in(package):
-        files, outside = closure(module)
-        assert not banned & (outside | {file.rpartition("/")[0] for file in files}), module
+    assert sources_of(package)
+    for module, source in sources_of(package).items():
+        for name in source.imports:
+            assert not any(f"{name}.".startswith(f"{other}.") for other in banned), module
+
+
+def test_no_module_imports_itself_through_others():
+    sources = sources_of("")
+    graph = {name: source.imports & sources.keys() - {name} for name, source in sources.items()}
+    assert len(list(graphlib.TopologicalSorter(graph).static_order())) > 100
+
+
+def test_only_the_list_of_architectures_tells_linear_and_svm_from_the_networks():
+    for path in [*(ROOT / "longtail").rglob("*.py"), *(ROOT / "stages").rglob("*.py")]:
+        nodes = ast.walk(ast.parse(path.read_bytes()))
+        names = {getattr(node, "id", getattr(node, "attr", None)) for node in nodes}
+        assert "ESTIMATORS" not in names or path.name == "architectures.py", path

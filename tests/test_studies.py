@@ -20,9 +20,10 @@ from longtail.corpora.splits import Splits
 from longtail.text.normalising.profiles import normaliser
 from tests.building import ROOT, copy_project, sample_rows, three_classes, write_params
 
-pytestmark = pytest.mark.filterwarnings(
-    "ignore:.*found in sys.modules", "ignore::DeprecationWarning:dvc"
-)
+pytestmark = [
+    pytest.mark.slow,
+    pytest.mark.filterwarnings("ignore:.*found in sys.modules", "ignore::DeprecationWarning:dvc"),
+]
 
 
 @pytest.fixture
@@ -49,7 +50,7 @@ def project(tmp_path, monkeypatch):
 
 def repro(target):
     with Repo() as repo:
-        return {stage.name for stage in repo.reproduce([target], run_cache=False)}
+        return {stage.name for stage in repo.reproduce([target], run_cache=False)} - {"configure"}
 
 
 def table(study, name):
@@ -145,7 +146,7 @@ def test_the_long_tail_study_with_the_papers_settings(project, tmp_path):
 
     changes |= {"model.svm.c": 0.02, "study.checks.vectors.architectures": []}
     write_params(study, changes, ROOT / "studies/long_tail/paper.yaml")
-    assert repro(target) == {"configure", "cell@custom-svm-glove", "check_authors@svm", "report"}
+    assert repro(target) == {"cell@custom-svm-glove", "check_authors@svm", "report"}
     assert "svm's c is 0.02, not 0.01" in (study / "metrics/report.md").read_text()
 
 
@@ -215,4 +216,4 @@ def test_the_study_of_the_best_recipe(project, quick, checkpoint):
         assert float(listed["student less teacher"][name]) == pytest.approx(gap, abs=1e-4)
 
     write_params(study, changes | {"student.labels": "hard"}, ROOT / "studies/best/params.yaml")
-    assert repro(target) - {"predict", "report"} == {"configure", "retrain"}
+    assert repro(target) - {"predict", "report"} == {"retrain", "package_student"}

@@ -156,4 +156,4 @@ def test_an_unreachable_hub_gets_one_line_and_leaves_nothing(tmp_path, serve):
         HF_HUB_OFFLINE="0",
     )
     assert_one_line_error(result, "'someone/encoder'", "Hugging Face hub", "folder")
-    assert not (tmp_path / "models").exists()
+    assert not (tmp_path / "data/weights").exists()

@@ -1,4 +1,4 @@
-"""What a card says of its model: scores and biases, measured as the model is saved."""
+"""What a card says of its model: scores and biases, measured as the model is packaged."""
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
@@ -45,19 +45,21 @@ def measure(
 
     scores = [scored(VALIDATION, splits.validation, validated)]
     if suite is None:
-        reason = "this model was trained without the bias_probes stage"
+        reason = "this model was packaged without the behavioural tests"
         return Measures(scores, {}, {}, dict.fromkeys(biases.CHECKS, reason))
     log.info("scoring the tests and bias probes for the model card")
     scores += [scored(n, t, labels(t["text"].to_pylist())) for n, t in splits.tests.items()]
 
     probes = [Probe(*row) for row in suite["probes"]]
-    met = {near_duplicate_key(probe.text) for probe in probes}.intersection(met_in_pool)
-    probes = [probe for probe in probes if near_duplicate_key(probe.text) not in met]
+    probes = [probe for probe in probes if probe.check in biases.CHECKS]
+    seen = {near_duplicate_key(probe.text) for probe in probes}.intersection(met_in_pool)
+    probes = [probe for probe in probes if near_duplicate_key(probe.text) not in seen]
     flagged = np.isin(labels([probe.text for probe in probes]), hate).tolist()
     found = biases.each(list(zip(probes, flagged, strict=True)), lambda probe: probe.check, list)
     return Measures(
         scores,
         biases.hatecheck(found.get("hatecheck", [])),
         biases.dialect_by_source(found.get("dialect", [])),
-        suite["skipped"],
+        # The reason why a file could not be had may name a path, and a card holds none.
+        suite["skipped"] | dict.fromkeys(suite.get("unavailable", []), "its files are missing"),
     )

@@ -106,7 +106,7 @@ def _biases(measures: Measures) -> Iterator[str]:
 def _running(model: Description) -> Iterator[str]:
     yield "## Running it"
     yield '```python\nimport longtail\n\nlongtail.load("this/folder").predict(["a raw post"])\n```'
-    if "max_tokens" not in model.settings:
+    if not model.model_settings().is_network:
         return
     profile, most = model.settings["profile"], model.settings["max_tokens"]
     scale, offsets = 1.0, [0.0] * len(model.classes)

@@ -1,8 +1,9 @@
 """The entry point. Commands import the library when they run, so that help is quick."""
 
 import sys
+from typing import Annotated
 
-from typer import Typer
+from typer import Option, Typer
 
 from longtail.cli.compare import compare
 from longtail.cli.export import export
@@ -15,9 +16,25 @@ from longtail.cli.predict import predict
 from longtail.runtime.console import reporting_errors
 
 
+def _show_version(asked: bool) -> None:
+    if asked:
+        from longtail.projects.record import installed_release
+
+        print(f"longtail {installed_release()}")
+        raise SystemExit(0)
+
+
+def _options(
+    version: Annotated[
+        bool, Option("--version", callback=_show_version, is_eager=True, help="Show the release.")
+    ] = False,
+) -> None:
+    """Detect hate speech and offensive language in tweets."""
+
+
 def main() -> None:
     app = Typer(
-        help="Detect hate speech and offensive language in tweets.",
+        callback=_options,
         add_completion=False,
         no_args_is_help=True,
         pretty_exceptions_enable=False,

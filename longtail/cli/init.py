@@ -10,7 +10,10 @@ from longtail.runtime.errors import LongtailError
 
 
 def init(
-    folder: Annotated[Path, Argument(metavar="DIR", help="The project's folder.")],
+    folder: Annotated[
+        Path | None,
+        Argument(metavar="DIR", help="The project's folder; with --upgrade, this one if left out."),
+    ] = None,
     data: Annotated[
         Path | None,
         Option(metavar="FILE", help="Your labelled posts, a file or folder, in place of OLID."),
@@ -36,7 +39,7 @@ def init(
 
     Example: longtail init moderation --data labelled.csv --hate-class hate
     """
-    from longtail.projects import creating
+    from longtail.projects import creating, upgrading
 
     given = {
         "hate_classes": hate_class,
@@ -55,10 +58,13 @@ def init(
     if upgrade:
         if data:
             raise LongtailError("--upgrade keeps the project's data; change that in params.yaml")
-        added = creating.upgrade(folder)
+        folder = folder or Path()
+        added = upgrading.upgrade(folder)
         log.info("upgraded %s; new settings: %s", folder, ", ".join(added) or "none")
         log.info("Read `git diff` there, then run `dvc repro` and commit.")
         return
+    if not folder:
+        raise LongtailError("name the new project's folder, as in: longtail init moderation")
     if data:
         from longtail.projects.own_data import look_at
 

@@ -1,23 +1,16 @@
-"""`longtail init`: a new Git and DVC project, or an older one brought up to this release."""
+"""`longtail init`: a new Git and DVC project."""
 
 import os
 import re
 import shutil
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-from ruamel.yaml import YAMLError
-
 from longtail.projects import template
 from longtail.runtime.console import log
-from longtail.runtime.errors import LongtailError, first_line
+from longtail.runtime.errors import LongtailError
 from longtail.runtime.git import git
-from longtail.runtime.links import LIBRARY_LINK
-from longtail.runtime.outputs import atomic_file
-
-# Users may delete entries here, and an upgrade must not bring them back.
-_FREE_FORM = ("embed.sources", "behaviour.transfer")
 
 
 def create(folder: Path, data: Path | None, settings: Mapping[str, Any]) -> None:
@@ -43,7 +36,7 @@ def create(folder: Path, data: Path | None, settings: Mapping[str, Any]) -> None
             )
     if not shutil.which("git"):
         raise LongtailError("git is not installed, and DVC needs it; install it")
-    _write(folder, files)
+    template.write_files(folder, files)
     git(folder, "init", "--quiet")
     git(folder, "add", "--force", "--", *files)
     identity = []
@@ -62,45 +55,3 @@ def create(folder: Path, data: Path | None, settings: Mapping[str, Any]) -> None
         "--",
         *files,
     )
-
-
-def upgrade(folder: Path) -> list[str]:
-    """Replace the managed files and add the settings that are new; give those settings' keys."""
-    pipeline = folder / "dvc.yaml"
-    if not pipeline.is_file() or LIBRARY_LINK.encode() not in pipeline.read_bytes():
-        raise LongtailError(f"{folder} is not a project that `longtail init` made; name one")
-    files = template.managed_files()
-    status = git(folder, "status", "--porcelain", "--ignored", "--", "params.yaml", *files)
-    if changed := status.decode(errors="replace").splitlines():
-        raise LongtailError(
-            f"{changed[0][3:]} has changes that an upgrade could lose; commit them first"
-        )
-    try:
-        params = template.read_yaml((folder / "params.yaml").read_bytes())
-    except YAMLError as error:
-        raise LongtailError(f"{folder / 'params.yaml'} is not YAML: {first_line(error)}") from None
-    if not isinstance(params, dict):
-        raise LongtailError(f"{folder / 'params.yaml'} holds no settings; restore it from Git")
-    defaults = template.read_yaml(template.starting_files()["params.yaml"])
-    if added := list(_add_missing(params, defaults)):
-        files["params.yaml"] = template.yaml_bytes(params)
-    _write(folder, files)
-    # The release may lie in another environment, so the next run links afresh.
-    shutil.rmtree(folder / Path(LIBRARY_LINK).parent, ignore_errors=True)
-    return added
-
-
-def _add_missing(params: Any, defaults: Any, prefix: str = "") -> Iterator[str]:
-    for key, default in defaults.items():
-        name = prefix + key
-        if key not in params:
-            params[key] = default
-            yield name
-        elif isinstance(default, dict) and isinstance(params[key], dict) and name not in _FREE_FORM:
-            yield from _add_missing(params[key], default, f"{name}.")
-
-
-def _write(folder: Path, files: Mapping[str, bytes]) -> None:
-    for name, content in files.items():
-        with atomic_file(folder / name) as path:
-            path.write_bytes(content)

@@ -1,19 +1,12 @@
-"""A project's `library` stage, which gives dvc.yaml a fixed path to the installed package."""
+"""The first stage of a project made by release 0.1, which now tells its user to upgrade."""
 
 from pathlib import Path
 
-from longtail.runtime.links import LIBRARY, LIBRARY_LINK
-from longtail.runtime.outputs import atomic_folder, write_text
-
-
-def link_library() -> None:
-    # The link lies within the output, so that DVC's removing that cannot reach the package.
-    with atomic_folder(Path(LIBRARY_LINK).parent) as folder:
-        (folder / Path(LIBRARY_LINK).name).symlink_to(LIBRARY.resolve())
-        write_text(
-            folder / "README.txt", "A link to the installed package. DVC watches its files.\n"
-        )
-
+from longtail.compatibility.retired import link_library
+from longtail.projects.record import check_release
+from longtail.runtime.console import reporting_errors
 
 if __name__ == "__main__":
-    link_library()
+    with reporting_errors():
+        check_release(Path())
+        link_library()

@@ -2,24 +2,19 @@
 
 import io
 import re
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
 from ruamel.yaml import YAML
 
-from longtail.runtime.links import LIBRARY, LIBRARY_LINK
+from longtail.projects.record import RECORD, record_bytes
 from longtail.runtime.locations import files_under
+from longtail.runtime.outputs import atomic_file
 
+LIBRARY = Path(__file__).parents[1]
 _PLOT_TEMPLATES = "longtail/reporting/templates"
-_LINK_STAGE = f"""\
-stages:
-  # Links {LIBRARY_LINK} to the installed package, so that DVC sees its code change.
-  library:
-    cmd: python -m longtail.projects.linking
-    outs:
-      - data/library: {{cache: false}}
-
-"""
+_STUDY_SCRIPTS = ("pretrain.py", "study.py")
 _README = """\
 # A longtail project
 
@@ -32,7 +27,7 @@ longtail predict models/teacher --text "what a clown" --explain
 ```
 
 Activate the environment that has longtail first. After installing a newer release, run
-`longtail init --upgrade .`
+`longtail init --upgrade`.
 """
 
 
@@ -62,21 +57,15 @@ def managed_files() -> dict[str, bytes]:
     """Those that must match the installed release, by their paths in a project."""
     source = _source()
     pipeline = (source / "dvc.yaml").read_text(encoding="utf-8")
-    copied = {"stages/__init__.py", "scripts/compare.sh"}
-    copied.update(re.findall(r"^ +- (stages/\S+|data/sample)$", pipeline, re.MULTILINE))
-    files = {
-        file.relative_to(source).as_posix(): file.read_bytes()
-        for name in sorted(copied)
-        for file in files_under(source / name)
-    }
-    # A fresh clone draws plots before any stage has made the link.
+    scripts = [file for file in (source / "stages").glob("*.py") if file.name not in _STUDY_SCRIPTS]
+    copied = [*scripts, source / "scripts/compare.sh", *files_under(source / "data/sample")]
+    files = {file.relative_to(source).as_posix(): file.read_bytes() for file in sorted(copied)}
+    # The package lies outside the project, where dvc.yaml can name none of its files.
     for name in re.findall(rf"template: {_PLOT_TEMPLATES}/(\S+)", pipeline):
         files[f"plot_templates/{name}"] = (LIBRARY.parent / _PLOT_TEMPLATES / name).read_bytes()
     pipeline = pipeline.replace(f"template: {_PLOT_TEMPLATES}/", "template: plot_templates/")
-    pipeline = pipeline.replace("- longtail/", f"- {LIBRARY_LINK}/").replace(
-        "stages:\n", _LINK_STAGE, 1
-    )
-    return files | {"dvc.yaml": pipeline.encode()}
+    pipeline = pipeline.replace("deps: [longtail, stages]", f"deps: [{RECORD}, stages]")
+    return files | {"dvc.yaml": pipeline.encode(), RECORD: record_bytes()}
 
 
 def outputs(pipeline: bytes) -> list[str]:
@@ -91,3 +80,9 @@ def starting_files() -> dict[str, bytes]:
     return {name: (_source() / name).read_bytes() for name in names} | {
         "README.md": _README.encode()
     }
+
+
+def write_files(folder: Path, files: Mapping[str, bytes]) -> None:
+    for name, content in files.items():
+        with atomic_file(folder / name) as path:
+            path.write_bytes(content)

@@ -1,12 +1,11 @@
 """Short digests that tell whether data, settings or code have changed."""
 
-import ast
 import hashlib
 import json
-from importlib import import_module
 from pathlib import Path
 
 from longtail.runtime.locations import files_under
+from longtail.runtime.source import imported_sources
 
 
 def fingerprint(*values: object) -> str:
@@ -25,22 +24,13 @@ def files_fingerprint(path: Path) -> str:
 
 
 def code_fingerprint(*modules: str) -> str:
-    """A digest of the named modules and of what they import from their packages or this one."""
-    packages = {name.partition(".")[0] for name in (__name__, *modules)}
-    sources: dict[str, str] = {}
-    waiting = list(modules)
-    while waiting:
-        name = waiting.pop()
-        package, *parts = name.split(".")
-        if name in sources or package not in packages:
-            continue
-        path = Path(import_module(package).__path__[0], *parts).with_suffix(".py")
-        if not path.is_file():
-            continue
-        sources[name] = path.read_text(encoding="utf-8")
-        for node in ast.walk(ast.parse(sources[name])):
-            if isinstance(node, ast.ImportFrom) and node.module:
-                waiting += [node.module, *(f"{node.module}.{item.name}" for item in node.names)]
-            elif isinstance(node, ast.Import):
-                waiting += [item.name for item in node.names]
-    return fingerprint(sources)
+    """A digest of the modules, of the project's modules that they import, and of their data files.
+
+    Comments, docstrings and layout do not count.
+    """
+    return fingerprint(
+        {
+            name: [source.code, *map(sha256, source.data_files)]
+            for name, source in imported_sources(*modules).items()
+        }
+    )

@@ -3,26 +3,17 @@
 A dependency in dvc.yaml must exist, so it cannot be an optional setting, and a relative one breaks
 under `dvc exp run --temp`. A stage depends instead on a fixed path that links to the user's files.
 DVC hashes what a link points to, and removes only the link.
+
+DVC fails on a link whose target is gone, unless the stage that writes it is `always_changed`. So
+`configure` is, and it makes the links afresh on every run.
 """
 
+import os
 from collections.abc import Sequence
 from pathlib import Path
 
 from longtail.runtime.errors import LongtailError
-from longtail.runtime.locations import files_under
-
-LIBRARY = Path(__file__).parents[1]
-LIBRARY_LINK = "data/library/longtail"  # in a project that `longtail init` made
-
-
-def check_library_link() -> None:
-    """Refuse to run one copy of the library while DVC records the hashes of another."""
-    link = Path(LIBRARY_LINK)
-    if link.is_symlink() and link.resolve() != LIBRARY.resolve():
-        raise LongtailError(
-            f"this project watches the longtail in {link.readlink()}, but {LIBRARY} is running; "
-            "run `dvc repro --force --single-item library`, or activate the other environment"
-        )
+from longtail.runtime.locations import files_under, project_path
 
 
 def link_inputs(link: Path, paths: Sequence[Path]) -> None:
@@ -33,9 +24,22 @@ def link_inputs(link: Path, paths: Sequence[Path]) -> None:
     if not paths:
         link.write_text("none\n")  # DVC warns of an empty file
     elif len(paths) == 1:
-        link.symlink_to(paths[0].resolve())
+        _link(link, paths[0])
     else:
         # DVC does not follow a link to a folder from inside another folder.
         link.mkdir()
         for number, file in enumerate(file for path in paths for file in files_under(path)):
-            (link / str(number)).symlink_to(file.resolve())
+            _link(link / str(number), file)
+
+
+def _link(link: Path, target: Path) -> None:
+    """Link to the path as params.yaml spells it.
+
+    A relative path stays relative, so a copy of the project watches its own files. A path that is
+    itself a link stays unresolved, so DVC sees it repointed.
+    """
+    project, target = project_path("."), target.absolute()
+    if target.is_relative_to(project):
+        to_project = os.path.relpath(project.resolve(), link.parent.resolve())
+        target = to_project / target.relative_to(project)
+    link.symlink_to(target)

@@ -1,15 +1,18 @@
 """The layout of a model folder. docs/formats.md describes it."""
 
+from importlib import import_module
 from pathlib import Path
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 from pydantic import BaseModel, PositiveFloat, ValidationError
 
 from longtail import architectures
+from longtail.compatibility.added_settings import with_earlier_values
 from longtail.runtime.errors import LongtailError
 from longtail.runtime.fingerprints import fingerprint, sha256
 from longtail.runtime.outputs import read_json, write_json
+from longtail.scoring.scorer import Scorer
 
 FORMAT_VERSION = 2
 DESCRIPTION = "longtail.json"
@@ -41,8 +44,32 @@ class Description(BaseModel):
     thresholds: list[PositiveFloat]  # the label is the class furthest above its own, as a ratio
     calibration: Calibration | None = None  # format 1 has none
 
+    @classmethod
+    def uncalibrated(
+        cls, arch: str, settings: dict[str, Any], classes: list[str], hate_classes: list[str]
+    ) -> Self:
+        """A model that gives its weights' own probabilities, and the likeliest class."""
+        return cls(
+            arch=arch,
+            settings=settings,
+            classes=classes,
+            hate_classes=hate_classes,
+            thresholds=[1.0] * len(classes),
+        )
+
     def model_settings(self) -> Any:
-        return architectures.settings_type(self.arch).model_validate(self.settings)
+        """The stored settings, with the earlier value of each that was added since."""
+        kind = architectures.settings_type(self.arch)
+        if unknown := sorted(self.settings.keys() - kind.model_fields.keys()):
+            raise LongtailError(
+                f"this {self.arch} model has the setting {unknown[0]}, which this longtail does "
+                "not know; upgrade longtail"
+            )
+        return kind.model_validate(with_earlier_values(f"model.{self.arch}", self.settings))
+
+    def load_scorer(self, folder: Path, device: str, precision: str) -> Scorer:
+        module = import_module(self.model_settings().scoring_module)
+        return module.load_scorer(self, folder, device, precision)
 
     def calibrate(self, probabilities: np.ndarray) -> np.ndarray:
         return self.calibration.apply(probabilities) if self.calibration else probabilities

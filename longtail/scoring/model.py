@@ -1,7 +1,6 @@
 """A saved model that scores raw text."""
 
 from collections.abc import Iterable, Iterator
-from importlib import import_module
 from itertools import accumulate, pairwise
 from os import PathLike
 from pathlib import Path
@@ -39,10 +38,9 @@ class Model:
         hardware.check_names(device, precision)
         description = read_description(folder)
         try:
-            settings = description.model_settings()
-            load_scorer = import_module(settings.scoring_module).load_scorer
-            scorer = load_scorer(description, folder, device, precision)
-            return cls(description, load_normaliser(settings.profile, folder), scorer)
+            scorer = description.load_scorer(folder, device, precision)
+            profile = description.model_settings().profile
+            return cls(description, load_normaliser(profile, folder), scorer)
         except (OSError, EOFError, ValueError, KeyError, SafetensorError) as error:
             raise LongtailError(
                 f"{folder} is damaged ({first_line(error)}); copy the model again"

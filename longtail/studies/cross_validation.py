@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Any
 
 import numpy as np
@@ -9,19 +10,20 @@ import pyarrow as pa
 
 from longtail.corpora.split_settings import SplitSettings
 from longtail.corpora.splits import Splits
-from longtail.nets.parts.network import Network
 from longtail.runtime.console import log
 from longtail.runtime.errors import LongtailError
-from longtail.scoring.network import NetworkScorer
+from longtail.scoring.folder import Description
+from longtail.scoring.scorer import Scorer
 from longtail.studies.folds import hold_out
 from longtail.text.vector_table import VectorTable
 from longtail.training.examples import model_inputs
 from longtail.training.fit import fit_model
-from longtail.training.settings import Recipe
+from longtail.training.settings import TrainingRecipe
+from longtail.training.weights import Weights
 
 
 def cross_validate(
-    recipe: Recipe,
+    recipe: TrainingRecipe,
     whole: Splits,
     column: str,
     split: SplitSettings,
@@ -40,11 +42,18 @@ def cross_validate(
         splits = hold_out(whole, column, fold, split)
         fitted = fit_model(recipe, splits, vectors, [], work / str(fold))
         assert fitted is not None  # a study trains in one process
-        model, record = fitted
-        if isinstance(model, Network):
-            model = NetworkScorer(model, record["device"], "fp32")
+        weights, record = fitted
         inputs = model_inputs(splits.tests[whole.name], recipe.model_settings())
-        predicted[folds == fold] = model.probabilities(inputs).argmax(axis=1)
+        scorer = _scorer(recipe, splits, weights, record["device"])
+        predicted[folds == fold] = scorer.probabilities(inputs).argmax(axis=1)
         log.info("fold %d: validation macro F1 %.4f", fold, record["validation_macro_f1"])
         records.append({key: value for key, value in record.items() if key != "curve"})
     return pa.table({"fold": folds, "predicted": predicted}), records
+
+
+def _scorer(recipe: TrainingRecipe, splits: Splits, weights: Weights, device: str) -> Scorer:
+    """The weights, loaded as a model folder's would be."""
+    description = Description.uncalibrated(recipe.arch, recipe.settings, splits.classes, [])
+    with TemporaryDirectory() as folder:
+        weights.save(Path(folder))
+        return description.load_scorer(Path(folder), device, "fp32")

@@ -11,7 +11,7 @@ from longtail import architectures
 from longtail.corpora.split_settings import SplitSettings
 from longtail.runtime.params import Seed, Settings
 from longtail.text.vector_sources import Source
-from longtail.training.settings import Recipe
+from longtail.training.settings import TrainingRecipe
 
 TWEETEVAL = "tweeteval"
 ORDER, AUTHORS = "order", "authors"  # two of the checks
@@ -85,7 +85,7 @@ class Cell(Settings):
 class Experiment(Settings):
     """All that decides a cell besides its data and vectors."""
 
-    recipe: Recipe
+    recipe: TrainingRecipe
     split: SplitSettings
     by_author: bool
 

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Self
+from typing import NamedTuple, Self
 
 import numpy as np
 import torch
@@ -19,7 +19,12 @@ from longtail.runtime.outputs import read_json, write_json
 from longtail.training import schedule
 from longtail.training.examples import Examples
 
-Batch = tuple[Tensor, Tensor, Tensor, Tensor]  # tokens, mask, targets, weights
+
+class Batch(NamedTuple):
+    tokens: Tensor  # (rows, time)
+    mask: Tensor  # (rows, time), true at real tokens
+    targets: Tensor  # (rows, classes)
+    weights: Tensor  # (rows,)
 
 
 @dataclass(frozen=True)
@@ -46,7 +51,7 @@ class Rows(Dataset):
 
     def __getitem__(self, rows: np.ndarray) -> Batch:
         tokens, mask = self.encoded.pad(rows)
-        return (
+        return Batch(
             tokens,
             mask,
             torch.from_numpy(self.targets[rows]),

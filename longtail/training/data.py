@@ -1,4 +1,4 @@
-"""The Lightning data module, which follows a schedule and holds one of its windows at a time."""
+"""The Lightning data module, which follows a schedule and holds one shuffle buffer at a time."""
 
 from bisect import bisect_right
 
@@ -22,13 +22,13 @@ class Steps(Dataset):
     def __getitem__(self, place: tuple[int, int]) -> Batch:
         schedule = self.schedule
         epoch, step = divmod(place[0], schedule.steps_per_epoch)
-        window = bisect_right(schedule.first_steps, step) - 1
-        if (epoch, window) not in self._held:
+        buffer = bisect_right(schedule.first_steps, step) - 1
+        if (epoch, buffer) not in self._held:
             self._held.clear()
-            rows = Rows.join([self._gold, *map(self._blocks.read, schedule.blocks(epoch, window))])
-            self._held[epoch, window] = rows, schedule.batches(epoch, window, rows.encoded.lengths)
-        rows, batches = self._held[epoch, window]
-        return rows[batches[(step - schedule.first_steps[window]) * schedule.processes + place[1]]]
+            rows = Rows.join([self._gold, *map(self._blocks.read, schedule.blocks(epoch, buffer))])
+            self._held[epoch, buffer] = rows, schedule.batches(epoch, buffer, rows.encoded.lengths)
+        rows, batches = self._held[epoch, buffer]
+        return rows[batches[(step - schedule.first_steps[buffer]) * schedule.processes + place[1]]]
 
 
 class TweetDataModule(LightningDataModule):

@@ -10,7 +10,7 @@ from scipy import sparse
 from longtail.analysis.metrics import confusion, macro_f1
 from longtail.runtime.errors import LongtailError
 from longtail.training.examples import Examples, gold_draws
-from longtail.training.settings import Recipe
+from longtail.training.settings import TrainingRecipe
 
 MAX_PSEUDO_ROWS = 500_000
 
@@ -19,7 +19,7 @@ MAX_PSEUDO_ROWS = 500_000
 class Problem:
     """Gold and pseudo-labelled tweets. A soft label is its tweet once for each class, weighted."""
 
-    recipe: Recipe
+    recipe: TrainingRecipe
     texts: list[str]
     gold_rows: int
     rows: np.ndarray  # indices in `texts`
@@ -27,7 +27,7 @@ class Problem:
     weights: np.ndarray
 
     @classmethod
-    def of(cls, recipe: Recipe, gold: Examples, pseudo: Iterable[Examples]) -> Self:
+    def of(cls, recipe: TrainingRecipe, gold: Examples, pseudo: Iterable[Examples]) -> Self:
         parts, pseudo_rows = [gold], 0
         for part in pseudo:
             parts.append(part)

@@ -8,11 +8,15 @@ from sklearn.linear_model import LogisticRegression
 from longtail.scoring.linear import Scorer, vectorisers
 from longtail.training.estimators import Problem, logit_for_each_class
 from longtail.training.examples import Examples
-from longtail.training.settings import Recipe
+from longtail.training.settings import TrainingRecipe
 
 
 def fit(
-    recipe: Recipe, gold: Examples, pseudo: Iterable[Examples], validation: Examples
+    recipe: TrainingRecipe,
+    gold: Examples,
+    pseudo: Iterable[Examples],
+    validation: Examples,
+    **_: object,
 ) -> tuple[Scorer, dict[str, Any]]:
     settings, problem = recipe.model_settings(), Problem.of(recipe, gold, pseudo)
     features = vectorisers(settings)

@@ -77,7 +77,7 @@ class Classifier(LightningModule):
 
     def validation_step(self, batch: Batch, index: int) -> None:
         logits, losses = self._losses(batch)
-        self._validation.append((batch[2], logits.argmax(dim=1), losses))
+        self._validation.append((batch.targets, logits.argmax(dim=1), losses))
 
     def on_validation_epoch_end(self) -> None:
         targets, predicted, losses = (

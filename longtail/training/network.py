@@ -3,11 +3,13 @@
 import logging
 import warnings
 from collections.abc import Iterable, Mapping, Sequence
+from contextlib import AbstractContextManager, nullcontext
 from pathlib import Path
 from typing import Any
 
 import torch
 from pytorch_lightning import Callback, Trainer
+from pytorch_lightning.utilities import rank_zero_only
 from pytorch_lightning.utilities.exceptions import SIGTERMException
 from pytorch_lightning.utilities.warnings import PossibleUserWarning
 
@@ -15,6 +17,8 @@ from longtail import hardware
 from longtail.nets.parts.network import Network, network_type
 from longtail.runtime.console import log, progress
 from longtail.runtime.errors import LongtailError
+from longtail.runtime.fingerprints import files_fingerprint, fingerprint
+from longtail.runtime.locations import cache_folder, project_path, resumable_work
 from longtail.text.vector_table import VectorTable
 from longtail.training.blocks import Blocks, Rows
 from longtail.training.data import Steps, TweetDataModule
@@ -22,12 +26,12 @@ from longtail.training.examples import Examples, gold_draws
 from longtail.training.launchers import launch
 from longtail.training.module import Classifier
 from longtail.training.schedule import BatchSchedule
-from longtail.training.settings import Recipe, TrainerSettings
+from longtail.training.settings import TrainerSettings, TrainingRecipe
 
 _LIGHTNING_PRECISION: dict[str, Any] = {"fp32": "32-true", "bf16": "bf16-mixed", "fp16": "16-mixed"}
 
 
-class _Supervisor(Callback):
+class _ProgressAndCheckpoints(Callback):
     """Shows progress on stderr, and saves a checkpoint after each check."""
 
     def __init__(self, checkpoint: Path) -> None:
@@ -70,8 +74,28 @@ def placement(loop: TrainerSettings) -> tuple[str, str, int]:
     return device, precision, loop.devices
 
 
-def fit_network(
-    recipe: Recipe,
+def checkpoint_folder(
+    recipe: TrainingRecipe, inputs: Sequence[Path], purpose: object
+) -> AbstractContextManager[Path]:
+    """The place for checkpoints, which an interrupted run with the same inputs finds again."""
+    assert recipe.loop is not None
+    place = placement(recipe.loop)
+    checkpoints = map(project_path, recipe.model_settings().checkpoints())
+    key = fingerprint(
+        recipe.for_training().model_dump(),
+        purpose,
+        place,
+        launch(place[2])[0],  # the steps of an epoch depend on the number of machines
+        [files_fingerprint(path) for path in (*inputs, *filter(Path.is_dir, checkpoints))],
+    )
+    # Under DDP every process runs this function, and the first owns the folder.
+    if rank_zero_only.rank == 0:  # type: ignore[attr-defined]
+        return resumable_work("training", key)
+    return nullcontext(cache_folder() / "training" / key)
+
+
+def fit(
+    recipe: TrainingRecipe,
     classes: Sequence[str],
     vectors: Mapping[str, VectorTable],
     gold: Examples,
@@ -122,7 +146,7 @@ def fit_network(
             use_distributed_sampler=False,
             deterministic=True,
             num_sanity_val_steps=0,
-            callbacks=[_Supervisor(checkpoint)],
+            callbacks=[_ProgressAndCheckpoints(checkpoint)],
             logger=False,
             enable_checkpointing=False,
             enable_progress_bar=False,

@@ -1,5 +1,8 @@
 """Working out, from params.yaml, the recipe of each role's model."""
 
+from collections.abc import Iterator, Mapping
+from typing import Any
+
 from pydantic import NonNegativeInt
 
 from longtail import architectures, hardware
@@ -16,6 +19,9 @@ from longtail.training.settings import (
     TrainerSettings,
     TrainSettings,
 )
+
+_FIT_MODULE = "longtail.training.fit"
+_NETWORK_OVERRIDES = ("epochs", "batch_size", "learning_rate")  # in `train`
 
 
 def read_recipes(params: Params) -> dict[str, Recipe]:
@@ -48,37 +54,73 @@ def read_recipe(params: Params, arch: str, student: StudentSettings | None = Non
     train = params.get("train", TrainSettings)
     hardware.choose(train.device, train.precision)
     kind = architectures.settings_type(arch)
+    # The most specific setting wins: the student's, then `train`'s, then the architecture's.
     settings = params.get(f"model.{arch}", kind).model_dump(mode="json")
-    if student:
-        settings = params.validate(
-            "student.settings", settings | student.settings, kind
-        ).model_dump(mode="json")
-    modules = [architectures.module_name(arch)]
-    loop = None
-    if arch in architectures.ESTIMATORS:
-        modules.append(f"{__package__}.{arch}")
-    else:
+    loop = mix = None
+    if kind.is_network:
         loop = TrainerSettings(**train.model_dump(include=set(TrainerSettings.model_fields)))
-        epochs = train.epochs or settings["student_epochs" if student else "epochs"]
-        epochs = (student.epochs if student else None) or epochs
+        settings["epochs"] = settings["student_epochs" if student else "epochs"]
+        settings |= train.model_dump(include=set(_NETWORK_OVERRIDES), exclude_none=True)
+    if student:
+        mix = PseudoLabelSettings(
+            **student.model_dump(include=set(PseudoLabelSettings.model_fields))
+        )
+        changed = params.validate("student.settings", settings | student.settings, kind)
+        settings = changed.model_dump(mode="json")
+    if kind.is_network:
+        epochs = (student and _student_epochs(student, settings)) or settings["epochs"]
         # Both keys get the role's own count, so that the other role's cannot retrain it.
         settings.update(epochs=epochs, student_epochs=epochs)
-        settings.update(
-            train.model_dump(include={"batch_size", "learning_rate"}, exclude_none=True)
-        )
     return Recipe(
         arch=arch,
         settings=settings,
-        code=code_fingerprint(*modules),
+        code=code_fingerprint(_FIT_MODULE, *architectures.training_modules(arch)),
+        scoring_code=code_fingerprint(*architectures.scoring_modules(arch)),
         seed=params.get("seed", Seed),
         class_weights=settings.get("class_weights") or train.class_weights,
         calibrate=train.calibrate,
         threshold=train.threshold,
         loop=loop,
-        mix=PseudoLabelSettings(**student.model_dump(include=set(PseudoLabelSettings.model_fields)))
-        if student
-        else None,
+        mix=mix,
     )
+
+
+def _student_epochs(student: StudentSettings, settings: dict[str, Any]) -> int | None:
+    """The count that the `student` block gives, by any of its three spellings."""
+    keys = [key for key in ("epochs", "student_epochs") if key in student.settings]
+    given = {f"student.settings.{key}": settings[key] for key in keys}
+    if student.epochs:
+        given["student.epochs"] = student.epochs
+    if len(set(given.values())) > 1:
+        both = " and ".join(f"{key} is {count}" for key, count in given.items())
+        raise LongtailError(f"{both}; set only student.epochs")
+    return next(iter(given.values()), None)
+
+
+def unused_settings(params: Params, recipes: Mapping[str, Recipe]) -> Iterator[str]:
+    """A sentence for each optional setting of `train` and `student` that no model will read."""
+    train, student = params.get("train", TrainSettings), params.get("student", StudentSettings)
+    pool = params.get("pool", PoolSettings).resolved(params.get("data.name", str))
+    models = [recipes["teacher"]]
+    if pool.name == "none":
+        for key in ("arch", "settings", "epochs", "min_confidence"):
+            if getattr(student, key):
+                yield f"student.{key} has no effect: pool.name is none, so there is no student"
+    else:
+        models.append(recipes["student"])
+        if student.epochs and not recipes["student"].loop:
+            yield f"student.epochs has no effect: {recipes['student'].arch} has no epochs"
+    names = " and ".join(dict.fromkeys(recipe.arch for recipe in models))
+    for key in _NETWORK_OVERRIDES:
+        value = getattr(train, key)
+        if value and all(recipe.settings.get(key) != value for recipe in models):
+            yield f"train.{key} has no effect on {names}"
+    for arch, rule in {recipe.arch: recipe.class_weights for recipe in models}.items():
+        if rule != train.class_weights:
+            yield (
+                f"train.class_weights has no effect on {arch}, whose own class_weights is {rule}; "
+                "set that to null to use train's"
+            )
 
 
 def vector_request(params: Params, recipe: Recipe) -> VectorRequest:

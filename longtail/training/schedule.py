@@ -1,8 +1,8 @@
 """Which rows each training step reads, in an order fixed by the seed.
 
-Pseudo-labelled rows lie on disk in blocks. An epoch deals the blocks at random into windows, and a
-window is read whole, joined by its share of the gold rows, and shuffled. So memory holds one window
-however large the pool is, and any step can be found without replaying those before it.
+Pseudo-labelled rows lie on disk in blocks. An epoch divides the blocks at random among shuffle
+buffers. A buffer is read whole, joined by its share of the gold rows, and shuffled. So memory holds
+one buffer however large the pool is, and any step can be found without replaying those before it.
 
 An epoch is also cut into rounds, and Lightning's "epoch" is one round. So every validation check
 falls at a point from which training resumes exactly.
@@ -16,10 +16,10 @@ from math import ceil
 import numpy as np
 
 BLOCK_ROWS = 4096
-WINDOW_BLOCKS = 64
+BUFFER_BLOCKS = 64
 MAX_ROUND_STEPS = 5000  # the most that an interruption can cost
-# Rows are sorted by length within groups of this many batches: little padding, yet new company
-# for each tweet in every epoch.
+# Rows are sorted by length within groups of this many batches: batches then need little padding,
+# and still differ from epoch to epoch.
 _GROUP = 100
 
 
@@ -35,17 +35,17 @@ class BatchSchedule:
 
     @cached_property
     def _bounds(self) -> list[tuple[int, int]]:
-        """The blocks and the gold draws that precede each window, and then all of them."""
+        """The blocks and the gold draws that precede each buffer, and then all of them."""
         blocks = ceil(self.pseudo_rows / BLOCK_ROWS)
-        windows = max(1, ceil(blocks / WINDOW_BLOCKS))
+        buffers = max(1, ceil(blocks / BUFFER_BLOCKS))
         return [
-            (blocks * number // windows, self.gold_draws * number // windows)
-            for number in range(windows + 1)
+            (blocks * number // buffers, self.gold_draws * number // buffers)
+            for number in range(buffers + 1)
         ]
 
     @cached_property
     def first_steps(self) -> list[int]:
-        """The step of an epoch at which each window starts, and then the number of steps."""
+        """The step of an epoch at which each buffer starts, and then the number of steps."""
         rows = (min(blocks * BLOCK_ROWS, self.pseudo_rows) + gold for blocks, gold in self._bounds)
         batches = (ceil((end - start) / self.batch_size) for start, end in pairwise(rows))
         return [0, *accumulate(ceil(count / self.processes) for count in batches)]
@@ -64,20 +64,20 @@ class BatchSchedule:
         steps, rounds = self.steps_per_epoch, self.rounds_per_epoch
         return range(steps * number // rounds, steps * (number + 1) // rounds)
 
-    def blocks(self, epoch: int, window: int) -> list[int]:
+    def blocks(self, epoch: int, buffer: int) -> list[int]:
         whole, rest = divmod(self.pseudo_rows, BLOCK_ROWS)
         order = np.random.default_rng([self.seed, epoch, 0, 1]).permutation(whole).tolist()
         # A short last block stays last, so that every epoch has the same number of steps.
         order += [whole] if rest else []
-        return sorted(order[self._bounds[window][0] : self._bounds[window + 1][0]])
+        return sorted(order[self._bounds[buffer][0] : self._bounds[buffer + 1][0]])
 
-    def batches(self, epoch: int, window: int, lengths: np.ndarray) -> list[np.ndarray]:
-        """A window's batches for all processes. `lengths` has the gold rows', then its blocks'."""
+    def batches(self, epoch: int, buffer: int, lengths: np.ndarray) -> list[np.ndarray]:
+        """A buffer's batches for all processes. `lengths` has the gold rows', then its blocks'."""
         random = np.random.default_rng([self.seed, epoch])
-        draws = np.arange(self._bounds[window][1], self._bounds[window + 1][1])
+        draws = np.arange(self._bounds[buffer][1], self._bounds[buffer + 1][1])
         gold = random.permutation(self.gold_rows)[draws % self.gold_rows]
-        if window:
-            random = np.random.default_rng([self.seed, epoch, window])
+        if buffer:
+            random = np.random.default_rng([self.seed, epoch, buffer])
         rows = random.permutation(np.r_[gold, self.gold_rows : len(lengths)])
         batches = []
         for start in range(0, len(rows), _GROUP * self.batch_size):
@@ -85,6 +85,6 @@ class BatchSchedule:
             group = group[np.argsort(lengths[group], kind="stable")]
             batches += np.split(group, range(self.batch_size, len(group), self.batch_size))
         # Every process must take the same number of steps, so up to processes - 1 batches repeat.
-        steps = self.first_steps[window + 1] - self.first_steps[window]
+        steps = self.first_steps[buffer + 1] - self.first_steps[buffer]
         order = np.resize(random.permutation(len(batches)), steps * self.processes)
         return [batches[index] for index in order]

@@ -56,19 +56,16 @@ class PseudoLabelSettings(Settings):
     gold_share: float
 
 
-class Recipe(Settings):
-    """All that decides one model besides its data, and nothing else."""
+class TrainingRecipe(Settings):
+    """All that decides one model's weights besides its data, and nothing else."""
 
     arch: str
     settings: dict[str, Any]
-    code: str  # a fingerprint of the architecture's source
+    code: str  # a fingerprint of the code that trains this architecture
     seed: Seed
     class_weights: ClassWeights
-    calibrate: bool
-    threshold: Threshold
-    loop: TrainerSettings | None
-    mix: PseudoLabelSettings | None
-    credit: list[str] = Field(default_factory=list)  # sentences for its card
+    loop: TrainerSettings | None  # None for a model that does not train in epochs
+    mix: PseudoLabelSettings | None  # None for a model that learns from gold labels alone
 
     @classmethod
     def load(cls, path: Path) -> Self:
@@ -76,3 +73,16 @@ class Recipe(Settings):
 
     def model_settings(self) -> Any:
         return architectures.settings_type(self.arch).model_validate(self.settings)
+
+    def for_training(self) -> "TrainingRecipe":
+        """The recipe without anything that only packaging reads."""
+        return TrainingRecipe(**self.model_dump(include=set(TrainingRecipe.model_fields)))
+
+
+class Recipe(TrainingRecipe):
+    """A training recipe, and how its weights are packaged as a model folder."""
+
+    calibrate: bool
+    threshold: Threshold
+    credit: list[str] = Field(default_factory=list)  # sentences for its card
+    scoring_code: str = ""  # a fingerprint of the code that scores with this architecture

@@ -13,13 +13,17 @@ from longtail.runtime.errors import LongtailError
 from longtail.scoring.svm import Scorer, measured, vectorisers
 from longtail.training.estimators import Problem, logit_for_each_class
 from longtail.training.examples import Examples
-from longtail.training.settings import Recipe
+from longtail.training.settings import TrainingRecipe
 
 _SHARPNESS = (0.1, 10.0)  # the range of the factor that turns margins into logits
 
 
 def fit(
-    recipe: Recipe, gold: Examples, pseudo: Iterable[Examples], validation: Examples
+    recipe: TrainingRecipe,
+    gold: Examples,
+    pseudo: Iterable[Examples],
+    validation: Examples,
+    **_: object,
 ) -> tuple[Scorer, dict[str, Any]]:
     settings, problem = recipe.model_settings(), Problem.of(recipe, gold, pseudo)
     features, scaler = vectorisers(settings), StandardScaler()

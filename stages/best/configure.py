@@ -2,7 +2,6 @@
 
 from pathlib import Path
 
-from longtail.runtime.outputs import atomic_folder
 from longtail.runtime.params import Params
 from stages import configure
 from stages.stage import run
@@ -10,9 +9,8 @@ from stages.study import write_code
 
 
 def main(params: Params, out: Path) -> None:
-    configure.main(params, out)
-    with atomic_folder(out / "data/plan") as plan:
-        write_code(plan, "best")
+    configure.write_inputs_and_recipes(params, out)
+    write_code(out / "data", "best")
 
 
 if __name__ == "__main__":

@@ -32,7 +32,7 @@ def experiment(
             raise LongtailError(f"study.checks.order: {cell.arch} has no word_order; leave it out")
         settings["word_order"] = "alphabetical"
     recipe = recipe.model_copy(update={"settings": settings})
-    return Experiment(recipe=recipe, split=split, by_author=cell.variant == AUTHORS)
+    return Experiment(recipe=recipe.for_training(), split=split, by_author=cell.variant == AUTHORS)
 
 
 def main(params: Params, out: Path) -> None:
@@ -65,7 +65,7 @@ def main(params: Params, out: Path) -> None:
             write_json(plan / f"cells/{cell.name}.json", planned.model_dump(mode="json"))
         profile = link_vectors(params, study.corpus, list(recipes.values()), links, plan)
         write_json(plan / "embed.json", {"profile": profile, "sources": list(sources)})
-        write_code(plan, "long_tail")
+    write_code(out / "data", "long_tail")
 
 
 if __name__ == "__main__":

@@ -1,18 +1,18 @@
-"""Train one candidate for teacher on gold labels."""
+"""Train the weights of one candidate for teacher on gold labels."""
 
 from pathlib import Path
 
 from longtail.runtime.params import Params
-from longtail.training.fit import train_model
-from longtail.training.settings import Recipe
+from longtail.training.fit import train_weights
+from longtail.training.settings import TrainingRecipe
 from stages.stage import run
 
 
 def main(params: Params, out: Path, arch: str) -> None:
-    train_model(
-        Recipe.load(out / f"data/plan/{arch}/teacher.json"),
+    train_weights(
+        TrainingRecipe.load(out / f"data/plan/{arch}/training/teacher.json"),
         out / "data/normalised",
-        out / "models/candidates" / arch,
+        out / "data/weights/candidates" / arch,
         vectors=out / "data/vectors/candidates" / arch,
     )
 

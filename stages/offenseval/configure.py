@@ -8,7 +8,14 @@ from longtail.runtime.params import Params
 from longtail.studies.settings import OffensEvalStudy
 from longtail.training.recipes import credited, read_recipe, vector_request
 from longtail.training.settings import StudentSettings
-from stages.configure import SECTIONS, check_scoring, link_checkpoints, link_data, read_split
+from stages.configure import (
+    SECTIONS,
+    check_scoring,
+    link_checkpoints,
+    link_data,
+    read_split,
+    write_recipe,
+)
 from stages.stage import run
 from stages.study import link_vectors, write_code
 
@@ -28,15 +35,13 @@ def main(params: Params, out: Path) -> None:
         recipes = [credited(params, read_recipe(params, arch)) for arch in study.candidates]
         for recipe in recipes:
             folder = plan / recipe.arch
-            write_json(folder / "teacher.json", recipe.model_dump())
-            write_json(
-                folder / "student.json",
-                credited(params, read_recipe(params, recipe.arch, student)).model_dump(),
-            )
+            write_recipe(folder, "teacher", recipe)
+            as_student = credited(params, read_recipe(params, recipe.arch, student))
+            write_recipe(folder, "student", as_student)
             write_json(folder / "vectors.json", vector_request(params, recipe).model_dump())
             link_checkpoints(links / recipe.arch, recipe)
         link_vectors(params, study.corpus, recipes, links, plan)
-        write_code(plan, "offenseval")
+    write_code(out / "data", "offenseval")
 
 
 if __name__ == "__main__":

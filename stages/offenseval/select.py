@@ -3,11 +3,13 @@
 import shutil
 from pathlib import Path
 
+from longtail.packaging.model_folder import model_fingerprint
 from longtail.runtime.console import log
-from longtail.runtime.outputs import atomic_folder, read_json, write_json
+from longtail.runtime.outputs import atomic_folder, read_json, write_json, write_text
 from longtail.runtime.params import Params
 from longtail.scoring.folder import TRAINING_RECORD
 from longtail.studies.settings import OffensEvalStudy
+from longtail.training.settings import Recipe
 from stages.stage import run
 
 
@@ -24,6 +26,8 @@ def main(params: Params, out: Path) -> None:
     ):
         with atomic_folder(out / target) as folder:
             shutil.copytree(out / source / teacher, folder, dirs_exist_ok=True)
+    recipe = Recipe.load(out / "data/recipes/teacher.json")
+    write_text(out / "data/fingerprints/teacher", model_fingerprint(out / "models/teacher", recipe))
     write_json(out / "metrics/selection.json", {"teacher": teacher, "candidates": records})
     log.info("the teacher is %s", teacher)
 

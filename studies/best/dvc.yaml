@@ -1,7 +1,6 @@
 # The recipe that screen.yaml chose, at full size. docs/studies.md explains it.
-# `configure` fingerprints the code that each stage imports into data/plan/code, and each model's
-# settings into data/recipes. The other stages depend on those, so an edit reruns only what it
-# touches.
+# As in the main pipeline, `configure` runs every time, and writes the fingerprints of code, the
+# settings and the links that the other stages depend on.
 
 vars:
   - run: cd ../.. && python -m
@@ -10,25 +9,26 @@ vars:
 stages:
   configure:
     cmd: ${run} stages.best.configure ${here}
+    always_changed: true
     params:
       - params.yaml:
     deps: [../../longtail, ../../stages]
     outs:
-      - data/plan
+      - data/code
       - data/recipes
       - data/inputs: {cache: false}
 
   fetch:
     cmd: ${run} stages.fetch ${here}
     params: [data.name, fetch, pool.name, pool.path]
-    deps: [data/plan/code/stages.fetch, ../../longtail/corpora/files.tsv, ../../data/sample]
+    deps: [data/code/stages.fetch, ../../data/sample]
     outs: [data/raw]
 
   hydrate:
     cmd: ${run} stages.hydrate ${here}
     params: [data, hydrate]
     deps:
-      - data/plan/code/stages.hydrate
+      - data/code/stages.hydrate
       - data/raw/gold
       - data/inputs/training
       - data/inputs/test
@@ -42,21 +42,21 @@ stages:
   split:
     cmd: ${run} stages.split ${here}
     params: [split]
-    deps: [data/plan/code/stages.split, data/hydrated]
+    deps: [data/code/stages.split, data/hydrated]
     outs:
       - data/splits
       - metrics/split.json: {cache: false}
 
   normalise:
     cmd: ${run} stages.normalise ${here}
-    deps: [data/plan/code/stages.normalise, data/splits]
+    deps: [data/code/stages.normalise, data/splits]
     outs: [data/normalised]
 
   pool:
     cmd: ${run} stages.pool ${here}
     params: [seed, pool, hydrate]
     deps:
-      - data/plan/code/stages.pool
+      - data/code/stages.pool
       - data/splits
       - data/raw/pool
       - data/inputs/pool
@@ -72,74 +72,75 @@ stages:
     cmd: ${run} stages.embed ${here}
     params: [seed]
     deps:
-      - data/plan/code/stages.embed
+      - data/code/stages.embed
       - data/recipes/vectors.json
       - data/inputs/vectors
       - data/normalised
       - data/pool
     outs: [data/vectors]
 
-  bias_probes:
-    cmd: ${run} stages.bias_probes ${here}
-    params: [behaviour, fetch, hydrate.archives]
-    deps: [data/plan/code/stages.bias_probes, data/splits]
-    outs: [data/bias_probes.json]
+  probes:
+    cmd: ${run} stages.probes ${here}
+    params: [behaviour, evaluate.reference, fetch, hydrate.archives]
+    deps: [data/code/stages.probes, data/splits, data/pool, data/inputs/reference]
+    outs: [data/probes.json]
 
   baseline:
     cmd: ${run} stages.baseline ${here}
-    deps:
-      - data/plan/code/stages.baseline
-      - data/bias_probes.json
-      - data/recipes/baseline.json
-      - data/normalised
-    outs: [models/baseline]
+    deps: [data/code/stages.baseline, data/recipes/training/baseline.json, data/normalised]
+    outs: [data/weights/baseline]
+
+  package_baseline:
+    cmd: ${run} stages.package ${here} baseline
+    params: [predict.device]
+    deps: [data/code/stages.package, data/recipes/baseline.json, data/weights/baseline, data/splits,
+           data/probes.json]
+    outs: [models/baseline, data/fingerprints/baseline]
 
   train:
     cmd: ${run} stages.train ${here}
-    deps:
-      - data/plan/code/stages.train
-      - data/bias_probes.json
-      - data/recipes/teacher.json
-      - data/inputs/teacher
-      - data/normalised
-      - data/vectors/teacher
-    outs: [models/teacher]
+    deps: [data/code/stages.train, data/recipes/training/teacher.json, data/normalised,
+           data/vectors/teacher, data/inputs/teacher]
+    outs: [data/weights/teacher]
+
+  package_teacher:
+    cmd: ${run} stages.package ${here} teacher
+    params: [predict.device]
+    deps: [data/code/stages.package, data/recipes/teacher.json, data/weights/teacher, data/splits,
+           data/probes.json]
+    outs: [models/teacher, data/fingerprints/teacher]
 
   pseudo_label:
     cmd: ${run} stages.pseudo_label ${here}
     params: [pseudo_label]
-    deps: [data/plan/code/stages.pseudo_label, data/recipes/teacher.json, models/teacher, data/pool]
+    deps: [data/code/stages.pseudo_label, data/fingerprints/teacher, data/pool]
     outs:
       - data/pseudo_labels
       - metrics/pseudo_label.json: {cache: false}
 
   retrain:
     cmd: ${run} stages.retrain ${here}
-    deps:
-      - data/plan/code/stages.retrain
-      - data/bias_probes.json
-      - data/recipes/student.json
-      - data/inputs/student
-      - data/normalised
-      - data/vectors/student
-      - data/pseudo_labels
-    outs: [models/student]
+    deps: [data/code/stages.retrain, data/recipes/training/student.json, data/normalised,
+           data/vectors/student, data/inputs/student, data/pseudo_labels]
+    outs: [data/weights/student]
+
+  package_student:
+    cmd: ${run} stages.package ${here} student
+    params: [predict.device]
+    deps: [data/code/stages.package, data/recipes/student.json, data/weights/student, data/splits,
+           data/probes.json]
+    outs: [models/student, data/fingerprints/student]
 
   predict:
     cmd: ${run} stages.best.predict ${here}
     params: [predict]
-    deps:
-      - data/plan/code/stages.best.predict
-      - data/splits
-      - models/baseline
-      - models/teacher
-      - models/student
+    deps: [data/code/stages.best.predict, data/splits, data/fingerprints]
     outs: [data/predictions.json]
 
   report:
     cmd: ${run} stages.best.report ${here}
     params: [split.draw_test]
-    deps: [data/plan/code/stages.best.report, data/splits, data/predictions.json]
+    deps: [data/code/stages.best.report, data/splits, data/predictions.json]
     outs:
       - metrics/report.md: {cache: false}
       - metrics/tables: {cache: false}

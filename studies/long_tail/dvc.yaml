@@ -1,7 +1,6 @@
 # Zhang and Luo (2019). docs/studies.md explains it.
-# `configure` fingerprints the code that each stage imports into data/plan/code, and the settings of
-# each set and cell into data/plan. The other stages depend on those, so an edit reruns only what it
-# touches.
+# As in the main pipeline, `configure` runs every time, and writes the fingerprints of code, the
+# settings and the links that the other stages depend on.
 
 vars:
   - run: cd ../.. && python -m
@@ -12,10 +11,12 @@ vars:
 stages:
   configure:
     cmd: ${run} stages.long_tail.configure ${here}
+    always_changed: true
     params:
       - params.yaml:
     deps: [../../longtail, ../../stages]
     outs:
+      - data/code
       - data/plan
       - data/inputs: {cache: false}
 
@@ -29,18 +30,17 @@ stages:
         - ${run} stages.normalise --params ${plans}/${item}.yaml --out ${sets}/${item}
         - ${run} stages.vocabulary --params ${plans}/${item}.yaml --out ${sets}/${item}
       deps:
-        - data/plan/code/stages.fetch
-        - data/plan/code/stages.hydrate
-        - data/plan/code/stages.long_tail.fold
-        - data/plan/code/stages.normalise
-        - data/plan/code/stages.vocabulary
+        - data/code/stages.fetch
+        - data/code/stages.hydrate
+        - data/code/stages.long_tail.fold
+        - data/code/stages.normalise
+        - data/code/stages.vocabulary
         - data/plan/sets/${item}.yaml
         - data/inputs/sets/${item}/training
         - data/inputs/sets/${item}/test
         - data/inputs/sets/${item}/archives
         - data/inputs/sets/${item}/mirrored_archives
         - data/inputs/sets/${item}/withdrawals
-        - ../../longtail/corpora/files.tsv
         - ../../data/sample
       outs:
         - data/sets/${item}
@@ -50,7 +50,7 @@ stages:
     do:
       cmd: ${run} stages.pretrain ${here} ${key}
       deps:
-        - data/plan/code/stages.pretrain
+        - data/code/stages.pretrain
         - data/plan/sources/${key}.json
         - data/inputs/vectors/${key}
       outs:
@@ -61,7 +61,7 @@ stages:
     do:
       cmd: ${run} stages.long_tail.embed ${here} ${item}
       deps:
-        - data/plan/code/stages.long_tail.embed
+        - data/code/stages.long_tail.embed
         - data/plan/embed.json
         - data/pretrained
         - data/sets/${item}/data/normalised
@@ -75,7 +75,7 @@ stages:
       vectors: ${study.vectors}
     cmd: ${run} stages.long_tail.cell ${here} ${item.set} ${item.arch} ${item.vectors}
     deps:
-      - data/plan/code/stages.long_tail.cell
+      - data/code/stages.long_tail.cell
       - data/plan/cells/${item.set}-${item.arch}-${item.vectors}.json
       - data/sets/${item.set}/data/normalised
       - data/vectors/${item.set}/${item.vectors}
@@ -88,7 +88,7 @@ stages:
       arch: ${study.checks.vectors.architectures}
     cmd: ${run} stages.long_tail.cell ${here} ${study.checks.vectors.set} ${item.arch} ${study.checks.vectors.vectors}
     deps:
-      - data/plan/code/stages.long_tail.cell
+      - data/code/stages.long_tail.cell
       - data/plan/cells/${study.checks.vectors.set}-${item.arch}-${study.checks.vectors.vectors}.json
       - data/sets/${study.checks.vectors.set}/data/normalised
       - data/vectors/${study.checks.vectors.set}/${study.checks.vectors.vectors}
@@ -101,7 +101,7 @@ stages:
       arch: ${study.checks.order.architectures}
     cmd: ${run} stages.long_tail.cell ${here} ${study.checks.order.set} ${item.arch} order
     deps:
-      - data/plan/code/stages.long_tail.cell
+      - data/code/stages.long_tail.cell
       - data/plan/cells/${study.checks.order.set}-${item.arch}-order.json
       - data/sets/${study.checks.order.set}/data/normalised
       - data/vectors/${study.checks.order.set}/${study.vectors[0]}
@@ -114,7 +114,7 @@ stages:
       arch: ${study.checks.authors.architectures}
     cmd: ${run} stages.long_tail.cell ${here} ${study.checks.authors.set} ${item.arch} authors
     deps:
-      - data/plan/code/stages.long_tail.cell
+      - data/code/stages.long_tail.cell
       - data/plan/cells/${study.checks.authors.set}-${item.arch}-authors.json
       - data/sets/${study.checks.authors.set}/data/normalised
       - data/vectors/${study.checks.authors.set}/${study.vectors[0]}
@@ -126,6 +126,7 @@ stages:
     cmd: ${run} stages.long_tail.report ${here}
     params: [study]
     deps:
+      - data/code/stages.long_tail.report
       - data/plan
       - data/sets
       - data/vectors

@@ -1,7 +1,6 @@
 # Suryawanshi et al. (2020). docs/studies.md explains it.
-# `configure` fingerprints the code that each stage imports into data/plan/code, and each model's
-# settings into data/plan/<arch>. The other stages depend on those, so an edit reruns only what it
-# touches.
+# As in the main pipeline, `configure` runs every time, and writes the fingerprints of code, the
+# settings and the links that the other stages depend on.
 
 vars:
   - run: cd ../.. && python -m
@@ -10,24 +9,26 @@ vars:
 stages:
   configure:
     cmd: ${run} stages.offenseval.configure ${here}
+    always_changed: true
     params:
       - params.yaml:
     deps: [../../longtail, ../../stages]
     outs:
+      - data/code
       - data/plan
       - data/inputs: {cache: false}
 
   fetch:
     cmd: ${run} stages.fetch ${here}
     params: [data.name, fetch, pool.name, pool.path]
-    deps: [data/plan/code/stages.fetch, ../../longtail/corpora/files.tsv, ../../data/sample]
+    deps: [data/code/stages.fetch, ../../data/sample]
     outs: [data/raw]
 
   hydrate:
     cmd: ${run} stages.hydrate ${here}
     params: [data, hydrate]
     deps:
-      - data/plan/code/stages.hydrate
+      - data/code/stages.hydrate
       - data/raw/gold
       - data/inputs/training
       - data/inputs/test
@@ -41,21 +42,21 @@ stages:
   split:
     cmd: ${run} stages.split ${here}
     params: [split]
-    deps: [data/plan/code/stages.split, data/hydrated]
+    deps: [data/code/stages.split, data/hydrated]
     outs:
       - data/splits
       - metrics/split.json: {cache: false}
 
   normalise:
     cmd: ${run} stages.normalise ${here}
-    deps: [data/plan/code/stages.normalise, data/splits]
+    deps: [data/code/stages.normalise, data/splits]
     outs: [data/normalised]
 
   pool:
     cmd: ${run} stages.pool ${here}
     params: [seed, pool, hydrate]
     deps:
-      - data/plan/code/stages.pool
+      - data/code/stages.pool
       - data/splits
       - data/raw/pool
       - data/inputs/pool
@@ -72,7 +73,7 @@ stages:
     do:
       cmd: ${run} stages.pretrain ${here} ${key}
       deps:
-        - data/plan/code/stages.pretrain
+        - data/code/stages.pretrain
         - data/plan/sources/${key}.json
         - data/inputs/vectors/${key}
       outs:
@@ -83,7 +84,7 @@ stages:
     do:
       cmd: ${run} stages.offenseval.embed ${here} ${item}
       deps:
-        - data/plan/code/stages.offenseval.embed
+        - data/code/stages.offenseval.embed
         - data/plan/${item}/vectors.json
         - data/pretrained
         - data/normalised
@@ -95,20 +96,34 @@ stages:
     do:
       cmd: ${run} stages.offenseval.compete ${here} ${item}
       deps:
-        - data/plan/code/stages.offenseval.compete
-        - data/plan/${item}/teacher.json
+        - data/code/stages.offenseval.compete
+        - data/plan/${item}/training/teacher.json
         - data/inputs/${item}
         - data/normalised
         - data/vectors/candidates/${item}
+      outs:
+        - data/weights/candidates/${item}
+
+  package:
+    foreach: ${study.candidates}
+    do:
+      cmd: ${run} stages.offenseval.package ${here} ${item}
+      params: [predict.device]
+      deps:
+        - data/code/stages.offenseval.package
+        - data/plan/${item}/teacher.json
+        - data/weights/candidates/${item}
+        - data/splits
       outs:
         - models/candidates/${item}
 
   select:
     cmd: ${run} stages.offenseval.select ${here}
     params: [study.candidates]
-    deps: [data/plan, models/candidates, data/vectors/candidates]
+    deps: [data/code/stages.offenseval.select, data/plan, models/candidates, data/vectors/candidates]
     outs:
       - models/teacher
+      - data/fingerprints/teacher
       - data/recipes
       - data/vectors/student
       - metrics/selection.json: {cache: false}
@@ -116,35 +131,38 @@ stages:
   pseudo_label:
     cmd: ${run} stages.pseudo_label ${here}
     params: [pseudo_label]
-    deps: [data/plan/code/stages.pseudo_label, data/recipes/teacher.json, models/teacher, data/pool]
+    deps: [data/code/stages.pseudo_label, data/fingerprints/teacher, data/pool]
     outs:
       - data/pseudo_labels
       - metrics/pseudo_label.json: {cache: false}
 
   retrain:
     cmd: ${run} stages.retrain ${here}
-    deps:
-      - data/plan/code/stages.retrain
-      - data/recipes/student.json
-      - data/normalised
-      - data/vectors/student
-      - data/pseudo_labels
-    outs: [models/student]
+    deps: [data/code/stages.retrain, data/recipes/training/student.json, data/normalised,
+           data/vectors/student, data/pseudo_labels]
+    outs: [data/weights/student]
+
+  package_student:
+    cmd: ${run} stages.package ${here} student
+    params: [predict.device]
+    deps: [data/code/stages.package, data/recipes/student.json, data/weights/student, data/splits]
+    outs: [models/student, data/fingerprints/student]
 
   predict:
     cmd: ${run} stages.offenseval.predict ${here}
     params: [predict, study.candidates]
     deps:
-      - data/plan/code/stages.offenseval.predict
+      - data/code/stages.offenseval.predict
       - data/splits
+      - data/plan
+      - data/fingerprints
       - models/candidates
-      - models/teacher
-      - models/student
     outs: [data/predictions]
 
   report:
     cmd: ${run} stages.offenseval.report ${here}
     deps:
+      - data/code/stages.offenseval.report
       - data/plan
       - data/splits
       - data/pool

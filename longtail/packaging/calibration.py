@@ -7,11 +7,11 @@ from scipy import ndimage, optimize, special
 
 from longtail.analysis import metrics
 from longtail.runtime.console import log
-from longtail.scoring.folder import Calibration
+from longtail.scoring.folder import Calibration, Description
 
 # Log odds that a hateful class may be asked to have over the others: probabilities of 0.01% and up.
-_BARS = np.linspace(-9.2, 9.2, 921)
-_SMOOTHING = 10  # bars, or 0.2 in log odds
+_CANDIDATES = np.linspace(-9.2, 9.2, 921)
+_SMOOTHING = 10  # candidates, or 0.2 in log odds
 
 
 def fit_calibration(probabilities: np.ndarray, labels: np.ndarray) -> Calibration:
@@ -37,20 +37,23 @@ def fit_calibration(probabilities: np.ndarray, labels: np.ndarray) -> Calibratio
 def choose_thresholds(
     probabilities: np.ndarray, labels: np.ndarray, hate: Sequence[int], aim: str | float
 ) -> list[float]:
-    """One bar for all hateful classes: for the best F1 named, or for the precision given."""
+    """One threshold for all hateful classes: for the best F1 named, or for the precision given."""
     size = probabilities.shape[1]
     hateful = np.isin(np.arange(size), hate)
     if aim == "even" or hateful.all():
         return [1 / size] * size
     logits = np.log(probabilities.clip(1e-30))
     matrices = np.stack(
-        [metrics.confusion(labels, (logits - bar * hateful).argmax(axis=1), size) for bar in _BARS]
+        [
+            metrics.confusion(labels, (logits - log_odds * hateful).argmax(axis=1), size)
+            for log_odds in _CANDIDATES
+        ]
     )
     if isinstance(aim, str):
-        # F1 moves in steps, and its highest step is mostly luck; its highest hill is not.
+        # F1 jumps with each tweet that changes class, so its exact maximum is mostly luck.
         scores = metrics.headlines(matrices, hate)[aim]
-        hills = ndimage.gaussian_filter1d(scores, _SMOOTHING, mode="nearest").round(9)
-        bar = min(_BARS[hills == hills.max()], key=abs)
+        smoothed = ndimage.gaussian_filter1d(scores, _SMOOTHING, mode="nearest").round(9)
+        log_odds = min(_CANDIDATES[smoothed == smoothed.max()], key=abs)
     else:
         flagged = matrices[:, :, hateful].sum(axis=(1, 2))
         precision = matrices[:, hateful, hateful].sum(axis=1) / flagged.clip(1)
@@ -60,5 +63,17 @@ def choose_thresholds(
                 aim,
                 precision.max(),
             )
-        bar = _BARS[np.argmax(precision >= min(aim, precision.max()))]
-    return special.softmax(bar * hateful).tolist()
+        log_odds = _CANDIDATES[np.argmax(precision >= min(aim, precision.max()))]
+    return special.softmax(log_odds * hateful).tolist()
+
+
+def hate_threshold(model: Description) -> float:
+    """The probability of hate above which a post is flagged.
+
+    With more than two classes it is a share: that of a hateful class's probability in the sum of
+    its own and the likeliest other class's.
+    """
+    thresholds = dict(zip(model.classes, model.thresholds, strict=True))
+    hateful = thresholds[model.hate_classes[0]]
+    others = (value for name, value in thresholds.items() if name not in model.hate_classes)
+    return hateful / (hateful + next(others, hateful))

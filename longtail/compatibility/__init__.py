@@ -1,0 +1,1 @@
+"""What keeps the programs, projects and models of earlier releases working."""

@@ -1,0 +1,37 @@
+"""Calibrate one role's weights, choose its thresholds, and write its folder and card."""
+
+import shutil
+from pathlib import Path
+
+from longtail.corpora.splits import Splits
+from longtail.hardware import DeviceName
+from longtail.packaging.model_folder import model_fingerprint, package_model
+from longtail.runtime.outputs import atomic_folder, write_text
+from longtail.runtime.params import Params
+from longtail.training.settings import Recipe
+from longtail.training.weights import RECORD
+from stages.stage import if_present, run
+
+
+def main(params: Params, out: Path, role: str) -> None:
+    weights, target = out / "data/weights" / role, out / "models" / role
+    if (weights / RECORD).exists():
+        recipe = Recipe.load(out / f"data/recipes/{role}.json")
+        package_model(
+            recipe,
+            Splits.load(out / "data/splits"),
+            weights,
+            target,
+            probes=if_present(out / "data/probes.json"),
+            device=params.get("predict.device", DeviceName),
+        )
+        digest = model_fingerprint(target, recipe)
+    else:  # a run without a pool has no student, only a note that says so
+        with atomic_folder(target) as folder:
+            shutil.copyfile(weights / "README.txt", folder / "README.txt")
+        digest = "none"
+    write_text(out / "data/fingerprints" / role, digest)
+
+
+if __name__ == "__main__":
+    run(main, "role")

@@ -1,0 +1,30 @@
+"""Package the teacher's weights from each of `seeds`, as `package` does the teacher's own."""
+
+from pathlib import Path
+
+from longtail.corpora.splits import Splits
+from longtail.hardware import DeviceName
+from longtail.packaging.model_folder import model_fingerprint, package_model
+from longtail.runtime.outputs import atomic_folder, read_json, write_json
+from longtail.runtime.params import Params
+from longtail.training.settings import Recipe
+from stages.stage import run
+
+
+def main(params: Params, out: Path) -> None:
+    recipe, splits = (
+        Recipe.load(out / "data/recipes/teacher.json"),
+        Splits.load(out / "data/splits"),
+    )
+    weights, device = out / "data/weights/seeds", params.get("predict.device", DeviceName)
+    seeds = read_json(weights / "seeds.json")
+    with atomic_folder(out / "models/seeds") as folder:
+        write_json(folder / "seeds.json", seeds)
+        for seed in seeds:
+            package_model(recipe, splits, weights / seed, folder / seed, device=device)
+    digests = {seed: model_fingerprint(out / "models/seeds" / seed, recipe) for seed in seeds}
+    write_json(out / "data/fingerprints/seeds", digests)
+
+
+if __name__ == "__main__":
+    run(main)

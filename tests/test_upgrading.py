@@ -1,0 +1,165 @@
+"""Projects of earlier releases: what their own `dvc repro` says, and `longtail init --upgrade`."""
+
+import json
+import re
+import shutil
+from contextlib import chdir
+
+import pytest
+import yaml
+
+from longtail.compatibility.added_settings import EARLIER_VALUES
+from longtail.compatibility.retired import LIBRARY_LINK, link_library
+from longtail.projects import creating, template
+from longtail.projects.record import RECORD, check_release, installed_release
+from longtail.projects.upgrading import upgrade
+from longtail.runtime.errors import LongtailError
+from tests.building import ROOT, write_params
+from tests.projects import Project
+
+OFFLINE = {
+    "model.arch": "linear",
+    "behaviour.hatecheck": False,
+    "behaviour.dialect": False,
+    "behaviour.transfer": {},
+    "pool.name": "sample",
+    "seeds": [1],
+}
+
+
+@pytest.fixture
+def released(tmp_path):
+    """What `longtail init` wrote in release 0.1.0."""
+    shutil.unpack_archive(ROOT / "tests/released/project.zip", tmp_path / "old/project")
+    project = Project(tmp_path / "old/project")
+    project.commit()
+    return project
+
+
+@pytest.fixture
+def new(tmp_path):
+    creating.create(tmp_path / "new", None, {})
+    return Project(tmp_path / "new")
+
+
+def dotted(block, prefix=""):
+    for key, value in block.items():
+        yield prefix + key
+        yield from dotted(value, f"{prefix}{key}.") if isinstance(value, dict) else ()
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("has_run", [False, True])
+def test_a_released_projects_dvc_repro_says_to_upgrade(has_run, released):
+    if has_run:  # its first stage is then up to date, and DVC starts at the second
+        with chdir(released.folder):
+            link_library()
+        released.run("dvc", "commit", "--force", "library")
+    result = released.run("dvc", "repro", fails=True)
+    assert re.findall(r"Running stage '(\w+)'", result.stdout) == [
+        "configure" if has_run else "library"
+    ]
+    assert "run `longtail init --upgrade`" in result.stderr
+    assert "Traceback" not in result.stderr
+
+
+@pytest.mark.slow
+def test_the_released_scripts_still_run_and_the_upgraded_project_gives_their_results(released):
+    write_params(released.folder, OFFLINE, released.folder / "params.yaml")
+    released.commit()
+    stages = yaml.safe_load((released.folder / "dvc.yaml").read_text())["stages"]
+    for name in list(stages)[1:]:
+        released.run(f"stages.{name}")
+    names = ["metrics/scores.json", "metrics/training.json", "models/student/longtail.json"]
+    before = list(map(released.json, names))
+    assert list(before[0]) == ["baseline", "teacher", "student"]
+
+    released.run("longtail", "init", "--upgrade")
+    assert {"train", "retrain", "report"} <= released.stages_run("repro")
+    assert list(map(released.json, names)) == before
+    assert not (released.folder / "data/bias_probes.json").exists()
+
+
+def test_an_upgraded_project_has_a_new_ones_files_and_keeps_the_users(released, new):
+    with chdir(released.folder):
+        link_library()
+    (released.folder / "stages/mine.py").write_text("print()\n")
+    params = (released.folder / "params.yaml").read_bytes()
+    if not upgrade(released.folder):
+        assert (released.folder / "params.yaml").read_bytes() == params
+    released.commit()
+    upgraded, fresh = (set(p.run("git", "ls-files").stdout.split()) for p in (released, new))
+    assert upgraded == fresh | {"stages/mine.py"}
+    for name, content in template.managed_files().items():
+        assert (released.folder / name).read_bytes() == content
+    assert (released.folder / "posts.csv").exists()
+    assert not (released.folder / LIBRARY_LINK).parent.exists()
+    assert (ROOT / "longtail/__init__.py").exists()
+    check_release(released.folder)
+
+
+def test_every_setting_added_since_the_release_has_its_earlier_value(released):
+    then, now = (yaml.safe_load((f / "params.yaml").read_text()) for f in (released.folder, ROOT))
+    then, now = set(dotted(then)), set(dotted(now))
+    assert then <= now
+    # A whole new block, such as an architecture's, changes no behaviour by being there.
+    new_blocks = {key.rpartition(".")[0] for key in now} - then - {""}
+    added = {key for key in now - then - new_blocks if key.rpartition(".")[0] not in new_blocks}
+    assert added <= set(EARLIER_VALUES) <= now
+
+
+def test_the_files_that_the_released_configure_stage_names_stay(released):
+    """DVC refuses a stage with a missing dep, before the stage could say to upgrade."""
+    deps = yaml.safe_load((released.folder / "dvc.yaml").read_text())["stages"]["configure"]["deps"]
+    files = [dep.replace(LIBRARY_LINK, "longtail") for dep in deps if LIBRARY_LINK in dep]
+    assert len(files) > 30
+    assert [file for file in files if not (ROOT / file).exists()] == []
+
+
+def test_an_upgrade_adds_new_settings_with_the_old_behaviour_and_loses_nothing(new, monkeypatch):
+    monkeypatch.setitem(EARLIER_VALUES, "train.keep", "last")
+    monkeypatch.setitem(EARLIER_VALUES, "predict.device", "cpu")
+    params = template.read_yaml((new.folder / "params.yaml").read_bytes())
+    del params["train"]["keep"], params["predict"], params["embed"]["sources"]["download"]
+    params["seed"] = 7
+    (new.folder / "params.yaml").write_bytes(b"# mine\n" + template.yaml_bytes(params))
+    (new.folder / "stages/train.py").write_text("older")
+    with pytest.raises(LongtailError, match="commit them first"):
+        upgrade(new.folder)
+    new.commit()
+
+    assert upgrade(new.folder) == ["train.keep", "predict"]
+    expected = yaml.safe_load((ROOT / "params.yaml").read_text()) | {"seed": 7}
+    del expected["embed"]["sources"]["download"]
+    expected["train"]["keep"], expected["predict"]["device"] = "last", "cpu"
+    assert yaml.safe_load((new.folder / "params.yaml").read_text()) == expected
+    assert (new.folder / "params.yaml").read_text().startswith("# mine\n")
+    assert (new.folder / "stages/train.py").read_bytes() == (ROOT / "stages/train.py").read_bytes()
+    with pytest.raises(LongtailError, match="not a project"):
+        upgrade(ROOT)
+
+
+@pytest.mark.parametrize("name", ["data/weights/teacher/mine.bin", "stages/bias_probes.py"])
+def test_an_upgrade_refuses_to_cost_the_user_a_file(name, released):
+    (released.folder / name).parent.mkdir(parents=True, exist_ok=True)
+    (released.folder / name).write_text("mine")
+    with pytest.raises(LongtailError, match=r"move it elsewhere|commit them first"):
+        upgrade(released.folder)
+    assert (released.folder / name).read_text() == "mine"
+    assert not (released.folder / RECORD).exists()
+
+
+@pytest.mark.parametrize(
+    ("record", "message"),
+    [
+        ({"format_version": 1, "release": "0.1.9"}, "longtail init --upgrade"),
+        ({"format_version": 1, "release": "99.0"}, "install longtail 99.0 or later"),
+        ({"format_version": 2, "release": "0.1.9"}, "or later"),
+        ({"release": "soon"}, "damaged"),
+    ],
+)
+def test_a_project_records_its_release_and_runs_under_no_other(record, message, new):
+    assert new.json(RECORD) == {"format_version": 1, "release": str(installed_release())}
+    (new.folder / RECORD).write_text(json.dumps(record))
+    assert message in new.run("stages.configure", fails=True).stderr
+    assert not (new.folder / "data/recipes").exists()
