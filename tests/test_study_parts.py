@@ -134,6 +134,7 @@ def test_the_tweets_that_every_model_gets_wrong():
         (offenseval, {"student.arch": "dme"}, "retrains the teacher's"),
     ],
 )
+@pytest.mark.slow
 def test_bad_settings_stop_a_study_at_once(stage, changes, message, tmp_path):
     base = ROOT / "studies" / stage.__package__.removeprefix("stages.") / "params.yaml"
     with pytest.raises(LongtailError, match=message):
