@@ -20,10 +20,7 @@ from longtail.runtime.errors import LongtailError, UnavailableError
 
 CHECKS = ("hatecheck", "dialect", "evasion", "transfer")
 HATECHECK = "hatecheck/test_suite_cases.csv"
-_RETRY = (
-    "then run dvc repro --force --single-item probes (add bias_probes for the model cards), "
-    "and dvc repro"
-)
+_RETRY = "then run dvc repro --force --single-item probes, and dvc repro"
 _ONLY_EVASION = {
     "sample": "the sample needs no download, and its scores say nothing about real tweets",
     **dict.fromkeys(("olid_b", "olid_c"), "its classes sort tweets that are all offensive"),
