@@ -29,7 +29,8 @@ import longtail
 from benchmarks import peak
 from benchmarks.tweets import distinct_texts
 from longtail import hardware
-from longtail.labelling import engines, steps
+from longtail.labelling.engines import cascade, int8
+from longtail.labelling.storage import fitted_engine
 from longtail.runtime.outputs import read_json
 from longtail.shards import read_manifest
 
@@ -70,21 +71,21 @@ def seconds_at_peak(
     """What the job's matrix products would take, if every model read the teacher's tokens."""
     manifest, config = read_manifest(shards), read_json(model / "config.json")
     names = list(manifest.get("labelled_by", ["teacher"]))
-    places = np.zeros(len(lengths))
+    indices = np.zeros(len(lengths))
     if len(names) > 1:
         labellers = pq.read_table(shards)["labelled_by"].to_pylist()
-        places = np.array(list(map(names.index, labellers)))
+        indices = np.array(list(map(names.index, labellers)))
     total = 0.0
-    for place, name in enumerate(names):
-        shape, precision = config, "int8" if name == steps.INT8 else manifest["precision"]
-        if name == steps.SMALL:
-            folder = zipfile.Path(shards / engines.MODELS, f"{name}/")
+    for index, name in enumerate(names):
+        shape, precision = config, "int8" if name == int8.INT8 else manifest["precision"]
+        if name == cascade.SMALL:
+            folder = zipfile.Path(shards / fitted_engine.MODELS, f"{name}/")
             shape = json.loads((folder / "config.json").read_bytes())
-            precision = "int8" if (folder / "int8.onnx").exists() else precision
-        if name != steps.NGRAMS:
+            precision = "int8" if (folder / int8.GRAPH).exists() else precision
+        if name != cascade.NGRAMS:
             if precision not in peaks:
                 peaks[precision] = peak.peak(manifest["device"], precision)
-            total += peak.operations(shape, lengths[places >= place]) / peaks[precision]
+            total += peak.operations(shape, lengths[indices >= index]) / peaks[precision]
     return total
 
 
@@ -120,7 +121,8 @@ def main() -> None:
             subprocess.run(command, check=True)
             seconds = time.perf_counter() - start
             manifest, ours = read_manifest(shards), pq.read_table(shards)["label"].to_numpy()
-            fitting = 0 if engine == "exact" else read_json(shards / engines.RECORD)["fit_seconds"]
+            record = shards / fitted_engine.RECORD
+            fitting = read_json(record)["fit_seconds"] if record.exists() else 0
             ideal = seconds_at_peak(arguments.model, shards, lengths[:rows], peaks)
         result[engine] = {
             "tweets": rows,
@@ -138,8 +140,8 @@ def main() -> None:
             },
         }
         print(json.dumps({"pipeline": peer, engine: result[engine]}), file=sys.stderr)
-        if engine == "exact":
-            references["exact"] = ours
+        if "agreement" not in manifest:  # these are the teacher's own labels
+            references[engine] = ours
     result["peak_billion_operations"] = {name: round(rate / 1e9) for name, rate in peaks.items()}
     print(json.dumps(result, indent=2))
 

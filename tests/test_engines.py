@@ -4,6 +4,7 @@ import json
 import shutil
 from collections import Counter
 from itertools import pairwise
+from typing import get_args
 from unittest.mock import Mock
 
 import numpy as np
@@ -16,11 +17,17 @@ from sklearn.metrics import recall_score
 
 import longtail
 from benchmarks import random_bert
-from longtail.labelling import engines, fitting, routing, steps
-from longtail.labelling.labeller import Labeller
-from longtail.labelling.ngram_step import NgramStep
-from longtail.labelling.routing import Route, Target, Trial
-from longtail.labelling.spool import spooled
+from longtail.cli.label import label as label_command
+from longtail.labelling.engines import cascade, int8, routing
+from longtail.labelling.engines.parts import small_encoder
+from longtail.labelling.engines.parts.ngram_model import NgramModel
+from longtail.labelling.engines.registry import ENGINES, load_step
+from longtail.labelling.engines.routing import AgreementTarget, Route, SampleScores
+from longtail.labelling.job import fitting
+from longtail.labelling.job.sampling import sample_sizes
+from longtail.labelling.storage import fitted_engine
+from longtail.labelling.storage.disk_buffer import buffered
+from longtail.labelling.workers.labeller import Labeller
 from longtail.nets.parts.encoded import Encoded
 from longtail.shards import read_manifest, shard_name
 from tests.building import (
@@ -43,12 +50,12 @@ def simulated(seed, size, centres=(0, -1.5)):
     logits = random.normal(centres, 1.5, (size, len(centres)))
     noise = {"rough": 0.7, "close": 0.3}
     noisy = {name: softmax(random.normal(logits, scale), axis=1) for name, scale in noise.items()}
-    return Trial(softmax(logits, axis=1), noisy, [1] * len(centres))
+    return SampleScores(softmax(logits, axis=1), noisy, [1] * len(centres))
 
 
 @pytest.mark.parametrize("centres", [(0, -1.5), (0, -1, -4)])
 def test_a_tuned_route_holds_on_fresh_tweets_and_saves_most_of_the_work(centres):
-    target, fresh = Target(0.99, 0.95), simulated(99, 50_000, centres)
+    target, fresh = AgreementTarget(0.99, 0.95), simulated(99, 50_000, centres)
     routes = [routing.tune(simulated(s, 3000, centres), COSTS, target, 1.3) for s in range(10)]
     assert sum(target.met(*fresh.misses(route)) for route in routes) >= 9
     assert max(fresh.cost(route, COSTS) for route in routes) < 0.5
@@ -56,8 +63,8 @@ def test_a_tuned_route_holds_on_fresh_tweets_and_saves_most_of_the_work(centres)
 
 def test_a_step_that_knows_nothing_is_left_out():
     trial = simulated(0, 2000)
-    blind = Trial(trial.teacher, trial.steps | {"rough": np.full((2000, 2), 0.5)}, [1, 1])
-    assert routing.tune(blind, COSTS, Target(0.99, 0.95), 1.3).steps == ["close"]
+    blind = SampleScores(trial.teacher, trial.steps | {"rough": np.full((2000, 2), 0.5)}, [1, 1])
+    assert routing.tune(blind, COSTS, AgreementTarget(0.99, 0.95), 1.3).steps == ["close"]
 
 
 def test_agreement_is_recall_of_the_teachers_labels():
@@ -81,12 +88,12 @@ def test_the_ngram_step_is_ridge_regression():
     logits = random.normal(size=(200, 3))
     ridge = Ridge(0.2, fit_intercept=False).fit(features[:200], logits - logits.mean(axis=0))
     expected = softmax(ridge.predict(features[200:]) + logits.mean(axis=0), axis=1)
-    step = NgramStep.fit(Encoded.of(tweets[:200]), logits)
+    step = NgramModel.fit(Encoded.of(tweets[:200]), logits)
     np.testing.assert_allclose(step.score(Encoded.of(tweets[200:])), expected, atol=1e-4)
 
 
 def test_the_sample_is_uniform_and_does_not_follow_the_shard_size(tmp_path):
-    with spooled(cut(TWEETS, 300), tmp_path) as small, spooled([TWEETS], tmp_path) as whole:
+    with buffered(cut(TWEETS, 300), tmp_path) as small, buffered([TWEETS], tmp_path) as whole:
         sample = small.sample(1000)
         assert sample == whole.sample(1000)
         assert [len(table) for table in small] == [300] * 13 + [100]
@@ -99,7 +106,7 @@ def test_the_sample_is_uniform_and_does_not_follow_the_shard_size(tmp_path):
     ("rows", "sizes"), [(1000, (250, 250)), (120_000, (6000, 20_000)), (9e6, (20_000, 100_000))]
 )
 def test_samples_grow_with_the_pool(rows, sizes):
-    assert fitting.sample_sizes(labelling_settings(engine="cascade"), int(rows)) == sizes
+    assert sample_sizes(labelling_settings(engine="cascade"), int(rows)) == sizes
 
 
 def test_a_long_exact_job_runs_in_onnx_runtime_to_the_same_scores(trained, tmp_path):
@@ -119,10 +126,10 @@ def test_int8_is_close_to_the_teacher_in_any_company(model_type, quick, trained,
         folder = train(tmp_path, quick | {"model.bert.checkpoint": str(checkpoint)})
     model = longtail.load(folder)
     net, texts = model.scorer.net, model.inputs(TEXTS[:500])[0]
-    steps._quantise(net, texts, tmp_path / steps.INT8)
-    graph = onnx.load(tmp_path / steps.INT8 / "int8.onnx").graph
+    int8.save_quantised(net, texts, tmp_path / int8.INT8)
+    graph = onnx.load(tmp_path / int8.INT8 / "int8.onnx").graph
     assert sum(node.op_type == "MatMulIntegerToFloat" for node in graph.node) == 12
-    step = steps.load_step(steps.INT8, tmp_path, model)
+    step = load_step(int8.INT8, tmp_path, model)
     together = step(texts, Encoded.of(net.encode(texts)))
     assert 1e-6 < np.abs(together - model.scorer.probabilities(texts)).mean() < 0.005
     alone = np.vstack([step([text], Encoded.of(net.encode([text]))) for text in texts[:50]])
@@ -170,16 +177,18 @@ def test_an_engine_resumes_without_refitting(finished, trained, tmp_path, monkey
             label(copy, trained("bert"), cut(TWEETS, 1000), **settings | {"agreement": 0.98})
     with pytest.raises(longtail.LongtailError, match="--overwrite"):
         label(copy, trained("bert"), cut(TWEETS, 1000))
-    (copy / engines.MODELS).write_bytes(b"damaged")
+    (copy / fitted_engine.MODELS).write_bytes(b"damaged")
     label(copy, trained("bert"), cut(TWEETS, 1000), **settings)
-    assert (copy / engines.MODELS).read_bytes() == (folder / engines.MODELS).read_bytes()
+    assert (copy / fitted_engine.MODELS).read_bytes() == (
+        folder / fitted_engine.MODELS
+    ).read_bytes()
 
 
 @pytest.mark.parametrize("with_int8", [True, False])
 def test_a_small_encoder_joins_the_chain(with_int8, trained, tmp_path, monkeypatch):
     monkeypatch.setattr("longtail.scoring.onnx_graphs.installed", lambda: with_int8)
-    monkeypatch.setattr(steps, "_work", Mock(side_effect=[1, 10]))
-    monkeypatch.setattr(steps, "_NGRAM_COST", 5)
+    monkeypatch.setattr(small_encoder, "relative_size", lambda *_: 0.1)
+    monkeypatch.setattr(cascade, "_NGRAM_COST", 5)
     settings = {"engine": "cascade", "agreement": 0.9, "class_agreement": 0.8}
     # It starts from the teacher's own weights, and must still have them when it is loaded again.
     manifest = label(
@@ -191,11 +200,11 @@ def test_a_small_encoder_joins_the_chain(with_int8, trained, tmp_path, monkeypat
 
 
 def test_distilling_turns_an_encoder_to_the_scores_it_is_given(trained, monkeypatch):
-    monkeypatch.setattr("longtail.labelling.distilling._LEARNING_RATE", 3e-3)
+    monkeypatch.setattr(small_encoder, "_LEARNING_RATE", 3e-3)
     model = longtail.load(trained("bert"))
     texts = model.inputs(TEXTS)[0]
     reversed_ = model.scorer.probabilities(texts)[:, ::-1].copy()
-    steps.distil(model.scorer.net, texts[500:], np.log(reversed_[500:]), "cpu", "fp32")
+    small_encoder.distil(model.scorer.net, texts[500:], np.log(reversed_[500:]), "cpu", "fp32")
     found = model.scorer.probabilities(texts[:500])
     assert np.mean(found.argmax(axis=1) == reversed_[:500].argmax(axis=1)) > 0.9
 
@@ -203,7 +212,7 @@ def test_distilling_turns_an_encoder_to_the_scores_it_is_given(trained, monkeypa
 def test_an_interrupted_fit_keeps_the_teachers_labels_of_the_sample(trained, tmp_path, monkeypatch):
     settings = {"engine": "cascade", "class_agreement": 0.995, "small_encoder": None}
     with monkeypatch.context() as patch:
-        patch.setattr(steps, "fit_steps", Mock(side_effect=ConnectionError))
+        patch.setattr(fitting, "fit_steps", Mock(side_effect=ConnectionError))
         with pytest.raises(ConnectionError):
             label(tmp_path, trained("bert"), [TWEETS], **settings)
     scored, real = [], Labeller.run
@@ -227,7 +236,7 @@ def test_a_class_too_rare_to_check_is_named():
     found = {
         "classes": {"none": {"tweets": 940}, "sexism": {"tweets": 60}, "racism": {"tweets": 59}}
     }
-    assert fitting._too_rare(found, Target(0.99, 0.95)) == ["racism"]
+    assert fitting._too_rare(found, AgreementTarget(0.99, 0.95)) == ["racism"]
 
 
 def misleading(assignment, settings, sample, wanted, held_out, engine):
@@ -248,7 +257,7 @@ def misleading(assignment, settings, sample, wanted, held_out, engine):
 def test_short_of_the_agreement_the_teacher_labels_everything(
     rows, agreement, reason, trained, tmp_path, monkeypatch, caplog
 ):
-    monkeypatch.setattr(steps, "fit_steps", misleading)
+    monkeypatch.setattr(fitting, "fit_steps", misleading)
     monkeypatch.setattr("longtail.runtime.console.log.propagate", True)
     tables = cut(TWEETS[:rows], 4000)
     label(
@@ -275,6 +284,14 @@ def test_short_of_the_agreement_the_teacher_labels_everything(
 def test_settings_that_cannot_work_are_refused(arch, settings, message):
     with pytest.raises(longtail.LongtailError, match=message):
         labelling_settings(**settings).check(arch)
+
+
+def test_the_command_names_every_engine(tmp_path):
+    with pytest.raises(longtail.LongtailError) as refusal:
+        label_command(tmp_path, ["tweets.csv"], "out", engine="fast")
+    assert str(refusal.value) == "--engine: got 'fast'; choose one of exact, int8, cascade"
+    _, option = get_args(label_command.__annotations__["engine"])
+    assert all(name in option.help for name in ENGINES)
 
 
 def test_the_benchmark_and_the_cascade_run_on_a_bare_gpu_machines_packages(tmp_path):

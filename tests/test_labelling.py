@@ -20,9 +20,9 @@ import longtail
 from longtail import hardware
 from longtail.cli.label import label as label_command
 from longtail.corpora.tables.counting import estimate_rows
-from longtail.labelling import folder as folders
-from longtail.labelling.labeller import Labeller
+from longtail.labelling.storage import folder as folders
 from longtail.labelling.storage.folder import ShardFolder
+from longtail.labelling.workers.labeller import Labeller
 from longtail.runtime.urls import locate
 from longtail.shards import read_manifest, read_shards, shard_name
 from tests.building import label, recombined, sample_rows
@@ -70,7 +70,7 @@ def test_resumes_at_the_first_unfinished_shard(model, calls, tmp_path):
 
 
 def test_a_shards_duplicates_are_scored_once_across_its_tasks(model, calls, tmp_path, monkeypatch):
-    monkeypatch.setattr("longtail.labelling.executors.TASK_ROWS", {"cpu": 10})
+    monkeypatch.setattr("longtail.labelling.workers.executors.TASK_ROWS", {"cpu": 10})
     tweets = TWEETS.take(np.random.default_rng(0).integers(0, 25, 400))
     label(tmp_path, model, [tweets])
     assert calls == [10, 10, 5]
@@ -94,7 +94,7 @@ def test_a_damaged_shard_is_noticed_and_redone(damage, model, calls, tmp_path):
 @pytest.mark.parametrize(
     ("arch", "tweets"), [("cnn", TWEETS), ("linear", TWEETS[1:]), ("linear", TWEETS[:10])]
 )
-def test_another_jobs_shards_are_replaced_only_when_asked(arch, tweets, model, trained, tmp_path):
+def test_foreign_shards_are_replaced_only_when_asked(arch, tweets, model, trained, tmp_path):
     label(tmp_path, model, inputs())
     with pytest.raises(longtail.LongtailError, match="--overwrite"):
         label(tmp_path, trained(arch), inputs(tweets))

@@ -13,9 +13,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import longtail
-from longtail.labelling import executors, prepacking
-from longtail.labelling.crew import Crew, LostError, in_order
-from longtail.labelling.executors import Staffing, staffing
+from longtail.labelling.engines.parts import prepacking
+from longtail.labelling.workers import executors, processes
+from longtail.labelling.workers.layout import WorkerLayout, worker_layout
+from longtail.labelling.workers.pool import WorkerLostError, WorkerPool, ordered_map
 from longtail.nets.parts.encoded import Encoded
 from longtail.shards import shard_name
 from tests.building import cut, label, recombined
@@ -34,22 +35,22 @@ def assert_labelled_as_by_the_library(folder, model):
 @pytest.mark.parametrize(
     ("asked", "expected"),
     [
-        (("cpu", "auto", [2], 0, False), Staffing(["cpu"], 2, 0)),
-        (("cpu", "auto", [16, 6], 0, False), Staffing(["cpu"] * 5, 4, 0)),
-        (("cpu", "auto", [3], 0, True), Staffing(["cpu"] * 3, 1, 0)),
-        (("cpu", 3, [8, 8], 0, False), Staffing(["cpu"] * 3, 4, 0)),
-        (("cpu", 3, [2], 0, False), Staffing(["cpu"] * 3, 1, 0)),
-        (("cuda", "auto", [16], 2, False), Staffing(["cuda:0", "cuda:1"], 1, 12)),
-        (("cuda:1", "auto", [4], 1, False), Staffing(["cuda:1"], 1, 2)),
+        (("cpu", "auto", [2], 0, False), WorkerLayout(["cpu"], 2, 0)),
+        (("cpu", "auto", [16, 6], 0, False), WorkerLayout(["cpu"] * 5, 4, 0)),
+        (("cpu", "auto", [3], 0, True), WorkerLayout(["cpu"] * 3, 1, 0)),
+        (("cpu", 3, [8, 8], 0, False), WorkerLayout(["cpu"] * 3, 4, 0)),
+        (("cpu", 3, [2], 0, False), WorkerLayout(["cpu"] * 3, 1, 0)),
+        (("cuda", "auto", [16], 2, False), WorkerLayout(["cuda:0", "cuda:1"], 1, 12)),
+        (("cuda:1", "auto", [4], 1, False), WorkerLayout(["cuda:1"], 1, 2)),
     ],
 )
 def test_a_worker_for_each_gpu_or_group_of_cores(asked, expected):
-    assert staffing(*asked) == expected
+    assert worker_layout(*asked) == expected
 
 
 def test_tasks_keep_their_order_and_run_only_a_little_ahead():
     taken = []
-    results = in_order(lambda n: n * n, (taken.append(n) or n for n in range(100)), 3)
+    results = ordered_map(lambda n: n * n, (taken.append(n) or n for n in range(100)), 3)
     assert next(results) == 0
     assert len(taken) == 6
     assert list(results) == [n * n for n in range(1, 100)]
@@ -58,7 +59,7 @@ def test_tasks_keep_their_order_and_run_only_a_little_ahead():
 class Fragile:
     def call(self, method, *arguments):
         if arguments == ("poison",):
-            raise LostError
+            raise WorkerLostError
         return arguments
 
     def stop(self):
@@ -66,11 +67,11 @@ class Fragile:
 
 
 def test_a_task_that_kills_every_worker_ends_the_job():
-    crew = Crew(lambda _: Fragile(), 2)
-    crew.ready()
+    pool = WorkerPool(lambda _: Fragile(), 2)
+    pool.ready()
     with pytest.raises(longtail.LongtailError, match="3 workers died"):
-        crew.call("label", "poison")
-    assert crew.call("label", "fine") == ("fine",)
+        pool.call("label", "poison")
+    assert pool.call("label", "fine") == ("fine",)
 
 
 def test_the_others_carry_on_when_a_machine_is_lost_and_there_is_no_room_for_more():
@@ -86,17 +87,18 @@ def test_the_others_carry_on_when_a_machine_is_lost_and_there_is_no_room_for_mor
             return ()
 
     workers = iter([*(Doomed() for _ in range(4)), Fragile(), *(Waiting() for _ in range(4))])
-    crew = Crew(lambda _: next(workers), 5)
-    crew.ready()
+    pool = WorkerPool(lambda _: next(workers), 5)
+    pool.ready()
     lost.set()
-    assert [crew.call("label", n) for n in range(3)] == [(0,), (1,), (2,)]
+    assert [pool.call("label", n) for n in range(3)] == [(0,), (1,), (2,)]
     room.set()
 
 
 def test_readers_tokenise_for_a_worker_in_another_process(trained, tmp_path, monkeypatch):
-    monkeypatch.setattr(executors, "_local_staffing", lambda *_: Staffing(["cpu"], 1, 1))
-    label(tmp_path, trained("cnn_bilstm"), cut(TWEETS, 300))
-    assert_labelled_as_by_the_library(tmp_path, trained("cnn_bilstm"))
+    monkeypatch.setattr(executors, "local_layout", lambda *_: WorkerLayout(["cpu"], 1, 1))
+    monkeypatch.setattr(processes, "_START_METHOD", "forkserver")  # which has torch imported
+    label(tmp_path, trained("cnn"), cut(TWEETS, 300))
+    assert_labelled_as_by_the_library(tmp_path, trained("cnn"))
 
 
 def test_two_ray_workers_finish_though_one_is_killed(trained, tmp_path, caplog, monkeypatch):
@@ -118,9 +120,9 @@ def test_two_ray_workers_finish_though_one_is_killed(trained, tmp_path, caplog, 
             yield table
 
     with caplog.at_level("INFO", "longtail"):
-        label(tmp_path, trained("cnn_bilstm"), tables(), executor="ray", workers=2)
+        label(tmp_path, trained("cnn"), tables(), executor="ray", workers=2)
     assert "a worker was lost" in caplog.text
-    assert_labelled_as_by_the_library(tmp_path, trained("cnn_bilstm"))
+    assert_labelled_as_by_the_library(tmp_path, trained("cnn"))
     assert json.loads((tmp_path / "_manifest.json").read_text())["rows"] == 1200
     assert not [command for command in seen["commands"] if "/dashboard.py" in command]
     assert seen["hosts"] <= {"127.0.0.1", "::ffff:127.0.0.1", "::1"}

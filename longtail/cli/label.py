@@ -17,8 +17,8 @@ def label(
         str, Option("--output", "-o", help="The folder for the shards: a path or an fsspec URL.")
     ],
     engine: Annotated[
-        Literal["exact", "int8", "cascade"],
-        Option(help="The model as trained; quantised for a CPU; or behind quicker models."),
+        str,
+        Option(help="exact (as trained), int8 (quantised) or cascade (behind quicker models)."),
     ] = "exact",
     agreement: Annotated[
         float, Option(min=0.5, max=1, help="The share of labels to keep the same as exact's.")
@@ -87,12 +87,14 @@ def label(
     except ValidationError as error:
         problem = error.errors()[0]
         option = str(problem["loc"][0]).replace("_", "-")
-        raise LongtailError(f"--{option}: got {problem['input']!r}; {problem['msg']}") from None
+        remedy = problem["msg"].removeprefix("Value error, ")
+        raise LongtailError(f"--{option}: got {problem['input']!r}; {remedy}") from None
     target, inputs = locate(output), [locate(source) for source in sources]
     refuse_overwriting_shards(target, inputs)
     layout = Layout({"text": text_column, "id": id_column}, file_format, encoding, sheet)
     tables = read_tweets(inputs, layout, shard_size, keep_columns)
-    total = estimate_rows(data_files(inputs)) if engine == "exact" else None
+    # An engine with steps to fit reads all of the input first, and counts the rows as it does.
+    total = None if settings.make_engine().steps else estimate_rows(data_files(inputs))
     label_into(
         ShardFolder(target), model_folder, tables, settings, total=total, overwrite=overwrite
     )

@@ -107,18 +107,18 @@ class ShardFolder:
         self._replace(_LEASE, token)
         finished = threading.Event()
 
-        def beat() -> None:
+        def renew() -> None:
             while not finished.wait(HEARTBEAT_SECONDS):
                 with suppress(OSError, LongtailError):  # the job's own next write reports it
                     self.write(_LEASE, b"%s %d" % (token, time.monotonic_ns()))
 
-        heart = threading.Thread(target=beat, daemon=True)
-        heart.start()
+        heartbeat = threading.Thread(target=renew, daemon=True)
+        heartbeat.start()
         try:
             yield
         finally:
             finished.set()
-            heart.join()
+            heartbeat.join()
             with suppress(LongtailError):
                 self.remove(_LEASE)
             self._token = None

@@ -12,7 +12,7 @@ import pyarrow as pa
 from longtail.runtime.console import progress
 
 
-class Spool:
+class DiskBuffer:
     def __init__(self, tables: Iterable[pa.Table], file: IO[bytes]) -> None:
         self._file, self._sizes, self.rows = file, [], 0
         options = pa.ipc.IpcWriteOptions(compression="zstd")
@@ -42,6 +42,6 @@ class Spool:
 
 
 @contextmanager
-def spooled(tables: Iterable[pa.Table], folder: Path) -> Iterator[Spool]:
+def buffered(tables: Iterable[pa.Table], folder: Path) -> Iterator[DiskBuffer]:
     with tempfile.TemporaryFile(dir=folder) as file:  # nameless, so not even a kill leaves it
-        yield Spool(tables, file)
+        yield DiskBuffer(tables, file)

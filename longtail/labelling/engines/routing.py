@@ -1,10 +1,10 @@
-"""Which model of a chain settles a tweet, and how sure each must be for a wanted agreement.
+"""Which model of a chain labels a tweet, and how sure each must be for a wanted agreement.
 
-A model settles a tweet if its margin, the log odds of its first class against its second, is wide
-enough. Its margins differ from the teacher's by about a Laplace distribution, which gives each
-tweet a risk of disagreeing. The tweet is settled when that risk, at some price, costs less than the
-next model would. So there is little to tune, and little room to overfit: the price, and a discount
-for each early model, whose mistakes the later ones would often have made too.
+A step's label is accepted if its margin, the log odds of its first class against its second, is
+wide enough. Its margins differ from the teacher's by about a Laplace distribution, which gives each
+tweet a risk of disagreeing. The label is accepted when that risk, times a penalty, is less than the
+cost of running the next model. So there is little to tune, and little room to overfit: the penalty,
+and a discount for each early step, whose mistakes the later ones would often have made too.
 """
 
 from bisect import bisect_left
@@ -22,7 +22,7 @@ from longtail.runtime.outputs import write_json
 
 TEACHER = "teacher"
 _FILE = "route.json"
-_PRICES = np.geomspace(1e9, 1e-4, 600)  # of a disagreement, in runs of the teacher on a tweet
+_PENALTIES = np.geomspace(1e9, 1e-4, 600)  # for a disagreement, in runs of the teacher on a tweet
 _DISCOUNTS = (1, 1 / 4, 1 / 16)
 
 
@@ -42,7 +42,7 @@ def _gap(odds: np.ndarray, first: np.ndarray, second: np.ndarray) -> np.ndarray:
 
 class Route(BaseModel):
     steps: list[str]  # the models before the teacher, quickest first
-    margins: list[list[float]]  # the least that settles a tweet, by step and by second class
+    margins: list[list[float]]  # the least that is accepted, by step and by second class
 
     def save(self, folder: Path) -> None:
         write_json(folder / _FILE, self.model_dump())
@@ -51,16 +51,17 @@ class Route(BaseModel):
     def load(cls, folder: Path) -> Self:
         return cls.model_validate_json((folder / _FILE).read_bytes())
 
-    def settles(
-        self, place: int, probabilities: np.ndarray, thresholds: Sequence[float]
+    def accepts(
+        self, index: int, probabilities: np.ndarray, thresholds: Sequence[float]
     ) -> np.ndarray:
+        """For each tweet, whether the step at `index` is sure enough to label it."""
         odds = _log_odds(probabilities, thresholds)
         first, second = _top_two(odds)
-        return _gap(odds, first, second) >= np.array(self.margins[place])[second]
+        return _gap(odds, first, second) >= np.array(self.margins[index])[second]
 
 
 @dataclass(frozen=True)
-class Trial:
+class SampleScores:
     """Every model's probabilities for the same tweets."""
 
     teacher: np.ndarray
@@ -75,12 +76,12 @@ class Trial:
         return _log_odds(probabilities, self.thresholds).argmax(axis=1)
 
     def follow(self, route: Route) -> tuple[np.ndarray, np.ndarray]:
-        """Each tweet's label on `route`, and the place of the model that gave it."""
-        labels, places = self.labels(self.teacher), np.full(len(self.teacher), len(route.steps))
-        for place, name in reversed(list(enumerate(route.steps))):
-            sure = route.settles(place, self.steps[name], self.thresholds)
-            labels[sure], places[sure] = self.labels(self.steps[name][sure]), place
-        return labels, places
+        """Each tweet's label on `route`, and the index of the model that gave it."""
+        labels, indices = self.labels(self.teacher), np.full(len(self.teacher), len(route.steps))
+        for index, name in reversed(list(enumerate(route.steps))):
+            sure = route.accepts(index, self.steps[name], self.thresholds)
+            labels[sure], indices[sure] = self.labels(self.steps[name][sure]), index
+        return labels, indices
 
     def misses(self, route: Route) -> tuple[np.ndarray, np.ndarray]:
         """For each of the teacher's classes, the tweets labelled otherwise, and all of them."""
@@ -102,7 +103,7 @@ class Trial:
 
 
 @dataclass(frozen=True)
-class Target:
+class AgreementTarget:
     overall: float
     each_class: float
 
@@ -113,37 +114,43 @@ class Target:
         return bool((missed + caution * np.sqrt(2 * missed) <= allowed + 1e-9).all())
 
 
-def tune(trial: Trial, costs: dict[str, float], target: Target, caution: float) -> Route:
+def tune(
+    trial: SampleScores, costs: dict[str, float], target: AgreementTarget, caution: float
+) -> Route:
     """The cheapest route that meets `target` on `trial`, through all or some of its steps."""
     routes = [Route(steps=[], margins=[])]
     shares = (trial.misses(routes[0])[1] + 1) / len(trial.teacher)
-    # Losing a tweet of a rare class spends that class's small allowance, and so costs more.
+    # Losing a tweet of a rare class lowers that class's agreement most, and so costs more.
     weights = np.maximum(1, (1 - target.overall) / ((1 - target.each_class) * shares))
     for size in range(1, len(trial.steps) + 1):
         for names in combinations(trial.steps, size):
             saved = np.array([*(costs[name] for name in names[1:]), 1])
             for discounts in product(_DISCOUNTS, repeat=size - 1):
-                stakes = np.outer(np.array([*discounts, 1]) / saved, weights)
-                routes += _loosest(trial, list(names), stakes, target, caution)
+                scales = np.outer(np.array([*discounts, 1]) / saved, weights)
+                routes += _lowest_penalty_route(trial, list(names), scales, target, caution)
     return min(routes, key=lambda route: trial.cost(route, costs))
 
 
-def _loosest(
-    trial: Trial, names: list[str], stakes: np.ndarray, target: Target, caution: float
+def _lowest_penalty_route(
+    trial: SampleScores,
+    names: list[str],
+    scales: np.ndarray,
+    target: AgreementTarget,
+    caution: float,
 ) -> list[Route]:
-    """The route at the lowest price that meets `target`, if any does."""
+    """The route at the lowest penalty that meets `target`, if any does."""
     spreads = np.array([[trial.spread(name)] for name in names])
 
-    def at(price: float) -> Route:
-        return Route(steps=names, margins=(spreads * np.log(price * stakes / 2)).clip(0).tolist())
+    def at(penalty: float) -> Route:
+        return Route(steps=names, margins=(spreads * np.log(penalty * scales / 2)).clip(0).tolist())
 
     failing = bisect_left(
-        _PRICES, True, key=lambda p: not target.met(*trial.misses(at(p)), caution)
+        _PENALTIES, True, key=lambda p: not target.met(*trial.misses(at(p)), caution)
     )
-    return [at(_PRICES[failing - 1])] if failing else []
+    return [at(_PENALTIES[failing - 1])] if failing else []
 
 
-def agreement(trial: Trial, route: Route, classes: Sequence[str]) -> dict[str, Any]:
+def agreement(trial: SampleScores, route: Route, classes: Sequence[str]) -> dict[str, Any]:
     """The share of the teacher's labels that `route` keeps, overall and in each of its classes."""
 
     def share(missed: int, total: int) -> dict[str, Any]:

@@ -10,9 +10,9 @@ from pathlib import Path
 from typing import Any
 from unittest.mock import patch
 
-from longtail.labelling.crew import LostError
-from longtail.labelling.labeller import Assignment, Labeller
-from longtail.labelling.packing import pack, unpack
+from longtail.labelling.storage.archives import pack, unpack
+from longtail.labelling.workers.labeller import Labeller, WorkerConfig
+from longtail.labelling.workers.pool import WorkerLostError
 from longtail.runtime.errors import LongtailError, first_line
 
 
@@ -29,8 +29,9 @@ def connected(address: str) -> Iterator[list[dict[str, float]]]:
     options: dict[str, Any] = {"logging_level": logging.ERROR, "log_to_driver": False}
     try:
         if address == "local":
-            # Even with the dashboard and usage reports off, the dashboard's process starts and
-            # asks three clouds' metadata services where it is. Actors do not need it.
+            # Ray 2.61 has no setting that stops this process, which actors do not need. Even with
+            # the dashboard and usage reports off, it runs `UsageStatsHead`, and that queries three
+            # clouds' metadata services before it looks at whether reports are wanted.
             with patch("ray._private.node.Node.start_api_server"):
                 ray.init(address, include_dashboard=False, **options)
         else:
@@ -46,7 +47,7 @@ def connected(address: str) -> Iterator[list[dict[str, float]]]:
         ray.shutdown()
 
 
-def send_models(assignment: Assignment) -> list[Any]:
+def send_models(assignment: WorkerConfig) -> list[Any]:
     """References to the teacher's folder and the engine's, which every worker will fetch."""
     import ray
 
@@ -54,8 +55,8 @@ def send_models(assignment: Assignment) -> list[Any]:
 
 
 class _Actor:
-    def __init__(self, assignment: Assignment, models: list[Any]) -> None:
-        self._assignment, self._models = assignment, models
+    def __init__(self, config: WorkerConfig, models: list[Any]) -> None:
+        self._config, self._models = config, models
         self._labeller: Labeller | None = None
 
     def call(self, method: str, *arguments: object) -> Any:
@@ -73,11 +74,11 @@ class _Actor:
                 packed and unpack(ray.get(packed), Path(scratch, str(number)))
                 for number, packed in enumerate(self._models)
             )
-            return Labeller(replace(self._assignment, model=model, engine=engine))
+            return Labeller(replace(self._config, model=model, engine=engine))
 
 
 class RayWorker:
-    def __init__(self, assignment: Assignment, models: list[Any]) -> None:
+    def __init__(self, assignment: WorkerConfig, models: list[Any]) -> None:
         import ray
 
         needs = {"num_cpus": assignment.threads, "num_gpus": int(assignment.device == "cuda")}
@@ -90,7 +91,7 @@ class RayWorker:
         try:
             answer = ray.get(self._actor.call.remote(method, *arguments))
         except (RayActorError, OutOfMemoryError) as error:
-            raise LostError(str(error).strip().splitlines()[-1]) from None
+            raise WorkerLostError(str(error).strip().splitlines()[-1]) from None
         if isinstance(answer, Exception):
             raise answer
         return answer

@@ -1,4 +1,8 @@
-"""Workers that are processes of this machine."""
+"""Workers that are processes of this machine.
+
+Each has a pipe of its own. A `ProcessPoolExecutor`, even of one process, waits for ever if that
+process is killed while it sends a result, and before Python 3.14 it cannot stop a busy one.
+"""
 
 import multiprocessing
 import os
@@ -8,25 +12,27 @@ import traceback
 from multiprocessing.connection import Connection
 from typing import Any
 
-from longtail.labelling.crew import LostError
-from longtail.labelling.labeller import Assignment, Labeller
+from longtail.labelling.workers.labeller import Labeller, WorkerConfig
+from longtail.labelling.workers.pool import WorkerLostError
 from longtail.runtime.errors import LongtailError
+
+_START_METHOD = "spawn"  # CUDA and OpenMP do not survive a fork
 
 
 class ProcessWorker:
-    def __init__(self, assignment: Assignment) -> None:
-        context = multiprocessing.get_context("spawn")  # CUDA and OpenMP do not survive a fork
-        self._pipe, theirs = context.Pipe()
-        self._process = context.Process(target=_serve, args=(assignment, theirs), daemon=True)
+    def __init__(self, assignment: WorkerConfig) -> None:
+        context: Any = multiprocessing.get_context(_START_METHOD)
+        self._pipe, child_end = context.Pipe()
+        self._process = context.Process(target=_serve, args=(assignment, child_end), daemon=True)
         self._process.start()
-        theirs.close()
+        child_end.close()
 
     def call(self, method: str, *arguments: object) -> Any:
         try:
             self._pipe.send((method, arguments))
             answer = self._pipe.recv()
         except (EOFError, OSError):
-            raise LostError("its process ended") from None
+            raise WorkerLostError("its process ended") from None
         if isinstance(answer, Exception):
             raise answer
         return answer
@@ -36,7 +42,7 @@ class ProcessWorker:
         self._process.join()
 
 
-def _serve(assignment: Assignment, pipe: Connection) -> None:
+def _serve(config: WorkerConfig, pipe: Connection) -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # the job stops its workers itself
     threading.Thread(target=_die_with_parent, daemon=True).start()
     labeller = None
@@ -46,7 +52,7 @@ def _serve(assignment: Assignment, pipe: Connection) -> None:
         except EOFError:
             return
         try:
-            labeller = labeller or Labeller(assignment)
+            labeller = labeller or Labeller(config)
             pipe.send(getattr(labeller, method)(*arguments))
         except (LongtailError, OSError) as error:
             pipe.send(error)

@@ -47,7 +47,7 @@ class _Features:
 
 
 @dataclass(frozen=True)
-class NgramStep:
+class NgramModel:
     weight: np.ndarray  # (buckets, classes)
     bias: np.ndarray
 

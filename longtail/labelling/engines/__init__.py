@@ -1,0 +1,1 @@
+"""The engines, which trade agreement with the teacher for speed. `registry` lists them."""

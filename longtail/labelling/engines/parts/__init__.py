@@ -1,0 +1,1 @@
+"""The models and runtimes that engines are made of. They are imported only when used."""

@@ -1,0 +1,1 @@
+"""Where tweets are scored: in this process, in other processes, or on a Ray cluster."""

@@ -1,0 +1,103 @@
+"""What one worker does: turn raw tweets into probabilities, through an engine's chain of models."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from longtail.labelling.engines.base import Step
+from longtail.labelling.engines.exact import fastest_exact
+from longtail.labelling.engines.registry import load_step
+from longtail.labelling.engines.routing import Route
+from longtail.scoring.model import Model
+
+
+@dataclass(frozen=True)
+class WorkerConfig:
+    model: Path
+    device: str
+    precision: str
+    threads: int | None = None  # None leaves the process's own
+    engine: Path | None = None  # the folder of a fitted engine: its steps and their route
+    long_job: bool = False  # whether converting the teacher to ONNX would pay for itself
+
+
+class Placement(NamedTuple):
+    """Where and how a worker does its arithmetic."""
+
+    device: str  # cpu or cuda
+    precision: str
+    runtime: str
+
+    def __str__(self) -> str:
+        return f"{self.runtime} on {self.device} in {self.precision}"
+
+
+class EncodedTask(NamedTuple):
+    texts: list[str]  # normalised, each once
+    encoded: Any  # what the teacher's `Scorer.encode` made of them
+    rows: np.ndarray  # each raw tweet's index in `texts`
+    long_posts: dict[int, str]  # raw tweets that are scored in windows, by their index
+
+
+class Scores(NamedTuple):
+    probabilities: np.ndarray
+    steps: np.ndarray  # the index in the chain of each tweet's model; the teacher's is the last
+
+
+class Labeller:
+    def __init__(self, assignment: WorkerConfig) -> None:
+        self._model = model = Model.load(
+            assignment.model, device=assignment.device, precision=assignment.precision
+        )
+        if assignment.threads and model.scorer.runtime == "torch":
+            import torch
+
+            torch.set_num_threads(assignment.threads)
+        self._route = Route(steps=[], margins=[])
+        self._steps: list[Step] = []
+        if engine := assignment.engine:
+            self._route = Route.load(engine)
+            self._steps = [load_step(name, engine, model) for name in self._route.steps]
+        # At the end of a chain the teacher gets too few tweets to be worth converting.
+        convert = assignment.long_job and not self._steps
+        self._runtime, self._teacher = fastest_exact(model.scorer, convert=convert)
+
+    def placement(self) -> Placement:
+        model = self._model
+        return Placement(model.device.partition(":")[0], model.precision, self._runtime)
+
+    def prepare(self, raw: list[str]) -> EncodedTask:
+        scorer = self._model.scorer
+        texts, rows = self._model.inputs(raw)
+        encoded = scorer.encode(texts)
+        too_long = scorer.truncated(encoded)[rows] | scorer.over_length(raw)
+        long_posts = {int(index): raw[index] for index in np.flatnonzero(too_long)}
+        return EncodedTask(texts, encoded, np.array(rows), long_posts)
+
+    def run(self, prepared: EncodedTask) -> Scores:
+        distinct = self._through_chain(prepared.texts, prepared.encoded)
+        scores = Scores(distinct.probabilities[prepared.rows], distinct.steps[prepared.rows])
+        if long := list(prepared.long_posts):  # no step's agreement was measured on windows
+            scores.probabilities[long] = self._model.predict_proba(prepared.long_posts.values())
+            scores.steps[long] = len(self._steps)
+        return scores
+
+    def _through_chain(self, texts: list[str], encoded: Any) -> Scores:
+        description = self._model.description
+        probabilities = np.empty((len(texts), len(description.classes)))
+        steps = np.full(len(texts), len(self._steps), np.int8)
+        waiting = np.arange(len(texts))
+        for index, step in enumerate(self._steps):
+            found = step([texts[row] for row in waiting], encoded)
+            sure = self._route.accepts(index, found, description.thresholds)
+            probabilities[waiting[sure]], steps[waiting[sure]] = found[sure], index
+            if sure.all():
+                return Scores(probabilities, steps)
+            waiting, encoded = waiting[~sure], encoded.take(np.flatnonzero(~sure))
+        probabilities[waiting] = description.calibrate(self._teacher(encoded))
+        return Scores(probabilities, steps)
+
+    def label(self, raw: list[str]) -> Scores:
+        return self.run(self.prepare(raw))
