@@ -10,8 +10,8 @@ import torch
 import longtail
 from longtail import architectures, hardware
 from longtail.runtime.fingerprints import files_fingerprint
-from longtail.training.module import Classifier
 from tests.building import cut, label, recombined, sample_rows, train
+from tests.interrupting import interrupted_training
 
 pytestmark = pytest.mark.cuda
 NETWORKS = [arch for arch in architectures.names() if arch not in architectures.ESTIMATORS]
@@ -51,19 +51,9 @@ def test_learns_and_scores_as_a_cpu_would(arch, precision, quick, tmp_path):
 def test_resumes_to_the_same_bytes(arch, precision, quick, tmp_path, monkeypatch):
     changes = on_gpu(quick, arch, precision) | {"train.epochs": 3}
     unbroken = train(tmp_path / "unbroken", changes)
-    steps, real_step = [], Classifier.training_step
-
-    def step(self, batch, index):
-        steps.append(self.global_step)
-        if len(steps) == 40:
-            raise ConnectionError
-        return real_step(self, batch, index)
-
-    monkeypatch.setattr(Classifier, "training_step", step)
-    with pytest.raises(ConnectionError):
-        train(tmp_path / "broken", changes)
+    steps = interrupted_training(monkeypatch, 40, tmp_path / "broken", changes)
     assert files_fingerprint(train(tmp_path / "broken", changes)) == files_fingerprint(unbroken)
-    assert steps[40] == 28
+    assert steps[0] == 28
 
 
 @pytest.mark.parametrize("engine", ["exact", "cascade"])
