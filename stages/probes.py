@@ -42,8 +42,7 @@ def main(params: Params, out: Path) -> None:
         # A test is no reason to buy tweets.
         replace(params.get("hydrate", HydrateSettings).sources(fetch, 0), max_posts=0),
     )
-    found = {"probes": suite.probes, "skipped": suite.skipped, "transfer": suite.transfer}
-    write_json(out / "data/probes.json", found)
+    write_json(out / "data/probes.json", vars(suite))
 
 
 if __name__ == "__main__":

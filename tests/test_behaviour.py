@@ -152,6 +152,7 @@ def test_what_cannot_be_downloaded_is_skipped_with_the_reason(tmp_path, monkeypa
     assert {probe.check for probe in suite.probes} == {"evasion"}
     assert suite.skipped.pop("transfer to davidson") == "the models were trained on its tweets"
     assert set(suite.skipped) == {"hatecheck", "dialect", "transfer to olid"}
+    assert suite.unavailable == ["hatecheck", "dialect"]
     assert all("cannot download" in reason for reason in suite.skipped.values())
 
 

@@ -32,9 +32,7 @@ class Suite:
     probes: list[Probe] = field(default_factory=list)
     skipped: dict[str, str] = field(default_factory=dict)
     transfer: dict[str, Any] = field(default_factory=dict)  # each set's mapping and counts
-    unavailable: list[str] = field(
-        default_factory=list
-    )  # the checks whose files could not be downloaded
+    unavailable: list[str] = field(default_factory=list)  # checks whose files could not be fetched
 
     def skip(self, what: str, reason: object) -> None:
         log.info("skipping %s: %s", what, reason)
