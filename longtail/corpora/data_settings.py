@@ -5,11 +5,13 @@ from typing import Annotated, Any, Self
 
 from pydantic import BeforeValidator, field_validator, model_validator
 
-from longtail.corpora.catalogue import DATA_SETS
+from longtail.corpora.catalogue import BOTH, DATA_SETS
 from longtail.corpora.tables.layout import LayoutSettings
+from longtail.corpora.unused_settings import listed_files, unused_by_format, unused_warnings
 from longtail.runtime.locations import project_path
 
 CUSTOM = "custom"
+_COLUMN_KEYS = ("text_column", "id_column", "label_column", "author_column", "date_column")
 
 
 def _class_name(value: Any) -> Any:
@@ -55,11 +57,50 @@ class DataSettings(LayoutSettings):
     def may_need_hydration(self) -> bool:
         return self.name == CUSTOM or bool(self.test_path) or not DATA_SETS[self.name].has_text
 
+    @property
+    def has_test_set(self) -> bool:
+        """Whether there is an official test set or the user's own, so that none must be drawn."""
+        return bool(self.test_path) or (self.name != CUSTOM and bool(DATA_SETS[self.name].tests))
+
     def catalogue_files(self) -> list[str]:
         return [] if self.name == CUSTOM else DATA_SETS[self.name].files
 
     def own_paths(self) -> dict[str, list[Path]]:
         return {"training": _with_labels(self.path), "test": _with_labels(self.test_path)}
+
+    def unused(self, split_by_date: bool) -> list[str]:
+        """A warning for each setting that was changed but has no effect."""
+        reasons = {}
+        if not split_by_date:
+            reasons["date_column"] = "neither split.validation_from nor split.test_from is set"
+        if self.name == CUSTOM:
+            reasons["keep_both"] = f"rows labelled {BOTH!r} in your own files are always kept"
+        else:
+            if BOTH not in self._catalogue_classes():
+                reasons["keep_both"] = f"{self.name} has no class named {BOTH!r}"
+            # Only the training rows' authors and dates are used, so a test file's do not count.
+            keys = ("author_column", "date_column")
+            reasons |= dict.fromkeys(keys, f"{self.name} is not read from data.path")
+        return unused_warnings("data", self, reasons | self._unused_by_files())
+
+    def _catalogue_classes(self) -> set[str]:
+        """The classes of a catalogue set after `label_map`, which ignores the case of its keys."""
+        renamed = {label.casefold(): name for label, name in self.label_map.items()}
+        names = DATA_SETS[self.name].labels.values()
+        return set(filter(None, (renamed.get(name.casefold(), name) for name in names)))
+
+    def _unused_by_files(self) -> dict[str, str]:
+        paths = [path for part in self.own_paths().values() for path in part]
+        if not paths:
+            keys = (*_COLUMN_KEYS, "format", "encoding", "sheet")
+            return dict.fromkeys(keys, f"it describes your own files, and data.name is {self.name}")
+        files = listed_files(paths)
+        names = set(map(str, files))
+        paired = {name for name in names if label_file_name(name) in names}
+        if names and names == paired | set(map(label_file_name, paired)):
+            reason = "a text.txt file and its labels.txt file are always read as plain lines"
+            return dict.fromkeys((*_COLUMN_KEYS, "format", "sheet"), reason)
+        return unused_by_format(self, files)
 
 
 def label_file_name(name: str) -> str:

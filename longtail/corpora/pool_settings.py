@@ -8,6 +8,7 @@ from pydantic import PositiveInt, model_validator
 from longtail.corpora.catalogue import DAVIDSON_TWEETS
 from longtail.corpora.downloads import public_files
 from longtail.corpora.tables.layout import LayoutSettings
+from longtail.corpora.unused_settings import listed_files, unused_by_format, unused_warnings
 from longtail.runtime.locations import project_path
 
 SAMPLE_POOL = "sample/pool.txt"
@@ -45,3 +46,16 @@ class PoolSettings(LayoutSettings):
 
     def own_paths(self) -> list[Path]:
         return [project_path(self.path)] if self.path and self.name != "none" else []
+
+    def unused(self, data_name: str) -> list[str]:
+        """A warning for each setting that was changed but has no effect. Call before `resolved`."""
+        name = self.resolved(data_name).name
+        if name == "none":
+            keys = type(self).model_fields.keys() - {"name"}
+            reasons = dict.fromkeys(keys, "pool.name is none")
+        elif self.path:
+            reasons = unused_by_format(self, listed_files(self.own_paths()))
+        else:
+            reason = f"it describes your own files, and the {name} pool is used"
+            reasons = dict.fromkeys(LayoutSettings.model_fields, reason)
+        return unused_warnings("pool", self, reasons)

@@ -5,6 +5,8 @@ from typing import Self
 
 from pydantic import Field, model_validator
 
+from longtail.corpora.data_settings import CUSTOM, DataSettings
+from longtail.corpora.unused_settings import unused_warnings
 from longtail.runtime.params import Seed, Settings
 
 
@@ -24,6 +26,29 @@ class SplitSettings(Settings):
             raise ValueError("validation and test must add up to less than 1")
         if self.validation_from and self.test_from and self.validation_from >= self.test_from:
             raise ValueError("validation_from must come before test_from")
-        if self.by_author and (self.validation_from or self.test_from):
-            raise ValueError("an author writes on many dates; split by author or by date")
+        if self.by_author and self.by_date:
+            raise ValueError("by_author cannot be combined with a split by date; choose one")
         return self
+
+    @property
+    def by_date(self) -> bool:
+        return bool(self.validation_from or self.test_from)
+
+    def unused(self, data: DataSettings) -> list[str]:
+        """A warning for each setting that was changed but has no effect."""
+        reasons = {}
+        if self.validation_from:
+            reasons["validation"] = "split.validation_from chooses the validation set"
+        if self.test_from:
+            reasons["test"] = "split.test_from chooses the test set"
+        elif data.has_test_set and not self.draw_test:
+            reasons["test"] = "the data has a test set of its own, and split.draw_test is false"
+        if "validation" in reasons and "test" in reasons:
+            reasons["seed"] = "no split is drawn at random"
+        if not data.has_test_set:
+            reasons["draw_test"] = "a test set is always drawn for data that has none"
+        if not self.by_date:
+            reasons["day_first"] = "neither split.validation_from nor split.test_from is set"
+        elif data.name != CUSTOM:
+            reasons["day_first"] = f"the dates of {data.name} come from its tweet IDs"
+        return unused_warnings("split", self, reasons)

@@ -12,6 +12,7 @@ from gensim.models import FastText, KeyedVectors, Word2Vec
 from gensim.models.word2vec import LineSentence
 
 from longtail.hub import from_pretrained
+from longtail.runtime.console import log
 from longtail.runtime.errors import LongtailError, first_line
 from longtail.runtime.locations import project_path
 from longtail.text.normalising.profiles import normaliser
@@ -110,6 +111,14 @@ def _from_input_embeddings(
 
     common, own = np.stack(list(means(_common_english(profile, _PCA_WORDS)).values())), means(words)
     pca = PCA(min(source.width, *common.shape), svd_solver="covariance_eigh")
+    if pca.n_components < source.width:
+        log.warning(
+            "The vectors of %s have a width of %d, because it cannot give the %d that "
+            "embed.sources asks for.",
+            source.checkpoint,
+            pca.n_components,
+            source.width,
+        )
     scale = _EMBEDDING_STD / pca.fit_transform(common).std()
     vectors = KeyedVectors(pca.n_components)
     vectors.add_vectors(list(own), pca.transform(np.stack(list(own.values()))) * scale)

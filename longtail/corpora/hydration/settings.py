@@ -1,13 +1,17 @@
 """The `hydrate` block."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
 
 from pydantic import Field, NonNegativeInt
 
+from longtail.corpora.catalogue import DATA_SETS
+from longtail.corpora.data_settings import DataSettings
 from longtail.corpora.downloads import FetchSettings
+from longtail.corpora.pool_settings import PoolSettings
+from longtail.corpora.unused_settings import unused_warnings
 from longtail.runtime.locations import files_under, project_path
 from longtail.runtime.params import Settings
 
@@ -32,6 +36,25 @@ class HydrateSettings(Settings):
     def sources(self, fetch: FetchSettings, already_asked: int = 0) -> Sources:
         archives = [*map(project_path, self.archives), *mirrored_archives(fetch)]
         return Sources(archives, max(0, self.max_posts - already_asked), self.field_names)
+
+    def unused(
+        self, data: DataSettings, pool: PoolSettings, transfer: Mapping[str, object]
+    ) -> list[str]:
+        """A warning for each setting that was changed but has no effect.
+
+        `transfer` is behaviour.transfer, whose sets are hydrated from archives but never the API.
+        """
+        reasons = {}
+        if not self.max_posts:
+            reasons["field_names"] = "hydrate.max_posts is 0, so the X API is never asked"
+        if not data.may_need_hydration:
+            reasons["min_coverage"] = f"{data.name} comes with its text"
+            if not pool.own_paths():
+                reason = f"{data.name} and the pool need no hydration"
+                reasons |= dict.fromkeys(("max_posts", "field_names"), reason)
+                if all(DATA_SETS[name].has_text for name, flagged in transfer.items() if flagged):
+                    reasons["archives"] = reason
+        return unused_warnings("hydrate", self, reasons)
 
 
 def mirrored_archives(fetch: FetchSettings) -> list[Path]:

@@ -11,6 +11,7 @@ from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path, PurePath
 from typing import IO, Any
 
+from longtail.corpora.tables.layout import Format
 from longtail.runtime.errors import LongtailError
 from longtail.runtime.locations import files_under
 from longtail.runtime.urls import Url
@@ -21,6 +22,16 @@ Line = tuple[int, str]  # its number, and its text without the line end
 STDIN = Path("-")
 MAX_LINE = 256 * 2**20  # characters; a JSON array may be a single line
 _DECOMPRESS: dict[str, Callable[..., Any]] = {".gz": gzip.open, ".bz2": bz2.open, ".xz": lzma.open}
+_BY_SUFFIX: dict[str, Format] = {
+    ".csv": "csv",
+    ".tsv": "csv",
+    ".jsonl": "jsonl",
+    ".ndjson": "jsonl",
+    ".json": "jsonl",
+    ".parquet": "parquet",
+    ".xlsx": "excel",
+    ".xlsm": "excel",
+}
 # Manifests, hidden files, Excel's lock files and notes.
 _NOT_DATA = re.compile(r"[._~]|(readme|licen[sc]e)\b", re.IGNORECASE)
 
@@ -66,6 +77,11 @@ def plain_name(file: File) -> PurePath:
     """The file's name without the suffix of its compression."""
     name = PurePath(file.name)
     return name.with_suffix("") if name.suffix.lower() in _DECOMPRESS else name
+
+
+def file_format(file: File, chosen: Format) -> Format:
+    """The `chosen` format, or else the suffix's. It stays auto if only the content can tell."""
+    return _BY_SUFFIX.get(plain_name(file).suffix.lower(), "auto") if chosen == "auto" else chosen
 
 
 def open_binary(file: File) -> IO[bytes]:

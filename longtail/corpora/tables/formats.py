@@ -8,26 +8,15 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from longtail.corpora.tables import columns, delimited, header
-from longtail.corpora.tables.files import File, open_binary, plain_name, read_lines
+from longtail.corpora.tables.files import File, file_format, open_binary, read_lines
 from longtail.corpora.tables.header import SEARCHED_ROWS, Header
 from longtail.corpora.tables.ids import TWEET_ID_DIGITS
 from longtail.corpora.tables.json_formats import json_records
-from longtail.corpora.tables.layout import Format, Layout
+from longtail.corpora.tables.layout import Layout
 from longtail.runtime.console import log
 from longtail.runtime.errors import LongtailError
 
 Record = tuple[str, dict[str, Any]]
-
-_BY_SUFFIX: dict[str, Format] = {
-    ".csv": "csv",
-    ".tsv": "csv",
-    ".jsonl": "jsonl",
-    ".ndjson": "jsonl",
-    ".json": "jsonl",
-    ".parquet": "parquet",
-    ".xlsx": "excel",
-    ".xlsm": "excel",
-}
 
 
 def read_records(
@@ -37,9 +26,7 @@ def read_records(
     on_broken: Callable[[int], object] | None,
 ) -> Iterator[Record]:
     """A table needs no header if it has a column of IDs with at least `id_digits` digits."""
-    kind = layout.file_format
-    if kind == "auto":
-        kind = _BY_SUFFIX.get(plain_name(file).suffix.lower(), "auto")
+    kind = file_format(file, layout.file_format)
     if kind == "parquet":
         return _parquet(file)
     if kind == "excel":

@@ -1,0 +1,46 @@
+"""Warnings about settings that were changed, but that the other settings leave without effect."""
+
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+
+from longtail.corpora.tables.files import File, data_files, file_format
+from longtail.corpora.tables.layout import LayoutSettings
+from longtail.runtime.errors import LongtailError
+from longtail.runtime.params import Settings
+
+# The values that params.yaml ships with, where they are not null. That file cannot be asked for
+# them, since it is the one that the user edits.
+_SHIPPED: dict[str, dict[str, object]] = {
+    "data": {"keep_both": False, "format": "auto", "encoding": "utf-8"},
+    "hydrate": {"archives": [], "max_posts": 0, "min_coverage": 0.5, "field_names": "tweet"},
+    "split": {"seed": 0, "validation": 0.1, "test": 0.1, "draw_test": False},
+    "pool": {"limit": "auto", "shard_size": 10_000, "format": "auto", "encoding": "utf-8"},
+}
+
+
+def unused_warnings(block: str, settings: Settings, reasons: Mapping[str, str]) -> list[str]:
+    """A sentence for each changed setting. `reasons` says why each of its keys has no effect."""
+    return [
+        f"{block}.{key} has no effect, because {reasons[key]}."
+        for key, value in settings
+        if key in reasons and value != _SHIPPED[block].get(key)
+    ]
+
+
+def listed_files(paths: Sequence[Path]) -> list[File]:
+    """The data files under `paths`, or none if a path is wrong, which their reader reports."""
+    try:
+        return data_files(paths)
+    except LongtailError:
+        return []
+
+
+def unused_by_format(settings: LayoutSettings, files: Sequence[File]) -> dict[str, str]:
+    """The keys that none of these files' formats reads, each with the reason."""
+    formats = {file_format(file, settings.format) for file in files}
+    reasons = {}
+    if formats and "excel" not in formats:
+        reasons["sheet"] = "no file is read as an Excel workbook"
+    if formats and formats <= {"excel", "parquet"}:
+        reasons["encoding"] = "Excel and Parquet files define their own encoding"
+    return reasons
