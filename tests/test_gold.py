@@ -12,16 +12,17 @@ from longtail.corpora.hydration.hydrate import hydrated
 from longtail.corpora.hydration.readers import read_ids
 from longtail.corpora.hydration.settings import Sources
 from longtail.corpora.tables.layout import Layout
-from tests.building import write_params
+from longtail.runtime.params import Params
+from tests.building import ROOT
 
+SHIPPED = Params(ROOT / "params.yaml")
 A, B, C = (str(1231600000000000001 + number) for number in range(3))
 
 
 @pytest.fixture
 def load(tmp_path, cache_home):
     def load(name, raw=tmp_path, archives=(), max_posts=0, min_coverage=0.5, **changes):
-        changes = {f"data.{key}": value for key, value in (changes | {"name": name}).items()}
-        settings = write_params(tmp_path / "params", changes).get("data", DataSettings)
+        settings = DataSettings(**SHIPPED.get("data", dict) | changes | {"name": name})
         return load_gold(settings, raw, Sources(archives, max_posts), min_coverage)
 
     return load
@@ -82,6 +83,7 @@ def test_a_map_merges_a_catalogue_sets_classes(load, wz):
     assert (gold.classes, gold.hate_classes) == (["hate", "neither"], ["hate"])
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("name", "training", "tests"),
     [
@@ -100,6 +102,7 @@ def test_real_sets_with_text_have_their_published_counts(name, training, tests, 
         assert sum("\n" in text for text in gold.training["text"].to_pylist()) == 917
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("name", "file", "rows", "two_labels", "resolved"),
     [
@@ -120,6 +123,7 @@ def test_real_id_sets_have_their_published_counts(
         assert results.counts()["found"] == resolved
 
 
+@pytest.mark.slow
 def test_founta_without_a_token_says_what_it_would_cost(load, mirror):
     assert len(read_ids([mirror / "founta/hatespeech_labels.csv"], Layout())) == 99_799
     with pytest.raises(LongtailError, match=r"0.0% of class.*never asked.*at most \$4\d\d\.\d\d"):

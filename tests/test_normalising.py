@@ -82,6 +82,7 @@ def test_overlong_text_is_refused():
         normaliser("light")("a" * 100_001)
 
 
+@pytest.mark.slow
 def test_the_segmenter_finds_what_ekphrasis_finds_by_recursion():
     from ekphrasis.classes import segmenter
 
@@ -96,6 +97,7 @@ def test_the_segmenter_finds_what_ekphrasis_finds_by_recursion():
         assert " ".join(ours.words(tag)) == stock.segment(tag)
 
 
+@pytest.mark.slow
 def test_ekphrasis_is_silent_offline_and_free_of_the_hash_seed(tmp_path):
     script = (
         "import sys; sys.addaudithook(lambda e, _: e.startswith('socket.') and sys.exit(e));"

@@ -1,6 +1,8 @@
 import zipfile
 from collections import Counter
 
+import pytest
+
 from longtail.corpora.downloads import FetchSettings
 from longtail.corpora.hydration.settings import HydrateSettings, Sources
 from longtail.corpora.pool_settings import PoolSettings
@@ -37,6 +39,7 @@ def test_the_pool_gets_what_the_labelled_set_left_of_the_budget(tmp_path):
     assert [hydrate.sources(FetchSettings(mirrors=[]), n).max_posts for n in (7, 12)] == [3, 0]
 
 
+@pytest.mark.slow
 def test_the_real_sample_has_its_published_counts(mirror, tmp_path, cache_home):
     tweets = solid(mirror / "solid", tmp_path, archives=[mirror / "archives"])
     assert Counter(tweet.missing for tweet in tweets) == {"": 9729, "never_asked": 14_591 - 9729}

@@ -6,7 +6,6 @@ import pytest
 from gensim.models import FastText, KeyedVectors
 from gensim.models.fasttext import save_facebook_model
 from safetensors.numpy import load_file
-from transformers import AutoTokenizer
 
 from longtail import LongtailError
 from longtail.text.vector_sources import (
@@ -99,9 +98,13 @@ def test_trained_vectors_are_repeatable_and_know_the_pools_words(kind):
     assert not np.array_equal(first.vectors, other.vectors)
 
 
-def test_an_input_table_keeps_the_geometry_of_mean_pieces(checkpoint):
+@pytest.mark.slow
+def test_an_input_table_keeps_the_geometry_of_mean_pieces(checkpoint, caplog):
+    from transformers import AutoTokenizer
+
     source = TransformerSource(kind="transformer", checkpoint=str(checkpoint), width=300)
     vectors = build(source, ["idiots clown 你"], common_words=500)
+    assert "a width of 32, because it cannot give the 300" in caplog.text
     assert "the" in vectors
     assert "你" not in vectors
     table = load_file(checkpoint / "model.safetensors")["embeddings.word_embeddings.weight"]

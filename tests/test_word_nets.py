@@ -18,10 +18,12 @@ from longtail.nets.parts.encoded import Encoded
 from longtail.nets.parts.meta_embeddings import concatenate_tables
 from longtail.nets.parts.network import network_type
 from longtail.nets.parts.recurrent import BiLstm
+from longtail.runtime.params import Params
 from longtail.text.vector_table import VectorTable
-from tests.building import write_params
+from tests.building import ROOT
 
 pytestmark = pytest.mark.filterwarnings("ignore:Using padding='same'")
+SHIPPED = Params(ROOT / "params.yaml")
 TWEETS = [[5, 9, 7], [8], list(range(5, 27)), [6, 6, 9, 9, 7]]
 WORDS = ["the", "Cat", "dog", *map(str, range(30))]
 
@@ -30,9 +32,10 @@ def padded(tweets=TWEETS):
     return Encoded.of(tweets).pad(np.arange(len(tweets)))
 
 
-def build(tmp_path, arch, **changes):
-    params = write_params(tmp_path, {f"model.{arch}.{k}": v for k, v in changes.items()})
-    settings = params.get(f"model.{arch}", architectures.settings_type(arch))
+def build(arch, **changes):
+    key = f"model.{arch}"
+    block = SHIPPED.get(key, dict) | changes
+    settings = SHIPPED.validate(key, block, architectures.settings_type(arch))
     random = np.random.default_rng(0)
     vectors = {
         name: VectorTable(WORDS, random.normal(size=(len(WORDS), 6)).astype(np.float32))
@@ -59,8 +62,8 @@ def assert_equals_one_at_a_time(net, plain):
 
 
 @pytest.mark.parametrize("second", [1, 2])
-def test_cnn_gru_equals_a_plain_version(second, tmp_path):
-    net = build(tmp_path, "cnn_gru", second_pool_size=second)
+def test_cnn_gru_equals_a_plain_version(second):
+    net = build("cnn_gru", second_pool_size=second)
 
     def plain(words):
         steps = [step for branch in net.branches for step in pools(convolved(branch, words), 4)]
@@ -71,8 +74,8 @@ def test_cnn_gru_equals_a_plain_version(second, tmp_path):
 
 
 @pytest.mark.parametrize("arch", ["cnn", "cnn_scnn"])
-def test_flat_networks_equal_a_plain_version_padded_to_a_hundred(arch, tmp_path):
-    net = build(tmp_path, arch)
+def test_flat_networks_equal_a_plain_version_padded_to_a_hundred(arch):
+    net = build(arch)
 
     def plain(words):
         full = [functional.pad(convolved(b, words), (0, 100 - len(words))) for b in net.branches]
@@ -81,8 +84,8 @@ def test_flat_networks_equal_a_plain_version_padded_to_a_hundred(arch, tmp_path)
     assert_equals_one_at_a_time(net, plain)
 
 
-def test_cnn_bilstm_equals_a_plain_version(tmp_path):
-    net = build(tmp_path, "cnn_bilstm")
+def test_cnn_bilstm_equals_a_plain_version():
+    net = build("cnn_bilstm")
 
     def plain(words):
         steps = torch.stack(pools(convolved(net.convolution, words), 2))
@@ -92,8 +95,8 @@ def test_cnn_bilstm_equals_a_plain_version(tmp_path):
     assert_equals_one_at_a_time(net, plain)
 
 
-def test_hybrid_cnn_equals_a_plain_version_over_one_hot_characters(tmp_path):
-    net = build(tmp_path, "hybrid_cnn")
+def test_hybrid_cnn_equals_a_plain_version_over_one_hot_characters():
+    net = build("hybrid_cnn")
     alphabet = string.ascii_lowercase + string.digits + string.punctuation + " "
     texts = ["the dog", "zebra é !", "7"]
 
@@ -110,19 +113,19 @@ def test_hybrid_cnn_equals_a_plain_version_over_one_hot_characters(tmp_path):
 
 
 @pytest.mark.parametrize(("sizes", "differs"), [([3], True), ([], False)])
-def test_only_hybrid_cnns_character_half_tells_unknown_words_apart(sizes, differs, tmp_path):
-    net = build(tmp_path, "hybrid_cnn", character_windows=sizes)
+def test_only_hybrid_cnns_character_half_tells_unknown_words_apart(sizes, differs):
+    net = build("hybrid_cnn", character_windows=sizes)
     first, second = net(*padded(net.encode(["the zebra", "the okapi"])))
     assert torch.allclose(first, second) != differs
 
 
-def test_gaps_and_sizes_give_the_papers_kernels(tmp_path):
-    shapes = build(tmp_path, "cnn_scnn").settings.window_shapes()
+def test_gaps_and_sizes_give_the_papers_kernels():
+    shapes = build("cnn_scnn").settings.window_shapes()
     assert shapes == ["OO", "OOO", "OOOO", "OXO", "OXOO", "OOXO", "OXXO"]
-    other = build(tmp_path, "cnn_scnn", windows=[1], skips=[[2, 5]]).settings.window_shapes()
+    other = build("cnn_scnn", windows=[1], skips=[[2, 5]]).settings.window_shapes()
     assert other == ["O", "OXXOO", "OOXXO"]
     with pytest.raises(longtail.LongtailError, match="gap plus 2"):
-        build(tmp_path, "cnn_scnn", skips=[[2, 3]])
+        build("cnn_scnn", skips=[[2, 3]])
 
 
 @pytest.mark.parametrize("shape", ["OXO", "OXOO", "OOXO", "OXXO"])
@@ -156,8 +159,8 @@ def test_the_bilstm_equals_torchs_over_a_packed_sequence():
 
 
 @pytest.mark.parametrize("arch", ["dme", "cdme"])
-def test_a_tokens_weights_sum_to_one_over_the_sources(arch, tmp_path):
-    net = build(tmp_path, arch, vectors=["x", "y", "z"])
+def test_a_tokens_weights_sum_to_one_over_the_sources(arch):
+    net = build(arch, vectors=["x", "y", "z"])
     projected, weights = net.weighted_sources(*padded())
     assert projected.shape == (4, 3, 22, 256)
     torch.testing.assert_close(weights.sum(dim=1), torch.ones(4, 22, 1))
@@ -166,9 +169,9 @@ def test_a_tokens_weights_sum_to_one_over_the_sources(arch, tmp_path):
 
 
 @pytest.mark.parametrize(("arch", "contextual"), [("dme", False), ("cdme", True)])
-def test_only_cdmes_weights_depend_on_either_neighbour(arch, contextual, tmp_path):
+def test_only_cdmes_weights_depend_on_either_neighbour(arch, contextual):
     tweets = [[5, 9, 7], [6, 9, 7], [5, 9, 8]]
-    first, *others = build(tmp_path, arch).weighted_sources(*padded(tweets))[1][:, :, 1]
+    first, *others = build(arch).weighted_sources(*padded(tweets))[1][:, :, 1]
     assert [not torch.allclose(first, other) for other in others] == [contextual] * 2
 
 
@@ -180,16 +183,17 @@ def test_sources_may_differ_in_words_and_width():
     assert joined.matrix.tolist() == [[1, 2, 5, 0], [3, 4, 0, 0], [0, 0, 5, 0]]
 
 
-def test_words_are_looked_up_in_their_own_case_and_then_in_lower_case(tmp_path):
-    net = build(tmp_path, "cnn_gru", profile="offenseval", max_tokens=5)
+def test_words_are_looked_up_in_their_own_case_and_then_in_lower_case():
+    net = build("cnn_gru", profile="offenseval", max_tokens=5)
     assert net.encode(["The Cat, cat DOG dog", ""]) == [[1, 2, 0, 0, 3], [0]]
 
 
-def test_stop_words_can_be_dropped_and_words_sorted(tmp_path):
-    assert build(tmp_path, "cnn", drop_stop_words=True).encode(["the dog , 7"]) == [[3]]
-    assert build(tmp_path, "cnn", word_order="alphabetical").encode(["the dog"]) == [[3, 1]]
+def test_stop_words_can_be_dropped_and_words_sorted():
+    assert build("cnn", drop_stop_words=True).encode(["the dog , 7"]) == [[3]]
+    assert build("cnn", word_order="alphabetical").encode(["the dog"]) == [[3, 1]]
 
 
+@pytest.mark.slow
 def test_a_model_keeps_normalising_with_its_own_word_statistics(trained, tmp_path):
     copy = shutil.copytree(trained("cnn_gru"), tmp_path / "model")
     counts = {"unigrams": {"monday": 9, "moo": 9, "d": 9}, "bigrams": {}}

@@ -119,7 +119,7 @@ def test_a_passing_server_error_is_retried(x):
     assert hydrate([1], max_posts=1) == ["tweet 1"]
 
 
-@pytest.mark.parametrize("event", ["stall", "cut"])
+@pytest.mark.parametrize("event", [pytest.param("stall", marks=pytest.mark.slow), "cut"])
 def test_a_lost_reply_is_asked_again_only_within_the_budget(event, x, monkeypatch):
     monkeypatch.setattr(api, "TIMEOUT", 1)
     x.script = [event]
@@ -147,6 +147,7 @@ def written(path):
     return [json.loads(line)["text"] for line in path.read_text().splitlines()]
 
 
+@pytest.mark.slow
 def test_kill_9_loses_only_the_request_in_flight(x, tmp_path):
     id_file(tmp_path, MANY)
     x.script = [None, "stall"]
@@ -159,6 +160,7 @@ def test_kill_9_loses_only_the_request_in_flight(x, tmp_path):
     assert {tweet_id for tweet_id, times in x.charged.items() if times > 1} == set(x.requests[1])
 
 
+@pytest.mark.slow
 def test_two_runs_at_once_buy_each_tweet_once(x, tmp_path):
     ids = range(1, 4001)
     id_file(tmp_path, ids)
