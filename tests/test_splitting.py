@@ -157,6 +157,10 @@ def test_a_doubtful_date_is_never_guessed():
 def test_an_id_gives_its_tweets_date():
     # X's documentation dates this post Wed Oct 10 20:19:24 +0000 2018.
     assert tweet_date("", "1050118621198921728", None) == date(2018, 10, 10)
+    assert tweet_date("", "1050118621198920000", None) == date(2018, 10, 10)
+    for rounded in ("1050100000000000000", "1.0501E+18"):
+        with pytest.raises(LongtailError, match="has neither"):
+            tweet_date("", rounded, None)
 
 
 def pool(tmp_path, tweets, limit=None, seed=0):

@@ -5,7 +5,7 @@ from datetime import UTC, date, datetime
 
 from dateutil import parser
 
-from longtail.corpora.tables.ids import intact_tweet_id
+from longtail.corpora.tables.ids import approximate_id
 from longtail.runtime.errors import LongtailError
 
 # Since November 2010 an ID's upper bits count milliseconds from this moment.
@@ -18,7 +18,7 @@ _DEFAULTS = (datetime(2000, 1, 1), datetime(2004, 3, 3))
 def tweet_date(written: str, identity: str, day_first: bool | None) -> date:
     """The day in UTC; a time without a zone is taken to be in UTC."""
     if not written:
-        if (number := intact_tweet_id(identity) or 0) < _FIRST_TIMED_ID:
+        if (number := approximate_id(identity)) < _FIRST_TIMED_ID:
             raise LongtailError(
                 f"a split by date needs a date or a tweet ID in every row, and row {identity!r} "
                 "has neither; name the column in data.date_column"

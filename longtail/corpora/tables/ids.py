@@ -44,6 +44,14 @@ def intact_tweet_id(cell: str) -> int | None:
     )
 
 
+def approximate_id(cell: str) -> int:
+    """The ID in `cell` if at least its upper digits, which hold its time, are intact; else 0."""
+    match = _ID.fullmatch(cell)
+    number = int(match[1]) if match else 0
+    # One real ID in a thousand ends in 000. Ten zeros come from a number such as 1.2316E+18.
+    return 0 if _zeroed(number) and number % 10**10 == 0 else number
+
+
 def parse_id(cell: str, place: str) -> int:
     if match := _ID.fullmatch(cell):
         return int(match[1])
