@@ -2,7 +2,7 @@
 
     python -m benchmarks.ekphrasis_peer data/pool
 
-Each side starts with empty caches and meets each tweet once. Loading word counts is left out of
+Both start with empty caches and see each tweet once. The time to load word counts is left out of
 both. ekphrasis gets the profile's word counts and the options that do the same jobs, but for
 lemmatising, which it lacks and which longtail's time includes. Run it on an idle machine.
 """
