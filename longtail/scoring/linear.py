@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from pathlib import Path
+from typing import Self
 
 import numpy as np
 from pydantic import PositiveFloat, PositiveInt
@@ -10,7 +11,7 @@ from sklearn.feature_extraction.text import TfidfVectorizer
 
 from longtail.architectures import ArchitectureSettings
 from longtail.scoring.folder import Description
-from longtail.scoring.ngrams import NgramRange, NgramScorer
+from longtail.scoring.ngrams import NgramRange, NgramScorer, check_device
 
 
 class ModelSettings(ArchitectureSettings):
@@ -38,6 +39,11 @@ class Scorer(NgramScorer):
         matrix = sparse.hstack([part.transform(inputs) for part in self.features.values()])
         return matrix @ self.weight + self.bias
 
+    @classmethod
+    def load(cls, settings: ModelSettings, folder: Path) -> Self:
+        return cls.restore(vectorisers(settings), folder)
+
 
 def load_scorer(model: Description, folder: Path, device: str, precision: str) -> Scorer:
-    return Scorer.restore(vectorisers(model.model_settings()), folder, device, precision)
+    check_device(device, precision)
+    return Scorer.load(model.model_settings(), folder)

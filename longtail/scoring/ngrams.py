@@ -75,11 +75,13 @@ class NgramScorer(Scorer):
         save_with_ngrams(folder, self.features, weight=self.weight, bias=self.bias)
 
     @classmethod
-    def restore(
-        cls, features: dict[str, TfidfVectorizer], folder: Path, device: str, precision: str
-    ) -> Self:
+    def restore(cls, features: dict[str, TfidfVectorizer], folder: Path) -> Self:
         """The scorer that `save` wrote. `features` are its vectorisers, not yet fitted."""
-        if device.startswith("cuda"):
-            hardware.choose(device, precision)  # it runs on the CPU, but a missing GPU is an error
         arrays = load_ngrams(folder, features)
         return cls(features, arrays["weight"], arrays["bias"])
+
+
+def check_device(device: str, precision: str) -> None:
+    """These models run on the CPU, but a GPU that is asked for by name must still exist."""
+    if device.startswith("cuda"):
+        hardware.choose(device, precision)

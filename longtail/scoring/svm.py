@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from pathlib import Path
+from typing import Self
 from typing import Literal
 
 import numpy as np
@@ -11,7 +12,7 @@ from sklearn.feature_extraction.text import TfidfVectorizer
 
 from longtail.architectures import ArchitectureSettings
 from longtail.scoring.folder import Description
-from longtail.scoring.ngrams import NgramRange, NgramScorer
+from longtail.scoring.ngrams import NgramRange, NgramScorer, check_device
 from longtail.scoring.svm_features import measures, parts_of_speech
 from longtail.text.words import content_words, tokens
 
@@ -72,6 +73,11 @@ class Scorer(NgramScorer):
         ngrams = [part.transform(inputs) for part in self.features.values()]
         return sparse.hstack([*ngrams, measured(inputs)]).tocsr() @ self.weight + self.bias
 
+    @classmethod
+    def load(cls, settings: ModelSettings, folder: Path) -> Self:
+        return cls.restore(vectorisers(settings), folder)
+
 
 def load_scorer(model: Description, folder: Path, device: str, precision: str) -> Scorer:
-    return Scorer.restore(vectorisers(model.model_settings()), folder, device, precision)
+    check_device(device, precision)
+    return Scorer.load(model.model_settings(), folder)
