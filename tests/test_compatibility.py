@@ -66,7 +66,8 @@ def test_every_released_name_imports_from_its_old_place_and_takes_its_arguments(
         f"{module}:{entry} {fault}"
         for module, *entries in RELEASED
         for entry in entries
-        if not {module, f"{module}:{entry.split('(')[0]}", f"{module}:{entry.split('.')[0]}"} & EXCEPTIONS.keys()
+        if not {module, f"{module}:{entry.split('(')[0]}", f"{module}:{entry.split('.')[0]}"}
+        & EXCEPTIONS.keys()
         and (fault := fault_in(module, entry))
     ]
     assert not faults, "\n".join(faults)

@@ -2,8 +2,7 @@
 
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Self
-from typing import Literal
+from typing import Literal, Self
 
 import numpy as np
 from pydantic import PositiveFloat, PositiveInt
