@@ -37,8 +37,8 @@ split:
   validation: 0.1
   test: 0.1  # drawn where the set has no official test
   draw_test: false  # draw one anyway; it replaces the official test that has the set's name
-  by_author: false  # keep each author on one side
-  validation_from: null  # a date such as "2024-01-31", from which tweets go to this side
+  by_author: false  # keep each author's tweets in one split
+  validation_from: null  # a date such as "2024-01-31", from which tweets go to this split
   test_from: null
   day_first: null  # whether 01/02/2024 is in February; null stops at such a date
 
@@ -100,7 +100,7 @@ model:
     drop_stop_words: false  # and everything but letters
     word_order: written  # or alphabetical
     max_tokens: 100
-    windows: [2, 3, 4]
+    windows: [2, 3, 4]  # the kernel sizes of its convolutions, in words
     filters: 100
     pool_size: 4
     second_pool_size: 1  # a max-pool after the branches are joined; 1 is none
@@ -231,7 +231,7 @@ model:
     c: 1.0  # the inverse of the regularisation's strength
 
 train:  # for teacher and student alike
-  epochs: null  # these three replace the architecture's own when set
+  epochs: null  # these three replace the architecture's own; the student block can replace them
   batch_size: null
   learning_rate: null
   class_weights: balanced  # balanced (inverse to frequency), sqrt (its root) or none
@@ -263,8 +263,8 @@ pseudo_label:
 
 student:
   arch: null  # null is the teacher's
-  settings: {}  # changes to its block under model, as in {checkpoint: a/smaller-encoder}
-  epochs: null  # passes over the pseudo-labels; null is the architecture's student_epochs
+  settings: {}  # its own values for its block under model, as in {checkpoint: a/smaller-encoder}
+  epochs: null  # passes over the pseudo-labels; null is train.epochs, or else student_epochs
   min_confidence: 0.0  # rows whose label the teacher gives a lower probability are left out
   labels: soft  # soft (the teacher's probabilities) or hard
   gold_share: 0.5  # gold rows repeat to fill this share of an epoch, and each comes at least once

@@ -19,6 +19,7 @@ from filelock import FileLock, Timeout
 
 import longtail
 from longtail.analysis import metrics
+from longtail.analysis.headlines import headline
 from longtail.behaviour.evasion import disguise
 from longtail.corpora.splits import Splits
 from longtail.runtime.console import reporting_errors
@@ -75,7 +76,7 @@ def validate(folder: Path, splits: Splits, disguises: bool) -> dict[str, float]:
     texts, labels = splits.validation["text"].to_pylist(), splits.validation["label"].to_numpy()
     hate = [splits.classes.index(name) for name in splits.hate_classes]
     predicted = model.decide(found := model.predict_proba(texts))
-    result = metrics.headline(metrics.confusion(labels, predicted, len(splits.classes)), hate)
+    result = headline(metrics.confusion(labels, predicted, len(splits.classes)), hate)
     result["log_loss"] = float(-np.log(found[np.arange(len(labels)), labels]).mean())
     hateful = np.flatnonzero(np.isin(labels, hate))
     for kind in DISGUISES if disguises else ():

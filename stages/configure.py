@@ -24,8 +24,9 @@ from longtail.runtime.outputs import atomic_folder, write_json, write_text
 from longtail.runtime.params import Params, Seed
 from longtail.scoring.folder import read_description
 from longtail.scoring.settings import ScoringSettings
-from longtail.training.recipes import read_recipes, unused_settings, vector_request
+from longtail.training.recipes import read_recipes, vector_request
 from longtail.training.settings import Recipe
+from longtail.unused_settings import unused_settings
 from stages.stage import run
 
 ROOT = Path(__file__).parents[1]
@@ -99,8 +100,6 @@ def write_inputs_and_recipes(params: Params, out: Path) -> None:
     recipes = read_recipes(params)
     check_scoring(params, [recipes["teacher"].arch])
     requests = {role: vector_request(params, recipes[role]) for role in ("teacher", "student")}
-    for sentence in unused_settings(params, recipes):
-        log.warning("warning: %s", sentence)
 
     with atomic_folder(out / "data/inputs") as links, atomic_folder(out / "data/recipes") as folder:
         link_data(params, links)
@@ -111,9 +110,9 @@ def write_inputs_and_recipes(params: Params, out: Path) -> None:
             link_checkpoints(links / role, recipe)
             write_recipe(folder, role, recipe)
         write_json(folder / "vectors.json", {r: item.model_dump() for r, item in requests.items()})
-        write_json(
-            folder / "reference.json", {"scoring_code": code_fingerprint(*reference_modules)}
-        )
+        write_json(folder / "reference.json", {"code": code_fingerprint(*reference_modules)})
+    for sentence in unused_settings(params, recipes):
+        log.warning("warning: %s", sentence)
 
 
 def main(params: Params, out: Path) -> None:

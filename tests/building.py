@@ -42,7 +42,7 @@ def copy_project(folder, *others):
 
 def write_params(folder, changes=None, base=ROOT / "params.yaml"):
     """A params.yaml like `base`, with dotted keys changed."""
-    values = yaml.safe_load(base.read_text())
+    values = yaml.load(base.read_text(), yaml.CSafeLoader)
     for key, value in (changes or {}).items():
         *parents, last = key.split(".")
         block = values
@@ -50,7 +50,7 @@ def write_params(folder, changes=None, base=ROOT / "params.yaml"):
             block = block[parent]
         block[last] = value
     folder.mkdir(parents=True, exist_ok=True)
-    (folder / "params.yaml").write_text(yaml.safe_dump(values))
+    (folder / "params.yaml").write_text(yaml.dump(values, Dumper=yaml.CSafeDumper))
     return Params(folder / "params.yaml")
 
 

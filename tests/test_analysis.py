@@ -9,6 +9,7 @@ from sklearn import metrics as reference
 from longtail.analysis import metrics
 from longtail.analysis.agreement import solid_agreement
 from longtail.analysis.evaluation import Outcome
+from longtail.analysis.headlines import headline
 from longtail.analysis.intervals import wilson_interval
 from longtail.analysis.uniqueness import BINS, NO_WORDS, unique_vocabularies, uniqueness
 
@@ -22,7 +23,7 @@ def test_scores_equal_scikit_learns(pairs):
     expected = reference.precision_recall_fscore_support(true, predicted, **options)[:3]
     np.testing.assert_allclose(list(metrics.per_class(matrix).values()), expected)
     hate = list({1, 3} & {*true, *predicted})
-    assert metrics.headline(matrix, [1, 3]) == pytest.approx(
+    assert headline(matrix, [1, 3]) == pytest.approx(
         {
             "macro_f1": reference.f1_score(true, predicted, average="macro"),
             "micro_f1": reference.f1_score(true, predicted, average="micro", **options),

@@ -37,6 +37,11 @@ def arguments_of(function):
     return [a.name for a in found if a.kind == a.POSITIONAL_OR_KEYWORD], found
 
 
+def is_exception(module, entry):
+    name = entry.partition("(")[0]
+    return bool({module, f"{module}:{name}", f"{module}:{name.split('.')[0]}"} & EXCEPTIONS.keys())
+
+
 def fault_in(module, entry):
     name, is_function, listed = entry.removesuffix(")").partition("(")
     try:
@@ -66,9 +71,7 @@ def test_every_released_name_imports_from_its_old_place_and_takes_its_arguments(
         f"{module}:{entry} {fault}"
         for module, *entries in RELEASED
         for entry in entries
-        if not {module, f"{module}:{entry.split('(')[0]}", f"{module}:{entry.split('.')[0]}"}
-        & EXCEPTIONS.keys()
-        and (fault := fault_in(module, entry))
+        if not is_exception(module, entry) and (fault := fault_in(module, entry))
     ]
     assert not faults, "\n".join(faults)
 

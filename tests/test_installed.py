@@ -103,7 +103,7 @@ def test_the_wheel_makes_a_project_that_runs_and_sees_the_library_change(wheel, 
     installed.run("longtail", "compare", "HEAD", "--fail-on-regression", cwd=project)
     assert "errors" not in json.loads(installed.run("dvc", "plots", "show", "--json", cwd=project))
 
-    with (installed.packages / "longtail/reporting/pictures.py").open("a") as stream:
+    with (installed.packages / "longtail/reporting/summary.py").open("a") as stream:
         stream.write("EDITED = True\n")
     ran = re.findall(r"Running stage '(\w+)'", installed.run("dvc", "repro", cwd=project))
     assert ran == ["configure", "report"]

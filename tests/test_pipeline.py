@@ -109,9 +109,9 @@ def test_an_edit_to_comments_and_docstrings_reruns_nothing(project):
     assert project.stages_run("repro") == set()
 
 
-def test_an_edit_to_a_plot_reruns_the_report(project):
+def test_an_edit_to_a_plot_reruns_the_stages_that_draw(project):
     project.append("longtail/reporting/pictures.py", "EDITED = True\n")
-    assert project.stages_run("repro") == {"report"}
+    assert project.stages_run("repro") == {"vocabulary", "report"}
 
 
 def test_an_edit_to_the_cards_wording_reruns_packaging_alone(project):

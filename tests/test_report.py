@@ -165,13 +165,14 @@ def test_the_page_embeds_its_pictures_and_links_to_each_section(metrics, tmp_pat
 ONE_MORE_HEADLINE = """
 import pathlib, sys
 
-source = pathlib.Path("longtail/analysis/metrics.py").read_text()
-last = '    "hate_f1": Headline("hate F1", _mean_f1),\\n'
+source = pathlib.Path("longtail/analysis/headlines.py").read_text()
+last = '    "hate_f1": Headline("hate F1", mean_f1),\\n'
 entry = '''"hate_precision": Headline(
     "hate precision", lambda matrices, hate, over: per_class(matrices)["precision"][..., hate[0]]
 ),'''
-from longtail.analysis import metrics
-exec(source.replace(last, last + entry), vars(metrics))
+from longtail.analysis import headlines, metrics
+headlines.per_class = metrics.per_class
+exec(source.replace(last, last + entry), vars(headlines))
 
 from longtail.analysis.bootstrap import bootstrap
 from longtail.comparing.comparison import Comparison

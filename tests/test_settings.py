@@ -2,7 +2,9 @@ import pytest
 
 from longtail import LongtailError, hardware
 from longtail.corpora.pool_settings import PoolSettings
-from longtail.training.recipes import read_recipes, unused_settings
+from longtail.runtime.console import log
+from longtail.training.recipes import read_recipes
+from longtail.unused_settings import unused_settings
 from stages import configure
 from tests.building import write_params
 
@@ -132,6 +134,7 @@ def test_the_most_specific_setting_wins(changes, teacher, student, tmp_path):
         ({"model.arch": "linear"}, []),
         ({"model.arch": "linear", "train.epochs": 3}, ["train.epochs"]),
         ({"model.arch": "linear", "student.arch": "cnn", "train.epochs": 3}, []),
+        ({"data.sheet": "May", "embed.common_words": 5}, ["data.sheet", "embed.common_words"]),
         ({"student.arch": "linear", "student.epochs": 3}, ["student.epochs"]),
         ({"pool.name": "none", "student.arch": "cnn"}, ["student.arch"]),
         ({"model.arch": "svm", "train.class_weights": "none"}, ["train.class_weights"]),
@@ -140,3 +143,10 @@ def test_the_most_specific_setting_wins(changes, teacher, student, tmp_path):
 def test_a_setting_that_no_model_reads_is_named(changes, keys, tmp_path):
     params = write_params(tmp_path, changes)
     assert [line.split()[0] for line in unused_settings(params, read_recipes(params))] == keys
+
+
+def test_configure_warns_of_it_and_goes_on(tmp_path, caplog, monkeypatch):
+    monkeypatch.setattr(log, "propagate", True)
+    configure.main(write_params(tmp_path, {"model.arch": "svm", "train.epochs": 3}), tmp_path)
+    assert "train.epochs has no effect on svm" in caplog.text
+    assert (tmp_path / "data/recipes/training/teacher.json").exists()

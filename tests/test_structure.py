@@ -54,7 +54,7 @@ def sources_of(package):
         ("scoring", {"pytorch_lightning", "dvc", "longtail.training", "matplotlib"}),
         ("labelling", {"pytorch_lightning", "dvc", "longtail.training", "matplotlib"}),
         ("nets", {"pytorch_lightning", "dvc", "longtail.training", "gensim"}),
-        ("training", {"longtail.packaging", "longtail.cards", "longtail.behaviour"}),
+        ("training", {"longtail.packaging", "longtail.cards", "longtail.analysis.headlines"}),
         ("", {"stages", "dvc"}),
     ],
 )

@@ -9,7 +9,7 @@ from longtail.analysis.bootstrap import bootstrap
 from longtail.corpora.near_duplicates import near_duplicate_key
 from longtail.corpora.split_settings import SplitSettings
 from longtail.studies.coverage import coverage
-from longtail.studies.folds import BY_AUTHOR, BY_TWIN, hold_out, with_folds
+from longtail.studies.folds import BY_AUTHOR, BY_TWEET, hold_out, with_folds
 from longtail.studies.leaderboard import leaderboard
 from longtail.studies.long_tail.check_tables import check_tables
 from longtail.studies.long_tail.results import Answers, SetResults, always_wrong
@@ -25,7 +25,7 @@ from tests.test_splitting import whole
 ROWS = [(f"tweet {n % 260}", int(n % 260 < 50), f"author {n % 41}") for n in range(300)]
 
 
-@pytest.mark.parametrize("column", [BY_TWIN, BY_AUTHOR])
+@pytest.mark.parametrize("column", [BY_TWEET, BY_AUTHOR])
 def test_each_tweet_is_held_out_once_and_apart_from_its_near_duplicates(column, tmp_path):
     settings = write_params(tmp_path).get("split", SplitSettings)
     folded, _ = with_folds(whole(ROWS), 5, seed=0)

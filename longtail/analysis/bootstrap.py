@@ -6,7 +6,7 @@ from typing import Self
 
 import numpy as np
 
-from longtail.analysis import metrics
+from longtail.analysis.headlines import headlines
 
 RESAMPLES = 2000
 
@@ -61,6 +61,6 @@ def bootstrap(
     for column, name in enumerate(predictions, start=1):
         cells = np.eye(class_count**2)[kinds[:, 0] * class_count + kinds[:, column]]
         matrices = (np.vstack([counts, drawn]) @ cells).reshape(-1, class_count, class_count)
-        scores = metrics.headlines(matrices, hate, classes).items()
+        scores = headlines(matrices, hate, classes).items()
         estimates[name] = {score: Estimate(float(found[0]), found[1:]) for score, found in scores}
     return estimates

@@ -9,6 +9,7 @@ from sklearn.metrics import average_precision_score, precision_recall_curve
 
 from longtail.analysis import calibration, metrics
 from longtail.analysis.bootstrap import RESAMPLES, Estimate, bootstrap, with_interval
+from longtail.analysis.headlines import headline, majority_scores
 from longtail.analysis.metrics import rounded
 from longtail.analysis.uniqueness import BINS, NO_WORDS, count_by_bin
 from longtail.analysis.verdicts import PAIRS, differences, verdict
@@ -64,8 +65,8 @@ class Outcome:
 
     def unrounded_scores(self) -> dict[str, float]:
         """The headline metrics, and what always answering the commonest class scores."""
-        majority = metrics.majority_scores(self.true, self.majority, len(self.classes), self.hate)
-        return metrics.headline(self.matrix, self.hate) | majority
+        majority = majority_scores(self.true, self.majority, len(self.classes), self.hate)
+        return headline(self.matrix, self.hate) | majority
 
     def scores(self) -> dict[str, float]:
         return rounded(self.unrounded_scores())

@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
+from longtail.analysis.headlines import HEADLINES
 from longtail.cards.measuring import Measures
 from longtail.corpora.splits import Splits
 from longtail.reporting.markdown import escaped, table
@@ -45,8 +46,8 @@ def _data(
     model: Description, record: Mapping[str, Any], splits: Splits, credit: Sequence[str]
 ) -> Iterator[str]:
     yield "## Data and credit"
-    sides = [side["label"].to_pylist() for side in (splits.training, splits.validation)]
-    rows = ([name, *(f"{s.count(n):,}" for s in sides)] for n, name in enumerate(model.classes))
+    parts = [part["label"].to_pylist() for part in (splits.training, splits.validation)]
+    rows = ([name, *(f"{s.count(n):,}" for s in parts)] for n, name in enumerate(model.classes))
     yield table(["Class", "Training", "Validation"], rows)
     facts = list(credit)
     if record["pseudo_rows"]:
@@ -62,10 +63,10 @@ def _scores(measures: Measures) -> Iterator[str]:
     yield "## Scores"
     rows = []
     for name, size, scores in measures.scores:
-        found = (scores[key] for key in ("macro_f1", "hate_f1", "micro_f1"))
+        found = (scores[key] for key in HEADLINES)
         cells = ("{:.3f} ({:.3f} to {:.3f})".format(s.value, *s.interval) for s in found)
         rows.append([name, f"{size:,}", *cells])
-    yield table(["Set", "Posts", "Macro F1", "Hate F1", "Micro F1"], rows)
+    yield table(["Set", "Posts", *(metric.title for metric in HEADLINES.values())], rows)
     yield (
         "Intervals are 95%, and cover the sampling of posts. The validation row flatters the "
         "model, whose weights and threshold were chosen there."
@@ -93,9 +94,9 @@ def _biases(measures: Measures) -> Iterator[str]:
             "Its accuracy on HateCheck (Röttger et al. 2021). A model of offensiveness is expected "
             "to flag profanity that HateCheck calls non-hateful."
         )
-        sides = [measures.hatecheck[side] for side in ("hateful", "non_hateful")]
-        sides = [{"all": side["all"], **side["target"]} for side in sides]
-        rows = ([target, *(_share(side.get(target)) for side in sides)] for target in sides[0])
+        parts = [measures.hatecheck[part] for part in ("hateful", "non_hateful")]
+        parts = [{"all": part["all"], **part["target"]} for part in parts]
+        rows = ([target, *(_share(part.get(target)) for part in parts)] for target in parts[0])
         yield table(["Target", "Hateful cases flagged", "Other cases passed"], rows)
     for check, name in (("dialect", "Dialect bias"), ("hatecheck", "Bias by target group")):
         if not getattr(measures, check):

@@ -66,8 +66,8 @@ def init(
     if not folder:
         raise LongtailError("name the new project's folder, as in: longtail init moderation")
     if data:
-        from longtail.projects.own_data import look_at
+        from longtail.projects.own_data import check_labelled_file
 
-        look_at(data.absolute(), given)
+        check_labelled_file(data.absolute(), given)
     creating.create(folder, data, given)
     log.info("made the project. Next: cd %s && dvc repro", shlex.quote(str(folder)))

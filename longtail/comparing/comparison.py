@@ -7,7 +7,7 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from longtail.analysis.bootstrap import Estimate
-from longtail.analysis.metrics import HEADLINES
+from longtail.analysis.headlines import HEADLINES
 from longtail.analysis.verdicts import Runs, Verdict, differences, joint_verdict
 from longtail.comparing.runs import Run
 from longtail.runtime.errors import LongtailError

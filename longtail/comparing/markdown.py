@@ -3,7 +3,7 @@
 import json
 from collections.abc import Iterator
 
-from longtail.analysis.metrics import HEADLINES
+from longtail.analysis.headlines import HEADLINES
 from longtail.analysis.verdicts import verdict
 from longtail.comparing.comparison import Comparison
 from longtail.reporting.tables import as_stored, markdown_cell, markdown_table

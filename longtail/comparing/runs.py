@@ -10,7 +10,7 @@ from typing import Any, Self
 
 import numpy as np
 
-from longtail.analysis.metrics import HEADLINES
+from longtail.analysis.headlines import HEADLINES
 from longtail.comparing.revisions import Revision
 from longtail.comparing.staleness import stale_parts
 from longtail.runtime.errors import LongtailError, first_line

@@ -6,6 +6,7 @@ import numpy as np
 from scipy import ndimage, optimize, special
 
 from longtail.analysis import metrics
+from longtail.analysis.headlines import headlines
 from longtail.runtime.console import log
 from longtail.scoring.folder import Calibration, Description
 
@@ -51,7 +52,7 @@ def choose_thresholds(
     )
     if isinstance(aim, str):
         # F1 jumps with each tweet that changes class, so its exact maximum is mostly luck.
-        scores = metrics.headlines(matrices, hate)[aim]
+        scores = headlines(matrices, hate)[aim]
         smoothed = ndimage.gaussian_filter1d(scores, _SMOOTHING, mode="nearest").round(9)
         log_odds = min(_CANDIDATES[smoothed == smoothed.max()], key=abs)
     else:

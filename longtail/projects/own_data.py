@@ -13,7 +13,7 @@ from longtail.runtime.console import log
 from longtail.runtime.errors import LongtailError
 
 
-def look_at(path: Path, given: Mapping[str, Any]) -> None:
+def check_labelled_file(path: Path, given: Mapping[str, Any]) -> None:
     """Read the file, and log its classes. `given` overrides keys of the `data` block."""
     block = template.read_yaml(template.starting_files()["params.yaml"])["data"]
     settings = DataSettings(**{**block, "name": "custom", "path": str(path), **given})

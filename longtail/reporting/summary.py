@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-from longtail.analysis.metrics import HEADLINES, KEY_RESULTS
+from longtail.analysis.headlines import HEADLINES, KEY_RESULTS
 from longtail.reporting.audit import data_audit
 from longtail.reporting.behaviour import behaviour, behaviour_warnings
 from longtail.reporting.document import (

@@ -15,7 +15,7 @@ from longtail.corpora.splits import Splits
 from longtail.corpora.splitting import draw_split
 from longtail.runtime.errors import LongtailError
 
-BY_TWIN, BY_AUTHOR = "fold", "author_fold"
+BY_TWEET, BY_AUTHOR = "fold", "author_fold"
 
 
 def with_folds(whole: Splits, folds: int, seed: int) -> tuple[Splits, dict[str, Any]]:
@@ -31,7 +31,7 @@ def with_folds(whole: Splits, folds: int, seed: int) -> tuple[Splits, dict[str, 
                 f"class {name!r} of {whole.name} has {sizes[label]} distinct tweets, too few for "
                 f"{folds} folds; lower study.folds, or drop the class with data.label_map"
             )
-    table = table.append_column(BY_TWIN, [_assign(labels, keys, folds, seed)])
+    table = table.append_column(BY_TWEET, [_assign(labels, keys, folds, seed)])
     authors = [author.casefold() for author in table["author"].to_pylist()]
     if any(authors):
         groups = [author or key for author, key in zip(authors, keys, strict=True)]

@@ -3,7 +3,7 @@
 from collections.abc import Collection, Mapping
 
 from longtail.analysis.bootstrap import Estimate
-from longtail.analysis.metrics import KEY_RESULTS
+from longtail.analysis.headlines import KEY_RESULTS
 from longtail.analysis.verdicts import PAIRS
 from longtail.reporting.tables import Table
 from longtail.studies.reports import INTERVALS

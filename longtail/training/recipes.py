@@ -1,6 +1,5 @@
 """Working out, from params.yaml, the recipe of each role's model."""
 
-from collections.abc import Iterator, Mapping
 from typing import Any
 
 from pydantic import NonNegativeInt
@@ -21,7 +20,7 @@ from longtail.training.settings import (
 )
 
 _FIT_MODULE = "longtail.training.fit"
-_NETWORK_OVERRIDES = ("epochs", "batch_size", "learning_rate")  # in `train`
+NETWORK_OVERRIDES = ("epochs", "batch_size", "learning_rate")  # in `train`
 
 
 def read_recipes(params: Params) -> dict[str, Recipe]:
@@ -60,7 +59,7 @@ def read_recipe(params: Params, arch: str, student: StudentSettings | None = Non
     if kind.is_network:
         loop = TrainerSettings(**train.model_dump(include=set(TrainerSettings.model_fields)))
         settings["epochs"] = settings["student_epochs" if student else "epochs"]
-        settings |= train.model_dump(include=set(_NETWORK_OVERRIDES), exclude_none=True)
+        settings |= train.model_dump(include=set(NETWORK_OVERRIDES), exclude_none=True)
     if student:
         mix = PseudoLabelSettings(
             **student.model_dump(include=set(PseudoLabelSettings.model_fields))
@@ -95,32 +94,6 @@ def _student_epochs(student: StudentSettings, settings: dict[str, Any]) -> int |
         both = " and ".join(f"{key} is {count}" for key, count in given.items())
         raise LongtailError(f"{both}; set only student.epochs")
     return next(iter(given.values()), None)
-
-
-def unused_settings(params: Params, recipes: Mapping[str, Recipe]) -> Iterator[str]:
-    """A sentence for each optional setting of `train` and `student` that no model will read."""
-    train, student = params.get("train", TrainSettings), params.get("student", StudentSettings)
-    pool = params.get("pool", PoolSettings).resolved(params.get("data.name", str))
-    models = [recipes["teacher"]]
-    if pool.name == "none":
-        for key in ("arch", "settings", "epochs", "min_confidence"):
-            if getattr(student, key):
-                yield f"student.{key} has no effect: pool.name is none, so there is no student"
-    else:
-        models.append(recipes["student"])
-        if student.epochs and not recipes["student"].loop:
-            yield f"student.epochs has no effect: {recipes['student'].arch} has no epochs"
-    names = " and ".join(dict.fromkeys(recipe.arch for recipe in models))
-    for key in _NETWORK_OVERRIDES:
-        value = getattr(train, key)
-        if value and all(recipe.settings.get(key) != value for recipe in models):
-            yield f"train.{key} has no effect on {names}"
-    for arch, rule in {recipe.arch: recipe.class_weights for recipe in models}.items():
-        if rule != train.class_weights:
-            yield (
-                f"train.class_weights has no effect on {arch}, whose own class_weights is {rule}; "
-                "set that to null to use train's"
-            )
 
 
 def vector_request(params: Params, recipe: Recipe) -> VectorRequest:

@@ -9,7 +9,7 @@ from longtail.corpora.splits import Splits
 from longtail.runtime.outputs import atomic_file, read_json, write_json
 from longtail.runtime.params import Params
 from longtail.studies.cross_validation import cross_validate
-from longtail.studies.folds import BY_AUTHOR, BY_TWIN
+from longtail.studies.folds import BY_AUTHOR, BY_TWEET
 from longtail.studies.settings import Cell, Experiment
 from longtail.text.vector_table import VectorTable
 from longtail.training.fit import work_folder
@@ -24,7 +24,7 @@ def main(params: Params, out: Path, name: str, arch: str, variant: str) -> None:
     folders = {
         s: out / "data/vectors" / name / s for s in job.recipe.model_settings().vector_sources()
     }
-    whole, column = Splits.load(normalised), BY_AUTHOR if job.by_author else BY_TWIN
+    whole, column = Splits.load(normalised), BY_AUTHOR if job.by_author else BY_TWEET
     vectors = {source: VectorTable.load(folder) for source, folder in folders.items()}
     with work_folder(job.recipe, normalised, *folders.values(), purpose=planned) as work:
         answers, records = cross_validate(job.recipe, whole, column, job.split, vectors, work)

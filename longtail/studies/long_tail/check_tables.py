@@ -4,7 +4,7 @@ from collections.abc import Iterator, Mapping
 from itertools import product
 from pathlib import Path
 
-from longtail.analysis.metrics import KEY_RESULTS
+from longtail.analysis.headlines import KEY_RESULTS
 from longtail.reporting.tables import Table
 from longtail.studies.long_tail.departures import departures
 from longtail.studies.long_tail.results import NEW_NETWORKS, SCORES, SetResults

@@ -11,7 +11,7 @@ import pyarrow.parquet as pq
 
 from longtail.analysis import metrics
 from longtail.analysis.bootstrap import Estimate, bootstrap
-from longtail.analysis.metrics import HEADLINES
+from longtail.analysis.headlines import HEADLINES, headline
 from longtail.corpora.splits import Splits
 from longtail.reporting.tables import Spread
 from longtail.studies.settings import LongTailStudy
@@ -69,7 +69,7 @@ class SetResults:
         return Spread(float(score(np.sum(matrices, axis=0))), float(np.std(by_fold, ddof=1)))
 
     def headline(self, answers: Answers, score: str) -> Spread:
-        return self.spread(answers, lambda matrix: metrics.headline(matrix, self.hate)[score])
+        return self.spread(answers, lambda matrix: headline(matrix, self.hate)[score])
 
     def of_class(self, answers: Answers, measure: str, label: int) -> Spread:
         return self.spread(answers, lambda matrix: metrics.per_class(matrix)[measure][label])

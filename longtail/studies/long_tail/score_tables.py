@@ -5,7 +5,8 @@ from itertools import chain
 
 import numpy as np
 
-from longtail.analysis.metrics import KEY_RESULTS, majority_scores, rounded
+from longtail.analysis.headlines import KEY_RESULTS, majority_scores
+from longtail.analysis.metrics import rounded
 from longtail.reporting.tables import Table
 from longtail.studies.long_tail.results import NEW_NETWORKS, SCORES, Answers, SetResults
 from longtail.studies.reports import INTERVALS
