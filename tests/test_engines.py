@@ -31,6 +31,7 @@ from longtail.labelling.workers.labeller import Labeller
 from longtail.nets.parts.encoded import Encoded
 from longtail.shards import read_manifest, shard_name
 from tests.building import (
+    ROOT,
     cut,
     label,
     labelling_settings,
@@ -42,6 +43,7 @@ from tests.building import (
 
 TWEETS = recombined(4000)
 TEXTS = TWEETS["text"].to_pylist()
+FEW = TWEETS[:1200]  # enough where no test needs a close measure of agreement
 COSTS = {"rough": 0.01, "close": 0.1}
 
 
@@ -109,13 +111,15 @@ def test_samples_grow_with_the_pool(rows, sizes):
     assert sample_sizes(labelling_settings(engine="cascade"), int(rows)) == sizes
 
 
+@pytest.mark.slow
 def test_a_long_exact_job_runs_in_onnx_runtime_to_the_same_scores(trained, tmp_path):
-    manifest = label(tmp_path, trained("bert"), [TWEETS], total=10**6, workers=1)
+    manifest = label(tmp_path, trained("bert"), [FEW], total=10**6, workers=1)
     assert manifest["runtime"] == "onnxruntime"
-    expected = longtail.load(trained("bert")).predict_proba(TEXTS)[:, 1]
+    expected = longtail.load(trained("bert")).predict_proba(TEXTS[: len(FEW)])[:, 1]
     np.testing.assert_allclose(pq.read_table(tmp_path)["p_OFF"], expected, atol=1e-5)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("model_type", ["bert", "roberta"])
 def test_int8_is_close_to_the_teacher_in_any_company(model_type, quick, trained, tmp_path):
     import onnx
@@ -145,12 +149,14 @@ def finished(request, trained, checkpoint, tmp_path_factory):
     return folder, settings
 
 
+@pytest.mark.slow
 def test_an_engine_keeps_its_agreement_and_names_each_rows_model(finished, trained):
     folder, settings = finished
     table, manifest = pq.read_table(folder), read_manifest(folder)
     teacher = longtail.load(trained("bert"))
     assert table["id"].to_pylist() == TWEETS["id"].to_pylist()
-    same = np.mean(table["label"].to_numpy() == teacher.predict(TEXTS))
+    probabilities = teacher.predict_proba(TEXTS)
+    same = np.mean(table["label"].to_numpy() == teacher.classes_[teacher.decide(probabilities)])
     assert same >= 0.97
     measured = manifest["agreement"]
     assert measured["overall"]["interval"][0] <= same <= measured["overall"]["interval"][1]
@@ -160,11 +166,12 @@ def test_an_engine_keeps_its_agreement_and_names_each_rows_model(finished, train
     assert manifest["labelled_by"] == {n: (names == n).sum() for n in manifest["labelled_by"]}
     assert np.mean(names == {"int8": "teacher_int8", "cascade": "ngrams"}[settings["engine"]]) > 0.4
     odds = np.log(table["p_OFF"].to_numpy() / table["p_NOT"].to_numpy())
-    exact = np.isclose(odds, np.diff(np.log(teacher.predict_proba(TEXTS)))[:, 0], atol=2e-5, rtol=0)
+    exact = np.isclose(odds, np.diff(np.log(probabilities))[:, 0], atol=2e-5, rtol=0)
     assert exact[names == "teacher"].all()
     assert exact[names != "teacher"].mean() < 0.5
 
 
+@pytest.mark.slow
 def test_an_engine_resumes_without_refitting(finished, trained, tmp_path, monkeypatch):
     folder, settings = finished
     copy = shutil.copytree(folder, tmp_path / "copy")
@@ -184,6 +191,7 @@ def test_an_engine_resumes_without_refitting(finished, trained, tmp_path, monkey
     ).read_bytes()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("with_int8", [True, False])
 def test_a_small_encoder_joins_the_chain(with_int8, trained, tmp_path, monkeypatch):
     monkeypatch.setattr("longtail.scoring.onnx_graphs.installed", lambda: with_int8)
@@ -192,13 +200,14 @@ def test_a_small_encoder_joins_the_chain(with_int8, trained, tmp_path, monkeypat
     settings = {"engine": "cascade", "agreement": 0.9, "class_agreement": 0.8}
     # It starts from the teacher's own weights, and must still have them when it is loaded again.
     manifest = label(
-        tmp_path, trained("bert"), [TWEETS], small_encoder=str(trained("bert")), **settings
+        tmp_path, trained("bert"), [FEW], small_encoder=str(trained("bert")), **settings
     )
-    assert manifest["labelled_by"]["small_encoder"] > 3500
-    expected = longtail.load(trained("bert")).predict(TEXTS)
+    assert manifest["labelled_by"]["small_encoder"] > 0.875 * len(FEW)
+    expected = longtail.load(trained("bert")).predict(TEXTS[: len(FEW)])
     assert np.mean(pq.read_table(tmp_path)["label"].to_numpy() == expected) > 0.95
 
 
+@pytest.mark.slow
 def test_distilling_turns_an_encoder_to_the_scores_it_is_given(trained, monkeypatch):
     monkeypatch.setattr(small_encoder, "_LEARNING_RATE", 3e-3)
     model = longtail.load(trained("bert"))
@@ -209,16 +218,17 @@ def test_distilling_turns_an_encoder_to_the_scores_it_is_given(trained, monkeypa
     assert np.mean(found.argmax(axis=1) == reversed_[:500].argmax(axis=1)) > 0.9
 
 
+@pytest.mark.slow
 def test_an_interrupted_fit_keeps_the_teachers_labels_of_the_sample(trained, tmp_path, monkeypatch):
     settings = {"engine": "cascade", "class_agreement": 0.995, "small_encoder": None}
     with monkeypatch.context() as patch:
         patch.setattr(fitting, "fit_steps", Mock(side_effect=ConnectionError))
         with pytest.raises(ConnectionError):
-            label(tmp_path, trained("bert"), [TWEETS], **settings)
+            label(tmp_path, trained("bert"), [FEW], **settings)
     scored, real = [], Labeller.run
     monkeypatch.setattr(Labeller, "run", lambda s, task: scored.append(task) or real(s, task))
-    label(tmp_path, trained("bert"), [TWEETS], **settings)
-    assert sum(len(task.rows) for task in scored) == 4000
+    label(tmp_path, trained("bert"), [FEW], **settings)
+    assert sum(len(task.rows) for task in scored) == len(FEW)
     assert not list(tmp_path.glob("_sample*"))
 
 
@@ -229,7 +239,7 @@ def test_a_missing_small_encoder_is_found_before_the_sample_is_labelled(
     (tmp_path / "empty").mkdir()
     settings = {"engine": "cascade", "small_encoder": str(tmp_path / "empty")}
     with pytest.raises(longtail.LongtailError, match="not a usable transformers checkpoint"):
-        label(tmp_path / "out", trained("bert"), [TWEETS], **settings)
+        label(tmp_path / "out", trained("bert"), [FEW], **settings)
 
 
 def test_a_class_too_rare_to_check_is_named():
@@ -248,8 +258,8 @@ def misleading(assignment, settings, sample, wanted, held_out, engine):
 @pytest.mark.parametrize(
     ("rows", "agreement", "reason"),
     [
-        (4000, 0.99, "fell below"),
-        (4000, 1, "100%"),
+        (600, 0.99, "fell below"),
+        (600, 1, "100%"),
         (150, 0.99, "too small"),
         (0, 0.9, "too small"),
     ],
@@ -294,11 +304,13 @@ def test_the_command_names_every_engine(tmp_path):
     assert all(name in option.help for name in ENGINES)
 
 
+@pytest.mark.slow
 def test_the_benchmark_and_the_cascade_run_on_a_bare_gpu_machines_packages(tmp_path):
     absent = ["sklearn", "scipy", "dvc", "gensim", "ekphrasis", "emoji", "matplotlib"]
     absent += ["onnx", "onnxruntime", "ray", "psutil", "openpyxl", "pytorch_lightning"]
     blocking = f"import sys; sys.modules.update(dict.fromkeys({absent}))"
-    (tmp_path / "sitecustomize.py").write_text(blocking)
+    startup = (ROOT / "tests/startup/sitecustomize.py").read_text()
+    (tmp_path / "sitecustomize.py").write_text(startup + blocking)
     pq.write_table(TWEETS[:1000], tweets := tmp_path / "tweets.parquet")
     random_bert.write(
         tmp_path / "model", TEXTS, num_hidden_layers=1, hidden_size=24, intermediate_size=8

@@ -120,11 +120,10 @@ def test_a_released_engine_is_kept_though_it_has_no_shard_yet(engine, model, tmp
 
 @pytest.mark.parametrize("released", [False, True])
 @pytest.mark.parametrize("edit", [edit_weights, edit_thresholds])
-@pytest.mark.parametrize("engine", ["exact"])
-def test_a_job_is_refused_once_the_models_answers_change(edit, released, engine, model, tmp_path):
-    out = tmp_path / "out"
+def test_a_job_is_refused_once_the_models_answers_change(edit, released, trained, tmp_path):
+    out, model = tmp_path / "out", shutil.copytree(trained("linear"), tmp_path / "model")
     if released:
-        run_as_released(out, model, engine)
+        run_as_released(out, model, "exact")
     run(out, model)
     assert (out / "_model.json").exists() == released
     edit(model)

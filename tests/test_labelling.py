@@ -92,7 +92,12 @@ def test_a_damaged_shard_is_noticed_and_redone(damage, model, calls, tmp_path):
 
 
 @pytest.mark.parametrize(
-    ("arch", "tweets"), [("cnn", TWEETS), ("linear", TWEETS[1:]), ("linear", TWEETS[:10])]
+    ("arch", "tweets"),
+    [
+        pytest.param("bert", TWEETS, marks=pytest.mark.slow),
+        ("linear", TWEETS[1:]),
+        ("linear", TWEETS[:10]),
+    ],
 )
 def test_foreign_shards_are_replaced_only_when_asked(arch, tweets, model, trained, tmp_path):
     label(tmp_path, model, inputs())
@@ -131,10 +136,11 @@ def test_foreign_files_and_a_second_run_are_refused_before_any_work(name, model,
     assert calls == []
 
 
+@pytest.mark.slow
 def test_a_job_keeps_its_precision_on_a_machine_whose_fastest_is_another(trained, calls, tmp_path):
     other = {"fp32": "bf16", "bf16": "fp32"}[hardware.choose("cpu", "auto")[1]]
-    label(tmp_path, trained("cnn"), inputs()[:2], precision=other)
-    assert label(tmp_path, trained("cnn"), inputs(), precision="auto")["precision"] == other
+    label(tmp_path, trained("bert"), inputs()[:2], precision=other)
+    assert label(tmp_path, trained("bert"), inputs(), precision="auto")["precision"] == other
     assert calls == [10, 10, 5]
 
 
@@ -157,10 +163,11 @@ def test_a_full_disk_leaves_only_whole_shards(model, calls, tmp_path, monkeypatc
     assert pq.read_table(tmp_path)["id"] == TWEETS["id"]
 
 
+@pytest.mark.slow
 def test_after_a_kill_no_worker_lives_on_and_the_job_ends_with_the_same_rows(model, tmp_path):
-    tweets, out = recombined(20_000), tmp_path / "out"
+    tweets, out = recombined(8000), tmp_path / "out"
     pq.write_table(tweets, tmp_path / "in.parquet")
-    arguments = ["label", model, tmp_path / "in.parquet", "-o", out, "--shard-size", "500"]
+    arguments = ["label", model, tmp_path / "in.parquet", "-o", out, "--shard-size", "200"]
     job = subprocess.Popen([sys.executable, "-m", "longtail", *arguments, "--workers", "2"])
     while not (out / shard_name(2)).exists():
         assert job.poll() is None
@@ -174,7 +181,7 @@ def test_after_a_kill_no_worker_lives_on_and_the_job_ends_with_the_same_rows(mod
     finished = {path: path.stat().st_mtime_ns for path in out.glob("part-*")}
     assert 3 <= len(finished) < 40
 
-    label_command(model, [str(tmp_path / "in.parquet")], str(out), shard_size=500)
+    label_command(model, [str(tmp_path / "in.parquet")], str(out), shard_size=200)
     assert finished == {path: path.stat().st_mtime_ns for path in finished}
     table = pq.read_table(out)
     assert table["id"].to_pylist() == tweets["id"].to_pylist()

@@ -94,13 +94,15 @@ def test_the_others_carry_on_when_a_machine_is_lost_and_there_is_no_room_for_mor
     room.set()
 
 
+@pytest.mark.slow
 def test_readers_tokenise_for_a_worker_in_another_process(trained, tmp_path, monkeypatch):
     monkeypatch.setattr(executors, "local_layout", lambda *_: WorkerLayout(["cpu"], 1, 1))
     monkeypatch.setattr(processes, "_START_METHOD", "forkserver")  # which has torch imported
-    label(tmp_path, trained("cnn"), cut(TWEETS, 300))
-    assert_labelled_as_by_the_library(tmp_path, trained("cnn"))
+    label(tmp_path, trained("cnn_bilstm"), cut(TWEETS, 300))
+    assert_labelled_as_by_the_library(tmp_path, trained("cnn_bilstm"))
 
 
+@pytest.mark.slow
 def test_two_ray_workers_finish_though_one_is_killed(trained, tmp_path, caplog, monkeypatch):
     if (os.cpu_count() or 1) < 2:
         pytest.skip("needs two cores")
@@ -120,9 +122,9 @@ def test_two_ray_workers_finish_though_one_is_killed(trained, tmp_path, caplog, 
             yield table
 
     with caplog.at_level("INFO", "longtail"):
-        label(tmp_path, trained("cnn"), tables(), executor="ray", workers=2)
+        label(tmp_path, trained("cnn_bilstm"), tables(), executor="ray", workers=2)
     assert "a worker was lost" in caplog.text
-    assert_labelled_as_by_the_library(tmp_path, trained("cnn"))
+    assert_labelled_as_by_the_library(tmp_path, trained("cnn_bilstm"))
     assert json.loads((tmp_path / "_manifest.json").read_text())["rows"] == 1200
     assert not [command for command in seen["commands"] if "/dashboard.py" in command]
     assert seen["hosts"] <= {"127.0.0.1", "::ffff:127.0.0.1", "::1"}
