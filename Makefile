@@ -1,16 +1,21 @@
-PYTHON ?= python3
+# The Python to make the environment with. If empty, the first supported one on PATH is taken.
+PYTHON ?=
 VENV ?= .venv
 # An index of torch builds, to take another than the platform's usual one. See the README.
 TORCH_INDEX ?=
 
 BIN := $(abspath $(VENV))/bin
 READY := $(VENV)/.ready
+LOWEST := $(abspath $(VENV))/lowest
+LOWEST_READY := $(VENV)/lowest/.ready
+UV_INSTALL := "$(LOWEST)/bin/uv" pip install --python "$(LOWEST)/bin/python"
+PYTEST := -m pytest --numprocesses 2 --dist loadfile --no-loadscope-reorder
 # DVC runs each stage with the `python` on PATH.
 export PATH := $(BIN):$(PATH)
 # Set-up leaves each module to be compiled at its first import, and that must be kept.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: run setup demo test test-gpu lint
+.PHONY: run setup demo test test-quick test-lowest test-gpu lint
 
 # Fetching into a scratch folder first tells "no data anywhere" (status 69) from other failures.
 run: $(READY)
@@ -25,8 +30,7 @@ run: $(READY)
 setup: $(READY)
 
 $(READY): requirements.txt pyproject.toml
-	@$(PYTHON) -c 'import sys; sys.version_info >= (3, 11) or sys.exit("longtail needs Python 3.11 or later; name one, as in: make PYTHON=python3.12")'
-	test -x "$(BIN)/python" || $(PYTHON) -m venv "$(VENV)"
+	@sh scripts/make_venv.sh "$(VENV)" "$(PYTHON)"
 	$(if $(TORCH_INDEX),"$(BIN)/python" -m pip install --index-url "$(TORCH_INDEX)" "$$(grep '^torch==' requirements.txt)")
 	"$(BIN)/python" -m pip install --no-compile --requirement requirements.txt
 	"$(BIN)/python" -m pip install --no-deps --editable .
@@ -41,7 +45,27 @@ lint: $(READY)
 	"$(BIN)/mypy" --num-workers 2
 
 test: lint
-	"$(BIN)/python" -m pytest --numprocesses 2 --dist loadfile --no-loadscope-reorder
+	"$(BIN)/python" $(PYTEST)
+
+test-quick: $(READY)
+	"$(BIN)/python" $(PYTEST) -m "not slow"
+
+test-lowest: $(LOWEST_READY)
+	"$(LOWEST)/bin/python" $(PYTEST)
+
+# Each direct dependency at the lowest version that pyproject.toml allows and that has a wheel for
+# this Python. (antlr4, which DVC needs, has no wheel at all.) The environment starts afresh, since
+# uv keeps any installed version that is still allowed. The development tools have no lowest
+# versions, so they come afterwards, at their newest.
+$(LOWEST_READY): pyproject.toml
+	rm -rf "$(LOWEST)"
+	@sh scripts/make_venv.sh "$(LOWEST)" "$(PYTHON)"
+	"$(LOWEST)/bin/python" -m pip install uv
+	$(if $(TORCH_INDEX),$(UV_INSTALL) --no-deps --index-url "$(TORCH_INDEX)" "$$(grep -o 'torch>=[0-9.]*' pyproject.toml | tr '>' '=')")
+	$(UV_INSTALL) --resolution lowest-direct --only-binary :all: --no-binary antlr4-python3-runtime \
+		--requirement pyproject.toml --extra onnx --extra int8 --extra ray
+	$(UV_INSTALL) --editable ".[dev]"
+	touch "$@"
 
 test-gpu: $(READY)
 	"$(BIN)/python" -m pytest tests/test_cuda.py --require-cuda
