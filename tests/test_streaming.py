@@ -28,6 +28,7 @@ from longtail.training.module import Classifier
 from longtail.training.schedule import BatchSchedule
 from longtail.training.settings import PseudoLabelSettings
 from tests.building import INSULT, PRAISE, prepare, python, train, write_pseudo_labels
+from tests.interrupting import interrupted_training
 
 # A row's text is its number, and so is its one token.
 COUNTER = SimpleNamespace(encode=lambda texts: [[int(text)] for text in texts])
@@ -107,20 +108,10 @@ def test_a_student_resumes_mid_epoch_to_the_same_bytes(small_buffers, quick, tmp
     labels = write_pseudo_labels(tmp_path / "labels", MUSEUM, [0.95] * 150)
     changes = quick | {"student.arch": "cnn_bilstm", "student.epochs": 1}
     unbroken = train(tmp_path / "unbroken", changes, labels)
-    steps, real_step = [], Classifier.training_step
-
-    def step(self, batch, index):
-        steps.append(self.global_step)
-        if len(steps) == 25:
-            raise ConnectionError
-        return real_step(self, batch, index)
-
-    monkeypatch.setattr(Classifier, "training_step", step)
-    with pytest.raises(ConnectionError):
-        train(tmp_path / "broken", changes, labels)
+    steps = interrupted_training(monkeypatch, 25, tmp_path / "broken", changes, labels)
     monkeypatch.delattr("longtail.training.blocks._save")  # nor is the pool tokenised again
     resumed = train(tmp_path / "broken", changes, labels)
-    assert 24 - 7 < steps[25] <= 24
+    assert 24 - 7 < steps[0] <= 24
     assert files_fingerprint(resumed) == files_fingerprint(unbroken)
 
 

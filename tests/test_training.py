@@ -11,7 +11,7 @@ from longtail import architectures
 from longtail.architectures import ArchitectureSettings
 from longtail.runtime.fingerprints import files_fingerprint
 from longtail.training.examples import class_weights, pseudo_examples
-from longtail.training.module import Classifier, rate_factor
+from longtail.training.module import rate_factor
 from longtail.training.settings import PseudoLabelSettings
 from tests.building import (
     INSULT,
@@ -23,6 +23,7 @@ from tests.building import (
     train,
     write_pseudo_labels,
 )
+from tests.interrupting import interrupted_training
 
 NETWORKS = [arch for arch in architectures.names() if arch not in architectures.ESTIMATORS]
 
@@ -55,20 +56,10 @@ def test_an_interrupted_run_resumes_to_the_same_bytes(
 ):
     changes = quick | {"model.arch": arch, "train.epochs": 2, "train.checks_per_epoch": 2}
     unbroken = train(tmp_path / "unbroken", changes)
-    steps, real_step = [], Classifier.training_step
-
-    def step(self, batch, index):
-        steps.append(self.global_step)
-        if len(steps) == 48:
-            raise ConnectionError
-        return real_step(self, batch, index)
-
-    monkeypatch.setattr(Classifier, "training_step", step)
-    with pytest.raises(ConnectionError):
-        train(tmp_path / "broken", changes)
+    steps = interrupted_training(monkeypatch, 48, tmp_path / "broken", changes)
     assert not (tmp_path / "broken/models").exists()
     resumed = train(tmp_path / "broken", changes)
-    assert steps[48:] == list(range(42, 56))  # 28 steps an epoch, and a check every 14
+    assert steps == list(range(42, 56))  # 28 steps an epoch, and a check every 14
     assert files_fingerprint(resumed) == files_fingerprint(unbroken)
     assert not list(cache_home.rglob("*.ckpt"))
 

@@ -70,8 +70,8 @@ def _hashes(revision: Revision, paths: set[str]) -> dict[str, str]:
     contents = revision.contents(sorted({file for files in members.values() for file in files}))
     hashes = {file: _md5(content) for file, content in contents.items()}
     for path in members.keys() - hashes.keys():
-        files = ((name.removeprefix(f"{path}/"), hashes[name]) for name in members[path])
-        hashes[path] = _listing(files)
+        listed = ((name.removeprefix(f"{path}/"), hashes[name]) for name in members[path])
+        hashes[path] = _listing(listed)
     return hashes
 
 

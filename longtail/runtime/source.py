@@ -72,7 +72,8 @@ def _data_files(folder: Path) -> Iterator[Path]:
 
 @cache
 def _parse(text: bytes, file: str, package: str) -> tuple[str, frozenset[str], frozenset[str]]:
-    tree, imports, strings = ast.parse(text, file), set(), set()
+    tree, strings = ast.parse(text, file), set()
+    imports: set[str] = set()
     for node in ast.walk(tree):
         if isinstance(node, ast.Import):
             imports.update(item.name for item in node.names)

@@ -22,7 +22,9 @@ CARD = "README.md"
 _SCORING_FILES = (
     *("*.safetensors", "*.safetensors.index.json", "config.json", "words.json", "ngrams.json"),
     *("word_statistics.json.gz", "tokenizer*", "*vocab*", "merges.txt", "*.model", "*.codes"),
-    *("added_tokens.json", "special_tokens_map.json"),
+    *("added_tokens.json", "special_tokens_map.json", "dict.txt", "*.spm", "*.tokenizer"),
+    *("emoji.json", "normalizer.json", "byte_maps.json", "word_shape.json"),
+    "word_pronunciation.json",
 )
 
 
@@ -109,7 +111,9 @@ def read_description(folder: Path) -> Description:
 def scoring_fingerprint(folder: Path) -> str:
     """A digest of all that decides the model's answers. Its card and other notes do not count."""
     files = sorted({file for pattern in _SCORING_FILES for file in folder.glob(pattern)})
+    # Only the stored fields, so that a field added by a later release changes no fingerprint.
+    stored = read_description(folder).model_dump(exclude={"format_version"}, exclude_unset=True)
     return fingerprint(
-        read_description(folder).model_dump(exclude={"format_version"}, exclude_none=True),
+        stored,
         [(file.name, sha256(file)) for file in files if file.is_file() and file.name[0] != "."],
     )
