@@ -142,7 +142,8 @@ stages:
   predict:
     cmd: python -m stages.predict
     params: [predict, evaluate.reference]
-    deps: [data/code/stages.predict, data/fingerprints, data/splits, data/inputs/reference,
+    deps: [data/code/stages.predict, data/fingerprints/baseline, data/fingerprints/teacher,
+           data/fingerprints/student, data/fingerprints/seeds, data/splits, data/inputs/reference,
            data/recipes/reference.json]
     outs: [data/predictions]
 
@@ -158,8 +159,9 @@ stages:
   evaluate:
     cmd: python -m stages.evaluate
     params: [evaluate.prevalence]
-    deps: [data/code/stages.evaluate, data/predictions, data/fingerprints, data/weights, data/splits,
-           data/uniqueness, data/pool, data/pseudo_labels]
+    deps: [data/code/stages.evaluate, data/predictions, data/splits, data/uniqueness, data/pool,
+           data/pseudo_labels, data/weights/baseline, data/weights/teacher, data/weights/student,
+           data/fingerprints/baseline, data/fingerprints/teacher, data/fingerprints/student]
     outs:
       - data/mistakes.json
       - metrics/details.json: {cache: false}
