@@ -1,0 +1,61 @@
+"""`make demo` shows a pipeline that learns."""
+
+import json
+import os
+import subprocess
+import sys
+
+import numpy as np
+import pyarrow.parquet as pq
+import pytest
+
+from tests.building import ROOT
+
+# The real DVC, with its stages forked so that each does not import torch again.
+QUICK_DVC = f"""#!/bin/sh
+exec "{sys.executable}" -P -c '
+import os, sys
+sys.path.append(sys.argv[1])
+from tests.forking import run_module
+result = run_module("dvc", sys.argv[2:], cwd=os.getcwd(), environment=os.environ)
+print(result.stdout, result.stderr)
+sys.exit(result.returncode)
+' "{ROOT}" "$@"
+"""
+
+
+def committed_results():
+    paths = [
+        ROOT / "dvc.lock",
+        ROOT / "params.yaml",
+        *ROOT.glob("metrics/*"),
+        *ROOT.glob("plots/*"),
+    ]
+    return {path: path.read_bytes() for path in paths}
+
+
+@pytest.mark.slow
+def test_the_demo_learns_offline_and_leaves_the_checkout_alone(tmp_path):
+    (tmp_path / "dvc").write_text(QUICK_DVC)
+    (tmp_path / "dvc").chmod(0o755)
+    before = committed_results()
+    changes = {"PATH": f"{tmp_path}{os.pathsep}{os.environ['PATH']}", "TMPDIR": str(tmp_path)}
+    result = subprocess.run(
+        ["sh", ROOT / "scripts/demo.sh"], env=os.environ | changes, capture_output=True, text=True
+    )
+    assert result.returncode == 0, result.stdout + result.stderr
+    assert "WARNING" not in result.stdout + result.stderr
+    assert committed_results() == before
+
+    (demo,) = tmp_path.glob("longtail-demo.*")
+    scores = json.loads((demo / "metrics/scores.json").read_text())
+    macro_f1 = {role: scores[role]["sample"]["macro_f1"] for role in scores}
+    assert macro_f1["baseline"] > scores["baseline"]["sample"]["majority_macro_f1"]
+    assert macro_f1["teacher"] > max(macro_f1["baseline"], 0.9)
+    assert macro_f1["student"] > max(macro_f1["baseline"], 0.9)
+    # Two models may happen to get as many posts right, so their probabilities are compared.
+    teacher, student = (
+        pq.read_table(demo / "data/predictions" / role / "sample.parquet")["p_OFF"]
+        for role in ("teacher", "student")
+    )
+    assert not np.allclose(teacher, student, atol=0.01)
