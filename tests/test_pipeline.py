@@ -112,6 +112,7 @@ def test_an_edit_to_comments_and_docstrings_reruns_nothing(project):
 def test_an_edit_to_a_plot_reruns_the_stages_that_draw(project):
     project.append("longtail/reporting/pictures.py", "EDITED = True\n")
     assert project.stages_run("repro") == {"vocabulary", "report"}
+    project.run("longtail", "compare", "HEAD", "--fail-on-regression")
 
 
 def test_an_edit_to_the_cards_wording_reruns_packaging_alone(project):
@@ -128,10 +129,11 @@ def test_an_edit_to_another_architecture_reruns_nothing(project):
 
 def test_a_new_threshold_retrains_no_teacher(project):
     assert project.json("metrics/training.json")["teacher"]["hate_threshold"] != 0.5
-    ran = project.stages_run("exp", "run", "-S", "train.threshold=even")
-    assert ran >= PACKAGING | {"pseudo_label", "predict", "report"}
-    assert not ran & {"baseline", "train", "reseed"}
-    assert project.json("metrics/training.json")["teacher"]["hate_threshold"] == 0.5
+    write_params(project.folder, {"train.threshold": "even"}, project.folder / "params.yaml")
+    assert project.stages_run("repro", "package_teacher") == {"package_teacher"}
+    assert project.json("models/teacher/training.json")["hate_threshold"] == 0.5
+    users = {"pseudo_label", "predict", "behaviour", "evaluate"}
+    assert project.stale_stages() == PACKAGING - {"package_teacher"} | users
 
 
 def test_a_behavioural_setting_retrains_nothing(project):
@@ -140,12 +142,11 @@ def test_a_behavioural_setting_retrains_nothing(project):
 
 
 def test_a_changed_data_file_reruns_what_reads_it(project):
-    rows = project.json("metrics/training.json")["student"]["pseudo_rows"]
+    rows = project.json("metrics/pool.json")["kept"]
     project.append("../mine.txt", "one more tweet\n")
-    ran = project.stages_run("repro")
-    assert ran >= {"pool", "pseudo_label", "retrain", "report"}
-    assert not ran & {"split", "normalise", "baseline"}
-    assert project.json("metrics/training.json")["student"]["pseudo_rows"] == rows + 1
+    assert project.stages_run("repro", "pool") == {"pool"}
+    assert project.json("metrics/pool.json")["kept"] == rows + 1
+    assert project.stale_stages() == {"embed", "probes", "pseudo_label", "evaluate", "report"}
 
 
 @pytest.mark.parametrize(
@@ -170,10 +171,8 @@ def test_new_scoring_code_gives_new_predictions_from_the_same_weights(project):
     project.replace("longtail/scoring/network.py", "logits.double()", "logits.double().mul(2)")
     compared = project.run("longtail", "compare", "HEAD", "--fail-on-regression", fails=True)
     assert "older than its code: longtail." in compared.stdout
-    ran = project.stages_run("repro")
-    assert ran >= {"package_teacher", "pseudo_label", "predict", "behaviour"}
-    assert not ran & {"train", "baseline", "package_baseline"}
-    assert "older than its code" not in project.run("longtail", "compare", "HEAD").stdout
+    assert project.stages_run("repro", "package_baseline", "package_teacher") == {"package_teacher"}
+    assert project.stale_stages() >= {"pseudo_label", "predict", "behaviour"}
 
 
 def test_an_unknown_architecture_stops_the_run_at_once(project):
