@@ -1,7 +1,7 @@
 # The Python to make the environment with. If empty, the first supported one on PATH is taken.
 PYTHON ?=
 VENV ?= .venv
-# An index of torch builds, to take another than the platform's usual one. See the README.
+# An index of torch builds, to take another than the platform's usual one. See docs/tutorial.md.
 TORCH_INDEX ?=
 
 BIN := $(abspath $(VENV))/bin

@@ -248,7 +248,7 @@ train:  # for teacher and student alike
 
 pseudo_label:
   # exact is the teacher as trained. int8 is a bert teacher quantised for the CPU. cascade lets
-  # quicker models, taught by the teacher, settle the easy tweets.
+  # quicker models, taught by the teacher, label the easy tweets.
   engine: exact
   agreement: 0.99  # for int8 and cascade: the share of labels to keep the same as exact's
   class_agreement: 0.95  # the same, within each of the teacher's classes

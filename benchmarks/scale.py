@@ -2,11 +2,11 @@
 
     python -m benchmarks.scale /tmp/scale
 
-The rows are not real tweets: each joins the start of one public tweet to the end of another, and
-no two are twins. The teacher is a quick `linear` model. Labelling is killed with SIGKILL a third of
-the way through and resumed, and its time is that of both runs. Memory is the most that a stage's
-processes held together. The same runs first at a tenth of the size. Run it on an idle machine; it
-needs the public data, and 6 GB in the folder.
+The rows are not real tweets: each joins the start of one public tweet to the end of another, and no
+two are near-duplicates. The teacher is a quick `linear` model. Labelling is killed with SIGKILL a
+third of the way through and resumed, and its time is that of both runs. Memory is the most that a
+stage's processes held together. The same runs first at a tenth of the size. Run it on an idle
+machine; it needs the public data, and 6 GB in the folder.
 """
 
 import argparse

@@ -10,7 +10,7 @@ def normalise(
     source: options.Input,
     profile: Annotated[
         Literal["long_tail", "offenseval", "light", "robust"],
-        Option(help="See docs/normalising.md."),
+        Option(help="See docs/models.md."),
     ] = "long_tail",
     text_column: options.TextColumn = None,
     file_format: options.Format = "auto",

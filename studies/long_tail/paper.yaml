@@ -15,7 +15,7 @@ study:
     order:  # words in alphabetical order
       set: wz
       architectures: [cnn_gru, cnn_scnn]
-    authors:  # no author on both sides of a fold
+    authors:  # no author in both the training and the test part of a fold
       set: wz
       architectures: [svm, cnn_gru]
 

@@ -60,7 +60,7 @@ embed:
       kind: transformer
       checkpoint: google-bert/bert-base-uncased
       width: 50
-    # On so small a corpus, 20 epochs suit dme better than 5: see docs/results.md.
+    # On so small a corpus, 20 epochs suit dme better than 5: see docs/studies.md.
     word2vec: {kind: word2vec, width: 300, window: 5, min_count: 2, epochs: 20}
     fasttext: {kind: fasttext, width: 300, window: 5, min_count: 2, epochs: 20}
 
