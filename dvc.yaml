@@ -73,7 +73,8 @@ stages:
   probes:
     cmd: python -m stages.probes
     params: [behaviour, evaluate.reference, fetch, hydrate.archives]
-    deps: [data/code/stages.probes, data/splits, data/pool, data/inputs/reference]
+    deps: [data/code/stages.probes, data/splits, data/pool, data/inputs/reference,
+           data/inputs/archives, data/inputs/mirrored_archives, data/inputs/withdrawals]
     outs: [data/probes.json]
 
   # Train each model's weights, then package them as a model folder. Later stages depend on a
@@ -120,7 +121,7 @@ stages:
   pseudo_label:
     cmd: python -m stages.pseudo_label
     params: [pseudo_label]
-    deps: [data/code/stages.pseudo_label, data/fingerprints/teacher, data/pool]
+    deps: [data/code/stages.pseudo_label, data/fingerprints/teacher, data/pool, data/inputs/engine]
     outs: [data/pseudo_labels]
     metrics: [metrics/pseudo_label.json: {cache: false}]
 
@@ -160,8 +161,8 @@ stages:
     cmd: python -m stages.evaluate
     params: [evaluate.prevalence]
     deps: [data/code/stages.evaluate, data/predictions, data/splits, data/uniqueness, data/pool,
-           data/pseudo_labels, data/weights/baseline, data/weights/teacher, data/weights/student,
-           data/fingerprints/baseline, data/fingerprints/teacher, data/fingerprints/student]
+           data/pseudo_labels, models/baseline/training.json, models/teacher/training.json,
+           models/student]
     outs:
       - data/mistakes.json
       - metrics/details.json: {cache: false}

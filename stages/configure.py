@@ -7,6 +7,7 @@ from pathlib import Path
 from longtail import architectures, hardware
 from longtail.analysis.settings import EvaluateSettings
 from longtail.behaviour.settings import BehaviourSettings
+from longtail.corpora.catalogue import DATA_SETS
 from longtail.corpora.data_settings import DataSettings
 from longtail.corpora.downloads import FetchSettings
 from longtail.corpora.hydration.settings import HydrateSettings, mirrored_archives
@@ -36,13 +37,17 @@ SECTIONS = (
 )
 
 
-def link_data(params: Params, links: Path) -> None:
-    """Check the blocks that describe the data, and link to the user's files that they name."""
+def link_data(params: Params, links: Path, other_sets: Iterable[str] = ()) -> None:
+    """Check the blocks that describe the data, and link to the user's files that they name.
+
+    `other_sets` are further catalogue sets that the run reads, which may need archives too.
+    """
     data = params.get("data", DataSettings)
     mirrored = mirrored_archives(params.get("fetch", FetchSettings))
     archives = [project_path(path) for path in params.get("hydrate", HydrateSettings).archives]
     pool = params.get("pool", PoolSettings).resolved(data.name)
-    hydrates = data.may_need_hydration or pool.own_paths()
+    others_need_text = not all(DATA_SETS[name].has_text for name in other_sets)
+    hydrates = data.may_need_hydration or pool.own_paths() or others_need_text
     link_inputs(links / "archives", archives if hydrates else [])
     link_inputs(links / "mirrored_archives", mirrored if hydrates else [])
     # A copy, since a link into the user's cache would break when that is cleared.
@@ -60,9 +65,19 @@ def read_split(params: Params) -> SplitSettings:
     return split
 
 
-def link_checkpoints(link: Path, recipe: Recipe) -> None:
-    checkpoints = map(project_path, recipe.model_settings().checkpoints())
-    link_inputs(link, [path for path in checkpoints if path.is_dir()])
+def link_checkpoints(link: Path, recipe: Recipe, *others: Recipe) -> None:
+    names = (name for each in (recipe, *others) for name in each.model_settings().checkpoints())
+    _link_folders(link, names)
+
+
+def link_engine_checkpoints(params: Params, links: Path) -> None:
+    name = params.get("pseudo_label", LabellingSettings).outcome().get("small_encoder")
+    _link_folders(links / "engine", [str(name)] if name else [])
+
+
+def _link_folders(link: Path, checkpoints: Iterable[str]) -> None:
+    """A checkpoint that is no folder is a name on the hub, which DVC cannot watch."""
+    link_inputs(link, [path for path in map(project_path, checkpoints) if path.is_dir()])
 
 
 def check_scoring(params: Params, teachers: Iterable[str]) -> None:
@@ -90,7 +105,7 @@ def write_code_fingerprints(target: Path, pipeline: Path) -> None:
 def write_inputs_and_recipes(params: Params, out: Path) -> None:
     params.allow_only("", [*SECTIONS, "seeds", "evaluate", "behaviour"])
     params.get("seeds", list[Seed])
-    params.get("behaviour", BehaviourSettings)
+    transfer = params.get("behaviour", BehaviourSettings).transfer
     reference, reference_modules = params.get("evaluate", EvaluateSettings).own_paths(), []
     for path in reference:
         reference_modules = architectures.scoring_modules(read_description(path).arch)
@@ -102,7 +117,8 @@ def write_inputs_and_recipes(params: Params, out: Path) -> None:
     requests = {role: vector_request(params, recipes[role]) for role in ("teacher", "student")}
 
     with atomic_folder(out / "data/inputs") as links, atomic_folder(out / "data/recipes") as folder:
-        link_data(params, links)
+        link_data(params, links, [name for name, classes in transfer.items() if classes])
+        link_engine_checkpoints(params, links)
         link_inputs(links / "reference", reference)
         vector_paths = (path for request in requests.values() for path in request.own_paths())
         link_inputs(links / "vectors", list(dict.fromkeys(vector_paths)))

@@ -26,7 +26,8 @@ def main(params: Params, out: Path) -> None:
     settings = params.get("pseudo_label", LabellingSettings)
     teacher, pool, target = out / "models/teacher", out / "data/pool", out / "data/pseudo_labels"
     code = code_fingerprint(label_into.__module__)
-    inputs = (out / "data/fingerprints/teacher").read_text(), files_fingerprint(pool)
+    watched = out / "data/fingerprints/teacher", pool, out / "data/inputs/engine"
+    inputs = list(map(files_fingerprint, watched))
     key = fingerprint(inputs, settings.outcome(), settings.precision, code)
     with resumable_work("pseudo_labels", key) as work:
         tables = map(keeping_text, shards.read_shards(pool, ["id", "text"]))

@@ -146,6 +146,24 @@ def test_a_file_in_the_project_stays_out_of_git_and_unclear_labels_are_asked_abo
     assert (params["data"]["path"], params["pool"]["name"]) == (data.name, "none")
 
 
+@pytest.mark.parametrize("named", ["latest.csv", "current/may.csv"])
+def test_a_link_given_as_the_data_stays_a_link(named, tmp_path):
+    (tmp_path / "2030").mkdir()
+    (tmp_path / "latest.csv").symlink_to(own_file(tmp_path / "2030/may.csv"))
+    (tmp_path / "current").symlink_to("2030")
+    creating.create(tmp_path / "project", tmp_path / named, {})
+    params = yaml.safe_load((tmp_path / "project/params.yaml").read_text())
+    assert params["data"]["path"] == f"../{named}"
+
+
+def test_a_project_behind_a_link_finds_its_data(tmp_path):
+    (tmp_path / "disk/deep").mkdir(parents=True)
+    (tmp_path / "work").symlink_to("disk/deep")
+    creating.create(tmp_path / "work/project", own_file(tmp_path / "may.csv"), {})
+    params = yaml.safe_load((tmp_path / "work/project/params.yaml").read_text())
+    assert params["data"]["path"] == "../../../may.csv"
+
+
 @pytest.mark.parametrize(
     ("options", "phrase"),
     [

@@ -78,7 +78,7 @@ def test_a_data_file_that_is_gone_is_named_and_can_be_replaced(project):
     assert rows_read(project) == len(sample_rows())
 
 
-def test_a_new_file_in_one_of_several_archive_folders_is_read(project):
+def test_a_new_or_renamed_file_in_one_of_several_archive_folders_is_read(project):
     with (project.folder / "ids.csv").open("w") as stream:
         stream.write("id,label\n")
         stream.writelines(f"{10**17 + n},{row['label']}\n" for n, row in enumerate(sample_rows()))
@@ -94,6 +94,9 @@ def test_a_new_file_in_one_of_several_archive_folders_is_read(project):
     write_params(project.folder, changes, project.folder / "params.yaml")
     project.run("dvc", "repro", "hydrate")
     assert rows_read(project) == 500
-    archive("two/2.jsonl", tweets[500:])
+    archive("two/_2.jsonl", tweets[500:])  # the reader skips a name that starts so
+    project.run("dvc", "repro", "hydrate")
+    assert rows_read(project) == 500
+    (project.folder / "two/_2.jsonl").rename(project.folder / "two/2.jsonl")
     project.run("dvc", "repro", "hydrate")
     assert rows_read(project) == len(tweets)

@@ -115,9 +115,9 @@ def test_an_edit_to_a_plot_reruns_the_stages_that_draw(project):
     project.run("longtail", "compare", "HEAD", "--fail-on-regression")
 
 
-def test_an_edit_to_the_cards_wording_reruns_packaging_alone(project):
+def test_an_edit_to_the_cards_wording_retrains_and_relabels_nothing(project):
     project.replace("longtail/cards/writing.py", "## Intended use", "## What it is for")
-    assert project.stages_run("repro") == PACKAGING
+    assert project.stages_run("repro") == PACKAGING | {"evaluate"}
     assert "## What it is for" in (project.folder / "models/teacher/README.md").read_text()
 
 

@@ -150,3 +150,19 @@ def test_configure_warns_of_it_and_goes_on(tmp_path, caplog, monkeypatch):
     configure.main(write_params(tmp_path, {"model.arch": "svm", "train.epochs": 3}), tmp_path)
     assert "train.epochs has no effect on svm" in caplog.text
     assert (tmp_path / "data/recipes/training/teacher.json").exists()
+
+
+@pytest.mark.parametrize(
+    ("link", "changes"),
+    [
+        ("teacher", {"model.bert.checkpoint": "mine"}),
+        ("student", {"student.settings": {"checkpoint": "mine"}}),
+        ("engine", {"pseudo_label.engine": "cascade", "pseudo_label.small_encoder": "mine"}),
+        ("archives", {"hydrate.archives": ["mine"], "behaviour.transfer": {"wz": ["racism"]}}),
+    ],
+)
+def test_each_folder_that_a_setting_names_is_watched(link, changes, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "mine").mkdir()
+    configure.write_inputs_and_recipes(write_params(tmp_path, changes), tmp_path)
+    assert str((tmp_path / "data/inputs" / link).readlink()) == "../../mine"

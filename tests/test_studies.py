@@ -68,7 +68,7 @@ def write_vectors(path, **options):
     return {"kind": "file", "path": str(path)}
 
 
-def test_the_long_tail_study_with_the_papers_settings(project, tmp_path):
+def test_the_long_tail_study_with_the_papers_settings(project, tmp_path, monkeypatch):
     rows = [
         r | {"label": three_classes(r), "author": str(n % 20)} for n, r in enumerate(sample_rows())
     ]
@@ -143,6 +143,13 @@ def test_the_long_tail_study_with_the_papers_settings(project, tmp_path):
     assert "idiot" not in report
     pictures = {path.name for path in (study / "plots").iterdir()}
     assert pictures == {"uniqueness-custom.png", "true_positives-glove.png"}
+
+    cell = study / "data/plan/cells/custom-cnn-glove.json"
+    before, scoring = cell.read_text(), "longtail.scoring.network"
+    with monkeypatch.context() as patch:
+        patch.setattr("longtail.architectures.scoring_modules", lambda _: [scoring, "stages.pool"])
+        repro(f"{target}:configure")
+    assert cell.read_text() != before  # a cell depends on the code that scores it
 
     changes |= {"model.svm.c": 0.02, "study.checks.vectors.architectures": []}
     write_params(study, changes, ROOT / "studies/long_tail/paper.yaml")

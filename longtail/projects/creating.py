@@ -25,15 +25,15 @@ def create(folder: Path, data: Path | None, settings: Mapping[str, Any]) -> None
     if data:
         if folder.resolve().is_relative_to(data.resolve()):
             raise LongtailError(f"{folder} lies within the data {data}; choose another folder")
-        path = os.path.relpath(data.resolve(), folder.resolve())
+        path = _path_from(folder, data)
         params = template.read_yaml(files["params.yaml"])
         params["data"].update(name="custom", path=path, **settings)
         params["pool"]["name"] = "none"
         files["params.yaml"] = template.yaml_bytes(params)
-        if data.resolve().is_relative_to(folder.resolve()):  # posts stay out of Git
-            files[".gitignore"] += (
-                b"/" + re.sub(rb"[\\*?\[ ]", rb"\\\g<0>", os.fsencode(path)) + b"\n"
-            )
+        for name in dict.fromkeys([path, os.path.relpath(data.resolve(), folder.resolve())]):
+            if Path(name).parts[0] != os.pardir:  # posts stay out of Git
+                pattern = re.sub(rb"[\\*?\[ ]", rb"\\\g<0>", os.fsencode(name))
+                files[".gitignore"] += b"/" + pattern + b"\n"
     if not shutil.which("git"):
         raise LongtailError("git is not installed, and DVC needs it; install it")
     template.write_files(folder, files)
@@ -55,3 +55,12 @@ def create(folder: Path, data: Path | None, settings: Mapping[str, Any]) -> None
         "--",
         *files,
     )
+
+
+def _path_from(folder: Path, data: Path) -> str:
+    """The way to `data`, through any link that the user named, since it may be repointed later."""
+    as_named = os.path.relpath(data, folder)
+    if (folder / as_named).resolve() == data.resolve():
+        return as_named
+    # The project lies behind a link, so `..` leads elsewhere than its path suggests.
+    return os.path.relpath(data.parent.resolve() / data.name, folder.resolve())

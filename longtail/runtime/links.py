@@ -28,8 +28,12 @@ def link_inputs(link: Path, paths: Sequence[Path]) -> None:
     else:
         # DVC does not follow a link to a folder from inside another folder.
         link.mkdir()
-        for number, file in enumerate(file for path in paths for file in files_under(path)):
-            _link(link / str(number), file)
+        for number, path in enumerate(paths):
+            for file in files_under(path):
+                # The names count too, since they decide which files are read, and how.
+                place = link / str(number) / (file.name if file == path else file.relative_to(path))
+                place.parent.mkdir(parents=True, exist_ok=True)
+                _link(place, file)
 
 
 def _link(link: Path, target: Path) -> None:

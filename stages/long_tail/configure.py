@@ -5,14 +5,16 @@ from pathlib import Path
 import yaml
 
 from longtail.corpora.split_settings import SplitSettings
+from longtail.runtime.console import log
 from longtail.runtime.errors import LongtailError, not_allowed
+from longtail.runtime.fingerprints import fingerprint
 from longtail.runtime.outputs import atomic_folder, write_json, write_text
 from longtail.runtime.params import Params
 from longtail.studies.settings import AUTHORS, ORDER, Cell, Experiment, LongTailStudy
 from longtail.text.vector_sources import read_sources
 from longtail.training.recipes import read_recipe
 from longtail.training.settings import Recipe, TrainSettings
-from stages.configure import link_data
+from stages.configure import link_checkpoints, link_data
 from stages.stage import run
 from stages.study import link_vectors, write_code
 
@@ -31,7 +33,9 @@ def experiment(
         if "word_order" not in settings:
             raise LongtailError(f"study.checks.order: {cell.arch} has no word_order; leave it out")
         settings["word_order"] = "alphabetical"
-    recipe = recipe.model_copy(update={"settings": settings})
+    # A cell both trains and scores, so the code of both counts.
+    code = fingerprint(recipe.code, recipe.scoring_code)
+    recipe = recipe.model_copy(update={"settings": settings, "code": code})
     return Experiment(recipe=recipe.for_training(), split=split, by_author=cell.variant == AUTHORS)
 
 
@@ -41,8 +45,14 @@ def main(params: Params, out: Path) -> None:
     study, split = params.get("study", LongTailStudy), params.get("split", SplitSettings)
     if split.draw_test or split.by_author or split.validation_from or split.test_from:
         raise LongtailError("split: this study draws folds; set only seed and validation there")
-    if params.get("train", TrainSettings).devices != 1:
+    train = params.get("train", TrainSettings)
+    if train.devices != 1:
         raise LongtailError("train.devices must be 1; to use more, run several cells at once")
+    if train.calibrate or train.threshold != "even":
+        log.warning(
+            "warning: train.calibrate and train.threshold have no effect, because this study "
+            "always takes the likeliest class."
+        )
     sources = read_sources(params)
     recipes = {arch: read_recipe(params, arch) for arch in study.architectures}
     if any(len(r.model_settings().vector_sources()) > 1 for r in recipes.values()):
@@ -58,6 +68,8 @@ def main(params: Params, out: Path) -> None:
             write_text(plan / f"sets/{name}.yaml", yaml.safe_dump(blocks))
             (links / "sets" / name).mkdir(parents=True)
             link_data(Params(plan / f"sets/{name}.yaml"), links / "sets" / name)
+        for arch, recipe in recipes.items():
+            link_checkpoints(links / f"checkpoint-{arch}", recipe)
         for cell in study.cells():
             if cell.variant not in (*sources, ORDER, AUTHORS):
                 raise not_allowed("study.vectors", cell.variant, sources)

@@ -13,6 +13,7 @@ from stages.configure import (
     check_scoring,
     link_checkpoints,
     link_data,
+    link_engine_checkpoints,
     read_split,
     write_recipe,
 )
@@ -33,10 +34,12 @@ def main(params: Params, out: Path) -> None:
     with atomic_folder(out / "data/inputs") as links, atomic_folder(out / "data/plan") as plan:
         link_data(params, links)
         recipes = [credited(params, read_recipe(params, arch)) for arch in study.candidates]
-        for recipe in recipes:
+        students = [credited(params, read_recipe(params, r.arch, student)) for r in recipes]
+        link_checkpoints(links / "student", *students)
+        link_engine_checkpoints(params, links)
+        for recipe, as_student in zip(recipes, students, strict=True):
             folder = plan / recipe.arch
             write_recipe(folder, "teacher", recipe)
-            as_student = credited(params, read_recipe(params, recipe.arch, student))
             write_recipe(folder, "student", as_student)
             write_json(folder / "vectors.json", vector_request(params, recipe).model_dump())
             link_checkpoints(links / recipe.arch, recipe)

@@ -82,7 +82,8 @@ stages:
   probes:
     cmd: ${run} stages.probes ${here}
     params: [behaviour, evaluate.reference, fetch, hydrate.archives]
-    deps: [data/code/stages.probes, data/splits, data/pool, data/inputs/reference]
+    deps: [data/code/stages.probes, data/splits, data/pool, data/inputs/reference,
+           data/inputs/archives, data/inputs/mirrored_archives, data/inputs/withdrawals]
     outs: [data/probes.json]
 
   baseline:
@@ -113,7 +114,7 @@ stages:
   pseudo_label:
     cmd: ${run} stages.pseudo_label ${here}
     params: [pseudo_label]
-    deps: [data/code/stages.pseudo_label, data/fingerprints/teacher, data/pool]
+    deps: [data/code/stages.pseudo_label, data/fingerprints/teacher, data/pool, data/inputs/engine]
     outs:
       - data/pseudo_labels
       - metrics/pseudo_label.json: {cache: false}

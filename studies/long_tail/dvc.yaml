@@ -76,6 +76,7 @@ stages:
     cmd: ${run} stages.long_tail.cell ${here} ${item.set} ${item.arch} ${item.vectors}
     deps:
       - data/code/stages.long_tail.cell
+      - data/inputs/checkpoint-${item.arch}
       - data/plan/cells/${item.set}-${item.arch}-${item.vectors}.json
       - data/sets/${item.set}/data/normalised
       - data/vectors/${item.set}/${item.vectors}
@@ -89,6 +90,7 @@ stages:
     cmd: ${run} stages.long_tail.cell ${here} ${study.checks.vectors.set} ${item.arch} ${study.checks.vectors.vectors}
     deps:
       - data/code/stages.long_tail.cell
+      - data/inputs/checkpoint-${item.arch}
       - data/plan/cells/${study.checks.vectors.set}-${item.arch}-${study.checks.vectors.vectors}.json
       - data/sets/${study.checks.vectors.set}/data/normalised
       - data/vectors/${study.checks.vectors.set}/${study.checks.vectors.vectors}
@@ -102,6 +104,7 @@ stages:
     cmd: ${run} stages.long_tail.cell ${here} ${study.checks.order.set} ${item.arch} order
     deps:
       - data/code/stages.long_tail.cell
+      - data/inputs/checkpoint-${item.arch}
       - data/plan/cells/${study.checks.order.set}-${item.arch}-order.json
       - data/sets/${study.checks.order.set}/data/normalised
       - data/vectors/${study.checks.order.set}/${study.vectors[0]}
@@ -115,6 +118,7 @@ stages:
     cmd: ${run} stages.long_tail.cell ${here} ${study.checks.authors.set} ${item.arch} authors
     deps:
       - data/code/stages.long_tail.cell
+      - data/inputs/checkpoint-${item.arch}
       - data/plan/cells/${study.checks.authors.set}-${item.arch}-authors.json
       - data/sets/${study.checks.authors.set}/data/normalised
       - data/vectors/${study.checks.authors.set}/${study.vectors[0]}

@@ -131,7 +131,7 @@ stages:
   pseudo_label:
     cmd: ${run} stages.pseudo_label ${here}
     params: [pseudo_label]
-    deps: [data/code/stages.pseudo_label, data/fingerprints/teacher, data/pool]
+    deps: [data/code/stages.pseudo_label, data/fingerprints/teacher, data/pool, data/inputs/engine]
     outs:
       - data/pseudo_labels
       - metrics/pseudo_label.json: {cache: false}
@@ -139,7 +139,7 @@ stages:
   retrain:
     cmd: ${run} stages.retrain ${here}
     deps: [data/code/stages.retrain, data/recipes/training/student.json, data/normalised,
-           data/vectors/student, data/pseudo_labels]
+           data/vectors/student, data/inputs/student, data/pseudo_labels]
     outs: [data/weights/student]
 
   package_student:
