@@ -4,6 +4,7 @@ import sys
 
 import pytest
 
+from longtail import architectures
 from longtail.runtime.fingerprints import code_fingerprint
 from longtail.runtime.source import imported_sources
 
@@ -62,3 +63,11 @@ def test_a_name_imported_from_its_old_place_is_followed_to_its_new_one(shop):
 def test_the_packages_data_files_count_for_the_stages_that_read_them(stage, file):
     sources = imported_sources(f"stages.{stage}").values()
     assert file in {path.name for source in sources for path in source.data_files}
+
+
+@pytest.mark.parametrize("arch", architectures.names())
+def test_no_architectures_training_depends_on_packaging_or_on_reading_a_model(arch):
+    sources = imported_sources("stages.train", *architectures.training_modules(arch))
+    assert architectures.module_name(arch) in sources
+    others = ("packaging", "cards", "behaviour", "compatibility", "scoring.folder", "scoring.model")
+    assert [name for name in sources if name.removeprefix("longtail.").startswith(others)] == []

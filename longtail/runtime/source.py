@@ -74,7 +74,7 @@ def _data_files(folder: Path) -> Iterator[Path]:
 def _parse(text: bytes, file: str, package: str) -> tuple[str, frozenset[str], frozenset[str]]:
     tree, strings = ast.parse(text, file), set()
     imports: set[str] = set()
-    for node in ast.walk(tree):
+    for node in _running_nodes(tree):
         if isinstance(node, ast.Import):
             imports.update(item.name for item in node.names)
         elif isinstance(node, ast.ImportFrom):
@@ -83,6 +83,14 @@ def _parse(text: bytes, file: str, package: str) -> tuple[str, frozenset[str], f
         elif isinstance(node, ast.Constant) and isinstance(node.value, str):
             strings.add(node.value)
     return _spell(tree), frozenset(imports), frozenset(strings)
+
+
+def _running_nodes(node: ast.AST) -> Iterator[ast.AST]:
+    """All but those under `if TYPE_CHECKING`, which only a type checker reads."""
+    yield node
+    only_types = isinstance(node, ast.If) and ast.unparse(node.test) == "TYPE_CHECKING"
+    for child in getattr(node, "orelse", []) if only_types else ast.iter_child_nodes(node):
+        yield from _running_nodes(child)
 
 
 def _spell(node: object) -> str:

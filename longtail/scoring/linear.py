@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Self
+from typing import TYPE_CHECKING, Self
 
 import numpy as np
 from pydantic import PositiveFloat, PositiveInt
@@ -10,8 +10,10 @@ from scipy import sparse
 from sklearn.feature_extraction.text import TfidfVectorizer
 
 from longtail.architectures import ArchitectureSettings
-from longtail.scoring.folder import Description
 from longtail.scoring.ngrams import NgramRange, NgramScorer, check_device
+
+if TYPE_CHECKING:  # training imports this module, and must not depend on the folder's code
+    from longtail.scoring.folder import Description
 
 
 class ModelSettings(ArchitectureSettings):
@@ -44,6 +46,6 @@ class Scorer(NgramScorer):
         return cls.restore(vectorisers(settings), folder)
 
 
-def load_scorer(model: Description, folder: Path, device: str, precision: str) -> Scorer:
+def load_scorer(model: "Description", folder: Path, device: str, precision: str) -> Scorer:
     check_device(device, precision)
     return Scorer.load(model.model_settings(), folder)
