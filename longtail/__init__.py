@@ -10,6 +10,7 @@ from longtail.runtime.errors import LongtailError
 if TYPE_CHECKING:
     from longtail.scoring.model import Model
 
+__version__ = "0.2.0"
 __all__ = ["LongtailError", "explain", "load"]
 
 forward_moved_names()

@@ -139,10 +139,35 @@ def test_an_upgrade_adds_new_settings_with_the_old_behaviour_and_loses_nothing(n
         upgrade(ROOT)
 
 
-@pytest.mark.parametrize("name", ["data/weights/teacher/mine.bin", "stages/bias_probes.py"])
+def test_an_upgrade_keeps_the_users_own_stages(released):
+    pipeline = template.read_yaml((released.folder / "dvc.yaml").read_bytes())
+    deps = ["models/teacher", f"{LIBRARY_LINK}/scoring/model.py"]
+    pipeline["stages"]["ship"] = {"cmd": "cp ${place}", "deps": deps}
+    pipeline["stages"]["each"] = {"foreach": [1, 2], "do": {"cmd": "echo", "outs": ["${item}"]}}
+    pipeline["vars"] = [{"place": "a b"}]
+    (released.folder / "dvc.yaml").write_bytes(template.yaml_bytes(pipeline))
+    released.commit()
+    upgrade(released.folder)
+    expected = yaml.safe_load(template.managed_files()["dvc.yaml"]) | {"vars": [{"place": "a b"}]}
+    expected["stages"]["ship"] = {"cmd": "cp ${place}", "deps": ["models/teacher"]}
+    expected["stages"]["each"] = pipeline["stages"]["each"]
+    assert yaml.safe_load((released.folder / "dvc.yaml").read_text()) == expected
+
+
+def test_a_project_outside_git_is_told_how_to_get_there(released):
+    shutil.rmtree(released.folder / ".git")
+    with pytest.raises(LongtailError, match="git init"):
+        upgrade(released.folder)
+
+
+@pytest.mark.parametrize(
+    "name", ["data/weights/teacher/mine.bin", "stages/bias_probes.py", "stages/package.py"]
+)
 def test_an_upgrade_refuses_to_cost_the_user_a_file(name, released):
     (released.folder / name).parent.mkdir(parents=True, exist_ok=True)
     (released.folder / name).write_text("mine")
+    if name == "stages/package.py":
+        released.commit()
     with pytest.raises(LongtailError, match=r"move it elsewhere|commit them first"):
         upgrade(released.folder)
     assert (released.folder / name).read_text() == "mine"

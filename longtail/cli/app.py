@@ -5,6 +5,7 @@ from typing import Annotated
 
 from typer import Option, Typer
 
+from longtail import __version__
 from longtail.cli.compare import compare
 from longtail.cli.export import export
 from longtail.cli.forget import forget
@@ -18,9 +19,7 @@ from longtail.runtime.console import reporting_errors
 
 def _show_version(asked: bool) -> None:
     if asked:
-        from longtail.projects.record import installed_release
-
-        print(f"longtail {installed_release()}")
+        print(f"longtail {__version__}")
         raise SystemExit(0)
 
 

@@ -1,10 +1,10 @@
 """The record of which release made a project. docs/formats.md describes it."""
 
-from importlib import metadata
 from pathlib import Path
 
 from packaging.version import Version
 
+from longtail import __version__
 from longtail.runtime.errors import LongtailError
 from longtail.runtime.outputs import json_text, read_json
 
@@ -15,7 +15,8 @@ _UNRECORDED_RELEASE, _UNRECORDED_STAGE = Version("0.1.0"), b"longtail.projects.l
 
 
 def installed_release() -> Version:
-    return Version(metadata.version("longtail"))
+    # Not the package's metadata, which an editable install does not renew after `git pull`.
+    return Version(__version__)
 
 
 def record_bytes() -> bytes:

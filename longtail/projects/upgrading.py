@@ -16,9 +16,11 @@ from longtail.runtime.console import log
 from longtail.runtime.errors import LongtailError, first_line
 from longtail.runtime.git import git
 
-# By the release that stopped using them: the files that `init` wrote, and the stages' outputs.
+# What each release dropped from a project, and the files that it added.
 _OBSOLETE_FILES = {"0.2.0": ["stages/bias_probes.py"]}
 _OBSOLETE_OUTPUTS = {"0.2.0": ["data/bias_probes.json", "data/library"]}
+_OBSOLETE_STAGES = {"0.2.0": ["library", "bias_probes"]}
+_NEW_FILES = {"0.2.0": ["stages/package.py", "stages/package_seeds.py"]}
 # Users may delete entries here, and an upgrade must not bring them back.
 _FREE_FORM = ("embed.sources", "behaviour.transfer")
 
@@ -30,7 +32,11 @@ def upgrade(folder: Path) -> list[str]:
         raise LongtailError(f"{folder} is not a project that `longtail init` made; name one")
     files, obsolete = template.managed_files(), _since(release, _OBSOLETE_FILES)
     _check_committed(folder, ["params.yaml", *files, *obsolete])
-    _check_new_outputs(folder, files["dvc.yaml"])
+    pipeline = _read(folder / "dvc.yaml")
+    earlier = template.outputs(template.yaml_bytes(pipeline))
+    new = [name for name in template.outputs(files["dvc.yaml"]) if name not in earlier]
+    _check_free(folder, [*new, *_since(release, _NEW_FILES)])
+    files["dvc.yaml"] = _with_users_stages(files["dvc.yaml"], pipeline, release)
     params = _read(folder / "params.yaml")
     defaults = template.read_yaml(template.starting_files()["params.yaml"])
     if added := list(_add_missing(params, defaults)):
@@ -47,6 +53,11 @@ def _since(release: Version, by_release: Mapping[str, list[str]]) -> list[str]:
 
 
 def _check_committed(folder: Path, names: list[str]) -> None:
+    if not git(folder, "rev-parse", "--git-dir", check=False):
+        raise LongtailError(
+            f"{folder} is not in Git, so an upgrade could lose your edits; there, run "
+            "`git init && git add . && git commit -m Start`"
+        )
     status = git(folder, "status", "--porcelain", "--ignored", "--", *names)
     if changed := status.decode(errors="replace").splitlines():
         raise LongtailError(
@@ -54,14 +65,33 @@ def _check_committed(folder: Path, names: list[str]) -> None:
         )
 
 
-def _check_new_outputs(folder: Path, pipeline: bytes) -> None:
-    """DVC deletes a stage's outputs before it runs the stage."""
-    earlier = template.outputs(template.yaml_bytes(_read(folder / "dvc.yaml")))
-    for name in template.outputs(pipeline):
-        if name not in earlier and os.path.lexists(folder / name):
+def _check_free(folder: Path, names: list[str]) -> None:
+    """For new files and new outputs. DVC deletes a stage's outputs before it runs the stage."""
+    for name in names:
+        if os.path.lexists(folder / name):
             raise LongtailError(
                 f"the upgraded pipeline would replace {folder / name}; move it elsewhere first"
             )
+
+
+def _with_users_stages(content: bytes, earlier: Any, release: Version) -> bytes:
+    """The new dvc.yaml, with the stages and top-level keys that the user added to the old one."""
+    pipeline = template.read_yaml(content)
+    managed = {*pipeline["stages"], *_since(release, _OBSOLETE_STAGES)}
+    stages = {name: stage for name, stage in earlier["stages"].items() if name not in managed}
+    keys = {key: value for key, value in earlier.items() if key not in pipeline}
+    if not stages and not keys:
+        return content
+    log.info("keeping your own %s in dvc.yaml", ", ".join([*stages, *keys]))
+    gone = tuple(_since(release, _OBSOLETE_OUTPUTS))
+    for name, stage in stages.items():
+        deps = stage.get("do", stage).get("deps", [])
+        for dep in [dep for dep in deps if dep.startswith(gone)]:
+            log.warning("the stage %s no longer depends on %s, which is obsolete", name, dep)
+            deps.remove(dep)
+    pipeline["stages"].update(stages)
+    pipeline.update(keys)
+    return template.yaml_bytes(pipeline)
 
 
 def _read(path: Path) -> Any:
