@@ -4,7 +4,7 @@ They get a warning and not an error, since `dvc exp run -S model.arch=linear` mu
 else params.yaml says.
 """
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 
 from longtail.behaviour.settings import BehaviourSettings
 from longtail.corpora.data_settings import DataSettings
@@ -12,10 +12,27 @@ from longtail.corpora.downloads import FetchSettings
 from longtail.corpora.hydration.settings import HydrateSettings
 from longtail.corpora.pool_settings import PoolSettings
 from longtail.corpora.split_settings import SplitSettings
-from longtail.runtime.params import Params
+from longtail.corpora.unused_settings import unused_warnings
+from longtail.labelling.engines.registry import ENGINES
+from longtail.labelling.settings import LabellingSettings
+from longtail.runtime.params import Params, Settings
 from longtail.text.vector_sources import EmbedSettings
 from longtail.training.recipes import NETWORK_OVERRIDES
-from longtail.training.settings import Recipe, StudentSettings, TrainSettings
+from longtail.training.settings import Recipe, StudentSettings, TrainerSettings, TrainSettings
+
+# The values that params.yaml ships with, where they are not null. A test keeps the two in step.
+_AUTO = {"device": "auto", "precision": "auto"}
+_SHIPPED: dict[str, dict[str, object]] = {
+    "train": _AUTO
+    | {"class_weights": "balanced", "checks_per_epoch": 2, "patience": 2}
+    | {"keep": "best", "devices": "auto"},
+    "student": {"settings": {}, "min_confidence": 0.0, "labels": "soft", "gold_share": 0.5},
+    "pseudo_label": _AUTO
+    | {"engine": "exact", "agreement": 0.99, "class_agreement": 0.95, "check_sample": "auto"}
+    | {"fit_sample": "auto", "small_encoder": "sentence-transformers/all-MiniLM-L6-v2"}
+    | {"executor": "local", "address": "local", "workers": "auto"},
+    "behaviour": {"dialect_tweets": 400, "evasion_tweets": 300, "transfer_tweets": 1500},
+}
 
 
 def unused_settings(params: Params, recipes: Mapping[str, Recipe]) -> Iterator[str]:
@@ -30,25 +47,50 @@ def unused_settings(params: Params, recipes: Mapping[str, Recipe]) -> Iterator[s
     sources = {name for r in recipes.values() for name in r.model_settings().vector_sources()}
     yield from params.get("embed", EmbedSettings).unused(sources)
     has_student = pool.resolved(data.name).name != "none"
-    yield from _of_training(params, recipes["teacher"], recipes["student"] if has_student else None)
+    models = [recipes["teacher"], *([recipes["student"]] if has_student else [])]
+    train, student = params.get("train", TrainSettings), params.get("student", StudentSettings)
+    labelling = params.get("pseudo_label", LabellingSettings)
+    for block, settings, reasons in (
+        ("train", train, _of_train(train, models)),
+        ("student", student, _of_student(recipes["student"]) if has_student else _all(student)),
+        ("pseudo_label", labelling, _of_labelling(labelling) if has_student else _all(labelling)),
+        ("behaviour", behaviour, _of_behaviour(behaviour)),
+    ):
+        yield from unused_warnings(block, settings, reasons, _SHIPPED)
 
 
-def _of_training(params: Params, teacher: Recipe, student: Recipe | None) -> Iterator[str]:
-    train, block = params.get("train", TrainSettings), params.get("student", StudentSettings)
-    if student is None:
-        for key in ("arch", "settings", "epochs", "min_confidence"):
-            if getattr(block, key):
-                yield f"student.{key} has no effect, because pool.name is none."
-    elif block.epochs and not student.loop:
-        yield f"student.epochs has no effect, because {student.arch} does not train in epochs."
-    models = [teacher, student] if student else [teacher]
-    names = " and ".join(dict.fromkeys(recipe.arch for recipe in models))
-    for key in NETWORK_OVERRIDES:
-        if getattr(train, key) and not any(recipe.loop for recipe in models):
-            yield f"train.{key} has no effect on {names}, because it is for networks."
-    for arch, rule in {recipe.arch: recipe.class_weights for recipe in models}.items():
-        if rule != train.class_weights:
-            yield (
-                f"train.class_weights has no effect on {arch}, because its own class_weights is "
-                f"{rule}; set that to null."
-            )
+def _all(settings: Settings) -> dict[str, str]:
+    return {key: "pool.name is none" for key, _ in settings}
+
+
+def _of_train(train: TrainSettings, models: Sequence[Recipe]) -> dict[str, str]:
+    if networks := [recipe for recipe in models if recipe.loop]:
+        reasons = {
+            key: "the student block sets it for the only network"
+            for key in NETWORK_OVERRIDES
+            if all(recipe.settings[key] != getattr(train, key) for recipe in networks)
+        }
+    else:
+        keys = (*NETWORK_OVERRIDES, *TrainerSettings.model_fields)
+        reasons = dict.fromkeys(keys, "it is for networks, and this run trains none")
+    if all(recipe.class_weights != train.class_weights for recipe in models):
+        reasons["class_weights"] = f"model.{models[0].arch}.class_weights is set and replaces it"
+    return reasons
+
+
+def _of_student(recipe: Recipe) -> dict[str, str]:
+    return {} if recipe.loop else {"epochs": f"{recipe.arch} does not train in epochs"}
+
+
+def _of_labelling(settings: LabellingSettings) -> dict[str, str]:
+    keys = {key for engine in ENGINES.values() for key in engine.deciding_settings}
+    reason = f"the engine {settings.engine} does not read it"
+    return dict.fromkeys(keys - settings.outcome().keys(), reason)
+
+
+def _of_behaviour(settings: BehaviourSettings) -> dict[str, str]:
+    on = {"dialect": settings.dialect, "evasion": settings.evasion}
+    on["transfer"] = any(settings.transfer.values())
+    return {
+        f"{test}_tweets": f"behaviour.{test} turns that test off" for test in on if not on[test]
+    }

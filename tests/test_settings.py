@@ -131,7 +131,21 @@ def test_the_most_specific_setting_wins(changes, teacher, student, tmp_path):
     ("changes", "keys"),
     [
         ({}, []),
-        ({"model.arch": "linear"}, []),
+        (
+            {"model.arch": "svm", "model.svm.class_weights": "none", "pool.name": "none"}
+            | {"behaviour.dialect": False, "behaviour.evasion": False, "behaviour.transfer": {}},
+            [],
+        ),
+        ({"model.arch": "linear", "train.keep": "last"}, ["train.keep"]),
+        (
+            {"model.arch": "linear", "student.arch": "cnn", "train.epochs": 3, "student.epochs": 2},
+            ["train.epochs"],
+        ),
+        ({"pool.name": "none", "student.labels": "hard"}, ["student.labels"]),
+        ({"pool.name": "none", "pseudo_label.engine": "cascade"}, ["pseudo_label.engine"]),
+        ({"pseudo_label.agreement": 0.9}, ["pseudo_label.agreement"]),
+        ({"pseudo_label.agreement": 0.9, "pseudo_label.engine": "int8"}, []),
+        ({"behaviour.dialect": False, "behaviour.dialect_tweets": 9}, ["behaviour.dialect_tweets"]),
         ({"model.arch": "linear", "train.epochs": 3}, ["train.epochs"]),
         ({"model.arch": "linear", "student.arch": "cnn", "train.epochs": 3}, []),
         ({"data.sheet": "May", "embed.common_words": 5}, ["data.sheet", "embed.common_words"]),
@@ -148,7 +162,7 @@ def test_a_setting_that_no_model_reads_is_named(changes, keys, tmp_path):
 def test_configure_warns_of_it_and_goes_on(tmp_path, caplog, monkeypatch):
     monkeypatch.setattr(log, "propagate", True)
     configure.main(write_params(tmp_path, {"model.arch": "svm", "train.epochs": 3}), tmp_path)
-    assert "train.epochs has no effect on svm" in caplog.text
+    assert "train.epochs has no effect" in caplog.text
     assert (tmp_path / "data/recipes/training/teacher.json").exists()
 
 

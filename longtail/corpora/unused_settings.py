@@ -18,12 +18,17 @@ _SHIPPED: dict[str, dict[str, object]] = {
 }
 
 
-def unused_warnings(block: str, settings: Settings, reasons: Mapping[str, str]) -> list[str]:
+def unused_warnings(
+    block: str,
+    settings: Settings,
+    reasons: Mapping[str, str],
+    shipped: Mapping[str, Mapping[str, object]] = _SHIPPED,
+) -> list[str]:
     """A sentence for each changed setting. `reasons` says why each of its keys has no effect."""
     return [
         f"{block}.{key} has no effect, because {reasons[key]}."
         for key, value in settings
-        if key in reasons and value != _SHIPPED[block].get(key)
+        if key in reasons and value != shipped[block].get(key)
     ]
 
 
