@@ -70,7 +70,10 @@ class Classifier(LightningModule):
     def training_step(self, batch: Batch, index: int) -> Tensor:
         # Dropout follows the step's number, so a resumed run draws what an unbroken one would.
         entropy = [self.batch_schedule.seed, self.global_step, self.global_rank]
-        torch.manual_seed(int(np.random.SeedSequence(entropy).generate_state(1)[0]))
+        # Seeding every kind of device takes a millisecond, which a small network would feel.
+        on_cpu = self.device.type == "cpu"
+        set_seed = torch.default_generator.manual_seed if on_cpu else torch.manual_seed
+        set_seed(int(np.random.SeedSequence(entropy).generate_state(1)[0]))
         loss = self._losses(batch)[1].mean()
         self._training_losses[index] = loss.detach()
         return loss

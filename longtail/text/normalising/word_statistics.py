@@ -3,7 +3,7 @@
 import gzip
 import json
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, cached_property, lru_cache
 from importlib.metadata import distribution
 from pathlib import Path
 
@@ -25,16 +25,25 @@ class WordStatistics:
     unigrams: dict[str, int]
     bigrams: dict[str, int]  # keyed "first_second", as ekphrasis does
 
-    def save(self, folder: Path) -> None:
+    @cached_property
+    def _compressed(self) -> bytes:
         content = json.dumps({"unigrams": self.unigrams, "bigrams": self.bigrams}).encode()
-        (folder / FILE_NAME).write_bytes(gzip.compress(content, compresslevel=6, mtime=0))
+        return gzip.compress(content, compresslevel=6, mtime=0)
+
+    def save(self, folder: Path) -> None:
+        (folder / FILE_NAME).write_bytes(self._compressed)
 
     @classmethod
     def load(cls, folder: Path) -> "WordStatistics":
-        return cls(**json.loads(gzip.decompress((folder / FILE_NAME).read_bytes())))
+        return _decompress((folder / FILE_NAME).read_bytes())
 
     def commonest(self, count: int) -> list[str]:
         return sorted(self.unigrams, key=lambda word: (-self.unigrams[word], word))[:count]
+
+
+@lru_cache(maxsize=1)  # a run's models all hold the same counts, and can share one copy
+def _decompress(content: bytes) -> WordStatistics:
+    return WordStatistics(**json.loads(gzip.decompress(content)))
 
 
 def _symspell_counts(name: str) -> dict[str, int]:
