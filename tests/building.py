@@ -10,6 +10,7 @@ from pathlib import Path
 import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
+import pytest
 import yaml
 
 from longtail import architectures, shards
@@ -29,6 +30,12 @@ from tests.forking import run_module
 ROOT = Path(__file__).parents[1]
 MIRROR = ROOT.parent / "shared/datasets"
 INSULT, PRAISE = "@bob you are such a pathetic idiot", "@bob you are such a brilliant friend"
+
+
+def every_architecture():
+    """For `parametrize`. The quick tests leave out all but the one that trains fastest."""
+    marks = {name: [pytest.mark.slow] for name in architectures.names()} | {"linear": []}
+    return [pytest.param(name, marks=own) for name, own in marks.items()]
 
 
 def copy_project(folder, *others):

@@ -14,10 +14,14 @@ import sys
 import tempfile
 from pathlib import Path
 
+from tests.dvc_yaml import spare_dvc_yaml
+
 _PRELOADED = [
     *("torch", "pytorch_lightning", "transformers.models.bert.modeling_bert", "gensim.models"),
     *("sklearn.linear_model", "sklearn.feature_extraction.text", "sklearn.metrics", "dvc.cli"),
     *("dvc.repo", "dvc.stage.run", "pyarrow.parquet", "matplotlib.figure", "pydantic", "typer"),
+    *("torch._dynamo", "matplotlib.backends.backend_agg", "scipy.stats", "emoji", "jinja2"),
+    *("dvc.repo.reproduce", "dvc.repo.experiments", "dvc.repo.index", "scmrepo.git", "networkx"),
     __name__,
 ]
 _CONTEXT = multiprocessing.get_context("forkserver")
@@ -46,6 +50,7 @@ def _with_streams(module, arguments, cwd, environment, streams):
         setattr(sys, name, stream)
     if module == "dvc":
         sys.modules["dvc.stage.run"]._run = _run_stage
+        spare_dvc_yaml(setattr)
     _run(module, arguments, cwd, environment)
 
 

@@ -88,6 +88,7 @@ def test_a_precision_out_of_reach_is_reported(caplog, monkeypatch):
 
 
 @pytest.mark.parametrize(("arch", "engine"), [("linear", "exact"), ("bert", "int8")])
+@pytest.mark.slow
 def test_a_saved_model_keeps_both_wherever_it_scores(arch, engine, quick, trained, tmp_path):
     changes = {"model.arch": arch, "train.calibrate": True, "train.threshold": 0.9}
     folder = train(tmp_path, quick | changes)

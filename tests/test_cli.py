@@ -72,6 +72,7 @@ def test_normalise_prints_a_line_for_each_tweet():
         (["label", "MODEL", "docs", "-o", "docs/out"], "within the input"),
     ],
 )
+@pytest.mark.slow
 def test_mistakes_get_one_line(arguments, phrase, trained):
     arguments = [trained("cnn_gru") if word == "MODEL" else word for word in arguments]
     assert_one_line_error(command(*arguments, stdin=""), phrase)

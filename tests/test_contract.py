@@ -7,11 +7,10 @@ import numpy as np
 import pytest
 
 import longtail
-from longtail import architectures
 from longtail.runtime.fingerprints import files_fingerprint
-from tests.building import INSULT, PRAISE, sample_rows, three_classes, train
+from tests.building import INSULT, PRAISE, every_architecture, sample_rows, three_classes, train
 
-pytestmark = pytest.mark.parametrize("arch", architectures.names())
+pytestmark = pytest.mark.parametrize("arch", every_architecture())
 HELD_OUT = sample_rows()[520:]
 TEXTS = [row["text"] for row in HELD_OUT]
 AWKWARD = ["", " ", "a", "@USER URL", "😀", "NULL", "\ud83d", "idiot " * 4000, "你好"]

@@ -49,6 +49,7 @@ def test_frozen_layers_count_from_the_bottom_and_spare_the_top(
     assert [any(w.requires_grad for w in part.parameters()) for part in parts] == trains
 
 
+@pytest.mark.slow
 def test_a_saved_encoder_loads_in_transformers_as_it_is(trained):
     model = longtail.load(trained("bert"))
     texts = [INSULT, PRAISE]

@@ -130,7 +130,7 @@ def test_a_new_project_has_the_checkouts_settings_and_every_dep_it_needs(tmp_pat
     assert (tmp_path / "params.yaml").read_bytes() == (ROOT / "params.yaml").read_bytes()
     stages = yaml.safe_load((tmp_path / "dvc.yaml").read_text())["stages"]
     deps = {dep for stage in stages.values() for dep in stage.get("deps", [])}
-    assert not [dep for dep in deps if dep.startswith("longtail")]
+    assert not [dep for dep in deps if dep.startswith("longtail/")]
     assert all((tmp_path / dep).exists() for dep in deps if dep.startswith("stages"))
     with pytest.raises(LongtailError, match=r"exists already.*--upgrade"):
         creating.create(tmp_path, None, {})

@@ -120,6 +120,7 @@ def test_a_released_engine_is_kept_though_it_has_no_shard_yet(engine, model, tmp
 
 @pytest.mark.parametrize("released", [False, True])
 @pytest.mark.parametrize("edit", [edit_weights, edit_thresholds])
+@pytest.mark.slow
 def test_a_job_is_refused_once_the_models_answers_change(edit, released, trained, tmp_path):
     out, model = tmp_path / "out", shutil.copytree(trained("linear"), tmp_path / "model")
     if released:

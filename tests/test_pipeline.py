@@ -137,7 +137,8 @@ def test_a_new_threshold_retrains_no_teacher(project):
 
 
 def test_a_behavioural_setting_retrains_nothing(project):
-    ran = project.stages_run("exp", "run", "-S", "behaviour.evasion_tweets=5")
+    write_params(project.folder, {"behaviour.evasion_tweets": 5}, project.folder / "params.yaml")
+    ran = project.stages_run("repro")
     assert ran == PACKAGING - {"package_seeds"} | {"probes", "behaviour", "report"}
 
 

@@ -52,6 +52,7 @@ def test_a_window_that_overflows_is_cut_again_even_without_spaces():
 
 
 @pytest.mark.parametrize("arch", ["bert", "cnn_gru", "hybrid_cnn", "linear"])
+@pytest.mark.slow
 def test_an_insult_at_the_end_of_a_long_post_is_read(arch, trained, tmp_path):
     model = longtail.load(trained(arch))
     texts = [KIND, INSULT, " ".join([KIND, *[INSULT] * 8]), PRAISE]
@@ -110,6 +111,7 @@ def test_predict_explains_texts_from_the_command_line(trained):
 
 
 @pytest.mark.parametrize("arch", NETWORKS)
+@pytest.mark.slow
 def test_every_network_exports_with_its_own_scores(arch, trained, tmp_path):
     exporting.export(trained(arch), tmp_path / "m.onnx")
     model, session = longtail.load(trained(arch)), onnx_graphs.session(str(tmp_path / "m.onnx"))
@@ -121,6 +123,7 @@ def test_every_network_exports_with_its_own_scores(arch, trained, tmp_path):
     np.testing.assert_allclose(np.diff(logits), expected, atol=1e-3)
 
 
+@pytest.mark.slow
 def test_the_manuals_code_gives_the_librarys_answers(trained, tmp_path):
     folder = shutil.copytree(trained("bert"), tmp_path / "model")
     changes = {"calibration": {"scale": 0.5, "offsets": [0, -0.4]}, "thresholds": [0.1, 0.9]}

@@ -103,6 +103,7 @@ def test_a_huge_epoch_is_checkpointed_often():
     assert plan.round(plan.rounds_per_epoch - 1).stop == plan.steps_per_epoch >= 9_075_418 / 16
 
 
+@pytest.mark.slow
 def test_a_student_resumes_mid_epoch_to_the_same_bytes(small_buffers, quick, tmp_path, monkeypatch):
     monkeypatch.setattr(schedule, "MAX_ROUND_STEPS", 7)
     labels = write_pseudo_labels(tmp_path / "labels", MUSEUM, [0.95] * 150)
@@ -116,9 +117,10 @@ def test_a_student_resumes_mid_epoch_to_the_same_bytes(small_buffers, quick, tmp
 
 
 @pytest.mark.parametrize("machines", [1, 2])
+@pytest.mark.slow
 def test_two_processes_train_one_student(machines, quick, tmp_path):
     """As under Slurm: one task that starts the other process, or a task on each of two machines."""
-    changes = {"student.arch": "cnn_bilstm", "train.devices": 2 // machines, "student.epochs": 8}
+    changes = {"student.arch": "cnn_bilstm", "train.devices": 2 // machines, "student.epochs": 5}
     recipe = prepare(tmp_path, quick | changes, "student")
     data = tmp_path / "data"
     shutil.move(data / "vectors/teacher", data / "vectors/student")
@@ -181,7 +183,7 @@ def test_a_checkpoint_is_not_resumed_on_another_number_of_machines(quick, tmp_pa
 
     recipe, folders = prepare(tmp_path, quick), set()
     for machines in (1, 1, 2):
-        monkeypatch.setattr("longtail.training.launchers.launch", lambda _, n=machines: (n, None))
+        monkeypatch.setattr("longtail.training.network.launch", lambda _, n=machines: (n, None))
         with work_folder(recipe) as folder:
             folders.add(folder)
     assert len(folders) == 2

@@ -19,6 +19,7 @@ import longtail
 from longtail.corpora.splits import Splits
 from longtail.text.normalising.profiles import normaliser
 from tests.building import ROOT, copy_project, sample_rows, three_classes, write_params
+from tests.dvc_yaml import spare_dvc_yaml
 
 pytestmark = [
     pytest.mark.slow,
@@ -38,6 +39,7 @@ def project(tmp_path, monkeypatch):
             runpy.run_module(module, run_name="__main__")
 
     monkeypatch.setattr("dvc.stage.run._run", run_here)
+    spare_dvc_yaml(monkeypatch.setattr)
     studies = ("long_tail", "offenseval", "best")
     folder = copy_project(tmp_path / "project", *(f"studies/{name}/dvc.yaml" for name in studies))
     for study in studies:

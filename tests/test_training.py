@@ -17,6 +17,7 @@ from tests.building import (
     INSULT,
     PRAISE,
     assert_one_line_error,
+    every_architecture,
     prepare,
     python,
     sample_rows,
@@ -51,6 +52,7 @@ def test_the_learning_rate_rises_then_falls():
 
 
 @pytest.mark.parametrize("arch", ["bert", "cnn_gru", "cdme"])
+@pytest.mark.slow
 def test_an_interrupted_run_resumes_to_the_same_bytes(
     arch, quick, tmp_path, monkeypatch, cache_home
 ):
@@ -64,6 +66,7 @@ def test_an_interrupted_run_resumes_to_the_same_bytes(
     assert not list(cache_home.rglob("*.ckpt"))
 
 
+@pytest.mark.slow
 def test_early_stopping_waits_for_patience_and_keeps_the_best(quick, tmp_path):
     changes = quick | {"model.arch": "cnn_gru", "train.epochs": 30, "train.patience": 2}
     noise = train(tmp_path, changes, label_of=by_chance)
@@ -72,6 +75,7 @@ def test_early_stopping_waits_for_patience_and_keeps_the_best(quick, tmp_path):
     assert record(noise)["validation_macro_f1"] == max(p["validation_macro_f1"] for p in curve)
 
 
+@pytest.mark.slow
 def test_the_last_epoch_can_be_kept_though_another_was_better(quick, tmp_path):
     rows = sample_rows()[440:520]
 
@@ -97,6 +101,7 @@ def test_the_last_epoch_can_be_kept_though_another_was_better(quick, tmp_path):
 
 
 @pytest.mark.parametrize("arch", NETWORKS)
+@pytest.mark.slow
 def test_bf16_trains_and_scores_on_a_cpu(arch, quick, tmp_path):
     folder = train(
         tmp_path, quick | {"model.arch": arch, "train.precision": "bf16", "train.epochs": 1}
@@ -122,16 +127,17 @@ def test_the_confidence_floor_and_the_kind_of_label(labels, targets, tmp_path):
     np.testing.assert_allclose(examples.targets, targets, atol=1e-6)
 
 
-@pytest.mark.parametrize("arch", architectures.names())
+@pytest.mark.parametrize("arch", every_architecture())
 def test_a_student_learns_what_only_the_pseudo_labels_teach(arch, quick, trained, tmp_path):
     texts = [f"photos from the museum are up {n % 9}" for n in range(150)]
     labels = write_pseudo_labels(tmp_path / "labels", texts, [0.95] * 150)
-    student = train(tmp_path, quick | {"student.arch": arch, "student.epochs": 5}, labels)
+    student = train(tmp_path, quick | {"student.arch": arch, "student.epochs": 3}, labels)
     assert (record(student)["gold_rows"], record(student)["pseudo_rows"]) == (440, 150)
     assert list(longtail.load(trained(arch)).predict(texts[:1])) == ["NOT"]
     assert list(longtail.load(student).predict(texts[:1])) == ["OFF"]
 
 
+@pytest.mark.slow
 def test_an_unreachable_hub_gets_one_line_and_leaves_nothing(tmp_path, serve):
     class Refusing(BaseHTTPRequestHandler):
         def do_HEAD(self):

@@ -130,6 +130,7 @@ def test_two_ray_workers_finish_though_one_is_killed(trained, tmp_path, caplog, 
     assert seen["hosts"] <= {"127.0.0.1", "::ffff:127.0.0.1", "::1"}
 
 
+@pytest.mark.slow
 def test_batches_shrink_after_running_out_of_memory(trained):
     model = longtail.load(trained("bert"))
     expected, room = model.predict_proba(TEXTS[:200]), [300]
