@@ -21,7 +21,7 @@ stages:
 
   fetch:
     cmd: python -m stages.fetch
-    params: [data.name, fetch, pool.name, pool.path]
+    params: [data.name, data.sources, fetch, pool.name, pool.path]
     deps: [data/code/stages.fetch, data/sample]
     outs: [data/raw]
 
@@ -35,7 +35,7 @@ stages:
 
   split:
     cmd: python -m stages.split
-    params: [split]
+    params: [split, data.sources]
     deps: [data/code/stages.split, data/hydrated]
     outs: [data/splits]
     metrics: [metrics/split.json: {cache: false}]
@@ -127,6 +127,7 @@ stages:
 
   retrain:
     cmd: python -m stages.retrain
+    params: [student.train]
     deps: [data/code/stages.retrain, data/recipes/training/student.json, data/normalised,
            data/vectors/student, data/inputs/student, data/pseudo_labels]
     outs: [data/weights/student]

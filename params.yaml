@@ -5,7 +5,7 @@ seeds: []  # the teacher is also trained with each of these, and comparisons the
 
 data:
   # olid, olid_b, olid_c, dt, davidson, wz, wz_pj, wz_s_amt, wz_s_exp, wz_s_gb, waseem, founta,
-  # sample, or custom for your own files
+  # dynahate, measuring, edos, hatemoji, sample, custom for your own files, or combined for sources
   name: olid
   keep_both: false  # keep the few tweets that Waseem's sets call both racist and sexist
   label_map: {}  # merges or renames labels, as in {racism: hate, sexism: hate}; null leaves one out
@@ -20,6 +20,43 @@ data:
   format: auto  # csv (any separator), jsonl, parquet, excel or lines
   encoding: utf-8
   sheet: null
+  # For combined, whose classes are neither, offensive and hate. Each source says which of those its
+  # own classes allow. limit caps its training rows, use: test keeps it out of training, and null
+  # drops it. A source with a path is a file of yours. docs/data-sets.md lists the other keys.
+  sources:
+    dynahate:
+      allows: {hate: [hate], not_hate: [neither, offensive]}
+      limit: null
+      use: train
+    measuring:
+      allows: {hate: [hate], not_hate: [neither, offensive]}
+      limit: null
+      use: train
+    hatemoji:
+      allows: {hate: [hate], not_hate: [neither, offensive]}
+      limit: null
+      use: train
+    edos:
+      allows: {sexist: [offensive, hate], not_sexist: [neither, offensive]}
+      limit: null
+      use: train
+    waseem:
+      allows: {racism: [hate], sexism: [offensive, hate], neither: [neither, offensive]}
+      limit: null
+      use: train
+      by_author: true
+    olid:
+      allows: {NOT: [neither], "OFF": [offensive], OFF/GRP: [offensive, hate]}
+      limit: null
+      use: train
+    davidson:
+      allows: {hate: [hate], offensive: [offensive], neither: [neither]}
+      limit: null
+      use: train
+    moderation:
+      allows: {hate: [hate], not_hate: [neither, offensive]}
+      limit: null
+      use: test
 
 fetch:
   # Folders searched before downloading. LONGTAIL_MIRROR, if set, takes their place.
@@ -43,11 +80,11 @@ split:
   day_first: null  # whether 01/02/2024 is in February; null stops at such a date
 
 pool:
-  # public, sample, solid, custom or none (no student). auto is custom if a path is set, sample for
-  # the sample set, and otherwise public.
+  # public, tweeteval, sample, solid, custom or none (no student). auto is custom if a path is set,
+  # sample for the sample set, tweeteval for combined, and otherwise public.
   name: auto
   path: null  # for solid and custom: a file, zip or folder of tweets or of their IDs
-  limit: auto  # the size of a uniform sample; null for all. auto is 20,000 of public, all of others
+  limit: auto  # the size of a uniform sample; null for all. auto is 20,000 of a public pool
   shard_size: 10000
   text_column: null  # these five as under data
   id_column: null
@@ -238,10 +275,15 @@ train:  # for teacher and student alike
   checks_per_epoch: 2  # validations, each with a checkpoint to resume from
   patience: 2  # epochs without a better validation macro F1 before stopping; null never stops
   keep: best  # the weights of the best check, or of the last
+  long_posts: windows  # a long post trains on its most hateful window, as it is scored; or truncate
+  source_offsets: true  # for combined: each source learns its own lean, which scoring leaves out
   calibrate: true  # fit the probabilities to the validation set; the baseline's too
   # The hateful classes' threshold, chosen on validation: for the best macro_f1 or hate_f1, or for a
-  # precision such as 0.9. even gives the likeliest class.
+  # precision such as 0.9. even gives the likeliest class. For real traffic, where hate is rare, set
+  # it to flag_rate or precision_at_prevalence.
   threshold: macro_f1
+  flag_rate: 0.01  # the share of the pool to flag
+  precision_at_prevalence: 0.5  # the precision to reach if hate is as rare as evaluate.prevalence
   device: auto  # cpu, cuda or cuda:N
   devices: auto  # processes under DDP; auto is every GPU, or one on a CPU
   precision: auto  # fp32, bf16 or fp16; auto is the device's fastest
@@ -262,6 +304,7 @@ pseudo_label:
   precision: auto
 
 student:
+  train: true  # false trains no student, even with a pool
   arch: null  # null is the teacher's
   settings: {}  # its own values for its block under model, as in {checkpoint: a/smaller-encoder}
   epochs: null  # passes over the pseudo-labels; null is train.epochs, or else student_epochs
@@ -283,6 +326,10 @@ behaviour:
   dialect_tweets: 400  # the most harmless tweets of each dialect from each set
   evasion: true
   evasion_tweets: 300  # the most hateful test tweets to disguise
+  dressing: true  # do mentions, hashtags, slang or emoji round a post change its label?
+  dressing_posts: 300  # the most hateful posts to dress, and as many others
+  everyday: true  # how many ordinary tweets are flagged?
+  everyday_tweets: 5000
   transfer:  # other data sets, each with the classes that a model should flag; null leaves one out
     davidson: [hate, offensive]
     olid: ["OFF"]

@@ -11,13 +11,16 @@ from longtail.training.settings import TrainingRecipe
 from stages.stage import run
 
 NO_STUDENT = "There is no student, because pool.name is none."
+TURNED_OFF = "There is no student, because student.train is false."
 
 
 def main(params: Params, out: Path) -> None:
-    if not read_manifest(out / "data/pseudo_labels")["rows"]:
-        log.info(NO_STUDENT)
+    wanted = params.get("student.train", bool)
+    if not wanted or not read_manifest(out / "data/pseudo_labels")["rows"]:
+        note = NO_STUDENT if wanted else TURNED_OFF
+        log.info(note)
         with atomic_folder(out / "data/weights/student") as folder:
-            write_text(folder / "README.txt", NO_STUDENT + "\n")
+            write_text(folder / "README.txt", note + "\n")
         return
     train_weights(
         TrainingRecipe.load(out / "data/recipes/training/student.json"),

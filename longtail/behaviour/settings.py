@@ -15,6 +15,10 @@ class BehaviourSettings(Settings):
     evasion_tweets: PositiveInt
     transfer: dict[str, list[ClassName] | None]
     transfer_tweets: PositiveInt
+    dressing: bool = False
+    dressing_posts: PositiveInt = 300
+    everyday: bool = False
+    everyday_tweets: PositiveInt = 5000
 
     @field_validator("transfer")
     @classmethod

@@ -9,7 +9,18 @@ from collections.abc import Mapping
 from typing import Any
 
 # tests/test_compatibility.py fails if params.yaml has a key that neither this nor a release has.
-EARLIER_VALUES: dict[str, Any] = {}
+EARLIER_VALUES: dict[str, Any] = {
+    "data.sources": {},
+    "train.long_posts": "truncate",
+    "train.source_offsets": True,
+    "train.flag_rate": 0.01,
+    "train.precision_at_prevalence": 0.5,
+    "student.train": True,
+    "behaviour.dressing": False,
+    "behaviour.dressing_posts": 300,
+    "behaviour.everyday": False,
+    "behaviour.everyday_tweets": 5000,
+}
 
 
 def with_earlier_values(block: str, stored: Mapping[str, Any]) -> dict[str, Any]:

@@ -3,7 +3,7 @@
 from pathlib import Path
 from typing import Annotated, Any, Self
 
-from pydantic import BeforeValidator, field_validator, model_validator
+from pydantic import BeforeValidator, Field, field_validator, model_validator
 
 from longtail.corpora.catalogue import BOTH, DATA_SETS
 from longtail.corpora.tables.layout import LayoutSettings
@@ -37,6 +37,7 @@ class DataSettings(LayoutSettings):
     label_column: str | None
     author_column: str | None
     date_column: str | None
+    sources: dict[str, Any] = Field(default_factory=dict)
 
     @field_validator("name")
     @classmethod

@@ -22,7 +22,7 @@ _OBSOLETE_OUTPUTS = {"0.2.0": ["data/bias_probes.json", "data/library"]}
 _OBSOLETE_STAGES = {"0.2.0": ["library", "bias_probes"]}
 _NEW_FILES = {"0.2.0": ["stages/package.py", "stages/package_seeds.py"]}
 # Users may delete entries here, and an upgrade must not bring them back.
-_FREE_FORM = ("embed.sources", "behaviour.transfer")
+_FREE_FORM = ("data.sources", "embed.sources", "behaviour.transfer")
 
 
 def upgrade(folder: Path) -> list[str]:

@@ -14,7 +14,11 @@ Seed = Annotated[int, Field(ge=0, lt=2**32)]
 
 
 class Settings(BaseModel):
-    """A block of params.yaml. Fields have no defaults: those live in the file alone."""
+    """A block of params.yaml, where the defaults live.
+
+    Only a field that was added after a release has a value here. It is the one that keeps the
+    earlier behaviour, for programs that build the block without that field.
+    """
 
     model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False)
 

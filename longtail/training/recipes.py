@@ -6,6 +6,7 @@ from pydantic import NonNegativeInt
 
 from longtail import architectures, hardware
 from longtail.corpora.credit import gold_credit, pool_credit
+from longtail.corpora.label_schemes import COMBINED
 from longtail.corpora.pool_settings import PoolSettings
 from longtail.runtime.errors import LongtailError, not_allowed
 from longtail.runtime.fingerprints import code_fingerprint
@@ -14,6 +15,7 @@ from longtail.text.vector_sources import FileSource, VectorRequest, read_sources
 from longtail.training.settings import (
     PseudoLabelSettings,
     Recipe,
+    Share,
     StudentSettings,
     TrainerSettings,
     TrainSettings,
@@ -81,7 +83,19 @@ def read_recipe(params: Params, arch: str, student: StudentSettings | None = Non
         threshold=train.threshold,
         loop=loop,
         mix=mix,
+        long_posts=train.long_posts,
+        source_offsets=train.source_offsets and params.get("data.name", str) == COMBINED,
+        **_threshold_aims(params, train),
     )
+
+
+def _threshold_aims(params: Params, train: TrainSettings) -> dict[str, Any]:
+    if train.threshold == "flag_rate":
+        return {"flag_rate": train.flag_rate}
+    if train.threshold == "precision_at_prevalence":
+        prevalence = params.get("evaluate.prevalence", Share)
+        return {"precision_at_prevalence": train.precision_at_prevalence, "prevalence": prevalence}
+    return {}
 
 
 def _student_epochs(student: StudentSettings, settings: dict[str, Any]) -> int | None:

@@ -10,7 +10,9 @@ from longtail.hardware import DeviceName, Precision
 from longtail.runtime.params import Seed, Settings
 
 ClassWeights = Literal["balanced", "sqrt", "none"]
-Threshold = Literal["macro_f1", "hate_f1", "even"] | Annotated[float, Field(gt=0, le=1)]
+LongPosts = Literal["windows", "truncate"]
+Share = Annotated[float, Field(gt=0, le=1)]
+Threshold = Literal["macro_f1", "hate_f1", "even", "flag_rate", "precision_at_prevalence"] | Share
 
 
 class TrainSettings(Settings):
@@ -26,6 +28,10 @@ class TrainSettings(Settings):
     device: DeviceName
     devices: PositiveInt | Literal["auto"]
     precision: Precision
+    long_posts: LongPosts = "truncate"
+    source_offsets: bool = True
+    flag_rate: Share = 0.01
+    precision_at_prevalence: Share = 0.5
 
 
 class StudentSettings(Settings):
@@ -35,6 +41,7 @@ class StudentSettings(Settings):
     min_confidence: float = Field(ge=0, le=1)
     labels: Literal["hard", "soft"]
     gold_share: float = Field(ge=0, le=0.95)
+    train: bool = True
 
 
 class TrainerSettings(Settings):
@@ -66,6 +73,8 @@ class TrainingRecipe(Settings):
     class_weights: ClassWeights
     loop: TrainerSettings | None  # None for a model that does not train in epochs
     mix: PseudoLabelSettings | None  # None for a model that learns from gold labels alone
+    long_posts: LongPosts = "truncate"
+    source_offsets: bool = False
 
     @classmethod
     def load(cls, path: Path) -> Self:
@@ -84,5 +93,9 @@ class Recipe(TrainingRecipe):
 
     calibrate: bool
     threshold: Threshold
+    # These are set only if `threshold` reads them.
+    flag_rate: Share | None = None
+    precision_at_prevalence: Share | None = None
+    prevalence: Share | None = None
     credit: list[str] = Field(default_factory=list)  # sentences for its card
     scoring_code: str = ""  # a fingerprint of the code that scores with this architecture
