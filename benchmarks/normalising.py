@@ -1,4 +1,4 @@
-"""Time each profile on 25,000-character texts built to be slow. Fails if any takes 2 s.
+"""Time each profile on 100,000-character texts built to be slow. Fails if any takes 8 s.
 
 python benchmarks/normalising.py
 """
@@ -8,10 +8,11 @@ import string
 import time
 from collections.abc import Sequence
 
+from longtail.text.markup import MAX_CHARACTERS
 from longtail.text.normalising.profiles import PROFILES, normaliser
 
-LENGTH = 25_000  # X's longest post
-TARGET_SECONDS = 2
+LENGTH = MAX_CHARACTERS
+TARGET_SECONDS = 8
 
 
 def hard_texts() -> dict[str, str]:
@@ -44,6 +45,13 @@ def hard_texts() -> dict[str, str]:
         "combining marks": "a" + "\u0301" * (LENGTH // 2) + "\u0316" * (LENGTH // 2),
         "entities": run(["&", "amp;", "#", "9"]),
         "mentions": run(["@a", " ", "@"]),
+        "separated letters": "a." * (LENGTH // 2 - 1) + "ab",
+        "separators": run([*"._-* ", "a", "1"]),
+        "hash signs": run(["#", "#", "aB"]),
+        "codes": spaced("seat ", "f4g1", 3),
+        "flags": run("🇺🇸🇬🇧"),
+        "spaces after markup": "RT (😀" + " " * LENGTH,
+        "escapes": run(["\\", "n", "u2019", "â€", "‚Ä"]),
         "links": run(["http", "://", "www.", " "]),
     }
     return {name: text[:LENGTH] for name, text in texts.items()}

@@ -9,7 +9,7 @@ from longtail.cli import options
 def normalise(
     source: options.Input,
     profile: Annotated[
-        Literal["long_tail", "offenseval", "light", "robust"],
+        Literal["long_tail", "offenseval", "light", "robust", "plain"],
         Option(help="See docs/models.md."),
     ] = "long_tail",
     text_column: options.TextColumn = None,

@@ -6,10 +6,10 @@ from pathlib import Path
 from typing import Literal, get_args
 
 from longtail.runtime.errors import not_allowed
-from longtail.text.normalising import light, robust
+from longtail.text.normalising import light, plain, robust
 from longtail.text.normalising.word_statistics import WordStatistics, english
 
-Profile = Literal["long_tail", "offenseval", "light", "robust"]
+Profile = Literal["long_tail", "offenseval", "light", "robust", "plain"]
 PROFILES: tuple[Profile, ...] = get_args(Profile)
 Normaliser = Callable[[str], str]
 
@@ -30,6 +30,8 @@ def normaliser(profile: str) -> Normaliser:
         return light.normalise
     if profile == "robust":
         return robust.normalise
+    if profile == "plain":
+        return plain.normalise
     raise not_allowed("profile", profile, PROFILES)
 
 
