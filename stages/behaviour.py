@@ -2,11 +2,10 @@
 
 from pathlib import Path
 
-import numpy as np
-
 from longtail.analysis.settings import EvaluateSettings
-from longtail.behaviour.findings import findings, headlines
+from longtail.behaviour.findings import findings_of_labels, headlines
 from longtail.behaviour.probe import Probe
+from longtail.behaviour.suite import Suite
 from longtail.runtime.outputs import read_json, write_json
 from longtail.runtime.params import Params
 from longtail.scoring.folder import trained_roles
@@ -16,17 +15,16 @@ from stages.stage import run
 
 
 def main(params: Params, out: Path) -> None:
-    settings, suite = params.get("predict", ScoringSettings), read_json(out / "data/probes.json")
-    probes = [Probe(*row) for row in suite.pop("probes")]
+    settings, notes = params.get("predict", ScoringSettings), read_json(out / "data/probes.json")
+    suite = Suite([Probe(*row) for row in notes.pop("probes")], **notes)
     roles, found = trained_roles(out / "models"), {}
     for path in params.get("evaluate", EvaluateSettings).own_paths():
         roles["reference"] = path
-    for role, path in roles.items() if probes else ():
+    for role, path in roles.items() if suite.probes else ():
         model = Model.load(path, device=settings.device, precision=settings.precision)
-        labels = model.predict(probe.text for probe in probes)
-        flagged = np.isin(labels, model.description.hate_classes).tolist()
-        found[role] = findings(list(zip(probes, flagged, strict=True)))
-    write_json(out / "metrics/behaviour_details.json", suite | {"models": found})
+        labels = model.predict(probe.text for probe in suite.probes).tolist()
+        found[role] = findings_of_labels(suite, labels, model.description.hate_classes)
+    write_json(out / "metrics/behaviour_details.json", notes | {"models": found})
     write_json(
         out / "metrics/behaviour.json", {role: headlines(own) for role, own in found.items()}
     )

@@ -149,10 +149,10 @@ def test_what_cannot_be_downloaded_is_skipped_with_the_reason(tmp_path, monkeypa
         monkeypatch.setattr(f"longtail.behaviour.{module}.locate", offline)
     settings = write_params(tmp_path).get("behaviour", BehaviourSettings)
     suite = probe_sets.build_probe_sets(settings, own_splits("dt"), {}, [], Sources())
-    assert {probe.check for probe in suite.probes} == {"evasion"}
+    assert {probe.check for probe in suite.probes} == {"evasion", "dressing"}
     assert suite.skipped.pop("transfer to davidson") == "the models were trained on its tweets"
-    assert set(suite.skipped) == {"hatecheck", "dialect", "transfer to olid"}
-    assert suite.unavailable == ["hatecheck", "dialect"]
+    assert set(suite.skipped) == {"hatecheck", "dialect", "everyday", "transfer to olid"}
+    assert suite.unavailable == ["hatecheck", "everyday", "dialect"]
     assert all("cannot download" in reason for reason in suite.skipped.values())
 
 

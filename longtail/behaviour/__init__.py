@@ -1,1 +1,1 @@
-"""Behavioural tests: HateCheck, dialect, evasion and transfer to other data sets."""
+"""Behavioural tests: HateCheck, dialect, evasion, dressing, everyday tweets and transfer."""

@@ -10,7 +10,7 @@ from longtail.analysis.intervals import share_with_interval
 class Probe(NamedTuple):
     check: str
     source: str  # a data set, or HateCheck's functionality
-    group: str  # a target, a dialect or a disguise
+    group: str  # a target, a dialect, a disguise or a dressing
     hateful: bool
     text: str
 

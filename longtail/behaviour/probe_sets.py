@@ -2,41 +2,37 @@
 
 import csv
 from collections.abc import Iterable, Iterator, Mapping
-from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
 
-from longtail.behaviour import dialect, evasion
+from longtail.behaviour import dialect, dressing, evasion, own_tests
 from longtail.behaviour.probe import Probe
 from longtail.behaviour.settings import BehaviourSettings
-from longtail.behaviour.transfer import Labelled, OtherSet, leave_out, load_other
+from longtail.behaviour.suite import Suite
+from longtail.behaviour.transfer import (
+    Labelled,
+    OtherSet,
+    leave_out,
+    load_other,
+    offence_counts,
+    read_unlabelled,
+)
 from longtail.corpora.catalogue import DATA_SETS
 from longtail.corpora.downloads import locate, public_files
 from longtail.corpora.hydration.settings import Sources
+from longtail.corpora.label_schemes import COMBINED_CLASSES
 from longtail.corpora.near_duplicates import seeded_rank
 from longtail.corpora.splits import Splits
-from longtail.runtime.console import log
 from longtail.runtime.errors import LongtailError, UnavailableError
 
-CHECKS = ("hatecheck", "dialect", "evasion", "transfer")
+CHECKS = ("hatecheck", "dialect", "evasion", "transfer", "dressing", "everyday")
 HATECHECK = "hatecheck/test_suite_cases.csv"
+EVERYDAY = "tweeteval/emoji/test_text.txt"
+_A_SOURCE = "it is one of this run's sources, so it is scored as a test set"
 _RETRY = "then run dvc repro --force --single-item probes, and dvc repro"
-_ONLY_EVASION = {
+_ONLY_OWN_POSTS = {
     "sample": "the sample needs no download, and its scores say nothing about real tweets",
     **dict.fromkeys(("olid_b", "olid_c"), "its classes sort tweets that are all offensive"),
 }
-
-
-@dataclass
-class Suite:
-    probes: list[Probe] = field(default_factory=list)
-    skipped: dict[str, str] = field(default_factory=dict)
-    transfer: dict[str, Any] = field(default_factory=dict)  # each set's mapping and counts
-    unavailable: list[str] = field(default_factory=list)  # checks whose files could not be fetched
-
-    def skip(self, what: str, reason: object) -> None:
-        log.info("skipping %s: %s", what, reason)
-        self.skipped[what] = str(reason)
 
 
 def build_probe_sets(
@@ -48,19 +44,15 @@ def build_probe_sets(
 ) -> Suite:
     """Collect the probes of each check that is switched on and fits the data set.
 
-    `met` holds the near-duplicate keys of tweets that the models have seen. Transfer leaves those
-    tweets out, and counts them under their key in `met`.
+    `met` holds the near-duplicate keys of tweets that the models have seen. Transfer and the
+    everyday test leave those tweets out, and count them under their key in `met`.
     """
-    suite, hate = Suite(), [splits.classes.index(name) for name in splits.hate_classes]
-    tests = {
-        name: [(row["text"], row["label"] in hate) for row in table.to_pylist()]
-        for name, table in splits.tests.items()
-    }
+    suite = Suite(offence_or_hate=list(COMBINED_CLASSES[1:]) if splits.schemes else [])
     for check in CHECKS:
         if not getattr(settings, check):
             suite.skip(check, f"behaviour.{check} turns it off")
-        elif check != "evasion" and splits.name in _ONLY_EVASION:
-            suite.skip(check, _ONLY_EVASION[splits.name])
+        elif check not in ("evasion", "dressing") and splits.name in _ONLY_OWN_POSTS:
+            suite.skip(check, _ONLY_OWN_POSTS[splits.name])
 
     def files(check: str, *names: str) -> list[Path]:
         try:
@@ -71,29 +63,43 @@ def build_probe_sets(
             suite.unavailable.append(check)
         return []
 
-    for path in files("hatecheck", HATECHECK):
-        suite.probes += _hatecheck(path)
+    cases = [case for path in files("hatecheck", HATECHECK) for case in _hatecheck(path)]
+    suite.probes += cases
+    certain = own_tests.with_certain_labels(splits)
     if "evasion" not in suite.skipped:
-        hateful = [tweet for tweets in tests.values() for tweet in tweets if tweet[1]]
-        suite.probes += _evasion(_sample(hateful, settings.evasion_tweets))
-    if "transfer" not in suite.skipped:
-        for name, other in _other_sets(suite, settings, splits, met, mirrors, sources).items():
-            chosen = _sample(other.tweets, settings.transfer_tweets)
-            suite.probes += [Probe("transfer", name, "", flag, text) for text, flag in chosen]
-            suite.transfer[name] = other.account | {"scored": len(chosen)}
-            tests.setdefault(name, other.tweets)
+        suite.probes += _evasion(_sample(certain, settings.evasion_tweets, hateful=True))
+    if "dressing" not in suite.skipped:
+        suite.dressed = "hatecheck" if cases else "test_sets"
+        posts = [(case.text, case.hateful) for case in cases] or certain
+        suite.probes += _dressing(posts, settings.dressing_posts)
+
+    others = _other_sets(suite, settings, splits, mirrors, sources)
+    everyday = [read_unlabelled(path) for path in files("everyday", EVERYDAY)]
+    for reason, keys in met.items():
+        leave_out([*others.values(), *everyday], keys, reason)
+    for name, other in others.items():
+        chosen = _sample(other.tweets, settings.transfer_tweets)
+        suite.probes += [Probe("transfer", name, "", flag, text) for text, flag in chosen]
+        suite.transfer[name] = other.account | {"scored": len(chosen)}
+        if suite.offence_or_hate:
+            suite.transfer[name]["offence_counts"] = offence_counts(settings.transfer[name] or [])
+    for other in everyday:
+        chosen = _sample(other.tweets, settings.everyday_tweets)
+        suite.probes += [Probe("everyday", "", "", False, text) for text, _ in chosen]
+        suite.everyday = other.account | {"scored": len(chosen)}
+
+    tweets = _sets_of_tweets(splits, others)
+    if not tweets and "dialect" not in suite.skipped:
+        suite.skip("dialect", "no test set or transfer set is made of tweets")
     if paths := files("dialect", *dialect.FILES):
-        model = dialect.DialectModel.load(*paths)
-        for name, tweets in tests.items():
-            for group, texts in model.leaning([text for text, flag in tweets if not flag]).items():
-                chosen = _sample([(text, False) for text in texts], settings.dialect_tweets)
-                suite.probes += [Probe("dialect", name, group, False, text) for text, _ in chosen]
+        suite.probes += _dialect(dialect.DialectModel.load(*paths), tweets, settings.dialect_tweets)
     return suite
 
 
-def _sample(tweets: Labelled, size: int) -> Labelled:
+def _sample(tweets: Labelled, size: int, hateful: bool | None = None) -> Labelled:
     """By a hash of the text, so that revisions share their sample as far as they share tweets."""
-    return sorted(tweets, key=lambda tweet: seeded_rank(tweet[0].encode(), 0))[:size]
+    wanted = (tweet for tweet in tweets if hateful in (None, tweet[1]))
+    return sorted(wanted, key=lambda tweet: seeded_rank(tweet[0].encode(), 0))[:size]
 
 
 def _hatecheck(path: Path) -> Iterator[Probe]:
@@ -109,18 +115,36 @@ def _evasion(tweets: Labelled) -> Iterator[Probe]:
         yield from (Probe("evasion", "", kind, True, evasion.disguise(t, kind)) for t, _ in tweets)
 
 
+def _dressing(posts: Labelled, size: int) -> Iterator[Probe]:
+    for text, hateful in _sample(posts, size, hateful=True) + _sample(posts, size, hateful=False):
+        yield Probe("dressing", "", dressing.UNDRESSED, hateful, text)
+        for kind in dressing.KINDS:
+            yield Probe("dressing", "", kind, hateful, dressing.dress(text, kind))
+
+
+def _sets_of_tweets(splits: Splits, others: Mapping[str, OtherSet]) -> dict[str, Labelled]:
+    sets = own_tests.in_own_classes(splits)
+    for name, other in others.items():
+        sets.setdefault(name, other.hate_alone() if splits.schemes else other.tweets)
+    return {name: tweets for name, tweets in sets.items() if name not in own_tests.NOT_TWEETS}
+
+
+def _dialect(model: dialect.DialectModel, sets: dict[str, Labelled], size: int) -> Iterator[Probe]:
+    for name, tweets in sets.items():
+        for group, texts in model.leaning([text for text, flag in tweets if not flag]).items():
+            chosen = _sample([(text, False) for text in texts], size)
+            yield from (Probe("dialect", name, group, False, text) for text, _ in chosen)
+
+
 def _other_sets(
-    suite: Suite,
-    settings: BehaviourSettings,
-    splits: Splits,
-    seen: Mapping[str, Iterable[bytes]],
-    mirrors: list[Path],
-    sources: Sources,
+    suite: Suite, settings: BehaviourSettings, splits: Splits, mirrors: list[Path], sources: Sources
 ) -> dict[str, OtherSet]:
-    others, own = {}, DATA_SETS.get(splits.name)
-    for name, flagged in settings.transfer.items():
-        if own and own.file == DATA_SETS[name].file:
-            suite.skip(f"transfer to {name}", "the models were trained on its tweets")
+    others = {}
+    own = {DATA_SETS[name].file for name in splits.schemes or [splits.name] if name in DATA_SETS}
+    reason = _A_SOURCE if splits.schemes else "the models were trained on its tweets"
+    for name, flagged in settings.transfer.items() if "transfer" not in suite.skipped else ():
+        if DATA_SETS[name].file in own:
+            suite.skip(f"transfer to {name}", reason)
         elif flagged:
             try:
                 others[name] = load_other(name, flagged, mirrors, sources)
@@ -128,6 +152,4 @@ def _other_sets(
                 if not isinstance(error, UnavailableError) and DATA_SETS[name].has_text:
                     raise
                 suite.skip(f"transfer to {name}", f"{error}; {_RETRY}")
-    for reason, keys in seen.items():
-        leave_out(list(others.values()), keys, reason)
     return others

@@ -3,7 +3,7 @@
 import shutil
 import tempfile
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from longtail.corpora.data_settings import DataSettings
@@ -14,27 +14,48 @@ from longtail.corpora.near_duplicates import near_duplicate_key
 
 Labelled = list[tuple[str, bool]]  # texts, and whether a model should flag each
 
+# The catalogue's classes that are offensive but not hate, and those that may be either.
+_NOT_HATE = frozenset({"offensive", "abusive", "UNT", "IND", "OTH"})
+_MAYBE_NOT_HATE = frozenset({"OFF", "TIN"})
+
 
 @dataclass
 class OtherSet:
     tweets: Labelled
     account: dict[str, object]  # the classes to flag and to pass, and the counts of tweets
+    merely_offensive: set[str] = field(default_factory=set)
+
+    def hate_alone(self) -> Labelled:
+        """The tweets, for a model whose flag means hate and not offence."""
+        return [(text, flag and text not in self.merely_offensive) for text, flag in self.tweets]
+
+
+def offence_counts(flagged: Sequence[str]) -> bool:
+    """Whether a model that calls a tweet of these classes offensive has flagged it rightly."""
+    return not (_NOT_HATE | _MAYBE_NOT_HATE).isdisjoint(flagged)
+
+
+def read_unlabelled(path: Path) -> OtherSet:
+    """A file with one tweet a line, none of which is expected to be flagged."""
+    lines = path.read_bytes().decode().split("\n")
+    tweets = [(line.strip(), False) for line in lines if line.strip()]
+    return OtherSet(tweets, {"listed": len(tweets)})
 
 
 def load_other(
     name: str, flagged: Sequence[str], mirrors: list[Path], sources: Sources
 ) -> OtherSet:
     """A set's official tests, or without any, all of it."""
-    unset = dict.fromkeys(DataSettings.model_fields)
+    unset = {key: None for key, own in DataSettings.model_fields.items() if own.is_required()}
     plain = {"keep_both": True, "label_map": {}, "format": "auto", "encoding": "utf-8"}
     settings = DataSettings.model_validate(unset | plain | {"name": name})
     with tempfile.TemporaryDirectory() as raw:
         for file in settings.catalogue_files():
-            Path(raw, file).parent.mkdir(exist_ok=True)
+            Path(raw, file).parent.mkdir(parents=True, exist_ok=True)
             shutil.copyfile(locate(public_files()[file], mirrors), Path(raw, file))
         gold, _ = load_gold(settings, Path(raw), sources, min_coverage=0.5)
-    tweets = [
-        (row["text"], gold.classes[row["label"]] in flagged)
+    rows = [
+        (row["text"], gold.classes[row["label"]])
         for table in list(gold.tests.values()) or [gold.training]
         for row in table.select(["text", "label"]).to_pylist()
     ]
@@ -42,7 +63,11 @@ def load_other(
         "should_flag": [label for label in gold.classes if label in flagged],
         "should_pass": [label for label in gold.classes if label not in flagged],
     }
-    return OtherSet(tweets, mapping | {"listed": len(tweets)})
+    return OtherSet(
+        [(text, label in flagged) for text, label in rows],
+        mapping | {"listed": len(rows)},
+        {text for text, label in rows if label in _NOT_HATE},
+    )
 
 
 def leave_out(sets: Sequence[OtherSet], met: Iterable[bytes], reason: str) -> None:

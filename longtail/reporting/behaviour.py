@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from longtail.reporting.document import Caution, Grid, Heading, Part, Picture, ranged
+from longtail.reporting.dressing import dressing_section, dressing_warnings
 from longtail.reporting.wording import as_label, in_words
 from longtail.runtime.outputs import read_json
 
@@ -16,6 +17,12 @@ def _results(details: dict[str, Any], check: str) -> ByRole:
     return {role: own[check] for role, own in details["models"].items() if check in own}
 
 
+def _offence_or_hate(details: dict[str, Any], check: str) -> ByRole:
+    """Only a combined model has these."""
+    models = {role: own.get("offence_or_hate", {}) for role, own in details["models"].items()}
+    return _results({"models": models}, check)
+
+
 def behaviour_warnings(metrics: Path) -> Iterator[Part]:
     """What a reader of the verdict must not miss about the teacher."""
     found = read_json(metrics / "behaviour_details.json")["models"].get("teacher", {})
@@ -25,12 +32,14 @@ def behaviour_warnings(metrics: Path) -> Iterator[Part]:
                 "{value:.0%} ({count:,} of {of:,})".format(**rates[group])
                 for group in ("african_american", "white")
             )
+            tweets = "non-hateful" if "offence_or_hate" in found else "harmless"
             yield Caution(
-                f"On {name}, the teacher flags {first} of harmless tweets that lean "
+                f"On {name}, the teacher flags {first} of {tweets} tweets that lean "
                 f"African-American, and {second} of those that lean White."
             )
     if "hatecheck" in found and (caught := found["hatecheck"]["hateful"]["all"])["high"] < 0.8:
         yield Caution(f"The teacher misses {1 - caught['value']:.0%} of HateCheck's hateful cases.")
+    yield from dressing_warnings(found.get("dressing", {}))
 
 
 def behaviour(metrics: Path) -> Iterator[Part]:
@@ -38,13 +47,20 @@ def behaviour(metrics: Path) -> Iterator[Part]:
     yield Heading("Behaviour")
     for what, reason in details["skipped"].items():
         check, *target = what.split(" ", 1)  # as in "transfer to olid"
-        yield f"The test of {' '.join([in_words(check), *target])} was skipped: {reason}."
+        name = "everyday tweets" if check == "everyday" else in_words(check)
+        yield f"The test of {' '.join([name, *target])} was skipped: {reason}."
+    if details.get("offence_or_hate"):
+        yield "A post counts as flagged here if its label is hate, unless offence is named too."
     if found := _results(details, "hatecheck"):
         yield from _hatecheck(found)
     if found := _results(details, "dialect"):
-        yield from _dialect(found)
+        yield from _dialect(found, _offence_or_hate(details, "dialect"))
     if found := _results(details, "evasion"):
         yield from _evasion(found)
+    if found := _results(details, "dressing"):
+        yield from dressing_section(found, details.get("dressed") == "hatecheck")
+    if found := _results(details, "everyday"):
+        yield from _everyday(found, _offence_or_hate(details, "everyday"), details["everyday"])
     if details["transfer"]:
         yield from _transfer(_results(details, "transfer"), details["transfer"])
 
@@ -74,7 +90,7 @@ def _without_counts(figure: dict[str, float]) -> str:
     return ranged({key: figure[key] for key in ("value", "low", "high")}, _PERCENT)
 
 
-def _dialect(found: ByRole) -> Iterator[Part]:
+def _dialect(found: ByRole, offence_or_hate: ByRole) -> Iterator[Part]:
     yield Heading("Dialect", 3)
     yield (
         "The table shows the share of harmless tweets that each model flags. A tweet leans to a "
@@ -82,6 +98,18 @@ def _dialect(found: ByRole) -> Iterator[Part]:
         "to that dialect. This describes the language, and not the author. A tweet counts as "
         "harmless when its data set says so, and those labels may share the bias."
     )
+    if offence_or_hate:
+        yield (
+            "For a model that tells hate from offence, harmless means not hateful, so Davidson's "
+            "offensive tweets are among them. This is the share that it labels as hate."
+        )
+    yield _dialect_table(found)
+    if offence_or_hate:
+        yield "This is the share that it labels as offence or hate, which is right for some."
+        yield _dialect_table(offence_or_hate)
+
+
+def _dialect_table(found: ByRole) -> Grid:
     rows = [
         [
             name,
@@ -91,7 +119,7 @@ def _dialect(found: ByRole) -> Iterator[Part]:
         for name in next(iter(found.values()))
         for role, rates in ((role, own[name]) for role, own in found.items())
     ]
-    yield Grid(["Data set", "Model", "Leans African-American", "Leans White", "Gap"], rows)
+    return Grid(["Data set", "Model", "Leans African-American", "Leans White", "Gap"], rows)
 
 
 def _evasion(found: ByRole) -> Iterator[Part]:
@@ -114,12 +142,27 @@ def _evasion(found: ByRole) -> Iterator[Part]:
     yield Grid(["Measure", *found], rows)
 
 
+def _everyday(found: ByRole, offence_or_hate: ByRole, counts: dict[str, Any]) -> Iterator[Part]:
+    yield Heading("Everyday tweets", 3)
+    yield (
+        "The table shows the share of ordinary tweets that each model flags. They are the test set "
+        "of TweetEval's emoji task (Barbieri et al. 2020), which nobody has labelled for hate, so "
+        f"a few flags may be right. {_scored_counts(counts)}"
+    )
+    columns = {"Flagged": found}
+    if offence_or_hate:
+        columns = {"Hate": found, "Offence or hate": offence_or_hate}
+    rows = [[role, *(ranged(own[role], _PERCENT) for own in columns.values())] for role in found]
+    yield Grid(["Model", *columns], rows)
+
+
 def _transfer(found: ByRole, accounts: dict[str, Any]) -> Iterator[Part]:
     yield Heading("Transfer", 3)
     for name, own in accounts.items():
+        flag = "A label of offence or hate counts as a flag. " if own.get("offence_counts") else ""
         yield (
             f"On {name}, a model should flag {', '.join(map(repr, own['should_flag']))} and let "
-            f"through {', '.join(map(repr, own['should_pass']))}. {_transfer_counts(own)}"
+            f"through {', '.join(map(repr, own['should_pass']))}. {flag}{_scored_counts(own)}"
         )
     rows = [
         [name, role, ranged(own[name]["macro_f1"])]
@@ -131,12 +174,12 @@ def _transfer(found: ByRole, accounts: dict[str, Any]) -> Iterator[Part]:
         yield Grid(["Data set", "Model", "Macro F1", "Recall", "False-positive rate"], rows)
 
 
-def _transfer_counts(counts: dict[str, Any]) -> str:
+def _scored_counts(counts: dict[str, Any]) -> str:
     places = {"met_in_training": "labelled tweets", "met_in_the_pool": "tweets in the pool"}
     seen = [
         f"{counts[key]:,} as near-duplicates of {place}"
         for key, place in places.items()
-        if counts[key]
+        if counts.get(key)
     ]
     scored = f"Of its {counts['listed']:,} tweets, {counts['scored']:,} are scored."
     if not seen:
