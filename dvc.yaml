@@ -63,6 +63,12 @@ stages:
     outs: [data/pool]
     metrics: [metrics/pool.json: {cache: false}]
 
+  traffic:
+    cmd: python -m stages.traffic
+    params: [seed, train.threshold]
+    deps: [data/code/stages.traffic, data/pool]
+    outs: [data/traffic.json]
+
   embed:
     cmd: python -m stages.embed
     params: [seed]
@@ -79,6 +85,7 @@ stages:
 
   # Train each model's weights, then package them as a model folder. Later stages depend on a
   # folder's fingerprint, which covers all that decides its scores and leaves out its card.
+  # data/probabilities only saves time: a stage that does not find a text there scores it.
 
   baseline:
     cmd: python -m stages.baseline
@@ -87,10 +94,10 @@ stages:
 
   package_baseline:
     cmd: python -m stages.package baseline
-    params: [predict.device]
+    params: [predict]
     deps: [data/code/stages.package, data/recipes/baseline.json, data/weights/baseline, data/splits,
-           data/probes.json]
-    outs: [models/baseline, data/fingerprints/baseline]
+           data/probes.json, data/traffic.json]
+    outs: [models/baseline, data/fingerprints/baseline, data/probabilities/baseline]
 
   train:
     cmd: python -m stages.train
@@ -100,10 +107,10 @@ stages:
 
   package_teacher:
     cmd: python -m stages.package teacher
-    params: [predict.device]
+    params: [predict]
     deps: [data/code/stages.package, data/recipes/teacher.json, data/weights/teacher, data/splits,
-           data/probes.json]
-    outs: [models/teacher, data/fingerprints/teacher]
+           data/probes.json, data/traffic.json]
+    outs: [models/teacher, data/fingerprints/teacher, data/probabilities/teacher]
 
   reseed:
     cmd: python -m stages.reseed
@@ -114,8 +121,9 @@ stages:
 
   package_seeds:
     cmd: python -m stages.package_seeds
-    params: [predict.device]
-    deps: [data/code/stages.package_seeds, data/recipes/teacher.json, data/weights/seeds, data/splits]
+    params: [predict]
+    deps: [data/code/stages.package_seeds, data/recipes/teacher.json, data/weights/seeds, data/splits,
+           data/traffic.json]
     outs: [models/seeds, data/fingerprints/seeds]
 
   pseudo_label:
@@ -134,10 +142,10 @@ stages:
 
   package_student:
     cmd: python -m stages.package student
-    params: [predict.device]
+    params: [predict]
     deps: [data/code/stages.package, data/recipes/student.json, data/weights/student, data/splits,
-           data/probes.json]
-    outs: [models/student, data/fingerprints/student]
+           data/probes.json, data/traffic.json]
+    outs: [models/student, data/fingerprints/student, data/probabilities/student]
 
   # Evaluate the models.
 

@@ -4,10 +4,11 @@ import shutil
 from pathlib import Path
 
 from longtail.corpora.splits import Splits
-from longtail.hardware import DeviceName
 from longtail.packaging.model_folder import model_fingerprint, package_model
+from longtail.packaging.traffic import read_traffic
 from longtail.runtime.outputs import atomic_folder, write_text
 from longtail.runtime.params import Params
+from longtail.scoring.settings import ScoringSettings
 from longtail.training.settings import Recipe
 from longtail.training.weights import RECORD
 from stages.stage import if_present, run
@@ -15,6 +16,7 @@ from stages.stage import if_present, run
 
 def main(params: Params, out: Path, role: str) -> None:
     weights, target = out / "data/weights" / role, out / "models" / role
+    probabilities = out / "data/probabilities" / role
     if (weights / RECORD).exists():
         recipe = Recipe.load(out / f"data/recipes/{role}.json")
         package_model(
@@ -23,12 +25,15 @@ def main(params: Params, out: Path, role: str) -> None:
             weights,
             target,
             probes=if_present(out / "data/probes.json"),
-            device=params.get("predict.device", DeviceName),
+            traffic=read_traffic(out / "data/traffic.json"),
+            probabilities=probabilities,
+            **params.get("predict", ScoringSettings).model_dump(),
         )
         digest = model_fingerprint(target, recipe)
-    else:  # a run without a pool has no student, only a note that says so
-        with atomic_folder(target) as folder:
-            shutil.copyfile(weights / "README.txt", folder / "README.txt")
+    else:  # a run without a student has only a note that says why
+        for each in (target, probabilities):
+            with atomic_folder(each) as folder:
+                shutil.copyfile(weights / "README.txt", folder / "README.txt")
         digest = "none"
     write_text(out / "data/fingerprints" / role, digest)
 

@@ -3,10 +3,11 @@
 from pathlib import Path
 
 from longtail.corpora.splits import Splits
-from longtail.hardware import DeviceName
 from longtail.packaging.model_folder import model_fingerprint, package_model
+from longtail.packaging.traffic import read_traffic
 from longtail.runtime.outputs import atomic_folder, read_json, write_json
 from longtail.runtime.params import Params
+from longtail.scoring.settings import ScoringSettings
 from longtail.training.settings import Recipe
 from stages.stage import run
 
@@ -16,12 +17,13 @@ def main(params: Params, out: Path) -> None:
         Recipe.load(out / "data/recipes/teacher.json"),
         Splits.load(out / "data/splits"),
     )
-    weights, device = out / "data/weights/seeds", params.get("predict.device", DeviceName)
+    weights, traffic = out / "data/weights/seeds", read_traffic(out / "data/traffic.json")
+    scoring = params.get("predict", ScoringSettings).model_dump()
     seeds = read_json(weights / "seeds.json")
     with atomic_folder(out / "models/seeds") as folder:
         write_json(folder / "seeds.json", seeds)
         for seed in seeds:
-            package_model(recipe, splits, weights / seed, folder / seed, device=device)
+            package_model(recipe, splits, weights / seed, folder / seed, traffic=traffic, **scoring)
     digests = {seed: model_fingerprint(out / "models/seeds" / seed, recipe) for seed in seeds}
     write_json(out / "data/fingerprints/seeds", digests)
 

@@ -1,4 +1,4 @@
-"""Score every test set's raw text with every model."""
+"""Score every test set's raw text with every model, unless packaging has done so for its card."""
 
 from pathlib import Path
 
@@ -7,11 +7,11 @@ import pyarrow.parquet as pq
 from longtail.analysis.reference import check_reference
 from longtail.analysis.settings import EvaluateSettings
 from longtail.corpora.splits import Splits
+from longtail.packaging.saved_probabilities import CachingModel
 from longtail.runtime.console import progress
 from longtail.runtime.outputs import atomic_folder, read_json, write_json
 from longtail.runtime.params import Params
 from longtail.scoring.folder import trained_roles
-from longtail.scoring.model import Model
 from longtail.scoring.predictions import predict_table
 from longtail.scoring.settings import ScoringSettings
 from stages.stage import run
@@ -34,7 +34,8 @@ def main(params: Params, out: Path) -> None:
     with atomic_folder(out / "data/predictions") as folder:
         write_json(folder / "models.json", {role: list(own) for role, own in roles.items()})
         for name, path in (item for own in roles.values() for item in own.items()):
-            model = Model.load(path, device=settings.device, precision=settings.precision)
+            saved = out / "data/probabilities" / name
+            model = CachingModel.resume(path, saved, **settings.model_dump())
             (folder / name).mkdir()
             with progress(name, "tweets", sum(map(len, splits.tests.values()))) as bar:
                 for test, tweets in splits.tests.items():

@@ -12,18 +12,13 @@ import longtail
 from longtail import shards
 from longtail.analysis.calibration import calibration_error, precision_at, reliability
 from longtail.architectures import ArchitectureSettings
-from longtail.packaging.calibration import choose_thresholds, fit_calibration, hate_threshold
+from longtail.packaging.calibration import fit_calibration
+from longtail.packaging.thresholds import choose_thresholds, hate_threshold
 from longtail.scoring.folder import Description
 from longtail.training.examples import pseudo_examples
 from longtail.training.settings import Mix
 from tests.building import label, recombined, sample_rows, train, write_pseudo_labels
-
-
-def honest(seed, size, centres=(0, -2)):
-    """Probabilities, and labels drawn from them."""
-    random = np.random.default_rng(seed)
-    probabilities = softmax(random.normal(centres, 1.3, (size, len(centres))), axis=1)
-    return probabilities, (random.random((size, 1)) > probabilities.cumsum(axis=1)).sum(axis=1)
+from tests.partial_labels import combined, honest
 
 
 def test_two_classes_get_platts_scaling():
@@ -38,6 +33,15 @@ def test_two_classes_get_platts_scaling():
 def test_calibration_undoes_overconfidence_and_class_weights_in_three_classes():
     probabilities, labels = honest(0, 20_000, (0, -1, -2))
     calibration = fit_calibration(softmax(2 * np.log(probabilities) + [0, 1, 3], axis=1), labels)
+    assert calibration.scale == pytest.approx(0.5, abs=0.02)
+    assert calibration.offsets == pytest.approx([0, -0.5, -1.5], abs=0.08)
+
+
+def test_calibration_does_so_from_labels_that_allow_several_classes():
+    probabilities, labels = honest(0, 20_000, (0, -1, -2))
+    splits = combined(labels, ["dynahate", "olid"])  # no row names `offensive` alone
+    bold = softmax(2 * np.log(probabilities) + [0, 1, 3], axis=1)
+    calibration = fit_calibration(bold, splits.allowed(splits.validation))
     assert calibration.scale == pytest.approx(0.5, abs=0.02)
     assert calibration.offsets == pytest.approx([0, -0.5, -1.5], abs=0.08)
 

@@ -130,7 +130,7 @@ def test_an_edit_to_another_architecture_reruns_nothing(project):
 def test_a_new_threshold_retrains_no_teacher(project):
     assert project.json("metrics/training.json")["teacher"]["hate_threshold"] != 0.5
     write_params(project.folder, {"train.threshold": "even"}, project.folder / "params.yaml")
-    assert project.stages_run("repro", "package_teacher") == {"package_teacher"}
+    assert project.stages_run("repro", "package_teacher") == {"traffic", "package_teacher"}
     assert project.json("models/teacher/training.json")["hate_threshold"] == 0.5
     users = {"pseudo_label", "predict", "behaviour", "evaluate"}
     assert project.stale_stages() == PACKAGING - {"package_teacher"} | users
@@ -145,7 +145,7 @@ def test_a_behavioural_setting_retrains_nothing(project):
 def test_a_changed_data_file_reruns_what_reads_it(project):
     rows = project.json("metrics/pool.json")["kept"]
     project.append("../mine.txt", "one more tweet\n")
-    assert project.stages_run("repro", "pool") == {"pool"}
+    assert project.stages_run("repro", "traffic") == {"pool", "traffic"}
     assert project.json("metrics/pool.json")["kept"] == rows + 1
     assert project.stale_stages() == {"embed", "probes", "pseudo_label", "evaluate", "report"}
 

@@ -3,10 +3,13 @@
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
+from longtail.analysis.bootstrap import Estimate
 from longtail.analysis.headlines import HEADLINES
+from longtail.cards import sources
 from longtail.cards.measuring import Measures
 from longtail.corpora.splits import Splits
 from longtail.reporting.markdown import escaped, table
+from longtail.reporting.thresholds import SHARED_THRESHOLD, TWO_THRESHOLDS
 from longtail.runtime.locations import project_path
 from longtail.scoring.folder import Description
 
@@ -25,18 +28,23 @@ def card(
     splits: Splits,
     credit: Sequence[str],
     measures: Measures,
+    aim: str = "",
 ) -> str:
+    """`aim` completes the sentence "The threshold for hate was chosen ...", if it was."""
+    classes = escaped(
+        f"It sorts posts into {', '.join(model.classes)}, of which it counts "
+        f"{', '.join(model.hate_classes)} as hateful or offensive."
+    )
+    data = "several data sets" if splits.schemes else escaped(splits.name)
     parts = [
         _FRONT_MATTER,
-        f"# A longtail {escaped(model.arch)} model, trained on {escaped(splits.name)}",
-        escaped(
-            f"It sorts posts into {', '.join(model.classes)}, of which it counts "
-            f"{', '.join(model.hate_classes)} as hateful or offensive."
-        ),
+        f"# A longtail {escaped(model.arch)} model, trained on {data}",
+        sources.CLASSES if splits.schemes else classes,
         *("## Intended use", _USE),
         *_data(model, record, splits, credit),
-        *_scores(measures),
-        *_biases(measures),
+        *_thresholds(model, record, aim),
+        *_scores(measures, splits),
+        *_biases(measures, splits),
         *_running(model),
     ]
     return "\n\n".join(parts) + "\n"
@@ -46,9 +54,12 @@ def _data(
     model: Description, record: Mapping[str, Any], splits: Splits, credit: Sequence[str]
 ) -> Iterator[str]:
     yield "## Data and credit"
-    parts = [part["label"].to_pylist() for part in (splits.training, splits.validation)]
-    rows = ([name, *(f"{s.count(n):,}" for s in parts)] for n, name in enumerate(model.classes))
-    yield table(["Class", "Training", "Validation"], rows)
+    if splits.schemes:
+        yield from sources.rows_by_source(splits)
+    else:
+        parts = [part["label"].to_pylist() for part in (splits.training, splits.validation)]
+        rows = ([c, *(f"{s.count(n):,}" for s in parts)] for n, c in enumerate(model.classes))
+        yield table(["Class", "Training", "Validation"], rows)
     facts = list(credit)
     if record["pseudo_rows"]:
         facts.append(f"It also learnt from {record['pseudo_rows']:,} model-labelled posts.")
@@ -59,30 +70,54 @@ def _data(
     yield from map(escaped, facts)
 
 
-def _scores(measures: Measures) -> Iterator[str]:
+def _thresholds(model: Description, record: Mapping[str, Any], aim: str) -> Iterator[str]:
+    if "hate_threshold" not in record:
+        return
+    yield "## Thresholds"
+    hate = record["hate_threshold"]
+    rule = f"A post is flagged when its probability of hate is above {hate:.3f}."
+    if "offence_threshold" in record:
+        rule = (
+            f"The threshold for hate is {hate:.3f}, and the one for offence is "
+            f"{record['offence_threshold']:.3f}. {TWO_THRESHOLDS}"
+        )
+    elif len(model.classes) > 2:
+        rule += f" {SHARED_THRESHOLD}"
+    yield f"{rule} The threshold for hate was chosen {aim}." if aim else rule
+
+
+def _scores(measures: Measures, splits: Splits) -> Iterator[str]:
     yield "## Scores"
-    rows = []
-    for name, size, scores in measures.scores:
-        found = (scores[key] for key in HEADLINES)
-        cells = ("{:.3f} ({:.3f} to {:.3f})".format(s.value, *s.interval) for s in found)
-        rows.append([name, f"{size:,}", *cells])
-    yield table(["Set", "Posts", *(metric.title for metric in HEADLINES.values())], rows)
+    titles = {key: metric.title for key, metric in HEADLINES.items()} | {"auc": "AUC"}
+    rows = (
+        [name, f"{size:,}", *(_ranged(scores.get(key)) for key in titles)]
+        for name, size, scores in measures.scores
+    )
+    yield table(["Set", "Posts", *titles.values()], rows)
     yield (
-        "Intervals are 95%, and cover the sampling of posts. The validation row flatters the "
+        "Intervals are 95%, and cover the sampling of posts. Scores on validation flatter the "
         "model, whose weights and threshold were chosen there."
     )
+    if splits.schemes:
+        yield sources.OWN_CLASSES
+
+
+def _ranged(score: Estimate | None) -> str:
+    return "{:.3f} ({:.3f} to {:.3f})".format(score.value, *score.interval) if score else ""
 
 
 def _share(rate: Mapping[str, float] | None) -> str:
     return "{value:.0%} of {of:,} ({low:.0%} to {high:.0%})".format(**rate) if rate else ""
 
 
-def _biases(measures: Measures) -> Iterator[str]:
+def _biases(measures: Measures, splits: Splits) -> Iterator[str]:
     yield "## Measured biases"
+    as_hate = " as hate" if splits.schemes else ""
     if measures.dialect:
         yield (
-            "The share of harmless tweets that it flags, by the dialect that the TwitterAAE model "
-            "(Blodgett et al. 2016) finds in their words. Those that it trained on are left out."
+            f"The share of {'non-hateful' if splits.schemes else 'harmless'} tweets that are "
+            f"flagged{as_hate}, by the dialect that the TwitterAAE model (Blodgett et al. 2016) "
+            "finds in their words. Those that it trained on are left out."
         )
         rows = (
             [name, _share(rates.get("african_american")), _share(rates.get("white"))]
@@ -90,14 +125,17 @@ def _biases(measures: Measures) -> Iterator[str]:
         )
         yield table(["Set", "Leans African-American", "Leans White"], rows)
     if measures.hatecheck:
-        yield (
-            "Its accuracy on HateCheck (Röttger et al. 2021). A model of offensiveness is expected "
-            "to flag profanity that HateCheck calls non-hateful."
+        yield "Its accuracy on HateCheck (Röttger et al. 2021). " + (
+            "A case that it calls `offensive` counts as passed."
+            if splits.schemes
+            else "A model of offensiveness is expected to flag profanity that HateCheck calls "
+            "non-hateful."
         )
         parts = [measures.hatecheck[part] for part in ("hateful", "non_hateful")]
         parts = [{"all": part["all"], **part["target"]} for part in parts]
         rows = ([target, *(_share(part.get(target)) for part in parts)] for target in parts[0])
-        yield table(["Target", "Hateful cases flagged", "Other cases passed"], rows)
+        yield table(["Target", f"Hateful cases flagged{as_hate}", "Other cases passed"], rows)
+        yield from sources.hatecheck_caveats(splits)
     for check, name in (("dialect", "Dialect bias"), ("hatecheck", "Bias by target group")):
         if not getattr(measures, check):
             reason = measures.skipped.get(check, "no harmless tweet leans to either dialect")

@@ -133,6 +133,7 @@ MOVED = {
     "studies.standings": "studies.leaderboard",
     "studies.standings:standings": "studies.leaderboard:leaderboard",
     "training.calibrating": "packaging.calibration",
+    "training.calibrating:choose_thresholds": "packaging.thresholds:choose_thresholds",
     "training.data:Tweets": "training.data:TweetDataModule",
     "training.fit:train_model": "packaging.model_folder:train_model",
     "training.network:fit_network": "training.network:fit",

@@ -1,17 +1,23 @@
 """Writing a model folder from trained weights."""
 
 import shutil
+from collections.abc import Sequence
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
 import numpy as np
 
+from longtail.analysis.headlines import HEADLINES
 from longtail.cards.measuring import measure
 from longtail.cards.writing import card
 from longtail.corpora import seen_hashes
 from longtail.corpora.splits import Splits
-from longtail.packaging.calibration import choose_thresholds, fit_calibration, hate_threshold
+from longtail.packaging import thresholds
+from longtail.packaging.aims import Aim, FlagRate, PrecisionAtPrevalence
+from longtail.packaging.calibration import fit_calibration
+from longtail.packaging.saved_probabilities import CachingModel
 from longtail.runtime.console import log
+from longtail.runtime.errors import LongtailError
 from longtail.runtime.fingerprints import fingerprint
 from longtail.runtime.outputs import atomic_folder, read_json, write_json, write_text
 from longtail.scoring.folder import CARD, TRAINING_RECORD, Description, scoring_fingerprint
@@ -29,28 +35,44 @@ def package_model(
     *,
     probes: Path | None = None,
     device: str = "auto",
+    precision: str = "fp32",
+    traffic: Sequence[str] = (),
+    probabilities: Path | None = None,
 ) -> None:
     """Calibrate the model and choose its thresholds on validation, and write it with its card.
 
-    With the behavioural tests' `probes`, the card also gives its biases and its test scores.
+    With the behavioural tests' `probes`, the card also gives its biases and its test scores, and
+    the folder `probabilities` keeps what was scored for those. A threshold that is set by its flag
+    rate needs the unlabelled posts of `traffic`.
     """
+    if recipe.flag_rate and not traffic:
+        raise LongtailError(
+            "train.threshold is flag_rate, but there is no sample of the pool to measure it on; "
+            "run the traffic stage first, or choose another threshold"
+        )
     record = read_json(weights / RECORD)
     with atomic_folder(target) as folder:
         shutil.copytree(weights, folder, copy_function=shutil.copyfile, dirs_exist_ok=True)
         (folder / RECORD).unlink()
         classes = splits.classes, splits.hate_classes
         Description.uncalibrated(recipe.arch, recipe.settings, *classes).save(folder)
-        model = Model.load(folder, device=device, precision="fp32")
-        model, validation_labels = _calibrated(model, recipe, splits)
-        description = model.description
+        plain = Model.load(folder, device=device, precision=precision)
+        description, found = _calibrated(plain, recipe, splits, traffic)
         description.save(folder)
-        threshold = hate_threshold(description)
-        facts = {"arch": recipe.arch, "hate_threshold": threshold, **record}
+        threshold = thresholds.hate_threshold(description)
+        facts = {"arch": recipe.arch, "hate_threshold": threshold}
+        if splits.schemes:
+            facts["offence_threshold"] = thresholds.offence_threshold(description)
+        facts |= record
         write_json(folder / TRAINING_RECORD, facts)
+        model = CachingModel(description, plain.normalise, plain.scorer)
         suite = read_json(probes) if probes else None
         seen_in_pool = seen_hashes.read_hashes(folder / seen_hashes.POOL)
-        measures = measure(model, splits, validation_labels, suite, seen_in_pool)
-        write_text(folder / CARD, card(description, record, splits, recipe.credit, measures))
+        measures = measure(model, splits, description.decide(found), suite, seen_in_pool, found)
+        text = card(description, facts, splits, recipe.credit, measures, _aim_in_words(recipe))
+        write_text(folder / CARD, text)
+        if probabilities:
+            model.save_probabilities(probabilities, folder)
     log.info("saved %s, with a threshold of %.3f", target, threshold)
 
 
@@ -59,17 +81,41 @@ def model_fingerprint(folder: Path, recipe: Recipe) -> str:
     return fingerprint(scoring_fingerprint(folder), recipe.scoring_code)
 
 
-def _calibrated(model: Model, recipe: Recipe, splits: Splits) -> tuple[Model, np.ndarray]:
-    """The model, fitted to validation as users will score it, and the labels it gives there."""
+def _calibrated(
+    model: Model, recipe: Recipe, splits: Splits, traffic: Sequence[str]
+) -> tuple[Description, np.ndarray]:
+    """The model, fitted to validation as users will score it, and its probabilities there."""
     found = model.predict_proba(splits.validation["text"].to_pylist())
-    labels = splits.validation["label"].to_numpy()
-    calibration = fit_calibration(found, labels) if recipe.calibrate else None
-    found = calibration.apply(found) if calibration else found
-    hate = [splits.classes.index(name) for name in splits.hate_classes]
-    thresholds = choose_thresholds(found, labels, hate, recipe.threshold)
-    changes = {"thresholds": thresholds, "calibration": calibration}
-    description = model.description.model_copy(update=changes)
-    return Model(description, model.normalise, model.scorer), description.decide(found)
+    allowed = splits.allowed(splits.validation)
+    calibration = fit_calibration(found, allowed) if recipe.calibrate else None
+    description = model.description.model_copy(update={"calibration": calibration})
+    found = description.calibrate(found)
+    aim: Aim = recipe.threshold
+    if recipe.flag_rate:
+        aim = FlagRate(recipe.flag_rate, description.calibrate(model.predict_proba(traffic)))
+    elif recipe.precision_at_prevalence and recipe.prevalence:
+        aim = PrecisionAtPrevalence(recipe.precision_at_prevalence, recipe.prevalence)
+    if splits.schemes:
+        chosen = thresholds.choose_combined_thresholds(found, splits, aim)
+    else:
+        labels, hate = splits.validation["label"].to_numpy(), splits.scheme(splits.name).hate
+        chosen = thresholds.choose_thresholds(found, labels, hate, aim)
+    return description.model_copy(update={"thresholds": chosen}), found
+
+
+def _aim_in_words(recipe: Recipe) -> str:
+    """What the threshold for hate was chosen for, if it was chosen at all."""
+    if recipe.flag_rate:
+        return f"to flag at most {100 * recipe.flag_rate:g}% of a sample of unlabelled posts"
+    if recipe.precision_at_prevalence and recipe.prevalence:
+        return (
+            f"on validation, aiming for a precision of {recipe.precision_at_prevalence:g} where "
+            f"{100 * recipe.prevalence:g}% of posts are hateful"
+        )
+    if not isinstance(recipe.threshold, str):
+        return f"on validation, aiming for a precision of {recipe.threshold:g}"
+    metric = HEADLINES.get(recipe.threshold)
+    return f"for the best {metric.name} on validation" if metric else ""
 
 
 def train_model(

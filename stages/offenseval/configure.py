@@ -5,6 +5,7 @@ from pathlib import Path
 from longtail.runtime.errors import LongtailError
 from longtail.runtime.outputs import atomic_folder, write_json
 from longtail.runtime.params import Params
+from longtail.studies.limits import check_limits
 from longtail.studies.settings import OffensEvalStudy
 from longtail.training.recipes import credited, read_recipe, vector_request
 from longtail.training.settings import StudentSettings
@@ -23,6 +24,7 @@ from stages.study import link_vectors, write_code
 
 def main(params: Params, out: Path) -> None:
     params.allow_only("", ["study", *SECTIONS])
+    check_limits(params)
     study = params.get("study", OffensEvalStudy)
     student = params.get("student", StudentSettings)
     if student.arch:

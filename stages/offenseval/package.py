@@ -3,9 +3,9 @@
 from pathlib import Path
 
 from longtail.corpora.splits import Splits
-from longtail.hardware import DeviceName
 from longtail.packaging.model_folder import package_model
 from longtail.runtime.params import Params
+from longtail.scoring.settings import ScoringSettings
 from longtail.training.settings import Recipe
 from stages.stage import run
 
@@ -16,7 +16,7 @@ def main(params: Params, out: Path, arch: str) -> None:
         Splits.load(out / "data/splits"),
         out / "data/weights/candidates" / arch,
         out / "models/candidates" / arch,
-        device=params.get("predict.device", DeviceName),
+        **params.get("predict", ScoringSettings).model_dump(),
     )
 
 

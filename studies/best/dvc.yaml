@@ -93,7 +93,7 @@ stages:
 
   package_baseline:
     cmd: ${run} stages.package ${here} baseline
-    params: [predict.device]
+    params: [predict]
     deps: [data/code/stages.package, data/recipes/baseline.json, data/weights/baseline, data/splits,
            data/probes.json]
     outs: [models/baseline, data/fingerprints/baseline]
@@ -106,7 +106,7 @@ stages:
 
   package_teacher:
     cmd: ${run} stages.package ${here} teacher
-    params: [predict.device]
+    params: [predict]
     deps: [data/code/stages.package, data/recipes/teacher.json, data/weights/teacher, data/splits,
            data/probes.json]
     outs: [models/teacher, data/fingerprints/teacher]
@@ -127,7 +127,7 @@ stages:
 
   package_student:
     cmd: ${run} stages.package ${here} student
-    params: [predict.device]
+    params: [predict]
     deps: [data/code/stages.package, data/recipes/student.json, data/weights/student, data/splits,
            data/probes.json]
     outs: [models/student, data/fingerprints/student]

@@ -108,7 +108,7 @@ stages:
     foreach: ${study.candidates}
     do:
       cmd: ${run} stages.offenseval.package ${here} ${item}
-      params: [predict.device]
+      params: [predict]
       deps:
         - data/code/stages.offenseval.package
         - data/plan/${item}/teacher.json
@@ -144,7 +144,7 @@ stages:
 
   package_student:
     cmd: ${run} stages.package ${here} student
-    params: [predict.device]
+    params: [predict]
     deps: [data/code/stages.package, data/recipes/student.json, data/weights/student, data/splits]
     outs: [models/student, data/fingerprints/student]
 
