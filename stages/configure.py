@@ -43,6 +43,7 @@ def link_data(params: Params, links: Path, other_sets: Iterable[str] = ()) -> No
     `other_sets` are further catalogue sets that the run reads, which may need archives too.
     """
     data = params.get("data", DataSettings)
+    data.check_trainable()
     mirrored = mirrored_archives(params.get("fetch", FetchSettings))
     archives = [project_path(path) for path in params.get("hydrate", HydrateSettings).archives]
     pool = params.get("pool", PoolSettings).resolved(data.name)
@@ -60,8 +61,7 @@ def link_data(params: Params, links: Path, other_sets: Iterable[str] = ()) -> No
 
 def read_split(params: Params) -> SplitSettings:
     split = params.get("split", SplitSettings)
-    if split.draw_test and params.get("data", DataSettings).test_path:
-        raise LongtailError("split.draw_test would replace data.test_path; set only one of them")
+    split.check_against(params.get("data", DataSettings))
     return split
 
 

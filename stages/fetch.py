@@ -5,12 +5,24 @@ from pathlib import Path
 
 from longtail.corpora.data_settings import DataSettings
 from longtail.corpora.downloads import FetchSettings, locate, public_files
+from longtail.corpora.label_schemes import COMBINED
 from longtail.corpora.pool_settings import PoolSettings
+from longtail.corpora.suites import SUITES, locate_suites
 from longtail.runtime.outputs import atomic_folder, write_json
 from longtail.runtime.params import Params
 from stages.stage import run
 
 BUNDLED = Path(__file__).parents[1] / "data"
+
+
+def wanted_suites(params: Params, data: DataSettings, pool: PoolSettings) -> list[str]:
+    """A run on the user's own files downloads a suite only if it will test on it."""
+    if data.name != COMBINED and not pool.bars_suites(data.name):
+        return []
+    downloads = (
+        not public_files().keys().isdisjoint(data.catalogue_files() + pool.catalogue_files())
+    )
+    return [name for name in SUITES if downloads or params.get(f"behaviour.{name}", bool)]
 
 
 def main(params: Params, out: Path) -> None:
@@ -19,13 +31,20 @@ def main(params: Params, out: Path) -> None:
     mirrors = params.get("fetch", FetchSettings).mirror_folders()
     public = public_files()
     wanted = {"gold": data.catalogue_files(), "pool": pool.catalogue_files()}
+    found = {
+        name: locate(public[name], mirrors) if name in public else BUNDLED / name
+        for name in wanted["gold"] + wanted["pool"]
+    }
+    suites = locate_suites(wanted_suites(params, data, pool), mirrors)
+    for part, bars in {"gold": data.name == COMBINED, "pool": pool.bars_suites(data.name)}.items():
+        wanted[part] += [name for name in suites if bars and name not in wanted[part]]
+    found |= suites
     with atomic_folder(out / "data/raw") as raw:
         for part, names in wanted.items():
             write_json(raw / part / "files.json", names)
             for name in names:
-                source = locate(public[name], mirrors) if name in public else BUNDLED / name
                 (raw / part / name).parent.mkdir(parents=True, exist_ok=True)
-                shutil.copyfile(source, raw / part / name)
+                shutil.copyfile(found[name], raw / part / name)
 
 
 if __name__ == "__main__":

@@ -8,7 +8,9 @@ from longtail.corpora.hydration.settings import HydrateSettings
 from longtail.corpora.pool import build_pool
 from longtail.corpora.pool_settings import PoolSettings
 from longtail.corpora.pool_sources import pool_tweets
+from longtail.corpora.seen_hashes import read_hashes
 from longtail.corpora.splits import Splits
+from longtail.corpora.suites import LEFT_OUT, SUITES, drop_reasons, suite_keys
 from longtail.runtime.errors import LongtailError
 from longtail.runtime.outputs import read_json, write_json
 from longtail.runtime.params import Params, Seed
@@ -23,6 +25,8 @@ def main(params: Params, out: Path) -> None:
     asked = read_json(out / "metrics/hydrate.json").get("asked", 0)
     hydrate = params.get("hydrate", HydrateSettings)
     sources = hydrate.sources(params.get("fetch", FetchSettings), asked)
+    suites = suite_keys(out / "data/raw/pool") if pool.bars_suites(gold.name) else {}
+    left_out = set(read_hashes(out / "data/splits" / LEFT_OUT))
     metrics = build_pool(
         pool_tweets(pool, out / "data/raw/pool", sources),
         gold,
@@ -30,7 +34,10 @@ def main(params: Params, out: Path) -> None:
         limit=pool.limit,
         shard_size=pool.shard_size,
         seed=params.get("seed", Seed),
+        barred={"twin_of_left_out_source": left_out, **drop_reasons(suites)},
     )
+    if pool.bars_suites(gold.name):
+        metrics["unchecked_suites"] = [name for name in SUITES if name not in suites]
     if pool.name != "none" and not metrics["kept"]:
         raise LongtailError(
             f"the pool has no tweet left of {metrics['read']:,} ({describe(metrics['dropped'])}); "

@@ -3,6 +3,10 @@
 from pathlib import Path
 
 from longtail.corpora.catalogue import DATA_SETS
+from longtail.corpora.combined.joining import split_sources
+from longtail.corpora.combined.loading import LoadedSources
+from longtail.corpora.data_settings import DataSettings
+from longtail.corpora.label_schemes import COMBINED
 from longtail.corpora.split_settings import SplitSettings
 from longtail.corpora.splits import Splits
 from longtail.corpora.splitting import draw_split
@@ -12,10 +16,16 @@ from stages.stage import run
 
 
 def main(params: Params, out: Path) -> None:
-    whole = Splits.load(out / "data/hydrated")
-    settings = params.get("split", SplitSettings)
-    splits, metrics = draw_split(whole, settings, growing=whole.name not in DATA_SETS)
-    splits.save(out / "data/splits")
+    settings, data = params.get("split", SplitSettings), params.get("data", DataSettings)
+    if data.name == COMBINED:
+        loaded = LoadedSources.load(out / "data/hydrated", data.sources)
+        combined = split_sources(loaded, data.sources, settings)
+        combined.save(out / "data/splits")
+        metrics = combined.metrics
+    else:
+        whole = Splits.load(out / "data/hydrated")
+        splits, metrics = draw_split(whole, settings, growing=whole.name not in DATA_SETS)
+        splits.save(out / "data/splits")
     write_json(out / "metrics/split.json", metrics)
 
 

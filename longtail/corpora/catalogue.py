@@ -1,7 +1,7 @@
 """The labelled data sets: their files, classes and official tests."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 SAMPLE_TWEETS = "sample/tweets.csv"
 DAVIDSON_TWEETS = "davidson/labeled_data.csv"
@@ -10,7 +10,9 @@ DAVIDSON_TWEETS = "davidson/labeled_data.csv"
 @dataclass(frozen=True)
 class OfficialTest:
     tweets: str
-    labels: str  # id,label rows with no header
+    labels: str | None = None  # a file of IDs and labels; None if they are beside the tweets
+    label_column: str | None = None  # these two only where they differ from the set's
+    text_column: str | None = None
 
 
 @dataclass(frozen=True)
@@ -22,10 +24,24 @@ class DataSet:
     credit: str  # completes "Its labelled posts are", on a model card
     has_text: bool = True
     tests: Mapping[str, OfficialTest] = field(default_factory=dict)
+    validation: OfficialTest | None = None
+    more_files: tuple[str, ...] = ()  # laid out as `file` is, and joined to it
+    text_column: str | None = None  # only if its name is unusual
+    split_column: str | None = None  # says train, dev or test; that test set has the set's name
+    subclass_column: str | None = None
+    subclasses: tuple[str, ...] = ()  # CLASS/VALUE, for each value in that column
+    merges_repeats: bool = False  # whether a text that is listed again in a part is kept once
+    test_only: bool = False  # whether all of it is one test set
 
     @property
     def files(self) -> list[str]:
-        return [self.file, *(name for t in self.tests.values() for name in (t.tweets, t.labels))]
+        parts = filter(None, [self.validation, *self.tests.values()])
+        names = (name for part in parts for name in (part.tweets, part.labels) if name)
+        return list(dict.fromkeys([self.file, *self.more_files, *names]))
+
+    @property
+    def classes(self) -> list[str]:
+        return list(dict.fromkeys(self.labels.values()))
 
 
 BOTH = "both"  # Waseem's label for a tweet that is racist and sexist: a few dozen rows at most
@@ -34,6 +50,8 @@ NO_LABEL = "NULL"  # OLID's label at a level that does not apply to the tweet
 _OLID = "OLID, the work of Zampieri et al. (2019) and their annotators"
 _DAVIDSON = "the work of Davidson et al. (2017) and their annotators"
 _ZHANG = "the work of Waseem and Hovy (2016) and Waseem (2016), as Zhang and Luo (2019) compiled it"
+_COPY = "and their annotators, as Röttger et al. (2022) prepared it"
+_HATE = {"1": "hate", "0": "not_hate"}
 _SAMPLE = "longtail's sample, which is model-written and model-labelled: it is only a demonstration"
 
 
@@ -64,7 +82,11 @@ def _zhang(name: str) -> DataSet:
 
 
 DATA_SETS = {
-    "olid": _olid("a", ("NOT", "OFF"), "OFF"),
+    "olid": replace(
+        _olid("a", ("NOT", "OFF"), "OFF"),
+        subclass_column="subtask_c",
+        subclasses=("OFF/IND", "OFF/GRP", "OFF/OTH"),
+    ),
     "olid_b": _olid("b", ("TIN", "UNT"), "TIN"),
     "olid_c": _olid("c", ("IND", "GRP", "OTH"), "GRP"),
     "dt": DataSet(
@@ -97,6 +119,59 @@ DATA_SETS = {
         ("hateful",),
         "the work of Founta et al. (2018) and their annotators",
         has_text=False,
+    ),
+    "dynahate": DataSet(
+        "dynahate/train_20000_rs1.csv",
+        "label",
+        _HATE,
+        ("hate",),
+        f"DynaHate, the work of Vidgen et al. (2021) {_COPY}",
+        # The files are overlapping samples, and their names say nothing of a row's official split.
+        more_files=tuple(
+            f"dynahate/{name}.csv"
+            for name in ("train_20000_rs2", "train_20000_rs3", "dev_500", "test_2000")
+        ),
+        split_column="split",
+        merges_repeats=True,
+    ),
+    "measuring": DataSet(
+        "measuring/train_20692.csv",
+        "label",
+        _HATE,
+        ("hate",),
+        f"Measuring Hate Speech, the work of Kennedy et al. (2020), Sachdeva et al. (2022) {_COPY}",
+        validation=OfficialTest("measuring/dev_500.csv"),
+        tests={"measuring": OfficialTest("measuring/test_2000.csv")},
+        merges_repeats=True,
+    ),
+    "edos": DataSet(
+        "edos/edos_labelled_aggregated.csv",
+        "label_sexist",
+        {"sexist": "sexist", "not sexist": "not_sexist"},
+        ("sexist",),
+        "EDOS, the work of Kirk et al. (2023) and their annotators",
+        split_column="split",
+        merges_repeats=True,
+    ),
+    "hatemoji": DataSet(
+        "hatemoji/train.csv",
+        "label_gold",
+        _HATE,
+        ("hate",),
+        "HatemojiBuild, the work of Kirk et al. (2022) and their annotators",
+        validation=OfficialTest("hatemoji/validation.csv"),
+        tests={"hatemoji": OfficialTest("hatemoji/test.csv")},
+        merges_repeats=True,
+    ),
+    "moderation": DataSet(
+        "moderation/samples-1680.jsonl.gz",
+        "H",
+        _HATE,
+        ("hate",),
+        "OpenAI's moderation test set, the work of Markov et al. (2023) and their annotators",
+        text_column="prompt",
+        merges_repeats=True,
+        test_only=True,
     ),
     "sample": DataSet(SAMPLE_TWEETS, "label", _same("NOT", "OFF"), ("OFF",), _SAMPLE),
 }

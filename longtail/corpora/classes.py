@@ -4,6 +4,9 @@ import re
 import unicodedata
 from collections import Counter
 from collections.abc import Collection, Iterable, Mapping, Sequence
+from typing import Annotated, Any
+
+from pydantic import BeforeValidator
 
 from longtail.runtime.errors import LongtailError, not_allowed
 
@@ -18,7 +21,21 @@ _HATEFUL = (
 _HARMLESS = {"not", "none", "neither", "normal", "neutral", "clean", "ok", "benign", "spam"}
 
 
-def _key(label: str) -> str:
+def _class_name(value: Any) -> Any:
+    if isinstance(value, bool):
+        raise ValueError("YAML reads true and false as booleans; put the name in quotes")
+    return str(value) if isinstance(value, int | float) else value
+
+
+def listed(value: Any) -> Any:
+    """For a setting that takes a list of classes, or just one."""
+    return value if value is None or isinstance(value, list) else [value]
+
+
+ClassName = Annotated[str, BeforeValidator(_class_name)]
+
+
+def label_key(label: str) -> str:
     """The label without differences of case, spacing, a full stop or a spreadsheet's ".0"."""
     plain = " ".join(unicodedata.normalize("NFKC", label).split())
     return re.sub(r"(?<=\d)\.0+$|(?<=\w)\.$", "", plain).casefold()
@@ -29,13 +46,14 @@ def class_of_label(labels: Iterable[str], label_map: Mapping[str, str | None]) -
     counts = Counter(labels)
     spelling: dict[str, str] = {}
     for label, _ in sorted(counts.items(), key=lambda item: (-item[1], item[0])):
-        spelling.setdefault(_key(label), label if _key(label) == label.casefold() else _key(label))
+        key = label_key(label)
+        spelling.setdefault(key, label if key == label.casefold() else key)
     for label in label_map:
-        if _key(label) not in spelling:
+        if label_key(label) not in spelling:
             raise not_allowed("data.label_map", label, filter(None, spelling.values()))
-    mapped = {_key(label): _key(name or "") for label, name in label_map.items()}
-    spelling |= {_key(name): name for name in label_map.values() if name} | {"": ""}
-    return {label: spelling[mapped.get(_key(label), _key(label))] for label in counts}
+    mapped = {label_key(label): label_key(name or "") for label, name in label_map.items()}
+    spelling |= {label_key(name): name for name in label_map.values() if name} | {"": ""}
+    return {label: spelling[mapped.get(label_key(label), label_key(label))] for label in counts}
 
 
 def check_classes(classes: Sequence[str], source: str) -> None:
@@ -53,9 +71,9 @@ def hate_classes(
     """The `chosen` classes, else the set's `usual` ones, else those with a hateful name."""
     if chosen:
         for name in chosen:
-            if _key(name) not in map(_key, classes):
+            if label_key(name) not in map(label_key, classes):
                 raise not_allowed("data.hate_classes", name, classes)
-        return [name for name in classes if _key(name) in map(_key, chosen)]
+        return [name for name in classes if label_key(name) in map(label_key, chosen)]
     if usual:
         return [name for name in classes if name in usual]
     words = {name: re.sub(r"[\W_]", "", name).casefold() for name in classes}

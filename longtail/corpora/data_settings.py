@@ -1,76 +1,121 @@
 """The `data` block."""
 
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Annotated, Any, Self
 
 from pydantic import BeforeValidator, Field, field_validator, model_validator
 
 from longtail.corpora.catalogue import BOTH, DATA_SETS
+from longtail.corpora.classes import ClassName, listed
+from longtail.corpora.combined.schemes import check_together, source_scheme
+from longtail.corpora.combined.shipped import SHIPPED_SOURCES
+from longtail.corpora.combined.source_settings import SourceSettings, read_source
+from longtail.corpora.label_schemes import COMBINED
 from longtail.corpora.tables.layout import LayoutSettings
 from longtail.corpora.unused_settings import listed_files, unused_by_format, unused_warnings
+from longtail.runtime.errors import LongtailError
 from longtail.runtime.locations import project_path
 
 CUSTOM = "custom"
 _COLUMN_KEYS = ("text_column", "id_column", "label_column", "author_column", "date_column")
 
 
-def _class_name(value: Any) -> Any:
-    if isinstance(value, bool):
-        raise ValueError("YAML reads true and false as booleans; put the name in quotes")
-    return str(value) if isinstance(value, int | float) else value
-
-
-def _listed(value: Any) -> Any:
-    return value if value is None or isinstance(value, list) else [value]
-
-
-ClassName = Annotated[str, BeforeValidator(_class_name)]
-
-
 class DataSettings(LayoutSettings):
     name: str
     keep_both: bool
-    hate_classes: Annotated[list[ClassName] | None, BeforeValidator(_listed)]
+    hate_classes: Annotated[list[ClassName] | None, BeforeValidator(listed)]
     label_map: dict[ClassName, ClassName | None]
     path: str | None
     test_path: str | None
     label_column: str | None
     author_column: str | None
     date_column: str | None
-    sources: dict[str, Any] = Field(default_factory=dict)
+    sources: dict[str, SourceSettings] = Field(default_factory=dict)  # without the dropped ones
 
     @field_validator("name")
     @classmethod
     def _in_catalogue(cls, name: str) -> str:
-        if name not in (*DATA_SETS, CUSTOM):
-            raise ValueError(f"choose one of {', '.join([*DATA_SETS, CUSTOM])}")
+        if name not in (names := [*DATA_SETS, CUSTOM, COMBINED]):
+            raise ValueError(f"choose one of {', '.join(names)}")
         return name
+
+    @field_validator("sources", mode="before")
+    @classmethod
+    def _each_source(cls, entries: Any) -> Any:
+        if not isinstance(entries, Mapping):
+            return {} if entries is None else entries
+        sources = {name: read_source(name, own) for name, own in entries.items() if own is not None}
+        for name, source in sources.items():
+            source_scheme(name, source)
+        return sources
 
     @model_validator(mode="after")
     def _paths_fit_name(self) -> Self:
         if self.name == CUSTOM and not self.path:
             raise ValueError("name custom needs data.path, a file or folder of labelled tweets")
         if self.name != CUSTOM and (self.path or (self.test_path and self.name != "sample")):
-            raise ValueError(f"name {self.name} would ignore your files; set data.name to custom")
+            remedy = "set data.name to custom"
+            if self.name == COMBINED:
+                remedy = "list them in data.sources, and set data.path and data.test_path to null"
+            raise ValueError(f"name {self.name} would ignore your files; {remedy}")
+        if self.name == COMBINED:
+            check_together(self.sources)
         return self
+
+    def check_trainable(self) -> None:
+        if self.name in DATA_SETS and DATA_SETS[self.name].test_only:
+            raise LongtailError(
+                f"data.name: {self.name} is for testing only; train on another set, and name it in "
+                "behaviour.transfer, or in data.sources with use: test"
+            )
+
+    def training_sources(self) -> list[str]:
+        """The sources that a combined set trains on. Any other set has none."""
+        sources = self.sources if self.name == COMBINED else {}
+        return [name for name, source in sources.items() if source.use == "train"]
+
+    def of_source(self, name: str) -> Self:
+        """The block that would read one source's files."""
+        own = {key: value for key, value in self.sources[name] if key in type(self).model_fields}
+        return self.model_copy(update=own | {"name": CUSTOM if own["path"] else name})
 
     @property
     def may_need_hydration(self) -> bool:
+        if self.name == COMBINED:
+            return any(self.of_source(name).may_need_hydration for name in self.sources)
         return self.name == CUSTOM or bool(self.test_path) or not DATA_SETS[self.name].has_text
 
     @property
     def has_test_set(self) -> bool:
         """Whether there is an official test set or the user's own, so that none must be drawn."""
-        return bool(self.test_path) or (self.name != CUSTOM and bool(DATA_SETS[self.name].tests))
+        if self.name == COMBINED:
+            return all(self.of_source(name).has_test_set for name in self.sources)
+        own = DATA_SETS.get(self.name)
+        return bool(self.test_path or (own and (own.tests or own.split_column or own.test_only)))
+
+    @property
+    def has_validation_set(self) -> bool:
+        if self.name == COMBINED:
+            return all(self.of_source(name).has_validation_set for name in self.sources)
+        own = DATA_SETS.get(self.name)
+        return bool(own and (own.validation or own.split_column or own.test_only))
 
     def catalogue_files(self) -> list[str]:
-        return [] if self.name == CUSTOM else DATA_SETS[self.name].files
+        names = self.sources if self.name == COMBINED else [self.name]
+        return list(dict.fromkeys(f for n in names if n in DATA_SETS for f in DATA_SETS[n].files))
 
     def own_paths(self) -> dict[str, list[Path]]:
-        return {"training": _with_labels(self.path), "test": _with_labels(self.test_path)}
+        blocks = list(map(self.of_source, self.sources)) if self.name == COMBINED else [self]
+        return {
+            "training": [path for block in blocks for path in _with_labels(block.path)],
+            "test": [path for block in blocks for path in _with_labels(block.test_path)],
+        }
 
     def unused(self, split_by_date: bool) -> list[str]:
         """A warning for each setting that was changed but has no effect."""
+        if self.name == COMBINED:
+            return self._unused_when_combined()
         reasons = {}
         if not split_by_date:
             reasons["date_column"] = "neither split.validation_from nor split.test_from is set"
@@ -82,7 +127,22 @@ class DataSettings(LayoutSettings):
             # Only the training rows' authors and dates are used, so a test file's do not count.
             keys = ("author_column", "date_column")
             reasons |= dict.fromkeys(keys, f"{self.name} is not read from data.path")
+        if self.sources and self.sources != self._each_source(SHIPPED_SOURCES):
+            reasons["sources"] = f"data.name is {self.name}, and not {COMBINED}"
         return unused_warnings("data", self, reasons | self._unused_by_files())
+
+    def _unused_when_combined(self) -> list[str]:
+        keys = type(self).model_fields.keys() - {"name", "sources"}
+        reason = "data.name is combined, and each of data.sources has its own settings"
+        warnings = unused_warnings("data", self, dict.fromkeys(keys, reason))
+        for name, source in self.sources.items():
+            reasons = self.of_source(name)._unused_by_files()
+            if source.use == "test":
+                reasons["limit"] = "that source is not trained on"
+            block = f"data.sources.{name}"
+            defaults = {key: field.default for key, field in SourceSettings.model_fields.items()}
+            warnings += unused_warnings(block, source, reasons, {block: defaults})
+        return warnings
 
     def _catalogue_classes(self) -> set[str]:
         """The classes of a catalogue set after `label_map`, which ignores the case of its keys."""

@@ -1,12 +1,11 @@
-"""Reading labelled rows from the catalogue's or the user's files, one row for each tweet."""
+"""Reading labelled rows from files, one row for each tweet."""
 
-import csv
 from collections import Counter, defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
-from longtail.corpora.catalogue import NO_LABEL, DataSet, OfficialTest
+from longtail.corpora.classes import label_key
 from longtail.corpora.data_settings import label_file_name
 from longtail.corpora.tables import columns
 from longtail.corpora.tables.files import File, data_files, plain_name
@@ -15,6 +14,14 @@ from longtail.corpora.tables.layout import Layout
 from longtail.corpora.tables.reader import Row, read_rows
 from longtail.runtime.errors import LongtailError
 
+_SPLITS = {
+    **dict.fromkeys(("train", "training"), "training"),
+    **dict.fromkeys(("dev", "development", "val", "valid", "validation"), "validation"),
+    **dict.fromkeys(("test", "testing"), "test"),
+}
+# How R, pandas, spreadsheets, databases and labelling tools write that a row has no label.
+_NO_LABEL = {"na", "n/a", "#n/a", "<na>", "nan", "null", "[]"}
+
 
 class Tweet(NamedTuple):
     id: str  # empty if the row has none
@@ -22,9 +29,11 @@ class Tweet(NamedTuple):
     label: str  # empty if the row has none
     author: str = ""
     date: str = ""
+    split: str = "training"  # or validation or test, if the file has a split column
+    subclass: str = ""
 
 
-def _tweets(file: File, rows: Iterator[Row], labels: Iterator[str] | None = None) -> list[Tweet]:
+def as_tweets(file: File, rows: Iterator[Row], labels: Iterator[str] | None = None) -> list[Tweet]:
     checker, tweets = IdChecker(str(file)), []
     for row in rows:
         values = row.values
@@ -34,30 +43,28 @@ def _tweets(file: File, rows: Iterator[Row], labels: Iterator[str] | None = None
         elif text is None:
             text = ""
         label = next(labels, "") if labels else values.get("label", "")
-        tweets.append(
-            Tweet(tweet_id, text, label, values.get("author", ""), values.get("date", ""))
-        )
+        others = {role: values.get(role, "") for role in ("author", "date", "subclass")}
+        tweets.append(Tweet(tweet_id, text, label, split=_split(file, row, label), **others))
     checker.finish()
     return tweets
 
 
-def read_catalogue_training(data_set: DataSet, raw: Path) -> list[Tweet]:
-    path, layout = raw / data_set.file, Layout({"label": data_set.label_column})
-    rows = read_rows(path, layout, "text" if data_set.has_text else "id", ("id", "label"))
-    classes = {**data_set.labels, NO_LABEL: ""}
-    tweets = _tweets(path, rows)
-    if unknown := [tweet.label for tweet in tweets if tweet.label not in classes]:
+def _split(file: File, row: Row, label: str) -> str:
+    written = row.values.get("split", "train")
+    if label and written.casefold() not in _SPLITS:
         raise LongtailError(
-            f"{path} has the label {unknown[0]!r}; use {', '.join(data_set.labels)}"
+            f"{file}: {row.place} has the split {written[:40]!r}; write train, dev or test"
         )
-    return [tweet._replace(label=classes[tweet.label]) for tweet in tweets]
+    return _SPLITS.get(written.casefold(), "training")
 
 
-def read_catalogue_test(test: OfficialTest, raw: Path) -> list[Tweet]:
-    lines = (raw / test.labels).read_text(encoding="utf-8").splitlines()
-    labels = {tweet_id: label for tweet_id, label in csv.reader(lines)}  # noqa: C416
-    rows = (row.values for row in read_rows(raw / test.tweets, Layout()))
-    return [Tweet(row["id"], row["text"], labels[row["id"]]) for row in rows]
+def without_missing_labels(files: list[list[Tweet]], classes: Iterable[str]) -> list[list[Tweet]]:
+    """Blank the labels such as NA, but for those that the user has named as `classes`."""
+    missing = _NO_LABEL - set(map(label_key, classes))
+    return [
+        [tweet._replace(label="") if tweet.label.casefold() in missing else tweet for tweet in file]
+        for file in files
+    ]
 
 
 def read_user_files(paths: Sequence[Path], layout: Layout) -> list[list[Tweet]]:
@@ -103,11 +110,12 @@ def _read_user_file(
                 f"{file} has {len(rows)} lines and {label_file} has {len(labels)}; "
                 "give each tweet one label"
             )
-        return _tweets(file, iter(rows), iter(labels)), []
+        return as_tweets(file, iter(rows), iter(labels)), []
 
-    rows = list(read_rows(file, layout, "either", ("id", "label", "author", "date")))
+    wanted = ["id", "label", "author", "date", *(["split"] if "split" in layout.given else [])]
+    rows = list(read_rows(file, layout, "either", wanted))
     labelled = not rows or any("label" in row.values for row in rows)
-    return _tweets(file, iter(rows)), [] if labelled else list(rows[0].cells)
+    return as_tweets(file, iter(rows)), [] if labelled else list(rows[0].cells)
 
 
 def _tweet_id(tweet: Tweet) -> int | None:

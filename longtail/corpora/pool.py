@@ -2,7 +2,7 @@
 
 import sqlite3
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from itertools import islice
 from pathlib import Path
@@ -36,18 +36,21 @@ def build_pool(
     limit: int | None,
     shard_size: int,
     seed: int,
+    barred: Mapping[str, set[bytes]] | None = None,
 ) -> dict[str, Any]:
     """Write the tweets as shards, and count what was dropped, by reason.
 
-    With a `limit`, a seeded uniform sample of the remaining tweets is kept.
+    With a `limit`, a seeded uniform sample of the remaining tweets is kept. `barred` holds more
+    near-duplicate keys to keep out, by the reason to count.
     """
     labelled = {
         near_duplicate_key(text) for table in gold.tables for text in table["text"].to_pylist()
     }
     dropped = Counter(empty_text=0, twin_of_gold=0, twin_in_pool=0)
+    barred = {"twin_of_gold": labelled, **(barred or {})}
     sizes: list[int] = []
     with _scratch_database() as database, atomic_folder(target) as folder:
-        keyed = _deduplicate(tweets, labelled, database, dropped)
+        keyed = _deduplicate(tweets, barred, database, dropped)
         if limit is None:
             rows = (tweet[:3] for _, tweet in keyed)
         else:
@@ -95,7 +98,7 @@ def _scratch_database() -> Iterator[sqlite3.Connection]:
 
 def _deduplicate(
     tweets: Iterable[PoolTweet],
-    labelled: set[bytes],
+    barred: Mapping[str, set[bytes]],
     database: sqlite3.Connection,
     dropped: Counter[str],
 ) -> Iterator[tuple[bytes, PoolTweet]]:
@@ -103,12 +106,12 @@ def _deduplicate(
     with progress("reading the pool", "tweets") as bar:
         for tweet in tweets:
             bar.update()
-            if tweet.missing:
-                dropped[tweet.missing] += 1
-            elif not tweet.text.strip():
-                dropped["empty_text"] += 1
-            elif (key := near_duplicate_key(tweet.text)) in labelled:
-                dropped["twin_of_gold"] += 1
+            if tweet.missing or not tweet.text.strip():
+                dropped[tweet.missing or "empty_text"] += 1
+                continue
+            key = near_duplicate_key(tweet.text)
+            if reasons := [reason for reason, keys in barred.items() if key in keys]:
+                dropped[reasons[0]] += 1
             elif seen.execute("INSERT OR IGNORE INTO seen VALUES (?)", [key]).rowcount:
                 yield key, tweet
             else:

@@ -13,6 +13,10 @@ def save_hashes(path: Path, texts: Iterable[str]) -> None:
         stream.writelines(f"{near_duplicate_key(text).hex()}\n" for text in texts)
 
 
+def save_keys(path: Path, keys: Iterable[bytes]) -> None:
+    path.write_text("".join(f"{key.hex()}\n" for key in sorted(keys)), encoding="ascii")
+
+
 def read_hashes(path: Path) -> Iterator[bytes]:
     """The keys in the file. A model that lacks the file has none."""
     if path.exists():

@@ -17,13 +17,23 @@ _FEW_GROUPS = 50  # a class that occurs in fewer groups than this is assigned fi
 
 
 def assign_splits(
-    table: pa.Table, keys: list[bytes], settings: SplitSettings, growing: bool, drawn_test: bool
+    table: pa.Table,
+    keys: list[bytes],
+    settings: SplitSettings,
+    growing: bool,
+    drawn_test: bool,
+    drawn_validation: bool = True,
 ) -> list[str]:
     """The name of each row's split. `keys` are the rows' near-duplicate keys."""
     if settings.test_from and not drawn_test:
         raise LongtailError(
             "split.test_from is set, but the data set has a test set of its own; "
             "set split.test_from to null"
+        )
+    if settings.validation_from and not drawn_validation:
+        raise LongtailError(
+            "split.validation_from is set, but the data set has a validation set of its own; "
+            "set split.validation_from to null"
         )
     if settings.by_author:
         authors = table["author"].to_pylist()
@@ -39,7 +49,10 @@ def assign_splits(
 
     dates = {"validation": settings.validation_from, "test": settings.test_from}
     starts = {split: day for split, day in dates.items() if day}
-    shares = {"validation": settings.validation} | ({"test": settings.test} if drawn_test else {})
+    shares = {"validation": settings.validation} if drawn_validation else {}
+    shares |= {"test": settings.test} if drawn_test else {}
+    if not shares:
+        return ["training"] * len(keys)
     if not starts and not growing:
         return by_class(ranks, table["label"].to_numpy(), shares)
     shares = {split: share for split, share in shares.items() if split not in starts}

@@ -6,7 +6,9 @@ from typing import Self
 from pydantic import Field, model_validator
 
 from longtail.corpora.data_settings import CUSTOM, DataSettings
+from longtail.corpora.label_schemes import COMBINED
 from longtail.corpora.unused_settings import unused_warnings
+from longtail.runtime.errors import LongtailError
 from longtail.runtime.params import Seed, Settings
 
 
@@ -34,11 +36,29 @@ class SplitSettings(Settings):
     def by_date(self) -> bool:
         return bool(self.validation_from or self.test_from)
 
+    def check_against(self, data: DataSettings) -> None:
+        if self.draw_test and data.test_path:
+            raise LongtailError(
+                "split.draw_test would replace data.test_path; set only one of them"
+            )
+        if data.name != COMBINED:
+            return
+        remedies = {
+            "by_author": "set by_author for a source in data.sources instead",
+            "draw_test": "set it to false",
+            **dict.fromkeys(("validation_from", "test_from"), "set it to null"),
+        }
+        for key, remedy in remedies.items():
+            if getattr(self, key):
+                raise LongtailError(f"split.{key} does not work with data.name combined; {remedy}")
+
     def unused(self, data: DataSettings) -> list[str]:
         """A warning for each setting that was changed but has no effect."""
         reasons = {}
         if self.validation_from:
             reasons["validation"] = "split.validation_from chooses the validation set"
+        elif data.has_validation_set:
+            reasons["validation"] = "the data has a validation set of its own"
         if self.test_from:
             reasons["test"] = "split.test_from chooses the test set"
         elif data.has_test_set and not self.draw_test:

@@ -1,6 +1,7 @@
 """Splitting a data set so that no two splits share a near-duplicate."""
 
 from collections import Counter
+from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
 
@@ -15,30 +16,45 @@ from longtail.runtime.errors import LongtailError
 
 
 def draw_split(
-    whole: Splits, settings: SplitSettings, *, growing: bool = False
+    whole: Splits,
+    settings: SplitSettings,
+    *,
+    growing: bool = False,
+    merged: Mapping[str, str] | None = None,
 ) -> tuple[Splits, dict[str, Any]]:
     """Split `whole.training`. A test set is drawn where there is no official one, or if asked for.
 
     The split is stratified, unless the set is `growing` (rows may be added later) or is split by
     date. Then a tweet's split depends on that tweet alone. Also returns the split's metrics.
+
+    An official validation set is kept. Every split must have each class, or with `merged`, each of
+    the classes that it maps them to.
     """
     official = {
         near_duplicate_key(text) for t in whole.tests.values() for text in t["text"].to_pylist()
     }
     dropped = Counter(empty_text=0, twin_of_test=0)
     keys = {}
-    for row, text in enumerate(whole.training["text"].to_pylist()):
+    listed = whole.training
+    if len(whole.validation):
+        listed = pa.concat_tables([listed, whole.validation], promote_options="default")
+    for row, text in enumerate(listed["text"].to_pylist()):
         if not text.strip():
             dropped["empty_text"] += 1
         elif (key := near_duplicate_key(text)) in official:
             dropped["twin_of_test"] += 1
         else:
             keys[row] = key
-    usable = whole.training.take(pa.array(list(keys), pa.int64()))
+    usable = listed.take(pa.array(list(keys), pa.int64()))
     drawn_test = settings.draw_test or not whole.tests
-    assigned = assign_splits(usable, list(keys.values()), settings, growing, drawn_test)
+    to_draw = [key for row, key in keys.items() if row < len(whole.training)]
+    assigned = assign_splits(
+        usable[: len(to_draw)], to_draw, settings, growing, drawn_test, not len(whole.validation)
+    )
+    assigned += ["validation"] * (len(keys) - len(to_draw))
 
-    # Splitting by author or date can separate near-duplicates. Only the most held-out ones stay.
+    # An official split, or one by author or date, can separate near-duplicates. Only the most
+    # held-out ones stay.
     pairs = list(zip(keys.values(), assigned, strict=True))
     most_held_out = dict(sorted(pairs, key=lambda pair: SPLIT_NAMES.index(pair[1])))
     assigned = [split if split == most_held_out[key] else "" for key, split in pairs]
@@ -48,16 +64,8 @@ def draw_split(
         for name in (SPLIT_NAMES if drawn_test else SPLIT_NAMES[:2])
     }
 
-    counts = {split: _class_counts(table, whole.classes) for split, table in tables.items()}
-    for name in whole.classes:
-        if empty := [split for split in counts if not counts[split][name]]:
-            total = sum(by_class[name] for by_class in counts.values())
-            cause = "has too few authors" if settings.by_author else "is too small"
-            raise LongtailError(
-                f"class {name!r} of {whole.name} {cause} to split: its {total} tweets leave none "
-                f"for {empty[0]}; add tweets, merge or drop the class with data.label_map, or "
-                "change the split block"
-            )
+    counts = {split: class_counts(table, whole.classes) for split, table in tables.items()}
+    _check_sizes(counts, merged or {name: name for name in whole.classes}, whole.name, settings)
     tests = whole.tests | ({whole.name: tables["test"]} if drawn_test else {})
     splits = replace(
         whole, training=tables["training"], validation=tables["validation"], tests=tests
@@ -65,7 +73,7 @@ def draw_split(
     return splits, {
         "training": counts["training"],
         "validation": counts["validation"],
-        "test": {name: _class_counts(table, whole.classes) for name, table in tests.items()},
+        "test": {name: class_counts(table, whole.classes) for name, table in tests.items()},
         "dropped": dict(dropped),
         "rows_with_a_twin": sum(size for size in Counter(keys.values()).values() if size > 1),
         "by_author": settings.by_author,
@@ -73,7 +81,24 @@ def draw_split(
     }
 
 
-def _class_counts(table: pa.Table, classes: list[str]) -> dict[str, int]:
+def _check_sizes(
+    counts: dict[str, dict[str, int]], merged: Mapping[str, str], name: str, settings: SplitSettings
+) -> None:
+    for label in dict.fromkeys(merged.values()):
+        sizes = {
+            split: sum(count for own, count in by_class.items() if merged[own] == label)
+            for split, by_class in counts.items()
+        }
+        if empty := [split for split in sizes if not sizes[split]]:
+            cause = "has too few authors" if settings.by_author else "is too small"
+            raise LongtailError(
+                f"class {label!r} of {name} {cause} to split: its {sum(sizes.values())} tweets "
+                f"leave none for {empty[0]}; add tweets, merge or drop the class with "
+                "data.label_map, or change the split block"
+            )
+
+
+def class_counts(table: pa.Table, classes: list[str]) -> dict[str, int]:
     counts = np.bincount(table["label"].to_numpy(), minlength=len(classes))
     return dict(zip(classes, counts.tolist(), strict=True))
 

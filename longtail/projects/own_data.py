@@ -18,12 +18,15 @@ def check_labelled_file(path: Path, given: Mapping[str, Any]) -> None:
     block = template.read_yaml(template.starting_files()["params.yaml"])["data"]
     settings = DataSettings(**{**block, "name": "custom", "path": str(path), **given})
     files = labelled_rows.read_user_files(settings.own_paths()["training"], settings.layout())
+    files = labelled_rows.without_missing_labels(files, settings.hate_classes or ())
     labels = [tweet.label for file in files for tweet in file if tweet.label]
     counts = Counter(map(class_of_label(labels, {}).get, labels))
     classes = sorted(map(str, counts))
     check_classes(classes, str(path))
     sizes = (f'{counts[name]:,} rows labelled "{name}"' for name in classes)
     log.info("%s has %s", path, ", ".join(sizes))
+    if unlabelled := sum(map(len, files)) - len(labels):
+        log.info("rows without a label, which are left out: %s", f"{unlabelled:,}")
     try:
         hateful = hate_classes(classes, settings.hate_classes, [])
         log.info("these classes count as hateful: %s", ", ".join(hateful))

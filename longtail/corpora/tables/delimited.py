@@ -124,4 +124,4 @@ def records(lines: Iterator[Line], delimiter: str, width: int) -> Iterator[tuple
         if number <= _REMEMBERED_ROWS:
             for values, cell in zip(seen, cells, strict=False):
                 values.add(cell)
-        yield number, cells[:width]
+        yield number, [cell.replace("\r", "\n") for cell in cells[:width]]

@@ -92,8 +92,10 @@ def open_binary(file: File) -> IO[bytes]:
     return file.open("rb")
 
 
-def read_lines(file: File, encoding: str) -> Iterator[Line]:
-    with io.TextIOWrapper(open_binary(file), encoding=encoding) as stream:
+def read_lines(file: File, encoding: str, *, keep_lone_cr: bool = False) -> Iterator[Line]:
+    """With `keep_lone_cr`, a line that a carriage return alone ends still ends in it."""
+    newline = "" if keep_lone_cr else None
+    with io.TextIOWrapper(open_binary(file), encoding=encoding, newline=newline) as stream:
         for number, text in enumerate(iter(lambda: stream.readline(MAX_LINE + 1), ""), start=1):
             if len(text) > MAX_LINE:
                 raise LongtailError(f"line {number} is over the limit of {MAX_LINE:,} characters")
@@ -102,7 +104,7 @@ def read_lines(file: File, encoding: str) -> Iterator[Line]:
                     f"line {number} holds a NUL, so this is not {encoding} text; save it as UTF-8 "
                     "CSV, JSON Lines, Parquet or .xlsx, or name its encoding"
                 )
-            yield number, text.removesuffix("\n").removeprefix("\ufeff")
+            yield number, text.removesuffix("\r\n").removesuffix("\n").removeprefix("\ufeff")
 
 
 def refuse_overwriting(output: Path, inputs: Iterable[Path]) -> None:

@@ -8,7 +8,8 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from longtail.corpora.tables import columns, delimited, header
-from longtail.corpora.tables.files import File, file_format, open_binary, read_lines
+from longtail.corpora.tables.carriage_returns import rejoin_cells
+from longtail.corpora.tables.files import File, Line, file_format, open_binary, read_lines
 from longtail.corpora.tables.header import SEARCHED_ROWS, Header
 from longtail.corpora.tables.ids import TWEET_ID_DIGITS
 from longtail.corpora.tables.json_formats import json_records
@@ -32,9 +33,11 @@ def read_records(
     if kind == "excel":
         return _excel(file, layout, id_digits)
 
-    lines = read_lines(file, layout.encoding)
-    top = [text for _, text in islice(lines, SEARCHED_ROWS)]
-    lines = chain(enumerate(top, start=1), lines)
+    marked = read_lines(file, layout.encoding, keep_lone_cr=True)
+    marked_top = list(islice(marked, SEARCHED_ROWS))
+    marked = chain(marked_top, marked)
+    lines: Iterator[Line] = ((number, text.removesuffix("\r")) for number, text in marked)
+    top = [text.removesuffix("\r") for _, text in marked_top]
     first = next((text.strip() for text in top if text.strip()), "")
     if kind == "jsonl" or (kind == "auto" and first.startswith(('{"', '[{"'))):
         return json_records(lines, on_broken)
@@ -49,7 +52,11 @@ def read_records(
                 found = _choose_header(found, by_ids)
         if found:
             _log_skipped_lines(file, found, any(map(str.strip, top[: max(0, found.index)])))
-            body = islice(lines, found.index + 1, None)
+            if marked_top[max(0, found.index)][1].endswith("\r"):  # that is this file's line end
+                body: Iterator[Line] = islice(lines, found.index + 1, None)
+            else:
+                body = islice(marked, found.index + 1, None)
+                body = rejoin_cells(body, found.delimiter, len(found.names))
             return _named(delimited.records(body, found.delimiter, len(found.names)), found)
         if first and is_table:
             raise _no_header_error(first, id_digits)

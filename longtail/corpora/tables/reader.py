@@ -13,13 +13,14 @@ from typing import Any, NamedTuple
 import pyarrow as pa
 
 from longtail.corpora.tables import columns
-from longtail.corpora.tables.columns import Need, choose_roles
+from longtail.corpora.tables.columns import Need
 from longtail.corpora.tables.files import File, data_files, display_name
 from longtail.corpora.tables.formats import read_records
 from longtail.corpora.tables.header import SEARCHED_ROWS
 from longtail.corpora.tables.ids import TWEET_ID_DIGITS
 from longtail.corpora.tables.json_formats import DELETED
 from longtail.corpora.tables.layout import Layout
+from longtail.corpora.tables.row_roles import RoleChooser
 from longtail.runtime.errors import LongtailError, first_line
 from longtail.runtime.urls import Url
 from longtail.text.markup import MAX_CHARACTERS, without_surrogates
@@ -58,13 +59,11 @@ def read_rows(
             records = (record for record in records if DELETED not in record[1])
         top = list(islice(records, SEARCHED_ROWS))
         names: tuple[str, ...] | None = None
+        chooser = RoleChooser(need, wanted, layout.given, [cells for _, cells in top])
         for place, cells in chain(top, records):
             if tuple(cells) != names:  # each JSON object has keys of its own
                 names = tuple(cells)
-                try:
-                    roles = choose_roles(names, need, wanted, layout.given, [c for _, c in top])
-                except LongtailError as error:
-                    raise LongtailError(f"{place}: {error}") from None
+                roles = chooser.roles(names, place)
             values = {role: columns.as_text(cells[name]).strip() for role, name in roles.items()}
             if "text" in roles and isinstance(cells[roles["text"]], dict | list):
                 raise LongtailError(
@@ -77,6 +76,7 @@ def read_rows(
                     "cut it into parts"
                 )
             yield Row(place, values, cells, roles)
+        chooser.finish()
     except UnicodeError:
         raise LongtailError(
             f"{display_name(file)} is not {layout.encoding} text; save it as UTF-8, or name its "

@@ -1,0 +1,1 @@
+"""Several labelled sets as one: their settings, label schemes, loading and splitting."""
