@@ -15,6 +15,7 @@ from longtail.cli.label import label
 from longtail.cli.normalise import normalise
 from longtail.cli.predict import predict
 from longtail.runtime.console import reporting_errors
+from longtail.runtime.processor import share_cores
 
 
 def _show_version(asked: bool) -> None:
@@ -42,5 +43,6 @@ def main() -> None:
     for command in (init, predict, label, export, compare, normalise, hydrate, forget):
         app.command()(command)
     sys.stdout.reconfigure(encoding="utf-8")  # type: ignore[union-attr]
+    share_cores()
     with reporting_errors():
         app(prog_name="longtail")

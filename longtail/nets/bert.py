@@ -10,7 +10,7 @@ from pydantic import Field, NonNegativeInt
 from torch import Tensor, nn
 
 from longtail.hub import from_pretrained
-from longtail.nets.parts import first_token
+from longtail.nets.parts import cpu_training, first_token
 from longtail.nets.parts.encoded import Encoded
 from longtail.nets.parts.network import Network, NetworkSettings
 from longtail.runtime.errors import LongtailError
@@ -94,5 +94,6 @@ class Net(Network):
         # RoBERTa and similar models compute position IDs by looking for their own padding token.
         tokens = tokens.masked_fill(~mask, self.tokenizer.pad_token_id or 0)
         if first_token.applies_to(self.model):
-            return first_token.logits(self.model, tokens, mask)
+            on_cpu = self.training and tokens.device.type == "cpu"
+            return (cpu_training if on_cpu else first_token).logits(self.model, tokens, mask)
         return self.model(input_ids=tokens, attention_mask=mask.long()).logits

@@ -22,9 +22,13 @@ def logits(model: Any, tokens: Tensor, mask: Tensor) -> Tensor:
     *lower, last = model.base_model.encoder.layer
     for layer in lower:
         states = _layer(layer, states, states, attention_mask)
-    first = _layer(last, states[:, :1], states, attention_mask)
+    return head(model, _layer(last, states[:, :1], states, attention_mask))
+
+
+def head(model: Any, first: Tensor) -> Tensor:
+    """Logits from the first token's last state, (batch, 1, width)."""
     # The head is cheap, and running it in fp32 keeps close logits from rounding to the same value.
-    with torch.autocast(tokens.device.type, enabled=False):
+    with torch.autocast(first.device.type, enabled=False):
         if model.config.model_type == "roberta":
             return model.classifier(first.float())
         return model.classifier(model.dropout(model.bert.pooler(first.float())))

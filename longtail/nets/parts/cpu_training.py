@@ -1,0 +1,79 @@
+"""The forward pass that trains BERT and RoBERTa classifiers on a CPU.
+
+It computes what `first_token.logits` does, and avoids three costs that a GPU does not have:
+
+- Drawing dropout masks takes a quarter of a step, so they are cut from one that is drawn once.
+- The backward pass of torch's fused attention is slow in bf16, so attention is two plain products.
+- Autocast returns to fp32 after each product, so the states are kept in bf16 instead.
+"""
+
+from functools import cache
+from typing import Any
+
+import torch
+from torch import Tensor, nn
+from torch.nn import functional
+
+from longtail.nets.parts import first_token
+
+_SMALLEST_MASK = 2**21
+
+
+@cache
+def _long_mask(size: int, rate: float, dtype: torch.dtype) -> Tensor:
+    kept = torch.rand(size, generator=torch.Generator().manual_seed(0)) >= rate
+    return (kept / (1 - rate)).to(dtype)
+
+
+def dropout(states: Tensor, rate: float) -> Tensor:
+    """Dropout whose mask starts at a random place in a longer one."""
+    if not rate:
+        return states
+    size = states.numel()
+    mask = _long_mask(max(_SMALLEST_MASK, 2 << size.bit_length()), rate, states.dtype)
+    start = int(torch.randint(len(mask) - size, ()))
+    return states * mask[start : start + size].view(states.shape)
+
+
+def logits(model: Any, tokens: Tensor, mask: Tensor) -> Tensor:
+    dtype = torch.get_autocast_dtype("cpu") if torch.is_autocast_enabled("cpu") else torch.float32
+    # oneDNN builds a kernel for each new shape, so there are only eight lengths to each doubling.
+    length = tokens.shape[1]
+    padding = (0, -length % 2 ** max(1, length.bit_length() - 4))
+    with torch.autocast("cpu", enabled=False):
+        embeddings = model.base_model.embeddings
+        embeddings.dropout.eval()  # the quicker dropout takes its place
+        states = embeddings(input_ids=tokens).to(dtype)
+        embeddings.dropout.train()
+        states = dropout(functional.pad(states, (0, 0, *padding)), embeddings.dropout.p)
+        hidden = ~functional.pad(mask, padding)[:, None, None, :]
+        bias = torch.zeros(hidden.shape, dtype=dtype).masked_fill(hidden, -torch.inf)
+        *lower, last = model.base_model.encoder.layer
+        for layer in lower:
+            states = _layer(layer, states, states, bias)
+        first = _layer(last, states[:, :1], states, bias)
+    return first_token.head(model, first)
+
+
+def _linear(module: nn.Linear, states: Tensor) -> Tensor:
+    return functional.linear(states, module.weight.to(states.dtype), module.bias.to(states.dtype))
+
+
+def _add_and_normalise(block: Any, states: Tensor, residual: Tensor) -> Tensor:
+    return block.LayerNorm(dropout(_linear(block.dense, states), block.dropout.p) + residual)
+
+
+def _layer(layer: Any, query_states: Tensor, states: Tensor, bias: Tensor) -> Tensor:
+    attention = layer.attention.self
+
+    def heads(module: nn.Linear, inputs: Tensor) -> Tensor:  # (batch, heads, time, head width)
+        projected = _linear(module, inputs)
+        return projected.unflatten(-1, (attention.num_attention_heads, -1)).transpose(1, 2)
+
+    queries, keys = heads(attention.query, query_states), heads(attention.key, states)
+    scores = torch.add(bias, queries @ keys.mT, alpha=queries.shape[-1] ** -0.5)
+    weights = dropout(scores.softmax(dim=-1), attention.dropout.p)
+    attended = (weights @ heads(attention.value, states)).transpose(1, 2).flatten(2)
+    query_states = _add_and_normalise(layer.attention.output, attended, query_states)
+    wide = layer.intermediate.intermediate_act_fn(_linear(layer.intermediate.dense, query_states))
+    return _add_and_normalise(layer.output, wide, query_states)
