@@ -122,8 +122,8 @@ model:
   arch: bert  # any of the blocks below
   bert:
     checkpoint: sentence-transformers/all-MiniLM-L6-v2  # a Hugging Face encoder's name or folder
-    profile: robust  # robust, light, long_tail or offenseval
-    max_tokens: 128  # training reads no more; scoring cuts a longer text into windows
+    profile: plain  # plain, robust, light, long_tail or offenseval
+    max_tokens: 128  # a longer post is cut into windows
     frozen_layers: 2  # the lowest layers and the embeddings stay fixed; null trains them all
     epochs: 2
     student_epochs: 1
@@ -277,6 +277,7 @@ train:  # for teacher and student alike
   keep: best  # the weights of the best check, or of the last
   long_posts: windows  # a long post trains on its most hateful window, as it is scored; or truncate
   source_offsets: true  # for combined: each source learns its own lean, which scoring leaves out
+  dressing: 0.0  # the share of training posts that get hashtags, emoji or words from harmless ones
   calibrate: true  # fit the probabilities to the validation set; the baseline's too
   # The hateful classes' threshold, chosen on validation: for the best macro_f1 or hate_f1, or for a
   # precision such as 0.9. even gives the likeliest class. For real traffic, where hate is rare, set

@@ -10,6 +10,7 @@ from longtail.behaviour.settings import BehaviourSettings
 from longtail.corpora.data_settings import DataSettings
 from longtail.corpora.downloads import FetchSettings
 from longtail.corpora.hydration.settings import HydrateSettings
+from longtail.corpora.label_schemes import COMBINED
 from longtail.corpora.pool_settings import PoolSettings
 from longtail.corpora.split_settings import SplitSettings
 from longtail.corpora.unused_settings import unused_warnings
@@ -25,13 +26,16 @@ _AUTO = {"device": "auto", "precision": "auto"}
 _SHIPPED: dict[str, dict[str, object]] = {
     "train": _AUTO
     | {"class_weights": "balanced", "checks_per_epoch": 2, "patience": 2}
-    | {"keep": "best", "devices": "auto"},
-    "student": {"settings": {}, "min_confidence": 0.0, "labels": "soft", "gold_share": 0.5},
+    | {"keep": "best", "devices": "auto", "source_offsets": True}
+    | {"flag_rate": 0.01, "precision_at_prevalence": 0.5},
+    "student": {"train": True, "settings": {}, "min_confidence": 0.0}
+    | {"labels": "soft", "gold_share": 0.5},
     "pseudo_label": _AUTO
     | {"engine": "exact", "agreement": 0.99, "class_agreement": 0.95, "check_sample": "auto"}
     | {"fit_sample": "auto", "small_encoder": "sentence-transformers/all-MiniLM-L6-v2"}
     | {"executor": "local", "address": "local", "workers": "auto"},
-    "behaviour": {"dialect_tweets": 400, "evasion_tweets": 300, "transfer_tweets": 1500},
+    "behaviour": {"dialect_tweets": 400, "evasion_tweets": 300, "transfer_tweets": 1500}
+    | {"dressing_posts": 300, "everyday_tweets": 5000},
 }
 
 
@@ -46,21 +50,38 @@ def unused_settings(params: Params, recipes: Mapping[str, Recipe]) -> Iterator[s
     yield from pool.unused(data.name)
     sources = {name for r in recipes.values() for name in r.model_settings().vector_sources()}
     yield from params.get("embed", EmbedSettings).unused(sources)
-    has_student = pool.resolved(data.name).name != "none"
-    models = [recipes["teacher"], *([recipes["student"]] if has_student else [])]
     train, student = params.get("train", TrainSettings), params.get("student", StudentSettings)
     labelling = params.get("pseudo_label", LabellingSettings)
+    if pool.resolved(data.name).name == "none":
+        models = [recipes["teacher"]]
+        of_student, of_labelling = (_all(s, "pool.name is none") for s in (student, labelling))
+        del of_student["train"]
+    elif not student.train:
+        models = [recipes["teacher"]]
+        of_student, of_labelling = _all(student, "student.train is false"), _of_labelling(labelling)
+        del of_student["train"]
+    else:
+        models = [recipes["teacher"], recipes["student"]]
+        of_student, of_labelling = _of_student(recipes["student"]), _of_labelling(labelling)
     for block, settings, reasons in (
-        ("train", train, _of_train(train, models)),
-        ("student", student, _of_student(recipes["student"]) if has_student else _all(student)),
-        ("pseudo_label", labelling, _of_labelling(labelling) if has_student else _all(labelling)),
+        ("train", train, _of_train(train, models) | _of_aims(train, data)),
+        ("student", student, of_student),
+        ("pseudo_label", labelling, of_labelling),
         ("behaviour", behaviour, _of_behaviour(behaviour)),
     ):
         yield from unused_warnings(block, settings, reasons, _SHIPPED)
 
 
-def _all(settings: Settings) -> dict[str, str]:
-    return {key: "pool.name is none" for key, _ in settings}
+def _all(settings: Settings, reason: str) -> dict[str, str]:
+    return {key: reason for key, _ in settings}
+
+
+def _of_aims(train: TrainSettings, data: DataSettings) -> dict[str, str]:
+    aims = {"flag_rate", "precision_at_prevalence"} - {train.threshold}
+    reasons = {key: f"train.threshold is not {key}" for key in sorted(aims)}
+    if data.name != COMBINED:
+        reasons["source_offsets"] = f"data.name is not {COMBINED}"
+    return reasons
 
 
 def _of_train(train: TrainSettings, models: Sequence[Recipe]) -> dict[str, str]:
@@ -89,8 +110,7 @@ def _of_labelling(settings: LabellingSettings) -> dict[str, str]:
 
 
 def _of_behaviour(settings: BehaviourSettings) -> dict[str, str]:
-    on = {"dialect": settings.dialect, "evasion": settings.evasion}
+    on = {test: getattr(settings, test) for test in ("dialect", "evasion", "dressing", "everyday")}
     on["transfer"] = any(settings.transfer.values())
-    return {
-        f"{test}_tweets": f"behaviour.{test} turns that test off" for test in on if not on[test]
-    }
+    keys = {test: f"{test}_tweets" for test in on} | {"dressing": "dressing_posts"}
+    return {keys[test]: f"behaviour.{test} turns that test off" for test in on if not on[test]}

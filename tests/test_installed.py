@@ -89,6 +89,7 @@ def test_the_wheel_makes_a_project_that_runs_and_sees_the_library_change(wheel, 
     for key, value in {"name": "test", "email": "test@example.invalid"}.items():
         git(project, "config", f"user.{key}", value)
     changes = ["model.arch=linear", "behaviour.hatecheck=false", "behaviour.dialect=false"]
+    changes += ["behaviour.everyday=false"]
     changes += [f"behaviour.transfer.{name}=null" for name in ("davidson", "olid")]
     installed.run("dvc", "exp", "run", *(w for c in changes for w in ("-S", c)), cwd=project)
 

@@ -13,6 +13,7 @@ EARLIER_VALUES: dict[str, Any] = {
     "data.sources": {},
     "train.long_posts": "truncate",
     "train.source_offsets": True,
+    "train.dressing": 0.0,
     "train.flag_rate": 0.01,
     "train.precision_at_prevalence": 0.5,
     "student.train": True,

@@ -1,6 +1,7 @@
 """The Lightning data module, which follows a schedule and holds one shuffle buffer at a time."""
 
 from bisect import bisect_right
+from typing import Any
 
 import numpy as np
 from pytorch_lightning import LightningDataModule
@@ -9,7 +10,7 @@ from torch.utils.data import DataLoader, Dataset
 from longtail.training.blocks import Batch, Blocks, Rows
 from longtail.training.schedule import BatchSchedule
 
-_VALIDATION_TOKENS = 2048
+_VALIDATION_TOKENS = 1024
 
 
 class Steps(Dataset):
@@ -26,9 +27,14 @@ class Steps(Dataset):
         if (epoch, buffer) not in self._held:
             self._held.clear()
             rows = Rows.join([self._gold, *map(self._blocks.read, schedule.blocks(epoch, buffer))])
-            self._held[epoch, buffer] = rows, schedule.batches(epoch, buffer, rows.encoded.lengths)
+            self._held[epoch, buffer] = rows, schedule.batches(epoch, buffer, rows.lengths)
         rows, batches = self._held[epoch, buffer]
         return rows[batches[(step - schedule.first_steps[buffer]) * schedule.processes + place[1]]]
+
+
+def _unchanged(batch: Any) -> Any:
+    """The default would make tensors of a batch's indices, which are needed on the CPU."""
+    return batch
 
 
 class TweetDataModule(LightningDataModule):
@@ -40,9 +46,9 @@ class TweetDataModule(LightningDataModule):
         assert self.trainer is not None
         steps = self.training.schedule.round(self.trainer.current_epoch)
         places = [(step, self.trainer.global_rank) for step in steps]
-        return DataLoader(self.training, batch_size=None, sampler=places)
+        return DataLoader(self.training, batch_size=None, sampler=places, collate_fn=_unchanged)
 
     def val_dataloader(self) -> DataLoader:
         """Every process validates on all rows, so all of them reach the same decisions."""
-        batches = self.validation.encoded.sorted_batches(_VALIDATION_TOKENS)
-        return DataLoader(self.validation, batch_size=None, sampler=batches)
+        batches = self.validation.sorted_batches(_VALIDATION_TOKENS)
+        return DataLoader(self.validation, batch_size=None, sampler=batches, collate_fn=_unchanged)

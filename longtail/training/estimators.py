@@ -1,18 +1,21 @@
 """What fitting `linear` and `svm` with scikit-learn has in common."""
 
-from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
-from typing import Any, Self
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass, replace
+from itertools import chain
+from typing import Any, Self, TypeVar
 
 import numpy as np
 from scipy import sparse
 
-from longtail.analysis.metrics import confusion, macro_f1
 from longtail.runtime.errors import LongtailError
-from longtail.training.examples import Examples, gold_draws
+from longtail.scoring.ngrams import NgramScorer
+from longtail.training.examples import Examples, gold_draws, reader
+from longtail.training.long_posts import model_windows, most_hateful
 from longtail.training.settings import TrainingRecipe
 
 MAX_PSEUDO_ROWS = 500_000
+Scorer = TypeVar("Scorer", bound=NgramScorer)
 
 
 @dataclass(frozen=True)
@@ -25,6 +28,7 @@ class Problem:
     rows: np.ndarray  # indices in `texts`
     labels: np.ndarray
     weights: np.ndarray
+    whole: Examples | None = None  # the same tweets, once each
 
     @classmethod
     def of(cls, recipe: TrainingRecipe, gold: Examples, pseudo: Iterable[Examples]) -> Self:
@@ -44,7 +48,28 @@ class Problem:
         weights[:gold_rows] *= gold_draws(gold_rows, len(texts) - gold_rows, recipe.mix) / gold_rows
         targets = np.concatenate([part.targets for part in parts])
         rows, labels = targets.nonzero()
-        return cls(recipe, texts, gold_rows, rows, labels, weights[rows] * targets[rows, labels])
+        # A label that allows several classes is shared equally among them.
+        shares = targets[rows, labels] / targets.sum(axis=1).round()[rows]
+        raw = [text for part in parts for text in part.raw]
+        whole = replace(gold, texts=texts, targets=targets, weights=weights, raw=raw)
+        return cls(recipe, texts, gold_rows, rows, labels, weights[rows] * shares, whole)
+
+    def fit_as_scored(self, fit: Callable[[Self], Scorer]) -> Scorer:
+        """Fit, and if any post is long, fit again with its most hateful window in its place."""
+        scorer, whole = fit(self), self.whole
+        if self.recipe.long_posts == "truncate" or not whole:
+            return scorer
+        if not (long := np.flatnonzero(scorer.over_length(whole.raw))).size:
+            return scorer
+        read, texts = reader(self.recipe.model_settings()), list(self.texts)
+        cut = [
+            model_windows(whole.raw[r], read, lambda raw, _: scorer.over_length(raw)) for r in long
+        ]
+        windows = list(chain(*cut))
+        chosen = most_hateful(scorer.logits(windows), np.array(list(map(len, cut))), whole.hate)
+        for row, window in zip(long, chosen, strict=True):
+            texts[row] = windows[window]
+        return fit(replace(self, texts=texts))
 
     def fit_ngrams(self, features: Mapping[str, Any]) -> sparse.csr_matrix:
         try:
@@ -56,14 +81,12 @@ class Problem:
             ) from None
 
     def record(self, scorer: Any, validation: Examples) -> dict[str, Any]:
-        predicted = scorer.probabilities(validation.texts).argmax(axis=1)
-        matrix = confusion(validation.targets.argmax(axis=1), predicted, len(scorer.bias))
         return {
             "device": scorer.device,
             "precision": scorer.precision,
             "gold_rows": self.gold_rows,
             "pseudo_rows": len(self.texts) - self.gold_rows,
-            "validation_macro_f1": macro_f1(matrix),
+            "validation_macro_f1": validation.macro_f1(scorer.probabilities(validation.texts)),
             "curve": [],
         }
 

@@ -10,7 +10,8 @@ from typing import Any
 
 from longtail.corpora.splits import Splits
 from longtail.text.vector_table import VectorTable
-from longtail.training.examples import Examples, gold_examples, model_inputs, pseudo_examples
+from longtail.training.examples import Examples, pseudo_examples
+from longtail.training.gold import dressed, labelled_examples
 from longtail.training.settings import TrainingRecipe
 from longtail.training.weights import Weights, save_weights
 
@@ -48,20 +49,11 @@ def fit_model(
     work: Path,
 ) -> tuple[Weights, dict[str, Any]] | None:
     """The weights and the run's record; None in DDP's other processes."""
-    gold, validation = (
-        gold_examples(
-            model_inputs(table, recipe.model_settings()),
-            table["label"].to_numpy(),
-            len(splits.classes),
-            recipe.class_weights,
-        )
-        for table in (splits.training, splits.validation)
-    )
     return _training_module(recipe).fit(
         recipe,
-        gold=gold,
+        gold=dressed(recipe, labelled_examples(recipe, splits, splits.training)),
         pseudo=pseudo,
-        validation=validation,
+        validation=labelled_examples(recipe, splits, splits.validation),
         classes=splits.classes,
         vectors=vectors,
         work=work,

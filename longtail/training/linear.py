@@ -3,11 +3,13 @@
 from collections.abc import Iterable
 from typing import Any
 
+import numpy as np
 from sklearn.linear_model import LogisticRegression
 
 from longtail.scoring.linear import Scorer, vectorisers
 from longtail.training.estimators import Problem, logit_for_each_class
 from longtail.training.examples import Examples
+from longtail.training.partial_labels import fit_softmax
 from longtail.training.settings import TrainingRecipe
 
 
@@ -18,9 +20,22 @@ def fit(
     validation: Examples,
     **_: object,
 ) -> tuple[Scorer, dict[str, Any]]:
-    settings, problem = recipe.model_settings(), Problem.of(recipe, gold, pseudo)
-    features = vectorisers(settings)
-    regression = LogisticRegression(C=settings.c, max_iter=1000)
-    regression.fit(problem.fit_ngrams(features)[problem.rows], problem.labels, problem.weights)
-    scorer = Scorer(features, *logit_for_each_class(regression))
+    problem = Problem.of(recipe, gold, pseudo)
+    scorer = problem.fit_as_scored(_regression)
     return scorer, problem.record(scorer, validation)
+
+
+def _regression(problem: Problem) -> Scorer:
+    settings, whole = problem.recipe.model_settings(), problem.whole
+    features = vectorisers(settings)
+    matrix = problem.fit_ngrams(features)
+    if whole and whole.by_source:
+        sources = np.zeros(len(problem.texts), np.int64)
+        if problem.recipe.source_offsets:  # the pseudo-labelled rows count as one more source
+            sources[: problem.gold_rows] = whole.by_source.sources
+            sources[problem.gold_rows :] = len(whole.by_source.schemes)
+        fitted = fit_softmax(matrix, whole.targets, whole.weights, sources, settings.c)
+        return Scorer(features, *fitted)
+    regression = LogisticRegression(C=settings.c, max_iter=1000)
+    regression.fit(matrix[problem.rows], problem.labels, problem.weights)
+    return Scorer(features, *logit_for_each_class(regression))

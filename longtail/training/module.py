@@ -7,16 +7,17 @@ import torch
 from pytorch_lightning import LightningModule
 from pytorch_lightning.utilities.types import OptimizerLRScheduler
 from torch import Tensor
-from torch.nn import functional
 
-from longtail.analysis.metrics import confusion, macro_f1
 from longtail.nets.parts.network import Network, NetworkSettings
 from longtail.runtime.errors import LongtailError
 from longtail.training.blocks import Batch
+from longtail.training.examples import Examples
+from longtail.training.loss import SourceOffsets, cross_entropy, post_logits
 from longtail.training.schedule import BatchSchedule
 from longtail.training.settings import TrainerSettings
 
 _MAX_GRADIENT_NORM = 1.0
+_OFFSET_LEARNING_RATE = 0.01  # far above a network's, so that the offsets learn the sources first
 
 
 class Classifier(LightningModule):
@@ -28,14 +29,17 @@ class Classifier(LightningModule):
         settings: NetworkSettings,
         batch_schedule: BatchSchedule,
         loop: TrainerSettings,
+        validation: Examples | None = None,
+        offsets: SourceOffsets | None = None,
     ) -> None:
         super().__init__()
         self.net, self.settings, self.batch_schedule = net, settings, batch_schedule
+        self.validation, self.offsets = validation, offsets
         self.patience, self.keep = loop.patience, loop.keep
         self.total_steps = settings.epochs * batch_schedule.steps_per_epoch
         self.curve: list[dict[str, float]] = []
         self.kept_weights: dict[str, Tensor] = {}
-        self._validation: list[tuple[Tensor, Tensor, Tensor]] = []
+        self._validation: list[tuple[Tensor, ...]] = []
 
     @property
     def best_check(self) -> int:
@@ -57,9 +61,10 @@ class Classifier(LightningModule):
         )
 
     def _losses(self, batch: Batch) -> tuple[Tensor, Tensor]:
-        tokens, mask, targets, weights = batch
-        logits = self.net(tokens, mask).float()
-        return logits, weights * functional.cross_entropy(logits, targets, reduction="none")
+        logits = post_logits(self.net, batch, self.validation.hate if self.validation else [])
+        if self.offsets and self.training:
+            logits = logits + self.offsets(batch.rows)
+        return logits, batch.weights * cross_entropy(logits, batch.targets)
 
     def on_train_epoch_start(self) -> None:
         # One tensor for the round. A small one kept from each step would pin the freed memory
@@ -80,20 +85,22 @@ class Classifier(LightningModule):
 
     def validation_step(self, batch: Batch, index: int) -> None:
         logits, losses = self._losses(batch)
-        self._validation.append((batch.targets, logits.argmax(dim=1), losses))
+        rows = torch.as_tensor(batch.rows)
+        self._validation.append((rows, batch.targets, logits.softmax(dim=1), losses))
 
     def on_validation_epoch_end(self) -> None:
-        targets, predicted, losses = (
+        rows, targets, probabilities, losses = (
             torch.cat(column).cpu().numpy() for column in zip(*self._validation, strict=True)
         )
         if not np.isfinite(losses).all():
             raise LongtailError("training diverged; lower the learning rate or use fp32")
-        matrix = confusion(targets.argmax(axis=1), predicted, targets.shape[1])
+        order = np.argsort(rows)
+        validation = self.validation or Examples([], targets[order], losses)
         point = {
             "epoch": self.global_step / self.batch_schedule.steps_per_epoch,
             "training_loss": self._training_losses.mean().item(),
             "validation_loss": float(losses.mean()),
-            "validation_macro_f1": macro_f1(matrix),
+            "validation_macro_f1": validation.macro_f1(probabilities[order]),
         }
         self.curve.append(self.trainer.strategy.broadcast(point))
         self._validation = []
@@ -122,6 +129,8 @@ class Classifier(LightningModule):
             {"params": [weight for weight in trained if weight.ndim > 1]},
             {"params": [weight for weight in trained if weight.ndim <= 1], "weight_decay": 0},
         ]
+        if self.offsets:
+            groups.append({"params": self.offsets.parameters(), "lr": _OFFSET_LEARNING_RATE})
         optimiser = torch.optim.AdamW(
             groups,
             lr=self.settings.learning_rate,

@@ -19,11 +19,13 @@ from longtail.runtime.console import log, progress
 from longtail.runtime.errors import LongtailError
 from longtail.runtime.fingerprints import files_fingerprint, fingerprint
 from longtail.runtime.locations import cache_folder, project_path, resumable_work
+from longtail.runtime.processor import keep_freed_memory
 from longtail.text.vector_table import VectorTable
 from longtail.training.blocks import Blocks, Rows
 from longtail.training.data import Steps, TweetDataModule
-from longtail.training.examples import Examples, gold_draws
+from longtail.training.examples import Examples, gold_draws, reader
 from longtail.training.launchers import launch
+from longtail.training.loss import SourceOffsets
 from longtail.training.module import Classifier
 from longtail.training.schedule import BatchSchedule
 from longtail.training.settings import TrainerSettings, TrainingRecipe
@@ -111,7 +113,8 @@ def fit(
     processes = machines * devices
     torch.manual_seed(recipe.seed)
     net = network_type(recipe.arch).create(settings, classes, vectors).train()
-    blocks = Blocks.encode(net, pseudo, work / "tokens")
+    read = reader(settings) if recipe.long_posts == "windows" else None
+    blocks = Blocks.encode(net, pseudo, work / "tokens", read)
     gold_rows, pseudo_rows = len(gold.texts), blocks.rows
     schedule = BatchSchedule(
         gold_rows=gold_rows,
@@ -122,7 +125,13 @@ def fit(
         checks_per_epoch=loop.checks_per_epoch,
         seed=recipe.seed,
     )
-    module = Classifier(net, settings, schedule, loop)
+    offsets = None
+    if recipe.source_offsets and gold.by_source:
+        offsets = SourceOffsets(gold.by_source.sources, len(classes))
+    module = Classifier(net, settings, schedule, loop, validation, offsets)
+    steps = Steps(schedule, Rows.encode(net, gold, read), blocks)
+    data = TweetDataModule(steps, Rows.encode(net, validation, read))
+    keep_freed_memory()
     checkpoint = work / "last.ckpt"
 
     for name in ("pytorch_lightning", "lightning_fabric"):
@@ -158,9 +167,7 @@ def fit(
         try:
             trainer.fit(
                 module,
-                TweetDataModule(
-                    Steps(schedule, Rows.encode(net, gold), blocks), Rows.encode(net, validation)
-                ),
+                data,
                 ckpt_path=checkpoint if checkpoint.exists() else None,
                 weights_only=True,
             )

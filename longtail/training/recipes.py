@@ -6,6 +6,7 @@ from pydantic import NonNegativeInt
 
 from longtail import architectures, hardware
 from longtail.corpora.credit import gold_credit, pool_credit
+from longtail.corpora.data_settings import DataSettings
 from longtail.corpora.label_schemes import COMBINED
 from longtail.corpora.pool_settings import PoolSettings
 from longtail.runtime.errors import LongtailError, not_allowed
@@ -43,8 +44,8 @@ def read_recipes(params: Params) -> dict[str, Recipe]:
 
 
 def credited(params: Params, recipe: Recipe) -> Recipe:
-    name = params.get("data.name", str)
-    credit = [gold_credit(name)]
+    data = params.get("data", DataSettings)
+    name, credit = data.name, [gold_credit(data.name, data.training_sources())]
     if recipe.mix:
         credit.append(pool_credit(params.get("pool", PoolSettings).resolved(name).name))
     return recipe.model_copy(update={"credit": credit})
@@ -84,6 +85,7 @@ def read_recipe(params: Params, arch: str, student: StudentSettings | None = Non
         loop=loop,
         mix=mix,
         long_posts=train.long_posts,
+        dressing=train.dressing,
         source_offsets=train.source_offsets and params.get("data.name", str) == COMBINED,
         **_threshold_aims(params, train),
     )

@@ -30,6 +30,7 @@ class TrainSettings(Settings):
     precision: Precision
     long_posts: LongPosts = "truncate"
     source_offsets: bool = True
+    dressing: float = Field(default=0.0, ge=0, le=1)
     flag_rate: Share = 0.01
     precision_at_prevalence: Share = 0.5
 
@@ -75,6 +76,7 @@ class TrainingRecipe(Settings):
     mix: PseudoLabelSettings | None  # None for a model that learns from gold labels alone
     long_posts: LongPosts = "truncate"
     source_offsets: bool = False
+    dressing: float = 0.0
 
     @classmethod
     def load(cls, path: Path) -> Self:

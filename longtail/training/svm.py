@@ -25,7 +25,15 @@ def fit(
     validation: Examples,
     **_: object,
 ) -> tuple[Scorer, dict[str, Any]]:
-    settings, problem = recipe.model_settings(), Problem.of(recipe, gold, pseudo)
+    problem = Problem.of(recipe, gold, pseudo)
+    margins = problem.fit_as_scored(_margins)
+    factor = _sharpness(margins.logits(validation.texts), validation)
+    scorer = Scorer(margins.features, margins.weight * factor, margins.bias * factor)
+    return scorer, problem.record(scorer, validation)
+
+
+def _margins(problem: Problem) -> Scorer:
+    recipe, settings = problem.recipe, problem.recipe.model_settings()
     features, scaler = vectorisers(settings), StandardScaler()
     ngrams = problem.fit_ngrams(features)
     matrix = sparse.hstack([ngrams, scaler.fit_transform(measured(problem.texts))]).tocsr()
@@ -40,10 +48,7 @@ def fit(
     weight[chosen] = fitted
     weight[ngrams.shape[1] :] /= scaler.scale_[:, None]
     bias = bias - scaler.mean_ @ weight[ngrams.shape[1] :]
-
-    factor = _sharpness(Scorer(features, weight, bias).logits(validation.texts), validation)
-    scorer = Scorer(features, weight * factor, bias * factor)
-    return scorer, problem.record(scorer, validation)
+    return Scorer(features, weight, bias)
 
 
 def _choose(matrix: sparse.csr_matrix, problem: Problem, c: float | None) -> np.ndarray:
@@ -65,6 +70,6 @@ def _sharpness(margins: np.ndarray, validation: Examples) -> float:
 
     def loss(factor: float) -> float:
         logs = special.log_softmax(factor * margins, axis=1)
-        return float(-validation.weights @ (validation.targets * logs).sum(axis=1))
+        return float(-validation.weights @ special.logsumexp(logs, axis=1, b=validation.targets))
 
     return float(optimize.minimize_scalar(loss, bounds=_SHARPNESS, method="bounded").x)

@@ -1,0 +1,43 @@
+"""A data set's training and validation rows, as examples for one recipe."""
+
+from dataclasses import replace
+
+import numpy as np
+import pyarrow as pa
+
+from longtail.corpora.splits import Splits
+from longtail.training.dressing import dress
+from longtail.training.examples import Examples, SourceLabels, class_weights, model_inputs, reader
+from longtail.training.settings import TrainingRecipe
+
+
+def labelled_examples(recipe: TrainingRecipe, splits: Splits, table: pa.Table) -> Examples:
+    """The classes are weighted within each source, so each source keeps its share of the loss."""
+    names, sources = np.unique(splits.sources(table), return_inverse=True)
+    schemes, labels = list(map(splits.scheme, names)), table["label"].to_numpy()
+    weights = np.empty(len(labels))
+    for number, scheme in enumerate(schemes):
+        own = labels[sources == number]
+        of_class = class_weights(own, len(scheme.classes), recipe.class_weights)
+        weights[sources == number] = of_class[own]
+    return Examples(
+        model_inputs(table, recipe.model_settings()),
+        splits.allowed(table).astype(np.float32),
+        weights,
+        table["text"].to_pylist(),
+        [splits.classes.index(name) for name in splits.hate_classes],
+        SourceLabels(schemes, sources, labels) if splits.schemes else None,
+    )
+
+
+def dressed(recipe: TrainingRecipe, gold: Examples) -> Examples:
+    """The same rows, with the recipe's share of them dressed as tweets."""
+    if not recipe.dressing:
+        return gold
+    # In a combined set only the first class is harmless. The second is offensive, but not hate.
+    harmful = gold.targets[:, 1:] if gold.by_source else gold.targets[:, gold.hate]
+    harmless = [gold.raw[row] for row in np.flatnonzero(~harmful.any(axis=1))]
+    texts, raw, read = list(gold.texts), list(gold.raw), reader(recipe.model_settings())
+    for row, text in dress(raw, harmless, recipe.dressing, recipe.seed).items():
+        texts[row], raw[row] = read(text), text
+    return replace(gold, texts=texts, raw=raw)
