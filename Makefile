@@ -3,6 +3,8 @@ PYTHON ?=
 VENV ?= .venv
 # An index of torch builds, to take another than the platform's usual one. See docs/tutorial.md.
 TORCH_INDEX ?=
+# Further changes to params.yaml for `make detector`, as in SETTINGS="seed=1 train.flag_rate=0.01".
+SETTINGS ?=
 
 BIN := $(abspath $(VENV))/bin
 READY := $(VENV)/.ready
@@ -15,7 +17,7 @@ export PATH := $(BIN):$(PATH)
 # Set-up leaves each module to be compiled at its first import, and that must be kept.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: run setup demo test test-quick test-lowest test-gpu lint
+.PHONY: run setup demo detector test test-quick test-lowest test-gpu lint
 
 # Fetching into a scratch folder first tells "no data anywhere" (status 69) from other failures.
 run: $(READY)
@@ -38,6 +40,9 @@ $(READY): requirements.txt pyproject.toml
 
 demo: $(READY)
 	sh scripts/demo.sh
+
+detector: $(READY)
+	python -m scripts.detector $(SETTINGS)
 
 lint: $(READY)
 	"$(BIN)/ruff" check .

@@ -4,26 +4,45 @@
 """
 
 import sys
+from collections.abc import Mapping
 from pathlib import Path
+from typing import Any
 
 from ruamel.yaml import YAML
 
 
-def main(path: Path, changes: list[str]) -> None:
+def _yaml() -> YAML:
     yaml = YAML()
     yaml.preserve_quotes = True  # to a YAML 1.1 reader, a bare OFF is false
-    params = yaml.load(path)
-    for change in changes:
-        key, equals, value = change.partition("=")
+    return yaml
+
+
+def read_yaml(source: Path | str) -> Any:
+    return _yaml().load(source)
+
+
+def read_changes(arguments: list[str]) -> dict[str, Any]:
+    changes = {}
+    for argument in arguments:
+        key, equals, value = argument.partition("=")
+        if not equals:
+            sys.exit(f"error: cannot set {argument!r}; give KEY=VALUE, with a key of params.yaml")
+        changes[key] = read_yaml(value)
+    return changes
+
+
+def set_params(path: Path, changes: Mapping[str, Any]) -> None:
+    params = read_yaml(path)
+    for key, value in changes.items():
         *parents, name = key.split(".")
         block = params
         for parent in parents:
             block = block.get(parent) if isinstance(block, dict) else None
-        if not (equals and isinstance(block, dict) and name in block):
-            sys.exit(f"error: cannot set {change!r}; give KEY=VALUE, with a key of params.yaml")
-        block[name] = yaml.load(value)
-    yaml.dump(params, path)
+        if not (isinstance(block, dict) and name in block):
+            sys.exit(f"error: cannot set {key!r}; give KEY=VALUE, with a key of params.yaml")
+        block[name] = value
+    _yaml().dump(params, path)
 
 
 if __name__ == "__main__":
-    main(Path(sys.argv[1]), sys.argv[2:])
+    set_params(Path(sys.argv[1]), read_changes(sys.argv[2:]))

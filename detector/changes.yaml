@@ -1,0 +1,9 @@
+# What `make detector` changes in params.yaml. docs/detector.md gives the reasons.
+data.name: combined
+model.bert.epochs: 2
+train.checks_per_epoch: 1
+train.keep: last
+train.threshold: flag_rate
+train.flag_rate: 0.02
+student.train: false
+predict.precision: auto
