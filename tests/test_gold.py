@@ -92,6 +92,12 @@ def test_a_map_merges_a_catalogue_sets_classes(load, wz):
         ("olid_c", [2407, 1074, 395], [[100, 78, 35], [580, 190, 80]]),
         ("davidson", [1430, 19190, 4163], []),
         ("dt", [1430, 19190 + 4163], []),
+        ("edos", [3398, 10602], [[970, 3030]]),
+        # The rest are without their repeated texts, as counted with the csv and json modules.
+        ("dynahate", [15856, 13564], [[2045, 1636]]),
+        ("measuring", [10371, 10318], [[989, 1011]]),
+        ("hatemoji", [2385, 2337], [[308, 285]]),
+        ("moderation", [], [[162, 607]]),
     ],
 )
 def test_real_sets_with_text_have_their_published_counts(name, training, tests, load, mirror):
@@ -145,6 +151,26 @@ def test_names_that_do_not_tell_are_asked_about_before_any_money_is_spent(custom
     assert not x.requests
     gold, _ = custom(files, max_posts=9, hate_classes=1, label_map={2: None})
     assert (pairs(gold), gold.hate_classes) == ([(f"tweet {A}", "0"), (f"tweet {B}", "1")], ["1"])
+
+
+@pytest.mark.parametrize("changes", [{"label_column": "label"}, {}])
+def test_an_object_without_the_labels_key_is_unlabelled(changes, custom):
+    rows = [{"text": "a", "category": "news"}, {"text": "b", "label": "hate"}]
+    rows += [{"text": "c", "label": label} for label in ("none", None, [])]
+    gold, metrics = custom({"a.jsonl": "\n".join(map(json.dumps, rows))}, **changes)
+    assert (pairs(gold), metrics["dropped"]) == ([("b", "hate"), ("c", "none")], {"no_label": 3})
+
+
+def test_a_label_column_that_no_row_has_is_an_error(custom):
+    with pytest.raises(LongtailError, match=r"a\.jsonl: no column 'H' among 'text', 'label'"):
+        custom({"a.jsonl": '{"text": "a", "label": "hate"}'}, label_column="H")
+
+
+def test_na_is_a_class_only_if_the_user_names_it(custom):
+    files = {"a.csv": "text,label\na,hate\nb,NA\nc,None\n"}
+    gold, metrics = custom(files)
+    assert (gold.classes, metrics["dropped"]) == (["None", "hate"], {"no_label": 1})
+    assert ("b", "None") in pairs(custom(files, label_map={"NA": "None"})[0])
 
 
 def test_a_later_files_label_wins(custom):

@@ -1,4 +1,5 @@
 import random
+from dataclasses import replace
 from datetime import date
 
 import pyarrow as pa
@@ -11,7 +12,9 @@ from longtail.corpora.pool import PoolTweet, build_pool
 from longtail.corpora.split_settings import SplitSettings
 from longtail.corpora.splits import Splits
 from longtail.corpora.splitting import draw_split
+from longtail.runtime.params import Params
 from longtail.shards import read_shards
+from tests.building import ROOT
 
 
 def table(rows):
@@ -38,6 +41,24 @@ def column(splits, name):
 
 
 ROWS = [(f"tweet {number}", int(number < 20)) for number in range(200)]
+
+
+def test_an_official_validation_set_is_kept_and_its_near_duplicates_leave_training():
+    official = table([("Tweet 0!", 1), ("held out", 0), ("tested", 0)])
+    listed = replace(whole(ROWS, official=[("Tested.", 0)]), validation=official)
+    settings = Params(ROOT / "params.yaml").get("split", SplitSettings)
+    splits, metrics = draw_split(listed, settings)
+    assert splits.validation["text"].to_pylist() == ["Tweet 0!", "held out"]
+    assert splits.training["text"].to_pylist() == [text for text, _ in ROWS[1:]]
+    assert metrics["dropped"] == {"empty_text": 0, "twin_of_test": 1, "twin_on_another_side": 1}
+    with pytest.raises(LongtailError, match="a validation set of its own"):
+        draw_split(listed, settings.model_copy(update={"validation_from": date(2024, 1, 1)}))
+
+
+def test_emoji_keep_posts_apart():
+    assert (
+        len({near_duplicate_key(f"we love {emoji}") for emoji in ("🌧", "🌞", "👋🏽", "👋🏿")}) == 4
+    )
 
 
 def test_near_duplicates():

@@ -8,7 +8,7 @@ import openpyxl
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
-from hypothesis import given
+from hypothesis import assume, given
 from hypothesis import strategies as st
 
 from longtail import LongtailError
@@ -88,6 +88,41 @@ def test_whatever_the_csv_module_writes_is_read_back(tmp_path_factory, texts, se
     csv.writer(buffer, delimiter=separator).writerows([("id", "text"), *rows])
     expected = [(tweet_id, text.strip()) for tweet_id, text in rows]
     assert read(tmp_path_factory.getbasetemp() / "any.csv", buffer.getvalue()) == expected
+
+
+@given(
+    st.lists(st.lists(st.text('ab ,"\r\n', max_size=8), min_size=2, max_size=2), max_size=5),
+    st.sampled_from(["\n", "\r\n"]),
+)
+def test_a_carriage_return_that_pandas_leaves_unquoted_stays_in_its_cell(
+    tmp_path_factory, rows, line_end
+):
+    def written(cell):
+        return '"' + cell.replace('"', '""') + '"' if set(cell) & set(',"\n') else cell
+
+    lines = [f"{written(text)},{10**17 + n},{written(note)}" for n, (text, note) in enumerate(rows)]
+    content = line_end.join(["text,id,note", *lines])
+    try:
+        found = read(tmp_path_factory.getbasetemp() / "any.csv", content)
+    except LongtailError as error:
+        assume("look like separate rows" not in str(error))
+        raise
+    expected = [text.replace("\r\n", "\n").replace("\r", "\n").strip() for text, _ in rows]
+    assert [text for _, text in found] == expected
+
+
+@pytest.mark.parametrize(
+    ("content", "texts"),
+    [
+        ("label,text\n0,came up\rearly\n1,rain\n", ["came up\nearly", "rain"]),
+        ("text\ncame up\rearly\nrain\n", ["came up\nearly", "rain"]),
+        ('text,label\r"came up\nearly",0\rrain,1\r', ["came up\nearly", "rain"]),
+        ("text\rbeans\rrain\r", ["beans", "rain"]),
+        ('label,text\n0,beans\r1,rain\n0,"sun"\r\r\n', ["beans", "rain", "sun"]),
+    ],
+)
+def test_a_carriage_return_in_a_cell_is_told_from_one_that_ends_a_line(content, texts, tmp_path):
+    assert [text for _, text in read(tmp_path / "a.csv", content)] == texts
 
 
 @pytest.mark.parametrize(

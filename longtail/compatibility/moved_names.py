@@ -31,6 +31,10 @@ MOVED = {
     "corpora.hydration.replies:problem_kind": "corpora.hydration.api:error_type",
     "corpora.hydration.results:CHUNK": "corpora.hydration.answers:CHUNK",
     "corpora.hydration.results:Results": "corpora.hydration.answers:Results",
+    "corpora.labelled_rows:read_catalogue_test": "corpora.catalogue_rows:read_catalogue_test",
+    "corpora.labelled_rows:read_catalogue_training": (
+        "corpora.catalogue_rows:read_catalogue_training"
+    ),
     "corpora.listings:Tweet": "corpora.labelled_rows:Tweet",
     "corpora.listings:catalogue_test": "corpora.catalogue_rows:read_catalogue_test",
     "corpora.listings:catalogue_training": "corpora.catalogue_rows:read_catalogue_training",

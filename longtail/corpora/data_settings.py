@@ -160,7 +160,7 @@ class DataSettings(LayoutSettings):
         paired = {name for name in names if label_file_name(name) in names}
         if names and names == paired | set(map(label_file_name, paired)):
             reason = "a text.txt file and its labels.txt file are always read as plain lines"
-            return dict.fromkeys((*_COLUMN_KEYS, "format", "sheet"), reason)
+            return dict.fromkeys((*_COLUMN_KEYS, "split_column", "format", "sheet"), reason)
         return unused_by_format(self, files)
 
 

@@ -63,7 +63,8 @@ class SplitSettings(Settings):
             reasons["test"] = "split.test_from chooses the test set"
         elif data.has_test_set and not self.draw_test:
             reasons["test"] = "the data has a test set of its own, and split.draw_test is false"
-        if "validation" in reasons and "test" in reasons:
+        capped = any(data.sources[name].limit for name in data.training_sources())
+        if "validation" in reasons and "test" in reasons and not capped:
             reasons["seed"] = "no split is drawn at random"
         if not data.has_test_set:
             reasons["draw_test"] = "a test set is always drawn for data that has none"

@@ -1,7 +1,7 @@
 """Loading each source of a combined set, in its own classes."""
 
 from collections import Counter
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from itertools import chain
@@ -56,14 +56,17 @@ def load_sources(
     listed, sets, metrics = {}, {}, {}
     for name, source in data.sources.items():
         with blaming(name):
-            listed[name] = read_parts(_settings_of(name, data), raw, source.layout())
+            listed[name] = read_parts(_settings_of(name, data, source.allows), raw, source.layout())
         if source.path:
             _check_labels(name, source, listed[name])
     for name, parts in listed.items():
         only_ids = name in DATA_SETS and not DATA_SETS[name].has_text
         remedy = f". To do without this source, pass -S data.sources.{name}=null"
         with blaming(name, remedy if only_ids else ""):
-            settings = _settings_of(name, data)
+            # A catalogue set may lack one of its classes, as `both`, and has no rows of a subclass.
+            found = {label_key(t.label) for files in parts.values() for t in chain(*files)}
+            labels = [label for label in data.sources[name].allows if label_key(label) in found]
+            settings = _settings_of(name, data, labels)
             whole, metrics[name] = build_gold(parts, settings, archives, min_coverage)
         tests = {name if test == settings.name else test: t for test, t in whole.tests.items()}
         sets[name] = replace(whole, name=name, tests=tests)
@@ -84,15 +87,14 @@ def blaming(name: str, remedy: str = "") -> Iterator[None]:
         raise LongtailError(f"data.sources.{name}: {message}{remedy}") from None
 
 
-def _settings_of(name: str, data: DataSettings) -> DataSettings:
+def _settings_of(name: str, data: DataSettings, labels: Collection[str]) -> DataSettings:
     """The `data` block that would load this source alone, with the classes spelt as in `allows`."""
     source = data.sources[name]
     scheme, merged = source_scheme(name, source)
-    labels = source.allows if source.path else DATA_SETS[name].classes
     return data.of_source(name).model_copy(
         update={
             "label_map": {label: label if source.allows[label] else None for label in labels},
-            "hate_classes": [label for label in merged if merged[label] in scheme.hate_classes],
+            "hate_classes": [label for label in labels if merged.get(label) in scheme.hate_classes],
             "keep_both": True,
         }
     )

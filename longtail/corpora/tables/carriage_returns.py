@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from longtail.corpora.tables.delimited import split_line
+from longtail.corpora.tables.delimited import count_cells
 from longtail.corpora.tables.files import Line
 from longtail.text.markup import MAX_CHARACTERS
 
@@ -33,6 +33,6 @@ def _as_rows(pieces: list[Line], delimiter: str, width: int) -> list[Line]:
         return pieces
     start, end = filled[0], filled[-1] + 1
     joined = "\r".join(text for _, text in pieces[start:end])
-    if len(split_line(joined, delimiter)) > width:
+    if count_cells(joined, delimiter) > width:
         return pieces
     return [*pieces[:start], (pieces[start][0], joined), *pieces[end:]]

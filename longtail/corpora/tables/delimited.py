@@ -49,6 +49,12 @@ def split_line(text: str, delimiter: str) -> list[str]:
     return _parse(text, delimiter)[0]
 
 
+def count_cells(text: str, delimiter: str) -> int:
+    """A cell whose quote is still open counts as one, whatever it holds."""
+    cells, opened = _parse(text, delimiter)
+    return len(cells) if opened is None else opened + 1
+
+
 def _fits(cells: list[str], width: int) -> bool:
     return len(cells) >= width and not any(cell.strip() for cell in cells[width:])
 
