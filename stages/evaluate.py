@@ -20,7 +20,7 @@ from longtail.corpora.splits import Splits
 from longtail.runtime.outputs import read_json, write_json
 from longtail.runtime.params import Params
 from longtail.scoring.folder import TRAINING_RECORD, trained_roles
-from longtail.shards import read_shards
+from longtail.shards import read_manifest, read_shards
 from stages.stage import run
 
 
@@ -46,12 +46,9 @@ def main(params: Params, out: Path) -> None:
     write_json(out / "data/mistakes.json", mistakes)
     records = {role: read_json(path / TRAINING_RECORD) for role, path in models.items()}
     write_training(out, records)
-    shards = zip(
-        read_shards(out / "data/pool", ["average"]),
-        read_shards(out / "data/pseudo_labels"),
-        strict=True,
-    )
-    agreement = unrounded_agreement(shards)
+    pool, labels = out / "data/pool", out / "data/pseudo_labels"
+    shards = zip(read_shards(pool, ["average"]), read_shards(labels), strict=True)
+    agreement = unrounded_agreement(shards if read_manifest(labels)["rows"] else [])
     write_json(out / "metrics/solid_agreement.json", rounded(agreement))
     unrounded = {"training": training_facts(records), "solid_agreement": agreement}
     write_details(out, splits, runs, unrounded)

@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from longtail.reporting import document, page, pictures, summary
+from longtail.reporting import combined, document, page, pictures, summary
 from longtail.runtime.outputs import read_json, write_text
 from longtail.runtime.params import Params
 from stages.stage import run
@@ -10,7 +10,7 @@ from stages.stage import run
 
 def main(params: Params, out: Path) -> None:
     metrics, plots = out / "metrics", out / "plots"
-    hate = read_json(metrics / "details.json")["hate_classes"]
+    hate = combined.hate_classes(read_json(metrics / "details.json"))
 
     def files(name: str) -> tuple[Path, pictures.Rows]:
         return plots / f"{name}.png", pictures.read_plot(plots / f"{name}.csv")

@@ -1,6 +1,10 @@
-"""Find each class's own words and each tweet's uniqueness, and draw Figure 1."""
+"""Find each class's own words and each tweet's uniqueness, and draw Figure 1.
+
+In a combined set, each source is analysed apart, in its own classes.
+"""
 
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
@@ -9,6 +13,7 @@ from longtail.analysis import uniqueness as analysis
 from longtail.analysis.metrics import rounded
 from longtail.corpora.splits import Splits
 from longtail.reporting.pictures import draw_uniqueness
+from longtail.reporting.source_pictures import draw_uniqueness_by_source
 from longtail.runtime.outputs import write_csv, write_json
 from longtail.runtime.params import Params
 from longtail.text.words import content_words
@@ -18,33 +23,51 @@ from stages.stage import run
 def main(params: Params, out: Path) -> None:
     splits = Splits.load(out / "data/normalised")
     whole = pa.concat_tables(splits.tables)
-    tweets = [set(content_words(text.split())) for text in whole["long_tail"].to_pylist()]
-    labels = whole["label"].to_numpy()
-    vocabularies = analysis.unique_vocabularies(tweets, labels, len(splits.classes))
-    shares, bins = analysis.uniqueness(tweets, labels, vocabularies)
+    sources, labels = splits.sources(whole), whole["label"].to_numpy()
+    shares, bins = np.empty(len(whole)), np.empty(len(whole), np.int64)
+    words, counts = {}, {}
+    for source in dict.fromkeys(sources):
+        rows, classes = sources == source, splits.scheme(source).classes
+        texts = whole["long_tail"].filter(rows).to_pylist()
+        tweets, own = [set(content_words(text.split())) for text in texts], labels[rows]
+        vocabularies = analysis.unique_vocabularies(tweets, own, len(classes))
+        shares[rows], bins[rows] = analysis.uniqueness(tweets, own, vocabularies)
+        words[source] = dict(zip(classes, map(sorted, vocabularies), strict=True))
+        in_bins = (analysis.count_by_bin(bins[rows][own == n]) for n in range(len(classes)))
+        counts[source] = dict(zip(classes, in_bins, strict=True))
 
     scored = pa.table({"id": whole["id"], "label": labels, "uniqueness": shares, "bin": bins})
     ends = np.cumsum([len(table) for table in splits.tables])
     parts = [scored[end - len(table) : end] for table, end in zip(splits.tables, ends, strict=True)]
     splits.with_tables(parts).save(out / "data/uniqueness")
-    words = dict(zip(splits.classes, map(sorted, vocabularies), strict=True))
-    write_json(out / "data/unique_words.json", words)
 
-    counts = {name: analysis.count_by_bin(bins[labels == n]) for n, name in enumerate(words)}
+    def as_stored(by_source: dict[str, Any]) -> dict[str, Any]:
+        return by_source if splits.schemes else by_source[splits.name]
+
+    write_json(out / "data/unique_words.json", as_stored(words))
+    sizes = {source: {name: len(own[name]) for name in own} for source, own in words.items()}
+    without_words = int((bins == analysis.NO_WORDS).sum())
     write_json(
         out / "metrics/vocabulary.json",
-        {
-            "unique_words": {name: len(own) for name, own in words.items()},
-            "tweets_without_words": int((bins == analysis.NO_WORDS).sum()),
-        },
+        {"unique_words": as_stored(sizes), "tweets_without_words": without_words},
     )
+    write_plots(out / "plots", splits, counts)
+
+
+def write_plots(plots: Path, splits: Splits, counts: dict[str, dict[str, list[int]]]) -> None:
+    header = ["source", "class", "bin", "tweets", "share"]
     rows = (
-        (name, label, count, rounded(count / max(1, sum(values))))
-        for name, values in counts.items()
+        (source, name, label, count, rounded(count / max(1, sum(values))))
+        for source, classes in counts.items()
+        for name, values in classes.items()
         for label, count in zip(analysis.BINS, values, strict=True)
     )
-    write_csv(out / "plots/uniqueness.csv", ["class", "bin", "tweets", "share"], rows)
-    draw_uniqueness(out / "plots/uniqueness.png", splits.name, counts)
+    if splits.schemes:
+        write_csv(plots / "uniqueness.csv", header, rows)
+        draw_uniqueness_by_source(plots / "uniqueness.png", counts)
+    else:
+        write_csv(plots / "uniqueness.csv", header[1:], (row[1:] for row in rows))
+        draw_uniqueness(plots / "uniqueness.png", splits.name, counts[splits.name])
 
 
 if __name__ == "__main__":

@@ -8,6 +8,7 @@ from sklearn import metrics as reference
 
 from longtail.analysis import metrics
 from longtail.analysis.agreement import solid_agreement
+from longtail.analysis.auc import roc_auc
 from longtail.analysis.evaluation import Outcome
 from longtail.analysis.headlines import headline
 from longtail.analysis.intervals import wilson_interval
@@ -75,6 +76,20 @@ def test_an_outcome_on_a_worked_example():
     ]
     precision = {recall: value for _, recall, value in outcome.precision_recall_rows()}
     assert (precision[0.66], precision[0.68], precision[1]) == (1, 0.75, 0.75)
+
+
+def test_auc_is_scikit_learns_and_its_interval_is_about_the_bootstraps():
+    random = np.random.default_rng(0)
+    hateful = random.random(300) < 0.3
+    scores = random.normal(hateful, 1).round(1)  # with many ties
+    found = roc_auc(hateful, scores)
+    assert found.value == pytest.approx(reference.roc_auc_score(hateful, scores))
+    wins = (np.sign(scores[hateful, None] - scores[~hateful]) + 1) / 2
+    rows, columns = (random.multinomial(n, np.ones(n) / n, 4000) for n in wins.shape)
+    resampled = (rows @ wins * columns).sum(axis=1) / wins.size
+    assert found.interval == pytest.approx(np.quantile(resampled, [0.025, 0.975]), abs=0.008)
+    assert roc_auc(hateful, hateful * 1.0).interval == (1, 1)
+    assert roc_auc(hateful[hateful], scores[hateful]) is None
 
 
 @pytest.mark.parametrize(("hits", "count"), [(0, 1), (3, 7), (240, 240)])

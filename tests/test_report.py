@@ -83,7 +83,7 @@ def test_the_metrics_that_dvc_shows_keep_four_digits(metrics):
     assert scores == {
         **{"macro_f1": 0.4368, "micro_f1": 0.7755, "hate_f1": 0.8736},
         **{"majority_macro_f1": 0.4368, "majority_micro_f1": 0.7755, "tail_recall": 1.0},
-        **{"precision_at_prevalence": 0.01, "calibration_error": 0.7755},
+        **{"precision_at_prevalence": 0.01, "calibration_error": 0.7755, "auc": 0.5},
     }
     assert read_json(metrics / "training.json")["teacher"]["hate_threshold"] == 0.7755
 

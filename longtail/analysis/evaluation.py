@@ -8,6 +8,7 @@ import numpy as np
 from sklearn.metrics import average_precision_score, precision_recall_curve
 
 from longtail.analysis import calibration, metrics
+from longtail.analysis.auc import roc_auc
 from longtail.analysis.bootstrap import RESAMPLES, Estimate, bootstrap, with_interval
 from longtail.analysis.headlines import headline, majority_scores
 from longtail.analysis.metrics import rounded
@@ -29,7 +30,7 @@ class Outcome:
     predicted: np.ndarray
     probabilities: np.ndarray
     bins: np.ndarray  # each tweet's uniqueness bin
-    majority: int  # the commonest class in training
+    majority: int  # the commonest class in training; in a combined set, in this test set
 
     @property
     def matrix(self) -> np.ndarray:
@@ -116,7 +117,7 @@ class Outcome:
 
 
 def estimates(outcome: Outcome, prevalence: float) -> dict[str, Estimate]:
-    """The headline metrics, recall in the tail, and precision at `prevalence`, with intervals."""
+    """The headline metrics, recall in the tail, precision at `prevalence` and AUC."""
     size, tail = len(outcome.classes), outcome.in_tail
     found = bootstrap(outcome.true, {"": outcome.predicted}, size, outcome.hate)[""]
     # Jeffreys's posterior, since resampling would never find a mistake in a set with none.
@@ -134,6 +135,8 @@ def estimates(outcome: Outcome, prevalence: float) -> dict[str, Estimate]:
         value = calibration.precision_at(prevalence, *(group.mean() for group in flags))
         drawn = calibration.precision_at(prevalence, *map(share, flags))
         found["precision_at_prevalence"] = Estimate(float(value), drawn)
+    if auc := roc_auc(hateful, outcome.hate_probability):
+        found["auc"] = auc
     return found
 
 

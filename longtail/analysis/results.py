@@ -6,6 +6,7 @@ a wrong last digit, so it reads details.json and intervals.json, which are not r
 
 import hashlib
 from collections.abc import Mapping
+from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
@@ -36,15 +37,20 @@ Runs = Mapping[str, Mapping[str, Mapping[str, Outcome]]]
 
 
 def outcome_of(splits: Splits, test: str, predictions: pa.Table, bins: np.ndarray) -> Outcome:
-    classes = splits.classes
+    """The model's answers, in the test set's own classes."""
+    scheme, true = splits.scheme(test), splits.tests[test]["label"].to_numpy()
+    labels = np.array([splits.classes.index(name) for name in predictions["label"].to_pylist()])
+    probabilities = np.column_stack([predictions[f"p_{name}"] for name in splits.classes])
+    # A source of a combined set may have no training rows.
+    counted = true if splits.schemes else splits.training["label"].to_numpy()
     return Outcome(
-        classes=classes,
-        hate=[classes.index(name) for name in splits.hate_classes],
-        true=splits.tests[test]["label"].to_numpy(),
-        predicted=np.array([classes.index(name) for name in predictions["label"].to_pylist()]),
-        probabilities=np.column_stack([predictions[f"p_{name}"] for name in classes]),
+        classes=scheme.classes,
+        hate=scheme.hate,
+        true=true,
+        predicted=scheme.labels(labels, probabilities),
+        probabilities=scheme.probabilities(probabilities),
         bins=bins,
-        majority=int(np.bincount(splits.training["label"].to_numpy()).argmax()),
+        majority=int(np.bincount(counted).argmax()),
     )
 
 
@@ -89,10 +95,12 @@ def write_details(
         order, digest = anonymous_order(splits.tests[test])
         classes = {role: outcome.class_details() for role, outcome in by_role.items()}
         tests[test] = {"fingerprint": digest, "classes": classes}
+        if splits.schemes:
+            tests[test]["scheme"] = asdict(splits.scheme(test))
         for role, outcome in by_role.items():
             error = {"calibration_error": _calibration_error(outcome)}
             scores.setdefault(role, {})[test] = outcome.unrounded_scores() | error
-        columns = anonymous_columns(runs[test])
+        columns = anonymous_columns(runs[test], only_hate=bool(splits.schemes))
         anonymous += [[test, *(column[row] for column in columns.values())] for row in order]
     details = {
         "data_set": splits.name,
@@ -123,16 +131,22 @@ def anonymous_order(test: pa.Table) -> tuple[list[int], str]:
     return sorted(range(len(keys)), key=keys.__getitem__), fingerprint(sorted(keys))
 
 
-def anonymous_columns(runs: Mapping[str, Mapping[str, Outcome]]) -> dict[str, list[int | str]]:
+def anonymous_columns(
+    runs: Mapping[str, Mapping[str, Outcome]], *, only_hate: bool = False
+) -> dict[str, list[int | str]]:
     """The class's index, and each model's probabilities and label; of further seeds, the label.
 
-    `runs` is keyed by role, then by the name of each of its models.
+    `runs` is keyed by role, then by the name of each of its models. With `only_hate`, a model has
+    just its probability of hate, so that test sets with different classes have the same columns.
     """
     columns: dict[str, list[int | str]] = {}
     for role, own in runs.items():
         columns["class"] = own[role].true.tolist()
-        for index, values in enumerate(own[role].probabilities.T):
-            columns[f"{role}_{index}"] = [f"{value:.5f}" for value in values]
+        found = {"hate": own[role].hate_probability}
+        if not only_hate:
+            found = {str(index): each for index, each in enumerate(own[role].probabilities.T)}
+        for suffix, values in found.items():
+            columns[f"{role}_{suffix}"] = [f"{value:.5f}" for value in values]
     models = (item for own in runs.values() for item in own.items())
     return columns | {f"{name}_label": outcome.predicted.tolist() for name, outcome in models}
 

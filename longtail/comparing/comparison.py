@@ -40,10 +40,10 @@ class Comparison:
             raise LongtailError(f"--score got {judged_by!r}; choose one of {', '.join(HEADLINES)}")
         changes: list[Change] = []
         unpaired, by_reference = [], []
-        same_classes = (before.classes, before.hate) == (after.classes, after.hate)
         for number, test in enumerate(after.tests | before.tests):
             old, new = before.tests.get(test), after.tests.get(test)
             pairs: dict[str, tuple[Runs, Runs]] = {}
+            same_classes = old and new and before.classes_of(test) == after.classes_of(test)
             if old and new and same_classes and old.fingerprint == new.fingerprint:
                 shared = [role for role in new.labels if role in old.labels and role != REFERENCE]
                 pairs = {role: (old.labels[role], new.labels[role]) for role in shared}
@@ -91,7 +91,8 @@ def _changes(
     names = {role: (f"{role} before", f"{role} after") for role in pairs}
     models = {n: runs for role in pairs for n, runs in zip(names[role], pairs[role], strict=True)}
     steady = names.get("baseline", ())  # no seed moves it
-    found = differences(true, models, [*names.values()], len(run.classes), run.hate, steady, seed)
+    classes, hate = run.classes_of(test)
+    found = differences(true, models, [*names.values()], len(classes), hate, steady, seed)
     for (role, (old, new)), scores in zip(pairs.items(), found, strict=True):
         for score, values in scores.items():
             yield Change(test, role, score, *values, (len(old), len(new)))

@@ -10,6 +10,7 @@ from longtail.reporting.tables import as_stored, markdown_cell, markdown_table
 
 SCORES = {key: metric.name for key, metric in HEADLINES.items()}
 _MOST_LISTED = 6
+_BY_REFERENCE = "The teacher is compared with the model in evaluate.reference instead."
 
 
 def markdown(comparison: Comparison) -> str:
@@ -50,16 +51,17 @@ def _notes(comparison: Comparison) -> Iterator[str]:
             more = len(run.stale) - _MOST_LISTED
             listed = ", ".join(run.stale[:_MOST_LISTED]) + (f" and {more} more" * (more > 0))
             yield f"The metrics of {run.name} are older than its code: {listed}. Run dvc repro."
-    for test in comparison.unpaired:
-        remedy = (
-            "The teacher is compared with the model in evaluate.reference instead."
-            if test in comparison.by_reference
-            else "To compare, name the older model's folder in evaluate.reference."
-        )
-        yield (
-            f"The two revisions do not share the test set {test}, so its scores are not paired. "
-            + remedy
-        )
+    others = [test for test in comparison.unpaired if test not in comparison.by_reference]
+    for tests, remedy in (
+        (comparison.by_reference, _BY_REFERENCE),
+        (others, "To compare, name the older model's folder in evaluate.reference."),
+    ):
+        sets, their = ("sets", "their") if len(tests) > 1 else ("set", "its")
+        if tests:
+            yield (
+                f"The two revisions do not share the test {sets} {', '.join(tests)}, so {their} "
+                f"scores are not paired. {remedy}"
+            )
     for role, new in after.hardware.items():
         if new and (old := before.hardware.get(role)) and old != new:
             yield (

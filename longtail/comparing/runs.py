@@ -13,6 +13,7 @@ import numpy as np
 from longtail.analysis.headlines import HEADLINES
 from longtail.comparing.revisions import Revision
 from longtail.comparing.staleness import stale_parts
+from longtail.corpora.label_schemes import LabelScheme
 from longtail.runtime.errors import LongtailError, first_line
 
 
@@ -31,6 +32,7 @@ class Answers:
     fingerprint: str
     true: np.ndarray
     labels: dict[str, list[np.ndarray]]  # by role, and then by seed
+    scheme: LabelScheme | None = None  # its own classes, where they are not the run's
 
 
 @dataclass(frozen=True)
@@ -43,6 +45,11 @@ class Run:
     hardware: dict[str, str]  # by role
     tracked: dict[str, float]  # figures that are shown without a verdict
     stale: list[str]
+
+    def classes_of(self, test: str) -> tuple[list[str], list[int]]:
+        """The classes in which a test set is scored, and the indices of the hateful ones."""
+        scheme = self.tests[test].scheme
+        return (scheme.classes, scheme.hate) if scheme else (self.classes, self.hate)
 
     @classmethod
     def load(cls, revision: Revision) -> Self:
@@ -77,8 +84,7 @@ class Run:
             tracked |= dict(flatten(metrics("behaviour")))
         tracked = {key: value for key, value in tracked.items() if isinstance(value, float)}
         if revision.under("metrics/long_tail.json"):
-            gains = flatten(metrics("long_tail"), "true_positives_gained")
-            tracked |= {key.removesuffix(".net"): net for key, net in gains if key.endswith(".net")}
+            tracked |= _gains(metrics("long_tail"), tests)
         return cls(
             name=revision.name,
             params=dict(flatten(revision.yaml("params.yaml"))),
@@ -89,6 +95,16 @@ class Run:
             tracked=tracked,
             stale=stale_parts(revision),
         )
+
+
+def _gains(long_tail: dict[str, Any], tests: dict[str, Answers]) -> dict[str, float]:
+    """The net gains by bin. A combined run has too many, so each of its test sets gets a sum."""
+    gains: dict[str, Any] = {}
+    for test, roles in long_tail.items():
+        for role, bins in roles.items():
+            nets = {name: counts["net"] for name, counts in bins.items()}
+            gains[f"{test}.{role}"] = sum(nets.values()) if tests[test].scheme else nets
+    return {key: net for key, net in flatten(gains, "true_positives_gained") if net != {}}
 
 
 def _hardware(record: dict[str, Any]) -> str:
@@ -112,4 +128,5 @@ def _answers(test: dict[str, Any], rows: list[dict[str, str]], class_count: int)
             # A run from before thresholds were chosen gives the likeliest class.
             np.argmax([column(f"{role}_{index}") for index in range(class_count)], axis=0)
         ]
-    return Answers(test["fingerprint"], column("class").astype(np.int64), labels)
+    scheme = LabelScheme(**test["scheme"]) if "scheme" in test else None
+    return Answers(test["fingerprint"], column("class").astype(np.int64), labels, scheme)

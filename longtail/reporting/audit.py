@@ -12,42 +12,73 @@ from longtail.runtime.outputs import read_json
 
 def data_audit(metrics: Path) -> Iterator[Part]:
     split = read_json(metrics / "split.json")
-    splits = {"training": split["training"], "validation": split["validation"]}
-    splits |= {f"test: {name}": counts for name, counts in split["test"].items()}
+    hydrate = read_json(metrics / "hydrate.json")
     yield Heading("Data")
-    yield "Each split has this many tweets of each class."
-    rows = [[name, *counts.values()] for name, counts in splits.items()]
-    yield Grid(["Split", *split["training"]], rows)
+    yield from _rows_by_source(split["sources"]) if "sources" in split else _rows(split)
     yield from _dropped(metrics)
-    if decay := read_json(metrics / "hydrate.json").get("decay"):
-        outcomes = map(as_label, next(iter(decay.values())))
-        yield "Some tweets are listed only as IDs. This is what was found for them."
-        yield Grid(["Class", *outcomes], [[name, *own.values()] for name, own in decay.items()])
-    yield from _author_warnings(split)
+    for source, own in hydrate.get("sources", {"": hydrate}).items():
+        if decay := own.get("decay"):
+            tweets = f"tweets of {source}" if source else "tweets"
+            yield f"Some {tweets} are listed only as IDs. This is what was found for them."
+            outcomes = map(as_label, next(iter(decay.values())))
+            yield Grid(["Class", *outcomes], [[name, *decay[name].values()] for name in decay])
+    for source, own in split.get("sources", {"": split}).items():
+        yield from _author_warnings(own, source)
+    for suite in split.get("unchecked_suites", []):
+        yield Caution(
+            f"The posts of the {in_words(suite)} test could not be had when the data was split, "
+            "so the models may have trained on copies of them."
+        )
     if "skipped" not in (agreement := read_unrounded(metrics, "solid_agreement")):
         yield "The teacher's pseudo-labels are compared here with the scores that SOLID gives."
         yield Grid([*map(as_label, agreement)], [[*agreement.values()]])
 
 
+def _rows(split: dict[str, Any]) -> Iterator[Part]:
+    splits = {"training": split["training"], "validation": split["validation"]}
+    splits |= {f"test: {name}": counts for name, counts in split["test"].items()}
+    yield "Each split has this many tweets of each class."
+    rows = [[name, *counts.values()] for name, counts in splits.items()]
+    yield Grid(["Split", *split["training"]], rows)
+
+
+def _rows_by_source(sources: dict[str, Any]) -> Iterator[Part]:
+    yield "Each source has this many posts of each of its own classes."
+    rows = []
+    for source, own in sources.items():
+        for name in own["training"]:
+            tests = (
+                f"{counts[name]:,}" + f" in {test}" * (list(own["test"]) != [source])
+                for test, counts in own["test"].items()
+            )
+            sizes = own["training"][name], own["validation"][name]
+            rows.append([source, name, *sizes, " and ".join(tests)])
+    yield Grid(["Source", "Class", "Training", "Validation", "Test"], rows)
+
+
 def _dropped(metrics: Path) -> Iterator[Part]:
-    rows = [
-        [stage, in_words(reason), count]
-        for stage in ("hydrate", "split", "pool")
-        for reason, count in read_json(metrics / f"{stage}.json")["dropped"].items()
-        if count
-    ]
+    stages = {name: read_json(metrics / f"{name}.json") for name in ("hydrate", "split", "pool")}
+    header, rows = ["Stage", "Reason", "Rows"], []
+    by_source = "sources" in stages["split"]
+    for stage, counts in stages.items():
+        for reason, count in counts["dropped"].items():
+            own = {s: c["dropped"].get(reason) for s, c in counts.get("sources", {}).items()}
+            shares = ", ".join(f"{source} {own[source]:,}" for source in own if own[source])
+            if count:
+                rows.append([stage, in_words(reason), count, *[shares] * by_source])
     if rows:
         yield "These rows were dropped."
-        yield Grid(["Stage", "Reason", "Rows"], rows)
+        yield Grid([*header, *["By source"] * by_source], rows)
     else:
         yield "No row was dropped."
 
 
-def _author_warnings(split: dict[str, Any]) -> Iterator[Part]:
+def _author_warnings(split: dict[str, Any], source: str) -> Iterator[Part]:
+    setting = f"data.sources.{source}.by_author" if source else "split.by_author"
     advice = (
         "Each author is kept in one split, so the scores of this class rest on a few people."
         if split["by_author"]
-        else "A model may learn to recognise them instead of the class. Set split.by_author to see."
+        else f"A model may learn to recognise them instead of the class. Set {setting} to see."
     )
     for name, facts in split["authors"].items():
         if facts["share_of_top_5"] >= 0.5:
@@ -55,5 +86,5 @@ def _author_warnings(split: dict[str, Any]) -> Iterator[Part]:
             percentage = round(100 * facts["share_of_top_5"], DIGITS - 2)
             yield Caution(
                 f"{min(5, facts['authors'])} of {facts['authors']:,} known authors wrote "
-                f"{percentage}% of class {name}. {advice}"
+                f"{percentage}% of class {name}{f' in {source}' if source else ''}. {advice}"
             )

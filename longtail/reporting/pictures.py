@@ -13,10 +13,12 @@ from matplotlib.ticker import PercentFormatter
 
 from longtail.analysis.intervals import wilson_interval
 from longtail.analysis.uniqueness import BINS
-from longtail.reporting.style import PALETTE, ROLE_COLOURS, picture
+from longtail.reporting.style import PALETTE, ROLE_COLOURS, picture, wrapped_picture
 from longtail.reporting.wording import as_label
 
 Rows = Sequence[dict[str, str]]
+HateClasses = Sequence[str] | Mapping[str, Sequence[str]]  # for all test sets, or for each
+_FEW_TESTS = 3
 
 
 def read_plot(path: Path) -> Rows:
@@ -36,23 +38,31 @@ def _numbers(rows: Rows, column: str) -> np.ndarray:
 
 
 def draw_confusion(target: Path, rows: Rows) -> None:
-    tests, roles, classes = _by(rows, "test_set"), _by(rows, "role"), list(_by(rows, "actual"))
-    side = 1.5 + 0.7 * len(classes)
+    tests, roles = _by(rows, "test_set"), list(_by(rows, "role"))
+    columns = len(roles)
+    if len(tests) > _FEW_TESTS:  # several sets then share a line, and the baseline gives way
+        roles = [role for role in roles if role != "baseline"]
+        columns = len(roles) * -(-3 // len(roles))
+    cells = {
+        f"{role} on {test}": _by(tests[test], "role")[role] for test in tests for role in roles
+    }
+    side = 1.5 + 0.7 * max(len(_by(own, "actual")) for own in cells.values())
+    side = side if len(tests) <= _FEW_TESTS else 0.8 * side
     title = "Confusion: tweets, and their share of the true class"
-    with picture(target, title, len(tests), len(roles), (side + 0.3, side)) as grid:
-        for line, (test, test_rows) in zip(grid, tests.items(), strict=True):
-            for axes, (role, cells) in zip(line, _by(test_rows, "role").items(), strict=True):
-                # The rows' own shares are already rounded, so the labels come from the counts.
-                counts = _numbers(cells, "tweets").reshape(len(classes), -1)
-                shares = counts / counts.sum(axis=1, keepdims=True).clip(1)
-                axes.imshow(shares, cmap="Blues", vmin=0, vmax=1)
-                for ((y, x), share), cell in zip(np.ndenumerate(shares), cells, strict=True):
-                    colour = "white" if share > 0.55 else "black"
-                    text = f"{int(cell['tweets']):,}\n{share:.1%}"
-                    axes.text(x, y, text, ha="center", va="center", color=colour)
-                axes.set_xticks(range(len(classes)), classes)
-                axes.set_yticks(range(len(classes)), classes)
-                axes.set(title=f"{role} on {test}", xlabel="predicted", ylabel="true")
+    with wrapped_picture(target, title, len(cells), (side + 0.3, side), columns) as panels:
+        for axes, (name, own) in zip(panels, cells.items(), strict=True):
+            classes = [label.replace("_or_", " or\n") for label in _by(own, "actual")]
+            # The rows' own shares are already rounded, so the labels come from the counts.
+            counts = _numbers(own, "tweets").reshape(len(classes), -1)
+            shares = counts / counts.sum(axis=1, keepdims=True).clip(1)
+            axes.imshow(shares, cmap="Blues", vmin=0, vmax=1)
+            for ((y, x), share), cell in zip(np.ndenumerate(shares), own, strict=True):
+                colour = "white" if share > 0.55 else "black"
+                text = f"{int(cell['tweets']):,}\n{share:.1%}"
+                axes.text(x, y, text, ha="center", va="center", color=colour)
+            axes.set_xticks(range(len(classes)), classes)
+            axes.set_yticks(range(len(classes)), classes)
+            axes.set(title=name, xlabel="predicted", ylabel="true")
 
 
 def _legend_below(axes: Axes) -> None:
@@ -60,41 +70,43 @@ def _legend_below(axes: Axes) -> None:
     axes.figure.legend(handles, labels, loc="outside lower center", ncols=max(1, len(labels)))
 
 
-def _panels(rows: Rows, classes: Sequence[str]) -> dict[str, Rows]:
+def _panels(rows: Rows, classes: HateClasses) -> dict[str, Rows]:
     return {
         f"{name} on {test}": _by(test_rows, "class").get(name, [])
         for test, test_rows in _by(rows, "test_set").items()
-        for name in classes
+        for name in (classes[test] if isinstance(classes, Mapping) else classes)
     }
 
 
-def draw_precision_recall(target: Path, rows: Rows, hate_classes: Sequence[str]) -> None:
+def draw_precision_recall(target: Path, rows: Rows, hate_classes: HateClasses) -> None:
     panels = _panels(rows, hate_classes)
-    with picture(target, "Precision against recall", 1, len(panels), (4.0, 3.4)) as grid:
-        for axes, (title, panel) in zip(grid.flat, panels.items(), strict=True):
+    with wrapped_picture(target, "Precision against recall", len(panels), (4.0, 3.4)) as grid:
+        for axes, (title, panel) in zip(grid, panels.items(), strict=True):
             for role, points in _by(panel, "role").items():
                 x, y = _numbers(points, "recall"), _numbers(points, "precision")
                 axes.plot(x, y, color=ROLE_COLOURS[role], label=role)
             axes.set(title=title, xlabel="recall", ylabel="precision", xlim=(0, 1), ylim=(0, 1.03))
-        grid[0, 0].legend(loc="best")
+        grid[0].legend(loc="best")
 
 
-def draw_recall_by_uniqueness(target: Path, rows: Rows, hate_classes: Sequence[str]) -> None:
+def draw_recall_by_uniqueness(target: Path, rows: Rows, hate_classes: HateClasses) -> None:
     panels = _panels(rows, hate_classes)
     title = "Recall by uniqueness, with 95% Wilson intervals"
-    with picture(target, title, 1, len(panels), (5.0, 3.6)) as grid:
-        for axes, (name, panel) in zip(grid.flat, panels.items(), strict=True):
+    size = (5.0, 3.6) if len(panels) <= 2 else (4.2, 3.0)
+    with wrapped_picture(target, title, len(panels), size) as grid:
+        for axes, (name, panel) in zip(grid, panels.items(), strict=True):
             for offset, (role, points) in enumerate(_by(panel, "role").items()):
                 recall, tweets = _numbers(points, "recall"), _numbers(points, "tweets")
                 low, high = wilson_interval(recall, tweets)
                 places = np.arange(len(points))
                 errors = np.abs([recall - low, high - recall])
-                style = {"fmt": "o", "markersize": 4, "linewidth": 1, "color": ROLE_COLOURS[role]}
+                style: dict[str, Any] = {"fmt": "o", "markersize": 4, "linewidth": 1}
+                style["color"] = ROLE_COLOURS[role]
                 axes.errorbar(places + 0.2 * (offset - 1), recall, errors, label=role, **style)
                 axes.set_xticks(places, [f"{p['bin']}\n{p['tweets']}" for p in points])
             axes.set(title=name, ylabel="recall", ylim=(-0.03, 1.03))
             axes.set_xlabel("uniqueness bin, above its number of tweets")
-        _legend_below(grid[0, 0])
+        _legend_below(grid[0])
 
 
 def draw_training(target: Path, rows: Rows) -> None:
@@ -117,17 +129,18 @@ def draw_training(target: Path, rows: Rows) -> None:
 
 def draw_reliability(target: Path, rows: Rows) -> None:
     tests, title = _by(rows, "test_set"), "Reliability, with 95% Wilson intervals"
-    with picture(target, title, 1, len(tests), (4.0, 3.6)) as grid:
-        for axes, (test, panel) in zip(grid.flat, tests.items(), strict=True):
+    with wrapped_picture(target, title, len(tests), (4.0, 3.6)) as grid:
+        for axes, (test, panel) in zip(grid, tests.items(), strict=True):
             axes.plot([0, 1], [0, 1], ":", color="black", linewidth=0.8)
             for role, points in _by(panel, "role").items():
                 mean, share = _numbers(points, "probability"), _numbers(points, "hateful_share")
                 ends = wilson_interval(share, _numbers(points, "tweets"))
                 errors = np.abs(np.array(ends) - share)
-                style = {"fmt": "o-", "markersize": 3, "linewidth": 1, "elinewidth": 0.5}
-                axes.errorbar(mean, share, errors, color=ROLE_COLOURS[role], label=role, **style)
+                style: dict[str, Any] = {"fmt": "o-", "markersize": 3, "elinewidth": 0.5}
+                style |= {"linewidth": 1, "color": ROLE_COLOURS[role]}
+                axes.errorbar(mean, share, errors, label=role, **style)
             axes.set(title=test, xlabel="probability of hate", ylabel="share that is hateful")
-        grid[0, 0].legend(loc="upper left")
+        grid[0].legend(loc="upper left")
 
 
 def draw_hatecheck(target: Path, behaviour: dict[str, Any]) -> None:

@@ -6,6 +6,7 @@ from pathlib import Path
 
 import matplotlib
 import numpy as np
+from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from longtail.runtime.outputs import atomic_file
@@ -41,3 +42,15 @@ def picture(
         yield figure.subplots(rows, columns, squeeze=False)
         with atomic_file(target) as path:
             figure.savefig(path, format="png", dpi=110, metadata={"Software": None})
+
+
+@contextmanager
+def wrapped_picture(
+    target: Path, title: str, count: int, panel: tuple[float, float], most_columns: int = 3
+) -> Iterator[list[Axes]]:
+    """As `picture`, for `count` panels in as many rows as they need."""
+    columns = min(count, most_columns)
+    with picture(target, title, -(-count // columns), columns, panel) as grid:
+        for axes in grid.flat[count:]:
+            axes.remove()
+        yield list(grid.flat[:count])

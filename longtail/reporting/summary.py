@@ -5,8 +5,10 @@ from pathlib import Path
 from typing import Any
 
 from longtail.analysis.headlines import HEADLINES, KEY_RESULTS
+from longtail.reporting import combined
 from longtail.reporting.audit import data_audit
 from longtail.reporting.behaviour import behaviour, behaviour_warnings
+from longtail.reporting.calibration import calibration
 from longtail.reporting.document import (
     Grid,
     Heading,
@@ -16,6 +18,7 @@ from longtail.reporting.document import (
     ranged,
     read_unrounded,
 )
+from longtail.reporting.long_tail import long_tail
 from longtail.runtime.outputs import read_json
 
 _FINDING = {
@@ -23,6 +26,10 @@ _FINDING = {
     "worse": "is worse than",
     "within noise": "is within noise of",
 }
+_AUC = (
+    "AUC is the chance that a hateful tweet gets a higher probability of hate than another tweet, "
+    "so it does not depend on the threshold."
+)
 _TRAINING_FACTS = {
     "arch": "Architecture",
     "device": "Device",
@@ -35,15 +42,16 @@ _TRAINING_FACTS = {
 
 def parts(metrics: Path) -> list[Part]:
     details, intervals = (read_json(metrics / f"{name}.json") for name in ("details", "intervals"))
+    several = combined.is_combined(details)
     return [
-        Heading(f"Results on {details['data_set']}", 1),
-        *_verdict(intervals),
+        Heading(f"Results on {'several data sets' if several else details['data_set']}", 1),
+        *(combined.overview(details, intervals) if several else _verdict(intervals)),
         *behaviour_warnings(metrics),
         *data_audit(metrics),
-        *_scores(metrics, details),
+        *_scores(metrics, details, intervals),
         *_training(metrics),
-        *_calibration(metrics, details, intervals),
-        *_long_tail(metrics, intervals),
+        *calibration(metrics, details, intervals),
+        *long_tail(metrics, intervals, several),
         *behaviour(metrics),
         Heading("Curves"),
         Picture("precision_recall", "Precision against recall"),
@@ -52,6 +60,8 @@ def parts(metrics: Path) -> list[Part]:
 
 
 def score_table(metrics: Path) -> str:
+    if combined.is_combined(details := read_json(metrics / "details.json")):
+        return as_markdown([combined.overview_grid(details, read_json(metrics / "intervals.json"))])
     return as_markdown([_score_grid(metrics)])
 
 
@@ -64,6 +74,10 @@ def _verdict(intervals: dict[str, Any]) -> Iterator[Part]:
         for pair, scores in pairs.items()
     )
     yield f"By {HEADLINES[main].name} on {test}, {', and '.join(findings)}."
+    yield from _differences(intervals)
+
+
+def _differences(intervals: dict[str, Any]) -> Iterator[Part]:
     header, rows = ["Test set", "Models"], []
     for metric in KEY_RESULTS.values():
         header += [metric.title, "Difference"]
@@ -76,7 +90,7 @@ def _verdict(intervals: dict[str, Any]) -> Iterator[Part]:
     seeds = intervals["teacher_seeds"]
     yield "Brackets hold 95% intervals, which are paired for differences. " + (
         f"The differences cover the sampling of test tweets and the teacher's {seeds} seeds. They "
-        "use its mean score over those seeds, while the tables below show the first seed's model."
+        "use its mean score over those seeds, while the other tables show the first seed's model."
         if seeds > 1
         else "They cover the sampling of test tweets, and not the luck of training."
     )
@@ -84,21 +98,29 @@ def _verdict(intervals: dict[str, Any]) -> Iterator[Part]:
 
 def _score_grid(metrics: Path) -> Grid:
     intervals, rows = read_json(metrics / "intervals.json")["scores"], list[list[object]]()
+    titles = {key: metric.title for key, metric in HEADLINES.items()} | {"auc": "AUC"}
     for test, teacher in read_unrounded(metrics, "scores")["teacher"].items():
         for role, scores in intervals[test].items():
-            rows.append([test, role, *(ranged(scores.get(key)) for key in HEADLINES)])
-        majority = (teacher.get(f"majority_{key}") for key in HEADLINES)
+            rows.append([test, role, *(ranged(scores.get(key)) for key in titles)])
+        majority = (teacher.get(f"majority_{key}") for key in titles)
         rows.append([test, "always the majority", *majority])
-    return Grid(["Test set", "Model", *(metric.title for metric in HEADLINES.values())], rows)
+    return Grid(["Test set", "Model", *titles.values()], rows)
 
 
-def _scores(metrics: Path, details: dict[str, Any]) -> Iterator[Part]:
-    *others, last = details["hate_classes"]
+def _scores(metrics: Path, details: dict[str, Any], intervals: dict[str, Any]) -> Iterator[Part]:
     yield Heading("Scores")
+    if combined.is_combined(details):
+        yield from (_AUC, _score_grid(metrics))
+        yield from combined.class_scores(details)
+        yield Picture("confusion", "Confusion matrices")
+        yield Heading("Differences between the models", 3)
+        yield from _differences(intervals)
+        return
+    *others, last = details["hate_classes"]
     yield (
-        f"Hate F1 is the mean F1 of the classes {', '.join(others)} and {last}."
+        f"Hate F1 is the mean F1 of the classes {', '.join(others)} and {last}. {_AUC}"
         if others
-        else f"Hate F1 is the F1 of the class {last}."
+        else f"Hate F1 is the F1 of the class {last}. {_AUC}"
     )
     yield _score_grid(metrics)
     per_class = [
@@ -119,62 +141,3 @@ def _training(metrics: Path) -> Iterator[Part]:
     yield "Validation scores are measured before calibration and thresholds are fitted."
     rows = [[role, *(record[key] for key in facts)] for role, record in records.items()]
     yield Grid(["Model", *facts.values()], rows)
-
-
-def _calibration(
-    metrics: Path, details: dict[str, Any], intervals: dict[str, Any]
-) -> Iterator[Part]:
-    scores, training = (read_unrounded(metrics, name) for name in ("scores", "training"))
-    share = f"{100 * intervals['prevalence']:g}%"
-    yield Heading("Calibration and thresholds", 3)
-    yield (
-        "Calibration and thresholds are fitted on the validation split. A tweet is flagged when "
-        "its probability of hate is above the threshold. The calibration error is the mean gap "
-        "between that probability and the share of such tweets that are hateful. Precision is the "
-        "share of flags that are right. The last column shows what it would be if "
-        f"{share} of tweets were hateful, and the model's error rates stayed as on the test set."
-    )
-    rows = [
-        [
-            *(test, role, training.get(role, {}).get("hate_threshold")),
-            *(scores[role][test]["calibration_error"], ranged(own.get("precision_at_prevalence"))),
-        ]
-        for test, roles in intervals["scores"].items()
-        for role, own in roles.items()
-    ]
-    header = ["Test set", "Model", "Threshold", "Calibration error", f"Precision at {share}"]
-    yield Grid(header, rows)
-    if len(details["classes"]) > 2:
-        yield (
-            "With more than two classes, the threshold applies to h / (h + n). Here h is the "
-            "highest probability of a hateful class, and n is the highest of any other class."
-        )
-    yield Picture("reliability", "Reliability")
-
-
-def _long_tail(metrics: Path, intervals: dict[str, Any]) -> Iterator[Part]:
-    yield Heading("Long tail")
-    yield (
-        "A tweet's uniqueness is the share of its words that occur only in its own class. The tail "
-        "is the hateful tweets with a uniqueness of 0.2 or less."
-    )
-    rows = [
-        [test, role, ranged(own.get("tail_recall"))]
-        for test, roles in intervals["scores"].items()
-        for role, own in roles.items()
-    ]
-    yield Grid(["Test set", "Model", "Recall in the tail"], rows)
-    yield (
-        "A model wins a hateful tweet when it finds one that the baseline misses, and loses one "
-        "when only the baseline finds it."
-    )
-    for test, roles in read_json(metrics / "long_tail.json").items():
-        bins = next(iter(roles.values()))
-        gains = [
-            [name, counts["tweets"]]
-            + ["{net:+} (won {won}, lost {lost})".format(**own[name]) for own in roles.values()]
-            for name, counts in bins.items()
-        ]
-        yield Grid(["Uniqueness up to", f"Hateful tweets in {test}", *roles], gains)
-    yield Picture("uniqueness", "Uniqueness of each class")
-    yield Picture("recall_by_uniqueness", "Recall by uniqueness")
