@@ -21,7 +21,8 @@ stages:
 
   fetch:
     cmd: python -m stages.fetch
-    params: [data.name, data.sources, fetch, pool.name, pool.path]
+    params: [data.name, data.sources, fetch, pool.name, pool.path, behaviour.hatecheck,
+             behaviour.everyday]
     deps: [data/code/stages.fetch, data/sample]
     outs: [data/raw]
 
@@ -128,7 +129,7 @@ stages:
 
   pseudo_label:
     cmd: python -m stages.pseudo_label
-    params: [pseudo_label]
+    params: [pseudo_label, student.train]
     deps: [data/code/stages.pseudo_label, data/fingerprints/teacher, data/pool, data/inputs/engine]
     outs: [data/pseudo_labels]
     metrics: [metrics/pseudo_label.json: {cache: false}]

@@ -28,8 +28,7 @@ _SHIPPED: dict[str, dict[str, object]] = {
     | {"class_weights": "balanced", "checks_per_epoch": 2, "patience": 2}
     | {"keep": "best", "devices": "auto", "source_offsets": True}
     | {"flag_rate": 0.01, "precision_at_prevalence": 0.5},
-    "student": {"train": True, "settings": {}, "min_confidence": 0.0}
-    | {"labels": "soft", "gold_share": 0.5},
+    "student": {"settings": {}, "min_confidence": 0.0} | {"labels": "soft", "gold_share": 0.5},
     "pseudo_label": _AUTO
     | {"engine": "exact", "agreement": 0.99, "class_agreement": 0.95, "check_sample": "auto"}
     | {"fit_sample": "auto", "small_encoder": "sentence-transformers/all-MiniLM-L6-v2"}
@@ -52,13 +51,10 @@ def unused_settings(params: Params, recipes: Mapping[str, Recipe]) -> Iterator[s
     yield from params.get("embed", EmbedSettings).unused(sources)
     train, student = params.get("train", TrainSettings), params.get("student", StudentSettings)
     labelling = params.get("pseudo_label", LabellingSettings)
-    if pool.resolved(data.name).name == "none":
+    if pool.resolved(data.name).name == "none" or not student.train:
         models = [recipes["teacher"]]
-        of_student, of_labelling = (_all(s, "pool.name is none") for s in (student, labelling))
-        del of_student["train"]
-    elif not student.train:
-        models = [recipes["teacher"]]
-        of_student, of_labelling = _all(student, "student.train is false"), _of_labelling(labelling)
+        reason = "pool.name is none" if student.train else "student.train is false"
+        of_student, of_labelling = _all(student, reason), _all(labelling, reason)
         del of_student["train"]
     else:
         models = [recipes["teacher"], recipes["student"]]

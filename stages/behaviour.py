@@ -6,10 +6,10 @@ from longtail.analysis.settings import EvaluateSettings
 from longtail.behaviour.findings import findings_of_labels, headlines
 from longtail.behaviour.probe import Probe
 from longtail.behaviour.suite import Suite
+from longtail.packaging.saved_probabilities import CachingModel
 from longtail.runtime.outputs import read_json, write_json
 from longtail.runtime.params import Params
 from longtail.scoring.folder import trained_roles
-from longtail.scoring.model import Model
 from longtail.scoring.settings import ScoringSettings
 from stages.stage import run
 
@@ -21,7 +21,9 @@ def main(params: Params, out: Path) -> None:
     for path in params.get("evaluate", EvaluateSettings).own_paths():
         roles["reference"] = path
     for role, path in roles.items() if suite.probes else ():
-        model = Model.load(path, device=settings.device, precision=settings.precision)
+        model = CachingModel.resume(
+            path, out / "data/probabilities" / role, **settings.model_dump()
+        )
         labels = model.predict(probe.text for probe in suite.probes).tolist()
         found[role] = findings_of_labels(suite, labels, model.description.hate_classes)
     write_json(out / "metrics/behaviour_details.json", notes | {"models": found})

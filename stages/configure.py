@@ -15,6 +15,7 @@ from longtail.corpora.hydration.store import withdrawals_marker
 from longtail.corpora.pool_settings import PoolSettings
 from longtail.corpora.split_settings import SplitSettings
 from longtail.labelling.settings import LabellingSettings
+from longtail.packaging.traffic import check_traffic
 from longtail.projects.record import check_release
 from longtail.runtime.console import log
 from longtail.runtime.errors import LongtailError
@@ -112,6 +113,7 @@ def write_inputs_and_recipes(params: Params, out: Path) -> None:
         if path.resolve().is_relative_to(project_path("models").resolve()):
             raise LongtailError(f"evaluate.reference: this run replaces {path}; copy it elsewhere")
     read_split(params)
+    check_traffic(params)
     recipes = read_recipes(params)
     check_scoring(params, [recipes["teacher"].arch])
     requests = {role: vector_request(params, recipes[role]) for role in ("teacher", "student")}

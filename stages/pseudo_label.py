@@ -1,4 +1,4 @@
-"""Label the pool with the teacher."""
+"""Label the pool with the teacher, if a student will learn from it."""
 
 import shutil
 from pathlib import Path
@@ -28,10 +28,11 @@ def main(params: Params, out: Path) -> None:
     code = code_fingerprint(label_into.__module__)
     watched = out / "data/fingerprints/teacher", pool, out / "data/inputs/engine"
     inputs = list(map(files_fingerprint, watched))
-    key = fingerprint(inputs, settings.outcome(), settings.precision, code)
+    wanted = params.get("student.train", bool)
+    key = fingerprint(inputs, settings.outcome(), settings.precision, code, wanted)
     with resumable_work("pseudo_labels", key) as work:
-        tables = map(keeping_text, shards.read_shards(pool, ["id", "text"]))
-        total = shards.read_manifest(pool)["rows"]
+        tables = map(keeping_text, shards.read_shards(pool, ["id", "text"]) if wanted else [])
+        total = shards.read_manifest(pool)["rows"] if wanted else 0
         manifest = label_into(
             ShardFolder(work), teacher, tables, settings, total=total, overwrite=True
         )

@@ -17,9 +17,9 @@ def gold_credit(name: str, sources: Sequence[str] | None = None) -> str:
     """`sources` are those that a combined set trains on."""
     if sources:
         credits = (
-            f"`{source}` is {DATA_SETS[source].credit}."
+            f"The source {source} is {DATA_SETS[source].credit}."
             if source in DATA_SETS
-            else f"`{source}` is this project's own."
+            else f"The source {source} is this project's own."
             for source in sources
         )
         return f"Its labelled posts come from these sources. {' '.join(credits)}"

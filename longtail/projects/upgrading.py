@@ -20,7 +20,7 @@ from longtail.runtime.git import git
 _OBSOLETE_FILES = {"0.2.0": ["stages/bias_probes.py"]}
 _OBSOLETE_OUTPUTS = {"0.2.0": ["data/bias_probes.json", "data/library"]}
 _OBSOLETE_STAGES = {"0.2.0": ["library", "bias_probes"]}
-_NEW_FILES = {"0.2.0": ["stages/package.py", "stages/package_seeds.py"]}
+_NEW_FILES = {"0.2.0": ["stages/package.py", "stages/package_seeds.py", "stages/traffic.py"]}
 # Users may delete entries here, and an upgrade must not bring them back.
 _FREE_FORM = ("data.sources", "embed.sources", "behaviour.transfer")
 
