@@ -18,6 +18,7 @@ data:
   format: auto
   encoding: utf-8
   sheet: null
+  sources: {}
 
 fetch:
   mirrors: [../shared/datasets]
@@ -86,6 +87,11 @@ train:
   device: auto
   devices: auto
   precision: auto
+  long_posts: truncate
+  source_offsets: true
+  dressing: 0.0
+  flag_rate: 0.01
+  precision_at_prevalence: 0.5
 
 pseudo_label:
   engine: int8
@@ -110,6 +116,7 @@ student:
   min_confidence: 0.0
   labels: soft
   gold_share: 0.14  # two passes over the gold rows, as the teacher has
+  train: true
 
 predict:
   device: auto
@@ -129,3 +136,7 @@ behaviour:
     davidson: [hate, offensive]
     olid: ["OFF"]
   transfer_tweets: 1500
+  dressing: false
+  dressing_posts: 300
+  everyday: false
+  everyday_tweets: 5000

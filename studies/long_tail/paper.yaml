@@ -35,6 +35,7 @@ data:
   format: auto
   encoding: utf-8
   sheet: null
+  sources: {}
 
 fetch:
   mirrors: [../shared/datasets]
@@ -168,3 +169,8 @@ train:
   device: auto
   devices: 1
   precision: auto
+  long_posts: truncate
+  source_offsets: true
+  dressing: 0.0
+  flag_rate: 0.01
+  precision_at_prevalence: 0.5

@@ -130,7 +130,7 @@ stages:
 
   pseudo_label:
     cmd: ${run} stages.pseudo_label ${here}
-    params: [pseudo_label]
+    params: [pseudo_label, student.train]
     deps: [data/code/stages.pseudo_label, data/fingerprints/teacher, data/pool, data/inputs/engine]
     outs:
       - data/pseudo_labels
@@ -138,6 +138,7 @@ stages:
 
   retrain:
     cmd: ${run} stages.retrain ${here}
+    params: [student.train]
     deps: [data/code/stages.retrain, data/recipes/training/student.json, data/normalised,
            data/vectors/student, data/inputs/student, data/pseudo_labels]
     outs: [data/weights/student]

@@ -22,6 +22,7 @@ data:
   format: auto
   encoding: utf-8
   sheet: null
+  sources: {}
 
 fetch:
   mirrors: [../shared/datasets]
@@ -138,6 +139,11 @@ train:
   device: auto
   devices: auto
   precision: auto
+  long_posts: truncate
+  source_offsets: true
+  dressing: 0.0
+  flag_rate: 0.01
+  precision_at_prevalence: 0.5
 
 pseudo_label:
   engine: exact
@@ -159,6 +165,7 @@ student:
   min_confidence: 0.0
   labels: hard
   gold_share: 0.0  # each gold row comes once an epoch
+  train: true
 
 predict:
   device: auto
