@@ -9,8 +9,9 @@ from longtail.reporting.tables import Table
 from longtail.studies.reports import INTERVALS
 
 # Macro F1 on the official tests. docs/results.md gives each one's source.
+WINNERS = {"olid": 0.829, "offenseval2020": 0.9204}
 _OTHERS = {
-    "The shared task's winner": {"olid": 0.829, "offenseval2020": 0.9204},
+    "The shared task's winner": WINNERS,
     "Suryawanshi et al. (2020)": {"offenseval2020": 0.89},
     "alt-profanity-check": {"olid": 0.727, "offenseval2020": 0.880},
 }

@@ -1,0 +1,1 @@
+"""The stages that only the study of several data sets has."""
