@@ -170,7 +170,7 @@ train:
   devices: 1
   precision: auto
   long_posts: truncate
-  source_offsets: true
+  source_offsets: false  # each cell trains on one set
   dressing: 0.0
   flag_rate: 0.01
   precision_at_prevalence: 0.5
