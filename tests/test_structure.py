@@ -11,7 +11,8 @@ import yaml
 from longtail.runtime.source import imported_sources
 from tests.building import ROOT
 
-PIPELINES = ["dvc.yaml", *(f"studies/{s}/dvc.yaml" for s in ("best", "long_tail", "offenseval"))]
+STUDIES = ("best", "combined", "long_tail", "offenseval")
+PIPELINES = ["dvc.yaml", *(f"studies/{study}/dvc.yaml" for study in STUDIES)]
 
 
 def test_the_pipeline_stays_short():
