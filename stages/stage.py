@@ -6,7 +6,6 @@ from pathlib import Path
 
 from longtail.runtime.console import reporting_errors
 from longtail.runtime.params import Params
-from longtail.runtime.processor import share_cores
 
 
 def if_present(path: Path) -> Path | None:
@@ -22,6 +21,5 @@ def run(main: Callable[..., None], *names: str) -> None:
     for name in names:
         parser.add_argument(name)
     arguments = parser.parse_args()
-    share_cores()
     with reporting_errors():
         main(Params(arguments.params), arguments.out, *(getattr(arguments, n) for n in names))

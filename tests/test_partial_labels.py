@@ -11,6 +11,7 @@ from sklearn.linear_model import LogisticRegression
 
 from longtail.corpora.label_schemes import COMBINED_CLASSES, LabelScheme
 from longtail.corpora.splits import Splits
+from longtail.runtime.errors import LongtailError
 from longtail.scoring.network import NetworkScorer
 from longtail.text.normalising.profiles import normaliser
 from longtail.text.vector_table import VectorTable
@@ -132,3 +133,14 @@ def test_no_word_of_an_offensive_post_is_used_as_dressing(tmp_path):
     for before, after in zip(plain.texts, found.texts, strict=True):
         assert after != before
         assert [after.count(word) for word in WORDS[1:]] == [before.count(w) for w in WORDS[1:]]
+
+
+def test_dressing_falls_back_on_posts_that_are_not_hate_and_refuses_without_any(tmp_path):
+    splits = two_sources("light")
+    recipe = prepare(tmp_path, {"model.arch": "linear", "train.dressing": 1.0})
+    plain = labelled_examples(recipe, splits, splits.training[::2])  # the source of hate or not
+    for before, after in zip(plain.texts, dressed(recipe, plain).texts, strict=True):
+        assert after != before
+        assert after.count("clown") == before.count("clown")
+    with pytest.raises(LongtailError, match="there are none"):
+        dressed(recipe, replace(plain, targets=np.ones_like(plain.targets)))

@@ -65,19 +65,29 @@ def test_an_insult_at_the_end_of_a_long_post_is_read(arch, trained, tmp_path):
     np.testing.assert_allclose(pq.read_table(tmp_path / "out")["p_OFF"], found[:, 1], atol=1e-5)
 
 
-def test_one_word_at_the_end_decides_and_any_flagged_window_flags_the_post():
+def keyword_model(rows, classes, hate_classes):
     class Keywords(linear.Scorer):
         def score(self, texts):
-            # "rude" has the most hate in sum, but only "vile" has one class above the harmless one.
-            rows = {"rude": [0.3, 0.3, 0.4], "vile": [0.55, 0, 0.45], "": [0, 0, 1]}
             return np.array([next(row for word, row in rows.items() if word in t) for t in texts])
 
     settings = yaml.safe_load((ROOT / "params.yaml").read_text())["model"]["linear"]
-    names = {"classes": ["a", "b", "fine"], "hate_classes": ["a", "b"], "thresholds": [1, 1, 1]}
-    model = Model(
-        Description(arch="linear", settings=settings, **names), str, Keywords({}, None, None)
-    )
+    description = Description.uncalibrated("linear", settings, classes, hate_classes)
+    return Model(description, str, Keywords({}, None, None))
+
+
+def test_one_word_at_the_end_decides_and_any_flagged_window_flags_the_post():
+    # "rude" has the most hate in sum, but only "vile" has one class above the harmless one.
+    rows = {"rude": [0.3, 0.3, 0.4], "vile": [0.55, 0, 0.45], "": [0, 0, 1]}
+    model = keyword_model(rows, ["a", "b", "fine"], ["a", "b"])
     assert list(model.predict([f"rude {KIND} vile", f"rude {KIND}"])) == ["a", "fine"]
+
+
+def test_a_combined_model_gives_a_long_post_the_most_severe_label_of_any_window():
+    # The harmless windows are nearer to hate than the rude one is.
+    rows = {"rude": [0.04, 0.955, 0.005], "vile": [0.3, 0.3, 0.4], "": [0.97, 0.01, 0.02]}
+    model = keyword_model(rows, ["neither", "offensive", "hate"], ["hate"])
+    texts = [KIND, f"{KIND} rude", f"rude {KIND} vile"]
+    assert list(model.predict(texts)) == ["neither", "offensive", "hate"]
 
 
 def test_long_posts_are_read_a_few_at_a_time(tmp_path):

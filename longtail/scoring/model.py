@@ -10,6 +10,7 @@ import numpy as np
 from safetensors import SafetensorError
 
 from longtail import hardware
+from longtail.corpora.label_schemes import COMBINED_CLASSES
 from longtail.runtime.errors import LongtailError, first_line
 from longtail.scoring.folder import Description, read_description
 from longtail.scoring.long_posts import WINDOW, windows
@@ -102,8 +103,10 @@ class Model:
         ratios = self.description.calibrate(found) / self.description.thresholds
         hateful = np.isin(self.classes_, self.description.hate_classes)
         hate = ratios[:, hateful].max(axis=1) / ratios[:, ~hateful].max(axis=1, initial=1e-30)
+        # In a combined model, an offensive window also outranks every harmless one.
+        severity = ratios.argmax(axis=1) * (tuple(self.classes_) == COMBINED_CLASSES)
         bounds = pairwise(accumulate(map(len, pieces), initial=0))
-        worst = [start + int(hate[start:end].argmax()) for start, end in bounds]
+        worst = [max(range(*own), key=lambda row: (severity[row], hate[row])) for own in bounds]
         return [every[index] for index in worst], found[worst]
 
     def predict(self, texts: Iterable[str]) -> np.ndarray:

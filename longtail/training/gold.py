@@ -6,6 +6,7 @@ import numpy as np
 import pyarrow as pa
 
 from longtail.corpora.splits import Splits
+from longtail.runtime.errors import LongtailError
 from longtail.training.dressing import dress
 from longtail.training.examples import Examples, SourceLabels, class_weights, model_inputs, reader
 from longtail.training.settings import TrainingRecipe
@@ -34,9 +35,15 @@ def dressed(recipe: TrainingRecipe, gold: Examples) -> Examples:
     """The same rows, with the recipe's share of them dressed as tweets."""
     if not recipe.dressing:
         return gold
-    # In a combined set only the first class is harmless. The second is offensive, but not hate.
-    harmful = gold.targets[:, 1:] if gold.by_source else gold.targets[:, gold.hate]
-    harmless = [gold.raw[row] for row in np.flatnonzero(~harmful.any(axis=1))]
+    harmful = gold.targets[:, gold.hate].any(axis=1)
+    # A combined set's second class is offensive. It is avoided too, if any label rules it out.
+    if gold.by_source and not (abusive := gold.targets[:, 1:].any(axis=1)).all():
+        harmful = abusive
+    harmless = [gold.raw[row] for row in np.flatnonzero(~harmful)]
+    if not harmless:
+        raise LongtailError(
+            "train.dressing draws on harmless training posts, and there are none; set it to 0"
+        )
     texts, raw, read = list(gold.texts), list(gold.raw), reader(recipe.model_settings())
     for row, text in dress(raw, harmless, recipe.dressing, recipe.seed).items():
         texts[row], raw[row] = read(text), text

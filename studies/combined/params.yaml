@@ -12,7 +12,8 @@ study:
     linear: {model.arch: linear}
     adapted:
       method.adaptation: {learning_rate: 1.0e-4, batch_size: 64, mask_rate: 0.15, head_only: 0.2}
-    oversampled:  # a student of base
+    student: {student.train: true}  # of base
+    oversampled:
       student.train: true
       method.oversampling: {share: 0.05, copies: 5}
     bert_base:

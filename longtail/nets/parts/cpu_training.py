@@ -60,7 +60,9 @@ def _linear(module: nn.Linear, states: Tensor) -> Tensor:
 
 
 def _add_and_normalise(block: Any, states: Tensor, residual: Tensor) -> Tensor:
-    return block.LayerNorm(dropout(_linear(block.dense, states), block.dropout.p) + residual)
+    added = dropout(_linear(block.dense, states), block.dropout.p) + residual
+    # With bf16 input, torch sums this layer's gradients in bf16, which is several per cent off.
+    return block.LayerNorm(added.float()).to(added.dtype)
 
 
 def _layer(layer: Any, query_states: Tensor, states: Tensor, bias: Tensor) -> Tensor:

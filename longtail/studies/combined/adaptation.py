@@ -1,6 +1,7 @@
 """One pass of masked-language-model training on the pool, before fine-tuning."""
 
 from collections.abc import Sequence
+from math import ceil
 from pathlib import Path
 from typing import Any
 
@@ -73,8 +74,13 @@ def _train(
         {"params": head, "lr": _HEAD_LEARNING_RATE},
     ]
     optimiser = torch.optim.AdamW(groups, lr=settings.learning_rate, fused=True)
+    frozen = min(ceil(settings.head_only * len(batches)), len(batches) - 1)
     schedule = torch.optim.lr_scheduler.LambdaLR(
-        optimiser, lambda step: rate_factor(step, len(batches), _WARMUP)
+        optimiser,
+        [
+            lambda step: rate_factor(max(step - frozen, 0), len(batches) - frozen, _WARMUP),
+            lambda step: rate_factor(step, len(batches), _WARMUP),
+        ],
     )
     chosen = torch.empty(0)
     # Scoring the whole vocabulary at every position would cost more than a small encoder does.
@@ -83,7 +89,7 @@ def _train(
         for step, rows in enumerate(batches):
             bar.update()
             # The gradients of a head that is still random would damage the encoder.
-            model.base_model.requires_grad_(step >= settings.head_only * len(batches))
+            model.base_model.requires_grad_(step >= frozen)
             batch = tokenizer.pad({"input_ids": rows}, return_tensors="pt")
             tokens, chosen = masked(batch.input_ids, tokenizer, settings.mask_rate)
             if not chosen.any():
