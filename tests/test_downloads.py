@@ -61,7 +61,7 @@ def test_fetch_refuses_a_mirror_with_a_wrong_checksum(tmp_path):
     arguments = ("-m", "stages.fetch", "--params", params.path, "--out", tmp_path / "out")
     result = python(*arguments, LONGTAIL_MIRROR=str(tmp_path / "mirror"))
     assert_one_line_error(result, "wz.csv has the wrong checksum")
-    assert not list((tmp_path / "out/data").iterdir())
+    assert not list((tmp_path / "out").glob("data/*"))
 
 
 def test_mirrors_are_relative_to_the_real_checkout(monkeypatch, tmp_path):

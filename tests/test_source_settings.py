@@ -129,7 +129,7 @@ def test_the_card_credits_each_training_source_and_no_other(data):
     changes = {"data.sources.waseem": None, "data.sources.edos.use": "test"}
     settings = data(COMBINED | changes | {"data.sources.mine": OWN})
     credit = gold_credit("combined", settings.training_sources())
-    for words in ("Vidgen", "Kennedy", "Kirk et al. (2022)", "Zampieri", "Davidson", "`mine`"):
+    for words in ("Vidgen", "Kennedy", "Kirk et al. (2022)", "Zampieri", "Davidson", "source mine"):
         assert words in credit
     assert not any(words in credit for words in ("Waseem", "EDOS", "Markov"))
     assert data({}).training_sources() == []

@@ -14,7 +14,7 @@ def share_cores() -> None:
     their turn on a core while the thread that they wait for has none.
     """
     if "OMP_WAIT_POLICY" not in os.environ:
-        os.environ.setdefault("GOMP_SPINCOUNT", "3000")
+        os.environ.setdefault("GOMP_SPINCOUNT", "300")
 
 
 def keep_freed_memory() -> None:
