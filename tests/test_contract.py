@@ -24,7 +24,9 @@ def test_learns_to_score_raw_text(arch, trained):
 
 
 def test_learns_three_classes(arch, quick, tmp_path):
-    model = longtail.load(train(tmp_path, quick | {"model.arch": arch}, label_of=three_classes))
+    # With fewer epochs, the untrained encoder finds the third class only under some seeds.
+    changes = quick | {"model.arch": arch, "model.bert.epochs": 14}
+    model = longtail.load(train(tmp_path, changes, label_of=three_classes))
     assert model.predict_proba(TEXTS).shape == (len(TEXTS), 3)
     assert np.mean(model.predict(TEXTS) == list(map(three_classes, HELD_OUT))) >= 0.75
 
