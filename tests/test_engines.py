@@ -209,8 +209,7 @@ def test_a_small_encoder_joins_the_chain(with_int8, trained, tmp_path, monkeypat
 
 @pytest.mark.slow
 def test_distilling_turns_an_encoder_to_the_scores_it_is_given(trained, monkeypatch):
-    monkeypatch.setattr(small_encoder, "_LEARNING_RATE", 3e-3)
-    monkeypatch.setattr(small_encoder, "_EPOCHS", 6)
+    monkeypatch.setattr(small_encoder, "_EPOCHS", 8)  # undoing what was learnt takes longer
     model = longtail.load(trained("bert"))
     texts = model.inputs(TEXTS)[0]
     reversed_ = model.scorer.probabilities(texts)[:, ::-1].copy()
