@@ -22,11 +22,12 @@ from longtail.corpora.hydration.settings import Sources
 from longtail.corpora.label_schemes import COMBINED_CLASSES
 from longtail.corpora.near_duplicates import seeded_rank
 from longtail.corpora.splits import Splits
+from longtail.corpora.suites import SUITES
 from longtail.runtime.errors import LongtailError, UnavailableError
 
 CHECKS = ("hatecheck", "dialect", "evasion", "transfer", "dressing", "everyday")
-HATECHECK = "hatecheck/test_suite_cases.csv"
-EVERYDAY = "tweeteval/emoji/test_text.txt"
+HATECHECK = SUITES["hatecheck"]
+EVERYDAY = SUITES["everyday"]
 _A_SOURCE = "it is one of this run's sources, so it is scored as a test set"
 _RETRY = "then run dvc repro --force --single-item probes, and dvc repro"
 _ONLY_OWN_POSTS = {
