@@ -3,6 +3,7 @@ data.name: combined
 model.bert.epochs: 2
 train.checks_per_epoch: 1
 train.keep: last
+train.dressing: 0.3
 train.threshold: flag_rate
 train.flag_rate: 0.02
 student.train: false
