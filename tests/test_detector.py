@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 
 import pytest
 
@@ -13,7 +14,7 @@ from tests.test_demo import QUICK_DVC
 
 @pytest.mark.slow
 def test_it_leaves_a_model_and_its_metrics_and_touches_nothing_else(tmp_path):
-    project = copy_project(tmp_path / "project", "scripts", "detector/changes.yaml")
+    project = copy_project(tmp_path / "project", "scripts", "benchmarks", "detector/changes.yaml")
     changes = combined_sample(project / "own") | {"data.name": "olid", "fetch.mirrors": []}
     for name, source in changes["data.sources"].items():
         source["path"] = f"own/{name}.csv"  # from the checkout, and not from the copy
@@ -45,3 +46,13 @@ def test_it_leaves_a_model_and_its_metrics_and_touches_nothing_else(tmp_path):
     assert set(scores) == {"baseline", "teacher"}
     assert set(scores["teacher"]) == set(ALLOWS)
     assert all(own["auc"] > 0.7 for own in scores["teacher"].values())
+
+    # The benchmark that chose the rate flags the same posts as the model that was given it.
+    rates = python(
+        *("-m", "benchmarks.flag_rates", "detector/run", "data/sample/pool.txt", "0.1", "0.2"),
+        cwd=project,
+    )
+    assert rates.returncode == 0, rates.stderr
+    flagged = [float(share) / 100 for share in re.findall(r"([\d.]+)%", rates.stdout)]
+    assert flagged[0] == pytest.approx((model.predict(set(pool)) == "hate").mean(), abs=0.001)
+    assert flagged[1] == pytest.approx(0.2, abs=0.03)
