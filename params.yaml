@@ -7,6 +7,7 @@ data:
   # olid, olid_b, olid_c, dt, davidson, wz, wz_pj, wz_s_amt, wz_s_exp, wz_s_gb, waseem, founta,
   # dynahate, measuring, edos, hatemoji, sample, custom for your own files, or combined for sources
   name: olid
+  language: en  # of the posts, as an ISO 639 code; for any other, the English tests are skipped
   keep_both: false  # keep the few tweets that Waseem's sets call both racist and sexist
   label_map: {}  # merges or renames labels, as in {racism: hate, sexism: hate}; null leaves one out
   hate_classes: null  # null is the set's own, or those whose names tell

@@ -11,6 +11,7 @@ from typing import Any
 # tests/test_compatibility.py fails if params.yaml has a key that neither this nor a release has.
 EARLIER_VALUES: dict[str, Any] = {
     "data.sources": {},
+    "data.language": "en",
     "train.long_posts": "truncate",
     "train.source_offsets": True,
     "train.dressing": 0.0,

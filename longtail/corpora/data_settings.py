@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Annotated, Any, Self
 
-from pydantic import BeforeValidator, Field, field_validator, model_validator
+from pydantic import AfterValidator, BeforeValidator, Field, field_validator, model_validator
 
 from longtail.corpora.catalogue import BOTH, DATA_SETS
 from longtail.corpora.classes import ClassName, listed
@@ -16,6 +16,7 @@ from longtail.corpora.tables.layout import LayoutSettings
 from longtail.corpora.unused_settings import listed_files, unused_by_format, unused_warnings
 from longtail.runtime.errors import LongtailError
 from longtail.runtime.locations import project_path
+from longtail.text.languages import language_code
 
 CUSTOM = "custom"
 _COLUMN_KEYS = ("text_column", "id_column", "label_column", "author_column", "date_column")
@@ -32,6 +33,7 @@ class DataSettings(LayoutSettings):
     author_column: str | None
     date_column: str | None
     sources: dict[str, SourceSettings] = Field(default_factory=dict)  # without the dropped ones
+    language: Annotated[str, AfterValidator(language_code)] = "en"
 
     @field_validator("name")
     @classmethod
@@ -132,7 +134,7 @@ class DataSettings(LayoutSettings):
         return unused_warnings("data", self, reasons | self._unused_by_files())
 
     def _unused_when_combined(self) -> list[str]:
-        keys = type(self).model_fields.keys() - {"name", "sources"}
+        keys = type(self).model_fields.keys() - {"name", "sources", "language"}
         reason = "data.name is combined, and each of data.sources has its own settings"
         warnings = unused_warnings("data", self, dict.fromkeys(keys, reason))
         for name, source in self.sources.items():
