@@ -13,6 +13,10 @@ _ID_EPOCH = 1_288_834_974_657
 _FIRST_TIMED_ID = 30_000_000_000
 # A date that lacks its year, month or day parses differently under these two defaults.
 _DEFAULTS = (datetime(2000, 1, 1), datetime(2004, 3, 3))
+# Abbreviations with several meanings, such as IST, CST and BST, are left out.
+_ZONE_HOURS = {"PST": -8, "PDT": -7, "MST": -7, "MDT": -6, "CDT": -5, "EST": -5, "EDT": -4}
+_ZONE_HOURS |= {"WET": 0, "WEST": 1, "CET": 1, "CEST": 2, "EET": 2, "EEST": 3, "MSK": 3}
+_ZONE_HOURS |= {"JST": 9, "KST": 9, "AEST": 10, "AEDT": 11, "NZST": 12, "NZDT": 13}
 
 
 def tweet_date(written: str, identity: str, day_first: bool | None) -> date:
@@ -30,10 +34,12 @@ def tweet_date(written: str, identity: str, day_first: bool | None) -> date:
     year_first = bool(re.match(r"\d{4}", written))
     orders = [False] if year_first else [True, False] if day_first is None else [day_first]
     try:
-        days = {
-            order: {_day(parser.parse(written, default=d, dayfirst=order)) for d in _DEFAULTS}
-            for order in orders
-        }
+        days = {order: {_day(_parse(written, d, order)) for d in _DEFAULTS} for order in orders}
+    except KeyError as zone:
+        raise LongtailError(
+            f"row {identity!r}: the time zone {zone} is unknown or has several meanings; write it "
+            "as an offset, as in 2024-01-31 10:00 +05:30"
+        ) from None
     except (ValueError, OverflowError):
         days = {}
     if not days or any(len(readings) > 1 for readings in days.values()):
@@ -44,6 +50,15 @@ def tweet_date(written: str, identity: str, day_first: bool | None) -> date:
             "set split.day_first to true or false"
         )
     return readings.pop()
+
+
+def _parse(written: str, default: datetime, day_first: bool) -> datetime:
+    def offset(name: str | None, seconds: int | None) -> int | None:
+        return _ZONE_HOURS[name] * 3600 if name and seconds is None else seconds
+
+    # dateutil would read GMT+3 as three hours behind, as POSIX does.
+    plain = re.sub(r"\b(?:GMT|UTC)(?=[+-]\d)", "", written)
+    return parser.parse(plain, default=default, dayfirst=day_first, tzinfos=offset)
 
 
 def _day(moment: datetime) -> date:

@@ -23,7 +23,7 @@ def link_inputs(link: Path, paths: Sequence[Path]) -> None:
             raise LongtailError(f"{path} does not exist; correct the path in params.yaml")
     if not paths:
         link.write_text("none\n")  # DVC warns of an empty file
-    elif len(paths) == 1:
+    elif len(paths) == 1 and not _has_linked_folder(paths[0]):
         _link(link, paths[0])
     else:
         # DVC does not follow a link to a folder from inside another folder.
@@ -34,6 +34,10 @@ def link_inputs(link: Path, paths: Sequence[Path]) -> None:
                 place = link / str(number) / (file.name if file == path else file.relative_to(path))
                 place.parent.mkdir(parents=True, exist_ok=True)
                 _link(place, file)
+
+
+def _has_linked_folder(path: Path) -> bool:
+    return any(entry.is_symlink() and entry.is_dir() for entry in path.rglob("*"))
 
 
 def _link(link: Path, target: Path) -> None:

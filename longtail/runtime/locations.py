@@ -25,14 +25,27 @@ def project_path(path: str) -> Path:
 
 
 def files_under(path: Path) -> list[Path]:
-    """The file itself, or a folder's files at any depth in name order, less hidden ones."""
+    """The file itself, or a folder's files at any depth in name order, less hidden ones.
+
+    Links to folders are followed, and a folder that can be reached twice is listed once.
+    """
     if not path.is_dir():
         return [path]
-    return sorted(
-        file
-        for file in path.rglob("*")
-        if file.is_file() and not any(part.startswith(".") for part in file.relative_to(path).parts)
-    )
+    files, seen, folders = [], set(), [path]
+    while folders:
+        if (real := (folder := folders.pop()).resolve()) in seen:
+            continue
+        seen.add(real)
+        for entry in sorted(folder.iterdir(), reverse=True):
+            if entry.name.startswith("."):
+                continue
+            if entry.is_file():
+                files.append(entry)
+            elif entry.is_dir() and not path.resolve().is_relative_to(entry.resolve()):
+                folders.append(entry)
+            elif not entry.exists():
+                log.warning("warning: %s is a link to nothing, and is not read", entry)
+    return sorted(files)
 
 
 @contextmanager

@@ -2,7 +2,8 @@
 
 import json
 import re
-from collections.abc import Iterable, Mapping, Sequence
+from collections import Counter
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from typing import Any, Literal
 
 from longtail.corpora.tables.ids import id_digits, looks_like_tweet_id
@@ -15,14 +16,33 @@ _USUAL_NAMES = {
     "text": (
         ("fulltext",),
         ("text", "tweet", "comment", "tweettext", "commenttext"),
+        ("rawcontent",),
         ("content", "message", "body", "post", "tweets", "comments"),
     ),
     "id": (("idstr",), ("id", "tweetid", "statusid", "postid", "ids", "tweetids")),
-    "label": (("label", "class", "labels"), ("category", "annotation", "target")),
+    "label": (("label", "class", "labels"), ("labelgold", "goldlabel")),
     "author": (("authorid",), ("userid",), ("author",), ("screenname",), ("username",), ("user",)),
     "date": (("createdat",), ("date",), ("datetime",), ("timestamp",)),
     "average": (("average",),),  # SOLID's confidence that a tweet is offensive
 }
+
+# These often hold something else, such as the group that a post attacks. So they are the label only
+# if no other column's name suggests that it is.
+_DOUBTFUL_LABELS = ("category", "annotation", "target")
+_LABEL_LIKE = re.compile(
+    r"(?!.*(date|time|at|id|by|er|count|source)$).*(label|class|hate|toxic|offens|abus)"
+)
+_LABEL_STUDIO_COLUMNS = {
+    "annotationid",
+    "annotator",
+    "createdat",
+    "updatedat",
+    "leadtime",
+    "agreement",
+}
+
+ANNOTATED = "annotations."  # starts the name of each question that a Label Studio task answers
+MAX_COLUMNS = 5000
 
 # What each row must have: its text, its tweet ID, or either of them.
 Need = Literal["text", "id", "either"]
@@ -36,10 +56,47 @@ def matching(names: Sequence[str], role: str, given: Mapping[str, str]) -> list[
     """The columns that could play `role`; `given` maps roles to the names that the user chose."""
     if role in given and given[role] in names:
         return [name for name in names if name == given[role]]
-    for group in [(_key(given[role]),)] if role in given else _USUAL_NAMES[role]:
+    if role in given:
+        return _among(names, [(_key(given[role]),)])
+    return _label_columns(names) if role == "label" else _among(names, _USUAL_NAMES[role])
+
+
+def _among(names: Sequence[str], groups: Iterable[Collection[str]]) -> list[str]:
+    for group in groups:
         if found := [name for name in names if _key(name) in group]:
             return found
     return []
+
+
+def _label_columns(names: Sequence[str]) -> list[str]:
+    keys = {name: _key(name) for name in names}
+    if questions := [
+        name for name in names if name.startswith(ANNOTATED) and "annotations" in keys
+    ]:
+        return questions
+    if "accept" in keys and "answer" in keys:  # Prodigy's choices
+        return ["accept"]
+    if usual := _among(names, _USUAL_NAMES["label"]):
+        return usual
+    if doubtful := [name for name in names if keys[name] in _DOUBTFUL_LABELS]:
+        return doubtful + [name for name in names if _LABEL_LIKE.match(keys[name])]
+    if "annotation_id" in keys and "lead_time" in keys:  # Label Studio's flat exports
+        known = {name for role in ("text", "id") for name in matching(names, role, {})}
+        return [n for n in names if n not in known and keys[n] not in _LABEL_STUDIO_COLUMNS]
+    return []
+
+
+def text_rank(names: Sequence[str]) -> int:
+    """0 for the most specific name of a text column, and more for less specific ones or none."""
+    groups = _USUAL_NAMES["text"]
+    return next((rank for rank, group in enumerate(groups) if _among(names, [group])), len(groups))
+
+
+def shorter_text(names: Sequence[str], roles: Mapping[str, str]) -> str | None:
+    """The column to read where `full_text` is blank, as scrapers leave it for short tweets."""
+    if _key(roles.get("text", "")) != "fulltext":
+        return None
+    return next(iter(_among(names, _USUAL_NAMES["text"][1:])), None)
 
 
 def recognised(names: Sequence[str], given: Mapping[str, str]) -> int:
@@ -57,25 +114,35 @@ def assign(
         if len(found) == 1:
             roles[role] = found[0]
         elif found:
-            raise LongtailError(f"the {role} could be in {_list(found)}; {remedy(role)}")
+            raise LongtailError(f"the {role} could be in {listing(found)}; {remedy(role)}")
         elif role in needed or role in given:
             what = repr(given[role]) if role in given else f"for the {role}"
-            raise LongtailError(f"no column {what} among {_list(names)}; {remedy(role)}")
+            raise LongtailError(f"no column {what} among {listing(names)}; {remedy(role)}")
     return roles
 
 
 def remedy(role: str) -> str:
+    role = role.partition("_")[0]  # several label columns are label, label_2 and so on
     return f"name the column with --{role}-column, or with {role}_column in params.yaml"
 
 
-def _list(names: Sequence[str]) -> str:
+def listing(names: Sequence[str]) -> str:
     return ", ".join(repr(name[:30]) for name in names[:12]) + (", ..." if names[12:] else "")
+
+
+def check_width(names: Sequence[str]) -> None:
+    if len(names) > MAX_COLUMNS:
+        raise LongtailError(
+            f"a row has {len(names):,} columns, over the limit of {MAX_COLUMNS:,}; save only the "
+            "columns that are needed"
+        )
 
 
 def distinct_names(header: Sequence[str]) -> list[str]:
     """The header with its blank names numbered. A repeated name would hide a column."""
     names = [name.strip() or f"column_{number}" for number, name in enumerate(header, start=1)]
-    if repeated := [name for name in names if names.count(name) > 1]:
+    check_width(names)
+    if repeated := [name for name, count in Counter(names).items() if count > 1]:
         raise LongtailError(f"two columns are named {repeated[0]!r}; rename one")
     return names
 
@@ -84,7 +151,7 @@ def as_text(value: Any) -> str:
     if isinstance(value, str):
         return value if value.isascii() else without_surrogates(value)
     if isinstance(value, bytes):
-        return value.decode()
+        return value.decode(errors="backslashreplace")
     if isinstance(value, dict | list | bool):
         return without_surrogates(json.dumps(value, ensure_ascii=False, default=str))
     if isinstance(value, float) and abs(value) >= 1e15:

@@ -9,7 +9,7 @@ from pathlib import Path
 
 import pyarrow.parquet as pq
 
-from longtail.corpora.tables.files import File, open_binary, plain_name
+from longtail.corpora.tables.files import File, file_format, open_binary
 from longtail.runtime.urls import Url
 
 _BLOCK = 2**20
@@ -20,17 +20,13 @@ def estimate_rows(files: Iterable[File]) -> int | None:
     """The rows of Parquet files plus the lines of others. None if there is no cheap way to tell."""
     total = 0
     for file in files:
-        suffix = plain_name(file).suffix.lower()
+        kind = file_format(file, "auto")
         is_pipe = str(file) == "-" or (isinstance(file, Path) and not file.is_file())
-        if (
-            is_pipe
-            or suffix in (".xlsx", ".xlsm")
-            or (isinstance(file, Url) and suffix != ".parquet")
-        ):
+        if is_pipe or kind == "excel" or (isinstance(file, Url) and kind != "parquet"):
             return None
         try:
             with open_binary(file) as stream:
-                if suffix == ".parquet":
+                if kind == "parquet":
                     total += pq.ParquetFile(stream).metadata.num_rows
                     continue
                 for block in iter(partial(stream.read, _BLOCK), b""):

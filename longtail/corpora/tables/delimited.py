@@ -14,6 +14,8 @@ from longtail.runtime.errors import LongtailError
 from longtail.text.markup import MAX_CHARACTERS
 
 _INSIDE_QUOTES = re.compile(r'(?:[^"]++|"")*+')
+_MAX_QUOTED = 100 * MAX_CHARACTERS  # a quote that is still open after so many characters is stray
+_FEW_VALUES = 5  # a column that repeats fewer holds labels, and a new value is none of them
 _REMEMBERED_ROWS = 1000  # enough to have seen each label
 
 
@@ -66,6 +68,12 @@ def _same_number_format(cells: list[str]) -> bool:
     return min(digits) > 0 and max(digits) - min(digits) <= 1 and len(shapes) == 1
 
 
+def _same_shape(cells: list[str]) -> bool:
+    """Whether the cells are as many words each. In prose a space would follow the comma."""
+    shapes = {re.sub(r"[^\W\d]+", "a", cell.strip('"')) for cell in cells}
+    return len(shapes) == 1 and shapes.pop().strip() != ""
+
+
 def _are_rows(lines: list[Line], delimiter: str, opened: int, seen: list[set[str]]) -> bool:
     """Whether lines that parse as one quoted record are really rows between two stray quotes.
 
@@ -80,7 +88,11 @@ def _are_rows(lines: list[Line], delimiter: str, opened: int, seen: list[set[str
         cells = [row[column] for row in rows]
         # One of these is the record's own cell; the others would be pieces of its text.
         own, *pieces = cells if column < opened else cells[::-1]
-        if _same_number_format(cells) or any(p == own or p in seen[column] for p in pieces if p):
+        known = any(p == own or p in seen[column] for p in pieces if p)
+        settled = own in seen[column] and len(seen[column]) < _FEW_VALUES
+        texts = all(len(r[opened].split()) > 1 and not r[opened].startswith(" ") for r in rows)
+        alike = texts and not settled and _same_shape(cells)
+        if known or alike or _same_number_format(cells):
             raise LongtailError(
                 f"the quote opened on line {lines[0][0]} closes on line {lines[-1][0]}, yet the "
                 "lines look like separate rows; if they are, put quotes round those texts and "
@@ -100,7 +112,7 @@ def records(lines: Iterator[Line], delimiter: str, width: int) -> Iterator[tuple
     def follow_quote(taken: list[Line]) -> list[str]:
         """Take lines until the open quote closes, and give the cells if it closes properly."""
         size = 0
-        while size < 2 * MAX_CHARACTERS and (line := take()):
+        while size < _MAX_QUOTED and (line := take()):
             taken.append(line)
             size += len(line[1]) + 1
             if not _INSIDE_QUOTES.fullmatch(line[1]):

@@ -2,7 +2,6 @@
 
 import warnings
 from collections.abc import Iterable, Iterator
-from itertools import islice
 from pathlib import Path
 from typing import IO, Any
 
@@ -11,7 +10,7 @@ from openpyxl.cell import WriteOnlyCell
 from openpyxl.cell.cell import ILLEGAL_CHARACTERS_RE
 
 from longtail.corpora.tables.columns import as_text
-from longtail.corpora.tables.header import SEARCHED_ROWS, header_among
+from longtail.corpora.tables.header import header_among, top_rows
 from longtail.corpora.tables.layout import Layout
 from longtail.runtime.errors import LongtailError
 
@@ -33,7 +32,7 @@ def read_sheet(stream: IO[bytes], layout: Layout) -> Iterator[list[str]]:
     if layout.sheet:
         names = [name for name in sheets if name.casefold() == layout.sheet.casefold()]
     else:
-        tops = {name: list(islice(_rows(sheet), SEARCHED_ROWS)) for name, sheet in sheets.items()}
+        tops = {name: top_rows(_rows(sheet), any) for name, sheet in sheets.items()}
         names = [name for name, top in tops.items() if header_among(top, layout.given)]
         names = names or [name for name, top in tops.items() if any(map(any, top))]
         names = names or list(sheets)[:1]

@@ -8,10 +8,12 @@ import re
 import sys
 import zipfile
 from collections.abc import Callable, Iterable, Iterator
+from functools import cache
 from pathlib import Path, PurePath
 from typing import IO, Any
 
 from longtail.corpora.tables.layout import Format
+from longtail.runtime.console import log
 from longtail.runtime.errors import LongtailError
 from longtail.runtime.locations import files_under
 from longtail.runtime.urls import Url
@@ -21,19 +23,26 @@ Line = tuple[int, str]  # its number, and its text without the line end
 
 STDIN = Path("-")
 MAX_LINE = 256 * 2**20  # characters; a JSON array may be a single line
-_DECOMPRESS: dict[str, Callable[..., Any]] = {".gz": gzip.open, ".bz2": bz2.open, ".xz": lzma.open}
+_DECOMPRESS: dict[str, Callable[..., Any]] = {
+    ".gz": gzip.open,
+    ".gzip": gzip.open,
+    ".bz2": bz2.open,
+    ".xz": lzma.open,
+}
 _BY_SUFFIX: dict[str, Format] = {
     ".csv": "csv",
     ".tsv": "csv",
     ".jsonl": "jsonl",
     ".ndjson": "jsonl",
     ".json": "jsonl",
-    ".parquet": "parquet",
     ".xlsx": "excel",
     ".xlsm": "excel",
 }
-# Manifests, hidden files, Excel's lock files and notes.
-_NOT_DATA = re.compile(r"[._~]|(readme|licen[sc]e)\b", re.IGNORECASE)
+_PARQUET = {".parquet", ".parq", ".pq"}  # pandas's docs add the codec, as in x.parquet.gzip
+_ZIP_METHODS = (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED, zipfile.ZIP_BZIP2, zipfile.ZIP_LZMA)
+_NOT_DATA = re.compile(r"[._]|~\$")  # hidden files, manifests and Excel's lock files
+_NOTES = re.compile(r"(?i:readme\b|licen[sc]e(\.\w+)?$)|LICEN[SC]E\b")
+_ACCOUNT_POSTS = re.compile(r"tweets?(-part\d+)?\.js")
 
 
 def _natural_sort_key(file: File) -> list[str | int]:
@@ -48,8 +57,36 @@ def _members(file: Path | Url) -> list[File]:
         archive = zipfile.ZipFile(file if isinstance(file, Path) else file.open("rb"))
     except zipfile.BadZipFile:
         raise LongtailError(f"{file} is a damaged zip file; download or copy it again") from None
-    members = (zipfile.Path(archive, name) for name in archive.namelist())
-    return [member for member in members if member.is_file() and not _NOT_DATA.match(member.name)]
+    members: list[File] = []
+    for entry in archive.infolist():
+        folders = PurePath(entry.filename).parts[:-1]
+        if entry.is_dir() or any(name.startswith((".", "__MACOSX")) for name in folders):
+            continue
+        if entry.flag_bits & 1 or entry.compress_type not in _ZIP_METHODS:
+            cause = "has a password" if entry.flag_bits & 1 else "uses a method such as Deflate64"
+            raise LongtailError(f"{file} {cause}, so it cannot be read; unpack it first")
+        members.append(zipfile.Path(archive, entry.filename))
+    return _only_data(members, str(file))
+
+
+def _only_data(files: list[Any], within: str) -> list[Any]:
+    names = {file.name for file in files}
+    if names & {"manifest.js", "account.js"} and any(map(_ACCOUNT_POSTS.fullmatch, names)):
+        return [file for file in files if _ACCOUNT_POSTS.fullmatch(file.name)]  # an X archive
+    left_out = {
+        file.name
+        for file in files
+        if _NOT_DATA.match(file.name)
+        or (_NOTES.match(file.name) and file_format(file, "auto") == "auto")
+    }
+    if named := sorted(n for n in left_out if not n.startswith((".", "~", "_manifest.", "_SUCC"))):
+        _say_once(f"{within}: not read as data: {', '.join(named[:5])}{', ...' * bool(named[5:])}")
+    return [file for file in files if file.name not in left_out]
+
+
+@cache
+def _say_once(message: str) -> None:
+    log.info("%s", message)
 
 
 def data_files(paths: Iterable[Path | Url]) -> list[File]:
@@ -58,8 +95,9 @@ def data_files(paths: Iterable[Path | Url]) -> list[File]:
     for path in paths:
         if path != STDIN and not path.exists():
             raise LongtailError(f"{path} does not exist; check the path")
-        under = path.files() if isinstance(path, Url) else files_under(path)
-        listed = (f for f in under if f == path or not _NOT_DATA.match(f.name))
+        listed: list[Any] = list(path.files() if isinstance(path, Url) else files_under(path))
+        if listed != [path]:
+            listed = _only_data(listed, str(path))
         found = sorted(
             (member for file in listed for member in _members(file)), key=_natural_sort_key
         )
@@ -81,13 +119,21 @@ def plain_name(file: File) -> PurePath:
 
 def file_format(file: File, chosen: Format) -> Format:
     """The `chosen` format, or else the suffix's. It stays auto if only the content can tell."""
-    return _BY_SUFFIX.get(plain_name(file).suffix.lower(), "auto") if chosen == "auto" else chosen
+    if chosen != "auto":
+        return chosen
+    name = PurePath(file.name.lower())
+    is_parquet = not _PARQUET.isdisjoint(name.suffixes[-2:])
+    return _BY_SUFFIX.get(plain_name(file).suffix.lower(), "parquet" if is_parquet else "auto")
 
 
 def open_binary(file: File) -> IO[bytes]:
     if str(file) == "-":
         return sys.stdin.buffer
     if decompress := _DECOMPRESS.get(PurePath(file.name).suffix.lower()):
+        if file_format(file, "auto") == "parquet":
+            with file.open("rb") as stream:
+                if stream.read(4) == b"PAR1":  # the suffix names the codec inside it
+                    return file.open("rb")
         return decompress(file if isinstance(file, Path) else file.open("rb"))
     return file.open("rb")
 

@@ -1,23 +1,26 @@
 """Each file format as a stream of records: a place in the file, and values by column name."""
 
 from collections.abc import Callable, Iterator
+from dataclasses import replace
 from itertools import chain, islice
 from typing import Any
 
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from longtail.corpora.tables import columns, delimited, header
+from longtail.corpora.tables import columns, delimited, header, headerless
 from longtail.corpora.tables.carriage_returns import rejoin_cells
 from longtail.corpora.tables.files import File, Line, file_format, open_binary, read_lines
-from longtail.corpora.tables.header import SEARCHED_ROWS, Header
+from longtail.corpora.tables.header import Header
 from longtail.corpora.tables.ids import TWEET_ID_DIGITS
-from longtail.corpora.tables.json_formats import json_records
+from longtail.corpora.tables.json_formats import ARCHIVE_SCRIPT, json_records
 from longtail.corpora.tables.layout import Layout
 from longtail.runtime.console import log
 from longtail.runtime.errors import LongtailError
 
 Record = tuple[str, dict[str, Any]]
+
+_BLANK = ' \t\r,;|"'  # all that an empty row of a table holds
 
 
 def read_records(
@@ -34,23 +37,20 @@ def read_records(
         return _excel(file, layout, id_digits)
 
     marked = read_lines(file, layout.encoding, keep_lone_cr=True)
-    marked_top = list(islice(marked, SEARCHED_ROWS))
+    marked_top = header.top_rows(marked, lambda line: line[1].strip(_BLANK))
+    if kind != "lines" and headerless.has_row_names([text for _, text in marked_top]):
+        kind, marked = "csv", headerless.without_row_names(marked)
+        marked_top = list(headerless.without_row_names(iter(marked_top)))
     marked = chain(marked_top, marked)
     lines: Iterator[Line] = ((number, text.removesuffix("\r")) for number, text in marked)
     top = [text.removesuffix("\r") for _, text in marked_top]
     first = next((text.strip() for text in top if text.strip()), "")
-    if kind == "jsonl" or (kind == "auto" and first.startswith(('{"', '[{"'))):
-        return json_records(lines, on_broken)
-    if kind != "lines":
-        found = header.find_header(top, layout.given)
+    is_json = first.startswith(('{"', '[{"')) or ARCHIVE_SCRIPT.match(first)
+    if kind == "jsonl" or (kind == "auto" and is_json):
+        return json_records(lines, on_broken, layout.given.get("text", ""))
+    if kind != "lines" and first:
         is_table = kind == "csv" or bool(layout.given) or id_digits == 1
-        if found and not (is_table or header.is_clearly_header(found, piped=str(file) == "-")):
-            found = None
-        if not layout.given and (found is None or found.roles == 1):
-            by_ids = header.find_id_header(top, id_digits or TWEET_ID_DIGITS)
-            if by_ids and (id_digits or "text" in by_ids.names):
-                found = _choose_header(found, by_ids)
-        if found:
+        if found := _delimited_header(top, layout, id_digits, is_table, piped=str(file) == "-"):
             _log_skipped_lines(file, found, any(map(str.strip, top[: max(0, found.index)])))
             if marked_top[max(0, found.index)][1].endswith("\r"):  # that is this file's line end
                 body: Iterator[Line] = islice(lines, found.index + 1, None)
@@ -58,9 +58,27 @@ def read_records(
                 body = islice(marked, found.index + 1, None)
                 body = rejoin_cells(body, found.delimiter, len(found.names))
             return _named(delimited.records(body, found.delimiter, len(found.names)), found)
-        if first and is_table:
+        if is_table or headerless.is_tabulated(top):
             raise _no_header_error(first, id_digits)
     return ((f"line {number}", {"text": text}) for number, text in lines)
+
+
+def _delimited_header(
+    top: list[str], layout: Layout, id_digits: int | None, is_table: bool, piped: bool
+) -> Header | None:
+    found = header.find_header(top, layout.given)
+    if found and not (is_table or header.is_clearly_header(found, piped)):
+        found = None
+    if not found and headerless.positions(layout.given):
+        by_ids = header.find_id_header(top, TWEET_ID_DIGITS)
+        delimiter = by_ids.delimiter if by_ids else headerless.likeliest_delimiter(top)
+        rows = [delimited.split_line(line, delimiter) for line in top]
+        return replace(headerless.by_position(rows, by_ids, layout.given), delimiter=delimiter)
+    if not layout.given and (found is None or found.roles == 1):
+        by_ids = header.find_id_header(top, id_digits or TWEET_ID_DIGITS)
+        if by_ids and (id_digits or "text" in by_ids.names):
+            return _choose_header(found, by_ids)
+    return found
 
 
 def _choose_header(named: Header | None, by_ids: Header) -> Header:
@@ -80,7 +98,8 @@ def _no_header_error(first: str, id_digits: int | None) -> LongtailError:
     other = "" if role == "id" else ", or choose the format 'lines' if each line is a tweet"
     return LongtailError(
         f"no header names a column for the {role} (the first line is {first[:40]!r}); add one, "
-        f"or {columns.remedy(role)}{other}"
+        f"or {columns.remedy(role)} (without a header, the columns are column_1, column_2 and so "
+        f"on){other}"
     )
 
 
@@ -113,10 +132,21 @@ def _parquet(file: File) -> Iterator[Record]:
 
 
 def _rows_of(batch: pa.RecordBatch) -> list[dict[str, Any]]:
+    columns.check_width(batch.schema.names)
     for index, column in enumerate(batch.schema):
-        if pa.types.is_timestamp(column.type):  # Python's own times cannot hold nanoseconds
-            batch = batch.set_column(index, column.name, batch[index].cast(pa.string()))
+        if (readable := _times_as_text(column.type)) != column.type:
+            batch = batch.set_column(index, column.name, batch[index].cast(readable))
     return batch.to_pylist()
+
+
+def _times_as_text(kind: pa.DataType) -> pa.DataType:
+    """Python's own times and durations cannot hold nanoseconds."""
+    if pa.types.is_struct(kind):
+        return pa.struct([field.with_type(_times_as_text(field.type)) for field in kind])
+    if pa.types.is_list(kind) or pa.types.is_large_list(kind):
+        inner = _times_as_text(kind.value_type)
+        return kind if inner == kind.value_type else pa.large_list(inner)
+    return pa.string() if pa.types.is_temporal(kind) else kind
 
 
 def _excel(file: File, layout: Layout, id_digits: int | None) -> Iterator[Record]:
@@ -124,10 +154,15 @@ def _excel(file: File, layout: Layout, id_digits: int | None) -> Iterator[Record
 
     with open_binary(file) as stream:
         rows = read_sheet(stream, layout)
-        top = list(islice(rows, SEARCHED_ROWS))
+        top = header.top_rows(rows, any)
         found = header.header_among(top, layout.given)
         if found is None and id_digits and not layout.given:
             found = header.id_header(top, id_digits)
+        if found is None and headerless.positions(layout.given) and any(map(any, top)):
+            widest = max(map(len, top))
+            padded = [cells + [""] * (widest - len(cells)) for cells in top]
+            by_ids = header.id_header(padded, TWEET_ID_DIGITS)
+            found = headerless.by_position(padded, by_ids, layout.given)
         if found is None:
             if first := next((cell for cells in top for cell in cells if cell), ""):
                 raise _no_header_error(first, id_digits)

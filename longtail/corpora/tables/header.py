@@ -1,16 +1,23 @@
 """Finding the header of a table, under any title rows, and its separator."""
 
-from collections.abc import Mapping, Sequence
+import re
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from typing import TypeVar
 
-from longtail.corpora.tables.columns import is_prose, recognised
+from longtail.corpora.tables.columns import MAX_COLUMNS, is_prose, matching, recognised, text_rank
 from longtail.corpora.tables.delimited import split_line
 from longtail.corpora.tables.ids import TWEET_ID_DIGITS, id_digits
+from longtail.runtime.errors import LongtailError
 
-SEARCHED_ROWS = 30
+T = TypeVar("T")
+
+SEARCHED_ROWS = 30  # not counting blank ones
+MAX_BLANK_ROWS = 100_000
 ONE_COLUMN = "\0"  # a separator that no text holds
 _MAX_TITLE_ROWS = 4
-_DELIMITERS = ("\t", ",", ";", "|")
+DELIMITERS = ("\t", ",", ";", "|")
+_QUOTED_NAMES = re.compile(r'"[^"]*"( "[^"]*")+')  # as R writes them, with spaces between
 
 
 @dataclass(frozen=True)
@@ -21,8 +28,22 @@ class Header:
     delimiter: str
 
 
-def _filled(cells: Sequence[str]) -> int:
+def filled(cells: Sequence[str]) -> int:
     return sum(bool(cell.strip()) for cell in cells)
+
+
+def top_rows(rows: Iterator[T], is_filled: Callable[[T], object]) -> list[T]:
+    """The rows in which to look for the header. Blank rows above it do not hide it."""
+    top: list[T] = []
+    count = 0
+    for row in rows:
+        top.append(row)
+        count += bool(is_filled(row))
+        if count == SEARCHED_ROWS or len(top) - count > MAX_BLANK_ROWS:
+            break
+    if not count and len(top) > MAX_BLANK_ROWS:
+        raise LongtailError(f"it starts with over {MAX_BLANK_ROWS:,} blank rows; remove them")
+    return top
 
 
 def header_among(
@@ -30,22 +51,28 @@ def header_among(
 ) -> Header | None:
     """The first of the rows that name the most roles."""
     best = None
-    widest_above = 0
+    widest_above = above = 0
     for index, cells in enumerate(rows):
-        roles = recognised(cells, given)
+        if not filled(cells):
+            continue
+        roles = recognised(cells[:MAX_COLUMNS], given)
         # A row with one usual name, below rows that are just as full, is data and not a header.
-        plausible = roles > 1 or widest_above <= max(1, _filled(cells) - 1)
+        plausible = roles > 1 or widest_above <= max(1, filled(cells) - 1)
+        if best and filled(cells) <= filled(best.names) and matching(best.names, "text", given):
+            # So is any row under such a header, unless that is a title right above a better one.
+            plausible &= above == best.index and text_rank(cells) <= text_rank(best.names)
         if plausible and roles > (best.roles if best else 0):
             best = Header(index, cells, roles, delimiter)
-        widest_above = max(widest_above, _filled(cells))
+        widest_above, above = max(widest_above, filled(cells)), index
     return best
 
 
 def find_header(lines: Sequence[str], given: Mapping[str, str]) -> Header | None:
     """The header of delimited text, with the separator that makes most sense of it."""
+    spaced = [" "] if lines and _QUOTED_NAMES.fullmatch(lines[0]) else []
     found = [
         header_among([split_line(line, delimiter) for line in lines], given, delimiter)
-        for delimiter in (ONE_COLUMN, *_DELIMITERS)
+        for delimiter in (ONE_COLUMN, *DELIMITERS, *spaced)
     ]
     return max(filter(None, found), key=lambda h: (h.roles, -h.index, len(h.names)), default=None)
 
@@ -56,9 +83,9 @@ def id_header(rows: Sequence[list[str]], least_digits: int, delimiter: str = "")
     Its index is that of the row above the first ID. If there is just one other column, that is
     taken as the label or the text.
     """
-    filled = [(index, cells) for index, cells in enumerate(rows) if _filled(cells)]
-    for skipped, (index, first) in enumerate(filled[: _MAX_TITLE_ROWS + 1]):
-        body = [cells for _, cells in filled[skipped:]]
+    full = [(index, cells) for index, cells in enumerate(rows) if filled(cells)]
+    for skipped, (index, first) in enumerate(full[: _MAX_TITLE_ROWS + 1]):
+        body = [cells for _, cells in full[skipped:]]
         if skipped > len(body):
             break
         digits = [id_digits(cell) for cell in first]
@@ -68,7 +95,7 @@ def id_header(rows: Sequence[list[str]], least_digits: int, delimiter: str = "")
         if max(digits) >= least_digits and sum(n >= least_digits for n in below) >= len(body) / 2:
             if sum(count >= TWEET_ID_DIGITS for count in digits) > 1:
                 return None
-            labelled = _filled(first) == 2
+            labelled = filled(first) == 2
             others = [cell for cells in body for cell in cells if cell and not id_digits(cell)]
             role = "text" if others and is_prose(others) else "label"
             names = [role if labelled and cell.strip() else "" for cell in first]
@@ -80,7 +107,7 @@ def id_header(rows: Sequence[list[str]], least_digits: int, delimiter: str = "")
 def find_id_header(lines: Sequence[str], least_digits: int) -> Header | None:
     found = (
         id_header([split_line(line, delimiter) for line in lines], least_digits, delimiter)
-        for delimiter in (ONE_COLUMN, *_DELIMITERS)
+        for delimiter in (ONE_COLUMN, *DELIMITERS)
     )
 
     def preference(header: Header) -> tuple[int, int]:

@@ -31,7 +31,10 @@ class LayoutSettings(Settings):
     sheet: str | None
 
     def layout(self) -> Layout:
-        columns = {
-            key.removesuffix("_column"): name for key, name in self if key.endswith("_column")
-        }
+        columns = {}
+        for key, names in self:
+            if key.endswith("_column"):
+                role = key.removesuffix("_column")
+                for number, name in enumerate(names if isinstance(names, list) else [names], 1):
+                    columns[role if number == 1 else f"{role}_{number}"] = name
         return Layout(columns, self.format, self.encoding, self.sheet)

@@ -20,14 +20,16 @@ from longtail.corpora.tables.header import SEARCHED_ROWS
 from longtail.corpora.tables.ids import TWEET_ID_DIGITS
 from longtail.corpora.tables.json_formats import DELETED
 from longtail.corpora.tables.layout import Layout
+from longtail.corpora.tables.nested import path_hint, with_paths
 from longtail.corpora.tables.row_roles import RoleChooser
 from longtail.runtime.errors import LongtailError, first_line
 from longtail.runtime.urls import Url
 from longtail.text.markup import MAX_CHARACTERS, without_surrogates
 
 _ID_DIGITS = {"text": None, "id": 1, "either": TWEET_ID_DIGITS}
+_NO_FULL_TEXT = {"", "NA", "nan", "NaN", "None", "null"}
 _UNREADABLE = (
-    *(LongtailError, LookupError, OSError, EOFError, SyntaxError, pa.ArrowException),
+    *(LongtailError, LookupError, OSError, EOFError, SyntaxError, OverflowError, pa.ArrowException),
     *(zipfile.BadZipFile, zlib.error, lzma.LZMAError),
 )
 
@@ -57,6 +59,10 @@ def read_rows(
         records = read_records(file, layout, _ID_DIGITS[need], on_broken)
         if not deletions:
             records = (record for record in records if DELETED not in record[1])
+        if any("." in name for name in layout.given.values()):
+            records = (
+                (place, row) for place, cells in records for row in with_paths(cells, layout.given)
+            )
         top = list(islice(records, SEARCHED_ROWS))
         names: tuple[str, ...] | None = None
         chooser = RoleChooser(need, wanted, layout.given, [cells for _, cells in top])
@@ -64,12 +70,12 @@ def read_rows(
             if tuple(cells) != names:  # each JSON object has keys of its own
                 names = tuple(cells)
                 roles = chooser.roles(names, place)
+                shorter = None if "text" in layout.given else columns.shorter_text(names, roles)
             values = {role: columns.as_text(cells[name]).strip() for role, name in roles.items()}
-            if "text" in roles and isinstance(cells[roles["text"]], dict | list):
-                raise LongtailError(
-                    f"{place}: {roles['text']!r} holds a list or object, not a text; save one "
-                    "object for each tweet (in pandas, with orient='records')"
-                )
+            if shorter and values["text"] in _NO_FULL_TEXT:
+                values["text"] = columns.as_text(cells[shorter]).strip()
+            if "text" in roles and not isinstance(cells[roles["text"]], str):
+                _check_text(cells, roles["text"], place)
             if len(values.get("text", "")) > MAX_CHARACTERS:
                 raise LongtailError(
                     f"{place} has a text over the limit of {MAX_CHARACTERS:,} characters; "
@@ -84,6 +90,16 @@ def read_rows(
         ) from None
     except _UNREADABLE as error:
         raise LongtailError(f"{display_name(file)}: {first_line(error)}") from None
+
+
+def _check_text(cells: dict[str, Any], name: str, place: str) -> None:
+    if isinstance(cells[name], bytes):
+        cells[name].decode()
+    if isinstance(cells[name], dict | list):
+        raise LongtailError(
+            f"{place}: {name!r} holds a list or object, not a text; save one object for each "
+            f"tweet (in pandas, with orient='records'){path_hint([cells])}"
+        )
 
 
 def read_tweets(

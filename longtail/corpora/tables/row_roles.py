@@ -3,7 +3,15 @@
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from longtail.corpora.tables.columns import Need, assign, choose_roles, matching
+from longtail.corpora.tables.columns import (
+    ANNOTATED,
+    Need,
+    assign,
+    check_width,
+    choose_roles,
+    matching,
+)
+from longtail.corpora.tables.nested import path_hint
 from longtail.runtime.errors import LongtailError
 
 
@@ -18,22 +26,35 @@ class RoleChooser:
         top: Sequence[Mapping[str, Any]],
     ) -> None:
         self._need, self._wanted, self._given, self._top = need, wanted, given, top
+        self._labels = [role for role in wanted if role.startswith("label")]
         self._names = dict.fromkeys(name for cells in top for name in cells)
 
     def roles(self, names: Sequence[str], place: str) -> dict[str, str]:
-        wanted = self._wanted
-        if "label" in wanted:
-            self._names |= dict.fromkeys(matching(names, "label", self._given))
-            # Another key, such as "category", must not stand in for an absent "label".
-            if set(matching(list(self._names), "label", self._given)).isdisjoint(names):
-                wanted = [role for role in wanted if role != "label"]
         try:
-            return choose_roles(names, self._need, wanted, self._given, self._top)
+            check_width(names)
+            wanted = [role for role in self._wanted if role not in self._labels]
+            roles = choose_roles(names, self._need, wanted, self._given, self._top)
+            return roles | self._label_roles(names)
         except LongtailError as error:
-            raise LongtailError(f"{place}: {error}") from None
+            raise LongtailError(f"{place}: {error}{path_hint(self._top)}") from None
+
+    def _label_roles(self, names: Sequence[str]) -> dict[str, str]:
+        roles: dict[str, str] = {}
+        for role in self._labels:
+            self._names |= dict.fromkeys(matching(names, role, self._given))
+            # Another key, such as "category", must not stand in for an absent "label".
+            found = matching(list(self._names), role, self._given)
+            if not set(found).isdisjoint(names):
+                # Unlike two spellings of a key, two of Label Studio's questions are two labels.
+                among = list(self._names) if found[0].startswith(ANNOTATED) else names
+                roles |= assign(among, [], [role], self._given)
+        return roles
 
     def finish(self) -> None:
         """Refuse a label column that the user named and that no row had."""
         names = list(self._names)
-        if names and "label" in self._wanted and not matching(names, "label", self._given):
-            assign(names, [], ["label"], self._given)
+        absent = [role for role in self._labels if not matching(names, role, self._given)]
+        try:
+            assign(names, [], absent if names else [], self._given)
+        except LongtailError as error:
+            raise LongtailError(f"{error}{path_hint(self._top)}") from None

@@ -1,0 +1,59 @@
+"""The posts in what Label Studio, doccano and Mastodon export as JSON."""
+
+import html
+import re
+from typing import Any
+
+from longtail.corpora.tables.columns import ANNOTATED, matching
+from longtail.corpora.tables.nested import Votes
+
+Json = dict[str, Any]
+
+_BREAK = re.compile(r"<br ?/?>|</p>")
+_TAG = re.compile(r"<[^<>]*>")
+
+
+def objects(content: Any) -> list[Json]:
+    """The JSON objects in `content`, which may be a list or a single object."""
+    items = content if isinstance(content, list) else [content]
+    return [item for item in items if isinstance(item, dict)]
+
+
+def labelling_task(content: Json) -> Json | None:
+    """The row for a task of Label Studio's, or of a doccano that calls the text `data`."""
+    data, annotations = content.get("data"), content.get("annotations", content.get("completions"))
+    if isinstance(data, str) and isinstance(content.get("label"), list):
+        return {"text": data} | content
+    if not isinstance(data, dict) or not isinstance(annotations, list):
+        return None
+    # A label that was imported with the task is no annotator's, and is left at data.label.
+    row = {name: cell for name, cell in data.items() if not matching([name], "label", {})}
+    if len(row) == 1 and not matching(list(row), "id", {}):
+        row = {"text": next(iter(row.values()))} if not matching(list(row), "text", {}) else row
+    if "id" in content and not matching(list(row), "id", {}):
+        row["id"] = content["id"]
+    for annotation in objects(annotations):
+        for result in objects(
+            None if annotation.get("was_cancelled") else annotation.get("result")
+        ):
+            if isinstance(value := result.get("value"), dict) and (chosen := _chosen(value)):
+                question = f"{ANNOTATED}{result.get('from_name', 'label')}"
+                row.setdefault(question, Votes()).append(chosen)
+    return row | {"data": data, "annotations": annotations}
+
+
+def _chosen(value: Json) -> Any:
+    if isinstance(taxonomy := value.get("taxonomy"), list):  # each choice is a path from the root
+        return [path[-1] for path in taxonomy if isinstance(path, list) and path]
+    return value.get("choices") or value.get("rating")
+
+
+def outbox_posts(content: Json) -> list[Json]:
+    """The posts of an ActivityPub outbox, whose text is HTML. A boost holds no text."""
+    posts = []
+    for item in objects(content["orderedItems"]):
+        for post in objects(item.get("object")):
+            text = _TAG.sub("", _BREAK.sub("\n", str(post.get("content") or "")))
+            own = {"id": post["id"]} if "id" in post else {}
+            posts.append(own | {"text": html.unescape(text), "object": post})
+    return posts

@@ -1,0 +1,78 @@
+"""Dotted paths, such as `data.text`, to the fields of nested JSON and Parquet."""
+
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from itertools import islice
+from typing import Any
+
+from longtail.corpora.tables.columns import listing, matching
+
+_MAX_DEPTH = 8  # of the paths that an error offers
+
+
+class Votes(list[Any]):
+    """One value for each annotator. A plain list is several labels that one annotator gave."""
+
+
+def with_paths(cells: dict[str, Any], given: Mapping[str, str]) -> Iterator[dict[str, Any]]:
+    """The rows in one record, each with a cell for every path in `given` that it has.
+
+    Where the text's path passes through a list, each item that has a text is a row.
+    """
+    paths = [path for path in given.values() if "." in path and path not in cells]
+    keys = given["text"].split(".") if given.get("text") in paths else []
+    rows = list(_items(cells, keys)) if keys else []
+    for whole, item in rows or [(cells, None)]:
+        row = dict(whole)
+        if item is not None:  # the enclosing record's ID is not this post's
+            enclosing = {keys[0], *matching(list(cells), "id", {})}
+            row = {name: cell for name, cell in cells.items() if name not in enclosing} | item
+        for path in paths:
+            if found := _follow(whole, path.split(".")):
+                row[path] = found if isinstance(found, Votes) else found[0]
+        yield row
+
+
+def _items(value: Any, keys: Sequence[str]) -> Iterator[tuple[Any, dict[str, Any] | None]]:
+    """`value` with each list on the path cut to one item, and the innermost such item."""
+    if not keys:
+        yield value, None
+    elif isinstance(value, dict) and keys[0] in value:
+        for inner, item in _items(value[keys[0]], keys[1:]):
+            yield value | {keys[0]: inner}, item
+    elif isinstance(value, list) and not keys[0].isdecimal():
+        for member in (member for member in value if isinstance(member, dict)):
+            yield from ((inner, item or member) for inner, item in _items(member, keys))
+
+
+def _follow(value: Any, keys: Sequence[str]) -> list[Any]:
+    """The values at the path. They are `Votes` if it passes through the items of a list."""
+    if not keys:
+        return [value]
+    if isinstance(value, list) and keys[0].isdecimal():
+        return _follow(value[int(keys[0])], keys[1:]) if int(keys[0]) < len(value) else []
+    if isinstance(value, list):
+        members = (member for member in value if isinstance(member, dict))
+        return Votes(found for member in members for found in _follow(member, keys))
+    if isinstance(value, dict) and keys[0] in value:
+        return _follow(value[keys[0]], keys[1:])
+    return []
+
+
+def path_hint(records: Iterable[Mapping[str, Any]]) -> str:
+    """The end of an error about a missing column, if the first record has nested fields."""
+    first = dict(next(iter(records), {}))
+    nested = (path for path in _paths(first, ()) if path not in first)
+    paths = list(islice(nested, 100))
+    texts = [path for path in paths if matching([path.rpartition(".")[2]], "text", {})]
+    offered = listing(list(dict.fromkeys(texts + paths)))
+    return f". A nested field is named by its path, and these are here: {offered}" if paths else ""
+
+
+def _paths(value: Any, keys: tuple[str, ...]) -> Iterator[str]:
+    if isinstance(value, list) and value and isinstance(value[0], dict):
+        value = value[0]
+    if not isinstance(value, dict):
+        yield ".".join(keys)
+    elif len(keys) < _MAX_DEPTH:
+        for key, inner in value.items():
+            yield from _paths(inner, (*keys, key))
