@@ -11,13 +11,19 @@ data:
   keep_both: false  # keep the few tweets that Waseem's sets call both racist and sexist
   label_map: {}  # merges or renames labels, as in {racism: hate, sexism: hate}; null leaves one out
   hate_classes: null  # null is the set's own, or those whose names tell
-  path: null  # for custom: a file, or a folder in which a later file's label wins
-  test_path: null  # for custom: your test set; without one, it is drawn
-  text_column: null  # these are needed only if the names are unusual
+  path: null  # for custom: a file, a folder or a list of them, in which a later file's label wins
+  test_path: null  # likewise, your own test set; a public set can be tested on it too
+  training_only_path: null  # likewise, rows that must never be validated or tested on
+  own_split: true  # use the train, dev and test that a column or the files' names state
+  text_column: null  # these are needed only if the names are unusual; data.text is a nested field
   id_column: null
-  label_column: null
+  label_column: null  # or a list of columns
   author_column: null
   date_column: null
+  split_column: null
+  join_labels: any  # several label columns are 0/1, of which any may be 1; or annotators' votes
+  cutoff: 0.5  # if the labels are scores from 0 to 1, the lowest in class 1; null keeps them apart
+  file_per_annotator: false  # whether files' labels are votes, and not corrections of earlier ones
   format: auto  # csv (any separator), jsonl, parquet, excel or lines
   encoding: utf-8
   sheet: null
@@ -273,6 +279,7 @@ train:  # for teacher and student alike
   batch_size: null
   learning_rate: null
   class_weights: balanced  # balanced (inverse to frequency), sqrt (its root) or none
+  soft_labels: false  # train on the vote shares or scores in your files, and not on the majority
   checks_per_epoch: 2  # validations, each with a checkpoint to resume from
   patience: 2  # epochs without a better validation macro F1 before stopping; null never stops
   keep: best  # the weights of the best check, or of the last

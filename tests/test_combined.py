@@ -228,3 +228,13 @@ def test_davidsons_test_set_is_the_one_that_it_has_alone(mirror, tmp_path):
         test = Splits.load(tmp_path / "data/splits").tests["davidson"]
         tests.append(test.select(["id", "text", "label"]))
     assert tests[0] == tests[1]
+
+
+def test_a_source_only_for_training_gives_no_validation_or_test_rows(run, source, tmp_path):
+    splits = run(source("a", THREE) | source("b", TWO, ["a dev ok,ok,train"], use="training_only"))
+    assert {text for text in texts(splits.training) if text[0] == "b"} == {
+        "b train bad",
+        "b train ok",
+    }
+    assert (set(splits.sources(splits.validation)), list(splits.tests)) == ({"a"}, ["a"])
+    assert dropped(tmp_path, "b") == {"source_only_for_training": 4, "twin_of_validation": 1}

@@ -14,6 +14,7 @@ from longtail.cli.init import init
 from longtail.cli.label import label
 from longtail.cli.normalise import normalise
 from longtail.cli.predict import predict
+from longtail.cli.repeats import WarnsOfRepeats
 from longtail.runtime.console import reporting_errors
 from longtail.runtime.processor import share_cores
 
@@ -41,7 +42,7 @@ def main() -> None:
         rich_markup_mode=None,
     )
     for command in (init, predict, label, export, compare, normalise, hydrate, forget):
-        app.command()(command)
+        app.command(cls=WarnsOfRepeats)(command)
     sys.stdout.reconfigure(encoding="utf-8")  # type: ignore[union-attr]
     share_cores()
     with reporting_errors():

@@ -12,6 +12,13 @@ from typing import Any
 EARLIER_VALUES: dict[str, Any] = {
     "data.sources": {},
     "data.language": "en",
+    "data.training_only_path": None,
+    "data.split_column": None,
+    "data.own_split": False,
+    "data.cutoff": None,
+    "data.join_labels": "any",
+    "data.file_per_annotator": False,
+    "train.soft_labels": False,
     "train.long_posts": "truncate",
     "train.source_offsets": True,
     "train.dressing": 0.0,

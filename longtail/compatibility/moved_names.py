@@ -35,10 +35,11 @@ MOVED = {
     "corpora.labelled_rows:read_catalogue_training": (
         "corpora.catalogue_rows:read_catalogue_training"
     ),
-    "corpora.listings:Tweet": "corpora.labelled_rows:Tweet",
+    "corpora.labelled_rows:read_user_files": "corpora.user_files:read_user_files",
+    "corpora.listings:Tweet": "corpora.tweets:Tweet",
     "corpora.listings:catalogue_test": "corpora.catalogue_rows:read_catalogue_test",
     "corpora.listings:catalogue_training": "corpora.catalogue_rows:read_catalogue_training",
-    "corpora.listings:own_files": "corpora.labelled_rows:read_user_files",
+    "corpora.listings:own_files": "corpora.user_files:read_user_files",
     "corpora.met": "corpora.seen_hashes",
     "corpora.met:read_met": "corpora.seen_hashes:read_hashes",
     "corpora.met:save_met": "corpora.seen_hashes:save_hashes",
@@ -52,7 +53,7 @@ MOVED = {
     "corpora.tables.ids:sound_id": "corpora.tables.ids:intact_tweet_id",
     "corpora.tables.posts:DELETED": "corpora.tables.json_formats:DELETED",
     "corpora.tables.posts:Json": "corpora.tables.json_formats:Json",
-    "corpora.tables.posts:objects": "corpora.tables.json_formats:objects",
+    "corpora.tables.posts:objects": "corpora.tables.exports:objects",
     "corpora.tables.posts:own_text": "corpora.tables.json_formats:own_text",
     "corpora.tables.posts:records_in": "corpora.tables.json_formats:records_in",
     "corpora.tables.roles:Need": "corpora.tables.columns:Need",

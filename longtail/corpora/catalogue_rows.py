@@ -4,12 +4,13 @@ from collections.abc import Mapping
 from pathlib import Path
 
 from longtail.corpora.catalogue import NO_LABEL, DataSet, OfficialTest
-from longtail.corpora.labelled_rows import Tweet, as_tweets
+from longtail.corpora.labelled_rows import as_tweets
 from longtail.corpora.tables.delimited import split_line
 from longtail.corpora.tables.files import read_lines
 from longtail.corpora.tables.header import find_header
 from longtail.corpora.tables.layout import Layout
 from longtail.corpora.tables.reader import read_rows
+from longtail.corpora.tweets import Tweet
 from longtail.runtime.errors import LongtailError
 
 

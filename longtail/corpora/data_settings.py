@@ -10,8 +10,10 @@ from longtail.corpora.catalogue import BOTH, DATA_SETS
 from longtail.corpora.classes import ClassName, listed
 from longtail.corpora.combined.schemes import check_together, source_scheme
 from longtail.corpora.combined.shipped import SHIPPED_SOURCES
-from longtail.corpora.combined.source_settings import SourceSettings, read_source
+from longtail.corpora.combined.source_settings import Cutoff, SourceSettings, read_source
+from longtail.corpora.label_cells import JoinLabels
 from longtail.corpora.label_schemes import COMBINED
+from longtail.corpora.line_files import label_file_name, with_label_file
 from longtail.corpora.tables.layout import LayoutSettings
 from longtail.corpora.unused_settings import listed_files, unused_by_format, unused_warnings
 from longtail.runtime.errors import LongtailError
@@ -20,6 +22,8 @@ from longtail.text.languages import language_code
 
 CUSTOM = "custom"
 _COLUMN_KEYS = ("text_column", "id_column", "label_column", "author_column", "date_column")
+# An upgrade leaves these off, so neither of their values shows that the user chose it.
+_ON_IN_NEW_PROJECTS = ("own_split", "cutoff")
 
 
 class DataSettings(LayoutSettings):
@@ -27,13 +31,19 @@ class DataSettings(LayoutSettings):
     keep_both: bool
     hate_classes: Annotated[list[ClassName] | None, BeforeValidator(listed)]
     label_map: dict[ClassName, ClassName | None]
-    path: str | None
-    test_path: str | None
-    label_column: str | None
+    path: str | list[str] | None
+    test_path: str | list[str] | None
+    label_column: str | list[str] | None
     author_column: str | None
     date_column: str | None
     sources: dict[str, SourceSettings] = Field(default_factory=dict)  # without the dropped ones
     language: Annotated[str, AfterValidator(language_code)] = "en"
+    training_only_path: str | list[str] | None = None
+    split_column: str | None = None
+    own_split: bool = False
+    cutoff: Cutoff | None = None
+    join_labels: JoinLabels = "any"
+    file_per_annotator: bool = False
 
     @field_validator("name")
     @classmethod
@@ -56,10 +66,11 @@ class DataSettings(LayoutSettings):
     def _paths_fit_name(self) -> Self:
         if self.name == CUSTOM and not self.path:
             raise ValueError("name custom needs data.path, a file or folder of labelled tweets")
-        if self.name != CUSTOM and (self.path or (self.test_path and self.name != "sample")):
+        beside = self.test_path or self.training_only_path
+        if self.name != CUSTOM and (self.path or (beside and self.name == COMBINED)):
             remedy = "set data.name to custom"
             if self.name == COMBINED:
-                remedy = "list them in data.sources, and set data.path and data.test_path to null"
+                remedy = "list them in data.sources, and set the paths in the data block to null"
             raise ValueError(f"name {self.name} would ignore your files; {remedy}")
         if self.name == COMBINED:
             check_together(self.sources)
@@ -75,18 +86,36 @@ class DataSettings(LayoutSettings):
     def training_sources(self) -> list[str]:
         """The sources that a combined set trains on. Any other set has none."""
         sources = self.sources if self.name == COMBINED else {}
-        return [name for name, source in sources.items() if source.use == "train"]
+        return [name for name, source in sources.items() if source.use != "test"]
 
     def of_source(self, name: str) -> Self:
         """The block that would read one source's files."""
         own = {key: value for key, value in self.sources[name] if key in type(self).model_fields}
         return self.model_copy(update=own | {"name": CUSTOM if own["path"] else name})
 
+    def paths(self, key: str) -> list[Path]:
+        """The files and folders that the setting `key` names, with any files of their labels."""
+        named = map(project_path, listed(getattr(self, key) or []))
+        return [path for own in named for path in with_label_file(own)]
+
+    @property
+    def source(self) -> str:
+        """What to call the set in a message."""
+        return ", ".join(listed(self.path) or [self.name])
+
+    @property
+    def splits_itself(self) -> bool:
+        return self.own_split or bool(self.split_column)
+
+    @property
+    def joins_any(self) -> bool:
+        return self.join_labels == "any" and len(listed(self.label_column) or ()) > 1
+
     @property
     def may_need_hydration(self) -> bool:
         if self.name == COMBINED:
             return any(self.of_source(name).may_need_hydration for name in self.sources)
-        return self.name == CUSTOM or bool(self.test_path) or not DATA_SETS[self.name].has_text
+        return any(self.own_paths().values()) or not DATA_SETS[self.name].has_text
 
     @property
     def has_test_set(self) -> bool:
@@ -110,8 +139,10 @@ class DataSettings(LayoutSettings):
     def own_paths(self) -> dict[str, list[Path]]:
         blocks = list(map(self.of_source, self.sources)) if self.name == COMBINED else [self]
         return {
-            "training": [path for block in blocks for path in _with_labels(block.path)],
-            "test": [path for block in blocks for path in _with_labels(block.test_path)],
+            "training": [
+                p for b in blocks for p in b.paths("path") + b.paths("training_only_path")
+            ],
+            "test": [path for block in blocks for path in block.paths("test_path")],
         }
 
     def unused(self, split_by_date: bool) -> list[str]:
@@ -127,14 +158,19 @@ class DataSettings(LayoutSettings):
             if BOTH not in self._catalogue_classes():
                 reasons["keep_both"] = f"{self.name} has no class named {BOTH!r}"
             # Only the training rows' authors and dates are used, so a test file's do not count.
-            keys = ("author_column", "date_column")
+            keys = ("author_column", "date_column", "split_column")
             reasons |= dict.fromkeys(keys, f"{self.name} is not read from data.path")
         if self.sources and self.sources != self._each_source(SHIPPED_SOURCES):
             reasons["sources"] = f"data.name is {self.name}, and not {COMBINED}"
         return unused_warnings("data", self, reasons | self._unused_by_files())
 
     def _unused_when_combined(self) -> list[str]:
-        keys = type(self).model_fields.keys() - {"name", "sources", "language"}
+        keys = type(self).model_fields.keys() - {
+            "name",
+            "sources",
+            "language",
+            *_ON_IN_NEW_PROJECTS,
+        }
         reason = "data.name is combined, and each of data.sources has its own settings"
         warnings = unused_warnings("data", self, dict.fromkeys(keys, reason))
         for name, source in self.sources.items():
@@ -155,7 +191,14 @@ class DataSettings(LayoutSettings):
     def _unused_by_files(self) -> dict[str, str]:
         paths = [path for part in self.own_paths().values() for path in part]
         if not paths:
-            keys = (*_COLUMN_KEYS, "format", "encoding", "sheet")
+            keys = (
+                *_COLUMN_KEYS,
+                "format",
+                "encoding",
+                "sheet",
+                "join_labels",
+                "file_per_annotator",
+            )
             return dict.fromkeys(keys, f"it describes your own files, and data.name is {self.name}")
         files = listed_files(paths)
         names = set(map(str, files))
@@ -164,15 +207,3 @@ class DataSettings(LayoutSettings):
             reason = "a text.txt file and its labels.txt file are always read as plain lines"
             return dict.fromkeys((*_COLUMN_KEYS, "split_column", "format", "sheet"), reason)
         return unused_by_format(self, files)
-
-
-def label_file_name(name: str) -> str:
-    """The labels of x_text.txt may be the lines of x_labels.txt, as in TweetEval."""
-    return f"{name.removesuffix('text.txt')}labels.txt" if name.endswith("text.txt") else ""
-
-
-def _with_labels(path: str | None) -> list[Path]:
-    if not path:
-        return []
-    labels = project_path(label_file_name(path))
-    return [project_path(path), *([labels] if labels.is_file() else [])]

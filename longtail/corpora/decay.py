@@ -10,7 +10,7 @@ from longtail.corpora.hydration.answers import Status
 from longtail.corpora.hydration.budget import cost
 from longtail.corpora.hydration.hydrate import describe, hydrated
 from longtail.corpora.hydration.settings import Sources
-from longtail.corpora.labelled_rows import Tweet
+from longtail.corpora.tweets import Tweet
 from longtail.runtime.errors import LongtailError
 
 Parts = Mapping[str, list[Tweet]]

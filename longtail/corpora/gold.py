@@ -1,22 +1,23 @@
-"""Loading the gold (labelled) data set, and counting the rows that are dropped on the way."""
+"""Loading the gold (labelled) data set as tables, with the counts of its rows."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from itertools import chain
 from pathlib import Path
 from typing import Any
 
 import pyarrow as pa
 
-from longtail.corpora.catalogue import BOTH, DATA_SETS
-from longtail.corpora.classes import check_classes, class_of_label, hate_classes
+from longtail.corpora.catalogue import DATA_SETS
+from longtail.corpora.classified_rows import ClassifiedRows
 from longtail.corpora.data_settings import DataSettings
 from longtail.corpora.decay import hydrate_rows
 from longtail.corpora.hydration.settings import Sources
-from longtail.corpora.labelled_rows import Tweet, one_row_per_tweet
-from longtail.corpora.listed_parts import TRAINING, VALIDATION, Listed, read_parts
-from longtail.corpora.repeated_texts import distinct_rows
+from longtail.corpora.label_cells import YES
+from longtail.corpora.listed_parts import TRAINING, TRAINING_ONLY, VALIDATION, Listed, read_parts
 from longtail.corpora.splits import Splits
+from longtail.corpora.tweets import Tweet
+from longtail.corpora.votes import vote_shares
 from longtail.runtime.errors import LongtailError
 
 COLUMNS = ("id", "text", "label", "author", "date")
@@ -43,76 +44,61 @@ def build_gold(
     subclasses: bool = True,
 ) -> tuple[Splits, dict[str, Any]]:
     """As `load_gold`, for rows that are already read. Their `subclasses` become a column."""
-    data_set = DATA_SETS.get(settings.name)
-    labels = (t.label for files in listed.values() for file in files for t in file)
-    class_of = class_of_label(labels, settings.label_map)
-    dropped: Counter[str] = Counter()
-    parts = _kept_rows(listed, settings, class_of, dropped)
+    rows = ClassifiedRows.of(listed, settings)
+    classes, hateful, dropped = rows.classes, rows.hate_classes(), rows.dropped
+    found, hydration = hydrate_rows(rows.posts(rows.parts, hateful), sources, min_coverage, dropped)
+    if hydration:  # different IDs may have turned out to have the same text
+        found = rows.posts(dict(found), hateful)
     two_labels = dropped.pop("ids_with_two_labels", 0)
 
-    main = [settings.name] if data_set and data_set.test_only else [TRAINING, VALIDATION]
-    present = {tweet.label for tweet in parts[main[0]]}
-    order = [class_of.get(name, name) for name in data_set.classes] if data_set else []
-    classes = [name for name in dict.fromkeys([*order, *sorted(present)]) if name in present]
-    check_classes(classes, settings.path or settings.name)
-    if unseen := {tweet.label for tweet in chain(*parts.values())} - present:
-        raise LongtailError(
-            f"the test set has the class {min(unseen)!r}, which training lacks; "
-            "merge it or leave it out with data.label_map"
-        )
-    usual = [class_of.get(name, name) for name in data_set.hate_classes] if data_set else []
-    hateful = hate_classes(classes, settings.hate_classes, present.intersection(usual))
-
-    found, hydration = hydrate_rows(parts, sources, min_coverage, dropped)
-    tables = {part: _table(tweets, classes, subclasses) for part, tweets in found.items()}
-    training, validation = tables.pop(TRAINING), tables.pop(VALIDATION, _table([], classes, False))
+    voted = any(t.votes or t.score is not None for t in chain(*found.values()))
+    high = rows.class_of.get(YES, YES) if voted else None
+    tables = {part: _table(tweets, classes, subclasses, high) for part, tweets in found.items()}
+    training = tables.pop(TRAINING)
+    validation = tables.pop(VALIDATION, _table([], classes, False, high))
+    if (extra := tables.pop(TRAINING_ONLY, None)) is not None:
+        marks = pa.array([False] * len(training) + [True] * len(extra), pa.bool_())
+        joined = pa.concat_tables([training, extra], promote_options="default")
+        training = joined.append_column("training_only", marks)
     if any(not len(table) for table in tables.values()):
         raise LongtailError(
-            f"the test set in {settings.test_path or settings.path} has no labelled tweet; "
-            "check data.test_path"
+            f"the test set of {settings.source} has no labelled tweet; check data.test_path"
         )
-    rows = (tweet for part in main for file in listed.get(part, []) for tweet in file)
-    listed_counts = Counter(class_of[t.label] or t.label for t in rows if t.label)
+    data_set = DATA_SETS.get(settings.name)
+    only_test = data_set and data_set.test_only
+    main = [settings.name] if only_test else [TRAINING, VALIDATION, TRAINING_ONLY]
+    labels = (t.label for part in main for file in listed.get(part, []) for t in file if t.label)
+    listed_counts = Counter(rows.class_of[label] or label for label in labels)
     kept_counts = Counter(tweet.label for part in main for tweet in found.get(part, []))
+    stated = {t.split for t in chain(*found.values()) if not data_set} - {"training"}
     return Splits(settings.name, classes, hateful, training, validation, tables), {
         "listed": dict(sorted(listed_counts.items())),
         "kept": dict(sorted(kept_counts.items())),
         "dropped": dict(sorted((+dropped).items())),
         "ids_with_two_labels": two_labels,
         **hydration,
+        **({"own_split": _sizes(found, stated)} if stated else {}),
+        **({"cutoff": settings.cutoff} if rows.has_scores else {}),
     }
 
 
-def _kept_rows(
-    listed: Listed, settings: DataSettings, class_of: dict[str, str], dropped: Counter[str]
-) -> dict[str, list[Tweet]]:
-    """Each part's labelled rows, with their classes for labels, and each tweet once."""
-    data_set = DATA_SETS.get(settings.name)
-
-    def reason_to_drop(tweet: Tweet) -> str | None:
-        if not tweet.label:
-            return "left_out_by_label_map"
-        return "class_both" if data_set and tweet.label == BOTH and not settings.keep_both else None
-
-    parts = {}
-    for part, files in listed.items():
-        dropped["no_label"] += sum(not tweet.label for file in files for tweet in file)
-        files = [[t._replace(label=class_of[t.label]) for t in file if t.label] for file in files]
-        official = data_set and part in data_set.tests
-        tweets = files[0] if official else one_row_per_tweet(files, dropped)
-        if data_set and data_set.merges_repeats:
-            rows = distinct_rows([t.text for t in tweets], [t.label for t in tweets], dropped)
-            tweets = [tweets[row] for row in rows]
-        dropped.update(filter(None, map(reason_to_drop, tweets)))
-        parts[part] = [tweet for tweet in tweets if not reason_to_drop(tweet)]
-    return parts
+def _sizes(parts: Mapping[str, list[Tweet]], splits: set[str]) -> dict[str, int]:
+    sizes = Counter(tweet.split for tweet in chain(*parts.values()))
+    return {split: sizes[split] for split in sorted(splits, reverse=True)}
 
 
-def _table(tweets: Sequence[Tweet], classes: list[str], subclasses: bool) -> pa.Table:
-    rows = [
-        tweet._asdict() | {"id": tweet.id or str(number), "label": classes.index(tweet.label)}
-        for number, tweet in enumerate(tweets, start=1)
-    ]
+def _table(
+    tweets: Sequence[Tweet], classes: list[str], subclasses: bool, high: str | None
+) -> pa.Table:
+    """With `high`, the class of a high score, each row also has its `shares` of its `votes`."""
     names = [*COLUMNS, "subclass"] if subclasses and any(t.subclass for t in tweets) else COLUMNS
-    schema = {name: pa.int64() if name == "label" else pa.string() for name in names}
-    return pa.Table.from_pylist(rows, pa.schema(schema))
+    columns = {name: pa.array([getattr(t, name) for t in tweets], pa.string()) for name in names}
+    ids = [tweet.id or str(number) for number, tweet in enumerate(tweets, start=1)]
+    columns["id"] = pa.array(ids, pa.string())
+    columns["label"] = pa.array([classes.index(tweet.label) for tweet in tweets], pa.int64())
+    if high is not None:
+        shares = [vote_shares(tweet, classes, high) for tweet in tweets]
+        columns["shares"] = pa.array(shares, pa.list_(pa.float64()))
+        counts = [sum(tweet.votes.values()) if tweet.votes else 1 for tweet in tweets]
+        columns["votes"] = pa.array(counts, pa.int64())
+    return pa.table(columns)

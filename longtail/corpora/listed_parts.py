@@ -1,35 +1,59 @@
 """A labelled set's rows, sorted into the parts that its files put them in."""
 
-from collections.abc import Sequence
+from collections.abc import Callable
+from itertools import chain
 from pathlib import Path
 
 from longtail.corpora import catalogue_rows
 from longtail.corpora.catalogue import DATA_SETS, DataSet
-from longtail.corpora.data_settings import DataSettings
-from longtail.corpora.labelled_rows import Tweet, read_user_files, without_missing_labels
+from longtail.corpora.data_settings import CUSTOM, DataSettings
+from longtail.corpora.label_cells import are_scores, cut_off, without_missing_labels
 from longtail.corpora.tables.layout import Layout
+from longtail.corpora.tweets import Tweet
+from longtail.corpora.user_files import UserFile, read_labelled
 
 # A test set's key is its name, which these cannot be.
-TRAINING, VALIDATION = "", " validation"
+TRAINING, VALIDATION, TRAINING_ONLY = "", " validation", " training only"
 
 Listed = dict[str, list[list[Tweet]]]  # for each part, the rows of each of its files
 
 
-def read_parts(settings: DataSettings, raw: Path, layout: Layout) -> Listed:
+def read_parts(
+    settings: DataSettings,
+    raw: Path,
+    layout: Layout,
+    on_file: Callable[[UserFile], object] = lambda _: None,
+) -> Listed:
     """`layout` describes the user's own files."""
+    named = [*settings.label_map, *(settings.hate_classes or ())]
 
-    def read_own(paths: Sequence[Path]) -> list[list[Tweet]]:
-        classes = [*settings.label_map, *(settings.hate_classes or ())]
-        return without_missing_labels(read_user_files(paths, layout), classes)
+    def read_own(key: str, own_split: bool | None = None) -> list[list[Tweet]]:
+        read = read_labelled(settings.paths(key), layout, settings.join_labels, own_split)
+        for file in read:
+            on_file(file)
+        files = [file.tweets for file in read]
+        if settings.file_per_annotator:
+            files = [[tweet._replace(is_vote=True) for tweet in chain(*files)]]
+        return without_missing_labels(files, named)
 
-    paths = settings.own_paths()
-    if data_set := DATA_SETS.get(settings.name):
-        parts = _catalogue_parts(settings.name, data_set, raw)
-    else:
-        parts = _by_own_split(read_own(paths["training"]), settings.name)
-    if paths["test"]:
-        parts[settings.name] = read_own(paths["test"])
-    return parts
+    own: Listed = {}
+    if settings.path:
+        own = _by_own_split(read_own("path", settings.splits_itself), settings.name)
+    if settings.training_only_path:
+        own[TRAINING_ONLY] = read_own("training_only_path")
+    if settings.test_path:
+        name = "sample" if settings.name == "sample" else CUSTOM
+        own[f"{name}_test_path" if name in own else name] = read_own("test_path")
+    labels = (tweet.label for files in own.values() for tweet in chain(*files))
+    if (cutoff := settings.cutoff) is not None and are_scores(labels, named):
+        own = {part: [[cut_off(t, cutoff) for t in f] for f in own[part]] for part in own}
+    data_set = DATA_SETS.get(settings.name)
+    return (_catalogue_parts(settings.name, data_set, raw) if data_set else {}) | own
+
+
+def is_users(part: str, settings: DataSettings) -> bool:
+    """Whether the part's rows are from the user's files, and not from the catalogue's."""
+    return settings.name == CUSTOM or part in (TRAINING_ONLY, CUSTOM, "sample")
 
 
 def _catalogue_parts(name: str, data_set: DataSet, raw: Path) -> Listed:
@@ -44,7 +68,7 @@ def _catalogue_parts(name: str, data_set: DataSet, raw: Path) -> Listed:
 
 
 def _by_own_split(files: list[list[Tweet]], test_name: str) -> Listed:
-    """Rows go where their split column says. Without one, all are for training."""
+    """Rows go where their files say. Otherwise, all are for training."""
     parts: Listed = {TRAINING: []}
     for split, part in {"training": TRAINING, "validation": VALIDATION, "test": test_name}.items():
         own = [[tweet for tweet in file if tweet.split == split] for file in files]

@@ -28,7 +28,7 @@ def assign_splits(
     if settings.test_from and not drawn_test:
         raise LongtailError(
             "split.test_from is set, but the data set has a test set of its own; "
-            "set split.test_from to null"
+            "set split.test_from to null, or if your files state it, data.own_split to false"
         )
     if settings.validation_from and not drawn_validation:
         raise LongtailError(

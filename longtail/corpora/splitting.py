@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
+from longtail.corpora.annotator_agreement import annotator_agreement
 from longtail.corpora.near_duplicates import near_duplicate_key
 from longtail.corpora.split_assignment import SPLIT_NAMES, assign_splits
 from longtail.corpora.split_settings import SplitSettings
@@ -47,11 +48,15 @@ def draw_split(
             keys[row] = key
     usable = listed.take(pa.array(list(keys), pa.int64()))
     drawn_test = settings.draw_test or not whole.tests
-    to_draw = [key for row, key in keys.items() if row < len(whole.training)]
+    # The rows that are only for training come last in `whole.training`.
+    marked = "training_only" in whole.training.column_names
+    marks = whole.training["training_only"].to_pylist() if marked else []
+    to_draw = [key for row, key in keys.items() if row < len(whole.training) - sum(marks)]
     assigned = assign_splits(
         usable[: len(to_draw)], to_draw, settings, growing, drawn_test, not len(whole.validation)
     )
-    assigned += ["validation"] * (len(keys) - len(to_draw))
+    undrawn = list(keys)[len(to_draw) :]
+    assigned += ["training" if row < len(whole.training) else "validation" for row in undrawn]
 
     # An official split, or one by author or date, can separate near-duplicates. Only the most
     # held-out ones stay.
@@ -70,6 +75,7 @@ def draw_split(
     splits = replace(
         whole, training=tables["training"], validation=tables["validation"], tests=tests
     )
+    agreement = {name: found for name in tests if (found := annotator_agreement(tests[name]))}
     return splits, {
         "training": counts["training"],
         "validation": counts["validation"],
@@ -78,6 +84,7 @@ def draw_split(
         "rows_with_a_twin": sum(size for size in Counter(keys.values()).values() if size > 1),
         "by_author": settings.by_author,
         "authors": _author_statistics(usable, whole.classes),
+        **({"annotators": agreement} if agreement else {}),
     }
 
 

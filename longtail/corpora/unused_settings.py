@@ -11,7 +11,8 @@ from longtail.runtime.params import Settings
 # The values that params.yaml ships with, where they are not null. That file cannot be asked for
 # them, since it is the one that the user edits.
 _SHIPPED: dict[str, dict[str, object]] = {
-    "data": {"keep_both": False, "label_map": {}, "format": "auto", "encoding": "utf-8"},
+    "data": {"keep_both": False, "label_map": {}, "format": "auto", "encoding": "utf-8"}
+    | {"join_labels": "any", "file_per_annotator": False},
     "hydrate": {"archives": [], "max_posts": 0, "min_coverage": 0.5, "field_names": "tweet"},
     "split": {"seed": 0, "validation": 0.1, "test": 0.1, "draw_test": False},
     "pool": {"limit": "auto", "shard_size": 10_000, "format": "auto", "encoding": "utf-8"},

@@ -3,18 +3,29 @@
 import os
 import re
 import shutil
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
-from longtail.projects import template
+from longtail.projects import template, tracking
 from longtail.runtime.console import log
 from longtail.runtime.errors import LongtailError
 from longtail.runtime.git import git
 
 
-def create(folder: Path, data: Path | None, settings: Mapping[str, Any]) -> None:
-    """`settings` are keys of the `data` block that describe the user's file or folder."""
+def create(
+    folder: Path,
+    data: Path | Mapping[str, Sequence[Path]] | None,
+    settings: Mapping[str, Any],
+    *,
+    dvc_add: bool = False,
+) -> None:
+    """`data` is the user's file or folder, or lists of them by their keys in the `data` block.
+
+    `settings` are that block's other keys, which describe the files.
+    """
+    data = {"path": [data]} if isinstance(data, Path) else dict(data or {})
     files = template.managed_files() | template.starting_files()
     outputs = template.outputs(files["dvc.yaml"])  # DVC deletes each before it runs the stage
     if taken := [name for name in (*files, *outputs) if os.path.lexists(folder / name)]:
@@ -22,23 +33,29 @@ def create(folder: Path, data: Path | None, settings: Mapping[str, Any]) -> None
             f"{folder / taken[0]} exists already; choose a new folder, or pass --upgrade if this "
             "one is a longtail project"
         )
+    for path in chain(*data.values()):
+        if folder.resolve().is_relative_to(path.resolve()):
+            raise LongtailError(f"{folder} lies within the data {path}; choose another folder")
+    if not shutil.which("git"):
+        raise LongtailError("git is not installed, and DVC needs it; install it")
+    if dvc_add:
+        data = tracking.copy_in(folder, data)
     if data:
-        if folder.resolve().is_relative_to(data.resolve()):
-            raise LongtailError(f"{folder} lies within the data {data}; choose another folder")
-        path = _path_from(folder, data)
+        names = {key: [_path_from(folder, path) for path in own] for key, own in data.items()}
         params = template.read_yaml(files["params.yaml"])
-        params["data"].update(name="custom", path=path, **settings)
+        paths = {key: own if own[1:] else own[0] for key, own in names.items()}
+        params["data"].update(name="custom", **paths, **settings)
         params["pool"]["name"] = "none"
         files["params.yaml"] = template.yaml_bytes(params)
-        for name in dict.fromkeys([path, os.path.relpath(data.resolve(), folder.resolve())]):
+        real = (os.path.relpath(path.resolve(), folder.resolve()) for path in chain(*data.values()))
+        for name in dict.fromkeys([*chain(*names.values()), *real]):
             if Path(name).parts[0] != os.pardir:  # posts stay out of Git
                 pattern = re.sub(rb"[\\*?\[ ]", rb"\\\g<0>", os.fsencode(name))
                 files[".gitignore"] += b"/" + pattern + b"\n"
-    if not shutil.which("git"):
-        raise LongtailError("git is not installed, and DVC needs it; install it")
     template.write_files(folder, files)
     git(folder, "init", "--quiet")
-    git(folder, "add", "--force", "--", *files)
+    committed = [*files, *(tracking.add(folder, list(chain(*data.values()))) if dvc_add else [])]
+    git(folder, "add", "--force", "--", *committed)
     identity = []
     if not all(git(folder, "config", f"user.{key}", check=False) for key in ("name", "email")):
         identity = ["-c", "user.name=longtail", "-c", "user.email=longtail@example.invalid"]
@@ -53,7 +70,7 @@ def create(folder: Path, data: Path | None, settings: Mapping[str, Any]) -> None
         "--message",
         "Start a longtail project",
         "--",
-        *files,
+        *committed,
     )
 
 

@@ -1,36 +1,102 @@
-"""Checking a user's labelled file, so that a mistake shows before the project is created."""
+"""Reading a user's labelled files and saying how they were read, before the project is created."""
 
+import re
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping, Sequence
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
-from longtail.corpora import labelled_rows
-from longtail.corpora.classes import check_classes, class_of_label, hate_classes
-from longtail.corpora.data_settings import DataSettings
+from pydantic import ValidationError
+
+from longtail.corpora.classified_rows import ClassifiedRows, Parts
+from longtail.corpora.data_settings import CUSTOM, DataSettings
+from longtail.corpora.listed_parts import TRAINING, TRAINING_ONLY, VALIDATION, read_parts
+from longtail.corpora.user_files import UserFile
 from longtail.projects import template
 from longtail.runtime.console import log
 from longtail.runtime.errors import LongtailError
 
+_FILES_SHOWN = 5
+_PARTS = {TRAINING: "training", VALIDATION: "validation", TRAINING_ONLY: "training only"}
+# An error names a key of params.yaml, and here that must be an option of `init`.
+_OPTIONS = {
+    r"set data\.own_split to false": "pass --no-own-split",
+    r"set data\.join_labels to votes": "pass --join-labels votes",
+    r"\bdata\.hate_classes": "--hate-class",
+    r"\bdata\.(label|split)_(column|map)\b": r"--\1-\2",
+    r", or with \w+ in params\.yaml": "",
+}
+
 
 def check_labelled_file(path: Path, given: Mapping[str, Any]) -> None:
-    """Read the file, and log its classes. `given` overrides keys of the `data` block."""
+    check_labelled_files({"path": [path]}, given)
+
+
+def check_labelled_files(files: Mapping[str, Sequence[Path]], given: Mapping[str, Any]) -> None:
+    """`files` and `given` override keys of the `data` block."""
     block = template.read_yaml(template.starting_files()["params.yaml"])["data"]
-    settings = DataSettings(**{**block, "name": "custom", "path": str(path), **given})
-    files = labelled_rows.read_user_files(settings.own_paths()["training"], settings.layout())
-    files = labelled_rows.without_missing_labels(files, settings.hate_classes or ())
-    labels = [tweet.label for file in files for tweet in file if tweet.label]
-    counts = Counter(map(class_of_label(labels, {}).get, labels))
-    classes = sorted(map(str, counts))
-    check_classes(classes, str(path))
-    sizes = (f'{counts[name]:,} rows labelled "{name}"' for name in classes)
-    log.info("%s has %s", path, ", ".join(sizes))
-    if unlabelled := sum(map(len, files)) - len(labels):
-        log.info("rows without a label, which are left out: %s", f"{unlabelled:,}")
+    paths = {key: [str(path.absolute()) for path in own] for key, own in files.items()}
     try:
-        hateful = hate_classes(classes, settings.hate_classes, [])
+        _describe(DataSettings(**{**block, "name": CUSTOM, **paths, **given}))
+    except ValidationError as error:
+        first = error.errors()[0]
+        reason = first["msg"].removeprefix("Value error, ").lower()
+        raise LongtailError(f"--{first['loc'][0]}: got {first['input']!r}; {reason}") from None
+    except LongtailError as error:
+        message = str(error)
+        for key, option in _OPTIONS.items():
+            message = re.sub(key, option, message)
+        raise LongtailError(message) from None
+
+
+def _describe(settings: DataSettings) -> None:
+    files: list[UserFile] = []
+    listed = read_parts(settings, Path(), settings.layout(), files.append)
+    for file in files[:_FILES_SHOWN]:
+        _describe_file(file)
+    if files[_FILES_SHOWN:]:
+        log.info("%d more files were read", len(files) - _FILES_SHOWN)
+    rows = ClassifiedRows.of(listed, settings)
+    if rows.has_scores:
+        log.info("the labels are scores, and class 1 starts at the cut-off %s", settings.cutoff)
+    labels = (rows.class_of[t.label] for own in listed.values() for t in chain(*own))
+    log.info("%s has %s", settings.source, _counts(filter(None, labels), "row"))
+    hateful = []
+    try:
+        hateful = rows.hate_classes()
         log.info("these classes count as hateful: %s", ", ".join(hateful))
     except LongtailError as error:
         if settings.hate_classes:
             raise
         log.warning("%s, in params.yaml, before you run the project", error)
+    _describe_posts(rows.posts(rows.parts, hateful), rows.dropped)
+
+
+def _describe_file(file: UserFile) -> None:
+    chosen = (f"{role.partition('_')[0]} from {name!r}" for role, name in file.columns.items())
+    log.info("%s: %s", file.name, ", ".join(chosen) or "no rows")
+    for first in file.tweets[:1]:
+        cells = {role: getattr(first, role) for role in ("id", "text", "label", "author", "date")}
+        shown = (f"{role} {cell[:120]!r}" for role, cell in cells.items() if cell)
+        log.info("  its first row has %s", ", ".join(shown) or "nothing in those columns")
+
+
+def _describe_posts(parts: Parts, dropped: Counter[str]) -> None:
+    del dropped["ids_with_two_labels"]
+    if unlabelled := dropped.pop("no_label", 0):
+        log.info("rows without a label, which are left out: %s", f"{unlabelled:,}")
+    for reason, count in sorted((+dropped).items()):
+        log.info("further rows, %s: %s", reason.replace("_", " "), f"{count:,}")
+    if len(parts) > 1 or +dropped:
+        for part, posts in parts.items():
+            name = _PARTS.get(part, "test") if len(parts) > 1 else "that leaves"
+            log.info("%s: %s", name, _counts((post.label for post in posts), "post"))
+    if voted := sum(post.is_vote and bool(post.votes) for post in chain(*parts.values())):
+        log.info("%s posts have several votes, and their shares are kept", f"{voted:,}")
+
+
+def _counts(labels: Iterable[str], unit: str) -> str:
+    counts = sorted(Counter(labels).items())
+    sizes = (f'{count:,} {unit}{"s" * (count != 1)} labelled "{name}"' for name, count in counts)
+    return ", ".join(sizes) or "none"

@@ -41,6 +41,11 @@ def upgrade(folder: Path) -> list[str]:
     defaults = template.read_yaml(template.starting_files()["params.yaml"])
     if added := list(_add_missing(params, defaults)):
         files["params.yaml"] = template.yaml_bytes(params)
+    if "data.own_split" in added and params["data"].get("name") == "custom":
+        log.warning(
+            "warning: data.own_split is left false, so that your test set stays as it is. If your "
+            "files have a split column, or are named train and test, set it to true to use that."
+        )
     for name in (*obsolete, *_since(release, _OBSOLETE_OUTPUTS)):
         _remove(folder / name)
     files[RECORD] = files.pop(RECORD)  # last, so that a broken-off upgrade is asked for again

@@ -9,12 +9,21 @@ from longtail.reporting.document import Caution, Grid, Heading, Part, read_unrou
 from longtail.reporting.wording import as_label, in_words
 from longtail.runtime.outputs import read_json
 
+_AGREEMENT = {
+    "posts": "Posts",
+    "votes": "Votes",
+    "alpha": "Alpha",
+    "macro_f1": "An annotator's macro F1",
+}
+
 
 def data_audit(metrics: Path) -> Iterator[Part]:
     split = read_json(metrics / "split.json")
     hydrate = read_json(metrics / "hydrate.json")
     yield Heading("Data")
     yield from _rows_by_source(split["sources"]) if "sources" in split else _rows(split)
+    for source, own in hydrate.get("sources", {"": hydrate}).items():
+        yield from _own_files(own, f" of {source}" if source else "")
     yield from _dropped(metrics)
     for source, own in hydrate.get("sources", {"": hydrate}).items():
         if decay := own.get("decay"):
@@ -32,6 +41,31 @@ def data_audit(metrics: Path) -> Iterator[Part]:
     if "skipped" not in (agreement := read_unrounded(metrics, "solid_agreement")):
         yield "The teacher's pseudo-labels are compared here with the scores that SOLID gives."
         yield Grid([*map(as_label, agreement)], [[*agreement.values()]])
+
+
+def annotators(metrics: Path) -> Iterator[Part]:
+    """How far the annotators of each test set agree, beside the teacher's score on it."""
+    split, scores = read_json(metrics / "split.json"), read_unrounded(metrics, "scores")["teacher"]
+    rows = [
+        [test, *(found[key] for key in _AGREEMENT), scores[test]["macro_f1"]]
+        for own in split.get("sources", {"": split}).values()
+        for test, found in own.get("annotators", {}).items()
+    ]
+    if rows:
+        yield (
+            "These test posts have several votes. An annotator is scored against the majority of "
+            "the others, and the teacher against the majority of all, on every test post. "
+            "Krippendorff's alpha is 1 if the annotators always agree, and 0 if only by chance."
+        )
+        yield Grid(["Test set", *_AGREEMENT.values(), "The teacher's macro F1"], rows)
+
+
+def _own_files(hydrate: dict[str, Any], source: str) -> Iterator[Part]:
+    if sizes := hydrate.get("own_split"):
+        parts = " and ".join(f"{count:,} {split} posts" for split, count in sizes.items())
+        yield f"The files{source} state their own split, which has {parts}."
+    if "cutoff" in hydrate:
+        yield f"The labels{source} are scores, which count from {hydrate['cutoff']} upwards."
 
 
 def _rows(split: dict[str, Any]) -> Iterator[Part]:

@@ -6,7 +6,7 @@ from typing import Any
 
 from longtail.analysis.headlines import HEADLINES, KEY_RESULTS
 from longtail.reporting import combined
-from longtail.reporting.audit import data_audit
+from longtail.reporting.audit import annotators, data_audit
 from longtail.reporting.behaviour import behaviour, behaviour_warnings
 from longtail.reporting.calibration import calibration
 from longtail.reporting.document import (
@@ -110,7 +110,7 @@ def _score_grid(metrics: Path) -> Grid:
 def _scores(metrics: Path, details: dict[str, Any], intervals: dict[str, Any]) -> Iterator[Part]:
     yield Heading("Scores")
     if combined.is_combined(details):
-        yield from (_AUC, _score_grid(metrics))
+        yield from (_AUC, _score_grid(metrics), *annotators(metrics))
         yield from combined.class_scores(details)
         yield Picture("confusion", "Confusion matrices")
         yield Heading("Differences between the models", 3)
@@ -123,6 +123,7 @@ def _scores(metrics: Path, details: dict[str, Any], intervals: dict[str, Any]) -
         else f"Hate F1 is the F1 of the class {last}. {_AUC}"
     )
     yield _score_grid(metrics)
+    yield from annotators(metrics)
     per_class = [
         [test, role, name, *(scores[key] for key in ("tweets", "precision", "recall", "f1"))]
         for test, result in details["tests"].items()

@@ -11,7 +11,7 @@ from typing import Any
 from longtail.corpora.splits import Splits
 from longtail.text.vector_table import VectorTable
 from longtail.training.examples import Examples, pseudo_examples
-from longtail.training.gold import dressed, labelled_examples
+from longtail.training.gold import dressed, labelled_examples, training_examples
 from longtail.training.settings import TrainingRecipe
 from longtail.training.weights import Weights, save_weights
 
@@ -51,7 +51,7 @@ def fit_model(
     """The weights and the run's record; None in DDP's other processes."""
     return _training_module(recipe).fit(
         recipe,
-        gold=dressed(recipe, labelled_examples(recipe, splits, splits.training)),
+        gold=dressed(recipe, training_examples(recipe, splits)),
         pseudo=pseudo,
         validation=labelled_examples(recipe, splits, splits.validation),
         classes=splits.classes,

@@ -6,6 +6,7 @@ import numpy as np
 import pyarrow as pa
 
 from longtail.corpora.splits import Splits
+from longtail.runtime.console import log
 from longtail.runtime.errors import LongtailError
 from longtail.training.dressing import dress
 from longtail.training.examples import Examples, SourceLabels, class_weights, model_inputs, reader
@@ -29,6 +30,24 @@ def labelled_examples(recipe: TrainingRecipe, splits: Splits, table: pa.Table) -
         [splits.classes.index(name) for name in splits.hate_classes],
         SourceLabels(schemes, sources, labels) if splits.schemes else None,
     )
+
+
+def training_examples(recipe: TrainingRecipe, splits: Splits) -> Examples:
+    """With soft labels, each vote has the weight of its own class, as a row of it would."""
+    gold = labelled_examples(recipe, splits, splits.training)
+    if not recipe.soft_labels:
+        return gold
+    if "shares" not in splits.training.column_names:
+        log.warning(
+            "warning: train.soft_labels has no effect, because it needs data.name custom, and "
+            "files with votes or scores."
+        )
+        return gold
+    labels, shares = splits.training["label"].to_numpy(), splits.training["shares"].to_pylist()
+    weighted = np.array(shares) * class_weights(labels, len(splits.classes), recipe.class_weights)
+    weights = weighted.sum(axis=1)
+    targets = (weighted / weights[:, None]).astype(np.float32)
+    return replace(gold, targets=targets, weights=weights / weights.mean())
 
 
 def dressed(recipe: TrainingRecipe, gold: Examples) -> Examples:

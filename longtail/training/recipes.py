@@ -86,6 +86,7 @@ def read_recipe(params: Params, arch: str, student: StudentSettings | None = Non
         mix=mix,
         long_posts=train.long_posts,
         dressing=train.dressing,
+        soft_labels=train.soft_labels,
         source_offsets=train.source_offsets and params.get("data.name", str) == COMBINED,
         **_threshold_aims(params, train),
     )

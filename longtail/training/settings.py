@@ -31,6 +31,7 @@ class TrainSettings(Settings):
     long_posts: LongPosts = "truncate"
     source_offsets: bool = True
     dressing: float = Field(default=0.0, ge=0, le=1)
+    soft_labels: bool = False
     flag_rate: Share = 0.01
     precision_at_prevalence: Share = 0.5
 
@@ -77,6 +78,7 @@ class TrainingRecipe(Settings):
     long_posts: LongPosts = "truncate"
     source_offsets: bool = False
     dressing: float = 0.0
+    soft_labels: bool = False
 
     @classmethod
     def load(cls, path: Path) -> Self:

@@ -43,7 +43,8 @@ def split_sources(
     for name, source in sources.items():
         with blaming(name):
             parts[name] = split_source(loaded.sets[name], source, settings)
-    trained = [name for name, source in sources.items() if source.use == "train"]
+    trained = [name for name, source in sources.items() if source.use != "test"]
+    validated = [name for name in trained if sources[name].use == "train"]
     tested = [name for name in sources if name not in trained]
 
     # Each step bars more keys, from the most held-out rows to the least.
@@ -65,7 +66,7 @@ def split_sources(
         usable = _without(part.training, barred, part.dropped)
         part.training = _capped(usable, sources[name].limit, settings.seed)
         part.dropped["over_limit"] = len(usable) - len(part.training)
-        if not (len(part.training) and len(part.validation)):
+        if not len(part.training) or not (len(part.validation) or sources[name].use != "train"):
             raise LongtailError(
                 f"data.sources.{name} has no training or validation row left, since other sources "
                 "hold out the same posts; drop one of them with null"
@@ -76,7 +77,7 @@ def split_sources(
         list(COMBINED_CLASSES),
         ["hate"],
         pa.concat_tables(parts[name].training for name in trained),
-        pa.concat_tables(parts[name].validation for name in trained),
+        pa.concat_tables(parts[name].validation for name in validated),
         {test: table for part in parts.values() for test, table in part.tests.items()},
         {key: part.scheme for name, part in parts.items() for key in (name, *part.tests)},
     )

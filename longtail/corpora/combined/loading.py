@@ -1,5 +1,6 @@
 """Loading each source of a combined set, in its own classes."""
 
+import re
 from collections import Counter
 from collections.abc import Collection, Iterable, Iterator, Mapping
 from contextlib import contextmanager
@@ -13,7 +14,7 @@ from longtail.corpora.catalogue import DATA_SETS
 from longtail.corpora.classes import label_key
 from longtail.corpora.combined.schemes import source_scheme
 from longtail.corpora.combined.source_settings import SourceSettings
-from longtail.corpora.data_settings import DataSettings
+from longtail.corpora.data_settings import CUSTOM, DataSettings
 from longtail.corpora.gold import build_gold
 from longtail.corpora.hydration.settings import Sources
 from longtail.corpora.listed_parts import TRAINING, Listed, read_parts
@@ -68,10 +69,10 @@ def load_sources(
             labels = [label for label in data.sources[name].allows if label_key(label) in found]
             settings = _settings_of(name, data, labels)
             whole, metrics[name] = build_gold(parts, settings, archives, min_coverage)
-        tests = {name if test == settings.name else test: t for test, t in whole.tests.items()}
+        tests = {test.replace(CUSTOM, name, 1): table for test, table in whole.tests.items()}
         sets[name] = replace(whole, name=name, tests=tests)
         archives = replace(archives, max_posts=archives.max_posts - metrics[name].get("asked", 0))
-    totals = add_up(metrics.values())
+    totals = add_up({key: own[key] for key in own if key != "cutoff"} for own in metrics.values())
     return LoadedSources(sets, suite_keys(raw)), totals | {"sources": metrics}
 
 
@@ -82,8 +83,8 @@ def blaming(name: str, remedy: str = "") -> Iterator[None]:
         yield
     except LongtailError as error:
         message = str(error).replace("data.label_map", "its allows")
-        for key in ("data.test_path", "data.label_column", "data.author_column", "split.by_author"):
-            message = message.replace(key, f"its {key.partition('.')[2]}")
+        for key in SourceSettings.model_fields:
+            message = re.sub(rf"\b(data|split)\.{key}\b(?!\.)", f"its {key}", message)
         raise LongtailError(f"data.sources.{name}: {message}{remedy}") from None
 
 

@@ -64,8 +64,8 @@ def _nested_pair(groups: Mapping[tuple[str, ...], set[str]]) -> tuple[tuple[str,
 
 def check_together(sources: Mapping[str, SourceSettings]) -> None:
     """Raise a ValueError unless the sources can train one model, and give distinct test sets."""
-    trained = {name: source for name, source in sources.items() if source.use == "train"}
-    if not trained:
+    trained = {name: source for name, source in sources.items() if source.use != "test"}
+    if not any(source.use == "train" for source in trained.values()):
         raise ValueError(
             "name combined needs a source in data.sources whose use is train; "
             "docs/data-sets.md has an example"

@@ -4,12 +4,15 @@ import re
 from collections.abc import Mapping
 from typing import Annotated, Any, Literal
 
-from pydantic import BeforeValidator, PositiveInt, ValidationError
+from pydantic import BeforeValidator, Field, PositiveInt, ValidationError
 
 from longtail.corpora.catalogue import DATA_SETS
 from longtail.corpora.classes import ClassName, label_key, listed
+from longtail.corpora.label_cells import JoinLabels
 from longtail.corpora.label_schemes import COMBINED, COMBINED_CLASSES
 from longtail.corpora.tables.layout import Format, LayoutSettings
+
+Cutoff = Annotated[float, Field(gt=0, le=1)]
 
 
 class SourceSettings(LayoutSettings):
@@ -17,15 +20,19 @@ class SourceSettings(LayoutSettings):
 
     allows: dict[ClassName, Annotated[list[str] | None, BeforeValidator(listed)]]
     limit: PositiveInt | None = None
-    use: Literal["train", "test"] = "train"
+    use: Literal["train", "test", "training_only"] = "train"
     by_author: bool = False
-    path: str | None = None
-    test_path: str | None = None
+    path: str | list[str] | None = None
+    test_path: str | list[str] | None = None
     text_column: str | None = None
     id_column: str | None = None
-    label_column: str | None = None
+    label_column: str | list[str] | None = None
     author_column: str | None = None
     split_column: str | None = None
+    own_split: bool = True
+    cutoff: Cutoff | None = 0.5
+    join_labels: JoinLabels = "any"
+    file_per_annotator: bool = False
     format: Format = "auto"
     encoding: str = "utf-8"
     sheet: str | None = None
@@ -75,6 +82,8 @@ def _check_own_file(name: str, source: SourceSettings) -> None:
         raise ValueError(f"{name} has a path, but that name is taken by longtail; choose another")
     if source.split_column and source.test_path:
         raise ValueError(f"{name} has both split_column and test_path; set only one of them")
+    if source.use == "training_only" and source.test_path:
+        raise ValueError(f"{name} has a test_path, but its use is training_only; remove one")
     spellings: dict[str, str] = {}
     for label in source.allows:
         if (other := spellings.setdefault(label_key(label), label)) != label:
@@ -100,7 +109,7 @@ def _check_catalogue_set(name: str, source: SourceSettings) -> None:
     for label in set(data_set.subclasses).intersection(source.allows):
         if not (source.allows[label] and source.allows[label.partition("/")[0]]):
             raise ValueError(f"{name}.allows: neither {label} nor its class can be null; list both")
-    if data_set.test_only and source.use == "train":
+    if data_set.test_only and source.use != "test":
         raise ValueError(f"{name} is for testing only; set its use to test")
     if source.by_author and data_set.has_text:
         raise ValueError(f"{name}.by_author is set, but its authors are not known; remove it")

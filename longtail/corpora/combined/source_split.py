@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from longtail.corpora.catalogue import DATA_SETS
 from longtail.corpora.combined.schemes import class_allowances, source_scheme
@@ -34,6 +35,8 @@ def split_source(whole: Splits, source: SourceSettings, settings: SplitSettings)
     if data_set and data_set.test_only:
         splits = whole
         metrics: dict[str, Any] = {"dropped": {}, "rows_with_a_twin": 0, "authors": {}}
+    elif source.use == "training_only":
+        splits, metrics = _without_held_out_rows(whole)
     else:
         if source.by_author and source.use == "test":
             whole = replace(whole, training=_without_dominant_authors(whole.training))
@@ -68,9 +71,21 @@ def split_source(whole: Splits, source: SourceSettings, settings: SplitSettings)
         "rows_with_a_twin": metrics["rows_with_a_twin"],
         "by_author": source.by_author,
         "authors": metrics["authors"],
+        **({"annotators": metrics["annotators"]} if "annotators" in metrics else {}),
     }
     training, validation = labelled(splits.training), labelled(splits.validation)
     return SourceSplit(scheme, training, validation, tests, dropped, facts)
+
+
+def _without_held_out_rows(whole: Splits) -> tuple[Splits, dict[str, Any]]:
+    """Nothing is drawn for validation or testing. The source's own such rows stay unused."""
+    usable = whole.training.filter(pc.not_equal(whole.training["text"], ""))
+    dropped = {
+        "empty_text": len(whole.training) - len(usable),
+        "source_only_for_training": sum(map(len, whole.tables[1:])),
+    }
+    splits = replace(whole, training=usable, validation=usable[:0], tests={})
+    return splits, {"dropped": dropped, "rows_with_a_twin": 0, "authors": {}}
 
 
 def _without_dominant_authors(table: pa.Table) -> pa.Table:

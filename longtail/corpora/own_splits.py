@@ -1,0 +1,58 @@
+"""The split that a user's files state, in a column or in their names."""
+
+import re
+from collections.abc import Sequence
+from pathlib import PurePath
+
+from longtail.corpora.tables.columns import as_text
+from longtail.corpora.tables.files import File
+from longtail.corpora.tables.reader import Row
+from longtail.runtime.errors import LongtailError
+
+_SPLITS = {
+    **dict.fromkeys(("train", "training", "trainset"), "training"),
+    **dict.fromkeys(("dev", "devset", "development", "val", "valid", "validation"), "validation"),
+    **dict.fromkeys(("test", "testing", "testset"), "test"),
+}
+_COLUMN = re.compile(r"split|partition|subset|fold|set$", re.IGNORECASE)
+
+
+def split_named(written: str, place: str) -> str:
+    """A blank cell leaves its row for training."""
+    if written and written.casefold() not in _SPLITS:
+        raise LongtailError(f"{place} has the split {written[:40]!r}; write train, dev or test")
+    return _SPLITS.get(written.casefold(), "training")
+
+
+def split_column(rows: Sequence[Row]) -> str | None:
+    """The column that says train, dev or test, even if a few of its cells say something else."""
+    if given := next((row.roles["split"] for row in rows if "split" in row.roles), None):
+        return given
+    found = []
+    for name in filter(_COLUMN.search, dict.fromkeys(name for row in rows for name in row.cells)):
+        cells = [text for row in rows if (text := as_text(row.cells.get(name)).strip().casefold())]
+        if sum(cell in _SPLITS for cell in cells) > len(cells) / 2:
+            found.append(name)
+    if len(found) > 1:
+        raise LongtailError(
+            f"the split could be in {' or '.join(map(repr, found))}; name one in data.split_column"
+        )
+    return next(iter(found), None)
+
+
+def splits_by_name(files: Sequence[File]) -> list[str]:
+    """Each file's split, by a word of its name or by its folder. Any other file is for training.
+
+    Unless some file is named for training, ab_test_posts.csv is not taken for a test set.
+    """
+    paths = [PurePath(str(file)) for file in files]
+    whole = [_SPLITS.get(path.name.partition(".")[0].casefold()) for path in paths]
+    named = [_in_name(path.name) or _SPLITS.get(path.parent.name.casefold()) for path in paths]
+    found = [split or "training" for split in (named if "training" in named else whole)]
+    return found if "training" in found else ["training"] * len(files)
+
+
+def _in_name(name: str) -> str | None:
+    words = re.findall(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])", name)
+    splits = {_SPLITS[word.casefold()] for word in words if word.casefold() in _SPLITS}
+    return splits.pop() if len(splits) == 1 else "training" if splits else None
