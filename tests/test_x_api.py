@@ -4,6 +4,7 @@ import sqlite3
 import subprocess
 import sys
 import time
+from urllib.parse import unquote
 
 import numpy as np
 import pytest
@@ -236,3 +237,56 @@ def test_finding_nothing_does_not_empty_an_earlier_output(cache_home, tmp_path):
     result = command("hydrate", id_file(tmp_path, [1]), "-o", tmp_path / "out.jsonl")
     assert_one_line_error(result, "no tweet was found")
     assert (tmp_path / "out.jsonl").read_text() == "earlier"
+
+
+@pytest.mark.parametrize("field_names", ["tweet", "post"])
+def test_either_spelling_brings_the_author(field_names, x):
+    with hydrated(np.array([1]), Sources(max_posts=1, field_names=field_names)) as results:
+        assert next(results.get([1])).author == "7"
+
+
+def test_a_field_outside_the_specification_is_refused_in_xs_own_words(x, monkeypatch):
+    monkeypatch.setitem(api._FIELDS, "post", {"post.fields": "note_post,author_id"})
+    with pytest.raises(LongtailError, match=r"HTTP 400.*`post.fields`.*\[author_id\] is not"):
+        hydrate([1], field_names="post")
+
+
+def test_xs_detail_is_one_short_line_without_the_token(x):
+    detail = f"No app has\n\x1b[31m{x.TOKEN} or {unquote(x.TOKEN)}. " + "Sorry. " * 999
+    x.script = [(403, {"detail": detail, "errors": [{"detail": 5}, None]})]
+    with pytest.raises(LongtailError, match=r'X says: "No app has .*Sorry') as raised:
+        hydrate([1])
+    message = str(raised.value)
+    assert "secret" not in message
+    assert message.isprintable()
+    assert len(message) < 600
+
+
+def test_a_reply_that_only_reports_a_fault_is_quoted(x, caplog):
+    x.script = [(200, {"errors": [{"type": "problems/internal-error", "detail": "We broke."}]})]
+    assert hydrate([1]) == ["never_asked"]
+    assert "We broke." in caplog.text
+
+
+@pytest.mark.parametrize("value", [1.5, True, "2x", ["9" * 20, "9" * 5000, None], {"2": 3}])
+def test_a_paid_text_is_kept_whatever_its_other_fields_hold(value, x):
+    others = dict.fromkeys(["edit_history_tweet_ids", "note_post", "author_id"], value)
+    x.script = [(200, {"data": [{"id": "1", "text": "kept", **others}]})]
+    with hydrated(np.array([1, 2]), Sources(max_posts=2)) as results:
+        first, second = results.get([1, 2])
+    assert (first.text, first.author, second.status.key) == ("kept", "", "never_asked")
+
+
+@pytest.mark.parametrize(
+    "post", [{"id": "1", "text": 5}, {"id": "1"}, {"id": "9" * 20, "text": "a"}, {"id": [1]}, "1"]
+)
+def test_a_post_without_an_id_or_a_text_is_not_stored(post, x, caplog):
+    errors = [{"resource_id": "9" * 5000, "type": 5}, {"resource_type": {}}, 5]
+    x.script = [(200, {"data": [post, {"id": "2", "text": "kept"}], "errors": errors})]
+    assert hydrate([1, 2]) == ["never_asked", "kept"]
+    assert "skipped 1 of the 2 posts" in caplog.text
+    x.script = [(200, {"data": [post]})]
+    with pytest.raises(LongtailError, match="no post in its reply"):
+        hydrate([1, *range(3, 250)])
+    assert len(x.requests) == 2
+    assert hydrate([1]) == ["tweet 1"]

@@ -3,18 +3,16 @@
 import os
 import re
 import time
-from collections.abc import Collection, Sequence
-from typing import Any
+from collections.abc import Sequence
 
 import requests
 from requests.adapters import HTTPAdapter
 from urllib3.exceptions import MaxRetryError
 from urllib3.util import Retry
 
-from longtail.corpora.hydration.answers import Lookup, Status
+from longtail.corpora.hydration import replies
+from longtail.corpora.hydration.answers import Lookup
 from longtail.corpora.hydration.settings import FieldNames
-from longtail.corpora.tables.columns import as_text
-from longtail.corpora.tables.json_formats import objects, own_text
 from longtail.runtime.console import log
 from longtail.runtime.errors import LongtailError
 
@@ -26,21 +24,15 @@ _RATE_LIMIT_PERIOD = 15 * 60  # seconds
 _MAX_WAITS = 8
 _FIELDS = {
     "tweet": {"tweet.fields": "note_tweet,edit_history_tweet_ids,author_id"},
-    "post": {"post.fields": "note_post,edit_history_post_ids,author_id"},
+    "post": {"post.fields": "note_post", "expansions": "edit_history_post_ids,author_id"},
 }
 _CAUSE_BY_STATUS = {
     400: "it rejects the request; try the other field names (--field-names, hydrate.field_names)",
     401: "it rejects the token; check X_BEARER_TOKEN",
     402: "the account's credits are spent; add some",
     403: "this token may not look posts up; check the app's access",
+    404: "it has no such address; check X_API_URL",
     429: "the account's usage cap is reached; wait for the next period, or raise the cap",
-}
-
-# Any other type of error, such as internal-error, does not mean that the post is gone.
-_GONE = {
-    "resource-not-found": Status.DELETED,
-    "not-authorized-for-resource": Status.PROTECTED,
-    "resource-unavailable": Status.UNAVAILABLE,
 }
 
 
@@ -102,17 +94,36 @@ class XApi:
             if response.status_code == 200:
                 if reply is None:
                     raise ReplyLostError
-                return parse_reply(reply, set(ids))
-            problems = [reply, *objects(reply.get("errors"))] if reply else []
-            if response.status_code != 429 or "usage-capped" in map(error_type, problems):
+                return self._read(reply, ids)
+            kinds = map(replies.error_type, replies.problems(reply or {}))
+            detail = replies.detail(reply or {}, self._token)
+            if response.status_code != 429 or "usage-capped" in kinds:
                 cause = _CAUSE_BY_STATUS.get(response.status_code, "it is failing; try again later")
-                raise stopped(f"HTTP {response.status_code}, {cause}")
+                raise stopped(f"HTTP {response.status_code}, {cause}{detail}")
             reset = response.headers.get("x-rate-limit-reset", "")
-            wait = int(reset) - time.time() if reset.isdecimal() else 60 * BACK_OFF
+            wait = float(reset) - time.time() if reset.isdecimal() else 60 * BACK_OFF
             wait = min(max(wait, 0), _RATE_LIMIT_PERIOD) + BACK_OFF  # the two clocks may differ
             log.info("the X API's rate limit is reached; waiting %.0f s", wait)
             time.sleep(wait)
-        raise stopped(f"it is still rate-limited after {_MAX_WAITS} waits; try again later")
+        raise stopped(f"it is still rate-limited after {_MAX_WAITS} waits; try again later{detail}")
+
+    def _read(self, reply: replies.Reply, ids: Sequence[int]) -> list[Lookup]:
+        posts = replies.posts(reply)
+        if unreadable := sum(not replies.is_readable(post) for post in posts):
+            if unreadable == len(posts):  # more such replies would be paid for in vain
+                raise stopped(
+                    "no post in its reply has both an ID and a text; check X_API_URL, or try the "
+                    "other field names (--field-names, hydrate.field_names)"
+                )
+            log.warning(
+                "warning: skipped %d of the %d posts in a reply, which lack an ID or a text",
+                unreadable,
+                len(posts),
+            )
+        if not (lookups := replies.parse_reply(reply, set(ids))):
+            detail = replies.detail(reply, self._token)
+            log.warning("warning: the X API gave no result for %d IDs%s", len(ids), detail)
+        return lookups
 
     def _get(self, ids: Sequence[int]) -> requests.Response:
         query = {"ids": ",".join(map(str, ids)), **self._fields}
@@ -129,40 +140,9 @@ class XApi:
             raise ReplyLostError from None
 
 
-def _json_object(response: requests.Response) -> dict[str, Any] | None:
+def _json_object(response: requests.Response) -> replies.Reply | None:
     try:
         content = response.json()
-    except ValueError:
+    except (ValueError, RecursionError):
         return None
     return content if isinstance(content, dict) else None
-
-
-def error_type(problem: dict[str, Any]) -> str:
-    """The last part of an error's `type` URL. The host before it varies."""
-    return str(problem.get("type", "")).rpartition("/")[2]
-
-
-def parse_reply(reply: dict[str, Any], asked: Collection[int]) -> list[Lookup]:
-    """The lookups in a reply, in either spelling of its fields.
-
-    An edited post is returned under each of its IDs, so that no other version is paid for.
-    An ID with a transient error gets the status NEVER_ASKED.
-    """
-    lookups = {}
-    for problem in objects(reply.get("errors")):
-        about_a_post = problem.get("resource_type", "tweet") in ("tweet", "post")
-        tweet_id = str(problem.get("resource_id") or problem.get("value"))
-        if about_a_post and tweet_id.isdecimal() and int(tweet_id) in asked:
-            status = _GONE.get(error_type(problem), Status.NEVER_ASKED)
-            lookups[int(tweet_id)] = Lookup(int(tweet_id), status)
-    by_own_id = {}  # these override what another version's edit history says of the ID
-    for post in objects(reply.get("data")):
-        if (tweet_id := str(post.get("id"))).isdecimal():
-            history = post.get("edit_history_tweet_ids") or post.get("edit_history_post_ids") or ()
-            ids = [
-                int(version) for version in map(str, (tweet_id, *history)) if version.isdecimal()
-            ]
-            text, author = as_text(own_text(post)), as_text(post.get("author_id"))
-            lookups |= {i: Lookup(i, Status.FOUND, text, author, max(ids)) for i in ids}
-            by_own_id[ids[0]] = lookups[ids[0]]
-    return list((lookups | by_own_id).values())
