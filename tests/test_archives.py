@@ -3,11 +3,16 @@ import gzip
 import json
 import lzma
 import random
+import re
+from functools import partial
+from pathlib import Path
 
 import numpy as np
 import pytest
 
 from longtail import LongtailError
+from longtail.cli.forget import forget
+from longtail.cli.hydrate import hydrate
 from longtail.corpora.hydration.hydrate import hydrated
 from longtail.corpora.hydration.readers import read_archives, read_ids
 from longtail.corpora.hydration.settings import Sources
@@ -139,3 +144,98 @@ def test_damaged_and_doubtful_ids_are_refused(name, content, message, tmp_path):
 
 def test_one_round_id_among_sound_ones_passes(tmp_path):
     assert len(ids_in(tmp_path / "a.txt", f"{ID}\n572340476503724000\n")) == 2
+
+
+def snowflakes(count, busy_share):
+    """IDs as X makes them: a time, a machine, and a count that is above 0 only when it is busy."""
+    chance = random.Random(0)
+    starts = (chance.randrange(10**18, 2 * 10**18) >> 12 << 12 for _ in range(count))
+    return [start + (chance.random() < busy_share) * chance.randint(1, 9) for start in starts]
+
+
+def through_a_float(ids, form="{:.0f}"):
+    return "\n".join(form.format(float(tweet_id)) for tweet_id in ids)
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        through_a_float(snowflakes(50, 0.3)),
+        through_a_float(snowflakes(200, 0.3), "{:.1f}") + f"\n{ID}",
+        through_a_float(ID + 987_654_321 * number for number in range(5)),
+    ],
+    ids=["whole", "one sound ID", "few, with unlikely bits"],
+)
+def test_ids_that_passed_through_a_float_are_refused(content, tmp_path):
+    with pytest.raises(LongtailError, match=r"a\.txt: .*float.*has rounded them.*original file"):
+        ids_in(tmp_path / "a.txt", content)
+
+
+@pytest.mark.parametrize(
+    ("ids", "warned"),
+    [
+        (snowflakes(2000, 0.1), False),
+        (snowflakes(9, 0), False),
+        (snowflakes(49, 0), True),
+        ([f"ID_{tweet_id}" for tweet_id in snowflakes(99, 0)], False),
+        (range(10**10, 10**10 + 99), False),
+    ],
+)
+def test_ids_that_a_float_holds_by_chance_pass(ids, warned, tmp_path, caplog):
+    assert len(ids_in(tmp_path / "a.txt", "\n".join(map(str, ids)))) == len(ids)
+    assert ("may have rounded" in caplog.text) == warned
+
+
+def test_an_archive_of_rounded_ids_is_read_with_a_warning(tmp_path, caplog):
+    (tmp_path / "a.csv").write_text("id,text\n" + through_a_float(snowflakes(60, 0.3), "{:.0f},hi"))
+    assert len(list(read_archives([tmp_path / "a.csv"]))) == 60
+    assert "has rounded them, so many of its tweets will not be found" in caplog.text
+
+
+TABLE = [["id", "text"], [str(ID), "hi"]]
+
+
+@pytest.mark.parametrize(
+    ("name", "content", "cause"),
+    [
+        ("a.jsonl", b'{"id": 1, "words": "hi"}', "no column for the text among 'id', 'words'"),
+        ("a.csv", b"id,text,tweet\n1,a,b", "the text could be in"),
+        ("a.csv", b"id,tweet_id,text\n1,2,b", "the id could be in"),
+        ("a.csv", b"id,text,user_id,userId\n1,a,2,3", "the author could be in"),
+        ("a.csv", b"number,words\nx,y", "no header names"),
+        ("a.csv", b"number,text\n1,hi", "has no ID"),
+        ("a.csv", "id,text\n1,café".encode("cp1252"), "is not utf-8"),
+        ("a.csv", "id,text\n1,hi".encode("utf-16-le"), "NUL"),
+        ("a.xlsx", workbook(may=TABLE, june=TABLE), "'may', 'june'"),
+    ],
+    ids=lambda value: value[:20] if isinstance(value, str) else "bytes",
+)
+def test_an_archives_error_advises_no_option_since_it_takes_none(name, content, cause, tmp_path):
+    (tmp_path / name).write_bytes(content)
+    with pytest.raises(LongtailError, match=f"{name}.*{cause}.*named id and text") as raised:
+        list(read_archives([tmp_path / name]))
+    assert not re.search(r" --|params\.yaml|name its|'lines'", str(raised.value))
+
+
+@pytest.mark.parametrize("run", [forget, partial(hydrate, output=Path("out.jsonl"))])
+@pytest.mark.parametrize(
+    ("name", "content", "option", "value"),
+    [
+        ("a.csv", f"id,tweet_id\n{ID},{OTHER}".encode(), "id-column", "tweet_id"),
+        ("a.jsonl", b'{"number": 5}', "id-column", "number"),
+        ("a.csv", f"id,by\n{ID},José".encode("cp1252"), "encoding", "cp1252"),
+        ("a.xlsx", workbook(may=TABLE, june=TABLE), "sheet", "may"),
+    ],
+    ids=["two columns", "no column", "encoding", "sheet"],
+)
+def test_the_option_that_a_list_of_ids_asks_for_works(
+    name, content, option, value, run, tmp_path, cache_home, monkeypatch, caplog
+):
+    monkeypatch.chdir(tmp_path)
+    caplog.set_level("INFO", "longtail")
+    Path(name).write_bytes(content)
+    with pytest.raises(LongtailError) as raised:
+        run(Path(name))
+    assert re.findall(r"--[\w-]+|params\.yaml", str(raised.value)) == [f"--{option}"]
+    run(Path(name), **{option.replace("-", "_"): value})
+    assert re.search("forgot 1 tweets|1 of 1 IDs are missing", caplog.text)

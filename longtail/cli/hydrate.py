@@ -25,6 +25,7 @@ def hydrate(
 
     The X API, which charges for each tweet, is used only with X_BEARER_TOKEN and --max-posts.
     Tweets are stored as they arrive, so running the command again resumes without paying twice.
+    --id-column, --format, --encoding and --sheet describe IDS, and not the archives.
 
     Example: longtail hydrate ids.csv -o tweets.jsonl --archive old.jsonl.gz --max-posts 1000
     """
@@ -33,6 +34,7 @@ def hydrate(
     from longtail.corpora.hydration.answers import Status
     from longtail.corpora.hydration.hydrate import hydrated
     from longtail.corpora.hydration.readers import read_ids
+    from longtail.corpora.hydration.remedies import command_remedies
     from longtail.corpora.hydration.settings import Sources
     from longtail.corpora.tables.files import data_files, refuse_overwriting
     from longtail.corpora.tables.layout import Layout
@@ -43,7 +45,8 @@ def hydrate(
     refuse_overwriting(output, [source, *archives])
     if output.is_dir() or output.suffix.lower() not in ("", ".jsonl", ".ndjson", ".json"):
         raise LongtailError(f"cannot write JSON Lines to {output}; name a .jsonl file")
-    ids = read_ids(files, Layout({"id": id_column}, file_format, encoding, sheet))
+    with command_remedies():
+        ids = read_ids(files, Layout({"id": id_column}, file_format, encoding, sheet))
     if not len(ids):
         raise LongtailError(f"{source} holds no IDs; check the file")
     ids = ids[np.sort(np.unique(ids, return_index=True)[1])]

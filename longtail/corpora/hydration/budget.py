@@ -78,8 +78,9 @@ class BudgetedClient:
             ids = [lookup.id for lookup in new if lookup.status == Status.NEVER_ASKED]
             new = [lookup for lookup in new if lookup.status != Status.NEVER_ASKED]
             if recheck:
-                self._store.withdraw(lookup for lookup in new if lookup.status != Status.FOUND)
-            self._store.remember(new)
+                self._store.refresh(new)
+            else:
+                self._store.remember(new)
             lookups += new
         return lookups
 

@@ -1,6 +1,6 @@
 """Removing tweets from the store, on request or because they were deleted from X."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 from longtail.corpora.hydration.answers import Lookup, Status
 from longtail.corpora.hydration.budget import BudgetedClient
@@ -9,9 +9,14 @@ from longtail.corpora.hydration.store import open_store
 
 
 def forget_ids(ids: Sequence[int]) -> int:
-    distinct = set(ids)
+    return forget_tweets(Lookup(tweet_id, Status.FORGOTTEN) for tweet_id in ids)
+
+
+def forget_tweets(tweets: Iterable[Lookup]) -> int:
+    """Withdraw each tweet, with its status as the reason."""
+    distinct = {lookup.id: lookup for lookup in tweets}
     with open_store() as store:
-        store.withdraw(Lookup(tweet_id, Status.FORGOTTEN) for tweet_id in distinct)
+        store.withdraw(distinct.values())
     return len(distinct)
 
 

@@ -29,12 +29,17 @@ CREATE INDEX IF NOT EXISTS versions ON tweets (newest);
 
 
 def withdrawals_marker() -> Path:
-    """A file that changes whenever tweets are withdrawn, for DVC to watch."""
+    """A file that changes whenever tweets are withdrawn or replaced, for DVC to watch."""
     marker = cache_folder() / "withdrawals.log"
     marker.parent.mkdir(parents=True, exist_ok=True)
     if not marker.exists():
         marker.write_text("Tweets withdrawn, each time:\n", encoding="utf-8")
     return marker
+
+
+def _mark_withdrawals(count: int) -> None:
+    with withdrawals_marker().open("a", encoding="utf-8") as marker:
+        marker.write(f"{count}\n")
 
 
 class Store:
@@ -74,8 +79,16 @@ class Store:
         )
         reasons |= {int(other): reasons[int(given)] for other, given in versions}
         if count := self._write((Lookup(*item) for item in reasons.items()), withdrawn=True):
-            with withdrawals_marker().open("a", encoding="utf-8") as marker:
-                marker.write(f"{count}\n")
+            _mark_withdrawals(count)
+
+    def refresh(self, answers: Sequence[Lookup]) -> None:
+        """Withdraw the tweets that are gone, and replace the text of those that were edited."""
+        self.withdraw(lookup for lookup in answers if lookup.status != Status.FOUND)
+        found = [lookup for lookup in answers if lookup.status == Status.FOUND]
+        before = {old.id: old.text for old, _ in self.look_up([new.id for new in found])}
+        if count := sum(new.text != before.get(new.id) for new in found):
+            _mark_withdrawals(count)
+        self.remember(found)
 
     def _write(self, answers: Iterable[Lookup], withdrawn: bool) -> int:
         now = time.time()

@@ -2,6 +2,7 @@
 
 import re
 
+from longtail.runtime.console import log
 from longtail.runtime.errors import LongtailError
 
 # Bare, or guarded against a spreadsheet by quotes or a prefix, or inside a link to the tweet.
@@ -13,6 +14,10 @@ _ID = re.compile(
 _SCIENTIFIC = re.compile(r"""[='"\s]*\d[.,]?\d*e\+?\d\d['"\s]*""", re.IGNORECASE)
 TWEET_ID_DIGITS = 10  # a number this long is not a row number, a count or a label
 _SPREADSHEET_DIGITS = 15  # all that a spreadsheet keeps of a number
+# An ID's lowest 12 bits count the tweets of one millisecond, and are mostly zero. So a float holds
+# up to 71% of a sound list exactly, and runs of 35 such IDs occur.
+_FLOAT_SHARE, _SURELY_FLOATS = 0.98, 50
+_SEQUENCES, _UNLIKELY_SEQUENCE = 2**12, 128
 _REMEDY = (
     "The lost digits cannot be recovered: go back to the original file, and import its IDs as text"
 )
@@ -66,6 +71,7 @@ class IdChecker:
     def __init__(self, file: str) -> None:
         self._file = file
         self._long = self._zeroed = self._round = self._example = 0
+        self._floats = self._unlikely_floats = 0
 
     def parse(self, cell: str, place: str) -> int:
         number = parse_id(cell, f"{self._file}: {place}")
@@ -75,17 +81,40 @@ class IdChecker:
             if number % 1000 == 0 and _zeroed(number):
                 self._zeroed += 1
                 self._example = number
+            # A link or a prefix keeps a program from reading the ID as a number.
+            if float(number) == number and not any(map(str.isalpha, cell)):
+                self._floats += 1
+                self._unlikely_floats += number % _SEQUENCES >= _UNLIKELY_SEQUENCE
         return number
 
-    def finish(self) -> None:
+    def rounding(self) -> str | None:
+        """The evidence that the IDs so far have been rounded, if it leaves no doubt."""
         everywhere = 0 < self._zeroed == self._long
         if everywhere or (self._zeroed >= 5 and self._zeroed > self._long / 10):
-            raise LongtailError(
+            return (
                 f"{self._file}: {self._zeroed:,} of {self._long:,} IDs end in zeros after their "
-                f"15th digit, as {self._example} does: a spreadsheet has rounded them. {_REMEDY}"
+                f"15th digit, as {self._example} does: a spreadsheet has rounded them"
             )
         if self._round == self._long >= 10:  # JavaScript and jq keep 17 digits
-            raise LongtailError(
+            return (
                 f"{self._file}: all {self._long:,} IDs end in zero: a spreadsheet or another "
-                f"program has rounded them. {_REMEDY}"
+                "program has rounded them"
+            )
+        nearly_all = self._floats >= _FLOAT_SHARE * self._long
+        if nearly_all and (self._floats >= _SURELY_FLOATS or self._unlikely_floats >= 3):
+            return (
+                f"{self._file}: {self._floats:,} of {self._long:,} IDs are numbers that a 64-bit "
+                "float holds exactly: a program such as pandas or R has rounded them"
+            )
+        return None
+
+    def finish(self) -> None:
+        if evidence := self.rounding():
+            raise LongtailError(f"{evidence}. {_REMEDY}")
+        if self._floats == self._long >= 10:
+            log.warning(
+                "warning: %s: a 64-bit float holds all %d IDs exactly, so a program may have "
+                "rounded them; compare them with the original file",
+                self._file,
+                self._long,
             )
