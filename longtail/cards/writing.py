@@ -3,6 +3,8 @@
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
+import yaml
+
 from longtail.analysis.bootstrap import Estimate
 from longtail.analysis.headlines import HEADLINES
 from longtail.cards import sources
@@ -12,10 +14,11 @@ from longtail.reporting.markdown import escaped, table
 from longtail.reporting.thresholds import SHARED_THRESHOLD, TWO_THRESHOLDS
 from longtail.runtime.locations import project_path
 from longtail.scoring.folder import Description
+from longtail.text.language_detection import language_name
 
-_FRONT_MATTER = "---\nlanguage: en\npipeline_tag: text-classification\ntags: [longtail]\n---"
+_FRONT_MATTER = "---\n{}pipeline_tag: text-classification\ntags: [longtail]\n---"
 _USE = (
-    "Use it to rank short English posts for people to review, or to study such posts in bulk. It "
+    "Use it to rank short {} posts for people to review, or to study such posts in bulk. It "
     "has learnt its data's idea of offence, and sees no context: a quotation, a reclaimed slur and "
     "an attack can look alike. Where hate is rare, most of its flags will be wrong. Do not let it "
     "remove posts or judge people by itself, and measure it on your own posts first."
@@ -37,10 +40,10 @@ def card(
     )
     data = "several data sets" if splits.schemes else escaped(splits.name)
     parts = [
-        _FRONT_MATTER,
+        _FRONT_MATTER.format(yaml.safe_dump({"language": model.language})),  # it quotes "no"
         f"# A longtail {escaped(model.arch)} model, trained on {data}",
         sources.CLASSES if splits.schemes else classes,
-        *("## Intended use", _USE),
+        *("## Intended use", _USE.format(language_name(model.language))),
         *_data(model, record, splits, credit),
         *_thresholds(model, record, aim),
         *_scores(measures, splits),

@@ -68,6 +68,8 @@ def label(
     from longtail.labelling.settings import LabellingSettings
     from longtail.labelling.storage.folder import ShardFolder
     from longtail.runtime.urls import locate
+    from longtail.scoring.folder import read_description
+    from longtail.text.language_detection import warn_of_other_language
 
     hardware.check_names(device, precision)
     try:
@@ -93,6 +95,7 @@ def label(
     refuse_overwriting_shards(target, inputs)
     layout = Layout({"text": text_column, "id": id_column}, file_format, encoding, sheet)
     tables = read_tweets(inputs, layout, shard_size, keep_columns)
+    tables = warn_of_other_language(tables, read_description(model_folder).language)
     # An engine with steps to fit reads all of the input first, and counts the rows as it does.
     total = None if settings.make_engine().steps else estimate_rows(data_files(inputs))
     label_into(

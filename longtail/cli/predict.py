@@ -51,6 +51,7 @@ def predict(
     from longtail.scoring import explaining
     from longtail.scoring.model import CHUNK, CHUNK_CHARACTERS
     from longtail.scoring.predictions import predict_table
+    from longtail.text.language_detection import warn_of_other_language
 
     check_target(output)
     if source:
@@ -62,6 +63,7 @@ def predict(
     else:
         tables = iter([given_tweets(texts or [], keep_columns)])
     model = longtail.load(model_folder, device=device, precision=precision)
+    tables = warn_of_other_language(tables, model.description.language)
 
     def explanations(texts: list[str]) -> list[str]:
         return list(map(explaining.as_text, explaining.explain(model, texts)))

@@ -58,6 +58,7 @@ def package_model(
         Description.uncalibrated(recipe.arch, recipe.settings, *classes).save(folder)
         plain = Model.load(folder, device=device, precision=precision)
         description, found = _calibrated(plain, recipe, splits, traffic)
+        description.language = recipe.language
         description.save(folder)
         threshold = thresholds.hate_threshold(description)
         facts = {"arch": recipe.arch, "hate_threshold": threshold}

@@ -45,6 +45,7 @@ class Description(BaseModel):
     hate_classes: list[str]
     thresholds: list[PositiveFloat]  # the label is the class furthest above its own, as a ratio
     calibration: Calibration | None = None  # format 1 has none
+    language: str = "en"  # an ISO 639 code
 
     @classmethod
     def uncalibrated(
@@ -112,7 +113,8 @@ def scoring_fingerprint(folder: Path) -> str:
     """A digest of all that decides the model's answers. Its card and other notes do not count."""
     files = sorted({file for pattern in _SCORING_FILES for file in folder.glob(pattern)})
     # Only the stored fields, so that a field added by a later release changes no fingerprint.
-    stored = read_description(folder).model_dump(exclude={"format_version"}, exclude_unset=True)
+    notes = {"format_version", "language"}
+    stored = read_description(folder).model_dump(exclude=notes, exclude_unset=True)
     return fingerprint(
         stored,
         [(file.name, sha256(file)) for file in files if file.is_file() and file.name[0] != "."],

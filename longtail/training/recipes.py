@@ -48,7 +48,7 @@ def credited(params: Params, recipe: Recipe) -> Recipe:
     name, credit = data.name, [gold_credit(data.name, data.training_sources())]
     if recipe.mix:
         credit.append(pool_credit(params.get("pool", PoolSettings).resolved(name).name))
-    return recipe.model_copy(update={"credit": credit})
+    return recipe.model_copy(update={"credit": credit, "language": data.language})
 
 
 def read_recipe(params: Params, arch: str, student: StudentSettings | None = None) -> Recipe:

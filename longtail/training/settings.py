@@ -102,4 +102,5 @@ class Recipe(TrainingRecipe):
     precision_at_prevalence: Share | None = None
     prevalence: Share | None = None
     credit: list[str] = Field(default_factory=list)  # sentences for its card
+    language: str = "en"
     scoring_code: str = ""  # a fingerprint of the code that scores with this architecture

@@ -1,0 +1,82 @@
+"""Noticing, with Compact Language Detector 2, that posts are not in a model's language."""
+
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from math import ceil
+from typing import TYPE_CHECKING
+
+import pycld2
+
+from longtail.runtime.console import log
+from longtail.text.markup import words_only
+
+if TYPE_CHECKING:
+    import pyarrow as pa
+
+_PER_TABLE, _IN_ALL = 200, 5000  # the most posts to sample
+_READ = 500  # characters of a post
+_SHORTEST = 20  # bytes of letters; the language of fewer is a guess
+_FEWEST = 5  # posts in other languages, for a warning
+
+# The detector's codes that are not those of ISO 639.
+_ISO = {"iw": "he", "jw": "jv", "zh-Hant": "zh"}
+# Languages that it often takes for each other in a short text.
+_ALIKE = (
+    *({"en", "sco"}, {"bs", "hr", "sr"}, {"id", "ms"}, {"da", "nb", "nn", "no"}, {"cs", "sk"}),
+    *({"gl", "pt"}, {"es", "gl"}, {"bh", "hi"}, {"rn", "rw"}, {"xh", "zu"}),
+)
+
+
+def _names() -> dict[str, str]:
+    return {
+        _ISO.get(code, code): name.replace("_", " ").title()
+        for name, code in pycld2.LANGUAGES
+        if name in pycld2.DETECTED_LANGUAGES
+    } | {"zh": "Chinese", "nb": "Norwegian", "nn": "Nynorsk"}
+
+
+def language_name(code: str) -> str:
+    """The language's English name, or for one that the detector lacks, its code in quotes."""
+    return _names().get(code, f'"{code}"')
+
+
+def detect(text: str) -> list[str] | None:
+    """The post's languages with the main one first: none if unsure, and None if it is too short."""
+    # The detector raises an error at control characters and unassigned ones.
+    words = "".join(c if c.isprintable() else " " for c in words_only(text[:_READ]))
+    words = " ".join(word for word in words.split() if not word.startswith("#"))
+    if sum(len(c.encode()) for c in words if c.isalpha()) < _SHORTEST:
+        return None
+    reliable, _, found = pycld2.detect(words, isPlainText=True)
+    codes = (_ISO.get(code, code) for _, code, _, _ in found if reliable)
+    return [code for code in codes if code != "un" and not code.startswith(("xx", "zz"))]
+
+
+def warn_of_other_language(tables: Iterable["pa.Table"], language: str) -> Iterator["pa.Table"]:
+    """Pass the tables on, and warn once if most of the posts so far are in other languages."""
+    tables = iter(tables)
+    accepted = {language}.union(*(group for group in _ALIKE if language in group))
+    others: Counter[str] = Counter()  # this and `judged` count the rows that a sample stands for
+    judged = sampled = examples = 0
+    for table in tables if language in _names() else ():
+        step = ceil(len(table) / _PER_TABLE) or 1
+        for row in range(0, len(table), step):
+            sampled += 1
+            if (found := detect(table["text"][row].as_py())) is not None:
+                judged += step
+                if found and accepted.isdisjoint(found):
+                    others[found[0]] += step
+                    examples += 1
+        if foreign := examples >= _FEWEST and others.total() > judged / 2:
+            log.warning(
+                "warning: this model reads %s, but most of the posts so far seem to be in another "
+                "language, chiefly %s. Their labels mean little; use a model that was trained on "
+                "that language, with data.language set to %s",
+                language_name(language),
+                language_name(commonest := others.most_common(1)[0][0]),
+                commonest,
+            )
+        yield table
+        if foreign or sampled >= _IN_ALL:
+            break
+    yield from tables
