@@ -21,8 +21,8 @@ stages:
 
   fetch:
     cmd: python -m stages.fetch
-    params: [data.name, data.sources, fetch, pool.name, pool.path, behaviour.hatecheck,
-             behaviour.everyday]
+    params: [data.name, data.language, data.sources, fetch, pool.name, pool.path,
+             behaviour.hatecheck, behaviour.everyday]
     deps: [data/code/stages.fetch, data/sample]
     outs: [data/raw]
 
@@ -79,9 +79,10 @@ stages:
 
   probes:
     cmd: python -m stages.probes
-    params: [behaviour, evaluate.reference, fetch, hydrate.archives]
+    params: [behaviour, data.language, evaluate.reference, fetch, hydrate.archives]
     deps: [data/code/stages.probes, data/splits, data/pool, data/inputs/reference,
-           data/inputs/archives, data/inputs/mirrored_archives, data/inputs/withdrawals]
+           data/inputs/transfer, data/inputs/archives, data/inputs/mirrored_archives,
+           data/inputs/withdrawals]
     outs: [data/probes.json]
 
   # Train each model's weights, then package them as a model folder. Later stages depend on a

@@ -342,4 +342,5 @@ behaviour:
   transfer:  # other data sets, each with the classes that a model should flag; null leaves one out
     davidson: [hate, offensive]
     olid: ["OFF"]
+    # forum: {path: forum.csv, hate_classes: [hate]}  # your own files, with the keys under data
   transfer_tweets: 1500  # the most from each

@@ -6,6 +6,7 @@ else params.yaml says.
 
 from collections.abc import Iterator, Mapping, Sequence
 
+from longtail.behaviour.own_sets import in_entry
 from longtail.behaviour.settings import BehaviourSettings
 from longtail.corpora.data_settings import DataSettings
 from longtail.corpora.downloads import FetchSettings
@@ -17,6 +18,7 @@ from longtail.corpora.unused_settings import unused_warnings
 from longtail.labelling.engines.registry import ENGINES
 from longtail.labelling.settings import LabellingSettings
 from longtail.runtime.params import Params, Settings
+from longtail.text.languages import ENGLISH
 from longtail.text.vector_sources import EmbedSettings
 from longtail.training.recipes import NETWORK_OVERRIDES
 from longtail.training.settings import Recipe, StudentSettings, TrainerSettings, TrainSettings
@@ -63,9 +65,11 @@ def unused_settings(params: Params, recipes: Mapping[str, Recipe]) -> Iterator[s
         ("train", train, _of_train(train, models) | _of_aims(train, data)),
         ("student", student, of_student),
         ("pseudo_label", labelling, of_labelling),
-        ("behaviour", behaviour, _of_behaviour(behaviour)),
+        ("behaviour", behaviour, _of_behaviour(behaviour, data.language)),
     ):
         yield from unused_warnings(block, settings, reasons, _SHIPPED)
+    for name, own in behaviour.own_sets().items():
+        yield from (in_entry(name, sentence) for sentence in own.unused(split_by_date=False))
 
 
 def _all(settings: Settings, reason: str) -> dict[str, str]:
@@ -105,8 +109,12 @@ def _of_labelling(settings: LabellingSettings) -> dict[str, str]:
     return dict.fromkeys(keys - settings.outcome().keys(), reason)
 
 
-def _of_behaviour(settings: BehaviourSettings) -> dict[str, str]:
+def _of_behaviour(settings: BehaviourSettings, language: str) -> dict[str, str]:
     on = {test: getattr(settings, test) for test in ("dialect", "evasion", "dressing", "everyday")}
     on["transfer"] = any(settings.transfer.values())
     keys = {test: f"{test}_tweets" for test in on} | {"dressing": "dressing_posts"}
-    return {keys[test]: f"behaviour.{test} turns that test off" for test in on if not on[test]}
+    reasons = {keys[test]: f"behaviour.{test} turns that test off" for test in on if not on[test]}
+    if language == ENGLISH:
+        return reasons
+    skipped = [keys[test] for test in on if test != "transfer" or not settings.own_sets()]
+    return dict.fromkeys(skipped, f"that test is only for English, and not {language}") | reasons

@@ -7,14 +7,15 @@ from pathlib import Path
 from longtail import architectures, hardware
 from longtail.analysis.settings import EvaluateSettings
 from longtail.behaviour.settings import BehaviourSettings
-from longtail.corpora.catalogue import DATA_SETS
+from longtail.behaviour.transfer import load_own
 from longtail.corpora.data_settings import DataSettings
 from longtail.corpora.downloads import FetchSettings
-from longtail.corpora.hydration.settings import HydrateSettings, mirrored_archives
+from longtail.corpora.hydration.settings import HydrateSettings, may_need_text, mirrored_archives
 from longtail.corpora.hydration.store import withdrawals_marker
 from longtail.corpora.pool_settings import PoolSettings
 from longtail.corpora.split_settings import SplitSettings
 from longtail.labelling.settings import LabellingSettings
+from longtail.language_warnings import language_warnings
 from longtail.packaging.traffic import check_traffic
 from longtail.projects.record import check_release
 from longtail.runtime.console import log
@@ -41,15 +42,14 @@ SECTIONS = (
 def link_data(params: Params, links: Path, other_sets: Iterable[str] = ()) -> None:
     """Check the blocks that describe the data, and link to the user's files that they name.
 
-    `other_sets` are further catalogue sets that the run reads, which may need archives too.
+    `other_sets` are further sets that the run reads, which may need archives too.
     """
     data = params.get("data", DataSettings)
     data.check_trainable()
     mirrored = mirrored_archives(params.get("fetch", FetchSettings))
     archives = [project_path(path) for path in params.get("hydrate", HydrateSettings).archives]
     pool = params.get("pool", PoolSettings).resolved(data.name)
-    others_need_text = not all(DATA_SETS[name].has_text for name in other_sets)
-    hydrates = data.may_need_hydration or pool.own_paths() or others_need_text
+    hydrates = data.may_need_hydration or pool.own_paths() or may_need_text(other_sets)
     link_inputs(links / "archives", archives if hydrates else [])
     link_inputs(links / "mirrored_archives", mirrored if hydrates else [])
     # A copy, since a link into the user's cache would break when that is cleared.
@@ -58,6 +58,16 @@ def link_data(params: Params, links: Path, other_sets: Iterable[str] = ()) -> No
     for part, paths in data.own_paths().items():
         link_inputs(links / part, paths)
     link_inputs(links / "pool", pool.own_paths())
+
+
+def link_transfer_sets(params: Params, link: Path) -> None:
+    """Link to the user's transfer sets, and read them, so that a fault shows before training."""
+    sets = params.get("behaviour", BehaviourSettings).own_sets()
+    for name, settings in sets.items():
+        fetch = params.get("fetch", FetchSettings)
+        load_own(name, settings, params.get("hydrate", HydrateSettings).sources(fetch))
+    parts = (paths for settings in sets.values() for paths in settings.own_paths().values())
+    link_inputs(link, [path for paths in parts for path in paths])
 
 
 def read_split(params: Params) -> SplitSettings:
@@ -119,7 +129,8 @@ def write_inputs_and_recipes(params: Params, out: Path) -> None:
     requests = {role: vector_request(params, recipes[role]) for role in ("teacher", "student")}
 
     with atomic_folder(out / "data/inputs") as links, atomic_folder(out / "data/recipes") as folder:
-        link_data(params, links, [name for name, classes in transfer.items() if classes])
+        link_data(params, links, [name for name, entry in transfer.items() if entry])
+        link_transfer_sets(params, links / "transfer")
         link_engine_checkpoints(params, links)
         link_inputs(links / "reference", reference)
         vector_paths = (path for request in requests.values() for path in request.own_paths())
@@ -129,7 +140,7 @@ def write_inputs_and_recipes(params: Params, out: Path) -> None:
             write_recipe(folder, role, recipe)
         write_json(folder / "vectors.json", {r: item.model_dump() for r, item in requests.items()})
         write_json(folder / "reference.json", {"code": code_fingerprint(*reference_modules)})
-    for sentence in unused_settings(params, recipes):
+    for sentence in (*unused_settings(params, recipes), *language_warnings(params, recipes)):
         log.warning("warning: %s", sentence)
 
 

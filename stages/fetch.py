@@ -10,6 +10,7 @@ from longtail.corpora.pool_settings import PoolSettings
 from longtail.corpora.suites import SUITES, locate_suites
 from longtail.runtime.outputs import atomic_folder, write_json
 from longtail.runtime.params import Params
+from longtail.text.languages import ENGLISH
 from stages.stage import run
 
 BUNDLED = Path(__file__).parents[1] / "data"
@@ -22,7 +23,8 @@ def wanted_suites(params: Params, data: DataSettings, pool: PoolSettings) -> lis
     downloads = (
         not public_files().keys().isdisjoint(data.catalogue_files() + pool.catalogue_files())
     )
-    return [name for name in SUITES if downloads or params.get(f"behaviour.{name}", bool)]
+    english = data.language == ENGLISH
+    return [n for n in SUITES if downloads or (english and params.get(f"behaviour.{n}", bool))]
 
 
 def main(params: Params, out: Path) -> None:

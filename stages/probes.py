@@ -10,6 +10,7 @@ from longtail.analysis.settings import EvaluateSettings
 from longtail.behaviour.probe_sets import build_probe_sets
 from longtail.behaviour.settings import BehaviourSettings
 from longtail.corpora import seen_hashes
+from longtail.corpora.data_settings import DataSettings
 from longtail.corpora.downloads import FetchSettings
 from longtail.corpora.hydration.settings import HydrateSettings
 from longtail.corpora.near_duplicates import near_duplicate_key
@@ -41,6 +42,7 @@ def main(params: Params, out: Path) -> None:
         fetch.mirror_folders(),
         # A test is no reason to buy tweets.
         replace(params.get("hydrate", HydrateSettings).sources(fetch, 0), max_posts=0),
+        params.get("data", DataSettings).language,
     )
     write_json(out / "data/probes.json", vars(suite))
 

@@ -142,6 +142,21 @@ def test_a_behavioural_setting_retrains_nothing(project):
     assert ran == PACKAGING - {"package_seeds"} | {"probes", "behaviour", "report"}
 
 
+def test_a_new_language_and_a_transfer_file_reach_the_report_and_retrain_nothing(project):
+    (project.folder.parent / "forum.csv").write_text("text,label\nvaya payaso,hate\nhola,none\n")
+    changes = {"data.language": "es", "behaviour.transfer.forum": {"path": "../forum.csv"}}
+    write_params(project.folder, changes, project.folder / "params.yaml")
+    ran = project.stages_run("repro") - {"fetch", "hydrate", "evaluate"}
+    assert ran == PACKAGING | {"probes", "behaviour", "report"}
+    assert project.json("models/student/longtail.json")["language"] == "es"
+    assert "only for English" in (project.folder / "models/student/README.md").read_text()
+    report = (project.folder / "metrics/report.md").read_text()
+    assert "The test of evasion was skipped: it is only for English" in report
+    assert "| forum | student |" in report
+    project.append("../forum.csv", "buenos días,none\n")
+    assert project.stale_stages() == {"probes"}
+
+
 def test_a_changed_data_file_reruns_what_reads_it(project):
     rows = project.json("metrics/pool.json")["kept"]
     project.append("../mine.txt", "one more tweet\n")

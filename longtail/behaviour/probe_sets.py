@@ -13,10 +13,12 @@ from longtail.behaviour.transfer import (
     OtherSet,
     leave_out,
     load_other,
+    load_own,
     offence_counts,
     read_unlabelled,
 )
 from longtail.corpora.catalogue import DATA_SETS
+from longtail.corpora.data_settings import DataSettings
 from longtail.corpora.downloads import locate, public_files
 from longtail.corpora.hydration.settings import Sources
 from longtail.corpora.label_schemes import COMBINED_CLASSES
@@ -24,6 +26,7 @@ from longtail.corpora.near_duplicates import seeded_rank
 from longtail.corpora.splits import Splits
 from longtail.corpora.suites import SUITES
 from longtail.runtime.errors import LongtailError, UnavailableError
+from longtail.text.languages import ENGLISH
 
 CHECKS = ("hatecheck", "dialect", "evasion", "transfer", "dressing", "everyday")
 HATECHECK = SUITES["hatecheck"]
@@ -42,8 +45,9 @@ def build_probe_sets(
     met: Mapping[str, Iterable[bytes]],
     mirrors: list[Path],
     sources: Sources,
+    language: str = ENGLISH,
 ) -> Suite:
-    """Collect the probes of each check that is switched on and fits the data set.
+    """Collect the probes of each check that is switched on and fits the data set and `language`.
 
     `met` holds the near-duplicate keys of tweets that the models have seen. Transfer and the
     everyday test leave those tweets out, and count them under their key in `met`.
@@ -52,8 +56,10 @@ def build_probe_sets(
     for check in CHECKS:
         if not getattr(settings, check):
             suite.skip(check, f"behaviour.{check} turns it off")
-        elif check not in ("evasion", "dressing") and splits.name in _ONLY_OWN_POSTS:
-            suite.skip(check, _ONLY_OWN_POSTS[splits.name])
+        elif (reason := _unsuitable(check, splits, language)) and not (
+            check == "transfer" and settings.own_sets()
+        ):
+            suite.skip(check, reason)
 
     def files(check: str, *names: str) -> list[Path]:
         try:
@@ -74,7 +80,7 @@ def build_probe_sets(
         posts = [(case.text, case.hateful) for case in cases] or certain
         suite.probes += _dressing(posts, settings.dressing_posts)
 
-    others = _other_sets(suite, settings, splits, mirrors, sources)
+    others = _other_sets(suite, settings, splits, mirrors, sources, language)
     everyday = [read_unlabelled(path) for path in files("everyday", EVERYDAY)]
     for reason, keys in met.items():
         leave_out([*others.values(), *everyday], keys, reason)
@@ -83,7 +89,9 @@ def build_probe_sets(
         suite.probes += [Probe("transfer", name, "", flag, text) for text, flag in chosen]
         suite.transfer[name] = other.account | {"scored": len(chosen)}
         if suite.offence_or_hate:
-            suite.transfer[name]["offence_counts"] = offence_counts(settings.transfer[name] or [])
+            entry = settings.transfer[name]
+            flagged = entry if isinstance(entry, list) else other.account["should_flag"]
+            suite.transfer[name]["offence_counts"] = offence_counts(flagged)
     for other in everyday:
         chosen = _sample(other.tweets, settings.everyday_tweets)
         suite.probes += [Probe("everyday", "", "", False, text) for text, _ in chosen]
@@ -95,6 +103,13 @@ def build_probe_sets(
     if paths := files("dialect", *dialect.FILES):
         suite.probes += _dialect(dialect.DialectModel.load(*paths), tweets, settings.dialect_tweets)
     return suite
+
+
+def _unsuitable(check: str, splits: Splits, language: str) -> str | None:
+    """Why a check does not fit this run. For transfer, this concerns only the public sets."""
+    if language != ENGLISH:
+        return f"it is only for English, and the model's language is {language}"
+    return None if check in ("evasion", "dressing") else _ONLY_OWN_POSTS.get(splits.name)
 
 
 def _sample(tweets: Labelled, size: int, hateful: bool | None = None) -> Labelled:
@@ -138,14 +153,25 @@ def _dialect(model: dialect.DialectModel, sets: dict[str, Labelled], size: int) 
 
 
 def _other_sets(
-    suite: Suite, settings: BehaviourSettings, splits: Splits, mirrors: list[Path], sources: Sources
+    suite: Suite,
+    settings: BehaviourSettings,
+    splits: Splits,
+    mirrors: list[Path],
+    sources: Sources,
+    language: str,
 ) -> dict[str, OtherSet]:
     others = {}
     own = {DATA_SETS[name].file for name in splits.schemes or [splits.name] if name in DATA_SETS}
     reason = _A_SOURCE if splits.schemes else "the models were trained on its tweets"
     for name, flagged in settings.transfer.items() if "transfer" not in suite.skipped else ():
-        if DATA_SETS[name].file in own:
+        if isinstance(flagged, DataSettings):
+            others[name] = load_own(name, flagged, sources)
+        elif name not in DATA_SETS:  # a set of the user's that null leaves out
+            continue
+        elif DATA_SETS[name].file in own:
             suite.skip(f"transfer to {name}", reason)
+        elif flagged and (unsuitable := _unsuitable("transfer", splits, language)):
+            suite.skip(f"transfer to {name}", unsuitable)
         elif flagged:
             try:
                 others[name] = load_other(name, flagged, mirrors, sources)

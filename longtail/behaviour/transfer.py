@@ -3,26 +3,30 @@
 import shutil
 import tempfile
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
+from typing import Any
 
+from longtail.behaviour.own_sets import data_settings, in_entry
 from longtail.corpora.data_settings import DataSettings
 from longtail.corpora.downloads import locate, public_files
 from longtail.corpora.gold import load_gold
 from longtail.corpora.hydration.settings import Sources
 from longtail.corpora.near_duplicates import near_duplicate_key
+from longtail.corpora.splits import Splits
+from longtail.runtime.errors import LongtailError
 
 Labelled = list[tuple[str, bool]]  # texts, and whether a model should flag each
 
-# The catalogue's classes that are offensive but not hate, and those that may be either.
-_NOT_HATE = frozenset({"offensive", "abusive", "UNT", "IND", "OTH"})
-_MAYBE_NOT_HATE = frozenset({"OFF", "TIN"})
+# Classes that are offensive but not hate, and those that may be either, in lower case.
+_NOT_HATE = frozenset({"offensive", "abusive", "abuse", "insult", "unt", "ind", "oth"})
+_MAYBE_NOT_HATE = frozenset({"off", "tin", "toxic", "hof"})
 
 
 @dataclass
 class OtherSet:
     tweets: Labelled
-    account: dict[str, object]  # the classes to flag and to pass, and the counts of tweets
+    account: dict[str, Any]  # the classes to flag and to pass, and the counts of tweets
     merely_offensive: set[str] = field(default_factory=set)
 
     def hate_alone(self) -> Labelled:
@@ -32,7 +36,7 @@ class OtherSet:
 
 def offence_counts(flagged: Sequence[str]) -> bool:
     """Whether a model that calls a tweet of these classes offensive has flagged it rightly."""
-    return not (_NOT_HATE | _MAYBE_NOT_HATE).isdisjoint(flagged)
+    return not (_NOT_HATE | _MAYBE_NOT_HATE).isdisjoint(map(str.lower, flagged))
 
 
 def read_unlabelled(path: Path) -> OtherSet:
@@ -46,17 +50,45 @@ def load_other(
     name: str, flagged: Sequence[str], mirrors: list[Path], sources: Sources
 ) -> OtherSet:
     """A set's official tests, or without any, all of it."""
-    unset = {key: None for key, own in DataSettings.model_fields.items() if own.is_required()}
-    plain = {"keep_both": True, "label_map": {}, "format": "auto", "encoding": "utf-8"}
-    settings = DataSettings.model_validate(unset | plain | {"name": name})
+    settings = data_settings(name, keep_both=True)
     with tempfile.TemporaryDirectory() as raw:
         for file in settings.catalogue_files():
             Path(raw, file).parent.mkdir(parents=True, exist_ok=True)
             shutil.copyfile(locate(public_files()[file], mirrors), Path(raw, file))
-        gold, _ = load_gold(settings, Path(raw), sources, min_coverage=0.5)
+        return _as_other_set(_load(settings, Path(raw), sources), flagged)
+
+
+def load_own(name: str, settings: DataSettings, sources: Sources) -> OtherSet:
+    """The user's files: their test rows if they have a split of their own, or else all of them."""
+    try:
+        gold = _load(settings, Path(), sources)
+        if gold.hate_classes == gold.classes:
+            raise LongtailError(
+                f"list some but not all of {', '.join(gold.classes)} in data.hate_classes"
+            )
+    except LongtailError as error:
+        raise LongtailError(f"behaviour.transfer.{name}: {in_entry(name, str(error))}") from None
+    return _as_other_set(gold, gold.hate_classes)
+
+
+def _load(settings: DataSettings, raw: Path, sources: Sources) -> Splits:
+    """A test is no reason to buy tweets."""
+    try:
+        return load_gold(settings, raw, replace(sources, max_posts=0), min_coverage=0.5)[0]
+    except LongtailError as error:
+        shortfall, found, _ = str(error).partition(", but hydrate.min_coverage")
+        if not found:
+            raise
+        raise LongtailError(
+            f"{shortfall}, and a test needs half; name archives in hydrate.archives, or buy the "
+            "tweets with `longtail hydrate`"
+        ) from None
+
+
+def _as_other_set(gold: Splits, flagged: Sequence[str]) -> OtherSet:
     rows = [
         (row["text"], gold.classes[row["label"]])
-        for table in list(gold.tests.values()) or [gold.training]
+        for table in list(gold.tests.values()) or [gold.training, gold.validation]
         for row in table.select(["text", "label"]).to_pylist()
     ]
     mapping = {
@@ -66,7 +98,7 @@ def load_other(
     return OtherSet(
         [(text, label in flagged) for text, label in rows],
         mapping | {"listed": len(rows)},
-        {text for text, label in rows if label in _NOT_HATE},
+        {text for text, label in rows if label.lower() in _NOT_HATE},
     )
 
 

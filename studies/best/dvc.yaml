@@ -81,9 +81,10 @@ stages:
 
   probes:
     cmd: ${run} stages.probes ${here}
-    params: [behaviour, evaluate.reference, fetch, hydrate.archives]
+    params: [behaviour, data, evaluate.reference, fetch, hydrate.archives]
     deps: [data/code/stages.probes, data/splits, data/pool, data/inputs/reference,
-           data/inputs/archives, data/inputs/mirrored_archives, data/inputs/withdrawals]
+           data/inputs/transfer, data/inputs/archives, data/inputs/mirrored_archives,
+           data/inputs/withdrawals]
     outs: [data/probes.json]
 
   baseline:

@@ -1,6 +1,6 @@
 """The `hydrate` block."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
@@ -52,9 +52,14 @@ class HydrateSettings(Settings):
             if not pool.own_paths():
                 reason = f"{data.name} and the pool need no hydration"
                 reasons |= dict.fromkeys(("max_posts", "field_names"), reason)
-                if all(DATA_SETS[name].has_text for name, flagged in transfer.items() if flagged):
+                if not may_need_text(name for name, entry in transfer.items() if entry):
                     reasons["archives"] = reason
         return unused_warnings("hydrate", self, reasons)
+
+
+def may_need_text(sets: Iterable[str]) -> bool:
+    """Whether any of the named sets may list only IDs, as a set of the user's own can."""
+    return not all(name in DATA_SETS and DATA_SETS[name].has_text for name in sets)
 
 
 def mirrored_archives(fetch: FetchSettings) -> list[Path]:

@@ -1,0 +1,82 @@
+"""Finding the settings that suit only English, in a run on another language."""
+
+from collections.abc import Iterator, Mapping
+
+from longtail.corpora.catalogue import DATA_SETS
+from longtail.corpora.data_settings import DataSettings
+from longtail.corpora.label_schemes import COMBINED
+from longtail.corpora.pool_settings import PoolSettings
+from longtail.labelling.settings import LabellingSettings
+from longtail.runtime.params import Params
+from longtail.text.languages import ENGLISH
+from longtail.text.vector_sources import read_sources
+from longtail.training.settings import Recipe
+
+# The checkpoints that params.yaml ships with, and other common ones, without their owners' names.
+_ENGLISH_CHECKPOINTS = {
+    *("all-MiniLM-L6-v2", "all-MiniLM-L12-v2", "bert-base-uncased", "bert-base-cased"),
+    *("bert-large-uncased", "distilbert-base-uncased", "roberta-base", "roberta-large"),
+    *("bertweet-base", "twitter-roberta-base", "deberta-v3-base", "hateBERT"),
+}
+_ENGLISH_PROFILES = {
+    "long_tail": "corrects and splits words as English ones",
+    "offenseval": "turns emoji into English words",
+    "plain": "turns emoji into English words",
+}
+_ENCODER = (
+    "is an English encoder; choose one for that language, or a multilingual one such as "
+    "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
+)
+
+
+def language_warnings(params: Params, recipes: Mapping[str, Recipe]) -> list[str]:
+    """A sentence for each such setting that this run reads."""
+    data = params.get("data", DataSettings)
+    if data.language == ENGLISH:
+        return []
+    faults = [*_of_data(data), *_of_model(params, recipes["baseline"], "model")]
+    faults += _of_model(params, recipes["teacher"], "model")
+    pool = params.get("pool", PoolSettings).resolved(data.name).name
+    if pool not in ("custom", "none"):
+        faults.append(
+            f"the {pool} pool is English; set pool.name to none, or to custom with your own posts "
+            "in pool.path"
+        )
+    if pool != "none" and params.get("student.train", bool):
+        faults += _of_model(params, recipes["student"], "student")
+        encoder = params.get("pseudo_label", LabellingSettings).outcome().get("small_encoder")
+        if _is_english(encoder):
+            faults.append(f"pseudo_label.small_encoder {_ENCODER}")
+    return [f"data.language is {data.language}, but {fault}." for fault in dict.fromkeys(faults)]
+
+
+def _is_english(checkpoint: object) -> bool:
+    return str(checkpoint).rpartition("/")[2] in _ENGLISH_CHECKPOINTS
+
+
+def _of_data(data: DataSettings) -> Iterator[str]:
+    if data.name in DATA_SETS:
+        yield f"data.name is {data.name}, an English set; set data.language to {ENGLISH}"
+    elif data.name == COMBINED and (public := [n for n in data.sources if n in DATA_SETS]):
+        yield f"data.sources has the English sets {', '.join(public)}; set each to null"
+
+
+def _of_model(params: Params, recipe: Recipe, block: str) -> Iterator[str]:
+    own = params.get("student.settings", dict) if block == "student" else {}
+
+    def key(name: str) -> str:
+        return f"student.settings.{name}" if name in own else f"model.{recipe.arch}.{name}"
+
+    settings = recipe.settings
+    if effect := _ENGLISH_PROFILES.get(settings["profile"]):
+        yield f"{key('profile')} is {settings['profile']}, which {effect}; choose light or robust"
+    if _is_english(settings.get("checkpoint")):
+        yield f"{key('checkpoint')} {_ENCODER}"
+    if settings.get("drop_stop_words"):
+        yield f"{key('drop_stop_words')} drops English words; set it to false"
+    if "tag_ngrams" in settings:
+        yield f"{recipe.arch} reads English parts of speech and sentiment; choose linear instead"
+    for name in recipe.model_settings().vector_sources():
+        source = read_sources(params)[name]
+        if _is_english(getattr(source, "checkpoint", None)):
+            yield f"embed.sources.{name} has English vectors; set {key('vectors')} to fasttext"
