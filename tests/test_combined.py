@@ -105,9 +105,9 @@ def test_nothing_held_out_is_trained_on_or_pooled(run, source, tmp_path):
         "twin_of_hatecheck": 1,
         "twin_of_everyday": 1,
         "twin_on_another_side": 1,
-        "repeated_text": 1,
-        "text_with_two_labels": 2,
     }
+    loaded = read_json(tmp_path / "metrics/hydrate.json")["sources"]["a"]
+    assert loaded["dropped"] == {"repeated_text": 1, "text_with_two_labels": 2}
     assert dropped(tmp_path, "c") == {"twin_of_test": 1, "source_only_for_testing": 2}
     assert [texts(shard) for shard in read_shards(tmp_path / "data/pool", ["text"])] == [{"fresh"}]
 

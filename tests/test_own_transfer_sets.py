@@ -116,3 +116,12 @@ def test_a_key_that_the_files_format_ignores_is_named(params):
     own = params({"a": FORUM | {"sheet": "May"}})
     (warning,) = unused_settings(own, read_recipes(own))
     assert warning.startswith("behaviour.transfer.a.sheet has no effect")
+
+
+def test_an_entry_reads_lists_scores_and_stated_splits(params):
+    Path("train.csv").write_text("text,label\nold,0.9\nolder,0.1\n")
+    Path("test.csv").write_text("text,label\nyou vermin,0.8\nnice hat,0.2\n")
+    Path("held.csv").write_text("text,label,split\nyou rat,hate,test\nhello,none,test\n")
+    sets = {"forum": {"path": ["train.csv", "test.csv"]}, "held": {"path": "held.csv"}}
+    expected = {"you vermin": True, "nice hat": False, "you rat": True, "hello": False}
+    assert flags(suite_of(params(sets))) == expected

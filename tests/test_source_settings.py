@@ -51,7 +51,7 @@ def test_the_hateful_classes_of_a_users_file(allows, hateful):
     ("key", "value", "message"),
     [
         ("edos.limit", 0, "edos.limit: got 0; input should be greater than 0"),
-        ("edos.use", "both", "edos.use: got 'both'; input should be 'train' or 'test'"),
+        ("edos.use", "both", "edos.use: got 'both'; input should be 'train', 'test' or"),
         ("edos.cap", 5, "edos.cap is not a setting; the keys there are allows, limit"),
         ("edos.text_column", "x", "edos.text_column is for a source with a path"),
         ("edos.path", "a.csv", "that name is taken"),

@@ -18,6 +18,23 @@ def init(
         list[Path] | None,
         Option(metavar="FILE", help="Your labelled posts, a file or folder. Repeatable."),
     ] = None,
+    hate_class: Annotated[
+        list[str] | None, Option(help="A hateful label, if the names do not tell. Repeatable.")
+    ] = None,
+    upgrade: Annotated[
+        bool, Option("--upgrade", help="Bring an existing project up to the installed release.")
+    ] = False,
+    label_column: Annotated[
+        list[str] | None,
+        Option(help="The label's column, if its name is unusual. Repeat it to join several."),
+    ] = None,
+    text_column: options.TextColumn = None,
+    id_column: options.IdColumn = None,
+    author_column: Annotated[str | None, Option(help="The author's column, likewise.")] = None,
+    date_column: Annotated[str | None, Option(help="The date's column, likewise.")] = None,
+    file_format: options.Format = "auto",
+    encoding: options.Encoding = "utf-8",
+    sheet: options.Sheet = None,
     test_data: Annotated[
         list[Path] | None, Option(metavar="FILE", help="Your test set. Repeatable.")
     ] = None,
@@ -29,16 +46,6 @@ def init(
         bool, Option("--dvc-add", help="Copy the data into the project, and track it with DVC.")
     ] = False,
     language: Annotated[str | None, Option(help="The posts' language, such as es.")] = None,
-    hate_class: Annotated[
-        list[str] | None, Option(help="A hateful label, if the names do not tell. Repeatable.")
-    ] = None,
-    upgrade: Annotated[
-        bool, Option("--upgrade", help="Bring an existing project up to the installed release.")
-    ] = False,
-    label_column: Annotated[
-        list[str] | None,
-        Option(help="The label's column, if its name is unusual. Repeat it to join several."),
-    ] = None,
     label_map: Annotated[
         list[str] | None,
         Option(metavar="LABEL=CLASS", help="Rename or merge; LABEL= leaves it out. Repeatable."),
@@ -56,20 +63,15 @@ def init(
         bool, Option(help="Use the split that a column or the files' names state.")
     ] = True,
     split_column: Annotated[str | None, Option(help="The column that says train or test.")] = None,
-    text_column: options.TextColumn = None,
-    id_column: options.IdColumn = None,
-    author_column: Annotated[str | None, Option(help="The author's column, likewise.")] = None,
-    date_column: Annotated[str | None, Option(help="The date's column, likewise.")] = None,
-    file_format: options.Format = "auto",
-    encoding: options.Encoding = "utf-8",
-    sheet: options.Sheet = None,
 ) -> None:
     """Make a Git and DVC project that runs the pipeline with the installed longtail.
 
     Example: longtail init moderation --data labelled.csv --hate-class hate
     """
+    from longtail.corpora.classes import listed
     from longtail.projects import creating, upgrading
 
+    data, label_column = listed(data), listed(label_column)  # a program may pass just one
     given: dict[str, Any] = {
         "language": language,
         "hate_classes": hate_class,

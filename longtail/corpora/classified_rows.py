@@ -40,10 +40,6 @@ class ClassifiedRows:
         parts = _kept_rows(listed, settings, class_of, dropped)
         main = [settings.name] if data_set and data_set.test_only else [TRAINING, TRAINING_ONLY]
         present = {tweet.label for part in main for tweet in parts.get(part, [])}
-        if not present and any(parts.values()):
-            raise LongtailError(
-                f"{settings.source} marks no labelled row for training; set data.own_split to false"
-            )
         order = [class_of.get(name, name) for name in data_set.classes] if data_set else []
         classes = [name for name in dict.fromkeys([*order, *sorted(present)]) if name in present]
         check_classes(classes, settings.source)

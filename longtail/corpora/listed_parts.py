@@ -11,6 +11,7 @@ from longtail.corpora.label_cells import are_scores, cut_off, without_missing_la
 from longtail.corpora.tables.layout import Layout
 from longtail.corpora.tweets import Tweet
 from longtail.corpora.user_files import UserFile, read_labelled
+from longtail.runtime.console import log
 
 # A test set's key is its name, which these cannot be.
 TRAINING, VALIDATION, TRAINING_ONLY = "", " validation", " training only"
@@ -38,7 +39,12 @@ def read_parts(
 
     own: Listed = {}
     if settings.path:
-        own = _by_own_split(read_own("path", settings.splits_itself), settings.name)
+        files = read_own("path", settings.splits_itself)
+        splits = {tweet.split for tweet in chain(*files) if tweet.label}
+        if splits and "training" not in splits:
+            log.warning("%s marks no row for training, so its split is not used", settings.source)
+            files = [[tweet._replace(split="training") for tweet in file] for file in files]
+        own = _by_own_split(files, settings.name)
     if settings.training_only_path:
         own[TRAINING_ONLY] = read_own("training_only_path")
     if settings.test_path:

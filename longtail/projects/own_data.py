@@ -74,7 +74,8 @@ def _describe(settings: DataSettings) -> None:
 
 
 def _describe_file(file: UserFile) -> None:
-    chosen = (f"{role.partition('_')[0]} from {name!r}" for role, name in file.columns.items())
+    roles = sorted(file.columns.items(), key=lambda pair: pair[0] != "text")
+    chosen = (f"{role.partition('_')[0]} from {name!r}" for role, name in roles)
     log.info("%s: %s", file.name, ", ".join(chosen) or "no rows")
     for first in file.tweets[:1]:
         cells = {role: getattr(first, role) for role in ("id", "text", "label", "author", "date")}
