@@ -2,8 +2,10 @@
 
 import re
 from collections.abc import Sequence
+from functools import lru_cache
 from pathlib import PurePath
 
+from longtail.corpora.classes import label_key
 from longtail.corpora.tables.columns import as_text
 from longtail.corpora.tables.files import File
 from longtail.corpora.tables.reader import Row
@@ -15,23 +17,26 @@ _SPLITS = {
     **dict.fromkeys(("test", "testing", "testset"), "test"),
 }
 _COLUMN = re.compile(r"split|partition|subset|fold|set$", re.IGNORECASE)
+_key = lru_cache(64)(label_key)
 
 
 def split_named(written: str, place: str) -> str:
     """A blank cell leaves its row for training."""
-    if written and written.casefold() not in _SPLITS:
+    if written and _key(written) not in _SPLITS:
         raise LongtailError(f"{place} has the split {written[:40]!r}; write train, dev or test")
-    return _SPLITS.get(written.casefold(), "training")
+    return _SPLITS.get(_key(written), "training")
 
 
 def split_column(rows: Sequence[Row]) -> str | None:
-    """The column that says train, dev or test, even if a few of its cells say something else."""
+    """The column that says train, dev or test, even if some of its cells say something else."""
     if given := next((row.roles["split"] for row in rows if "split" in row.roles), None):
         return given
     found = []
     for name in filter(_COLUMN.search, dict.fromkeys(name for row in rows for name in row.cells)):
-        cells = [text for row in rows if (text := as_text(row.cells.get(name)).strip().casefold())]
-        if sum(cell in _SPLITS for cell in cells) > len(cells) / 2:
+        cells = [text for row in rows if (text := _key(as_text(row.cells.get(name))))]
+        if sum(cell in _SPLITS for cell in cells) > (
+            0 if _key(name) == "split" else len(cells) / 2
+        ):
             found.append(name)
     if len(found) > 1:
         raise LongtailError(

@@ -17,7 +17,11 @@ def one_post_each(
     """
     keys: list[tuple[Callable[[Tweet], object], str, str]] = [
         (lambda tweet: tweet.tweet_id, "repeated_id", "conflicting_labels"),
-        (lambda tweet: tweet.text, "repeated_text", "text_with_two_labels"),
+        (
+            lambda tweet: " ".join((tweet.text or "").split()),
+            "repeated_text",
+            "text_with_two_labels",
+        ),
     ]
     for key, repeated, contradicted in keys:
         groups: dict[object, list[Tweet]] = defaultdict(list)
