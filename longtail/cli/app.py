@@ -15,7 +15,7 @@ from longtail.cli.label import label
 from longtail.cli.normalise import normalise
 from longtail.cli.predict import predict
 from longtail.cli.repeats import WarnsOfRepeats
-from longtail.runtime.console import reporting_errors
+from longtail.runtime.console import exit_when_terminated, reporting_errors
 from longtail.runtime.processor import share_cores
 
 
@@ -45,5 +45,6 @@ def main() -> None:
         app.command(cls=WarnsOfRepeats)(command)
     sys.stdout.reconfigure(encoding="utf-8")  # type: ignore[union-attr]
     share_cores()
+    exit_when_terminated()
     with reporting_errors():
         app(prog_name="longtail")

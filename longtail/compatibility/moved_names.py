@@ -131,6 +131,7 @@ MOVED = {
     "runtime.links:LIBRARY": "projects.template:LIBRARY",
     "runtime.links:LIBRARY_LINK": "compatibility.retired:LIBRARY_LINK",
     "runtime.links:check_library_link": "compatibility.retired:check_library_link",
+    "runtime.outputs:PARTIAL": "runtime.partials:PARTIAL",
     "runtime.outputs:whole_file": "runtime.outputs:atomic_file",
     "runtime.outputs:whole_folder": "runtime.outputs:atomic_folder",
     "studies.folds:BY_TWIN": "studies.folds:BY_TWEET",

@@ -2,6 +2,7 @@
 
 import logging
 import os
+import signal
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -33,6 +34,13 @@ def progress(description: str, unit: str, total: int | None = None, initial: int
         delay=1 if sys.stderr.isatty() else interval,
         smoothing=0.05,
     )
+
+
+def exit_when_terminated() -> None:
+    """Make `kill` and a closed terminal end the program as Ctrl-C does, with its files cleared."""
+    for number in (signal.SIGTERM, signal.SIGHUP):
+        if signal.getsignal(number) == signal.SIG_DFL:  # nohup has the second ignored
+            signal.signal(number, lambda received, _: sys.exit(128 + received))
 
 
 @contextmanager

@@ -1,21 +1,15 @@
 """Writing files and folders so that they appear whole or not at all."""
 
 import csv
-import glob
 import json
-import os
 import shutil
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
-PARTIAL = ".partial-"
-
-
-def _beside(target: Path) -> Path:
-    target.parent.mkdir(parents=True, exist_ok=True)
-    return target.with_name(f".{target.name}{PARTIAL}{os.getpid()}")
+from longtail.runtime.partials import partial_path
+from longtail.runtime.permissions import copy_permissions, set_modes_under
 
 
 @contextmanager
@@ -25,28 +19,25 @@ def atomic_file(target: Path) -> Iterator[Path]:
         yield target  # /dev/null or a pipe must be written to, never replaced
         return
     target = target.resolve()
-    partial = _beside(target)
-    try:
+    with partial_path(target) as partial:
+        partial.touch(0o600 if target.exists() else 0o666)  # the old file may be private
         yield partial
+        copy_permissions(target, partial)
         partial.replace(target)
-    finally:
-        partial.unlink(missing_ok=True)
 
 
 @contextmanager
 def atomic_folder(target: Path) -> Iterator[Path]:
     """Yield an empty folder to fill, which replaces `target` if the block succeeds."""
-    partial = _beside(target)
-    for leftover in partial.parent.glob(f".{glob.escape(target.name)}{PARTIAL}*"):  # of a kill
-        shutil.rmtree(leftover, ignore_errors=True)
-    partial.mkdir()
-    try:
+    with partial_path(target) as partial:
+        partial.mkdir()
+        new_mode = partial.stat().st_mode
         yield partial
+        set_modes_under(partial, new_mode)
         if target.exists():
+            copy_permissions(target, partial)
             shutil.rmtree(target)
         partial.rename(target)
-    finally:
-        shutil.rmtree(partial, ignore_errors=True)
 
 
 def write_text(target: Path, text: str) -> None:

@@ -24,6 +24,7 @@ from longtail.labelling.storage.labelled_shards import (
     check_shard_names,
     precision_begun_in,
 )
+from longtail.labelling.storage.reserved_names import check_reserved_names
 from longtail.labelling.storage.teacher_fingerprint import discard_unused_alias, teacher_fingerprint
 from longtail.labelling.workers.executors import executor
 from longtail.labelling.workers.labeller import WorkerConfig
@@ -54,6 +55,7 @@ def label_into(
     with ExitStack() as stack:
         stack.enter_context(folder.claimed())
         _check_format_versions(folder)
+        check_reserved_names(folder)
         if not overwrite:
             check_shard_names(folder)
         if engine.steps:

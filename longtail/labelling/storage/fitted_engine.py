@@ -13,6 +13,7 @@ from longtail.runtime.fingerprints import fingerprint
 
 RECORD, MODELS = "_engine.json", "_engine.zip"
 SAMPLE_SCORES = "_sample-*.safetensors"  # the teacher's, kept only until the fit is done
+_SAMPLE_NAMES = SAMPLE_SCORES.replace("*", "[0-9a-f]" * 20)
 
 
 class EngineRecord(BaseModel):
@@ -47,12 +48,13 @@ def restore_models(folder: ShardFolder, record: EngineRecord, target: Path) -> b
 
 
 def save(folder: ShardFolder, record: EngineRecord, models: bytes) -> None:
-    folder.write(MODELS, models)
+    # The record comes first and goes last, since it shows that the models are not a user's file.
     folder.write(RECORD, record.model_dump_json(indent=2).encode())
-    for name in folder.names(SAMPLE_SCORES):
+    folder.write(MODELS, models)
+    for name in folder.names(_SAMPLE_NAMES):
         folder.remove(name)
 
 
 def discard(folder: ShardFolder) -> None:
-    for name in (RECORD, MODELS, *folder.names(SAMPLE_SCORES)):
+    for name in (*folder.names(_SAMPLE_NAMES), MODELS, RECORD):
         folder.remove(name)

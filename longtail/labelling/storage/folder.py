@@ -12,9 +12,11 @@ from pathlib import Path, PurePosixPath
 from filelock import FileLock, Timeout
 from fsspec.implementations.local import LocalFileSystem
 
+from longtail import shards
 from longtail.runtime.console import log
 from longtail.runtime.errors import LongtailError
-from longtail.runtime.outputs import PARTIAL
+from longtail.runtime.partials import PARTIAL
+from longtail.runtime.permissions import copy_permissions
 from longtail.runtime.urls import Url
 
 HEARTBEAT_SECONDS = 10.0
@@ -61,6 +63,8 @@ class ShardFolder:
         partial = f".{name}{PARTIAL}{os.getpid()}"
         try:
             self._system.pipe_file(f"{self._path}/{partial}", content)
+            if isinstance(self.place, Path):
+                copy_permissions(Path(self._path, name), Path(self._path, partial))
             self._system.mv(f"{self._path}/{partial}", f"{self._path}/{name}")
         except OSError as error:
             self._delete(partial)
@@ -74,8 +78,9 @@ class ShardFolder:
         """Keep other runs out, and clear what a killed one left half written."""
         self._system.makedirs(self._path, exist_ok=True)
         with self._leased() if isinstance(self.place, Url) else self._locked():
-            for name in self.names(f".[!.]*{PARTIAL}*"):
-                self.remove(name)
+            for own in (shards.PATTERN, "_*"):  # any other may be a live run's, such as predict's
+                for name in self.names(f".{own}{PARTIAL}*"):
+                    self.remove(name)
             yield
 
     def _in_use(self) -> LongtailError:
