@@ -1,7 +1,5 @@
 """What a revision records of its run."""
 
-import csv
-import io
 import json
 import re
 from collections.abc import Iterator
@@ -15,6 +13,7 @@ from longtail.comparing.revisions import Revision
 from longtail.comparing.staleness import stale_parts
 from longtail.corpora.label_schemes import LabelScheme
 from longtail.runtime.errors import LongtailError, first_line
+from longtail.runtime.outputs import parse_csv
 
 
 def flatten(values: Any, prefix: str = "") -> Iterator[tuple[str, Any]]:
@@ -68,9 +67,7 @@ class Run:
 
         details = metrics("details")
         classes = details["classes"]
-        rows = list(
-            csv.DictReader(io.StringIO(revision.read("metrics/probabilities.csv").decode()))
-        )
+        rows = parse_csv(revision.read("metrics/probabilities.csv"))
         tests = {
             name: _answers(test, [row for row in rows if row["test_set"] == name], len(classes))
             for name, test in details["tests"].items()

@@ -1,6 +1,5 @@
 """The report's pictures, drawn from the same rows as the DVC plots."""
 
-import csv
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from itertools import cycle
@@ -15,6 +14,7 @@ from longtail.analysis.intervals import wilson_interval
 from longtail.analysis.uniqueness import BINS
 from longtail.reporting.style import PALETTE, ROLE_COLOURS, picture, wrapped_picture
 from longtail.reporting.wording import as_label
+from longtail.runtime.outputs import parse_csv
 
 Rows = Sequence[dict[str, str]]
 HateClasses = Sequence[str] | Mapping[str, Sequence[str]]  # for all test sets, or for each
@@ -22,8 +22,7 @@ _FEW_TESTS = 3
 
 
 def read_plot(path: Path) -> Rows:
-    with path.open(encoding="utf-8", newline="") as stream:
-        return list(csv.DictReader(stream))
+    return parse_csv(path.read_bytes())
 
 
 def _by(rows: Rows, column: str) -> dict[str, Rows]:

@@ -4,27 +4,35 @@ import logging
 import os
 import signal
 import sys
+import warnings
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, redirect_stdout
+from typing import Any
 
 from tqdm import tqdm
 
 from longtail.runtime.errors import LongtailError
+from longtail.runtime.escaping import escape_controls, escaping_on_terminal
 
 log = logging.getLogger("longtail")
 _LOG_LINE = "{desc}: {n_fmt}/{total_fmt} [{elapsed}<{remaining}, {rate_fmt}]\n"
 
 
+class _Escaping(logging.Formatter):
+    def format(self, record: logging.LogRecord) -> str:
+        return escape_controls(super().format(record))
+
+
 class _AboveProgress(logging.Handler):
     def emit(self, record: logging.LogRecord) -> None:
-        tqdm.write(record.getMessage(), file=sys.stderr)
+        tqdm.write(self.format(record), file=sys.stderr)
 
 
 def progress(description: str, unit: str, total: int | None = None, initial: int = 0) -> tqdm:
     """A progress bar on a terminal; in a log file, a line every half minute."""
     interval = 0.2 if sys.stderr.isatty() else 30
     return tqdm(
-        desc=description,
+        desc=escape_controls(description),
         unit=f" {unit}",
         total=total,
         initial=initial,
@@ -47,10 +55,13 @@ def exit_when_terminated() -> None:
 def reporting_errors() -> Iterator[None]:
     """Run a program's body with logs shown, and end a mendable failure with one line."""
     log.handlers = [_AboveProgress() if sys.stderr.isatty() else logging.StreamHandler()]
+    log.handlers[0].setFormatter(_Escaping())
     log.setLevel(logging.INFO)
     log.propagate = False
+    show_warning, warnings.showwarning = warnings.showwarning, _log_warning
     try:
-        yield
+        with redirect_stdout(escaping_on_terminal(sys.stdout)):
+            yield
     except BrokenPipeError:
         # The reader (`| head`) has had enough. Python would fail again on flushing at exit.
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
@@ -64,3 +75,12 @@ def reporting_errors() -> Iterator[None]:
     except KeyboardInterrupt:
         log.error("interrupted")
         raise SystemExit(130) from None
+    finally:
+        warnings.showwarning = show_warning
+
+
+def _log_warning(
+    message: Warning | str, category: type[Warning], filename: str, lineno: int, *_: Any, **__: Any
+) -> None:
+    """A library's warning may quote the data, as matplotlib's does of a character it lacks."""
+    log.warning("%s", warnings.formatwarning(message, category, filename, lineno).rstrip())

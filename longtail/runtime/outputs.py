@@ -1,13 +1,16 @@
 """Writing files and folders so that they appear whole or not at all."""
 
 import csv
+import io
 import json
 import shutil
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
+from longtail.runtime.escaping import escape_formula, unescape_formula
 from longtail.runtime.partials import partial_path
 from longtail.runtime.permissions import copy_permissions, set_modes_under
 
@@ -60,5 +63,13 @@ def read_json(path: Path) -> Any:
 def write_csv(target: Path, header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
     with atomic_file(target) as path, path.open("w", encoding="utf-8", newline="") as stream:
         writer = csv.writer(stream, lineterminator="\n")
-        writer.writerow(header)
-        writer.writerows(rows)
+        for row in chain([header], rows):
+            writer.writerow(escape_formula(value, reversible=True) for value in row)
+
+
+def parse_csv(content: bytes) -> list[dict[str, str]]:
+    """The rows that `write_csv` was given, as text, by the names in the header."""
+    lines = csv.reader(io.StringIO(content.decode(), newline=""))
+    rows = (list(map(unescape_formula, line)) for line in lines if line)
+    header = next(rows, [])
+    return [dict(zip(header, row, strict=False)) for row in rows]

@@ -1,5 +1,6 @@
 """Reading and writing .xlsx workbooks."""
 
+import re
 import warnings
 from collections.abc import Iterable, Iterator
 from pathlib import Path
@@ -7,7 +8,6 @@ from typing import IO, Any
 
 import openpyxl
 from openpyxl.cell import WriteOnlyCell
-from openpyxl.cell.cell import ILLEGAL_CHARACTERS_RE
 
 from longtail.corpora.tables.columns import as_text
 from longtail.corpora.tables.header import header_among, top_rows
@@ -44,6 +44,10 @@ def read_sheet(stream: IO[bytes], layout: Layout) -> Iterator[list[str]]:
     return _rows(sheets[names[0]])
 
 
+# All that XML 1.0's `Char` leaves out. openpyxl's own pattern has only the control characters.
+_NOT_XML = re.compile(r"[\x00-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]")
+
+
 def write_sheet(path: Path, rows: Iterable[Iterable[object]]) -> None:
     book = openpyxl.Workbook(write_only=True)
     sheet = book.create_sheet()
@@ -55,7 +59,7 @@ def write_sheet(path: Path, rows: Iterable[Iterable[object]]) -> None:
             raise LongtailError(
                 f"an Excel cell holds at most {MAX_CELL:,} characters; write CSV instead"
             )
-        text = WriteOnlyCell(sheet, ILLEGAL_CHARACTERS_RE.sub("\ufffd", value))
+        text = WriteOnlyCell(sheet, _NOT_XML.sub("\ufffd", value))
         text.data_type = "s"  # else openpyxl takes a leading = for a formula
         return text
 

@@ -2,7 +2,6 @@
 
 import csv
 import json
-import re
 import sys
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import chain
@@ -13,11 +12,10 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from longtail.runtime.errors import LongtailError
+from longtail.runtime.escaping import escape_formula, escaping_on_terminal
 from longtail.runtime.outputs import atomic_file
 
 _SUFFIXES = (".csv", ".tsv", ".jsonl", ".parquet", ".xlsx")
-_FORMULA = re.compile(r"\t|\s*[=+@-]")
-_NUMBER = re.compile(r"[-+]?\d+(\.\d+)?")
 
 
 def check_target(target: Path | None) -> None:
@@ -58,15 +56,6 @@ def write_tables(tables: Iterator[pa.Table], empty: pa.Table, target: Path | Non
                 _write_delimited(_rows(first.column_names, tables), stream, delimiter)
 
 
-def _escape_formula(value: object) -> object:
-    """Put an apostrophe before any text that a spreadsheet would run as a formula."""
-    if not isinstance(value, str):
-        return value
-    # The csv module leaves a lone carriage return unquoted, where it would start a new row.
-    text = re.sub(r"\r\n?", "\n", value)
-    return f"'{text}" if _FORMULA.match(text) and not _NUMBER.fullmatch(text) else text
-
-
 def _rows(header: list[str], tables: Iterable[pa.Table]) -> Iterator[Sequence[object]]:
     yield header
     for table in tables:
@@ -74,6 +63,6 @@ def _rows(header: list[str], tables: Iterable[pa.Table]) -> Iterator[Sequence[ob
 
 
 def _write_delimited(rows: Iterable[Sequence[object]], stream: TextIO, delimiter: str) -> None:
-    writer = csv.writer(stream, delimiter=delimiter, lineterminator="\n")
-    writer.writerows(map(_escape_formula, row) for row in rows)
+    writer = csv.writer(escaping_on_terminal(stream), delimiter=delimiter, lineterminator="\n")
+    writer.writerows(map(escape_formula, row) for row in rows)
     stream.flush()
