@@ -12,7 +12,7 @@ from safetensors.numpy import load_file, save_file
 import longtail
 from longtail.labelling.job import fitting
 from longtail.labelling.storage.disk_buffer import buffered
-from longtail.scoring.folder import scoring_fingerprint
+from longtail.scoring.folder import read_description, scoring_fingerprint
 from longtail.shards import MANIFEST, read_manifest, shard_name
 from tests.building import cut, label, recombined
 
@@ -70,6 +70,7 @@ def edit_notes(model):
 def edit_weights(model):
     arrays = load_file(model / "model.safetensors")
     save_file(arrays | {"bias": arrays["bias"] + 1}, model / "model.safetensors")
+    read_description(model).save(model)
 
 
 def edit_thresholds(model):

@@ -19,6 +19,7 @@ from longtail.nets.parts.meta_embeddings import concatenate_tables
 from longtail.nets.parts.network import network_type
 from longtail.nets.parts.recurrent import BiLstm
 from longtail.runtime.params import Params
+from longtail.scoring.folder import read_description
 from longtail.text.vector_table import VectorTable
 from tests.building import ROOT
 
@@ -198,5 +199,6 @@ def test_a_model_keeps_normalising_with_its_own_word_statistics(trained, tmp_pat
     copy = shutil.copytree(trained("cnn_gru"), tmp_path / "model")
     counts = {"unigrams": {"monday": 9, "moo": 9, "d": 9}, "bigrams": {}}
     (copy / "word_statistics.json.gz").write_bytes(gzip.compress(json.dumps(counts).encode()))
+    read_description(copy).save(copy)
     assert longtail.load(trained("cnn_gru")).normalise("#mondaymood") == "monday mood"
     assert longtail.load(copy).normalise("#mondaymood") == "monday moo d"

@@ -5,30 +5,25 @@ from pathlib import Path
 from typing import Any, Self
 
 import numpy as np
-from pydantic import BaseModel, PositiveFloat, ValidationError
+from pydantic import BaseModel, ConfigDict, PositiveFloat, ValidationError
 
 from longtail import architectures
 from longtail.compatibility.added_settings import with_earlier_values
-from longtail.runtime.errors import LongtailError
-from longtail.runtime.fingerprints import fingerprint, sha256
+from longtail.runtime.errors import LongtailError, first_line
+from longtail.runtime.fingerprints import fingerprint
 from longtail.runtime.outputs import read_json, write_json
+from longtail.scoring.checksums import file_checksums, unreadable_error
 from longtail.scoring.scorer import Scorer
 
 FORMAT_VERSION = 2
 DESCRIPTION = "longtail.json"
 TRAINING_RECORD = "training.json"
 CARD = "README.md"
-# What scoring reads besides the description. A tokenizer's files have many names, but these stems.
-_SCORING_FILES = (
-    *("*.safetensors", "*.safetensors.index.json", "config.json", "words.json", "ngrams.json"),
-    *("word_statistics.json.gz", "tokenizer*", "*vocab*", "merges.txt", "*.model", "*.codes"),
-    *("added_tokens.json", "special_tokens_map.json", "dict.txt", "*.spm", "*.tokenizer"),
-    *("emoji.json", "normalizer.json", "byte_maps.json", "word_shape.json"),
-    "word_pronunciation.json",
-)
 
 
 class Calibration(BaseModel):
+    model_config = ConfigDict(allow_inf_nan=False)
+
     scale: PositiveFloat
     offsets: list[float]
 
@@ -39,6 +34,7 @@ class Calibration(BaseModel):
 
 class Description(BaseModel):
     format_version: int = FORMAT_VERSION
+    checksums: dict[str, str] = {}  # by file name; the folders of release 0.1.0 have none
     arch: str
     settings: dict[str, Any]
     classes: list[str]
@@ -59,6 +55,20 @@ class Description(BaseModel):
             hate_classes=hate_classes,
             thresholds=[1.0] * len(classes),
         )
+
+    def check_classes(self) -> None:
+        """Raise `ValueError` unless every list agrees with `classes`."""
+        count = len(self.classes)
+        if count < 2 or len(set(self.classes)) < count:
+            raise ValueError("classes must be two or more different names")
+        offsets = {"offsets": self.calibration.offsets} if self.calibration else {}
+        for name, values in {"thresholds": self.thresholds, **offsets}.items():
+            if len(values) != count:
+                raise ValueError(
+                    f"it has {count} classes, but the length of {name} is {len(values)}"
+                )
+        if not self.hate_classes or not set(self.hate_classes) <= set(self.classes):
+            raise ValueError("hate_classes must be one or more of the classes")
 
     def model_settings(self) -> Any:
         """The stored settings, with the earlier value of each that was added since."""
@@ -82,7 +92,8 @@ class Description(BaseModel):
         return (probabilities / np.array(self.thresholds)).argmax(axis=1)
 
     def save(self, folder: Path) -> None:
-        write_json(folder / DESCRIPTION, self.model_dump())
+        """Write the description, with the checksums of the files that are in `folder` by now."""
+        write_json(folder / DESCRIPTION, self.model_dump() | {"checksums": file_checksums(folder)})
 
 
 def trained_roles(models: Path) -> dict[str, Path]:
@@ -92,11 +103,6 @@ def trained_roles(models: Path) -> dict[str, Path]:
 
 
 def read_description(folder: Path) -> Description:
-    if not (folder / DESCRIPTION).is_file():
-        raise LongtailError(
-            f"{folder} is not a model folder: it has no {DESCRIPTION}; "
-            "give one that the pipeline wrote, such as models/teacher"
-        )
     try:
         content = read_json(folder / DESCRIPTION)
         if content["format_version"] > FORMAT_VERSION:
@@ -104,18 +110,35 @@ def read_description(folder: Path) -> Description:
                 f"{folder} has model format {content['format_version']}, and this longtail reads "
                 f"up to {FORMAT_VERSION}; upgrade longtail"
             )
-        return Description.model_validate(content)
-    except (ValueError, ValidationError, KeyError, TypeError):
-        raise LongtailError(f"{folder / DESCRIPTION} is damaged; copy the model again") from None
+        description = Description.model_validate(content)
+        description.check_classes()
+        return description
+    except (FileNotFoundError, NotADirectoryError, IsADirectoryError):
+        raise LongtailError(
+            f"{folder} is not a model folder: it has no {DESCRIPTION}; "
+            "give one that the pipeline wrote, such as models/teacher"
+        ) from None
+    except OSError as error:
+        raise unreadable_error(folder, error) from None
+    except ValidationError as error:
+        problem = error.errors()[0]
+        cause = ": ".join(filter(None, [".".join(map(str, problem["loc"])), problem["msg"]]))
+    except (KeyError, TypeError):
+        cause = "it has no number for format_version"
+    except ValueError as error:
+        cause = first_line(error)
+    raise damaged_description_error(folder, cause)
+
+
+def damaged_description_error(folder: Path, cause: str) -> LongtailError:
+    return LongtailError(
+        f"{folder / DESCRIPTION} is damaged ({cause}); correct it, or copy the model again"
+    )
 
 
 def scoring_fingerprint(folder: Path) -> str:
     """A digest of all that decides the model's answers. Its card and other notes do not count."""
-    files = sorted({file for pattern in _SCORING_FILES for file in folder.glob(pattern)})
     # Only the stored fields, so that a field added by a later release changes no fingerprint.
-    notes = {"format_version", "language"}
+    notes = {"format_version", "language", "checksums"}
     stored = read_description(folder).model_dump(exclude=notes, exclude_unset=True)
-    return fingerprint(
-        stored,
-        [(file.name, sha256(file)) for file in files if file.is_file() and file.name[0] != "."],
-    )
+    return fingerprint(stored, list(file_checksums(folder).items()))

@@ -12,7 +12,8 @@ from safetensors import SafetensorError
 from longtail import hardware
 from longtail.corpora.label_schemes import COMBINED_CLASSES
 from longtail.runtime.errors import LongtailError, first_line
-from longtail.scoring.folder import Description, read_description
+from longtail.scoring.checksums import verify_checksums
+from longtail.scoring.folder import Description, damaged_description_error, read_description
 from longtail.scoring.long_posts import WINDOW, windows
 from longtail.scoring.scorer import Scorer
 from longtail.text.normalising.profiles import Normaliser, load_normaliser
@@ -38,14 +39,20 @@ class Model:
         folder = Path(folder)
         hardware.check_names(device, precision)
         description = read_description(folder)
+        verify_checksums(folder, description.checksums)
         try:
             scorer = description.load_scorer(folder, device, precision)
             profile = description.model_settings().profile
-            return cls(description, load_normaliser(profile, folder), scorer)
+            model = cls(description, load_normaliser(profile, folder), scorer)
+            outputs = scorer.probabilities(model.inputs([""])[0]).shape[1]
         except (OSError, EOFError, ValueError, KeyError, SafetensorError) as error:
             raise LongtailError(
                 f"{folder} is damaged ({first_line(error)}); copy the model again"
             ) from None
+        if outputs != len(description.classes):
+            cause = f"it has {len(description.classes)} classes, but the weights have {outputs}"
+            raise damaged_description_error(folder, cause)
+        return model
 
     @staticmethod
     def checked(texts: Iterable[str]) -> list[str]:

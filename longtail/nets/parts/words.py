@@ -56,7 +56,10 @@ class WordNetwork(Network):
         weights = load_file(folder / "model.safetensors")
         vectors = VectorTable(read_json(folder / "words.json"), weights.pop("table").numpy())
         net = cls(settings, len(classes), vectors)
-        net.load_state_dict(weights)
+        try:
+            net.load_state_dict(weights)
+        except RuntimeError:
+            raise ValueError("the weights do not fit the classes and settings") from None
         return net
 
     def save(self, folder: Path) -> None:
