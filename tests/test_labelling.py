@@ -21,6 +21,7 @@ from longtail import hardware
 from longtail.cli.label import label as label_command
 from longtail.corpora.tables.counting import estimate_rows
 from longtail.labelling.storage import folder as folders
+from longtail.labelling.storage.disk_buffer import buffered
 from longtail.labelling.storage.folder import ShardFolder
 from longtail.labelling.workers.labeller import Labeller
 from longtail.runtime.urls import locate
@@ -76,6 +77,49 @@ def test_a_shards_duplicates_are_scored_once_across_its_tasks(model, calls, tmp_
     assert calls == [10, 10, 5]
     expected = longtail.load(model).predict_proba(tweets["text"].to_pylist())
     np.testing.assert_allclose(pq.read_table(tmp_path)["p_OFF"], expected[:, 1])
+
+
+@pytest.fixture
+def long_posts(tmp_path, monkeypatch):
+    """A file of ten posts of 1,000 characters, where a shard of ten rows ends at 2,800."""
+    monkeypatch.setattr("longtail.labelling.job.shard_size._FEWEST_CHARACTERS", 0)
+    texts = [f"{text} ".ljust(1000, "x") for text in TWEETS["text"].to_pylist()[:10]]
+    posts = pa.table({"id": TWEETS["id"][:10], "text": texts})
+    pq.write_table(posts, tmp_path / "in.parquet")
+    return posts
+
+
+def shard_rows(model, folder, **options):
+    label_command(
+        model, [str(folder / "in.parquet")], str(folder / "out"), shard_size=10, **options
+    )
+    return [shard["rows"] for shard in read_manifest(folder / "out")["shards"]]
+
+
+def test_long_posts_make_shorter_shards_and_tasks(model, long_posts, calls, tmp_path, monkeypatch):
+    monkeypatch.setattr("longtail.labelling.workers.executors.TASK_ROWS", {"cpu": 7})
+    assert shard_rows(model, tmp_path) == [3, 3, 3, 1]
+    assert calls == [2, 1, 2, 1, 2, 1, 1]
+    (tmp_path / "out" / shard_name(0)).unlink()
+    assert shard_rows(model, tmp_path) == [3, 3, 3, 1]
+    assert calls[7:] == [2, 1]
+    expected = longtail.load(model).predict_proba(long_posts["text"].to_pylist())
+    np.testing.assert_allclose(pq.read_table(tmp_path / "out")["p_OFF"], expected[:, 1])
+
+
+def test_a_job_that_was_cut_by_rows_alone_resumes(model, long_posts, calls, tmp_path):
+    label(tmp_path / "out", model, [long_posts], precision="auto")
+    pq.write_table(pa.concat_tables([long_posts, long_posts[:5]]), tmp_path / "in.parquet")
+    for _ in range(2):
+        assert shard_rows(model, tmp_path) == [10, 5]
+    assert calls == [10, 5]
+    assert shard_rows(model, tmp_path, overwrite=True) == [3] * 5
+
+
+def test_a_sample_holds_only_the_start_of_a_long_post(long_posts, tmp_path):
+    with buffered([long_posts], tmp_path, 100) as pool:
+        assert set(pool.sample(10)) == {text[:100] for text in long_posts["text"].to_pylist()}
+        assert list(pool) == [long_posts]
 
 
 @pytest.mark.parametrize("damage", [lambda b: b[:-20], lambda b: b[:40] + b"????" + b[44:]])

@@ -65,6 +65,7 @@ def label(
     from longtail.corpora.tables.layout import Layout
     from longtail.corpora.tables.reader import read_tweets
     from longtail.labelling.job import label_into
+    from longtail.labelling.job.shard_size import shard_characters
     from longtail.labelling.settings import LabellingSettings
     from longtail.labelling.storage.folder import ShardFolder
     from longtail.runtime.urls import locate
@@ -94,10 +95,12 @@ def label(
     target, inputs = locate(output), [locate(source) for source in sources]
     refuse_overwriting_shards(target, inputs)
     layout = Layout({"text": text_column, "id": id_column}, file_format, encoding, sheet)
-    tables = read_tweets(inputs, layout, shard_size, keep_columns)
+    folder = ShardFolder(target)
+    limit = shard_characters(folder, shard_size, overwrite=overwrite)
+    tables = read_tweets(inputs, layout, shard_size, keep_columns, characters=limit)
     tables = warn_of_other_language(tables, read_description(model_folder).language)
     # An engine with steps to fit reads all of the input first, and counts the rows as it does.
     total = None if settings.make_engine().steps else estimate_rows(data_files(inputs))
     label_into(
-        ShardFolder(target), model_folder, tables, settings, total=total, overwrite=overwrite
+        folder, model_folder, tables, settings, total=total, overwrite=overwrite, characters=limit
     )

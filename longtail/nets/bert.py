@@ -13,8 +13,12 @@ from longtail.hub import from_pretrained
 from longtail.nets.parts import cpu_training, first_token
 from longtail.nets.parts.encoded import Encoded
 from longtail.nets.parts.network import Network, NetworkSettings
+from longtail.runtime.chunks import chunks
 from longtail.runtime.errors import LongtailError
 from longtail.text.vector_table import VectorTable
+
+# Characters. A tokenizer holds on to the tokens that it cuts off, until its call returns.
+_TOKENISED_AT_ONCE = 1_000_000
 
 
 class ModelSettings(NetworkSettings):
@@ -80,12 +84,15 @@ class Net(Network):
         self.tokenizer.save_pretrained(folder)
 
     def encode(self, normalised: Sequence[str]) -> list[list[int]]:
-        return self.tokenizer(
-            list(normalised),
-            truncation=True,
-            return_attention_mask=False,
-            return_token_type_ids=False,
-        )["input_ids"]
+        texts, rows = list(normalised), []
+        for part in chunks(map(len, texts), len(texts), _TOKENISED_AT_ONCE):
+            rows += self.tokenizer(
+                texts[part],
+                truncation=True,
+                return_attention_mask=False,
+                return_token_type_ids=False,
+            )["input_ids"]
+        return rows
 
     def filled(self, encoded: Encoded) -> np.ndarray:
         return encoded.lengths >= self.tokenizer.model_max_length

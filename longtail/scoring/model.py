@@ -1,6 +1,6 @@
 """A saved model that scores raw text."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from itertools import accumulate, pairwise
 from os import PathLike
 from pathlib import Path
@@ -11,6 +11,7 @@ from safetensors import SafetensorError
 
 from longtail import hardware
 from longtail.corpora.label_schemes import COMBINED_CLASSES
+from longtail.runtime.chunks import chunks
 from longtail.runtime.errors import LongtailError, first_line
 from longtail.scoring.checksums import verify_checksums
 from longtail.scoring.folder import Description, damaged_description_error, read_description
@@ -89,7 +90,7 @@ class Model:
         pending, rows = self.inputs(texts)
         result = np.empty((len(pending), len(self.classes_)))
         truncated = np.zeros(len(pending), bool)
-        for part in _chunks(pending):
+        for part in chunks(map(len, pending), CHUNK, CHUNK_CHARACTERS):
             encoded = self.scorer.encode(pending[part])
             result[part] = self.scorer.score(encoded)
             truncated[part] = self.scorer.truncated(encoded)
@@ -123,12 +124,3 @@ class Model:
     def decide(self, probabilities: np.ndarray) -> np.ndarray:
         """Each row's index in `classes_`, by the model's thresholds."""
         return self.description.decide(probabilities)
-
-
-def _chunks(texts: list[str]) -> Iterator[slice]:
-    start = size = 0
-    for end, text in enumerate(texts, start=1):
-        size += len(text)
-        if end - start == CHUNK or size >= CHUNK_CHARACTERS or end == len(texts):
-            yield slice(start, end)
-            start, size = end, 0

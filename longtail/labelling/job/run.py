@@ -1,5 +1,6 @@
 """The whole job, from tables of tweets to labelled shards and their manifest. It resumes."""
 
+import math
 import shutil
 from collections.abc import Iterable
 from contextlib import ExitStack, suppress
@@ -34,6 +35,9 @@ from longtail.runtime.locations import resumable_work
 from longtail.runtime.outputs import json_text
 from longtail.scoring.folder import read_description
 
+# Characters. An engine's steps label no post that is over the token limit, as longer ones are.
+_LONGEST_SAMPLED = 4096
+
 
 def label_into(
     folder: ShardFolder,
@@ -43,11 +47,13 @@ def label_into(
     *,
     total: int | None = None,
     overwrite: bool = False,
+    characters: float = math.inf,
 ) -> dict[str, Any]:
     """Write one labelled shard for each table of `inputs`, then the manifest, and give that.
 
     A shard that is there already is kept if its model, settings and rows are the same. One from
     another job is replaced only with `overwrite`. `total` may be a guess at the number of rows.
+    If the tables were cut at `shard_characters`, give that as `characters`, for a resumed run.
     """
     description = read_description(model)
     settings.check(description.arch)
@@ -61,7 +67,9 @@ def label_into(
         if engine.steps:
             # In the cache, since /tmp is often memory, and where a rerun clears what a kill left.
             work = stack.enter_context(resumable_work("engines", fingerprint(folder.whole_name)))
-            inputs = pool = stack.enter_context(buffered(inputs, work))
+            # A job without the limit may have an engine that was fitted to whole posts.
+            longest = _LONGEST_SAMPLED if characters < math.inf else None
+            inputs = pool = stack.enter_context(buffered(inputs, work, longest))
             total, scratch = pool.rows, work / "models"
             shutil.rmtree(scratch, ignore_errors=True)
             scratch.mkdir()
@@ -83,7 +91,9 @@ def label_into(
         precision = workers.placement.precision
         identity = JobIdentity(teacher, precision, fitted.digest if fitted else None)
         labellers = [*fitted.steps, TEACHER] if fitted else []
-        writer = ShardWriter(folder, description, identity, labellers, overwrite)
+        writer = ShardWriter(
+            folder, description, identity, labellers, overwrite, characters=characters
+        )
         with progress("labelling", "tweets", total) as bar:
             writer.write(inputs, workers, bar)
             bar.total = bar.n

@@ -47,11 +47,13 @@ def teacher_scores(
     key = fingerprint(scoring_fingerprint(config.model), config.precision, sample)
     name = SAMPLE_SCORES.replace("*", key)
     with executor(settings, config, len(sample)) as workers:
-        device, size, parts = workers.placement.device, workers.task_rows, []
+        device, parts = workers.placement.device, []
         with suppress(SafetensorError):
             return load(folder.read(name) or b"")["probabilities"], device
         with progress("labelling a sample", "tweets", len(sample)) as bar:
-            for scores in workers.score(sample[n : n + size] for n in range(0, len(sample), size)):
+            for scores in workers.score(
+                sample[part] for part in workers.task_slices(map(len, sample))
+            ):
                 parts.append(scores.probabilities)
                 bar.update(len(parts[-1]))
     probabilities = np.vstack(parts)

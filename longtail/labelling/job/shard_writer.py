@@ -1,11 +1,13 @@
 """Writing one labelled shard for each table of tweets, and keeping those that are done."""
 
+import math
 from collections import Counter, deque
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 from tqdm import tqdm
 
 from longtail import shards
@@ -48,6 +50,7 @@ class ShardWriter:
     labels: Counter[str] = field(default_factory=Counter)
     labelled_by: Counter[str] = field(default_factory=Counter)
     reused: int = 0
+    characters: float = math.inf  # at which the inputs were cut
 
     def write(self, inputs: Iterable[pa.Table], executor: Executor, bar: tqdm) -> None:
         """Tasks run ahead into the next shard, so that no worker waits for a shard's last."""
@@ -63,8 +66,8 @@ class ShardWriter:
                 texts = tweets["text"].combine_chunks().dictionary_encode()
                 rows = texts.indices.to_numpy()
                 pending.append(_PendingShard(number, fingerprint, tweets, rows, np.bincount(rows)))
-                for start in range(0, len(texts.dictionary), executor.task_rows):
-                    yield texts.dictionary[start : start + executor.task_rows].to_pylist()
+                for part in executor.task_slices(pc.utf8_length(texts.dictionary).to_pylist()):
+                    yield texts.dictionary[part].to_pylist()
 
         for scores in executor.score(tasks()):
             shard = pending[0]
@@ -101,7 +104,7 @@ class ShardWriter:
         others = {LABELLED_BY: pa.array(self.labellers).take(steps)} if self.labellers else {}
         table = prediction_rows(self.model, shard.tweets, probabilities, **others)
         name = shards.shard_name(shard.number)
-        write_shard(self.folder, name, table, self.identity, shard.fingerprint)
+        write_shard(self.folder, name, table, self.identity, shard.fingerprint, self.characters)
         self._count(table)
 
     def _count(self, table: pa.Table) -> None:

@@ -13,7 +13,11 @@ from longtail.runtime.console import progress
 
 
 class DiskBuffer:
-    def __init__(self, tables: Iterable[pa.Table], file: IO[bytes]) -> None:
+    def __init__(
+        self, tables: Iterable[pa.Table], file: IO[bytes], longest: int | None = None
+    ) -> None:
+        """Texts in a sample are cut to their first `longest` characters."""
+        self._longest = longest
         self._file, self._sizes, self.rows = file, [], 0
         options = pa.ipc.IpcWriteOptions(compression="zstd")
         with progress("reading", "tweets") as bar:
@@ -36,12 +40,15 @@ class DiskBuffer:
         texts, start = np.empty(size, object), 0
         for table in self:
             here = (chosen >= start) & (chosen < start + len(table))
-            texts[here] = table["text"].take(chosen[here] - start).to_pylist()
+            whole = table["text"].take(chosen[here] - start).to_pylist()
+            texts[here] = [text[: self._longest] for text in whole]
             start += len(table)
         return texts.tolist()
 
 
 @contextmanager
-def buffered(tables: Iterable[pa.Table], folder: Path) -> Iterator[DiskBuffer]:
+def buffered(
+    tables: Iterable[pa.Table], folder: Path, longest: int | None = None
+) -> Iterator[DiskBuffer]:
     with tempfile.TemporaryFile(dir=folder) as file:  # nameless, so not even a kill leaves it
-        yield DiskBuffer(tables, file)
+        yield DiskBuffer(tables, file, longest)

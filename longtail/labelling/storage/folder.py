@@ -38,7 +38,10 @@ class ShardFolder:
         return str(self._system.unstrip_protocol(self._path))
 
     def names(self, pattern: str) -> list[str]:
-        listed = self._system.ls(self._path, detail=False)
+        try:
+            listed = self._system.ls(self._path, detail=False)
+        except FileNotFoundError:
+            return []
         return sorted(n for path in listed if fnmatch(n := PurePosixPath(path).name, pattern))
 
     def read(self, name: str) -> bytes | None:

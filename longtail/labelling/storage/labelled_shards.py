@@ -1,5 +1,6 @@
 """Reading and writing labelled shards, whose metadata says which job they belong to."""
 
+import math
 from typing import NamedTuple, get_args
 
 import pyarrow as pa
@@ -12,6 +13,7 @@ from longtail.runtime.errors import LongtailError
 from longtail.runtime.fingerprints import fingerprint
 
 _FINGERPRINT, _MODEL, _PRECISION = "longtail.fingerprint", "longtail.model", "longtail.precision"
+_CHARACTERS = "longtail.shard_characters"
 
 
 class JobIdentity(NamedTuple):
@@ -26,13 +28,20 @@ class JobIdentity(NamedTuple):
 
 
 def write_shard(
-    folder: ShardFolder, name: str, rows: pa.Table, identity: JobIdentity, shard_fingerprint: str
+    folder: ShardFolder,
+    name: str,
+    rows: pa.Table,
+    identity: JobIdentity,
+    shard_fingerprint: str,
+    characters: float = math.inf,
 ) -> None:
     metadata = {
         _FINGERPRINT: shard_fingerprint,
         _MODEL: identity.model,
         _PRECISION: identity.precision,
     }
+    if characters < math.inf:
+        metadata[_CHARACTERS] = str(int(characters))
     content = pa.BufferOutputStream()
     pq.write_table(rows.replace_schema_metadata(metadata), content, write_page_checksum=True)
     folder.remove(shards.MANIFEST)  # or an interrupted job would look finished
@@ -59,6 +68,20 @@ def model_begun_with(folder: ShardFolder) -> str | None:
         if (shard := read_shard(folder, name)) is not None:
             return _metadata(shard, _MODEL)
     return None
+
+
+def characters_begun_with(folder: ShardFolder) -> float | None:
+    """The characters at which the job's shards end: infinite if rows alone end them.
+
+    Release 0.1.0 had no such limit. Its shards may lie among newer ones, after `--overwrite`.
+    """
+    found = None
+    for name in folder.names(shards.PATTERN):
+        if (shard := read_shard(folder, name)) is not None:
+            if (stored := _metadata(shard, _CHARACTERS)).isdecimal():
+                return int(stored)
+            found = math.inf
+    return found
 
 
 def precision_begun_in(folder: ShardFolder, model: str) -> str | None:

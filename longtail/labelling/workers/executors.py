@@ -11,7 +11,9 @@ from longtail.labelling.workers.labeller import Labeller, Placement, Scores, Wor
 from longtail.labelling.workers.layout import local_layout, ray_layout
 from longtail.labelling.workers.pool import Worker, WorkerPool, ordered_map
 from longtail.labelling.workers.processes import ProcessWorker
+from longtail.runtime.chunks import chunks
 from longtail.runtime.console import log
+from longtail.scoring.long_posts import WINDOW
 
 # Tweets in a task: enough for batches of equal length, few enough to show progress.
 TASK_ROWS = {"cpu": 2048, "cuda": 16_384}
@@ -26,6 +28,10 @@ class Executor:
     @property
     def task_rows(self) -> int:
         return TASK_ROWS[self.placement.device]
+
+    def task_slices(self, lengths: Iterable[int]) -> Iterator[slice]:
+        """Where to cut texts of these lengths into tasks, which hold fewer of them if long."""
+        return chunks(lengths, self.task_rows, self.task_rows * WINDOW)
 
 
 @contextmanager
