@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Any, Self
 
 import numpy as np
@@ -9,11 +10,13 @@ import torch
 from pydantic import Field, NonNegativeInt
 from torch import Tensor, nn
 
-from longtail.hub import from_pretrained
-from longtail.nets.parts import cpu_training, first_token
+from longtail.hub import from_pretrained, pretrained_model
+from longtail.nets.parts import cpu_training, deberta, first_token
 from longtail.nets.parts.encoded import Encoded
 from longtail.nets.parts.network import Network, NetworkSettings
+from longtail.nets.parts.tokenizer_files import has_lost_merges, save_tokenizer
 from longtail.runtime.chunks import chunks
+from longtail.runtime.console import log
 from longtail.runtime.errors import LongtailError
 from longtail.text.vector_table import VectorTable
 
@@ -31,16 +34,32 @@ class ModelSettings(NetworkSettings):
 
 
 class Net(Network):
-    def __init__(self, settings: ModelSettings, source: str, **options: Any) -> None:
+    def __init__(
+        self, settings: ModelSettings, source: str, *, trained: bool = False, **options: Any
+    ) -> None:
+        """`source` must hold the encoder's weights and, if it is `trained`, the head's too."""
         from transformers import AutoModelForSequenceClassification, AutoTokenizer
 
         super().__init__()
-        self.model = from_pretrained(
-            AutoModelForSequenceClassification, source, dtype=torch.float32, **options
+        self.model = pretrained_model(
+            AutoModelForSequenceClassification,
+            source,
+            lambda model: model if trained else model.base_model,
+            dtype=torch.float32,
+            **options,
         )
+        deberta.mask_in_fp32(self.model)
         self.tokenizer = from_pretrained(AutoTokenizer, source)
         if len(self.tokenizer) <= len(self.tokenizer.all_special_ids):
             raise LongtailError(f"{source} has no tokenizer files; save the tokenizer beside it")
+        if has_lost_merges(self.tokenizer):
+            problem = (
+                f"{source} was saved with a bpe.codes that splits every word into letters; "
+                "replace that file with the one from the original checkpoint"
+            )
+            if not trained:
+                raise LongtailError(problem)
+            log.warning("warning: %s", problem)  # a model of release 0.1.0, which must still open
         positions = getattr(self.model.config, "max_position_embeddings", settings.max_tokens)
         limit = min(positions, self.tokenizer.model_max_length)
         if settings.max_tokens > limit:
@@ -66,7 +85,7 @@ class Net(Network):
     def create(
         cls, settings: ModelSettings, classes: Sequence[str], vectors: Mapping[str, VectorTable]
     ) -> Self:
-        return cls(
+        net = cls(
             settings,
             settings.checkpoint,
             id2label=dict(enumerate(classes)),
@@ -74,14 +93,17 @@ class Net(Network):
             problem_type="single_label_classification",
             ignore_mismatched_sizes=True,  # the checkpoint may have a head for other classes
         )
+        with TemporaryDirectory() as scratch:  # so that a failure comes before the training
+            save_tokenizer(net.tokenizer, Path(scratch))
+        return net
 
     @classmethod
     def load(cls, settings: ModelSettings, classes: Sequence[str], folder: Path) -> Self:
-        return cls(settings, str(folder.resolve()))
+        return cls(settings, str(folder.resolve()), trained=True)
 
     def save(self, folder: Path) -> None:
         self.model.save_pretrained(folder)
-        self.tokenizer.save_pretrained(folder)
+        save_tokenizer(self.tokenizer, folder)
 
     def encode(self, normalised: Sequence[str]) -> list[list[int]]:
         texts, rows = list(normalised), []

@@ -11,7 +11,7 @@ import numpy as np
 from gensim.models import FastText, KeyedVectors, Word2Vec
 from gensim.models.word2vec import LineSentence
 
-from longtail.hub import from_pretrained
+from longtail.hub import from_pretrained, pretrained_model
 from longtail.runtime.console import log
 from longtail.runtime.errors import LongtailError, first_line
 from longtail.runtime.locations import project_path
@@ -97,8 +97,8 @@ def _from_input_embeddings(
     from sklearn.decomposition import PCA
     from transformers import AutoModel
 
-    table = from_pretrained(AutoModel, source.checkpoint).get_input_embeddings().weight
-    table = table.detach().float().numpy()
+    model = pretrained_model(AutoModel, source.checkpoint, lambda m: m.get_input_embeddings())
+    table = model.get_input_embeddings().weight.detach().float().numpy()
 
     def means(words: Collection[str]) -> dict[str, np.ndarray]:
         found = {word: table[row].mean(axis=0) for word, row in _subword_ids(source, words).items()}

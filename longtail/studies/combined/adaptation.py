@@ -10,7 +10,8 @@ import torch
 from torch import Tensor
 
 from longtail import hardware
-from longtail.hub import from_pretrained
+from longtail.hub import from_pretrained, pretrained_model
+from longtail.nets.parts.tokenizer_files import save_tokenizer
 from longtail.runtime.console import progress
 from longtail.runtime.outputs import atomic_folder
 from longtail.studies.combined.settings import Adaptation
@@ -30,7 +31,9 @@ def adapt(recipe: TrainingRecipe, texts: Sequence[str], settings: Adaptation, ta
     own = recipe.model_settings()
     torch.manual_seed(recipe.seed)
     tokenizer = from_pretrained(AutoTokenizer, own.checkpoint)
-    model = from_pretrained(AutoModelForMaskedLM, own.checkpoint, dtype=torch.float32)
+    model = pretrained_model(
+        AutoModelForMaskedLM, own.checkpoint, lambda m: m.base_model, dtype=torch.float32
+    )
     inputs = list(map(reader(own), texts))
     rows = sorted(tokenizer(inputs, truncation=True, max_length=own.max_tokens).input_ids, key=len)
     starts = np.random.default_rng(recipe.seed).permutation(
@@ -43,7 +46,7 @@ def adapt(recipe: TrainingRecipe, texts: Sequence[str], settings: Adaptation, ta
     encoder.load_state_dict(model.base_model.state_dict(), strict=False)
     with atomic_folder(target) as folder:
         encoder.save_pretrained(folder)
-        tokenizer.save_pretrained(folder)
+        save_tokenizer(tokenizer, folder)
 
 
 def masked(tokens: Tensor, tokenizer: Any, rate: float) -> tuple[Tensor, Tensor]:

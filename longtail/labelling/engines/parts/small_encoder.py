@@ -8,7 +8,7 @@ import numpy as np
 import torch
 from torch.nn import functional
 
-from longtail.hub import from_pretrained
+from longtail.hub import pretrained_model
 from longtail.nets.parts.encoded import Encoded
 from longtail.nets.parts.network import Network, network_type
 from longtail.runtime.console import progress
@@ -23,7 +23,7 @@ _TEMPERATURE = 2.0
 def download(checkpoint: str) -> None:
     from transformers import AutoModel
 
-    from_pretrained(AutoModel, checkpoint)
+    pretrained_model(AutoModel, checkpoint, lambda model: model)
 
 
 def create(teacher: Description, checkpoint: str) -> Network:
