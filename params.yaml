@@ -275,6 +275,7 @@ model:
     c: 1.0  # the inverse of the regularisation's strength
 
 train:  # for teacher and student alike
+  start_from: null  # a model folder of the same architecture, whose weights the teacher begins with
   epochs: null  # these three replace the architecture's own; the student block can replace them
   batch_size: null
   learning_rate: null

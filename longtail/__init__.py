@@ -1,8 +1,9 @@
 """Detect hate speech and offensive language in tweets."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
+from importlib import import_module
 from os import PathLike
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from longtail.compatibility.importing import forward_moved_names
 from longtail.runtime.errors import LongtailError
@@ -11,7 +12,7 @@ if TYPE_CHECKING:
     from longtail.scoring.model import Model
 
 __version__ = "0.2.0"
-__all__ = ["LongtailError", "explain", "load"]
+__all__ = ["LongtailError", "evaluate", "explain", "fit", "load"]
 
 forward_moved_names()
 
@@ -32,3 +33,33 @@ def explain(model: "Model", texts: Iterable[str]) -> list[list[tuple[str, float]
     from longtail.scoring import explaining
 
     return explaining.explain(model, texts)
+
+
+# These two import by name, since every stage imports this file and would depend on all their code.
+
+
+def fit(
+    texts: Iterable[str], labels: Iterable[object], arch: str | None = None, **settings: Any
+) -> "Model":
+    """Train, calibrate and threshold a model as the pipeline does. `model.save(folder)` keeps it.
+
+    `settings` are keys of params.yaml, such as `epochs=3`, `seed=1` or `hate_classes=["abuse"]`.
+    """
+    return import_module("longtail.packaging.fitting").fit(texts, labels, arch, settings)
+
+
+def evaluate(
+    model: "Model",
+    texts: Iterable[str],
+    labels: Iterable[object],
+    *,
+    label_map: Mapping[Any, str | None] | None = None,
+    prevalence: float | None = None,
+    for_recall: float | None = None,
+    for_precision: float | None = None,
+    for_flag_rate: float | None = None,
+) -> dict[str, Any]:
+    """What `longtail evaluate --json` prints, such as `macro_f1`, `hate_f1` and `thresholds`."""
+    aims = for_recall, for_precision, for_flag_rate
+    scores = import_module("longtail.evaluating.scores")
+    return scores.evaluate_given(model, texts, labels, label_map or {}, prevalence, aims)

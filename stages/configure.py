@@ -77,7 +77,7 @@ def read_split(params: Params) -> SplitSettings:
 
 
 def link_checkpoints(link: Path, recipe: Recipe, *others: Recipe) -> None:
-    names = (name for each in (recipe, *others) for name in each.model_settings().checkpoints())
+    names = (name for each in (recipe, *others) for name in each.checkpoints())
     _link_folders(link, names)
 
 

@@ -16,6 +16,7 @@ import pyarrow as pa
 from longtail.analysis.bootstrap import with_interval
 from longtail.analysis.calibration import calibration_error
 from longtail.analysis.evaluation import Outcome, estimates, paired_tests
+from longtail.analysis.headlines import headline
 from longtail.analysis.metrics import rounded
 from longtail.corpora.splits import Splits
 from longtail.runtime.fingerprints import fingerprint
@@ -71,7 +72,14 @@ def write_scores(out: Path, runs: Runs, prevalence: float) -> None:
         paired[test] = paired_tests({role: [*own.values()] for role, own in roles.items()})
         baseline = outcomes.pop("baseline")
         gains[test] = {role: outcome.gains_over(baseline) for role, outcome in outcomes.items()}
-    facts = {"prevalence": prevalence, "teacher_seeds": len(roles["teacher"])}
+    facts: dict[str, Any] = {"prevalence": prevalence, "teacher_seeds": len(roles["teacher"])}
+    if len(roles["teacher"]) > 1:
+        facts["seeds"] = {
+            test: {
+                name: headline(own.matrix, own.hate) for name, own in runs[test]["teacher"].items()
+            }
+            for test in runs
+        }
     write_json(out / "metrics/scores.json", rounded(scores))
     write_json(out / "metrics/intervals.json", facts | {"scores": intervals, "paired": paired})
     write_json(out / "metrics/long_tail.json", gains)
@@ -90,11 +98,13 @@ def write_details(
     """
     outcomes = {test: {role: own[role] for role, own in runs[test].items()} for test in runs}
     scores: dict[str, dict[str, Any]] = {}
-    tests, anonymous = {}, []
+    tests: dict[str, dict[str, Any]] = {}
+    anonymous = []
     for test, by_role in outcomes.items():
         order, digest = anonymous_order(splits.tests[test])
         classes = {role: outcome.class_details() for role, outcome in by_role.items()}
         tests[test] = {"fingerprint": digest, "classes": classes}
+        tests[test]["confusion"] = {role: own.matrix.tolist() for role, own in by_role.items()}
         if splits.schemes:
             tests[test]["scheme"] = asdict(splits.scheme(test))
         for role, outcome in by_role.items():

@@ -7,20 +7,13 @@ from typing import Any
 from pydantic import ValidationError
 
 from longtail.corpora.catalogue import DATA_SETS
-from longtail.corpora.data_settings import CUSTOM, DataSettings
+from longtail.corpora.data_settings import CUSTOM, DataSettings, data_settings
 
 # These choose a data set, or serve to split one.
 _NOT_FOR_TESTS = (
     *("name", "language", "sources", "keep_both"),
     *("test_path", "training_only_path", "author_column", "date_column"),
 )
-
-
-def data_settings(name: str, **given: Any) -> DataSettings:
-    """A data block in which every other key has its plainest value."""
-    unset = {key: None for key, own in DataSettings.model_fields.items() if own.is_required()}
-    plain = {"keep_both": False, "label_map": {}, "format": "auto", "encoding": "utf-8"}
-    return DataSettings.model_validate(unset | plain | given | {"name": name})
 
 
 def read_own_set(name: object, entry: Mapping[str, Any]) -> DataSettings:

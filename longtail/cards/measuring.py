@@ -1,13 +1,15 @@
 """What a card says of its model: scores and biases, measured as the model is packaged."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
 
 from longtail.analysis.auc import roc_auc
 from longtail.analysis.bootstrap import Estimate, bootstrap
+from longtail.analysis.fitness import TestResult
+from longtail.analysis.metrics import confusion
 from longtail.behaviour import biases
 from longtail.behaviour.probe import Probe
 from longtail.corpora.label_schemes import LabelScheme
@@ -25,6 +27,7 @@ class Measures:
     hatecheck: dict[str, Any]
     dialect: dict[str, Any]  # by data set
     skipped: dict[str, str]  # why either of those is empty
+    results: dict[str, TestResult] = field(default_factory=dict)  # for each of `scores`, by name
 
 
 def measure(
@@ -41,22 +44,23 @@ def measure(
     """
     if probabilities is None:
         probabilities = model.predict_proba(splits.validation["text"].to_pylist())
-    scores = []
+    scores, results = [], {}
     sources, true = splits.sources(splits.validation), splits.validation["label"].to_numpy()
     for source in dict.fromkeys(sources):
         rows = sources == source
-        own = _scores(splits.scheme(source), true[rows], validated[rows], probabilities[rows])
         name = f"{VALIDATION}: {source}" if splits.schemes else VALIDATION
+        answers = true[rows], validated[rows], probabilities[rows]
+        own, results[name] = _scores(splits.scheme(source), *answers)
         scores.append((name, int(rows.sum()), own))
     if suite is None:
         reason = "this model was packaged without the behavioural tests"
-        return Measures(scores, {}, {}, dict.fromkeys(biases.CHECKS, reason))
+        return Measures(scores, {}, {}, dict.fromkeys(biases.CHECKS, reason), results)
     log.info("scoring the tests and bias probes for the model card")
     with progress("test sets", "tweets", sum(map(len, splits.tests.values()))) as bar:
         for name, tweets in splits.tests.items():
             given = model.predict_proba(tweets["text"].to_pylist())
             true = tweets["label"].to_numpy()
-            own = _scores(splits.scheme(name), true, model.decide(given), given)
+            own, results[name] = _scores(splits.scheme(name), true, model.decide(given), given)
             scores.append((name, len(tweets), own))
             bar.update(len(tweets))
 
@@ -72,15 +76,17 @@ def measure(
         biases.dialect_by_source(found.get("dialect", [])),
         # The reason why a file could not be had may name a path, and a card holds none.
         suite["skipped"] | dict.fromkeys(suite.get("unavailable", []), "its files are missing"),
+        results,
     )
 
 
 def _scores(
     scheme: LabelScheme, true: np.ndarray, labels: np.ndarray, probabilities: np.ndarray
-) -> dict[str, Estimate]:
+) -> tuple[dict[str, Estimate], TestResult]:
     """The scores in a set's own classes, from the model's `labels` and `probabilities`."""
     predicted = {"": scheme.labels(labels, probabilities)}
     scores = bootstrap(true, predicted, len(scheme.classes), scheme.hate)[""]
     hate_probability = scheme.probabilities(probabilities)[:, scheme.hate].sum(axis=1)
     auc = roc_auc(np.isin(true, scheme.hate), hate_probability)
-    return scores | ({"auc": auc} if auc else {})
+    matrix = confusion(true, predicted[""], len(scheme.classes))
+    return scores | ({"auc": auc} if auc else {}), (matrix, scheme.hate)

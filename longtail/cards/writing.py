@@ -6,6 +6,8 @@ from typing import Any
 import yaml
 
 from longtail.analysis.bootstrap import Estimate
+from longtail.analysis.fitness import judge
+from longtail.analysis.flags import Flags
 from longtail.analysis.headlines import HEADLINES
 from longtail.cards import sources
 from longtail.cards.measuring import Measures
@@ -23,6 +25,11 @@ _USE = (
     "an attack can look alike. Where hate is rare, most of its flags will be wrong. Do not let it "
     "remove posts or judge people by itself, and measure it on your own posts first."
 )
+_RATES = {
+    "precision": "Precision: flags that are right",
+    "recall": "Recall: hateful posts flagged",
+    "false_positive_rate": "Other posts flagged",
+}
 
 
 def card(
@@ -42,6 +49,7 @@ def card(
     parts = [
         _FRONT_MATTER.format(yaml.safe_dump({"language": model.language})),  # it quotes "no"
         f"# A longtail {escaped(model.arch)} model, trained on {data}",
+        *_verdict(record, splits, measures),
         sources.CLASSES if splits.schemes else classes,
         *("## Intended use", _USE.format(language_name(model.language))),
         *_data(model, record, splits, credit),
@@ -51,6 +59,15 @@ def card(
         *_running(model),
     ]
     return "\n\n".join(parts) + "\n"
+
+
+def _verdict(record: Mapping[str, Any], splits: Splits, measures: Measures) -> Iterator[str]:
+    tests = {name: own for name, own in measures.results.items() if name in splits.tests}
+    found = record.get("validation_flags"), measures.hatecheck
+    verdict, concerns = judge("This model", tests, *found)
+    yield f"**{verdict}**"
+    if concerns:
+        yield "\n".join(f"- {escaped(concern.reason)}" for concern in concerns)
 
 
 def _data(
@@ -97,6 +114,9 @@ def _scores(measures: Measures, splits: Splits) -> Iterator[str]:
         for name, size, scores in measures.scores
     )
     yield table(["Set", "Posts", *titles.values()], rows)
+    rates = {name: Flags.of(*own).rates() for name, own in measures.results.items()}
+    shares = ([name, *map(_share, map(own.get, _RATES))] for name, own in rates.items())
+    yield table(["Set", *_RATES.values()], shares)
     yield (
         "Intervals are 95%, and cover the sampling of posts. Scores on validation flatter the "
         "model, whose weights and threshold were chosen there."

@@ -6,7 +6,9 @@ from typing import Annotated
 from typer import Option, Typer
 
 from longtail import __version__
+from longtail.cli.audit import audit
 from longtail.cli.compare import compare
+from longtail.cli.evaluate import evaluate
 from longtail.cli.export import export
 from longtail.cli.forget import forget
 from longtail.cli.hydrate import hydrate
@@ -15,6 +17,8 @@ from longtail.cli.label import label
 from longtail.cli.normalise import normalise
 from longtail.cli.predict import predict
 from longtail.cli.repeats import WarnsOfRepeats
+from longtail.cli.suggest import suggest
+from longtail.cli.table import table
 from longtail.runtime.console import exit_when_terminated, reporting_errors
 from longtail.runtime.processor import share_cores
 
@@ -41,7 +45,8 @@ def main() -> None:
         pretty_exceptions_enable=False,
         rich_markup_mode=None,
     )
-    for command in (init, predict, label, export, compare, normalise, hydrate, forget):
+    commands = (init, predict, evaluate, suggest, audit, label, export, compare, table)
+    for command in (*commands, normalise, hydrate, forget):
         app.command(cls=WarnsOfRepeats)(command)
     sys.stdout.reconfigure(encoding="utf-8")  # type: ignore[union-attr]
     share_cores()

@@ -1,10 +1,10 @@
 import shlex
 from pathlib import Path
-from typing import Annotated, Any, Literal
+from typing import Annotated
 
 from typer import Argument, Option
 
-from longtail.cli import options
+from longtail.cli import labelled_files, options
 from longtail.runtime.console import log
 from longtail.runtime.errors import LongtailError
 
@@ -24,10 +24,7 @@ def init(
     upgrade: Annotated[
         bool, Option("--upgrade", help="Bring an existing project up to the installed release.")
     ] = False,
-    label_column: Annotated[
-        list[str] | None,
-        Option(help="The label's column, if its name is unusual. Repeat it to join several."),
-    ] = None,
+    label_column: labelled_files.LabelColumn = None,
     text_column: options.TextColumn = None,
     id_column: options.IdColumn = None,
     author_column: Annotated[str | None, Option(help="The author's column, likewise.")] = None,
@@ -46,58 +43,36 @@ def init(
         bool, Option("--dvc-add", help="Copy the data into the project, and track it with DVC.")
     ] = False,
     language: Annotated[str | None, Option(help="The posts' language, such as es.")] = None,
-    label_map: Annotated[
-        list[str] | None,
-        Option(metavar="LABEL=CLASS", help="Rename or merge; LABEL= leaves it out. Repeatable."),
+    label_map: labelled_files.LabelMap = None,
+    join_labels: labelled_files.JoinLabels = "any",
+    cutoff: labelled_files.Cutoff = None,
+    file_per_annotator: labelled_files.FilePerAnnotator = False,
+    own_split: labelled_files.OwnSplit = True,
+    split_column: labelled_files.SplitColumn = None,
+    start_from: Annotated[
+        Path | None, Option(metavar="MODEL", help="A model folder for the teacher to begin from.")
     ] = None,
-    join_labels: Annotated[
-        Literal["any", "votes"], Option(help="Several labels are 0/1 flags, or annotators' votes.")
-    ] = "any",
-    cutoff: Annotated[
-        float | None, Option(help="The lowest score that counts, if labels are scores. [0.5]")
-    ] = None,
-    file_per_annotator: Annotated[
-        bool, Option("--file-per-annotator", help="Count each file's label as a vote.")
-    ] = False,
-    own_split: Annotated[
-        bool, Option(help="Use the split that a column or the files' names state.")
-    ] = True,
-    split_column: Annotated[str | None, Option(help="The column that says train or test.")] = None,
 ) -> None:
     """Make a Git and DVC project that runs the pipeline with the installed longtail.
 
     Example: longtail init moderation --data labelled.csv --hate-class hate
     """
-    from longtail.corpora.classes import listed
+    given = labelled_files.data_keys(locals()) | (
+        {"hate_classes": hate_class} if hate_class else {}
+    )
+
     from longtail.projects import creating, upgrading
 
-    data, label_column = listed(data), listed(label_column)  # a program may pass just one
-    given: dict[str, Any] = {
-        "language": language,
-        "hate_classes": hate_class,
-        "label_column": label_column[0] if label_column and not label_column[1:] else label_column,
-        "label_map": dict(map(_mapping, label_map or ())) or None,
-        "join_labels": None if join_labels == "any" else join_labels,
-        "cutoff": cutoff,
-        "file_per_annotator": file_per_annotator or None,
-        "own_split": None if own_split else False,
-        "split_column": split_column,
-        "text_column": text_column,
-        "id_column": id_column,
-        "author_column": author_column,
-        "date_column": date_column,
-        "format": None if file_format == "auto" else file_format,
-        "encoding": None if encoding == "utf-8" else encoding,
-        "sheet": sheet,
-    }
-    given = {key: value for key, value in given.items() if value is not None}
+    data = [data] if isinstance(data, Path) else data  # a program may pass just one
     paths = {"path": data, "test_path": test_data, "training_only_path": training_only_data}
     files = {key: own for key, own in paths.items() if own}
     if (given or files or dvc_add) and not data:
         raise LongtailError("those options describe a file of yours; name it with --data")
     if upgrade:
-        if data:
-            raise LongtailError("--upgrade keeps the project's data; change that in params.yaml")
+        if data or start_from:
+            raise LongtailError(
+                "--upgrade keeps the project's settings; change them in params.yaml"
+            )
         folder = folder or Path()
         added = upgrading.upgrade(folder)
         log.info("upgraded %s; new settings: %s", folder, ", ".join(added) or "none")
@@ -109,12 +84,5 @@ def init(
         from longtail.projects.own_data import check_labelled_files
 
         check_labelled_files(files, given)
-    creating.create(folder, files, given, dvc_add=dvc_add)
+    creating.create(folder, files, given, dvc_add=dvc_add, start_from=start_from)
     log.info("made the project. Next: cd %s && dvc repro", shlex.quote(str(folder)))
-
-
-def _mapping(written: str) -> tuple[str, str | None]:
-    label, equals, name = written.rpartition("=")
-    if not (equals and label):
-        raise LongtailError(f"--label-map: got {written!r}; write it as racism=hate")
-    return label, name or None

@@ -9,6 +9,13 @@ FILES = "CSV, TSV, JSON Lines, Parquet, Excel or plain lines; a folder or zip; -
 
 ModelFolder = Annotated[Path, Argument(metavar="MODEL", help="A model folder.")]
 Input = Annotated[Path, Argument(metavar="INPUT", help=FILES)]
+Output = Annotated[
+    Path | None, Option("--output", "-o", help="A .csv, .tsv, .jsonl, .parquet or .xlsx file.")
+]
+Threshold = Annotated[
+    float | None, Option(help="The threshold for hate, in place of the model's own.")
+]
+Seed = Annotated[int, Option(min=0, max=2**32 - 1, help="For the random choices.")]
 
 Device = Annotated[str, Option(help="auto, cpu, cuda or cuda:N.")]
 Precision = Annotated[

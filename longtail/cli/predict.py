@@ -16,10 +16,7 @@ def predict(
     texts: Annotated[
         list[str] | None, Option("--text", help="A text to score in place of INPUT. Repeatable.")
     ] = None,
-    output: Annotated[
-        Path | None,
-        Option("--output", "-o", help="A .csv, .tsv, .jsonl, .parquet or .xlsx file."),
-    ] = None,
+    output: options.Output = None,
     explain: Annotated[
         bool, Option("--explain", help="Add the words that drove each label, with their weights.")
     ] = False,
@@ -31,6 +28,7 @@ def predict(
     file_format: options.Format = "auto",
     encoding: options.Encoding = "utf-8",
     sheet: options.Sheet = None,
+    threshold: options.Threshold = None,
 ) -> None:
     """Give each tweet a label and a probability for each class, in the input's order.
 
@@ -63,6 +61,7 @@ def predict(
     else:
         tables = iter([given_tweets(texts or [], keep_columns)])
     model = longtail.load(model_folder, device=device, precision=precision)
+    model = model if threshold is None else model.with_threshold(threshold)
     tables = warn_of_other_language(tables, model.description.language)
 
     def explanations(texts: list[str]) -> list[str]:

@@ -19,6 +19,7 @@ EARLIER_VALUES: dict[str, Any] = {
     "data.join_labels": "any",
     "data.file_per_annotator": False,
     "train.soft_labels": False,
+    "train.start_from": None,
     "train.long_posts": "truncate",
     "train.source_offsets": True,
     "train.dressing": 0.0,

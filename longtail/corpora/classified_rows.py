@@ -30,7 +30,7 @@ class ClassifiedRows:
     dropped: Counter[str]
 
     @classmethod
-    def of(cls, listed: Listed, settings: DataSettings) -> Self:
+    def of(cls, listed: Listed, settings: DataSettings, *, for_training: bool = True) -> Self:
         data_set = DATA_SETS.get(settings.name)
         rows = [tweet for files in listed.values() for tweet in chain(*files)]
         labels = (label for tweet in rows for label in (tweet.label, *tweet.several))
@@ -42,7 +42,8 @@ class ClassifiedRows:
         present = {tweet.label for part in main for tweet in parts.get(part, [])}
         order = [class_of.get(name, name) for name in data_set.classes] if data_set else []
         classes = [name for name in dict.fromkeys([*order, *sorted(present)]) if name in present]
-        check_classes(classes, settings.source)
+        if for_training:
+            check_classes(classes, settings.source)
         if unseen := {tweet.label for tweet in chain(*parts.values())} - present:
             raise LongtailError(
                 f"the test set has the class {min(unseen)!r}, which training lacks; map it to one "

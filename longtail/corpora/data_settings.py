@@ -14,6 +14,7 @@ from longtail.corpora.combined.source_settings import Cutoff, SourceSettings, re
 from longtail.corpora.label_cells import JoinLabels
 from longtail.corpora.label_schemes import COMBINED
 from longtail.corpora.line_files import label_file_name, with_label_file
+from longtail.corpora.tables.files import STDIN
 from longtail.corpora.tables.layout import LayoutSettings
 from longtail.corpora.unused_settings import listed_files, unused_by_format, unused_warnings
 from longtail.runtime.errors import LongtailError
@@ -95,13 +96,18 @@ class DataSettings(LayoutSettings):
 
     def paths(self, key: str) -> list[Path]:
         """The files and folders that the setting `key` names, with any files of their labels."""
-        named = map(project_path, listed(getattr(self, key) or []))
+        named = (STDIN if n == "-" else project_path(n) for n in listed(getattr(self, key) or []))
         return [path for own in named for path in with_label_file(own)]
 
     @property
     def source(self) -> str:
         """What to call the set in a message."""
         return ", ".join(listed(self.path) or [self.name])
+
+    @property
+    def named_labels(self) -> list[str]:
+        """The labels that the user has named, which are classes whatever they look like."""
+        return [*self.label_map, *(self.hate_classes or ())]
 
     @property
     def splits_itself(self) -> bool:
@@ -207,3 +213,10 @@ class DataSettings(LayoutSettings):
             reason = "a text.txt file and its labels.txt file are always read as plain lines"
             return dict.fromkeys((*_COLUMN_KEYS, "split_column", "format", "sheet"), reason)
         return unused_by_format(self, files)
+
+
+def data_settings(name: str, **given: Any) -> DataSettings:
+    """A data block in which every other key has its plainest value."""
+    unset = {key: None for key, own in DataSettings.model_fields.items() if own.is_required()}
+    plain = {"keep_both": False, "label_map": {}, "format": "auto", "encoding": "utf-8"}
+    return DataSettings.model_validate(unset | plain | given | {"name": name})

@@ -53,13 +53,14 @@ def build_gold(
 
     voted = any(t.votes or t.score is not None for t in chain(*found.values()))
     high = rows.class_of.get(YES, YES) if voted else None
-    tables = {part: _table(tweets, classes, subclasses, high) for part, tweets in found.items()}
+    extra = [tweet._replace(training_only=True) for tweet in found.get(TRAINING_ONLY, [])]
+    parts = {part: found[part] for part in found if part != TRAINING_ONLY}
+    parts[TRAINING] = parts[TRAINING] + extra
+    tables = {part: _table(tweets, classes, subclasses, high) for part, tweets in parts.items()}
     training = tables.pop(TRAINING)
     validation = tables.pop(VALIDATION, _table([], classes, False, high))
-    if (extra := tables.pop(TRAINING_ONLY, None)) is not None:
-        marks = pa.array([False] * len(training) + [True] * len(extra), pa.bool_())
-        joined = pa.concat_tables([training, extra], promote_options="default")
-        training = joined.append_column("training_only", marks)
+    if any(marks := [tweet.training_only for tweet in parts[TRAINING]]):
+        training = training.append_column("training_only", [marks])
     if any(not len(table) for table in tables.values()):
         raise LongtailError(
             f"the test set of {settings.source} has no labelled tweet; check data.test_path"

@@ -8,6 +8,7 @@ from longtail.corpora import catalogue_rows
 from longtail.corpora.catalogue import DATA_SETS, DataSet
 from longtail.corpora.data_settings import CUSTOM, DataSettings
 from longtail.corpora.label_cells import are_scores, cut_off, without_missing_labels
+from longtail.corpora.round_trips import with_first_marks
 from longtail.corpora.tables.layout import Layout
 from longtail.corpora.tweets import Tweet
 from longtail.corpora.user_files import UserFile, read_labelled
@@ -26,7 +27,6 @@ def read_parts(
     on_file: Callable[[UserFile], object] = lambda _: None,
 ) -> Listed:
     """`layout` describes the user's own files."""
-    named = [*settings.label_map, *(settings.hate_classes or ())]
 
     def read_own(key: str, own_split: bool | None = None) -> list[list[Tweet]]:
         read = read_labelled(settings.paths(key), layout, settings.join_labels, own_split)
@@ -35,7 +35,7 @@ def read_parts(
         files = [file.tweets for file in read]
         if settings.file_per_annotator:
             files = [[tweet._replace(is_vote=True) for tweet in chain(*files)]]
-        return without_missing_labels(files, named)
+        return with_first_marks(without_missing_labels(files, settings.named_labels))
 
     own: Listed = {}
     if settings.path:
@@ -51,7 +51,7 @@ def read_parts(
         name = "sample" if settings.name == "sample" else CUSTOM
         own[f"{name}_test_path" if name in own else name] = read_own("test_path")
     labels = (tweet.label for files in own.values() for tweet in chain(*files))
-    if (cutoff := settings.cutoff) is not None and are_scores(labels, named):
+    if (cutoff := settings.cutoff) is not None and are_scores(labels, settings.named_labels):
         own = {part: [[cut_off(t, cutoff) for t in f] for f in own[part]] for part in own}
     data_set = DATA_SETS.get(settings.name)
     return (_catalogue_parts(settings.name, data_set, raw) if data_set else {}) | own

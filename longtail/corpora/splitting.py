@@ -22,6 +22,7 @@ def draw_split(
     *,
     growing: bool = False,
     merged: Mapping[str, str] | None = None,
+    with_test: bool = True,
 ) -> tuple[Splits, dict[str, Any]]:
     """Split `whole.training`. A test set is drawn where there is no official one, or if asked for.
 
@@ -47,16 +48,14 @@ def draw_split(
         else:
             keys[row] = key
     usable = listed.take(pa.array(list(keys), pa.int64()))
-    drawn_test = settings.draw_test or not whole.tests
-    # The rows that are only for training come last in `whole.training`.
+    drawn_test = with_test and (settings.draw_test or not whole.tests)
     marked = "training_only" in whole.training.column_names
-    marks = whole.training["training_only"].to_pylist() if marked else []
-    to_draw = [key for row, key in keys.items() if row < len(whole.training) - sum(marks)]
-    assigned = assign_splits(
-        usable[: len(to_draw)], to_draw, settings, growing, drawn_test, not len(whole.validation)
-    )
-    undrawn = list(keys)[len(to_draw) :]
-    assigned += ["training" if row < len(whole.training) else "validation" for row in undrawn]
+    marks = whole.training["training_only"].to_pylist() if marked else [False] * len(whole.training)
+    drawn = [row for row in keys if row < len(marks) and not marks[row]]
+    to_draw = listed.take(pa.array(drawn, pa.int64())), [keys[row] for row in drawn]
+    found = assign_splits(*to_draw, settings, growing, drawn_test, not len(whole.validation))
+    chosen = dict(zip(drawn, found, strict=True))
+    assigned = [chosen.get(row, "training" if row < len(marks) else "validation") for row in keys]
 
     # An official split, or one by author or date, can separate near-duplicates. Only the most
     # held-out ones stay.
@@ -84,6 +83,7 @@ def draw_split(
         "rows_with_a_twin": sum(size for size in Counter(keys.values()).values() if size > 1),
         "by_author": settings.by_author,
         "authors": _author_statistics(usable, whole.classes),
+        **({"training_only": sum(marks)} if marked else {}),
         **({"annotators": agreement} if agreement else {}),
     }
 

@@ -18,6 +18,8 @@ class Tweet(NamedTuple):
     is_vote: bool = False  # whether its file says that it is one annotator's answer
     score: float | None = None  # from 0 to 1, if `label` was made from it
     votes: Mapping[str, int] | None = None  # by class, once several rows have become this post
+    training_only: bool = False  # as when a model chose it for labelling
+    row: int = 0  # its number among all the rows that were read together, from 1
 
     @property
     def tweet_id(self) -> int | None:

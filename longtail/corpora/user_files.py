@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import count
 from pathlib import Path
 
 from longtail.corpora.id_labels import joined_by_id
@@ -9,6 +10,7 @@ from longtail.corpora.label_cells import JoinLabels, labelled
 from longtail.corpora.labelled_rows import as_tweets
 from longtail.corpora.line_files import companions, paired_rows, with_label
 from longtail.corpora.own_splits import split_column, split_named, splits_by_name
+from longtail.corpora.round_trips import as_written
 from longtail.corpora.tables import columns
 from longtail.corpora.tables.files import File, data_files, plain_name
 from longtail.corpora.tables.layout import Layout
@@ -40,9 +42,10 @@ def read_labelled(
     files = {name: files[name] for name in rows}
     one_class_each = _label_by_file_name(files, rows)
     by_name = splits_by_name(list(files.values()))
-    read = []
+    read, numbers = [], count(1)
     for (name, file), split in zip(files.items(), by_name, strict=True):
         tweets = as_tweets(file, (row._replace(values=_no_split(row)) for row in rows[name]))
+        tweets = [t._replace(row=next(numbers)) for t in as_written(tweets, rows[name])]
         roles = {role: column for row in rows[name] for role, column in row.roles.items()}
         try:
             if own_split is not None and (column := _stated(rows[name], own_split)):

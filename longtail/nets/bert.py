@@ -101,6 +101,11 @@ class Net(Network):
     def load(cls, settings: ModelSettings, classes: Sequence[str], folder: Path) -> Self:
         return cls(settings, str(folder.resolve()), trained=True)
 
+    def change_classes(self, classes: Sequence[str], shares: Tensor) -> None:
+        super().change_classes(classes, shares)
+        self.model.config.id2label = dict(enumerate(classes))
+        self.model.config.label2id = {name: number for number, name in enumerate(classes)}
+
     def save(self, folder: Path) -> None:
         self.model.save_pretrained(folder)
         save_tokenizer(self.tokenizer, folder)

@@ -10,11 +10,11 @@ import numpy as np
 from scipy import ndimage
 
 from longtail.analysis.calibration import precision_at
+from longtail.analysis.fitness import FEWEST_FLAGS
 
 # The thresholds that are tried on validation: probabilities from 0.01% to 99.99%.
 CANDIDATES = np.linspace(-9.2, 9.2, 921)
 _SMOOTHING = 10  # candidates, or 0.2 in log odds
-_HANDFUL = 10  # a rate that is counted from fewer posts may be out by a factor of two
 
 
 @dataclass(frozen=True)
@@ -62,6 +62,11 @@ def for_precision(margins: np.ndarray, right: np.ndarray, wanted: float) -> tupl
     """The lowest candidate with that precision, and any warning. `right` marks correct flags."""
     precision = flag_counts(margins[right]) / flag_counts(margins).clip(1)
     index, warning = _first_to_reach(precision, wanted, "on validation")
+    if not warning and (flagged := flag_counts(margins)[index]) < FEWEST_FLAGS:
+        warning = (
+            f"the threshold rests on {flagged} flagged validation posts, so its precision is "
+            "uncertain and it may find little; label more posts, or ask for a lower precision"
+        )
     return float(CANDIDATES[index]), warning
 
 
@@ -77,7 +82,7 @@ def for_precision_at_prevalence(
     precision = precision_at(aim.prevalence, recall, false_alarms)
     where = f"at a prevalence of {aim.prevalence:g}"
     index, warning = _first_to_reach(precision, aim.precision, where)
-    if not warning and mistakes[index] < _HANDFUL:
+    if not warning and mistakes[index] < FEWEST_FLAGS:
         warning = (
             f"the threshold rests on {mistakes[index]} wrong flags among {(~hateful).sum():,} "
             "harmless validation posts, so its precision is uncertain; raise split.validation, or "
@@ -98,7 +103,7 @@ def for_flag_rate(margins: np.ndarray, share: float) -> tuple[float, str]:
         f"the threshold rests on {most} flagged posts of {len(margins):,}, so its flag rate is "
         "uncertain; use a larger pool, or raise train.flag_rate"
     )
-    return float(min(threshold, highest_passed + 0.01)), warning if most < _HANDFUL else ""
+    return float(min(threshold, highest_passed + 0.01)), warning if most < FEWEST_FLAGS else ""
 
 
 def _first_to_reach(precision: np.ndarray, wanted: float, where: str) -> tuple[int, str]:

@@ -64,7 +64,8 @@ def package_model(
         facts = {"arch": recipe.arch, "hate_threshold": threshold}
         if splits.schemes:
             facts["offence_threshold"] = thresholds.offence_threshold(description)
-        facts |= record
+        flagged = np.isin(description.decide(found), list(map(splits.classes.index, classes[1])))
+        facts |= {"validation_flags": int(flagged.sum()), **record}
         write_json(folder / TRAINING_RECORD, facts)
         model = CachingModel(description, plain.normalise, plain.scorer)
         suite = read_json(probes) if probes else None

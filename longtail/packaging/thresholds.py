@@ -138,10 +138,7 @@ def hate_threshold(model: Description) -> float:
     With more than two classes it is a share: that of a hateful class's probability in the sum of
     its own and the likeliest other class's. For a combined model, that other class is `neither`.
     """
-    thresholds = dict(zip(model.classes, model.thresholds, strict=True))
-    hateful = thresholds[model.hate_classes[0]]
-    others = (value for name, value in thresholds.items() if name not in model.hate_classes)
-    return hateful / (hateful + next(others, hateful))
+    return model.hate_threshold
 
 
 def offence_threshold(model: Description) -> float:

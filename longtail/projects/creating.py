@@ -20,6 +20,7 @@ def create(
     settings: Mapping[str, Any],
     *,
     dvc_add: bool = False,
+    start_from: Path | None = None,
 ) -> None:
     """`data` is the user's file or folder, or lists of them by their keys in the `data` block.
 
@@ -38,20 +39,24 @@ def create(
             raise LongtailError(f"{folder} lies within the data {path}; choose another folder")
     if not shutil.which("git"):
         raise LongtailError("git is not installed, and DVC needs it; install it")
+    params = template.read_yaml(files["params.yaml"])
+    if start_from:
+        params["model"]["arch"] = _starting_arch(start_from)
+        params["train"]["start_from"] = _path_from(folder, start_from)
     if dvc_add:
         data = tracking.copy_in(folder, data)
     if data:
         names = {key: [_path_from(folder, path) for path in own] for key, own in data.items()}
-        params = template.read_yaml(files["params.yaml"])
         paths = {key: own if own[1:] else own[0] for key, own in names.items()}
         params["data"].update(name="custom", **paths, **settings)
         params["pool"]["name"] = "none"
-        files["params.yaml"] = template.yaml_bytes(params)
         real = (os.path.relpath(path.resolve(), folder.resolve()) for path in chain(*data.values()))
         for name in dict.fromkeys([*chain(*names.values()), *real]):
             if Path(name).parts[0] != os.pardir:  # posts stay out of Git
                 pattern = re.sub(rb"[\\*?\[ ]", rb"\\\g<0>", os.fsencode(name))
                 files[".gitignore"] += b"/" + pattern + b"\n"
+    if data or start_from:
+        files["params.yaml"] = template.yaml_bytes(params)
     template.write_files(folder, files)
     git(folder, "init", "--quiet")
     committed = [*files, *(tracking.add(folder, list(chain(*data.values()))) if dvc_add else [])]
@@ -72,6 +77,12 @@ def create(
         "--",
         *committed,
     )
+
+
+def _starting_arch(model: Path) -> str:
+    from longtail.training.recipes import starting_description  # it imports torch
+
+    return starting_description(model, "--start-from").arch
 
 
 def _path_from(folder: Path, data: Path) -> str:

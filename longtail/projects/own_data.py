@@ -1,32 +1,21 @@
 """Reading a user's labelled files and saying how they were read, before the project is created."""
 
-import re
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from itertools import chain
 from pathlib import Path
 from typing import Any
 
-from pydantic import ValidationError
-
 from longtail.corpora.classified_rows import ClassifiedRows, Parts
-from longtail.corpora.data_settings import CUSTOM, DataSettings
+from longtail.corpora.data_settings import DataSettings
+from longtail.corpora.labelled_posts import file_settings, naming_options
 from longtail.corpora.listed_parts import TRAINING, TRAINING_ONLY, VALIDATION, read_parts
 from longtail.corpora.user_files import UserFile
-from longtail.projects import template
 from longtail.runtime.console import log
 from longtail.runtime.errors import LongtailError
 
 _FILES_SHOWN = 5
 _PARTS = {TRAINING: "training", VALIDATION: "validation", TRAINING_ONLY: "training only"}
-# An error names a key of params.yaml, and here that must be an option of `init`.
-_OPTIONS = {
-    r"set data\.own_split to false": "pass --no-own-split",
-    r"set data\.join_labels to votes": "pass --join-labels votes",
-    r"\bdata\.hate_classes": "--hate-class",
-    r"\bdata\.(label|split)_(column|map)\b": r"--\1-\2",
-    r", or with \w+ in params\.yaml": "",
-}
 
 
 def check_labelled_file(path: Path, given: Mapping[str, Any]) -> None:
@@ -35,19 +24,9 @@ def check_labelled_file(path: Path, given: Mapping[str, Any]) -> None:
 
 def check_labelled_files(files: Mapping[str, Sequence[Path]], given: Mapping[str, Any]) -> None:
     """`files` and `given` override keys of the `data` block."""
-    block = template.read_yaml(template.starting_files()["params.yaml"])["data"]
-    paths = {key: [str(path.absolute()) for path in own] for key, own in files.items()}
-    try:
-        _describe(DataSettings(**{**block, "name": CUSTOM, **paths, **given}))
-    except ValidationError as error:
-        first = error.errors()[0]
-        reason = first["msg"].removeprefix("Value error, ").lower()
-        raise LongtailError(f"--{first['loc'][0]}: got {first['input']!r}; {reason}") from None
-    except LongtailError as error:
-        message = str(error)
-        for key, option in _OPTIONS.items():
-            message = re.sub(key, option, message)
-        raise LongtailError(message) from None
+    others = {key: [str(p.absolute()) for p in files[key]] for key in files if key != "path"}
+    with naming_options():
+        _describe(file_settings(files["path"], {**others, **given}))
 
 
 def _describe(settings: DataSettings) -> None:

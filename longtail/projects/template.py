@@ -36,6 +36,10 @@ def _source() -> Path:
     return packed if packed.is_dir() else LIBRARY.parent
 
 
+def shipped(name: str) -> Path:
+    return _source() / name
+
+
 def read_yaml(content: bytes) -> Any:
     """With its comments, and as DVC reads it."""
     yaml = YAML()

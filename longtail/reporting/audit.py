@@ -74,6 +74,8 @@ def _rows(split: dict[str, Any]) -> Iterator[Part]:
     yield "Each split has this many tweets of each class."
     rows = [[name, *counts.values()] for name, counts in splits.items()]
     yield Grid(["Split", *split["training"]], rows)
+    if count := split.get("training_only"):
+        yield f"{count:,} posts are marked as only for training, so none is validated or tested on."
 
 
 def _rows_by_source(sources: dict[str, Any]) -> Iterator[Part]:

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from longtail.analysis.headlines import HEADLINES, KEY_RESULTS
-from longtail.reporting.document import Grid, Heading, Part
+from longtail.reporting.document import Grid, Part
 from longtail.reporting.tables import cell_text
 
 
@@ -32,7 +32,6 @@ def overview_grid(details: dict[str, Any], intervals: dict[str, Any]) -> Grid:
 
 
 def overview(details: dict[str, Any], intervals: dict[str, Any]) -> Iterator[Part]:
-    yield Heading("Verdict")
     yield overview_grid(details, intervals)
     main, tests = next(iter(HEADLINES)), list(intervals["paired"].values())
     findings = []

@@ -18,6 +18,7 @@ from longtail.reporting.document import (
     ranged,
     read_unrounded,
 )
+from longtail.reporting.fitness import fitness, seeds
 from longtail.reporting.long_tail import long_tail
 from longtail.runtime.outputs import read_json
 
@@ -45,8 +46,11 @@ def parts(metrics: Path) -> list[Part]:
     several = combined.is_combined(details)
     return [
         Heading(f"Results on {'several data sets' if several else details['data_set']}", 1),
-        *(combined.overview(details, intervals) if several else _verdict(intervals)),
+        Heading("Verdict"),
+        *fitness(metrics, details),
         *behaviour_warnings(metrics),
+        *(combined.overview(details, intervals) if several else _verdict(intervals)),
+        *seeds(intervals),
         *data_audit(metrics),
         *_scores(metrics, details, intervals),
         *_training(metrics),
@@ -66,7 +70,6 @@ def score_table(metrics: Path) -> str:
 
 
 def _verdict(intervals: dict[str, Any]) -> Iterator[Part]:
-    yield Heading("Verdict")
     test, pairs = next(iter(intervals["paired"].items()))
     main = next(iter(HEADLINES))
     findings = (

@@ -34,8 +34,9 @@ _Loader.add_constructor("tag:yaml.org,2002:bool", _Loader.construct_yaml_bool)
 
 
 class Params:
-    def __init__(self, path: Path) -> None:
-        self.path = path
+    def __init__(self, path: Path, name: str | None = None) -> None:
+        """Errors are blamed on `name`, if the settings will not be those in the file."""
+        self.path = Path(name or path)
         try:
             self._values = yaml.load(path.read_bytes(), _Loader)
         except yaml.YAMLError as error:
@@ -55,6 +56,14 @@ class Params:
                 raise LongtailError(f"{self.path}: {key} is missing; add it")
             value = value[part]
         return self.validate(key, value, kind)
+
+    def set(self, key: str, value: object) -> None:
+        """Change a setting here, and not in the file."""
+        parent, _, name = key.rpartition(".")
+        block = self._values
+        for part in parent.split(".") if parent else ():
+            block = block.setdefault(part, {})
+        block[name] = value
 
     def validate(self, key: str, value: object, kind: Any) -> Any:
         """`value` as `kind`. A failure is blamed on `key`."""

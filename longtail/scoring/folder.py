@@ -91,6 +91,42 @@ class Description(BaseModel):
         """Each row's index in `classes`."""
         return (probabilities / np.array(self.thresholds)).argmax(axis=1)
 
+    @property
+    def hate_threshold(self) -> float:
+        """A post is flagged when its `hate_scores` entry is above this."""
+        hateful, other = self._first_thresholds()
+        return hateful / (hateful + other)
+
+    def _first_thresholds(self) -> tuple[float, float]:
+        """Those of the first hateful class and of the first other one."""
+        thresholds = dict(zip(self.classes, self.thresholds, strict=True))
+        hateful = thresholds[self.hate_classes[0]]
+        others = (value for name, value in thresholds.items() if name not in self.hate_classes)
+        return hateful, next(others, hateful)
+
+    def hate_margins(self, probabilities: np.ndarray) -> np.ndarray:
+        """The log odds of the likeliest hateful class over the likeliest other, by threshold.
+
+        A post is flagged if its margin is above zero.
+        """
+        logits = np.log(probabilities.clip(1e-30) / self.thresholds)
+        hateful = np.isin(self.classes, self.hate_classes)
+        return logits[:, hateful].max(axis=1) - logits[:, ~hateful].max(axis=1, initial=-100)
+
+    def hate_scores(self, probabilities: np.ndarray) -> np.ndarray:
+        """With two classes, the probability of hate. With more, the share that is thresholded."""
+        hateful, other = self._first_thresholds()
+        return 1 / (1 + np.exp(-self.hate_margins(probabilities)) * other / hateful)
+
+    def with_hate_threshold(self, threshold: float) -> Self:
+        """The other classes keep their thresholds relative to each other."""
+        if not 0 < threshold < 1:
+            raise LongtailError(f"threshold: got {threshold}; give a number between 0 and 1")
+        hateful, other = self._first_thresholds()
+        factor = threshold / (1 - threshold) * other / hateful
+        scaled = np.where(np.isin(self.classes, self.hate_classes), factor, 1) * self.thresholds
+        return self.model_copy(update={"thresholds": (scaled / scaled.sum()).tolist()})
+
     def save(self, folder: Path) -> None:
         """Write the description, with the checksums of the files that are in `folder` by now."""
         write_json(folder / DESCRIPTION, self.model_dump() | {"checksums": file_checksums(folder)})

@@ -14,6 +14,7 @@ from longtail.corpora.label_schemes import COMBINED_CLASSES
 from longtail.runtime.chunks import chunks
 from longtail.runtime.errors import LongtailError, first_line
 from longtail.scoring.checksums import verify_checksums
+from longtail.scoring.copying import copy_model
 from longtail.scoring.folder import Description, damaged_description_error, read_description
 from longtail.scoring.long_posts import WINDOW, windows
 from longtail.scoring.scorer import Scorer
@@ -26,7 +27,14 @@ _LONG_AT_ONCE = 64  # posts, of up to some 500 windows each
 
 
 class Model:
-    def __init__(self, description: Description, normalise: Normaliser, scorer: Scorer) -> None:
+    def __init__(
+        self,
+        description: Description,
+        normalise: Normaliser,
+        scorer: Scorer,
+        folder: Path | None = None,
+    ) -> None:
+        self.folder = folder
         self.description = description
         self.classes_ = np.array(description.classes, dtype=object)
         self.device = scorer.device
@@ -44,7 +52,7 @@ class Model:
         try:
             scorer = description.load_scorer(folder, device, precision)
             profile = description.model_settings().profile
-            model = cls(description, load_normaliser(profile, folder), scorer)
+            model = cls(description, load_normaliser(profile, folder), scorer, folder.absolute())
             outputs = scorer.probabilities(model.inputs([""])[0]).shape[1]
         except (OSError, EOFError, ValueError, KeyError, SafetensorError) as error:
             raise LongtailError(
@@ -54,6 +62,19 @@ class Model:
             cause = f"it has {len(description.classes)} classes, but the weights have {outputs}"
             raise damaged_description_error(folder, cause)
         return model
+
+    def with_threshold(self, threshold: float) -> "Model":
+        """The same weights, flagging a post when its probability of hate is above `threshold`."""
+        description = self.description.with_hate_threshold(threshold)
+        return Model(description, self.normalise, self.scorer, self.folder)
+
+    def save(self, folder: str | PathLike[str]) -> None:
+        """Write a model folder, which `longtail.load` opens. It must be new or empty."""
+        if self.folder is None:
+            raise LongtailError(
+                "this model has no files to save; use longtail.load or longtail.fit"
+            )
+        copy_model(self.folder, self.description, Path(folder))
 
     @staticmethod
     def checked(texts: Iterable[str]) -> list[str]:

@@ -34,7 +34,7 @@ def train_weights(
     pseudo: Iterable[Examples] = []
     if recipe.mix and pseudo_labels:
         pseudo = pseudo_examples(pseudo_labels, splits.classes, settings, recipe.mix)
-    sources = settings.vector_sources()
+    sources = recipe.vector_sources()
     tables = {name: VectorTable.load(vectors / name) for name in sources} if vectors else {}
     with work_folder(recipe, *filter(None, [normalised, vectors, pseudo_labels])) as work:
         if fitted := fit_model(recipe, splits, tables, pseudo, work):

@@ -29,6 +29,7 @@ from longtail.training.loss import SourceOffsets
 from longtail.training.module import Classifier
 from longtail.training.schedule import BatchSchedule
 from longtail.training.settings import TrainerSettings, TrainingRecipe
+from longtail.training.starting import started_network
 
 _LIGHTNING_PRECISION: dict[str, Any] = {"fp32": "32-true", "bf16": "bf16-mixed", "fp16": "16-mixed"}
 
@@ -82,7 +83,7 @@ def checkpoint_folder(
     """The place for checkpoints, which an interrupted run with the same inputs finds again."""
     assert recipe.loop is not None
     place = placement(recipe.loop)
-    checkpoints = map(project_path, recipe.model_settings().checkpoints())
+    checkpoints = map(project_path, recipe.checkpoints())
     key = fingerprint(
         recipe.for_training().model_dump(),
         purpose,
@@ -112,7 +113,10 @@ def fit(
     machines, launcher = launch(devices)
     processes = machines * devices
     torch.manual_seed(recipe.seed)
-    net = network_type(recipe.arch).create(settings, classes, vectors).train()
+    if recipe.start:
+        net = started_network(recipe.arch, settings, recipe.start, classes, gold.hate).train()
+    else:
+        net = network_type(recipe.arch).create(settings, classes, vectors).train()
     read = reader(settings) if recipe.long_posts == "windows" else None
     blocks = Blocks.encode(net, pseudo, work / "tokens", read)
     gold_rows, pseudo_rows = len(gold.texts), blocks.rows

@@ -1,5 +1,6 @@
 """Working out, from params.yaml, the recipe of each role's model."""
 
+from pathlib import Path
 from typing import Any
 
 from pydantic import NonNegativeInt
@@ -9,14 +10,19 @@ from longtail.corpora.credit import gold_credit, pool_credit
 from longtail.corpora.data_settings import DataSettings
 from longtail.corpora.label_schemes import COMBINED
 from longtail.corpora.pool_settings import PoolSettings
+from longtail.runtime.console import log
 from longtail.runtime.errors import LongtailError, not_allowed
 from longtail.runtime.fingerprints import code_fingerprint
+from longtail.runtime.locations import project_path
 from longtail.runtime.params import Params, Seed
+from longtail.scoring.checksums import verify_checksums
+from longtail.scoring.folder import Description, read_description
 from longtail.text.vector_sources import FileSource, VectorRequest, read_sources
 from longtail.training.settings import (
     PseudoLabelSettings,
     Recipe,
     Share,
+    StartingModel,
     StudentSettings,
     TrainerSettings,
     TrainSettings,
@@ -24,6 +30,7 @@ from longtail.training.settings import (
 
 _FIT_MODULE = "longtail.training.fit"
 NETWORK_OVERRIDES = ("epochs", "batch_size", "learning_rate")  # in `train`
+_TRAINING_KEYS = (*NETWORK_OVERRIDES, "student_epochs", "weight_decay", "warmup", "frozen_layers")
 
 
 def read_recipes(params: Params) -> dict[str, Recipe]:
@@ -37,15 +44,55 @@ def read_recipes(params: Params) -> dict[str, Recipe]:
         params.get(f"model.{arch}", architectures.settings_type(arch))
     recipes = {
         "baseline": read_recipe(params, architectures.LINEAR),
-        "teacher": read_recipe(params, teacher),
+        "teacher": _started(params, read_recipe(params, teacher)),
         "student": read_recipe(params, student.arch or teacher, student),
     }
     return {role: credited(params, recipe) for role, recipe in recipes.items()}
 
 
+def read_teacher(params: Params) -> Recipe:
+    """The teacher's recipe alone, which spares importing every architecture."""
+    return credited(params, _started(params, read_recipe(params, params.get("model.arch", str))))
+
+
+def starting_description(folder: Path, key: str) -> Description:
+    description = read_description(folder)
+    if not architectures.settings_type(description.arch).is_network:
+        raise LongtailError(
+            f"{key}: {folder} is a {description.arch} model, and only a network can be trained "
+            "further; name one such as the detector"
+        )
+    verify_checksums(folder, description.checksums)
+    return description
+
+
+def _started(params: Params, recipe: Recipe) -> Recipe:
+    """The folder decides the network's shape, and params.yaml how it is trained."""
+    if not (name := params.get("train", TrainSettings).start_from):
+        return recipe
+    if (folder := project_path(name)).resolve().parent == project_path("models").resolve() and (
+        folder.name in ("teacher", "student") and params.path.name == "params.yaml"
+    ):
+        raise LongtailError(f"train.start_from: this run replaces {name}; copy it elsewhere")
+    start = starting_description(folder, "train.start_from")
+    if start.arch != recipe.arch:
+        log.warning(
+            "warning: train.start_from has no effect, because its arch is %s and model.arch is %s.",
+            *(start.arch, recipe.arch),
+        )
+        return recipe
+    own = {key: value for key, value in recipe.settings.items() if key in _TRAINING_KEYS}
+    model = StartingModel(folder=name, classes=start.classes, hate_classes=start.hate_classes)
+    settings = start.model_settings().model_dump(mode="json") | own
+    return recipe.model_copy(update={"settings": settings, "start": model})
+
+
 def credited(params: Params, recipe: Recipe) -> Recipe:
     data = params.get("data", DataSettings)
     name, credit = data.name, [gold_credit(data.name, data.training_sources())]
+    if recipe.start:
+        start = Path(recipe.start.folder).name
+        credit.append(f"It began as the longtail model {start}, whose data's terms also apply.")
     if recipe.mix:
         credit.append(pool_credit(params.get("pool", PoolSettings).resolved(name).name))
     return recipe.model_copy(update={"credit": credit, "language": data.language})
@@ -117,7 +164,7 @@ def vector_request(params: Params, recipe: Recipe) -> VectorRequest:
     params.allow_only("embed", ["common_words", "sources"])
     sources = read_sources(params)
     settings = recipe.model_settings()
-    for name in settings.vector_sources():
+    for name in recipe.vector_sources():
         if name not in sources:
             raise not_allowed(f"model.{recipe.arch}.vectors", name, sources)
         source = sources[name]
@@ -126,5 +173,5 @@ def vector_request(params: Params, recipe: Recipe) -> VectorRequest:
     return VectorRequest(
         profile=settings.profile,
         common_words=params.get("embed.common_words", NonNegativeInt),
-        sources={name: sources[name] for name in settings.vector_sources()},
+        sources={name: sources[name] for name in recipe.vector_sources()},
     )

@@ -32,6 +32,7 @@ class TrainSettings(Settings):
     source_offsets: bool = True
     dressing: float = Field(default=0.0, ge=0, le=1)
     soft_labels: bool = False
+    start_from: str | None = None
     flag_rate: Share = 0.01
     precision_at_prevalence: Share = 0.5
 
@@ -65,6 +66,14 @@ class PseudoLabelSettings(Settings):
     gold_share: float
 
 
+class StartingModel(Settings):
+    """The model folder whose weights a network begins with."""
+
+    folder: str
+    classes: list[str]
+    hate_classes: list[str]
+
+
 class TrainingRecipe(Settings):
     """All that decides one model's weights besides its data, and nothing else."""
 
@@ -79,6 +88,7 @@ class TrainingRecipe(Settings):
     source_offsets: bool = False
     dressing: float = 0.0
     soft_labels: bool = False
+    start: StartingModel | None = None
 
     @classmethod
     def load(cls, path: Path) -> Self:
@@ -86,6 +96,14 @@ class TrainingRecipe(Settings):
 
     def model_settings(self) -> Any:
         return architectures.settings_type(self.arch).model_validate(self.settings)
+
+    def checkpoints(self) -> list[str]:
+        """The hub names or folders that training starts from."""
+        return [self.start.folder] if self.start else self.model_settings().checkpoints()
+
+    def vector_sources(self) -> list[str]:
+        """A model folder to start from brings its own vectors."""
+        return [] if self.start else self.model_settings().vector_sources()
 
     def for_training(self) -> "TrainingRecipe":
         """The recipe without anything that only packaging reads."""

@@ -48,6 +48,14 @@ class Network(nn.Module, ABC):
     def encode(self, normalised: Sequence[str]) -> list[list[int]]:
         """Token IDs for each text: at least one, and no padding."""
 
+    def change_classes(self, classes: Sequence[str], shares: Tensor) -> None:
+        """Make each new class's logit a mix of the old ones. `shares` is (new, old)."""
+        layers = (m for m in self.modules() if isinstance(m, nn.Linear))
+        *_, head = (layer for layer in layers if layer.out_features == shares.shape[1])
+        head.weight, head.out_features = nn.Parameter(shares @ head.weight.data), len(classes)
+        if head.bias is not None:
+            head.bias = nn.Parameter(shares @ head.bias.data)
+
     def filled(self, encoded: Encoded) -> np.ndarray:
         """Whether each text reached the token limit, and so may have been truncated."""
         return np.zeros(len(encoded.lengths), bool)

@@ -1,0 +1,1 @@
+"""Scoring a saved model on labelled posts, and choosing a new threshold for it."""
