@@ -81,6 +81,7 @@ BY_NAME = {"train": "ab", "dev": "cd", "test": "ef"}
             for p, t in BY_NAME.items()
             for n, name in enumerate(["hate", "none"])
         },
+        {f"{part}/en/0.csv": HEAD + table(texts) for part, texts in BY_NAME.items()},
         PAIRS | {"mapping.txt": "0\tnone\n1\thate"},
         {"train.csv": HEAD + table("ab"), "dev.csv": HEAD + table("cd")}
         | {"testset.tsv": "id\ttweet\nA1\te\nA2\tf\n", "gold.csv": "A2,none\nA1,hate\n"},
@@ -115,6 +116,7 @@ def test_rows_only_for_training_are_never_drawn(own, tmp_path):
     gold, _ = own({}, training_only_path=str(tmp_path / "more.csv"))
     both = draw_split(gold, SPLIT, growing=True)[0]
     assert sides(both)[1:] == sides(alone)[1:]
+    assert all(own.schema == alone.training.schema for own in both.tables)
     assert sum(text.startswith("made up") for text in labels(both)) == 200
     assert labels(both).keys().isdisjoint(labels(both, both.tests["custom"]))
 
@@ -278,6 +280,39 @@ def test_the_exports_of_labelling_tools_need_no_options(files, own):
     assert (labels(gold), metrics["dropped"]) == (EXPECTED, {"no_label": 1})
 
 
+def test_prodigys_answers_count_across_annotators_and_files(own):
+    def asked(label, answers):
+        return [prodigy(t, answer, label=label, _session_id=who) for t, who, answer in answers]
+
+    hate = [("a", 1, "accept"), ("b", 1, "accept"), ("b", 2, "reject"), ("b", 3, "reject")]
+    spam = [("a", 1, "reject"), ("c", 1, "reject"), ("d", 1, "reject")]
+    files = {"1.jsonl": asked("hate", [*hate, ("c", 1, "reject")]), "2.jsonl": asked("spam", spam)}
+    assert labels(own(files)[0]) == {"a": "hate", "b": "none", "c": "none"}
+
+
+def test_an_accepted_choice_of_nothing_is_a_class_and_answer_may_be_the_label(own):
+    rows = [prodigy("a", "accept", accept=["hate"]), prodigy("b", "accept", accept=[])]
+    assert labels(own({"a.jsonl": rows})[0]) == EXPECTED
+    files = {"a.jsonl": [prodigy("a", "reject"), prodigy("b", "accept")]}
+    assert labels(own(files, label_column="answer", hate_classes="reject")[0])["a"] == "reject"
+
+
+def test_a_kaggle_folder_takes_its_test_labels_from_their_own_file(own):
+    files = {
+        "train.csv": "id,comment_text,toxic,threat\nf1,a,1,0\nf2,b,0,0\n",
+        "test.csv": "id,comment_text\nf3,c\nf4,d\nf5,e\n",
+        "test_labels.csv": "id,toxic,threat\nf3,0,1\nf4,0,0\nf5,-1,-1\n",
+        "sample_submission.csv": "id,toxic,threat\nf3,0.5,0.5\nf4,0.5,0.5\nf5,0.5,0.5\n",
+    }
+    gold, _ = own(files, label_column=["toxic", "threat"])
+    assert labels(gold, gold.tests["custom"]) == {"c": "1", "d": "0"}
+
+
+def test_comments_on_one_post_are_not_votes_on_it(own):
+    rows = "".join(f"{10**18 + 1},{row}" for row in table("abcd").splitlines(keepends=True))
+    assert sides(own({"a.csv": "post_id,comment,label\n" + rows})[0])[0] == "abcd"
+
+
 def test_rejecting_prodigys_only_label_is_a_class(own):
     answers = zip("abc", ["accept", "reject", "ignore"], strict=True)
     gold, _ = own({"a.jsonl": [prodigy(text, answer, label="HATE") for text, answer in answers]})
@@ -301,6 +336,26 @@ TWO_QUESTIONS = {
             SEVERAL,
             r"at once, 'racism\+sexism'",
             {"label_map": {"racism": "hate", "sexism": "hate"}},
+        ),
+        (
+            {"a.csv": HEAD + "a,0.7\nb,0\nc,skip\n"},
+            "scores from 0 to 1, but some are 'skip'",
+            {"label_map": {"skip": None, 1: "hate", 0: "none"}},
+        ),
+        (
+            {"a.csv": HEAD + "a,['hate' 'none' 'hate']\nb,['none' 'none']\n"},
+            "several labels at once",
+            {"join_labels": "votes"},
+        ),
+        (
+            {"a.csv": HEAD + "a,hate#rude\nb,none\n"},
+            "several labels",
+            {"label_map": {"rude": None}},
+        ),
+        (
+            {"a.csv": "annotation_id,lead_time,label,sentiment,text\n1,1,x,hate,a\n2,1,y,none,b\n"},
+            "could be in 'label', 'sentiment'",
+            {"label_column": "sentiment"},
         ),
         (SEVERAL, "data.label_map", {"label_map": {"racism+sexism": "hate"}}),
         (

@@ -95,6 +95,14 @@ NESTED = [{"post": {"body": {"said": text}}} for text in TWO]
         ("a.xlsx", workbook(only=[[]] * 50 + [["text"], *([text] for text in TWO)]), None),
         ("a.csv", "Comment,from May\nid,text\n1,we fed the hens\n2,the bus was late\n", None),
         ("a.zip", zipped({"a.csv": TABLE, ".ipynb_checkpoints/a-checkpoint.csv": TABLE}), None),
+        ("a.csv", f'"id","text"\n"{A}","we fed the hens",\n"2","the bus was late",\n', None),
+        ("a.csv", '"id","text"\n"1","we fed the hens",\n"2","the bus was late",\n', None),
+        (
+            "a.json",
+            json.dumps({f"{n}_x": {"tokens": t.split()} for n, t in enumerate(TWO)}),
+            "tokens",
+        ),
+        ("a.json", json.dumps({"columns": ["text"], "data": [[t] for t in TWO]}), None),
         ("a.parquet.gzip", parquet(text=TWO), None),
         ("a.snappy.parquet", parquet(text=TWO), None),
         ("a.parquet.gz", gzip.compress(parquet(text=TWO), mtime=0), None),
@@ -103,6 +111,11 @@ NESTED = [{"post": {"body": {"said": text}}} for text in TWO]
 )
 def test_each_holds_the_same_two_posts(name, content, column, tmp_path):
     assert texts(tmp_path / name, content, text=column) == TWO
+
+
+def test_a_line_that_starts_with_a_quoted_number_is_a_line(tmp_path):
+    lines = ["good morning all", '"1984" was a manual', "ok"]
+    assert texts(tmp_path / "a.txt", "\n".join(lines)) == lines
 
 
 def test_posts_in_a_list_do_not_share_the_id_of_what_encloses_them(tmp_path):

@@ -111,7 +111,8 @@ def test_an_audit_puts_flipped_labels_first_and_names_conflicts(tmp_path):
     )
     found = read(tmp_path / "out.csv")
     assert list(found[0])[:4] == ["id", "text", "label", "suggested"]
-    assert len(flipped.intersection(row["id"] for row in found[:15])) >= 9
+    # By chance, fewer than one of the first 15 would be a flipped one.
+    assert len(flipped.intersection(row["id"] for row in found[:15])) >= len(flipped) / 2
     assert found[0]["suggested"] == other[found[0]["label"]]
     conflicts = {row["id"]: row["conflicts_with"] for row in found if row["conflicts_with"]}
     assert conflicts == {"copy": rows[1]["id"], rows[1]["id"]: "copy"}

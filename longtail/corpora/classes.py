@@ -65,6 +65,11 @@ def check_classes(classes: Sequence[str], source: str) -> None:
         )
 
 
+def is_harmless(name: str) -> bool:
+    word = re.sub(r"[\W_]", "", name).casefold()
+    return word in _HARMLESS or re.sub("^no[nt]?", "", word) in set.union(*_HATEFUL) - {word}
+
+
 def hate_classes(
     classes: Sequence[str], chosen: Sequence[str] | None, usual: Collection[str]
 ) -> list[str]:

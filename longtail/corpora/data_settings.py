@@ -110,10 +110,6 @@ class DataSettings(LayoutSettings):
         return [*self.label_map, *(self.hate_classes or ())]
 
     @property
-    def splits_itself(self) -> bool:
-        return self.own_split or bool(self.split_column)
-
-    @property
     def joins_any(self) -> bool:
         return self.join_labels == "any" and len(listed(self.label_column) or ()) > 1
 

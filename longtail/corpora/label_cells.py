@@ -3,8 +3,7 @@
 import ast
 import json
 import re
-from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from typing import Any, Literal
 
@@ -19,11 +18,15 @@ JoinLabels = Literal["any", "votes"]
 
 YES, NO = "1", "0"  # the classes that scores, and several 0/1 columns, are turned into
 # How R, pandas, spreadsheets and databases write that a row has no label.
-_NO_LABEL = {"na", "n/a", "#n/a", "<na>", "nan", "null"}
+_NO_LABEL = {"na", "n/a", "#n/a", "<na>", "nan", "null", "\\n", "#div/0!", "#value!", "#ref!"}
 _FLAGS = {"1": YES, "true": YES, "yes": YES, "0": NO, "false": NO, "no": NO}
 _UNKNOWN_FLAGS = {"", "-1", *_NO_LABEL}  # Jigsaw's test labels have -1 for a post that is unscored
-_ANNOTATOR = re.compile(r"annotator|rater|worker|coder|labell?er|judge|reviewer|moderator", re.I)
+_ANNOTATOR = re.compile(
+    r"annotator|rater|worker|coder|labell?er|judge|reviewer|moderator|^_session_id", re.I
+)
 _SCORE = re.compile(r"0?[.,]\d+|[01]([.,]0*)?|\d([.,]\d+)?e-\d+", re.IGNORECASE)
+_NUMPY_ITEM = r"""'[^']*'|"[^"]*"|-?[\d.]++"""  # NumPy prints an array without commas
+_NUMPY_ARRAY = re.compile(rf"\[(?:\s*+(?:{_NUMPY_ITEM}))++\s*\]")
 _MAX_LIST = 10_000  # characters of a cell that is read as a list
 
 
@@ -34,10 +37,10 @@ def labelled(tweets: Sequence[Tweet], rows: Sequence[Row], join: JoinLabels) -> 
     several = any(role.startswith("label_") for row in rows for role in row.roles)
     width = len({role for row in rows for role in row.roles if role.startswith("label")})
     found = []
-    for tweet, row in zip(_with_prodigy_answers(tweets, rows), rows, strict=True):
+    for tweet, row in zip(tweets, rows, strict=True):
         cells = [row.cells[name] for role, name in row.roles.items() if role.startswith("label")]
-        if tweet.label != row.values.get("label", ""):
-            cells = [tweet.label]
+        if row.cells.get("AssignmentStatus") == "Rejected":  # by whoever paid for it on MTurk
+            cells = []
         if several and join == "any":
             cells = [_any_of(cells, width, row.place)]
         votes = [vote for cell in cells for vote in _votes(cell, join, row.place) if vote]
@@ -46,28 +49,6 @@ def labelled(tweets: Sequence[Tweet], rows: Sequence[Row], join: JoinLabels) -> 
             at_once = vote if len(vote) > 1 else ()
             found.append(tweet._replace(label="+".join(vote), several=at_once, is_vote=is_vote))
     return found
-
-
-def _with_prodigy_answers(tweets: Sequence[Tweet], rows: Sequence[Row]) -> Iterator[Tweet]:
-    """In Prodigy's exports `label` is the question, and `answer` says whether it applies.
-
-    A post that was rejected for every label in the file has none of them, which is a class too.
-    """
-    answers = [as_text(row.cells.get("answer")).strip().casefold() for row in rows]
-    if not set(answers) <= {"accept", "reject", "ignore", ""} or not any(answers):
-        yield from tweets
-        return
-    asked = {tweet.label for tweet in tweets if tweet.label}
-    rejected = defaultdict(set)
-    for tweet, answer in zip(tweets, answers, strict=True):
-        if answer == "reject":
-            rejected[tweet.text].add(tweet.label)
-    neither = f"not_{min(asked)}" if len(asked) == 1 else "none"
-    for tweet, answer, row in zip(tweets, answers, rows, strict=True):
-        has_none = (
-            answer == "reject" and rejected[tweet.text] == asked and "accept" not in row.cells
-        )
-        yield tweet if answer == "accept" else tweet._replace(label=neither if has_none else "")
 
 
 def _any_of(cells: Sequence[Any], width: int, place: str) -> str:
@@ -94,9 +75,13 @@ def _votes(cell: Any, join: JoinLabels, place: str) -> list[tuple[str, ...]]:
 
 def _labels(cell: Any, place: str) -> list[str]:
     if isinstance(cell, str) and cell.startswith(("[", "{")) and len(cell) < _MAX_LIST:
+        if _NUMPY_ARRAY.fullmatch(cell):
+            cell = f"[{','.join(re.findall(_NUMPY_ITEM, cell))}]"
         for parse in (json.loads, ast.literal_eval):  # pandas saves a list as Python writes it
             with suppress(ValueError, SyntaxError, TypeError, RecursionError, MemoryError):
                 cell = parse(cell) if isinstance(cell, str) else cell
+    elif isinstance(cell, str) and re.fullmatch(r"[^#]*[^#\s](#[^#]+)+", cell):  # doccano's CSV
+        cell = cell.split("#")
     if isinstance(cell, dict) and "choices" in cell:  # Label Studio's flat exports
         cell = cell["choices"]
     items = cell if isinstance(cell, list) else [cell]
@@ -117,17 +102,27 @@ def without_missing_labels(files: list[list[Tweet]], classes: Iterable[str]) -> 
     ]
 
 
-def are_scores(labels: Iterable[str], classes: Iterable[str]) -> bool:
-    """Whether all the labels are from 0 to 1, and some lie between but are not named `classes`."""
-    distinct = set(labels) - {""}
-    if not all(map(_SCORE.fullmatch, distinct)):
+def are_scores(labels: Iterable[str], named: Iterable[str]) -> bool:
+    """Whether the labels are from 0 to 1, and some lie between that the user has not `named`.
+
+    Any other label must be named too.
+    """
+    keys, distinct = set(map(label_key, named)), set(labels) - {""}
+    scores = set(filter(_SCORE.fullmatch, distinct))
+    between = {label_key(score) for score in scores if 0 < _number(score) < 1}
+    others = sorted(label for label in distinct - scores if label_key(label) not in keys)
+    if not between or between & keys or any(re.fullmatch(r"[\d.,]+", label) for label in others):
         return False
-    between = {label_key(label) for label in distinct if 0 < _number(label) < 1}
-    return bool(between) and between.isdisjoint(map(label_key, classes))
+    if others:
+        raise LongtailError(
+            f"the labels are scores from 0 to 1, but some are {others[0][:40]!r}; map that to 0 or "
+            "1, or leave it out, with data.label_map"
+        )
+    return True
 
 
 def cut_off(tweet: Tweet, cutoff: float) -> Tweet:
-    if not tweet.label:
+    if not _SCORE.fullmatch(tweet.label):
         return tweet
     score = _number(tweet.label)
     return tweet._replace(label=YES if score >= cutoff else NO, score=score)

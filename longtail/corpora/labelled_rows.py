@@ -8,6 +8,7 @@ from longtail.corpora.tables.files import File
 from longtail.corpora.tables.ids import IdChecker, intact_tweet_id
 from longtail.corpora.tables.reader import Row
 from longtail.corpora.tweets import Tweet
+from longtail.runtime.console import log
 
 
 def as_tweets(file: File, rows: Iterable[Row]) -> list[Tweet]:
@@ -34,12 +35,20 @@ def latest_rows(files: Sequence[Sequence[Tweet]], counts: Counter[str]) -> list[
     }
     later: set[int | str | None] = set()
     kept: list[list[Tweet]] = []
+    doubtful = False
     for file in reversed(files):
         own = [tweet for tweet in file if tweet.tweet_id not in later and tweet.text not in later]
         counts["replaced_by_a_later_file"] += len(file) - len(own)
+        replaced = len(file) - len(own)
+        doubtful = doubtful or replaced > (0 if any(t.is_vote for t in file) else len(file) / 2)
         # A row that only relabels an ID takes its text from another file, not from the API.
         kept.append([t if t.text else t._replace(text=texts.get(t.tweet_id, t.text)) for t in own])
         later |= {key for tweet in file for key in (tweet.tweet_id, tweet.text) if key}
+    if doubtful:
+        log.warning(
+            "warning: later files replace the labels of posts in earlier ones. If they are other "
+            "annotators' votes, set data.file_per_annotator, or pass --file-per-annotator."
+        )
     return [tweet for own in reversed(kept) for tweet in own]
 
 

@@ -47,9 +47,13 @@ def paired_rows(file: File, others: list[File], encoding: str) -> list[Row]:
                 f"{others[1]} has no name for the label {unknown[0][:40]!r}; add it"
             )
         labels = [names[label] for label in labels]
-    return [with_label(row, label) for row, label in zip(rows, labels, strict=False)]
+    return [
+        with_label(row, label, others[0].name) for row, label in zip(rows, labels, strict=False)
+    ]
 
 
-def with_label(row: Row, label: str) -> Row:
-    cell = {"label": label}
-    return Row(row.place, row.values | cell, row.cells | cell, row.roles | {"label": "label"})
+def with_label(row: Row, label: str, source: str = "") -> Row:
+    """`source` says where the label is from, if not from the row's own column."""
+    column = source or row.roles.get("label", "label")
+    values, roles = row.values | {"label": label}, row.roles | {"label": column}
+    return Row(row.place, values, row.cells | {column: label}, roles)

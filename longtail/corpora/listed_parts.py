@@ -39,7 +39,7 @@ def read_parts(
 
     own: Listed = {}
     if settings.path:
-        files = read_own("path", settings.splits_itself)
+        files = read_own("path", settings.own_split)
         splits = {tweet.split for tweet in chain(*files) if tweet.label}
         if splits and "training" not in splits:
             log.warning("%s marks no row for training, so its split is not used", settings.source)

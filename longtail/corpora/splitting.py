@@ -48,13 +48,14 @@ def draw_split(
         else:
             keys[row] = key
     usable = listed.take(pa.array(list(keys), pa.int64()))
+    if marked := "training_only" in whole.training.column_names:
+        usable = usable.drop_columns("training_only")
     drawn_test = with_test and (settings.draw_test or not whole.tests)
-    marked = "training_only" in whole.training.column_names
     marks = whole.training["training_only"].to_pylist() if marked else [False] * len(whole.training)
     drawn = [row for row in keys if row < len(marks) and not marks[row]]
     to_draw = listed.take(pa.array(drawn, pa.int64())), [keys[row] for row in drawn]
-    found = assign_splits(*to_draw, settings, growing, drawn_test, not len(whole.validation))
-    chosen = dict(zip(drawn, found, strict=True))
+    splits_drawn = assign_splits(*to_draw, settings, growing, drawn_test, not len(whole.validation))
+    chosen = dict(zip(drawn, splits_drawn, strict=True))
     assigned = [chosen.get(row, "training" if row < len(marks) else "validation") for row in keys]
 
     # An official split, or one by author or date, can separate near-duplicates. Only the most

@@ -5,11 +5,12 @@ from dataclasses import dataclass
 from itertools import count
 from pathlib import Path
 
-from longtail.corpora.id_labels import joined_by_id
+from longtail.corpora.id_labels import has_labels, joined_by_id
 from longtail.corpora.label_cells import JoinLabels, labelled
 from longtail.corpora.labelled_rows import as_tweets
 from longtail.corpora.line_files import companions, paired_rows, with_label
-from longtail.corpora.own_splits import split_column, split_named, splits_by_name
+from longtail.corpora.own_splits import in_name, split_column, split_named, splits_by_name
+from longtail.corpora.prodigy import with_answers
 from longtail.corpora.round_trips import as_written
 from longtail.corpora.tables import columns
 from longtail.corpora.tables.files import File, data_files, plain_name
@@ -19,6 +20,8 @@ from longtail.corpora.tables.reader import Row, read_rows
 from longtail.corpora.tweets import Tweet
 from longtail.runtime.console import log
 from longtail.runtime.errors import LongtailError
+
+_ONLY_LABELLED = ". If it is not a file of labelled posts, name only those that are"
 
 
 @dataclass(frozen=True)
@@ -38,7 +41,7 @@ def read_labelled(
 ) -> list[UserFile]:
     """If `own_split` is false, a split that the files state gets a warning. None does not look."""
     files = {str(file): file for file in data_files(paths)}
-    rows = _rows_by_file(files, layout)
+    rows = with_answers(_rows_by_file(files, layout))
     files = {name: files[name] for name in rows}
     one_class_each = _label_by_file_name(files, rows)
     by_name = splits_by_name(list(files.values()))
@@ -55,6 +58,8 @@ def read_labelled(
             read.append(UserFile(name, roles, labelled(tweets, rows[name], join)))
         except LongtailError as error:
             raise LongtailError(f"{name}: {error}") from None
+    if own_split:
+        _warn_of_test_names([file.name for file in read if "split" not in file.columns], by_name)
     if own_split is False and (len(set(by_name)) > 1 or any("split" in f.columns for f in read)):
         log.warning(
             "warning: your files say which rows are for testing, but data.own_split is false, so "
@@ -64,6 +69,16 @@ def read_labelled(
         tweets = [tweet for file in read for tweet in file.tweets]
         return [UserFile(", ".join(files), {"text": "text"}, tweets)]
     return read
+
+
+def _warn_of_test_names(names: list[str], splits: list[str]) -> None:
+    if len(splits) > 1 and "test" not in splits:
+        for name in [name for name in names if in_name(Path(name).name) == "test"][:1]:
+            log.warning(
+                "warning: %s is trained on, since no file is named for training. If it is your "
+                "test set, rename it to start with `test.`, or give it as the test data.",
+                name,
+            )
 
 
 def _rows_by_file(files: dict[str, File], layout: Layout) -> dict[str, list[Row]]:
@@ -77,19 +92,14 @@ def _rows_by_file(files: dict[str, File], layout: Layout) -> dict[str, list[Row]
             rows[name] = _rows(files[name], layout, paired[name])
         except LongtailError as error:
             rows[name], errors[name] = [], error
-    for name in [name for name in rows if not _has_labels(rows[name])]:
-        others = [files[other] for other in rows if other != name and other not in used]
-        if others and name not in used and (joined := joined_by_id(files[name], others, layout)):
-            rows[name] = joined[0]
-            used.add(joined[1])
-            errors.pop(name, None)
+    for name, joined, other in list(joined_by_id(files, rows, layout)):
+        log.info("%s: the labels are from %s", name, other)
+        rows[name] = joined
+        used.add(other)
+        errors.pop(name, None)
     if failed := [error for name, error in errors.items() if name not in used]:
-        raise failed[0]
+        raise LongtailError(f"{failed[0]}{_ONLY_LABELLED * (len(rows) > 1)}")
     return {name: own for name, own in rows.items() if name not in used}
-
-
-def _has_labels(rows: list[Row]) -> bool:
-    return any(role.startswith("label") for row in rows for role in row.roles)
 
 
 def _rows(file: File, layout: Layout, others: list[File]) -> list[Row]:
@@ -128,7 +138,7 @@ def _in_splits(tweets: list[Tweet], rows: list[Row], column: str | None, split: 
 
 def _label_by_file_name(files: dict[str, File], rows: dict[str, list[Row]]) -> bool:
     """Plain lines in hate.txt and neither.txt take those names. Any other file needs labels."""
-    unlabelled = [name for name, own in rows.items() if own and not _has_labels(own)]
+    unlabelled = [name for name, own in rows.items() if own and not has_labels(own)]
     if not unlabelled:
         return False
     names = {name: plain_name(file) for name, file in files.items()}
@@ -139,7 +149,7 @@ def _label_by_file_name(files: dict[str, File], rows: dict[str, list[Row]]) -> b
         cells = rows[unlabelled[0]][0].cells
         raise LongtailError(
             f"{unlabelled[0]}: no column for the label among {columns.listing(list(cells))}; "
-            f"{columns.remedy('label')}{path_hint([cells])}"
+            f"{columns.remedy('label')}{path_hint([cells])}{_ONLY_LABELLED * (len(rows) > 1)}"
         )
     for name in files:
         rows[name] = [with_label(row, names[name].stem) for row in rows[name]]

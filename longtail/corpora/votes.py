@@ -16,9 +16,13 @@ def one_post_each(
     does not name annotators, a tie is a contradiction, and the post is dropped.
     """
     keys: list[tuple[Callable[[Tweet], object], str, str]] = [
-        (lambda tweet: tweet.tweet_id, "repeated_id", "conflicting_labels"),
         (
-            lambda tweet: " ".join((tweet.text or "").split()),
+            lambda tweet: tweet.tweet_id and (tweet.tweet_id, tweet.text),
+            "repeated_id",
+            "conflicting_labels",
+        ),
+        (
+            lambda tweet: tweet.text,
             "repeated_text",
             "text_with_two_labels",
         ),
@@ -43,8 +47,9 @@ def one_post_each(
 def _post(rows: Sequence[Tweet], hateful: Collection[str], cutoff: float | None) -> Tweet | None:
     first = next((row for row in rows if row.text), rows[0])
     if cutoff is not None and (scores := [row.score for row in rows if row.score is not None]):
-        score = min(max(scores), fmean(scores))
-        label = next(row.label for row in rows if ((row.score or 0) >= cutoff) == (score >= cutoff))
+        score = max(min(scores), min(max(scores), fmean(scores)))  # whatever the rounding
+        sides = {row.score >= cutoff: row.label for row in rows if row.score is not None}
+        label = sides[score >= cutoff]
         return first._replace(label=label, score=score)
     votes = sum((Counter(row.votes or [row.label]) for row in rows), Counter())
     is_vote = any(row.is_vote for row in rows)

@@ -9,6 +9,7 @@ from importlib.util import find_spec
 from pathlib import Path
 
 from longtail.corpora.line_files import with_label_file
+from longtail.corpora.own_splits import split_folder
 from longtail.runtime.console import log
 from longtail.runtime.errors import LongtailError
 from longtail.runtime.locations import files_under
@@ -22,8 +23,10 @@ def copy_in(project: Path, data: Mapping[str, Sequence[Path]]) -> dict[str, list
         raise LongtailError("--dvc-add needs DVC; install it with `pip install dvc`")
     targets: dict[Path, Path] = {}
     for path in (path for own in data.values() for named in own for path in with_label_file(named)):
-        target = project / _FOLDER / (path if path.name.strip(".") else path.resolve()).name
-        if path.resolve().is_relative_to(project.resolve()) or path in targets:
+        split = split_folder(folder.name for folder in path.absolute().parents[:2])
+        target = project / _FOLDER / split / (path if path.name.strip(".") else path.resolve()).name
+        inside = (path.resolve().is_relative_to((project / n).resolve()) for n in ("", "data"))
+        if list(inside) == [True, False] or path in targets:  # Git ignores all of data/
             continue
         if target in targets.values() or os.path.lexists(target):
             raise LongtailError(f"{path} would replace {target}; rename one of the two")
@@ -45,7 +48,7 @@ def add(project: Path, paths: Sequence[Path]) -> list[str]:
     if done.returncode:
         raise LongtailError(f"`dvc add` failed in {project}: {' '.join(done.stderr.split())}")
     log.info(
-        "DVC tracks %s. To share the posts, run `dvc remote add -d NAME URL` and `dvc push`.",
+        "DVC tracks %s. To share it, run `dvc repro`, commit, add a DVC remote and `dvc push`.",
         ", ".join(names),
     )
     ignores = {str(Path(name).with_name(".gitignore")) for name in names}

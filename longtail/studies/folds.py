@@ -20,6 +20,10 @@ BY_TWEET, BY_AUTHOR = "fold", "author_fold"
 
 def with_folds(whole: Splits, folds: int, seed: int) -> tuple[Splits, dict[str, Any]]:
     """All tweets in `training`, each with its fold, and with another that keeps authors apart."""
+    if "training_only" in whole.training.column_names:
+        raise LongtailError(
+            "cross-validation tests on every post, but some are only for training; leave those out"
+        )
     listed = pa.concat_tables(whole.tables)
     table = listed.filter(pa.array([bool(text.strip()) for text in listed["text"].to_pylist()]))
     labels = table["label"].to_numpy()

@@ -39,7 +39,9 @@ _LABEL_STUDIO_COLUMNS = {
     "updatedat",
     "leadtime",
     "agreement",
+    "selection",
 }
+_USUAL_QUESTIONS = ("sentiment", "choice", "choices")  # in Label Studio's templates
 
 ANNOTATED = "annotations."  # starts the name of each question that a Label Studio task answers
 MAX_COLUMNS = 5000
@@ -76,13 +78,15 @@ def _label_columns(names: Sequence[str]) -> list[str]:
         return questions
     if "accept" in keys and "answer" in keys:  # Prodigy's choices
         return ["accept"]
+    if "annotation_id" in keys and "lead_time" in keys:  # Label Studio's flat exports
+        known = {name for role in ("text", "id") for name in matching(names, role, {})}
+        others = [n for n in names if n not in known and keys[n] not in _LABEL_STUDIO_COLUMNS]
+        likely = (n for n in others if _LABEL_LIKE.match(keys[n]) or keys[n] in _USUAL_QUESTIONS)
+        return list(likely) or others
     if usual := _among(names, _USUAL_NAMES["label"]):
         return usual
     if doubtful := [name for name in names if keys[name] in _DOUBTFUL_LABELS]:
         return doubtful + [name for name in names if _LABEL_LIKE.match(keys[name])]
-    if "annotation_id" in keys and "lead_time" in keys:  # Label Studio's flat exports
-        known = {name for role in ("text", "id") for name in matching(names, role, {})}
-        return [n for n in names if n not in known and keys[n] not in _LABEL_STUDIO_COLUMNS]
     return []
 
 

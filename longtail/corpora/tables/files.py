@@ -42,7 +42,7 @@ _PARQUET = {".parquet", ".parq", ".pq"}  # pandas's docs add the codec, as in x.
 _ZIP_METHODS = (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED, zipfile.ZIP_BZIP2, zipfile.ZIP_LZMA)
 _NOT_DATA = re.compile(r"[._]|~\$")  # hidden files, manifests and Excel's lock files
 _NOTES = re.compile(r"(?i:readme\b|licen[sc]e(\.\w+)?$)|LICEN[SC]E\b")
-_ACCOUNT_POSTS = re.compile(r"tweets?(-part\d+)?\.js")
+_ACCOUNT_POSTS = re.compile(r"(community-)?tweets?(-part\d+)?\.js")
 
 
 def _natural_sort_key(file: File) -> list[str | int]:
@@ -72,11 +72,15 @@ def _members(file: Path | Url) -> list[File]:
 def _only_data(files: list[Any], within: str) -> list[Any]:
     names = {file.name for file in files}
     if names & {"manifest.js", "account.js"} and any(map(_ACCOUNT_POSTS.fullmatch, names)):
-        return [file for file in files if _ACCOUNT_POSTS.fullmatch(file.name)]  # an X archive
+        _say_once(f"{within} is an X archive, so only its tweets are read, without note-tweet.js")
+        return [file for file in files if _ACCOUNT_POSTS.fullmatch(file.name)]
+    if {"payload_details.js", "tweets.csv"} <= names:  # the same, from before 2019
+        return [file for file in files if file.name == "tweets.csv"]
     left_out = {
         file.name
         for file in files
         if _NOT_DATA.match(file.name)
+        or file.name.startswith("sample_submission")  # Kaggle's, whose labels are placeholders
         or (_NOTES.match(file.name) and file_format(file, "auto") == "auto")
     }
     if named := sorted(n for n in left_out if not n.startswith((".", "~", "_manifest.", "_SUCC"))):

@@ -146,6 +146,8 @@ def _times_as_text(kind: pa.DataType) -> pa.DataType:
     if pa.types.is_list(kind) or pa.types.is_large_list(kind):
         inner = _times_as_text(kind.value_type)
         return kind if inner == kind.value_type else pa.large_list(inner)
+    if pa.types.is_map(kind) and (inner := _times_as_text(kind.item_type)) != kind.item_type:
+        return pa.map_(kind.key_type, inner)
     return pa.string() if pa.types.is_temporal(kind) else kind
 
 

@@ -9,7 +9,7 @@ from longtail.corpora.tables.files import Line
 from longtail.corpora.tables.header import DELIMITERS, Header, filled
 
 _BY_POSITION = re.compile(r"column[ _]?([1-9][0-9]{0,3})", re.IGNORECASE)
-_R_ROW_NAME = re.compile(r'"[0-9]+"([ \t,;])|[0-9]{1,7}( )(?=[0-9]{10,19}$)')
+_R_ROW_NAME = re.compile(r'"[0-9]{1,8}"([ \t,;])|[0-9]{1,7}( )(?=[0-9]{10,19}$)')
 
 
 def positions(given: Mapping[str, str]) -> dict[str, int]:
@@ -52,6 +52,9 @@ def is_tabulated(lines: Sequence[str]) -> bool:
 def has_row_names(top: Sequence[str]) -> bool:
     """R's `write.table` starts each row with its number, and has no name for that column."""
     if len(top) < 2 or not (match := _R_ROW_NAME.match(top[1])):
+        return False
+    quoted = top[0].startswith('"') and top[0].rstrip().endswith('"')
+    if not (quoted or match[2]) or top[1].rstrip("\r").endswith(match[1] or match[2]):
         return False
     header, row = (split_line(line.replace('\\"', '""'), match[1] or match[2]) for line in top[:2])
     return len(row) == len(header) + 1 and filled(header) == len(header)

@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator
 from itertools import chain
 from typing import Any
 
-from longtail.corpora.tables.exports import Json, labelling_task, objects, outbox_posts
+from longtail.corpora.tables.exports import Json, labelling_task, objects, outbox_posts, table_rows
 from longtail.corpora.tables.files import MAX_LINE, Line
 from longtail.runtime.errors import LongtailError
 
@@ -130,6 +130,8 @@ def records_in(content: Json, named: str = "") -> Iterator[Json]:
         yield from (_with_text_and_author(post, included) for post in objects(content.get("data")))
     elif isinstance(status := _at(content, "delete", "status"), dict):
         yield {"id": status.get("id_str") or status.get("id"), "text": "", DELETED: True}
+    elif rows := table_rows(content):
+        yield from rows
     elif "orderedItems" in content:
         yield from outbox_posts(content)
     elif len(content) != 1 or _NOTICES.isdisjoint(content):

@@ -7,6 +7,7 @@ from typing import Any
 from longtail.corpora.tables.columns import listing, matching
 
 _MAX_DEPTH = 8  # of the paths that an error offers
+_WITHDRAWN = ("discarded", "draft")  # the statuses of Argilla's responses that do not count
 
 
 class Votes(list[Any]):
@@ -52,7 +53,8 @@ def _follow(value: Any, keys: Sequence[str]) -> list[Any]:
         return _follow(value[int(keys[0])], keys[1:]) if int(keys[0]) < len(value) else []
     if isinstance(value, list):
         members = (member for member in value if isinstance(member, dict))
-        return Votes(found for member in members for found in _follow(member, keys))
+        given = (member for member in members if member.get("status") not in _WITHDRAWN)
+        return Votes(found for member in given for found in _follow(member, keys))
     if isinstance(value, dict) and keys[0] in value:
         return _follow(value[keys[0]], keys[1:])
     return []

@@ -75,7 +75,7 @@ def read_rows(
             if shorter and values["text"] in _NO_FULL_TEXT:
                 values["text"] = columns.as_text(cells[shorter]).strip()
             if "text" in roles and not isinstance(cells[roles["text"]], str):
-                _check_text(cells, roles["text"], place)
+                values["text"] = _other_text(cells, roles["text"], place) or values["text"]
             if len(values.get("text", "")) > MAX_CHARACTERS:
                 raise LongtailError(
                     f"{place} has a text over the limit of {MAX_CHARACTERS:,} characters; "
@@ -92,7 +92,10 @@ def read_rows(
         raise LongtailError(f"{display_name(file)}: {first_line(error)}") from None
 
 
-def _check_text(cells: dict[str, Any], name: str, place: str) -> None:
+def _other_text(cells: dict[str, Any], name: str, place: str) -> str:
+    """Check a cell that is no string. A list of tokens, as in HateXplain, gives its text."""
+    if "token" in name.casefold() and isinstance(cells[name], list):
+        return " ".join(map(columns.as_text, cells[name]))
     if isinstance(cells[name], bytes):
         cells[name].decode()
     if isinstance(cells[name], dict | list):
@@ -100,6 +103,7 @@ def _check_text(cells: dict[str, Any], name: str, place: str) -> None:
             f"{place}: {name!r} holds a list or object, not a text; save one object for each "
             f"tweet (in pandas, with orient='records'){path_hint([cells])}"
         )
+    return ""
 
 
 def read_tweets(
