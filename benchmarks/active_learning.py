@@ -8,23 +8,25 @@ other labels random posts. The score is average precision on the set's whole tes
 """
 
 import argparse
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from pathlib import Path
 
 import numpy as np
 import pyarrow as pa
 from sklearn.metrics import average_precision_score
 
-import longtail
 from benchmarks.labelled_sets import HATEFUL, Posts, training_and_test
+from longtail.corpora.listed_parts import TRAINING
 from longtail.corpora.near_duplicates import near_duplicate_key
+from longtail.corpora.tweets import Tweet
+from longtail.packaging.fitting import fit_posts, read_settings
 from longtail.reporting.style import PALETTE, picture
 from longtail.scoring.model import Model
 from longtail.selecting.suggesting import suggest
 
 SETS = {"edos": "EDOS", "davidson": "Davidson"}
 PREVALENCE, FIRST, ROUND = 0.03, 200, 100
-SIZES = {"suggested": [200, 300, 400, 500, 600], "random": [200, 600, 1000, 2000, 3000]}
+SIZES = {"suggested": [200, 300, 400, 500, 600, 700, 800], "random": [200, 600, 1000, 2000, 3000]}
 
 
 def thinned(posts: Posts, seed: int) -> Posts:
@@ -37,15 +39,23 @@ def thinned(posts: Posts, seed: int) -> Posts:
     return posts.take(np.r_[hate[:first], others[: FIRST - first], rest])
 
 
+def fitted(posts: Posts, picked: Collection[int] = ()) -> Model:
+    """As in a project, the rows that a model `picked` are only for training."""
+    rows = enumerate(zip(*posts, strict=True))
+    tweets = [Tweet("", text, label, training_only=n in picked) for n, (text, label) in rows]
+    return fit_posts({TRAINING: [tweets]}, read_settings("linear", {}))
+
+
 def models(arm: str, pool: Posts, seed: int) -> Iterator[Model]:
-    rows = np.arange(FIRST)
+    rows, picked = np.arange(FIRST), set()
     table = pa.table({"id": list(map(str, range(len(pool.texts)))), "text": list(pool.texts)})
     for size in SIZES[arm]:
-        model = longtail.fit(*pool.take(rows if arm == "suggested" else np.arange(size)), "linear")
+        model = fitted(pool.take(rows if arm == "suggested" else np.arange(size)), picked)
         yield model
         if arm == "suggested" and size < SIZES[arm][-1]:
             labelled = set(map(near_duplicate_key, pool.texts[rows]))
             chosen, _ = suggest(model, [table], ROUND, labelled, seed=seed)
+            picked.update(len(rows) + np.flatnonzero(chosen["selection"].to_numpy() == "uncertain"))
             rows = np.r_[rows, chosen["id"].cast(pa.int64())]
 
 
@@ -72,7 +82,9 @@ def main() -> None:
                 axes.fill_between(
                     sizes, scores.min(0), scores.max(0), color=colour, alpha=0.15, lw=0
                 )
-            axes.set(title=SETS[name], xlabel="Labels", ylabel="Average precision")
+            axes.set(
+                title=SETS[name], xlabel="Labels, with the first 200", ylabel="Average precision"
+            )
             axes.legend(title="Bands span the seeds", loc="lower right")
 
 
