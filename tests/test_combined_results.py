@@ -84,7 +84,9 @@ def test_each_set_gets_scikit_learns_scores_in_its_own_classes(number, test, hat
 
 def test_the_report_opens_with_a_row_for_each_test_set(run):
     parts = summary.parts(run / "metrics")
-    assert [row[:3] for row in parts[2].rows] == [
+    grid = next(part for part in parts if isinstance(part, document.Grid))
+    assert parts[2].startswith("The teacher ")
+    assert [row[:3] for row in grid.rows] == [
         ["dynahate", 300, "hate"],
         ["olid", 300, "OFF"],
         ["davidson", 300, "hate"],

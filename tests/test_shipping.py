@@ -146,7 +146,8 @@ def test_the_manuals_code_gives_the_librarys_answers(trained, tmp_path):
     model, graph = longtail.load(folder), str(tmp_path / "model.onnx")
     onnx_graphs.session(graph)  # turns the runtime's telemetry off
     names = {"folder": folder, "graph": graph, "normalised": list(map(model.normalise, TEXTS))}
-    exec(re.search(r"```python\n(.*?)```", (ROOT / "docs/shipping.md").read_text(), re.S)[1], names)
+    section = (ROOT / "docs/shipping.md").read_text().partition("## ONNX")[2]
+    exec(re.search(r"```python\n(.*?)```", section, re.S)[1], names)
     np.testing.assert_allclose(names["probabilities"], model.predict_proba(TEXTS), atol=1e-5)
     assert list(names["labels"]) == list(model.predict(TEXTS))
 

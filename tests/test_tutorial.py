@@ -1,46 +1,36 @@
 """The commands of the tutorial's labelling loop, run as they are written."""
 
-import os
 import re
+import shlex
 import shutil
-import subprocess
-import sys
-from pathlib import Path
 
 import pytest
 
 import longtail
-from longtail.runtime.outputs import read_json
-from tests.building import ROOT
+from tests.building import ROOT, write_params
+from tests.projects import Project
 
-IDENTITY = {
-    f"GIT_{role}_{key}": value
-    for role in ("AUTHOR", "COMMITTER")
-    for key, value in {"NAME": "test", "EMAIL": "test@example.invalid"}.items()
-}
+# The behavioural tests would download their data.
+OFFLINE = {f"behaviour.{test}": False for test in ("hatecheck", "dialect", "everyday")}
+OFFLINE["behaviour.transfer"] = {}
 
 
 @pytest.mark.slow
 def test_two_weeks_of_labelling(tmp_path):
     page = (ROOT / "docs/tutorial.md").read_text(encoding="utf-8")
-    first, *rest = re.findall(r"```sh\n(.*?)```", page.partition("## 7. ")[2], re.S)
-    # The behavioural tests would download their data.
-    offline = r"s/^  (hatecheck|dialect|everyday): true/  \1: false/; s/^    (davidson|olid): \[.*/    \1: null/"
-    script = "".join(
-        [first, f"sed -E '{offline}' params.yaml > new && mv new params.yaml\n", *rest]
-    )
+    script = "".join(re.findall(r"```sh\n(.*?)```", page.partition("## 7. ")[2], re.S))
     shutil.copytree(ROOT / "data/sample", tmp_path / "start/data/sample")
-    path = f"{Path(sys.executable).parent}:{os.environ['PATH']}"
-    done = subprocess.run(
-        ["bash", "-e", "-c", script],
-        cwd=tmp_path / "start",
-        env=os.environ | IDENTITY | {"PATH": path},
-        capture_output=True,
-        text=True,
-    )
-    assert done.returncode == 0, done.stdout + done.stderr
-    assert "cannot be downloaded" not in done.stderr
-    assert "It was trained or validated on" in done.stdout
-    assert read_json(tmp_path / "weekly/metrics/split.json")["training_only"] == 90
-    assert len((tmp_path / "weekly/week-2.csv").read_text(encoding="utf-8").splitlines()) == 101
+    project = Project(tmp_path / "start")
+    for line in re.findall(r"(?s:python - <<'END'.*?\nEND)|.+", script):
+        if line.startswith("cd "):
+            project = Project((project.folder / line[3:]).resolve())
+            write_params(project.folder, OFFLINE, project.folder / "params.yaml")
+            project.commit()
+        elif line.startswith(("longtail ", "dvc ")):
+            last = project.run(*shlex.split(line))
+        else:
+            project.run("bash", "-e", "-c", line)
+    assert "It was trained or validated on" in last.stdout
+    assert project.json("metrics/split.json")["training_only"] == 90
+    assert len((project.folder / "week-2.csv").read_text(encoding="utf-8").splitlines()) == 101
     assert list(longtail.load(tmp_path / "wide-net").classes_) == ["NOT", "OFF"]

@@ -19,6 +19,7 @@ from longtail.runtime.errors import LongtailError
 from longtail.runtime.outputs import atomic_folder
 
 _CACHE_KIB = 128 * 1024
+_MEAN_CHARACTERS = 1400
 
 
 class PoolTweet(NamedTuple):
@@ -58,7 +59,7 @@ def build_pool(
             database.executemany("INSERT INTO ranked VALUES (?, ?, ?, ?)", ranked)
             query = "SELECT id, text, average FROM ranked ORDER BY rank LIMIT ?"
             rows = (row for row in database.execute(query, [limit]))
-        while chunk := list(islice(rows, shard_size)):
+        while chunk := list(_next_shard(rows, shard_size)):
             ids, texts, averages = zip(*chunk, strict=True)
             table = pa.table(
                 {"id": ids, "text": texts, "average": pa.array(averages, pa.float64())}
@@ -70,6 +71,15 @@ def build_pool(
     read = distinct + dropped.total()
     dropped["not_sampled"] = distinct - sum(sizes)
     return {"read": read, "kept": sum(sizes), "dropped": dict(dropped)}
+
+
+def _next_shard(rows: Iterator[Any], size: int) -> Iterator[Any]:
+    """A shard of long posts ends early, so that it fits in memory."""
+    room = _MEAN_CHARACTERS * max(size, 10_000)
+    for row in islice(rows, size):
+        yield row
+        if (room := room - len(row[1])) <= 0:
+            return
 
 
 @contextmanager

@@ -19,8 +19,14 @@ from longtail.text.normalising.profiles import Normaliser
 class CachingModel(Model):
     """A model that scores each text only once."""
 
-    def __init__(self, description: Description, normalise: Normaliser, scorer: Scorer) -> None:
-        super().__init__(description, normalise, scorer)
+    def __init__(
+        self,
+        description: Description,
+        normalise: Normaliser,
+        scorer: Scorer,
+        folder: Path | None = None,
+    ) -> None:
+        super().__init__(description, normalise, scorer, folder)
         self._known: dict[str, np.ndarray] = {}
 
     def predict_proba(self, texts: Iterable[str]) -> np.ndarray:

@@ -42,6 +42,10 @@ def read_recipes(params: Params) -> dict[str, Recipe]:
     architectures.module_name(student.arch or teacher, "student.arch")
     for arch in sorted(set(params.get("model", dict)) - {"arch"}):
         params.get(f"model.{arch}", architectures.settings_type(arch))
+    start = params.get("train", TrainSettings).start_from
+    outputs = (project_path("models") / role for role in ("teacher", "student", "seeds"))
+    if start and any(project_path(start).resolve().is_relative_to(o.resolve()) for o in outputs):
+        raise LongtailError(f"train.start_from: this run replaces {start}; copy it elsewhere")
     recipes = {
         "baseline": read_recipe(params, architectures.LINEAR),
         "teacher": _started(params, read_recipe(params, teacher)),
@@ -70,11 +74,7 @@ def _started(params: Params, recipe: Recipe) -> Recipe:
     """The folder decides the network's shape, and params.yaml how it is trained."""
     if not (name := params.get("train", TrainSettings).start_from):
         return recipe
-    if (folder := project_path(name)).resolve().parent == project_path("models").resolve() and (
-        folder.name in ("teacher", "student") and params.path.name == "params.yaml"
-    ):
-        raise LongtailError(f"train.start_from: this run replaces {name}; copy it elsewhere")
-    start = starting_description(folder, "train.start_from")
+    start = starting_description(project_path(name), "train.start_from")
     if start.arch != recipe.arch:
         log.warning(
             "warning: train.start_from has no effect, because its arch is %s and model.arch is %s.",
