@@ -207,3 +207,9 @@ def test_a_limited_pool_is_a_seeded_uniform_sample(tmp_path):
     assert first == sample(0) != sample(1)
     assert len(set(first)) == 200
     assert all(30 < sum(n // 500 == quarter for n in first) < 70 for quarter in range(4))
+
+
+def test_a_shard_of_long_posts_ends_early(tmp_path, monkeypatch):
+    monkeypatch.setattr("longtail.corpora.pool._MEAN_CHARACTERS", 1)
+    long = "x" * 10_000
+    assert pool(tmp_path, [long, "a", "b"])[1] == [[long], ["a", "b"]]
