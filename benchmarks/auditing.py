@@ -20,6 +20,7 @@ FLIPPED, FIRST = 0.05, 200
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--arch", default="linear")
+    parser.add_argument("--folds", type=int, default=5)
     parser.add_argument("--seeds", type=int, default=3)
     arguments = parser.parse_args()
     (texts, labels), _ = training_and_test("olid")
@@ -30,7 +31,7 @@ def main() -> None:
         with tempfile.TemporaryDirectory() as folder:
             data, output = Path(folder, "data.parquet"), Path(folder, "doubtful.parquet")
             pq.write_table(pa.table({"id": range(len(texts)), "text": texts, "label": noisy}), data)
-            audit([data], output, arguments.arch, seed=seed)
+            audit([data], output, arguments.arch, arguments.folds, seed)
             first = pq.read_table(output)["id"].cast(pa.int64()).to_numpy()[:FIRST]
         shares.append(flipped[first].mean())
         print(f"seed {seed}: {shares[-1]:.3f} of the first {len(first)}", flush=True)
