@@ -59,19 +59,9 @@ def test_the_loss_is_minus_the_log_of_the_allowed_probability():
 
 
 def test_offsets_average_zero_and_skip_pseudo_labelled_rows():
-    offsets = SourceOffsets(np.array([0, 1, 1]), [HATE_OR_NOT, SEXIST_OR_NOT])
-    offsets.offsets.data = torch.tensor([[[2.0], [6]], [[0], [4]]])
-    # By the model's classes, the two sources' offsets are (2, 2, 6) and (0, 2, 4).
-    assert offsets(np.array([2, 0, 3])).tolist() == [[-1, 0, -1], [1, 0, 1], [0, 0, 0]]
-
-
-def test_a_class_that_both_labels_allow_cannot_rise_above_the_others():
-    """Otherwise its offset alone would take away the source's loss."""
-    offsets = SourceOffsets(np.arange(2), [SEXIST_OR_NOT, SEXIST_OR_NOT])
-    offsets.offsets.data = torch.randn(2, 2, 1, generator=torch.Generator().manual_seed(0))
-    found = offsets(np.arange(2))
-    assert found.abs().min() > 0
-    torch.testing.assert_close(found[:, 1], (found[:, 0] + found[:, 2]) / 2)
+    offsets = SourceOffsets(np.array([0, 1, 1]), 2)
+    offsets.offsets.data = torch.tensor([[3.0, 0], [1, 4]])
+    assert offsets(np.array([2, 0, 3])).tolist() == [[-1, 2], [1, -2], [0, 0]]
 
 
 def test_with_whole_labels_the_regression_is_scikit_learns():

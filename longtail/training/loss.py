@@ -6,7 +6,6 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from longtail.corpora.label_schemes import LabelScheme
 from longtail.nets.parts.network import Network
 from longtail.training.blocks import Batch
 from longtail.training.long_posts import most_hateful
@@ -51,30 +50,17 @@ class SourceOffsets(nn.Module):
 
     It takes up how often a source's annotators chose each class. The network then gains nothing by
     guessing which source a post came from.
-
-    Each of a source's own classes has an offset, and a class of the model gets the mean of those
-    that allow it. With an offset of its own, a class that all of a source's labels allow could rise
-    until that source had no loss, and so taught nothing.
     """
 
-    def __init__(self, sources: np.ndarray, schemes: Sequence[LabelScheme]) -> None:
+    def __init__(self, sources: np.ndarray, class_count: int) -> None:
         super().__init__()
-        self._sources, self._count = sources, len(schemes)
-        most = max(len(scheme.classes) for scheme in schemes)
-        allows = torch.stack(
-            [
-                nn.functional.pad(torch.tensor(own.allows), (0, 0, 0, most - len(own.classes)))
-                for own in schemes
-            ]
-        ).float()
-        self._shares = allows / allows.sum(dim=1, keepdim=True).clamp(min=1)
-        self.offsets = nn.Parameter(torch.zeros(self._count, most, 1))
+        self._sources, self._count = sources, int(sources.max()) + 1
+        self.offsets = nn.Parameter(torch.zeros(self._count, class_count))
 
     def forward(self, rows: np.ndarray) -> Tensor:
         """(rows, classes). The offsets average zero, and pseudo-labelled rows get none."""
         members = np.zeros((len(rows), self._count, 1), np.float32)
         gold = np.flatnonzero(rows < len(self._sources))
         members[gold, self._sources[rows[gold]]] = 1
-        by_class = (self.offsets * self._shares.to(self.offsets.device)).sum(dim=1)
-        centred = by_class - by_class.mean(dim=0)
+        centred = self.offsets - self.offsets.mean(dim=0)
         return (torch.from_numpy(members).to(centred.device) * centred).sum(dim=1)

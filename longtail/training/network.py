@@ -131,7 +131,7 @@ def fit(
     )
     offsets = None
     if recipe.source_offsets and gold.by_source:
-        offsets = SourceOffsets(gold.by_source.sources, gold.by_source.schemes)
+        offsets = SourceOffsets(gold.by_source.sources, len(classes))
     module = Classifier(net, settings, schedule, loop, validation, offsets)
     steps = Steps(schedule, Rows.encode(net, gold, read), blocks)
     data = TweetDataModule(steps, Rows.encode(net, validation, read))
