@@ -47,7 +47,7 @@ def fitted(posts: Posts, picked: Collection[int] = ()) -> Model:
 
 
 def models(arm: str, pool: Posts, seed: int) -> Iterator[Model]:
-    rows, picked = np.arange(FIRST), set()
+    rows, picked = np.arange(FIRST), set[int]()
     table = pa.table({"id": list(map(str, range(len(pool.texts)))), "text": list(pool.texts)})
     for size in SIZES[arm]:
         model = fitted(pool.take(rows if arm == "suggested" else np.arange(size)), picked)
