@@ -157,6 +157,8 @@ def test_fit_takes_numbers_as_labels_and_refuses_unknown_settings():
     assert fitted.description.settings["c"] == 10
     with pytest.raises(LongtailError, match="filters is not a setting of linear"):
         longtail.fit(TEXTS, LABELS, "linear", filters=3)
+    with pytest.raises(LongtailError, match="cutoff is not a setting"):
+        longtail.fit(TEXTS, LABELS, "linear", cutoff=0.7)
     with pytest.raises(LongtailError, match="600 texts and 599 labels"):
         longtail.fit(TEXTS, LABELS[1:], "linear")
 

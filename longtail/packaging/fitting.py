@@ -30,7 +30,7 @@ from longtail.training.settings import Recipe
 
 # The keys outside `model`, `train` and `embed` that have an effect here.
 _OTHER_KEYS = (
-    *("seed", "data.hate_classes", "data.label_map", "data.language", "data.cutoff"),
+    *("seed", "data.hate_classes", "data.label_map", "data.language"),
     *("split.validation", "split.seed", "evaluate.prevalence"),
 )
 
