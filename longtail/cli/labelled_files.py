@@ -39,7 +39,7 @@ _DEFAULTS = {
 def data_keys(options: Mapping[str, Any]) -> dict[str, Any]:
     """The keys of the `data` block that differ from their defaults, among a command's options."""
     given = {
-        name.removeprefix("file_") if name == "file_format" else name: options[name]
+        "format" if name == "file_format" else name: options[name]
         for name, default in _DEFAULTS.items()
         if options.get(name, default) not in (default, [])
     }

@@ -63,7 +63,7 @@ def evaluate(
     threshold = description.hate_threshold
     return {
         "rows": len(posts),
-        **_scores(scheme, true, predicted, scheme.probabilities(found)),
+        **_scores(scheme, true, predicted, matrix, scheme.probabilities(found)),
         "verdict": verdict,
         "warnings": warnings + [concern.reason for concern in concerns],
         "hate_classes": scheme.hate_classes,
@@ -106,14 +106,18 @@ def _trained_on(folder: Path | None, texts: list[str]) -> int:
 
 
 def _scores(
-    scheme: LabelScheme, true: np.ndarray, predicted: np.ndarray, probabilities: np.ndarray
+    scheme: LabelScheme,
+    true: np.ndarray,
+    predicted: np.ndarray,
+    matrix: np.ndarray,
+    probabilities: np.ndarray,
 ) -> dict[str, Any]:
     size, hateful = len(scheme.classes), np.isin(true, scheme.hate)
     estimates = bootstrap(true, {"": predicted}, size, scheme.hate)[""]
     hate = probabilities[:, scheme.hate].sum(axis=1)
     auc = roc_auc(hateful, hate)
     figures = {key: with_interval(own) for key, own in estimates.items()}
-    figures |= Flags.of(metrics.confusion(true, predicted, size), scheme.hate).rates()
+    figures |= Flags.of(matrix, scheme.hate).rates()
     figures |= {"auc": with_interval(auc)} if auc else {}
     return {
         **dict.fromkeys(("precision", "recall", "auc")),
