@@ -1,13 +1,15 @@
 # The Python to make the environment with. If empty, the first supported one on PATH is taken.
 PYTHON ?=
 VENV ?= .venv
+READY := $(VENV)/.ready
 # An index of torch builds, to take another than the platform's usual one. See docs/tutorial.md.
-TORCH_INDEX ?=
+# The file READY holds the one that the last set-up used.
+INSTALLED_INDEX := $(shell if [ -f "$(READY)" ]; then read -r index < "$(READY)"; echo "$$index"; fi)
+TORCH_INDEX ?= $(INSTALLED_INDEX)
 # Further changes to params.yaml for `make detector`, as in SETTINGS="seed=1 train.flag_rate=0.01".
 SETTINGS ?=
 
 BIN := $(abspath $(VENV))/bin
-READY := $(VENV)/.ready
 LOWEST := $(abspath $(VENV))/lowest
 LOWEST_READY := $(VENV)/lowest/.ready
 UV_INSTALL := "$(LOWEST)/bin/uv" pip install --python "$(LOWEST)/bin/python"
@@ -31,12 +33,18 @@ run: $(READY)
 
 setup: $(READY)
 
+# To pip, every build of torch is the same version, so it would keep the one that it has.
+ifneq ($(TORCH_INDEX),$(INSTALLED_INDEX))
+.PHONY: $(READY)
+REINSTALL := --force-reinstall
+endif
+
 $(READY): requirements.txt pyproject.toml
 	@sh scripts/make_venv.sh "$(VENV)" "$(PYTHON)"
-	$(if $(TORCH_INDEX),"$(BIN)/python" -m pip install --index-url "$(TORCH_INDEX)" "$$(grep '^torch==' requirements.txt)")
+	$(if $(TORCH_INDEX)$(REINSTALL),"$(BIN)/python" -m pip install $(REINSTALL) $(if $(TORCH_INDEX),--index-url "$(TORCH_INDEX)") "$$(grep '^torch==' requirements.txt)")
 	"$(BIN)/python" -m pip install --no-compile --requirement requirements.txt
 	"$(BIN)/python" -m pip install --no-deps --editable .
-	touch "$@"
+	@echo "$(TORCH_INDEX)" > "$@"
 
 demo: $(READY)
 	sh scripts/demo.sh

@@ -5,6 +5,8 @@ from typing import Annotated, Literal, get_args
 
 from pydantic import AfterValidator
 
+from longtail import cuda_builds
+from longtail.runtime.console import log
 from longtail.runtime.errors import LongtailError, not_allowed
 
 Precision = Literal["auto", "fp32", "bf16", "fp16"]
@@ -38,19 +40,35 @@ def choose(device: str, precision: str) -> tuple[str, str]:
         device = "cuda" if gpus else "cpu"
     if device == "cpu":
         if precision == "fp16":
-            raise LongtailError("precision fp16 needs a CUDA device; on a CPU use bf16 or fp32")
+            raise LongtailError(
+                "precision fp16 needs a CUDA device; on a CPU use auto, bf16 or fp32"
+            )
         # Without the instructions bf16 is emulated, and slower than fp32.
         fast = torch.cpu._is_avx512_bf16_supported() or torch.cpu._is_amx_tile_supported()
         best = "bf16" if fast else "fp32"
     else:
         index = int(device.partition(":")[2] or 0)
         if index >= gpus:
+            unused = cuda_builds.unused_gpu()
+            remedy = cuda_builds.remedy(unused) if unused else "install a CUDA build of torch"
             raise LongtailError(
                 f"device {device} was asked for, but torch {torch.__version__} sees {gpus} GPUs; "
-                "install a CUDA build of torch, or choose cpu or auto"
+                f"{'name one of those' if gpus else remedy}, or choose cpu or auto"
             )
+        cuda_builds.check_kernels(index)
         best = "bf16" if torch.cuda.get_device_capability(index) >= (8, 0) else "fp16"
     return device, best if precision == "auto" else precision
+
+
+def warn_of_unused_gpu(*devices: str) -> None:
+    """Say which build of torch to install, if `auto` among `devices` will pass over a GPU."""
+    if "auto" in devices and (gpu := cuda_builds.unused_gpu()):
+        import torch
+
+        log.warning(
+            "warning: torch %s cannot use this machine's %s, so the CPU will do the work; %s",
+            *(torch.__version__, gpu.name, cuda_builds.remedy(gpu)),
+        )
 
 
 def device_model(device: str) -> str:

@@ -126,6 +126,7 @@ def write_inputs_and_recipes(params: Params, out: Path) -> None:
     check_traffic(params)
     recipes = read_recipes(params)
     check_scoring(params, [recipes["teacher"].arch])
+    hardware.warn_of_unused_gpu(*(r.loop.device for r in recipes.values() if r.loop))
     requests = {role: vector_request(params, recipes[role]) for role in ("teacher", "student")}
 
     with atomic_folder(out / "data/inputs") as links, atomic_folder(out / "data/recipes") as folder:
