@@ -15,6 +15,11 @@ def cache_folder() -> Path:
     return Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "longtail"
 
 
+def work_root() -> Path:
+    """Where unfinished work is kept. It can move alone, as the tweet store must not."""
+    return Path(os.environ.get("LONGTAIL_WORK_DIR") or cache_folder()).expanduser().absolute()
+
+
 def project_path(path: str) -> Path:
     """Resolve a path from params against the real checkout.
 
@@ -50,11 +55,11 @@ def files_under(path: Path) -> list[Path]:
 
 @contextmanager
 def resumable_work(kind: str, fingerprint: str) -> Iterator[Path]:
-    """A folder in the user's cache that outlives an interruption and is cleared on success.
+    """A folder under `work_root` that outlives an interruption and is cleared on success.
 
     It lies outside the project because `dvc exp run` wipes a stage's unfinished outputs.
     """
-    folder = cache_folder() / kind / fingerprint
+    folder = work_root() / kind / fingerprint
     folder.parent.mkdir(parents=True, exist_ok=True)
     lock = FileLock(folder.with_suffix(".lock"))
     try:
