@@ -1,6 +1,7 @@
 """Any Hugging Face encoder, fine-tuned with its own classification head."""
 
 from collections.abc import Mapping, Sequence
+from functools import cached_property
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any, Self
@@ -15,6 +16,7 @@ from longtail.nets.parts import cpu_training, deberta, first_token
 from longtail.nets.parts.encoded import Encoded
 from longtail.nets.parts.network import Network, NetworkSettings
 from longtail.nets.parts.tokenizer_files import has_lost_merges, save_tokenizer
+from longtail.nets.parts.word_cache import WordCache
 from longtail.runtime.chunks import chunks
 from longtail.runtime.console import log
 from longtail.runtime.errors import LongtailError
@@ -113,13 +115,18 @@ class Net(Network):
     def encode(self, normalised: Sequence[str]) -> list[list[int]]:
         texts, rows = list(normalised), []
         for part in chunks(map(len, texts), len(texts), _TOKENISED_AT_ONCE):
-            rows += self.tokenizer(
-                texts[part],
-                truncation=True,
-                return_attention_mask=False,
-                return_token_type_ids=False,
-            )["input_ids"]
+            rows += self._tokenise(texts[part])
         return rows
+
+    @cached_property
+    def _word_cache(self) -> WordCache | None:
+        return WordCache.of(self.tokenizer)
+
+    def _tokenise(self, texts: list[str]) -> list[list[int]]:
+        if self._word_cache and all(map(self._word_cache.applies_to, texts)):
+            return self._word_cache.encode(texts, self.tokenizer.model_max_length)
+        unwanted = {"return_attention_mask": False, "return_token_type_ids": False}
+        return self.tokenizer(texts, truncation=True, **unwanted)["input_ids"]
 
     def filled(self, encoded: Encoded) -> np.ndarray:
         return encoded.lengths >= self.tokenizer.model_max_length

@@ -6,15 +6,17 @@ import math
 import zipfile
 import zlib
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from itertools import chain, islice
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import pyarrow as pa
+import pyarrow.compute as pc
 
-from longtail.corpora.tables import columns
+from longtail.corpora.tables import columns, parquet_tweets
 from longtail.corpora.tables.columns import Need
-from longtail.corpora.tables.files import File, data_files, display_name
+from longtail.corpora.tables.files import File, data_files, display_name, file_format
 from longtail.corpora.tables.formats import read_records
 from longtail.corpora.tables.header import SEARCHED_ROWS
 from longtail.corpora.tables.ids import TWEET_ID_DIGITS
@@ -54,8 +56,7 @@ def read_rows(
 
     An archive's notices of deletion are skipped unless `deletions` is set.
     """
-    try:
-        codecs.lookup(layout.encoding)
+    with _explaining_faults(file, layout):
         records = read_records(file, layout, _ID_DIGITS[need], on_broken)
         if not deletions:
             records = (record for record in records if DELETED not in record[1])
@@ -77,12 +78,22 @@ def read_rows(
             if "text" in roles and not isinstance(cells[roles["text"]], str):
                 values["text"] = _other_text(cells, roles["text"], place) or values["text"]
             if len(values.get("text", "")) > MAX_CHARACTERS:
-                raise LongtailError(
-                    f"{place} has a text over the limit of {MAX_CHARACTERS:,} characters; "
-                    "cut it into parts"
-                )
+                raise _too_long_error(place)
             yield Row(place, values, cells, roles)
         chooser.finish()
+
+
+def _too_long_error(place: str) -> LongtailError:
+    return LongtailError(
+        f"{place} has a text over the limit of {MAX_CHARACTERS:,} characters; cut it into parts"
+    )
+
+
+@contextmanager
+def _explaining_faults(file: File, layout: Layout) -> Iterator[None]:
+    try:
+        codecs.lookup(layout.encoding)
+        yield
     except UnicodeError:
         raise LongtailError(
             f"{display_name(file)} is not {layout.encoding} text; save it as UTF-8, or name its "
@@ -120,8 +131,34 @@ def read_tweets(
     A table also ends once its texts have `characters` between them.
     """
     files = data_files(paths)  # not in the generator, so that a wrong path fails at once
+    if not keep_columns and all(file_format(f, layout.file_format) == "parquet" for f in files):
+        return parquet_tweets.recut(_parquet_batches(files, layout), size, characters)
     rows = (row for file in files for row in read_rows(file, layout))
     return _tables(enumerate(rows, start=1), size, keep_columns, characters)
+
+
+def _parquet_batches(files: Iterable[File], layout: Layout) -> Iterator[pa.Table]:
+    first = 1
+    for file in files:
+        if roles := parquet_tweets.plain_columns(file, layout):
+            batches = _by_column(file, layout, roles, first)
+        else:
+            batches = _tables(enumerate(read_rows(file, layout), first), 1024, False, math.inf)
+        for batch in batches:
+            first += len(batch)
+            yield batch
+
+
+def _by_column(file: File, layout: Layout, roles: dict[str, str], first: int) -> Iterator[pa.Table]:
+    done = 0
+    with _explaining_faults(file, layout):
+        for batch in parquet_tweets.read_batches(file, roles, first):
+            too_long = pc.greater(pc.utf8_length(batch["text"]), MAX_CHARACTERS)
+            if (index := pc.index(too_long, True).as_py()) >= 0:
+                yield batch[:index]
+                raise _too_long_error(f"row {done + index + 1}")
+            done += len(batch)
+            yield batch
 
 
 def given_tweets(texts: Sequence[str], keep_columns: bool) -> pa.Table:

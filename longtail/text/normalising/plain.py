@@ -20,7 +20,6 @@ _UNREADABLE = re.compile(
     "\U00010000-\U0001d3ff\U0001d800-\U0001f0ff\U0001f150-\U000dffff\U000e0080-\U0010ffff]"
 )
 _TYPOGRAPHY = {"‘": "'", "’": "'", "“": '"', "”": '"', "–": "-", "—": " - "}
-_TYPOGRAPHIC = re.compile(f"[{''.join(_TYPOGRAPHY)}]")
 
 _PLACEHOLDER = re.compile(
     r"\[(?i:user|url|link)\]|<(?i:user|url|link)>|@(?:USER|user)\b(?!\.\w)|HTTPURL\b"
@@ -28,6 +27,7 @@ _PLACEHOLDER = re.compile(
     r"|/(?<![\w/]/)u/[\w-]+|u(?<![\w/]u)/[\w-]{3,}"  # a mention on Reddit
     r"|ht(?<!\wht)t?p?s?:?/?(?:\.\.\.|(?<=[ps:/]))$"  # a link that was cut short
 )
+_PLACEHOLDER_SIGNS = ("@", "[", "<", "HTTPURL", "#SemST", "u/")
 _RETWEET = re.compile(rf"RT(?<!\wRT)\b:?|rt(?<!\w..)(?= ?{_GAP})|MT(?<!\w..)(?= ?{_GAP})")
 _GAPS = re.compile(rf"{_GAP}[{_GAP}\s]*")
 _MARKUP = re.compile(rf"\({_GAP}\)|\[{_GAP}\]|\.(?<!\S\.){_GAP}|{_GAP}(?::(?!\S))?")
@@ -43,12 +43,19 @@ _WORD_BREAK = re.compile(
 def _usual_characters(text: str) -> str:
     text = robust.compatibility_forms(_UNREADABLE.sub(" ", read_emoji(text)))
     text = disguises.undo_styled_letters(text)
-    return _TYPOGRAPHIC.sub(lambda mark: _TYPOGRAPHY[mark[0]], text)
+    for mark, usual in _TYPOGRAPHY.items():
+        text = text.replace(mark, usual)
+    return text
 
 
 def _without_markup(text: str) -> str:
-    text = replace_links(_PLACEHOLDER.sub(_GAP, text.rstrip()), _GAP)
-    text = _RETWEET.sub(_GAP, replace_mentions(text, _GAP))
+    text = text.rstrip()
+    # Substring tests are many times faster than these patterns, and most posts fail them.
+    if "ht" in text[-10:] or any(map(text.__contains__, _PLACEHOLDER_SIGNS)):
+        text = _PLACEHOLDER.sub(_GAP, text)
+    text = replace_mentions(replace_links(text, _GAP), _GAP)
+    if "RT" in text or (_GAP in text and ("rt" in text or "MT" in text)):
+        text = _RETWEET.sub(_GAP, text)
     if _GAP in text:
         text = _MARKUP.sub(" ", _GAPS.sub(_GAP, text))
     if "#" in text:

@@ -68,6 +68,8 @@ def _decode_leetspeak(match: re.Match[str], is_code: Callable[[re.Match[str]], b
 
 def compatibility_forms(text: str) -> str:
     text = text.replace("´", "'")  # typed as an apostrophe, it would become a loose accent
+    if len(text) <= _PIECE:
+        return unicodedata.normalize("NFKC", text)
     pieces = (text[start : start + _PIECE] for start in range(0, len(text), _PIECE))
     return "".join(unicodedata.normalize("NFKC", piece) for piece in pieces)
 
