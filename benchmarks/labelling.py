@@ -12,11 +12,13 @@ The comparisons `against_*` take in rows that a cascade learnt from. Its `agreem
 
 import argparse
 import json
+import shutil
 import subprocess
 import sys
 import tempfile
 import time
 import zipfile
+from itertools import product
 from pathlib import Path
 from typing import Any
 
@@ -89,6 +91,48 @@ def seconds_at_peak(
     return total
 
 
+def time_command(
+    model: Path, texts: list[str], shards: Path, options: list[str], checkout: Path | None = None
+) -> float:
+    """Seconds for the whole of `longtail label`: the one in `checkout`, or else today's."""
+    source = shards.with_name("tweets.parquet")
+    pq.write_table(pa.table({"text": texts}), source)
+    command = [sys.executable, "-m", "longtail", "label", model.resolve(), source, "-o", shards]
+    start = time.perf_counter()
+    subprocess.run([*command, *options], check=True, cwd=checkout)
+    return time.perf_counter() - start
+
+
+def figures(
+    model: Path,
+    shards: Path,
+    seconds: float,
+    lengths: np.ndarray,
+    peer_rate: float,
+    peaks: dict[str, float],
+) -> dict[str, Any]:
+    manifest, rows, record = read_manifest(shards), len(lengths), shards / fitted_engine.RECORD
+    fitting = read_json(record)["fit_seconds"] if record.exists() else 0
+    ideal = seconds_at_peak(model, shards, lengths, peaks)
+    facts = ("engine", "runtime", "precision", "labelled_by", "agreement")
+    return {
+        "tweets": rows,
+        "tokens_a_tweet": round(float(lengths.mean()), 1),
+        **{key: manifest.get(key) for key in facts},
+        "seconds": round(seconds, 1),
+        "of_which_fitting": fitting,
+        "speed_up": round(rows / seconds / peer_rate, 2),
+        "per_second_once_fitted": round(rows / (seconds - fitting), 1),
+        "speed_up_once_fitted": round(rows / (seconds - fitting) / peer_rate, 2),
+        "share_of_peak_once_fitted": round(ideal / (seconds - fitting), 2),
+    }
+
+
+def token_counts(model: Any, texts: list[str]) -> np.ndarray:
+    parts = (list(map(model.normalise, texts[n : n + 8192])) for n in range(0, len(texts), 8192))
+    return np.concatenate([model.scorer.encode(part).lengths for part in parts])
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, allow_abbrev=False)
     parser.add_argument("model", type=Path, help="a model folder of the BERT family")
@@ -97,51 +141,40 @@ def main() -> None:
     parser.add_argument("--device", default="auto")
     parser.add_argument("--sample", type=int, default=1000, help="tweets for the pipeline")
     parser.add_argument("--repeat", type=int, default=1, help="copies of the tweets, for a GPU")
+    parser.add_argument("--release", type=Path, help="an earlier checkout, to time as well")
+    parser.add_argument("--keep", type=Path, help="a folder in which to keep today's shards")
     arguments, options = parser.parse_known_args()
     device = hardware.choose(arguments.device, "auto")[0]
     model: Any = longtail.load(arguments.model, device="cpu")
     texts = distinct_texts(arguments.tweets)
     # Each copy ends in its number, so that none is scored as another's duplicate.
     texts += [f"{text} {copy}" for copy in range(1, arguments.repeat) for text in texts]
-    read = list(map(model.normalise, texts))
-    parts = (model.scorer.net.encode(read[n : n + 8192]) for n in range(0, len(read), 8192))
-    lengths = np.array([len(tokens) for part in parts for tokens in part])
+    lengths = token_counts(model, texts)
 
-    peer, labels = run_peer(arguments.model, read[: arguments.sample], device)
+    read = list(map(model.normalise, texts[: arguments.sample]))
+    peer, labels = run_peer(arguments.model, read, device)
     references, peaks = {"the_pipeline": labels}, dict[str, float]()
     result: dict[str, Any] = {"device": hardware.device_model(device), "pipeline": peer}
-    for engine, _, limit in (name.partition(":") for name in arguments.engine or ["exact"]):
+    checkouts = {"": None} | ({"release_": arguments.release} if arguments.release else {})
+    for (prefix, checkout), name in product(checkouts.items(), arguments.engine or ["exact"]):
+        engine, _, limit = name.partition(":")
         rows = min(len(texts), int(limit or len(texts)))
         with tempfile.TemporaryDirectory() as scratch:
-            source, shards = Path(scratch, "tweets.parquet"), Path(scratch, "labelled")
-            pq.write_table(pa.table({"text": texts[:rows]}), source)
-            command = [sys.executable, "-m", "longtail", "label", arguments.model, source]
-            command += ["-o", shards, "--engine", engine, "--device", device, *options]
-            start = time.perf_counter()
-            subprocess.run(command, check=True)
-            seconds = time.perf_counter() - start
-            manifest, ours = read_manifest(shards), pq.read_table(shards)["label"].to_numpy()
-            record = shards / fitted_engine.RECORD
-            fitting = read_json(record)["fit_seconds"] if record.exists() else 0
-            ideal = seconds_at_peak(arguments.model, shards, lengths[:rows], peaks)
-        result[engine] = {
-            "tweets": rows,
-            "tokens_a_tweet": round(float(lengths[:rows].mean()), 1),
-            **{k: manifest.get(k) for k in ("runtime", "precision", "labelled_by", "agreement")},
-            "seconds": round(seconds, 1),
-            "of_which_fitting": fitting,
-            "speed_up": round(rows / seconds / peer["per_second"], 2),
-            "per_second_once_fitted": round(rows / (seconds - fitting), 1),
-            "speed_up_once_fitted": round(rows / (seconds - fitting) / peer["per_second"], 2),
-            "share_of_peak_once_fitted": round(ideal / (seconds - fitting), 2),
-            **{
-                f"against_{name}": agreement(ours, theirs, model.description.hate_classes)
-                for name, theirs in references.items()
-            },
-        }
-        print(json.dumps({"pipeline": peer, engine: result[engine]}), file=sys.stderr)
-        if "agreement" not in manifest:  # these are the teacher's own labels
-            references[engine] = ours
+            shards = Path(scratch, "labelled")
+            own = ["--engine", engine, "--device", device, *options]
+            seconds = time_command(arguments.model, texts[:rows], shards, own, checkout)
+            found = figures(
+                arguments.model, shards, seconds, lengths[:rows], peer["per_second"], peaks
+            )
+            ours = pq.read_table(shards)["label"].to_numpy()
+            if arguments.keep and not checkout:
+                shutil.copytree(shards, arguments.keep / engine)
+        for other, theirs in references.items():
+            found[f"against_{other}"] = agreement(ours, theirs, model.description.hate_classes)
+        result[prefix + engine] = found
+        print(json.dumps({"pipeline": peer, prefix + engine: found}), file=sys.stderr)
+        if not found["agreement"]:  # these are the teacher's own labels
+            references[prefix + engine] = ours
     result["peak_billion_operations"] = {name: round(rate / 1e9) for name, rate in peaks.items()}
     print(json.dumps(result, indent=2))
 

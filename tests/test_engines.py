@@ -299,7 +299,7 @@ def test_settings_that_cannot_work_are_refused(arch, settings, message):
 def test_the_command_names_every_engine(tmp_path):
     with pytest.raises(longtail.LongtailError) as refusal:
         label_command(tmp_path, ["tweets.csv"], "out", engine="fast")
-    assert str(refusal.value) == "--engine: got 'fast'; choose one of exact, int8, cascade"
+    assert str(refusal.value) == "--engine: got 'fast'; choose one of exact, int8, cascade, auto"
     _, option = get_args(label_command.__annotations__["engine"])
     assert all(name in option.help for name in ENGINES)
 

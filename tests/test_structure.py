@@ -53,7 +53,7 @@ def sources_of(package):
         ("comparing", {"torch", "sklearn", "dvc"}),
         ("reporting", {"torch", "transformers"}),
         ("scoring", {"pytorch_lightning", "dvc", "longtail.training", "matplotlib"}),
-        ("labelling", {"pytorch_lightning", "dvc", "longtail.training", "matplotlib"}),
+        ("labelling", {"dvc", "matplotlib"}),
         ("nets", {"pytorch_lightning", "dvc", "longtail.training", "gensim"}),
         ("training", {"longtail.packaging", "longtail.cards", "longtail.analysis.headlines"}),
         ("", {"stages", "dvc"}),
@@ -64,6 +64,16 @@ def test_imports_run_one_way(package, banned):
     for module, source in sources_of(package).items():
         for name in source.imports:
             assert not any(f"{name}.".startswith(f"{other}.") for other in banned), module
+
+
+def test_labelling_uses_the_training_code_only_to_distil():
+    importers = {
+        module
+        for module, source in sources_of("labelling").items()
+        if not module.startswith("longtail.training")
+        and any(name.startswith(("longtail.training", "pytorch_l")) for name in source.imports)
+    }
+    assert importers == {"longtail.labelling.engines.parts.small_encoder"}
 
 
 def test_no_module_imports_itself_through_others():

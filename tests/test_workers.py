@@ -40,7 +40,7 @@ def assert_labelled_as_by_the_library(folder, model):
         (("cpu", "auto", [3], 0, True), WorkerLayout(["cpu"] * 3, 1, 0)),
         (("cpu", 3, [8, 8], 0, False), WorkerLayout(["cpu"] * 3, 4, 0)),
         (("cpu", 3, [2], 0, False), WorkerLayout(["cpu"] * 3, 1, 0)),
-        (("cuda", "auto", [16], 2, False), WorkerLayout(["cuda:0", "cuda:1"], 1, 12)),
+        (("cuda", "auto", [16], 2, False), WorkerLayout(["cuda:0", "cuda:1"], 1, 13)),
         (("cuda:1", "auto", [4], 1, False), WorkerLayout(["cuda:1"], 1, 2)),
     ],
 )

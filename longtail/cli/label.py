@@ -18,7 +18,10 @@ def label(
     ],
     engine: Annotated[
         str,
-        Option(help="exact (as trained), int8 (quantised) or cascade (behind quicker models)."),
+        Option(
+            help="exact (as trained), int8 (quantised), cascade (behind quicker models), or auto "
+            "for the quickest of those."
+        ),
     ] = "exact",
     agreement: Annotated[
         float, Option(min=0.5, max=1, help="The share of labels to keep the same as exact's.")
@@ -98,7 +101,10 @@ def label(
     folder = ShardFolder(target)
     limit = shard_characters(folder, shard_size, overwrite=overwrite)
     tables = read_tweets(inputs, layout, shard_size, keep_columns, characters=limit)
-    tables = warn_of_other_language(tables, read_description(model_folder).language)
+    description = read_description(model_folder)
+    tables = warn_of_other_language(tables, description.language)
+    if description.model_settings().is_network and executor == "local":
+        hardware.warn_of_unused_gpu(settings.make_engine().device)
     # An engine with steps to fit reads all of the input first, and counts the rows as it does.
     total = None if settings.make_engine().steps else estimate_rows(data_files(inputs))
     label_into(

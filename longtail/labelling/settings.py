@@ -38,6 +38,12 @@ class LabellingSettings(EngineSettings):
                 raise LongtailError("Ray gives each worker its GPU; set the device to cuda or auto")
         self.make_engine().check(arch)
 
+    def placement_here(self, device: str, precision: str) -> dict[str, str]:
+        """Where the job's own process runs the teacher, given where its workers do."""
+        if self.executor == "ray":  # the head may lack the workers' GPU, or their precision
+            device, precision = "cpu" if device == "cpu" else "auto", "auto"
+        return {"device": device, "precision": precision}
+
     def outcome(self) -> dict[str, object]:
         """The settings that decide the rows. A job may resume with any others changed."""
         return self.model_dump(include={"engine", *self.make_engine().deciding_settings})

@@ -17,17 +17,25 @@ from longtail.scoring.scorer import Scorer
 
 # Padded tokens in a batch. A CPU is quickest while the activations stay in its cache.
 TOKEN_BUDGET = {"cpu": 1024, "cuda": 65_536}
-_LOW_PRECISION = {"bf16": torch.bfloat16, "fp16": torch.float16}
+DTYPES = {"fp32": torch.float32, "bf16": torch.bfloat16, "fp16": torch.float16}
 
 
 @contextmanager
-def _without_tf32() -> Iterator[None]:
-    """cuDNN otherwise rounds fp32 convolutions and GRUs to ten bits, in some batch shapes only."""
-    before, torch.backends.cudnn.allow_tf32 = torch.backends.cudnn.allow_tf32, False
+def scoring_kernels() -> Iterator[None]:
+    """Turn off two things that cuDNN does by default.
+
+    It rounds fp32 convolutions and GRUs to ten bits, in some batch shapes only. And on an H100 or
+    later it takes over attention, for which it builds a plan for each new shape of batch.
+    """
+    cudnn, cuda = torch.backends.cudnn, torch.backends.cuda
+    tf32, attention = cudnn.allow_tf32, cuda.cudnn_sdp_enabled()
+    cudnn.allow_tf32 = False
+    cuda.enable_cudnn_sdp(False)
     try:
         yield
     finally:
-        torch.backends.cudnn.allow_tf32 = before
+        cudnn.allow_tf32 = tf32
+        cuda.enable_cudnn_sdp(attention)
 
 
 def in_row_order(logits: torch.Tensor, batches: list[np.ndarray]) -> np.ndarray:
@@ -57,7 +65,7 @@ class NetworkScorer(Scorer):
 
     def score(self, encoded: Encoded) -> np.ndarray:
         while True:
-            batches = encoded.sorted_batches(self._token_budget, tight=self._kind == "cuda")
+            batches = self._batches(encoded)
             try:
                 return in_row_order(self._logits(encoded, batches), batches)
             except torch.OutOfMemoryError:
@@ -70,11 +78,14 @@ class NetworkScorer(Scorer):
             log.info("out of memory; trying batches of %d tokens", self._token_budget)
             torch.cuda.empty_cache()
 
+    def _batches(self, encoded: Encoded) -> list[np.ndarray]:
+        return encoded.sorted_batches(self._token_budget, tight=self._kind == "cuda")
+
     def _logits(self, encoded: Encoded, batches: list[np.ndarray]) -> torch.Tensor:
-        low = _LOW_PRECISION.get(self.precision)
+        low = None if self.precision == "fp32" else DTYPES[self.precision]
         # One autocast region around all batches, so that each weight is cast once.
         casting = torch.autocast(self._kind, low, enabled=low is not None)
-        with torch.no_grad(), casting, _without_tf32():
+        with torch.no_grad(), casting, scoring_kernels():
             logits = [self.net(*map(self._on_device, encoded.pad(rows))) for rows in batches]
         return torch.cat(logits).cpu()  # the one wait for a GPU
 

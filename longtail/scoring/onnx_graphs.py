@@ -28,12 +28,12 @@ def fits(module: nn.Module) -> bool:
     return sum(array.numel() for array in arrays) <= MAX_PARAMETERS
 
 
-def session(graph: bytes | str) -> Any:
+def session(graph: bytes | str, threads: int | None = None) -> Any:
     os.environ["ORT_DISABLE_TELEMETRY"] = "1"  # read once, when the library starts
     import onnxruntime
 
     options = onnxruntime.SessionOptions()
-    options.intra_op_num_threads = torch.get_num_threads()
+    options.intra_op_num_threads = threads or torch.get_num_threads()
     options.log_severity_level = 3
     options.enable_mem_pattern = False  # it would keep a plan for every shape of batch
     return onnxruntime.InferenceSession(graph, options, providers=["CPUExecutionProvider"])

@@ -5,11 +5,14 @@ from typing import Any
 
 import numpy as np
 
-from longtail.labelling.engines.base import Engine
+from longtail.labelling.engines.base import Engine, Estimate, Workload
 
 
 class ExactEngine(Engine):
     name = "exact"
+
+    def estimate(self, work: Workload) -> Estimate:
+        return Estimate(0, work.rows * (work.reading + work.teacher))
 
 
 def fastest_exact(scorer: Any, *, convert: bool) -> tuple[str, Callable[[Any], np.ndarray]]:
@@ -17,18 +20,18 @@ def fastest_exact(scorer: Any, *, convert: bool) -> tuple[str, Callable[[Any], n
 
     Converting to ONNX takes time, so it is done only with `convert`.
     """
-    if scorer.runtime != "torch" or scorer.device != "cpu":
+    if scorer.runtime != "torch":
         return scorer.runtime, scorer.score
 
-    import torch
+    from longtail.labelling.engines.parts import onnx_runtime, packed_encoder
+    from longtail.labelling.engines.parts.packed_scorer import PackedScorer
 
-    from longtail.labelling.engines.parts import onnx_runtime, prepacking
-    from longtail.nets.parts import first_token
-
-    encoder = getattr(scorer.net, "model", None)
-    if encoder is not None and first_token.applies_to(encoder):
-        if scorer.precision == "fp32" and convert and onnx_runtime.can_run(scorer.net):
-            return "onnxruntime", onnx_runtime.OnnxScorer(onnx_runtime.export(scorer.net)).score
-        if scorer.precision == "bf16" and prepacking.supports_bf16():
-            prepacking.prepack(encoder.base_model.encoder, torch.bfloat16)
-    return scorer.runtime, scorer.score
+    if not packed_encoder.applies_to(net := scorer.net):
+        return scorer.runtime, scorer.score
+    if (
+        convert
+        and (scorer.device, scorer.precision) == ("cpu", "fp32")
+        and onnx_runtime.can_run(net)
+    ):
+        return "onnxruntime", onnx_runtime.OnnxScorer(onnx_runtime.export(net)).score
+    return scorer.runtime, PackedScorer(net, scorer.device, scorer.precision).score

@@ -6,7 +6,16 @@ from typing import TYPE_CHECKING, ClassVar
 
 import numpy as np
 
-from longtail.labelling.engines.base import Engine, FitInputs, Step, StepLoader, require_extra
+from longtail.labelling.engines.base import (
+    START_SECONDS,
+    Engine,
+    Estimate,
+    FitInputs,
+    Step,
+    StepLoader,
+    Workload,
+    require_extra,
+)
 from longtail.runtime.errors import LongtailError
 from longtail.scoring.model import Model
 
@@ -15,10 +24,30 @@ if TYPE_CHECKING:
     from longtail.nets.parts.network import Network
 
 INT8 = "teacher_int8"
-INT8_COST = 0.5
+# The work for a tweet, as a share of the teacher's in each precision. A CPU that has bf16 also has
+# quicker instructions for int8, but gains less from them.
+INT8_COSTS = {"fp32": 0.55, "bf16": 0.8}
+NEAR_TIES = 0.02  # the share of tweets that usually goes on to the teacher itself
 ENCODER_ARCH = "bert"  # the architecture that the quantiser is made for
 GRAPH = "int8.onnx"
 _RANGE_SAMPLE = 256  # tweets from which the range of each layer's input is found
+_WEIGHTS_A_SECOND = 8e6  # in quantising
+
+
+def available(work: Workload) -> bool:
+    from longtail.scoring import onnx_graphs
+
+    small_enough = (
+        work.weights <= onnx_graphs.MAX_PARAMETERS / 2
+    )  # embeddings can be the other half
+    return work.for_cpu and work.arch == ENCODER_ARCH and small_enough and onnx_graphs.installed()
+
+
+def fitting_seconds(work: Workload) -> float:
+    """To start workers, quantise the teacher, and run the held-out tweets through both forms."""
+    quantising = work.weights / _WEIGHTS_A_SECOND + _RANGE_SAMPLE * work.teacher_here
+    checking = work.checked * (work.teacher + INT8_COSTS[work.precision] * work.teacher_here)
+    return START_SECONDS + quantising + checking
 
 
 def save_quantised(net: "Network", texts: list[str], folder: Path) -> None:
@@ -70,6 +99,12 @@ class Int8Engine(Engine):
     def fit_rows(self, pool_rows: int) -> int:
         return _RANGE_SAMPLE
 
+    def estimate(self, work: Workload) -> Estimate | None:
+        if not available(work):
+            return None
+        scoring = (INT8_COSTS[work.precision] + NEAR_TIES) * work.teacher
+        return Estimate(fitting_seconds(work), work.rows * (work.reading + scoring))
+
     def fit(self, inputs: FitInputs, folder: Path) -> dict[str, float]:
         save_quantised(inputs.net, inputs.texts, folder / INT8)
-        return {INT8: INT8_COST}
+        return {INT8: INT8_COSTS[inputs.teacher.precision]}

@@ -2,6 +2,7 @@
 
 from pathlib import Path
 
+from longtail.labelling.engines.auto import AutoEngine
 from longtail.labelling.engines.base import Engine, Step
 from longtail.labelling.engines.cascade import CascadeEngine
 from longtail.labelling.engines.exact import ExactEngine
@@ -9,7 +10,7 @@ from longtail.labelling.engines.int8 import Int8Engine
 from longtail.scoring.model import Model
 
 ENGINES: dict[str, type[Engine]] = {
-    engine.name: engine for engine in (ExactEngine, Int8Engine, CascadeEngine)
+    engine.name: engine for engine in (ExactEngine, Int8Engine, CascadeEngine, AutoEngine)
 }
 
 

@@ -40,6 +40,12 @@ def _gap(odds: np.ndarray, first: np.ndarray, second: np.ndarray) -> np.ndarray:
     return odds[rows, first] - odds[rows, second]
 
 
+def margins(probabilities: np.ndarray, thresholds: Sequence[float]) -> np.ndarray:
+    """The log odds of each tweet's label against the class that comes second."""
+    odds = _log_odds(probabilities, thresholds)
+    return _gap(odds, *_top_two(odds))
+
+
 class Route(BaseModel):
     steps: list[str]  # the models before the teacher, quickest first
     margins: list[list[float]]  # the least that is accepted, by step and by second class
@@ -95,11 +101,11 @@ class SampleScores:
         return float(spent[self.follow(route)[1]].mean())
 
     def spread(self, name: str) -> float:
-        """How far a step's margins lie from the teacher's, on average."""
+        """How far a step's margins lie from the teacher's, on average, where it is least sure."""
         odds = _log_odds(self.steps[name], self.thresholds)
         pair = _top_two(odds)
-        difference = _gap(odds, *pair) - _gap(_log_odds(self.teacher, self.thresholds), *pair)
-        return max(1e-6, float(np.abs(difference).mean()))
+        own, wanted = _gap(odds, *pair), _gap(_log_odds(self.teacher, self.thresholds), *pair)
+        return max(1e-6, float(np.abs(own - wanted)[own <= np.quantile(own, 0.25)].mean()))
 
 
 @dataclass(frozen=True)

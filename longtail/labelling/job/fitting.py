@@ -4,17 +4,26 @@ import hashlib
 import shutil
 import time
 from dataclasses import replace
+from functools import cache, partial
 from pathlib import Path
-from typing import Any
+from typing import Any, get_args
 
 import numpy as np
 
 from longtail import shards
+from longtail.hardware import Precision
 from longtail.labelling.engines import routing
-from longtail.labelling.engines.base import FitInputs
+from longtail.labelling.engines.base import FitInputs, Step, in_parts
+from longtail.labelling.engines.exact import fastest_exact
 from longtail.labelling.engines.registry import load_step
 from longtail.labelling.engines.routing import AgreementTarget, Route, SampleScores
-from longtail.labelling.job.sampling import draw_sample, engine_purpose, teacher_scores
+from longtail.labelling.job.sampling import (
+    draw_sample,
+    engine_purpose,
+    further_sample,
+    label_sample,
+    teacher_scores,
+)
 from longtail.labelling.settings import LabellingSettings
 from longtail.labelling.storage import fitted_engine
 from longtail.labelling.storage.archives import pack
@@ -22,13 +31,14 @@ from longtail.labelling.storage.disk_buffer import DiskBuffer
 from longtail.labelling.storage.fitted_engine import EngineRecord
 from longtail.labelling.storage.folder import ShardFolder
 from longtail.labelling.storage.labelled_shards import foreign_shard_error
-from longtail.labelling.workers.executors import TASK_ROWS
+from longtail.labelling.workers.executors import executor
 from longtail.labelling.workers.labeller import WorkerConfig
-from longtail.runtime.console import log, progress
+from longtail.runtime.chunks import chunks
+from longtail.runtime.console import log
 from longtail.scoring.folder import read_description
-from longtail.scoring.model import Model
+from longtail.scoring.model import CHUNK, CHUNK_CHARACTERS, Model
 
-_FEWEST_CHECKED = 100
+_FEWEST_CHECKED, _FEWEST_FITTED = 100, 5
 # Standard errors to spare on the tuning half: at the first try, and after a failed check.
 _SPARE_ERRORS = (1.3, 4.0)
 
@@ -49,15 +59,20 @@ def load_or_fit(
     record = fitted_engine.read_record(folder)
     if record and record.steps and record.device == "cpu" and assignment.device.startswith("cuda"):
         record = None  # its int8 steps would leave the GPU idle
-    if record and record.purpose == purpose:
+    # `auto` also takes over a job that asked for the precision that it has.
+    asked = [settings.precision, *(get_args(Precision) if settings.precision == "auto" else ())]
+    variants = (settings.model_copy(update={"precision": name}) for name in asked)
+    if record and any(record.purpose == engine_purpose(sample, s, teacher) for s in variants):
         if fitted_engine.restore_models(folder, record, scratch):
             return record
     elif not overwrite and (present := folder.names(shards.PATTERN)):
         raise foreign_shard_error(folder, present[0])
 
     start = time.perf_counter()
+    engine = settings.make_engine()
+    sample += further_sample(pool, sample, engine.further_rows(len(sample) - checked))
     route, agreement, device = fit(folder, assignment, sample, checked, settings, scratch)
-    for unused in settings.make_engine().steps.keys() - route.steps:
+    for unused in engine.steps.keys() - route.steps:
         shutil.rmtree(scratch / unused, ignore_errors=True)
     route.save(scratch)
     models = pack(scratch)
@@ -68,6 +83,7 @@ def load_or_fit(
         device=device,
         agreement=agreement,
         fit_seconds=round(time.perf_counter() - start, 1),
+        engine=engine.name,
     )
     fitted_engine.save(folder, record, models)
     return record
@@ -94,16 +110,16 @@ def fit(
 
     if max(target.overall, target.each_class) == 1:
         return fall_back("no sample can show an agreement of 100%")
-    if checked < _FEWEST_CHECKED or checked == len(sample):
+    if checked < _FEWEST_CHECKED or len(sample) - checked < _FEWEST_FITTED:
         return fall_back("the pool is too small to hold a sample out")
 
     model = read_description(assignment.model)
     settings.make_engine().download(model)
-    wanted, device = teacher_scores(folder, assignment, sample, settings)
+    wanted, device = teacher_scores(folder, assignment, sample[:checked], settings)
     if assignment.device == "auto":
         assignment = replace(assignment, device=device)
     steps, costs = fit_steps(assignment, settings, sample, wanted, checked, scratch)
-    scores = SampleScores(wanted[:checked], steps, model.thresholds)
+    scores = SampleScores(wanted, steps, model.thresholds)
     tuning, check = scores.part(slice(checked // 2)), scores.part(slice(checked // 2, None))
     record["failed_checks"] = []
     for spare_errors in _SPARE_ERRORS:
@@ -132,31 +148,43 @@ def fit_steps(
 ) -> tuple[dict[str, np.ndarray], dict[str, float]]:
     """Make each step from all but the first `held_out` tweets; give its scores there and its cost.
 
-    `wanted` holds the teacher's probabilities. The work is done here, whatever the executor.
+    `wanted` holds the teacher's probabilities for the start of the sample. The work is done here,
+    except that Ray's workers give any further ones that the engine asks for.
     """
+    from longtail.nets.parts.encoded import Encoded
     from longtail.scoring.network import NetworkScorer
 
-    device, precision = assignment.device, assignment.precision
-    if settings.executor == "ray":  # the head may lack the workers' GPU, or their precision
-        device, precision = "cpu" if device == "cpu" else "auto", "auto"
-    teacher = Model.load(assignment.model, device=device, precision=precision)
-    assert isinstance(teacher.scorer, NetworkScorer)
-    distinct, rows = teacher.inputs(sample)
-    texts = [distinct[row] for row in rows]
-    logits = np.log(wanted[held_out:].clip(1e-9))
-    logits -= logits.mean(axis=1, keepdims=True)
-    inputs = FitInputs(teacher, teacher.scorer.net, texts[held_out:], logits, device == "cpu")
-    costs = settings.make_engine().fit(inputs, engine)
+    place = settings.placement_here(assignment.device, assignment.precision)
+    teacher = Model.load(assignment.model, **place)
+    scorer, here = teacher.scorer, settings.executor != "ray"
+    assert isinstance(scorer, NetworkScorer)
+    distinct, indices = teacher.inputs(sample)
+    texts = [distinct[index] for index in indices]
+    parts = chunks(map(len, texts), CHUNK, CHUNK_CHARACTERS)
+    encoded = Encoded.join([scorer.encode(texts[part]) for part in parts])
+    exact = cache(lambda: fastest_exact(scorer, convert=False)[1])
 
-    scores, size = {}, TASK_ROWS["cpu"]
-    with progress("checking", "tweets", held_out * len(costs)) as bar:
-        for name in costs:
-            step, parts = load_step(name, engine, teacher), []
-            for start in range(0, held_out, size):
-                part = texts[start : min(start + size, held_out)]
-                parts.append(step(part, teacher.scorer.encode(part)))
-                bar.update(len(part))
-            scores[name] = np.vstack(parts)
+    def ask(rows: np.ndarray) -> np.ndarray:
+        rows = rows + held_out
+        if rows.max() < len(wanted):
+            return wanted[rows]
+        if here:
+            found = in_parts("labelling a sample", lambda r: exact()(encoded.take(r)), rows)
+            return teacher.description.calibrate(found)
+        with executor(settings, assignment, len(rows)) as workers:
+            return label_sample(workers, [sample[row] for row in rows])
+
+    def check(step: Step, rows: np.ndarray) -> np.ndarray:
+        return step([texts[row] for row in rows], encoded.take(rows))
+
+    own = encoded.take(np.arange(held_out, len(texts)))
+    for_cpu = place["device"] == "cpu"
+    inputs = FitInputs(teacher, scorer.net, texts[held_out:], own, ask, for_cpu, here)
+    costs = settings.make_engine().fit(inputs, engine)
+    scores = {}
+    for name in costs:
+        step = partial(check, load_step(name, engine, teacher))
+        scores[name] = in_parts(f"checking {name}", step, np.arange(held_out))
     return scores, costs
 
 

@@ -11,8 +11,10 @@ from typing import Any
 import pyarrow as pa
 from pydantic import BaseModel, ValidationError
 
-from longtail import shards
+from longtail import hardware, shards
+from longtail.labelling.engines.auto import AutoEngine
 from longtail.labelling.engines.routing import TEACHER
+from longtail.labelling.job.choosing import choose_engine, engine_begun_with
 from longtail.labelling.job.fitting import load_or_fit
 from longtail.labelling.job.sampling import draw_sample, engine_purpose
 from longtail.labelling.job.shard_writer import ShardWriter
@@ -57,14 +59,13 @@ def label_into(
     """
     description = read_description(model)
     settings.check(description.arch)
-    engine = settings.make_engine()
     with ExitStack() as stack:
         stack.enter_context(folder.claimed())
         _check_format_versions(folder)
         check_reserved_names(folder)
         if not overwrite:
             check_shard_names(folder)
-        if engine.steps:
+        if settings.make_engine().steps:
             # In the cache, since /tmp is often memory, and where a rerun clears what a kill left.
             work = stack.enter_context(resumable_work("engines", fingerprint(folder.whole_name)))
             # A job without the limit may have an engine that was fitted to whole posts.
@@ -73,6 +74,12 @@ def label_into(
             total, scratch = pool.rows, work / "models"
             shutil.rmtree(scratch, ignore_errors=True)
             scratch.mkdir()
+            if settings.engine == AutoEngine.name:
+                if begun := None if overwrite else engine_begun_with(folder):
+                    log.info("the engine auto goes on with %s, which began this job", begun)
+                chosen = begun or choose_engine(model, pool, settings)
+                settings = settings.model_copy(update={"engine": chosen})
+        if settings.make_engine().steps:
             teacher = teacher_fingerprint(
                 folder, model, lambda t: engine_purpose(draw_sample(pool, settings)[0], settings, t)
             )
@@ -92,7 +99,13 @@ def label_into(
         identity = JobIdentity(teacher, precision, fitted.digest if fitted else None)
         labellers = [*fitted.steps, TEACHER] if fitted else []
         writer = ShardWriter(
-            folder, description, identity, labellers, overwrite, characters=characters
+            folder,
+            description,
+            identity,
+            labellers,
+            overwrite,
+            characters=characters,
+            any_precision=settings.precision == "auto",
         )
         with progress("labelling", "tweets", total) as bar:
             writer.write(inputs, workers, bar)
@@ -105,6 +118,8 @@ def label_into(
             "thresholds": description.thresholds,
             "labels": {name: writer.labels[name] for name in description.classes},
         }
+        if earlier := sorted(writer.precisions - {precision}):
+            facts["earlier_precisions"] = earlier
         if fitted:
             facts["labelled_by"] = {name: writer.labelled_by[name] for name in labellers}
             facts["agreement"] = fitted.agreement
@@ -121,10 +136,15 @@ def label_into(
 def _worker_config(
     folder: ShardFolder, model: Path, teacher: str, settings: LabellingSettings
 ) -> WorkerConfig:
-    precision: str = settings.precision
+    device, precision = settings.make_engine().device, str(settings.precision)
     if precision == "auto":  # a job may resume on a machine whose fastest is another
         precision = precision_begun_in(folder, teacher) or precision
-    return WorkerConfig(model, settings.make_engine().device, precision)
+        # Ray's machines are not known yet, so there each worker takes its own fastest.
+        if precision == "fp16" and (
+            settings.executor == "ray" or hardware.choose(device, "auto")[0] == "cpu"
+        ):
+            precision = "auto"
+    return WorkerConfig(model, device, precision)
 
 
 class _Versioned(BaseModel):

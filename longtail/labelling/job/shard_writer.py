@@ -17,6 +17,7 @@ from longtail.labelling.storage.labelled_shards import (
     foreign_shard_error,
     read_shard,
     stored_fingerprint,
+    stored_precision,
     write_shard,
 )
 from longtail.labelling.workers.executors import Executor
@@ -51,6 +52,8 @@ class ShardWriter:
     labelled_by: Counter[str] = field(default_factory=Counter)
     reused: int = 0
     characters: float = math.inf  # at which the inputs were cut
+    any_precision: bool = False  # whether to keep a shard that was scored in another
+    precisions: set[str] = field(default_factory=set)  # of the shards that were kept
 
     def write(self, inputs: Iterable[pa.Table], executor: Executor, bar: tqdm) -> None:
         """Tasks run ahead into the next shard, so that no worker waits for a shard's last."""
@@ -60,7 +63,7 @@ class ShardWriter:
             for tweets in inputs:
                 number, fingerprint = len(self.sizes), self.identity.shard_fingerprint(tweets)
                 self.sizes.append(len(tweets))
-                if self._reuse(number, fingerprint):
+                if self._reuse(number, fingerprint, tweets):
                     _skip(bar, len(tweets))
                     continue
                 texts = tweets["text"].combine_chunks().dictionary_encode()
@@ -84,14 +87,19 @@ class ShardWriter:
             self.folder.remove(shards.MANIFEST)
             self.folder.remove(name)
 
-    def _reuse(self, number: int, fingerprint: str) -> bool:
+    def _reuse(self, number: int, fingerprint: str, tweets: pa.Table) -> bool:
         name = shards.shard_name(number)
-        table = read_shard(self.folder, name)
-        if table is not None and stored_fingerprint(table) == fingerprint:
+        if (table := read_shard(self.folder, name)) is None:
+            return False
+        precision = stored_precision(table)
+        if self.any_precision and precision != self.identity.precision:
+            fingerprint = self.identity._replace(precision=precision).shard_fingerprint(tweets)
+        if stored_fingerprint(table) == fingerprint:
             self._count(table)
             self.reused += 1
+            self.precisions.add(precision)
             return True
-        if table is not None and not self.overwrite:
+        if not self.overwrite:
             raise foreign_shard_error(self.folder, name)
         return False
 
@@ -108,9 +116,13 @@ class ShardWriter:
         self._count(table)
 
     def _count(self, table: pa.Table) -> None:
-        self.labels.update(table["label"].to_pylist())
+        self.labels.update(_counts(table["label"]))
         if self.labellers:
-            self.labelled_by.update(table[LABELLED_BY].to_pylist())
+            self.labelled_by.update(_counts(table[LABELLED_BY]))
+
+
+def _counts(column: pa.ChunkedArray) -> dict[str, int]:
+    return {entry["values"]: entry["counts"] for entry in pc.value_counts(column).to_pylist()}
 
 
 def _skip(bar: tqdm, rows: int) -> None:

@@ -24,6 +24,7 @@ class EngineRecord(BaseModel):
     device: str  # the kind that the steps were made for
     agreement: dict[str, Any]
     fit_seconds: float
+    engine: str | None = None  # its name, which release 0.1.0 did not record
 
     @property
     def digest(self) -> str:

@@ -62,6 +62,10 @@ def stored_fingerprint(shard: pa.Table) -> str:
     return _metadata(shard, _FINGERPRINT)
 
 
+def stored_precision(shard: pa.Table) -> str:
+    return _metadata(shard, _PRECISION)
+
+
 def model_begun_with(folder: ShardFolder) -> str | None:
     """The teacher's fingerprint in the first undamaged shard, if there is one."""
     for name in folder.names(shards.PATTERN):
@@ -89,7 +93,7 @@ def precision_begun_in(folder: ShardFolder, model: str) -> str | None:
     shard = read_shard(folder, shards.shard_name(0))
     if shard is None or _metadata(shard, _MODEL) != model:
         return None
-    return found if (found := _metadata(shard, _PRECISION)) in get_args(Precision) else None
+    return found if (found := stored_precision(shard)) in get_args(Precision) else None
 
 
 def foreign_shard_error(folder: ShardFolder, name: str) -> LongtailError:

@@ -53,9 +53,11 @@ def executor(
                 return
             start = ProcessWorker
         configs = [replace(config, device=d, threads=layout.threads) for d in layout.devices]
-        workers = WorkerPool(lambda index: start(configs[index]), len(configs))
+        # A GPU would be idle while its next task is sent. A CPU's tasks take far longer than that.
+        depth = 2 if layout.readers else 1
+        workers = WorkerPool(lambda index: start(configs[index]), len(configs), depth)
         stack.callback(workers.stop)
-        reader_config = WorkerConfig(config.model, "cpu", "fp32", threads=1)
+        reader_config = WorkerConfig(config.model, "cpu", "fp32", threads=1, engine=config.engine)
         readers = WorkerPool(lambda _: start(reader_config), layout.readers)
         stack.callback(readers.stop)
         log.info("starting %d workers", workers.size)
@@ -68,7 +70,7 @@ def executor(
                 return workers.call("run", readers.call("prepare", texts))
             return workers.call("label", texts)
 
-        threads = workers.size + readers.size
+        threads = depth * workers.size + readers.size
         yield Executor(placement, lambda tasks: ordered_map(score, tasks, threads))
 
 

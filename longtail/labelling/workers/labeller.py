@@ -1,15 +1,17 @@
 """What one worker does: turn raw tweets into probabilities, through an engine's chain of models."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from longtail.labelling.engines.base import Step
+from longtail.labelling.engines.base import OwnTokensStep, Step
 from longtail.labelling.engines.exact import fastest_exact
 from longtail.labelling.engines.registry import load_step
 from longtail.labelling.engines.routing import Route
+from longtail.runtime.processor import keep_freed_memory
 from longtail.scoring.model import Model
 
 
@@ -39,6 +41,7 @@ class EncodedTask(NamedTuple):
     encoded: Any  # what the teacher's `Scorer.encode` made of them
     rows: np.ndarray  # each raw tweet's index in `texts`
     long_posts: dict[int, str]  # raw tweets that are scored in windows, by their index
+    own_tokens: Mapping[int, Any] = {}  # for each step with a tokenizer of its own, by its index
 
 
 class Scores(NamedTuple):
@@ -55,6 +58,8 @@ class Labeller:
             import torch
 
             torch.set_num_threads(assignment.threads)
+        if model.scorer.runtime == "torch":
+            keep_freed_memory()
         self._route = Route(steps=[], margins=[])
         self._steps: list[Step] = []
         if engine := assignment.engine:
@@ -74,23 +79,30 @@ class Labeller:
         encoded = scorer.encode(texts)
         too_long = scorer.truncated(encoded)[rows] | scorer.over_length(raw)
         long_posts = {int(index): raw[index] for index in np.flatnonzero(too_long)}
-        return EncodedTask(texts, encoded, np.array(rows), long_posts)
+        steps = enumerate(self._steps)
+        own = {
+            index: step.encode(texts) for index, step in steps if isinstance(step, OwnTokensStep)
+        }
+        return EncodedTask(texts, encoded, np.array(rows), long_posts, own)
 
     def run(self, prepared: EncodedTask) -> Scores:
-        distinct = self._through_chain(prepared.texts, prepared.encoded)
+        distinct = self._through_chain(prepared)
         scores = Scores(distinct.probabilities[prepared.rows], distinct.steps[prepared.rows])
         if long := list(prepared.long_posts):  # no step's agreement was measured on windows
             scores.probabilities[long] = self._model.predict_proba(prepared.long_posts.values())
             scores.steps[long] = len(self._steps)
         return scores
 
-    def _through_chain(self, texts: list[str], encoded: Any) -> Scores:
-        description = self._model.description
+    def _through_chain(self, task: EncodedTask) -> Scores:
+        description, texts, encoded = self._model.description, task.texts, task.encoded
         probabilities = np.empty((len(texts), len(description.classes)))
         steps = np.full(len(texts), len(self._steps), np.int8)
         waiting = np.arange(len(texts))
         for index, step in enumerate(self._steps):
-            found = step([texts[row] for row in waiting], encoded)
+            if isinstance(step, OwnTokensStep) and index in task.own_tokens:
+                found = step.score(task.own_tokens[index].take(waiting))
+            else:
+                found = step([texts[row] for row in waiting], encoded)
             sure = self._route.accepts(index, found, description.thresholds)
             probabilities[waiting[sure]], steps[waiting[sure]] = found[sure], index
             if sure.all():

@@ -2,16 +2,17 @@
 
 from dataclasses import dataclass, replace
 
-from longtail import architectures, hardware
+from longtail import hardware
 from longtail.labelling.settings import LabellingSettings
 from longtail.labelling.workers.labeller import WorkerConfig
 from longtail.runtime.errors import LongtailError
 from longtail.scoring.folder import read_description
 
-# Batches of tweets are too small to keep more cores than this busy.
+# An encoder's worker scores a batch on each of its cores. More than this would queue for the GIL.
 _CORES_PER_WORKER = 4
 # As threads of a GPU's worker, readers would hold the GIL just when it has kernels to launch.
-_READERS_PER_GPU = 6
+# This many give several times what a GPU can score, and each takes memory and time to start.
+_READERS_PER_GPU = 16
 
 
 @dataclass(frozen=True)
@@ -24,7 +25,7 @@ class WorkerLayout:
 def worker_layout(
     device: str, workers: int | str, cores: list[int], gpus: int, in_python: bool
 ) -> WorkerLayout:
-    """Share out machines with `cores` each. A model that runs `in_python` uses a single core."""
+    """Share out machines with `cores` each. A model that runs mostly `in_python` uses one core."""
     if device != "cpu":
         size = workers if isinstance(workers, int) else gpus
         devices = [f"cuda:{n % gpus}" if device == "cuda" else device for n in range(size)]
@@ -49,8 +50,8 @@ def local_layout(
     """The layout on this machine, for about `rows` tweets."""
     import torch
 
-    in_python = _runs_in_python(config)
-    device = "cpu" if in_python else hardware.choose(config.device, config.precision)[0]
+    is_network, in_python = _kind_of_model(config)
+    device = hardware.choose(config.device, config.precision)[0] if is_network else "cpu"
     gpus = torch.cuda.device_count() if device == "cuda" else 1
     # Starting a process takes seconds, which a small job would not win back.
     small = rows is not None and rows < (100_000 if in_python or device != "cpu" else 5000)
@@ -63,10 +64,10 @@ def ray_layout(
     settings: LabellingSettings, config: WorkerConfig, machines: list[dict[str, float]]
 ) -> WorkerLayout:
     """The layout on a cluster, from the resources that Ray lists for each machine."""
-    in_python = _runs_in_python(config)
+    is_network, in_python = _kind_of_model(config)
     cores = [int(machine["CPU"]) for machine in machines if machine.get("CPU", 0) >= 1]
     gpus = int(sum(machine.get("GPU", 0) for machine in machines))
-    on_gpus = config.device == "cuda" or (config.device == "auto" and gpus > 0 and not in_python)
+    on_gpus = config.device == "cuda" or (config.device == "auto" and gpus > 0 and is_network)
     room, kind = (gpus, "GPUs") if on_gpus else (sum(cores), "cores")
     if room < (wanted := 1 if settings.workers == "auto" else settings.workers):
         raise LongtailError(
@@ -78,5 +79,7 @@ def ray_layout(
     return replace(layout, devices=[name.partition(":")[0] for name in layout.devices])
 
 
-def _runs_in_python(config: WorkerConfig) -> bool:
-    return not architectures.settings_type(read_description(config.model).arch).is_network
+def _kind_of_model(config: WorkerConfig) -> tuple[bool, bool]:
+    """Whether it is a network, and whether Python's own work is much of its time on a CPU."""
+    settings = read_description(config.model).model_settings()
+    return settings.is_network, not settings.checkpoints()

@@ -25,7 +25,10 @@ class WorkerLostError(Exception):
 
 
 class Worker(Protocol):
-    """A `Labeller` somewhere else. It loads its model while the first call waits."""
+    """A `Labeller` somewhere else. It loads its model while the first call waits.
+
+    Several threads may call it at once, and it answers them in turn.
+    """
 
     def call(self, method: str, *arguments: object) -> Any: ...
 
@@ -33,13 +36,17 @@ class Worker(Protocol):
 
 
 class WorkerPool:
-    """Calls go to whichever worker is idle. Any number of threads may make them."""
+    """Calls go to whichever worker is idle. Any number of threads may make them.
 
-    def __init__(self, start: Callable[[int], Worker], size: int) -> None:
-        self.size, self._start = size, start
+    Each worker takes `depth` calls at once, so that the next can arrive while it works on one.
+    """
+
+    def __init__(self, start: Callable[[int], Worker], size: int, depth: int = 1) -> None:
+        self.size, self._start, self._depth = size, start, depth
         self._workers = [start(index) for index in range(size)]
-        # The idle workers' indices, or an error that ends every call.
-        self._idle: SimpleQueue[int | Exception] = SimpleQueue()
+        # An index and its worker for each free place, or an error that ends every call.
+        self._idle: SimpleQueue[tuple[int, Worker] | Exception] = SimpleQueue()
+        self._lost: list[Worker] = []
         self._stopped, self._lock = False, threading.Lock()
 
     def ready(self) -> Any:
@@ -56,8 +63,8 @@ class WorkerPool:
                 "precision, and install the same packages on each machine"
             )
         self._common_placement = found.pop()
-        for index in range(self.size):
-            self._idle.put(index)
+        for slot in list(enumerate(self._workers)) * self._depth:
+            self._idle.put(slot)
         return self._common_placement
 
     def _placement(self, index: int) -> Any:
@@ -85,29 +92,41 @@ class WorkerPool:
             self._restart(index)
             if self._placement(index) != self._common_placement:
                 raise LongtailError("a new worker differs from the rest; name one precision")
-            self._idle.put(index)
+            for _ in range(self._depth):
+                self._idle.put((index, self._workers[index]))
         except Exception as error:
             self._idle.put(error)
+
+    def _lose(self, index: int, worker: Worker) -> None:
+        with self._lock:
+            if worker in self._lost:  # its other call found that out first
+                return
+            self._lost.append(worker)
+        # The others carry on meanwhile, since a cluster may have no room for a new one.
+        threading.Thread(target=self._replace, args=[index], daemon=True).start()
 
     def call(self, method: str, argument: object) -> Any:
         deaths = 0
         while deaths < _ATTEMPTS:
-            index = self._idle.get()
-            if isinstance(index, Exception):
-                self._idle.put(index)  # for the other threads
-                raise index
+            slot = self._idle.get()
+            if isinstance(slot, Exception):
+                self._idle.put(slot)  # for the other threads
+                raise slot
+            index, worker = slot
             try:
-                self._workers[index].call("placement")  # a death while idle is not this task's
+                # A death while idle is not this task's. The check waits for the worker's other
+                # call, so a first attempt goes without it.
+                if deaths:
+                    worker.call("placement")
                 deaths += 1
-                result = self._workers[index].call(method, argument)
+                result = worker.call(method, argument)
             except WorkerLostError:
-                # The others carry on meanwhile, since a cluster may have no room for it.
-                threading.Thread(target=self._replace, args=[index], daemon=True).start()
+                self._lose(index, worker)
                 continue
             except Exception:
-                self._idle.put(index)
+                self._idle.put(slot)
                 raise
-            self._idle.put(index)
+            self._idle.put(slot)
             return result
         raise LongtailError(
             f"{_ATTEMPTS} workers died on the same tweets; check memory, or use fewer workers, and "

@@ -9,7 +9,9 @@ import os
 import signal
 import threading
 import traceback
+from contextlib import suppress
 from multiprocessing.connection import Connection
+from queue import SimpleQueue
 from typing import Any
 
 from longtail.labelling.workers.labeller import Labeller, WorkerConfig
@@ -26,11 +28,17 @@ class ProcessWorker:
         self._process = context.Process(target=_serve, args=(assignment, child_end), daemon=True)
         self._process.start()
         child_end.close()
+        self._sending, self._receiving = threading.Lock(), threading.Lock()
 
     def call(self, method: str, *arguments: object) -> Any:
         try:
-            self._pipe.send((method, arguments))
-            answer = self._pipe.recv()
+            with self._sending:
+                self._pipe.send((method, arguments))
+                self._receiving.acquire()  # before the next call is sent, to keep their order
+            try:
+                answer = self._pipe.recv()
+            finally:
+                self._receiving.release()
         except (EOFError, OSError):
             raise WorkerLostError("its process ended") from None
         if isinstance(answer, Exception):
@@ -45,12 +53,10 @@ class ProcessWorker:
 def _serve(config: WorkerConfig, pipe: Connection) -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # the job stops its workers itself
     threading.Thread(target=_die_with_parent, daemon=True).start()
+    calls: SimpleQueue[Any] = SimpleQueue()
+    threading.Thread(target=_receive, args=(pipe, calls), daemon=True).start()
     labeller = None
-    while True:
-        try:
-            method, arguments = pipe.recv()
-        except EOFError:
-            return
+    for method, arguments in iter(calls.get, None):
         try:
             labeller = labeller or Labeller(config)
             pipe.send(getattr(labeller, method)(*arguments))
@@ -58,6 +64,16 @@ def _serve(config: WorkerConfig, pipe: Connection) -> None:
             pipe.send(error)
         except Exception:
             pipe.send(RuntimeError(f"a worker failed:\n{traceback.format_exc()}"))
+
+
+def _receive(pipe: Connection, calls: SimpleQueue[Any]) -> None:
+    """Take in the next call while the last one runs."""
+    try:
+        with suppress(EOFError, OSError):
+            while True:
+                calls.put(pipe.recv())
+    finally:
+        calls.put(None)
 
 
 def _die_with_parent() -> None:

@@ -3,6 +3,9 @@
 import numpy as np
 import torch
 
+from longtail.labelling.engines.parts import packed_encoder
+from longtail.labelling.engines.parts.batch_threads import even_batches, map_batches
+from longtail.labelling.engines.parts.packed_encoder import PackedEncoder
 from longtail.nets.parts.encoded import Encoded
 from longtail.nets.parts.network import Network
 from longtail.runtime.errors import LongtailError
@@ -17,8 +20,9 @@ def can_run(net: Network) -> bool:
 
 
 def export(net: Network) -> bytes:
+    module = PackedEncoder(net) if packed_encoder.applies_to(net) else net
     try:
-        return onnx_graphs.trace(net, onnx_graphs.example(net), ["tokens", "mask"], "logits")
+        return onnx_graphs.trace(module, onnx_graphs.example(net), ["tokens", "mask"], "logits")
     except LongtailError as error:
         raise LongtailError(f"{error}; choose the engine exact") from None
 
@@ -30,9 +34,9 @@ def feed(encoded: Encoded, rows: np.ndarray) -> dict[str, np.ndarray]:
 
 class OnnxScorer:
     def __init__(self, graph: bytes) -> None:
-        self._session = onnx_graphs.session(graph)
+        self._session = onnx_graphs.session(graph, threads=1)
 
     def score(self, encoded: Encoded) -> np.ndarray:
-        batches = encoded.sorted_batches(TOKEN_BUDGET)
-        logits = np.vstack([self._session.run(None, feed(encoded, rows))[0] for rows in batches])
-        return in_row_order(torch.from_numpy(logits), batches)
+        batches = even_batches(encoded, TOKEN_BUDGET)
+        logits = map_batches(lambda rows: self._session.run(None, feed(encoded, rows))[0], batches)
+        return in_row_order(torch.from_numpy(np.vstack(logits)), batches)

@@ -1,23 +1,18 @@
 """The cascade's middle model: a small encoder, distilled from a larger one."""
 
+import json
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import torch
-from torch.nn import functional
 
 from longtail.hub import pretrained_model
-from longtail.nets.parts.encoded import Encoded
-from longtail.nets.parts.network import Network, network_type
-from longtail.runtime.console import progress
+from longtail.nets.parts.network import Network, NetworkSettings, network_type
 from longtail.scoring.folder import Description
 
-_EPOCHS = 2
-_BATCH_TOKENS = 768
-_LEARNING_RATE = 2e-4
-_TEMPERATURE = 2.0
+_EPOCHS = 1
 
 
 def download(checkpoint: str) -> None:
@@ -47,33 +42,37 @@ def relative_size(small: Any, teacher: Any) -> float:
     return sizes[0] / sizes[1]
 
 
-def distil(
-    net: Network, texts: Sequence[str], logits: np.ndarray, device: str, precision: str
-) -> None:
-    encoded = Encoded.of(net.encode(texts))
-    targets = torch.from_numpy(logits / _TEMPERATURE).float().softmax(dim=1).to(device)
-    random = np.random.default_rng(0)
-    batches = []
-    for _ in range(_EPOCHS):
-        order = random.permutation(len(texts))
-        by_length = [order[rows] for rows in encoded.take(order).sorted_batches(_BATCH_TOKENS)]
-        batches += [by_length[index] for index in random.permutation(len(by_length))]
-    rows_per_batch = _EPOCHS * len(texts) / len(batches)
-
-    net.to(device).eval()  # without dropout: the aim is to copy the teacher, noise and all
-    weights = [weight for weight in net.parameters() if weight.requires_grad]
-    optimiser = torch.optim.AdamW(weights, _LEARNING_RATE, fused=True)
-    schedule = torch.optim.lr_scheduler.LambdaLR(
-        optimiser, lambda step: min(10 * (step + 1), len(batches) - step) / len(batches)
+def reads_the_same_tokens(small: Any, teachers_scorer: Any) -> bool:
+    """As MiniLM and the uncased BERT do. The teacher's tokens then serve both."""
+    tokenizers = small.tokenizer, teachers_scorer.net.tokenizer
+    if not all(tokenizer.is_fast for tokenizer in tokenizers):
+        return False
+    unused = {"truncation": None, "padding": None, "decoder": None}
+    own, teachers = (
+        (json.loads(each.backend_tokenizer.to_str()) | unused, each.truncation_side)
+        for each in tokenizers
     )
-    with progress("distilling the small encoder", "steps", len(batches)) as bar:
-        for rows in batches:
-            with torch.autocast(device.partition(":")[0], torch.bfloat16, precision == "bf16"):
-                found = net(*(tensor.to(device) for tensor in encoded.pad(rows))).float()
-            loss = functional.cross_entropy(found / _TEMPERATURE, targets[rows], reduction="sum")
-            (loss / rows_per_batch).backward()
-            torch.nn.utils.clip_grad_norm_(weights, 1.0)
-            optimiser.step()
-            optimiser.zero_grad()
-            schedule.step()
-            bar.update()
+    return own == teachers
+
+
+def distil(
+    net: Network,
+    texts: Sequence[str],
+    logits: np.ndarray,
+    device: str,
+    precision: str,
+    *,
+    learning_rate: float = 2e-4,
+) -> None:
+    from longtail.training import distilling  # here, since all other labelling needs no Lightning
+
+    settings = NetworkSettings(
+        profile="light",  # unused: the texts are normalised already
+        epochs=_EPOCHS,
+        student_epochs=_EPOCHS,
+        batch_size=32,
+        learning_rate=learning_rate,
+        weight_decay=0.01,
+        warmup=0.1,
+    )
+    distilling.distil(net, settings, texts, logits, device, precision)
