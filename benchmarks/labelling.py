@@ -99,7 +99,7 @@ def time_command(
     pq.write_table(pa.table({"text": texts}), source)
     command = [sys.executable, "-m", "longtail", "label", model.resolve(), source, "-o", shards]
     start = time.perf_counter()
-    subprocess.run([*command, *options], check=True, cwd=checkout)
+    subprocess.run([*map(str, command), *options], check=True, cwd=checkout)
     return time.perf_counter() - start
 
 

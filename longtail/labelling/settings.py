@@ -5,9 +5,10 @@ from typing import Annotated, Literal
 from pydantic import AfterValidator, Field
 
 from longtail import hardware
-from longtail.labelling.engines.base import Engine, EngineSettings, require_extra
+from longtail.labelling.engines.base import Engine, EngineSettings
 from longtail.labelling.engines.registry import ENGINES
 from longtail.runtime.errors import LongtailError
+from longtail.runtime.extras import require_extra
 
 
 def _engine_name(name: str) -> str:

@@ -6,7 +6,6 @@ tweets that it is sure of, and passes the rest on. The teacher labels whatever i
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
-from importlib.util import find_spec
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, ClassVar, Literal, NamedTuple
 
@@ -14,7 +13,6 @@ import numpy as np
 from pydantic import Field
 
 from longtail.runtime.console import progress
-from longtail.runtime.errors import LongtailError
 from longtail.scoring.folder import Description
 from longtail.scoring.model import Model
 from longtail.scoring.settings import ScoringSettings
@@ -140,10 +138,3 @@ def in_parts(
             parts.append(score(part))
             bar.update(len(part))
     return np.vstack(parts)
-
-
-def require_extra(module: str, extra: str, what: str) -> None:
-    if find_spec(module) is None:
-        raise LongtailError(
-            f"{what} needs {module}; in longtail's checkout, run: pip install '.[{extra}]'"
-        )

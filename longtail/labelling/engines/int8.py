@@ -14,9 +14,9 @@ from longtail.labelling.engines.base import (
     Step,
     StepLoader,
     Workload,
-    require_extra,
 )
 from longtail.runtime.errors import LongtailError
+from longtail.runtime.extras import require_extra
 from longtail.scoring.model import Model
 
 if TYPE_CHECKING:
@@ -26,7 +26,7 @@ if TYPE_CHECKING:
 INT8 = "teacher_int8"
 # The work for a tweet, as a share of the teacher's in each precision. A CPU that has bf16 also has
 # quicker instructions for int8, but gains less from them.
-INT8_COSTS = {"fp32": 0.55, "bf16": 0.8}
+INT8_COSTS = {"fp32": 0.55, "bf16": 0.6}
 NEAR_TIES = 0.02  # the share of tweets that usually goes on to the teacher itself
 ENCODER_ARCH = "bert"  # the architecture that the quantiser is made for
 GRAPH = "int8.onnx"
