@@ -300,12 +300,12 @@ train:  # for teacher and student alike
 
 pseudo_label:
   # exact is the teacher as trained. int8 is a bert teacher quantised for the CPU. cascade lets
-  # quicker models, taught by the teacher, label the easy tweets.
+  # quicker models, taught by the teacher, label the easy tweets. auto picks the quickest.
   engine: exact
   agreement: 0.99  # for int8 and cascade: the share of labels to keep the same as exact's
   class_agreement: 0.95  # the same, within each of the teacher's classes
   check_sample: auto  # tweets held out to measure that; auto is 5% of the pool, 2,000 to 20,000
-  fit_sample: auto  # tweets that the cascade learns from; auto is a sixth, 2,000 to 100,000
+  fit_sample: auto  # how much the cascade learns; auto is a sixth of the pool, 2,000 to 100,000
   small_encoder: sentence-transformers/all-MiniLM-L6-v2  # the cascade's middle model, or null
   executor: local  # or ray
   address: local  # Ray's: local starts one here, auto joins this machine's cluster, or HOST:PORT

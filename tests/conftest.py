@@ -21,6 +21,7 @@ settings.load_profile("seeded")
 
 def pytest_addoption(parser):
     parser.addoption("--require-cuda", action="store_true", help="fail CUDA tests without a GPU")
+    parser.addoption("--rehearse-cuda", action="store_true", help="run CUDA tests on the CPU")
 
 
 def pytest_collection_modifyitems(items):
@@ -29,7 +30,7 @@ def pytest_collection_modifyitems(items):
 
 
 def pytest_runtest_setup(item):
-    if item.get_closest_marker("cuda"):
+    if item.get_closest_marker("cuda") and not item.config.getoption("--rehearse-cuda"):
         import torch
 
         if not torch.cuda.is_available():
@@ -45,7 +46,13 @@ def isolated(tmp_path_factory):
         patch.setenv("HF_HUB_OFFLINE", "1")
         patch.setenv("DVC_NO_ANALYTICS", "1")
         patch.setenv("PATH", str(Path(sys.executable).parent), prepend=os.pathsep)
-        for name in ("LONGTAIL_MIRROR", "DVC_ROOT", "X_BEARER_TOKEN", "X_API_URL"):
+        for name in (
+            "LONGTAIL_MIRROR",
+            "DVC_ROOT",
+            "X_BEARER_TOKEN",
+            "X_API_URL",
+            "LONGTAIL_WORK_DIR",
+        ):
             patch.delenv(name, raising=False)
         yield
 

@@ -1,4 +1,7 @@
-"""The GPU path. These use the `light` profile, so a bare GPU machine can run them."""
+"""The GPU path. These use the `light` profile, so a bare GPU machine can run them.
+
+`benchmarks.gpu` runs those marked essential. With --rehearse-cuda, they run on the CPU.
+"""
 
 import json
 
@@ -9,6 +12,9 @@ import torch
 
 import longtail
 from longtail import architectures, hardware
+from longtail.labelling.engines import cascade
+from longtail.labelling.engines.exact import fastest_exact
+from longtail.labelling.engines.parts import small_encoder
 from longtail.runtime.fingerprints import files_fingerprint
 from tests.building import cut, label, recombined, sample_rows, train
 from tests.interrupting import interrupted_training
@@ -19,9 +25,25 @@ HELD_OUT = sample_rows()[520:]
 TEXTS = [row["text"] for row in HELD_OUT]
 
 
-def on_gpu(quick, arch, precision):
+def cases(precisions, essential):
+    return [
+        pytest.param(*case, marks=[pytest.mark.essential] * (case in essential))
+        for case in ((arch, precision) for arch in NETWORKS for precision in precisions)
+    ]
+
+
+@pytest.fixture
+def device(request):
+    if not request.config.getoption("--rehearse-cuda"):
+        return "cuda"
+    if "fp16" in request.node.name:
+        pytest.skip("a CPU has no fp16")
+    return "cpu"
+
+
+def on_device(quick, arch, device, precision):
     changes = {"model.arch": arch, f"model.{arch}.profile": "light", "train.devices": 1}
-    return quick | changes | {"train.device": "cuda", "train.precision": precision}
+    return quick | changes | {"train.device": device, "train.precision": precision}
 
 
 def test_auto_takes_the_gpu_in_low_precision():
@@ -29,14 +51,16 @@ def test_auto_takes_the_gpu_in_low_precision():
     assert hardware.choose("auto", "auto") == ("cuda", "bf16" if native else "fp16")
 
 
-@pytest.mark.parametrize("precision", ["bf16", "fp16", "fp32"])
-@pytest.mark.parametrize("arch", NETWORKS)
-def test_learns_and_scores_as_a_cpu_would(arch, precision, quick, tmp_path):
-    folder = train(tmp_path, on_gpu(quick, arch, precision))
+@pytest.mark.parametrize(
+    ("arch", "precision"),
+    cases(["bf16", "fp16", "fp32"], [("bert", "bf16"), ("bert", "fp16"), ("cnn_gru", "bf16")]),
+)
+def test_learns_and_scores_as_a_cpu_would(arch, precision, device, quick, tmp_path):
+    folder = train(tmp_path, on_device(quick, arch, device, precision))
     record = json.loads((folder / "training.json").read_text())
-    assert (record["device"], record["precision"]) == ("cuda", precision)
+    assert (record["device"], record["precision"]) == (device, precision)
 
-    model = longtail.load(folder, device="cuda", precision=precision)
+    model = longtail.load(folder, device=device, precision=precision)
     assert np.mean(model.predict(TEXTS) == [row["label"] for row in HELD_OUT]) >= 0.88
     tolerance = 1e-5 if precision == "fp32" else 0.03
     together = model.predict_proba(TEXTS)
@@ -46,20 +70,40 @@ def test_learns_and_scores_as_a_cpu_would(arch, precision, quick, tmp_path):
     np.testing.assert_allclose(together, on_cpu, atol=tolerance)
 
 
-@pytest.mark.parametrize("precision", ["bf16", "fp16"])
-@pytest.mark.parametrize("arch", NETWORKS)
-def test_resumes_to_the_same_bytes(arch, precision, quick, tmp_path, monkeypatch):
-    changes = on_gpu(quick, arch, precision) | {"train.epochs": 3}
+@pytest.mark.parametrize(("arch", "precision"), cases(["bf16", "fp16"], [("bert", "bf16")]))
+def test_resumes_to_the_same_bytes(arch, precision, device, quick, tmp_path, monkeypatch):
+    changes = on_device(quick, arch, device, precision) | {"train.epochs": 3}
     unbroken = train(tmp_path / "unbroken", changes)
     steps = interrupted_training(monkeypatch, 40, tmp_path / "broken", changes)
     assert files_fingerprint(train(tmp_path / "broken", changes)) == files_fingerprint(unbroken)
     assert steps[0] == 28
 
 
-@pytest.mark.parametrize("engine", ["exact", "cascade"])
-def test_labels_through_readers_and_a_worker_on_the_gpu(engine, trained, checkpoint, tmp_path):
-    tweets, settings = recombined(20_000), {"device": "cuda", "precision": "auto", "workers": 1}
-    settings |= {"engine": engine, "small_encoder": str(checkpoint)}
-    assert label(tmp_path, trained("bert"), cut(tweets, 5000), **settings)["device"] == "cuda"
+@pytest.mark.essential
+@pytest.mark.parametrize("precision", ["bf16", "fp16", "fp32"])
+def test_packed_tokens_give_the_same_scores_without_cudnns_attention(precision, device, trained):
+    model = longtail.load(trained("bert"), device=device, precision=precision)
+    encoded = model.scorer.encode(model.inputs(TEXTS)[0])
+    packed = fastest_exact(model.scorer, convert=False)[1]
+    with torch.profiler.profile(activities=[torch.profiler.ProfilerActivity.CPU]) as profile:
+        found = packed(encoded), model.scorer.score(encoded)
+    attention = {event.key for event in profile.key_averages() if "attention" in event.key}
+    assert attention
+    assert not [name for name in attention if "cudnn" in name]
+    wanted = longtail.load(trained("bert"), device="cpu").scorer.score(encoded)
+    for scores in found:
+        np.testing.assert_allclose(scores, wanted, atol=1e-4 if precision == "fp32" else 0.05)
+
+
+@pytest.mark.parametrize("engine", ["exact", pytest.param("cascade", marks=pytest.mark.essential)])
+def test_labels_through_readers_and_a_worker(engine, device, trained, tmp_path, monkeypatch):
+    monkeypatch.setattr(small_encoder, "relative_size", lambda *_: 0.1)
+    monkeypatch.setattr(cascade, "_NGRAM_COST", 5)  # so that the small encoder is used
+    monkeypatch.setattr(torch, "get_num_threads", lambda: 4 if device == "cuda" else 1)  # 2 readers
+    tweets, settings = recombined(8000), {"device": device, "precision": "auto", "workers": 1}
+    settings |= {"engine": engine, "small_encoder": str(trained("bert"))}
+    manifest = label(tmp_path, trained("bert"), cut(tweets, 3000), **settings)
+    assert manifest["device"] == device
+    assert engine == "exact" or manifest["labelled_by"]["small_encoder"] > 4000
     expected = longtail.load(trained("bert"), device="cpu").predict(tweets["text"].to_pylist())
     assert np.mean(pq.read_table(tmp_path)["label"].to_numpy() == expected) >= 0.985

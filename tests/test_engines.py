@@ -19,15 +19,17 @@ import longtail
 from benchmarks import random_bert
 from longtail.cli.label import label as label_command
 from longtail.labelling.engines import cascade, int8, routing
+from longtail.labelling.engines.base import FitInputs, OwnTokensStep
 from longtail.labelling.engines.parts import small_encoder
 from longtail.labelling.engines.parts.ngram_model import NgramModel
+from longtail.labelling.engines.parts.teaching import Teaching
 from longtail.labelling.engines.registry import ENGINES, load_step
 from longtail.labelling.engines.routing import AgreementTarget, Route, SampleScores
 from longtail.labelling.job import fitting
-from longtail.labelling.job.sampling import sample_sizes
+from longtail.labelling.job.sampling import further_sample, sample_sizes
 from longtail.labelling.storage import fitted_engine
 from longtail.labelling.storage.disk_buffer import buffered
-from longtail.labelling.workers.labeller import Labeller
+from longtail.labelling.workers.labeller import Labeller, WorkerConfig
 from longtail.nets.parts.encoded import Encoded
 from longtail.shards import read_manifest, shard_name
 from tests.building import (
@@ -205,6 +207,49 @@ def test_a_small_encoder_joins_the_chain(with_int8, trained, tmp_path, monkeypat
     assert manifest["labelled_by"]["small_encoder"] > 0.875 * len(FEW)
     expected = longtail.load(trained("bert")).predict(TEXTS[: len(FEW)])
     assert np.mean(pq.read_table(tmp_path)["label"].to_numpy() == expected) > 0.95
+
+
+@pytest.mark.slow
+def test_a_small_encoders_own_tokens_are_made_before_the_scoring(trained, tmp_path, monkeypatch):
+    teacher = longtail.load(trained("bert"))
+    small = longtail.load(trained("bert")).scorer.net
+    small.save(tmp_path / cascade.SMALL)
+    assert not isinstance(load_step(cascade.SMALL, tmp_path, teacher), OwnTokensStep)
+    small.tokenizer.add_tokens(["absentword"])
+    small.save(tmp_path / cascade.SMALL)
+    Route(steps=[cascade.SMALL], margins=[[0, 0]]).save(tmp_path)
+    labeller = Labeller(WorkerConfig(trained("bert"), "cpu", "fp32", engine=tmp_path))
+    task = labeller.prepare(TEXTS[:50])
+    monkeypatch.delattr(type(small), "_tokenise")
+    scores = labeller.run(task)
+    assert not scores.steps.any()
+    expected = teacher.scorer.score(task.encoded)[task.rows]
+    np.testing.assert_allclose(scores.probabilities, expected, atol=1e-5)
+
+
+def test_the_teacher_is_asked_once_each_and_mostly_about_close_calls():
+    random = np.random.default_rng(0)
+    tweets, weights = random.integers(0, 200, (6000, 9)), random.normal(0, 1, 200)
+    odds, asked = weights[tweets].sum(axis=1) - 3, []
+
+    def ask(rows):
+        asked.extend(rows)
+        return softmax(np.outer(odds[rows], [0, 1]), axis=1)
+
+    teacher = Mock(description=Mock(thresholds=[1, 1]))
+    inputs = FitInputs(teacher, None, [""] * 6000, Encoded.of(tweets), ask, True, True)
+    model = Teaching(inputs, ask).ngrams_alone()
+    assert len(asked) == len(set(asked)) == 1980
+    assert np.abs(odds[asked]).mean() < 0.6 * np.abs(odds).mean()
+    assert np.mean(model.score(inputs.encoded).argmax(axis=1) == (odds > 0)) > 0.95
+
+
+def test_the_further_tweets_to_learn_from_are_never_held_out_ones(tmp_path):
+    with buffered([TWEETS, TWEETS], tmp_path) as pool:
+        sample = pool.sample(1000)
+        further = further_sample(pool, sample, 2000)
+    assert 1500 < len(further) <= 2000
+    assert set(further).isdisjoint(sample)
 
 
 @pytest.mark.slow

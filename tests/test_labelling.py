@@ -23,7 +23,7 @@ from longtail.corpora.tables.counting import estimate_rows
 from longtail.labelling.storage import folder as folders
 from longtail.labelling.storage.disk_buffer import buffered
 from longtail.labelling.storage.folder import ShardFolder
-from longtail.labelling.workers.labeller import Labeller
+from longtail.labelling.workers.labeller import Labeller, Placement
 from longtail.runtime.urls import locate
 from longtail.shards import read_manifest, read_shards, shard_name
 from tests.building import label, recombined, sample_rows
@@ -186,6 +186,22 @@ def test_a_job_keeps_its_precision_on_a_machine_whose_fastest_is_another(trained
     label(tmp_path, trained("bert"), inputs()[:2], precision=other)
     assert label(tmp_path, trained("bert"), inputs(), precision="auto")["precision"] == other
     assert calls == [10, 10, 5]
+
+
+@pytest.mark.slow
+def test_a_job_begun_in_fp16_goes_on_on_a_cpu(trained, calls, tmp_path, monkeypatch):
+    with monkeypatch.context() as patch:
+        patch.setattr(Labeller, "placement", lambda _: Placement("cuda", "fp16", "torch"))
+        label(tmp_path, trained("bert"), inputs()[:2])
+    begun = (tmp_path / shard_name(0)).read_bytes()
+    for _ in range(2):
+        manifest = label(tmp_path, trained("bert"), inputs(), precision="auto")
+    assert (manifest["device"], manifest["earlier_precisions"]) == ("cpu", ["fp16"])
+    assert (tmp_path / shard_name(0)).read_bytes() == begun
+    assert calls == [10, 10, 5]
+    for tables, precision in [(inputs(TWEETS[1:]), "auto"), (inputs(), "fp32")]:
+        with pytest.raises(longtail.LongtailError, match="--overwrite"):
+            label(tmp_path, trained("bert"), tables, precision=precision)
 
 
 def test_a_full_disk_leaves_only_whole_shards(model, calls, tmp_path, monkeypatch):

@@ -11,7 +11,7 @@ FAKE_PYTHON = """#!/bin/sh
 case "$1 $2" in
     "-c "*) echo {version} ;;
     "-m venv") mkdir -p "$3/bin" && cp "$0" "$3/bin/python" && touch "$3/pyvenv.cfg" ;;
-    "-m pip") echo {version} >> "{log}" ;;
+    "-m pip") echo {version} >> "{log}"; echo "$*" >> "{log}.arguments" ;;
 esac
 """
 # What pyenv leaves on PATH for a version that is installed but not selected.
@@ -27,7 +27,7 @@ def make_setup(tmp_path):
     tools, log = tmp_path / "tools", tmp_path / "installs"
     tools.mkdir()
     log.touch()
-    for name in ("sh", "make", "mkdir", "cp", "touch"):
+    for name in ("sh", "make", "mkdir", "cp", "touch", "grep"):
         (tools / name).symlink_to(shutil.which(name))
 
     def run(pythons, *arguments):
@@ -87,3 +87,21 @@ def test_setup_refuses_an_environment_that_an_unsupported_python_made(make_setup
     errors, installed_with = make_setup({"python3.13": "3.13"})
     assert f"is Python 3.14; delete {tmp_path / 'venv'}" in errors
     assert not installed_with
+
+
+def test_another_index_replaces_torch_once_and_is_remembered(make_setup, tmp_path):
+    def torch_installs(*arguments):
+        (log := tmp_path / "installs.arguments").write_text("")
+        make_setup({"python3": "3.12"}, *arguments)
+        return [
+            line.split("torch==")[0] for line in log.read_text().splitlines() if "torch" in line
+        ]
+
+    index = "--index-url file:///cu126 "
+    assert torch_installs() == []
+    assert torch_installs("TORCH_INDEX=file:///cu126") == [
+        f"-m pip install --force-reinstall {index}"
+    ]
+    assert torch_installs("TORCH_INDEX=file:///cu126") == torch_installs() == []
+    assert torch_installs("--what-if=requirements.txt") == [f"-m pip install {index}"]
+    assert torch_installs("TORCH_INDEX=") == ["-m pip install --force-reinstall "]

@@ -14,12 +14,16 @@ from hypothesis import strategies as st
 
 import longtail
 from longtail.labelling.engines.parts import prepacking
+from longtail.labelling.engines.parts.batch_threads import even_batches
+from longtail.labelling.engines.parts.packed_scorer import PackedScorer
 from longtail.labelling.workers import executors, processes
 from longtail.labelling.workers.layout import WorkerLayout, worker_layout
 from longtail.labelling.workers.pool import WorkerLostError, WorkerPool, ordered_map
+from longtail.nets import bert
 from longtail.nets.parts.encoded import Encoded
+from longtail.runtime.params import Params
 from longtail.shards import shard_name
-from tests.building import cut, label, recombined
+from tests.building import ROOT, cut, label, recombined, tiny_checkpoint
 
 TWEETS = recombined(1200)
 TEXTS = TWEETS["text"].to_pylist()
@@ -94,11 +98,31 @@ def test_the_others_carry_on_when_a_machine_is_lost_and_there_is_no_room_for_mor
     room.set()
 
 
+def test_a_worker_with_two_calls_is_replaced_once_and_both_are_done_again():
+    together, dead, started = threading.Barrier(2), threading.Event(), []
+
+    class Doomed(Fragile):
+        def call(self, method, *arguments):
+            if arguments:
+                together.wait(5)
+                dead.set()
+            if dead.is_set():
+                raise WorkerLostError
+            return ()
+
+    pool = WorkerPool(lambda _: started.append(1) or (Fragile() if started[1:] else Doomed()), 1, 2)
+    pool.ready()
+    assert list(ordered_map(lambda n: pool.call("label", n), range(5), 2)) == [
+        (n,) for n in range(5)
+    ]
+    assert len(started) == 2
+
+
 @pytest.mark.slow
 def test_readers_tokenise_for_a_worker_in_another_process(trained, tmp_path, monkeypatch):
     monkeypatch.setattr(executors, "local_layout", lambda *_: WorkerLayout(["cpu"], 1, 1))
     monkeypatch.setattr(processes, "_START_METHOD", "forkserver")  # which has torch imported
-    label(tmp_path, trained("cnn_bilstm"), cut(TWEETS, 300))
+    label(tmp_path, trained("cnn_bilstm"), cut(TWEETS, 70))
     assert_labelled_as_by_the_library(tmp_path, trained("cnn_bilstm"))
 
 
@@ -178,3 +202,34 @@ def test_prepacked_weights_give_the_same_scores(dtype, tolerance, trained):
     prepacking.prepack(encoder, dtype)
     assert not any(isinstance(module, torch.nn.Linear) for module in encoder.modules())
     np.testing.assert_allclose(model.predict_proba(TEXTS[:100]), expected, atol=tolerance)
+
+
+@pytest.mark.parametrize("model_type", ["bert", "roberta"])
+@pytest.mark.parametrize(("precision", "tolerance"), [("fp32", 1e-5), ("bf16", 0.05)])
+def test_packed_tokens_give_the_scores_of_transformers(
+    model_type, precision, tolerance, tmp_path, monkeypatch
+):
+    changes = {"checkpoint": str(tiny_checkpoint(tmp_path, model_type))}
+    settings = bert.ModelSettings(**Params(ROOT / "params.yaml").get("model.bert", dict) | changes)
+    net = bert.Net.create(settings, ["a", "b", "c"], {}).eval()
+    for weight in net.parameters():  # as they start, every tweet gets nearly the same scores
+        weight.data.add_(torch.randn_like(weight), alpha=0.15)
+    texts = ["", *TEXTS[:150]]
+    with torch.no_grad():
+        tokens = net.tokenizer(texts, padding=True, return_tensors="pt")
+        expected = net.model(**tokens).logits.softmax(dim=1).numpy()
+    assert expected.std(axis=0).max() > 0.01
+    scorer = PackedScorer(net, "cpu", precision)
+    monkeypatch.setattr(scorer, "_step", 32)
+    monkeypatch.setattr(torch, "get_num_threads", lambda: 3)
+    monkeypatch.setattr(torch, "set_num_threads", lambda _: None)
+    np.testing.assert_allclose(scorer.probabilities(texts), expected, atol=tolerance)
+    assert all(weight.dtype == torch.float32 for weight in net.parameters())
+
+
+@given(st.lists(st.integers(1, 40), min_size=1, max_size=200), st.integers(1, 300))
+def test_even_batches_hold_every_row_once_and_keep_to_their_budget(lengths, budget):
+    lengths = np.array(lengths)
+    batches = even_batches(Encoded.from_flat(np.empty(0), lengths), budget)
+    assert sorted(np.concatenate(batches)) == list(range(len(lengths)))
+    assert all(lengths[rows[1:]].sum() <= budget for rows in batches)

@@ -1,0 +1,183 @@
+"""Check and time the GPU path in one run, with no network, and write one JSON file.
+
+    python -m benchmarks.gpu gpu.json
+    python -m benchmarks.gpu rehearsal.json --device cpu
+
+It runs the CUDA tests that matter most. Then it times labelling beside `transformers.pipeline`, and
+training in mixed precision beside fp32, with BERT-base's shape and random weights. Each part is a
+process with a time limit, so the whole takes under eight minutes, and the file is written again
+after each part. On a CPU the model and the job are small, and the times mean nothing.
+"""
+
+import argparse
+import json
+import os
+import subprocess
+import sys
+import tempfile
+import time
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from benchmarks.generated_tweets import generated_tweets
+from longtail import hardware, shards
+from longtail.runtime.console import reporting_errors
+from longtail.runtime.outputs import read_json, write_json
+
+ROOT = Path(__file__).parents[1]
+LIMITS = {"tests": 150, "model": 35, "labelling": 150, "pipeline": 50, "training": 80}  # seconds
+_ROWS = {
+    "cuda": {"labelling": 2_000_000, "pipeline": 4096, "training": 20_000},
+    "cpu": {"labelling": 6000, "pipeline": 64, "training": 256},
+}
+_SMALL_SHAPE = {"num_hidden_layers": 2, "hidden_size": 48, "intermediate_size": 96}
+_BATCH_SIZE = 128
+
+
+def tests(folder: Path, device: str) -> dict[str, Any]:
+    command = [sys.executable, "-m", "pytest", "tests/test_cuda.py", "-m", "essential", "-q"]
+    command += ["--tb=short", "--require-cuda" if device == "cuda" else "--rehearse-cuda"]
+    result = subprocess.run(command, cwd=ROOT, capture_output=True, text=True)
+    lines = (result.stdout + result.stderr).splitlines()
+    if result.returncode:
+        return {"error": "\n".join(lines[-120:])}
+    return {"summary": lines[-1]}
+
+
+def model(folder: Path, device: str) -> dict[str, Any]:
+    from transformers import AutoTokenizer
+
+    from benchmarks import random_bert
+
+    texts = generated_tweets(10_000)
+    random_bert.write(folder / "model", texts[:2000], **(_SMALL_SHAPE if device == "cpu" else {}))
+    tokens = AutoTokenizer.from_pretrained(folder / "model")(texts[2000:])["input_ids"]
+    return {"tokens_a_tweet": round(float(np.mean(list(map(len, tokens)))), 1)}
+
+
+def labelling(folder: Path, device: str) -> dict[str, Any]:
+    import pyarrow.parquet as pq
+
+    from benchmarks.labelling import time_command
+
+    rows, target = _ROWS[device]["labelling"], folder / "labelled"
+    size = min(50_000, rows // 6)
+    options = ["--device", device, "--shard-size", str(size)]
+    seconds = time_command(folder / "model", generated_tweets(rows), target, options)
+    written = [path.stat().st_mtime for path in sorted(target.glob(shards.PATTERN))]
+    manifest = shards.read_manifest(target)
+    write_json(folder / "labels.json", pq.read_table(target)["label"][:size].to_pylist())
+    return {
+        **{key: manifest[key] for key in ("rows", "device", "precision", "runtime")},
+        "seconds": round(seconds, 1),
+        "per_second": round(rows / seconds),
+        "per_second_after_the_first_shard": round((rows - size) / (written[-1] - written[0])),
+    }
+
+
+def pipeline(folder: Path, device: str) -> dict[str, Any]:
+    import longtail
+    from benchmarks.labelling import run_peer
+
+    texts = generated_tweets(_ROWS[device]["labelling"])[: _ROWS[device]["pipeline"]]
+    read = list(map(longtail.load(folder / "model", device="cpu").normalise, texts))
+    result, labels = run_peer(folder / "model", read, device)
+    if (folder / "labels.json").exists():
+        ours = read_json(folder / "labels.json")[: len(labels)]
+        result["same_labels"] = round(float(np.mean(labels == ours)), 4)
+    return result
+
+
+def training(folder: Path, device: str) -> dict[str, Any]:
+    """One epoch with every layer trained, with its loading, tokenising and checkpoint."""
+    from longtail.runtime.params import Params
+    from longtail.training import network
+    from longtail.training.examples import gold_examples
+    from longtail.training.recipes import read_recipe
+
+    texts = generated_tweets(_ROWS[device]["training"])
+    gold, validation = (
+        gold_examples(own, np.arange(len(own)) % 2, 2, "none") for own in (texts, texts[:64])
+    )
+    recipe = read_recipe(Params(ROOT / "params.yaml"), "bert")
+    assert recipe.loop is not None
+    changes = {"checkpoint": str(folder / "model"), "frozen_layers": None, "epochs": 1}
+    settings = recipe.settings | changes | {"batch_size": _BATCH_SIZE, "learning_rate": 3e-5}
+    result: dict[str, Any] = {"tweets": len(texts), "batch_size": _BATCH_SIZE}
+    # Mixed precision goes first, so that it and not its reference pays for starting CUDA.
+    for precision in ("bf16" if device == "cpu" else hardware.choose(device, "auto")[1], "fp32"):
+        place = {"device": device, "devices": 1, "precision": precision, "checks_per_epoch": 1}
+        own = {"settings": settings, "loop": recipe.loop.model_copy(update=place)}
+        with tempfile.TemporaryDirectory() as work:
+            start = time.perf_counter()
+            network.fit(
+                recipe.model_copy(update=own), ["NOT", "OFF"], {}, gold, [], validation, Path(work)
+            )
+            result[f"per_second_in_{precision}"] = round(len(texts) / (time.perf_counter() - start))
+    return result
+
+
+def run_part(name: str, folder: Path, device: str) -> dict[str, Any]:
+    answer, start = folder / f"{name}.json", time.perf_counter()
+    command = [
+        sys.executable,
+        "-m",
+        "benchmarks.gpu",
+        str(answer),
+        "--device",
+        device,
+        "--part",
+        name,
+    ]
+    offline = os.environ | {"HF_HUB_OFFLINE": "1", "LONGTAIL_WORK_DIR": str(folder)}
+    with (folder / f"{name}.log").open("w+") as log:
+        # In a group of its own, so that the limit also stops the processes that it starts.
+        process = subprocess.Popen(command, cwd=ROOT, env=offline, stderr=log, process_group=0)
+        try:
+            process.wait(LIMITS[name])
+        except (subprocess.TimeoutExpired, KeyboardInterrupt) as stop:
+            os.killpg(process.pid, 9)
+            if isinstance(stop, KeyboardInterrupt):
+                raise
+        log.seek(0)
+        ending = "it ran out of time" if process.returncode is None else "it failed"
+        result = (
+            read_json(answer) if answer.exists() else {"error": f"{ending}: {log.read()[-4000:]}"}
+        )
+    return result | {"took_seconds": round(time.perf_counter() - start)}
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("output", type=Path)
+    parser.add_argument("--device", choices=list(_ROWS), default="cuda")
+    parser.add_argument("--part", choices=list(LIMITS), help=argparse.SUPPRESS)
+    arguments = parser.parse_args()
+    output, device = arguments.output.resolve(), arguments.device
+    if arguments.part:
+        write_json(output, globals()[arguments.part](output.parent, device))
+        return
+
+    import torch
+    import transformers
+
+    hardware.choose(device, "auto")
+    result: dict[str, Any] = {
+        "device": hardware.device_model(device),
+        "cpu": f"{hardware.device_model('cpu')}, {torch.get_num_threads()} cores",
+        "versions": {module.__name__: module.__version__ for module in (torch, transformers)},
+    }
+    with tempfile.TemporaryDirectory() as scratch:
+        for name in LIMITS:
+            result[name] = run_part(name, Path(scratch), device)
+            print(json.dumps({name: result[name]}), file=sys.stderr)
+            write_json(output, result)
+    if any("error" in result[name] for name in LIMITS):
+        raise SystemExit(1)
+
+
+if __name__ == "__main__":
+    with reporting_errors():
+        main()
