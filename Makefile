@@ -76,7 +76,7 @@ $(LOWEST_READY): pyproject.toml
 	"$(LOWEST)/bin/python" -m pip install uv
 	$(if $(TORCH_INDEX),$(UV_INSTALL) --no-deps --index-url "$(TORCH_INDEX)" "$$(grep -o 'torch>=[0-9.]*' pyproject.toml | tr '>' '=')")
 	$(UV_INSTALL) --resolution lowest-direct --only-binary :all: --no-binary antlr4-python3-runtime \
-		--requirement pyproject.toml --extra onnx --extra int8 --extra ray
+		--requirement pyproject.toml --extra onnx --extra int8 --extra ray --extra serve
 	$(UV_INSTALL) --editable ".[dev]"
 	touch "$@"
 

@@ -116,7 +116,7 @@ def test_scoring_needs_no_package_of_the_pipeline(wheel, trained, tmp_path):
     light = Environment(tmp_path / "env", wheel, [line for line in lines if line[:1].isalpha()])
     folders = [str(trained(arch)) for arch in ("bert", "cnn_gru", "cnn_bilstm", "svm")]
     script = f"""
-import importlib.util, longtail
+import importlib.util, longtail.serving.running
 print(*(importlib.util.find_spec(n) for n in ("dvc", "pytorch_lightning", "matplotlib", "gensim")))
 print(*(longtail.load(folder).predict([{INSULT!r}])[0] for folder in {folders}))"""
     assert (

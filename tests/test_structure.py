@@ -53,6 +53,7 @@ def sources_of(package):
         ("comparing", {"torch", "sklearn", "dvc"}),
         ("reporting", {"torch", "transformers"}),
         ("scoring", {"pytorch_lightning", "dvc", "longtail.training", "matplotlib"}),
+        ("serving", {"pytorch_lightning", "dvc", "longtail.training", "matplotlib"}),
         ("labelling", {"dvc", "matplotlib"}),
         ("nets", {"pytorch_lightning", "dvc", "longtail.training", "gensim"}),
         ("training", {"longtail.packaging", "longtail.cards", "longtail.analysis.headlines"}),

@@ -17,6 +17,7 @@ from longtail.cli.label import label
 from longtail.cli.normalise import normalise
 from longtail.cli.predict import predict
 from longtail.cli.repeats import WarnsOfRepeats
+from longtail.cli.serve import serve
 from longtail.cli.suggest import suggest
 from longtail.cli.table import table
 from longtail.runtime.console import exit_when_terminated, reporting_errors
@@ -45,7 +46,7 @@ def main() -> None:
         pretty_exceptions_enable=False,
         rich_markup_mode=None,
     )
-    commands = (init, predict, evaluate, suggest, audit, label, export, compare, table)
+    commands = (init, predict, evaluate, suggest, audit, label, serve, export, compare, table)
     for command in (*commands, normalise, hydrate, forget):
         app.command(cls=WarnsOfRepeats)(command)
     sys.stdout.reconfigure(encoding="utf-8")  # type: ignore[union-attr]

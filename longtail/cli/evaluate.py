@@ -1,4 +1,5 @@
 import sys
+from functools import partial
 from pathlib import Path
 from typing import Annotated
 
@@ -6,6 +7,7 @@ from typer import Argument, Option
 
 import longtail
 from longtail.cli import labelled_files, options
+from longtail.runtime.errors import LongtailError
 
 
 def evaluate(
@@ -21,6 +23,10 @@ def evaluate(
     for_flag_rate: Annotated[float | None, Option(help="Or to flag this share of posts.")] = None,
     save: Annotated[
         Path | None, Option(metavar="DIR", help="Save a copy of the model with that threshold.")
+    ] = None,
+    attribute: Annotated[
+        str | None,
+        Option(help="TOXICITY or IDENTITY_ATTACK: find thresholds for that score of `serve`."),
     ] = None,
     device: options.Device = "auto",
     label_column: labelled_files.LabelColumn = None,
@@ -42,11 +48,17 @@ def evaluate(
 
     Example: longtail evaluate models/teacher test.csv --for-recall 0.9 --save high-recall
     """
+    if attribute and (save or threshold is not None):
+        raise LongtailError(
+            "an attribute's threshold is applied by the server's caller, and not by the model; "
+            "leave out --save and --threshold"
+        )
     given = labelled_files.data_keys(locals())
 
     from longtail.corpora.labelled_posts import file_settings, naming_options, read_posts
     from longtail.evaluating import scores
-    from longtail.evaluating.markdown import markdown
+    from longtail.evaluating.attribute_scores import evaluate_attribute
+    from longtail.evaluating.markdown import attribute_markdown, markdown
     from longtail.evaluating.threshold_table import only_aim
     from longtail.runtime.console import log
     from longtail.runtime.outputs import json_text
@@ -60,8 +72,10 @@ def evaluate(
         posts = read_posts(settings, only_test=True)
         model = longtail.load(model_folder, device=device)
         model = model if threshold is None else model.with_threshold(threshold)
-        result = scores.evaluate(model, posts, settings, prevalence=prevalence, aim=aim)
+        measure = partial(evaluate_attribute, attribute=attribute) if attribute else scores.evaluate
+        result = measure(model, posts, settings, prevalence=prevalence, aim=aim)
     if save:
         (model.with_threshold(result["threshold"]) if aim else model).save(save)
         log.info("saved %s, with a threshold of %.4g", save, result["threshold"])
-    sys.stdout.write(json_text(result) if as_json else markdown(result))
+    as_text = attribute_markdown if attribute else markdown
+    sys.stdout.write(json_text(result) if as_json else as_text(result))

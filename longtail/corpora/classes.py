@@ -65,8 +65,20 @@ def check_classes(classes: Sequence[str], source: str) -> None:
         )
 
 
+def _as_word(name: str) -> str:
+    return re.sub(r"[\W_]", "", name).casefold()
+
+
+def names_hate(name: str) -> bool:
+    return _as_word(name) in _HATEFUL[0]
+
+
+def names_offence(name: str) -> bool:
+    return _as_word(name) in _HATEFUL[1]
+
+
 def is_harmless(name: str) -> bool:
-    word = re.sub(r"[\W_]", "", name).casefold()
+    word = _as_word(name)
     return word in _HARMLESS or re.sub("^no[nt]?", "", word) in set.union(*_HATEFUL) - {word}
 
 
@@ -81,7 +93,7 @@ def hate_classes(
         return [name for name in classes if label_key(name) in map(label_key, chosen)]
     if usual:
         return [name for name in classes if name in usual]
-    words = {name: re.sub(r"[\W_]", "", name).casefold() for name in classes}
+    words = {name: _as_word(name) for name in classes}
     hateful = set.union(*_HATEFUL)
     known = hateful | _HARMLESS | {no + word for word in hateful for no in ("no", "non", "not")}
     if known.issuperset(words.values()):

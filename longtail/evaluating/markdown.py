@@ -21,13 +21,6 @@ def markdown(result: Mapping[str, Any]) -> str:
     scores = [[title, result[key], ranges.get(key)] for key, title in _TITLES.items()]
     classes = [[name, *own.values()] for name, own in result["classes"].items()]
     dropped = ", ".join(f"{in_words(why)} {count:,}" for why, count in result["dropped"].items())
-    thresholds = [
-        [
-            f"{row['threshold']:.4g}" + " (in use)" * (row["threshold"] == result["threshold"]),
-            *(row["precision"], row["recall"], f"{row['flagged_per_thousand']:.1f}"),
-        ]
-        for row in result["thresholds"]
-    ]
     parts: list[Part] = [
         result["verdict"],
         *map(Caution, result["warnings"]),
@@ -35,7 +28,30 @@ def markdown(result: Mapping[str, Any]) -> str:
         f"{' or '.join(result['hate_classes'])}." + f" Rows left out: {dropped}." * bool(dropped),
         Grid(["Score", "Value", "95% interval"], scores),
         Grid(["Class", "Posts", "Precision", "Recall", "F1"], classes),
-        f"Where {100 * result['prevalence']:.3g}% of posts are hateful, the thresholds do this.",
-        Grid(["Threshold", "Precision", "Recall", "Flagged per thousand"], thresholds),
+        *_thresholds(result, "hateful", "in use"),
     ]
     return as_markdown(parts)
+
+
+def attribute_markdown(result: Mapping[str, Any]) -> str:
+    classes = " or ".join(result["classes"])
+    opening = (
+        f"{result['attribute']} is the model's probability of {classes}. On {result['rows']:,} "
+        f"posts, its AUC is {result['auc']:.3f}."
+    )
+    warnings = map(Caution, result["warnings"])
+    return as_markdown([opening, *warnings, *_thresholds(result, classes, "chosen")])
+
+
+def _thresholds(result: Mapping[str, Any], flagged: str, note: str) -> list[Part]:
+    rows = [
+        [
+            f"{row['threshold']:.4g}" + f" ({note})" * (row["threshold"] == result["threshold"]),
+            *(row["precision"], row["recall"], f"{row['flagged_per_thousand']:.1f}"),
+        ]
+        for row in result["thresholds"]
+    ]
+    return [
+        f"Where {100 * result['prevalence']:.3g}% of posts are {flagged}, the thresholds do this.",
+        Grid(["Threshold", "Precision", "Recall", "Flagged per thousand"], rows),
+    ]

@@ -1,8 +1,9 @@
 """A model's scores on labelled posts, as plain values that JSON can hold."""
 
 from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 from sklearn.metrics import average_precision_score
@@ -27,6 +28,32 @@ from longtail.runtime.errors import LongtailError
 from longtail.scoring.model import CHUNK, Model
 
 
+@dataclass(frozen=True)
+class ScoredPosts:
+    scheme: LabelScheme
+    true: np.ndarray  # indices of the scheme's classes
+    probabilities: np.ndarray  # of the model's classes
+    trained_on: int
+    dropped: dict[str, int]  # rows, by the reason
+
+    @classmethod
+    def of(cls, model: Model, listed: Listed, settings: DataSettings) -> Self:
+        rows = ClassifiedRows.of(listed, settings, for_training=False)
+        scheme, index = scheme_for(rows.classes, model.description)
+        hateful_labels = [label for label in index if index[label] in scheme.hate]
+        posts = rows.posts(rows.parts, hateful_labels)[TRAINING]
+        if not posts:
+            raise LongtailError(f"{settings.source} has no labelled post; check data.label_column")
+        texts, true = [p.text or "" for p in posts], np.array([index[p.label] for p in posts])
+        del rows.dropped["ids_with_two_labels"]
+        found, seen = _probabilities(model, texts), _trained_on(model.folder, texts)
+        return cls(scheme, true, found, seen, dict(+rows.dropped))
+
+    @property
+    def overlap_warning(self) -> str:
+        return f"It was trained or validated on {self.trained_on:,} of them, which flatters it."
+
+
 def evaluate(
     model: Model,
     listed: Listed,
@@ -36,14 +63,8 @@ def evaluate(
     aim: tuple[Aim, float] | None = None,
 ) -> dict[str, Any]:
     """With an `aim`, the scores are those at the threshold that meets it."""
-    rows = ClassifiedRows.of(listed, settings, for_training=False)
-    scheme, index = scheme_for(rows.classes, model.description)
-    hateful_labels = [label for label in index if index[label] in scheme.hate]
-    posts = rows.posts(rows.parts, hateful_labels)[TRAINING]
-    if not posts:
-        raise LongtailError(f"{settings.source} has no labelled post; check data.label_column")
-    texts, true = [post.text or "" for post in posts], np.array([index[p.label] for p in posts])
-    found = _probabilities(model, texts)
+    posts = ScoredPosts.of(model, listed, settings)
+    scheme, true, found = posts.scheme, posts.true, posts.probabilities
     description, warnings = model.description, list[str]()
     table = ThresholdTable(description.hate_scores(found), np.isin(true, scheme.hate), prevalence)
     if aim:
@@ -52,17 +73,13 @@ def evaluate(
     predicted = scheme.labels(description.decide(found), found)
     matrix = metrics.confusion(true, predicted, len(scheme.classes))
     verdict, concerns = judge("On these posts, the model", {"this data": (matrix, scheme.hate)})
-    if seen := _trained_on(model.folder, texts):
-        verdict = (
-            "These posts cannot show whether the model is fit to use."
-            if seen > len(texts) / 20
-            else verdict
-        )
-        warnings.insert(0, f"It was trained or validated on {seen:,} of them, which flatters it.")
-    del rows.dropped["ids_with_two_labels"]
+    if posts.trained_on:
+        warnings.insert(0, posts.overlap_warning)
+    if posts.trained_on > len(true) / 20:
+        verdict = "These posts cannot show whether the model is fit to use."
     threshold = description.hate_threshold
     return {
-        "rows": len(posts),
+        "rows": len(true),
         **_scores(scheme, true, predicted, matrix, scheme.probabilities(found)),
         "verdict": verdict,
         "warnings": warnings + [concern.reason for concern in concerns],
@@ -71,8 +88,8 @@ def evaluate(
         "threshold": threshold,
         "prevalence": float(table.hateful.mean()) if prevalence is None else prevalence,
         "thresholds": table.rows(sorted({*USUAL, threshold})),
-        "trained_on": seen,
-        "dropped": dict(+rows.dropped),
+        "trained_on": posts.trained_on,
+        "dropped": posts.dropped,
     }
 
 

@@ -61,7 +61,8 @@ def package_model(
         description.language = recipe.language
         description.save(folder)
         threshold = thresholds.hate_threshold(description)
-        facts = {"arch": recipe.arch, "hate_threshold": threshold}
+        facts: dict[str, object] = {"arch": recipe.arch, "fingerprint": scoring_fingerprint(folder)}
+        facts["hate_threshold"] = threshold
         if splits.schemes:
             facts["offence_threshold"] = thresholds.offence_threshold(description)
         flagged = np.isin(description.decide(found), list(map(splits.classes.index, classes[1])))

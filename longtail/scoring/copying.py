@@ -7,7 +7,13 @@ from pathlib import Path
 from longtail.runtime.errors import LongtailError
 from longtail.runtime.outputs import atomic_folder, read_json, write_json, write_text
 from longtail.scoring.checksums import verify_checksums
-from longtail.scoring.folder import CARD, TRAINING_RECORD, Description, read_description
+from longtail.scoring.folder import (
+    CARD,
+    TRAINING_RECORD,
+    Description,
+    read_description,
+    scoring_fingerprint,
+)
 
 _NOTE = (
     "> This copy flags posts at a threshold of {:.4g}, which was set after training. The rest of "
@@ -39,6 +45,7 @@ def copy_model(source: Path, description: Description, target: Path) -> None:
 def _note_threshold(folder: Path, threshold: float) -> None:
     if (record := folder / TRAINING_RECORD).exists():
         facts = read_json(record) | {"hate_threshold": threshold}
+        facts["fingerprint"] = scoring_fingerprint(folder)
         write_json(record, {key: facts[key] for key in facts if key != "validation_flags"})
     if (card := folder / CARD).exists():
         title = r"(?m)^(# .*\n)(\n> This copy flags .*\n)?"

@@ -1,7 +1,9 @@
 """Noticing, with Compact Language Detector 2, that posts are not in a model's language."""
 
+import re
 from collections import Counter
 from collections.abc import Iterable, Iterator
+from functools import cache
 from math import ceil
 from typing import TYPE_CHECKING
 
@@ -27,6 +29,7 @@ _ALIKE = (
 )
 
 
+@cache
 def _names() -> dict[str, str]:
     return {
         _ISO.get(code, code): name.replace("_", " ").title()
@@ -40,22 +43,34 @@ def language_name(code: str) -> str:
     return _names().get(code, f'"{code}"')
 
 
-def detect(text: str) -> list[str] | None:
+def detect(text: str, shortest: int = _SHORTEST) -> list[str] | None:
     """The post's languages with the main one first: none if unsure, and None if it is too short."""
     # The detector raises an error at control characters and unassigned ones.
     words = "".join(c if c.isprintable() else " " for c in words_only(text[:_READ]))
     words = " ".join(word for word in words.split() if not word.startswith("#"))
-    if sum(len(c.encode()) for c in words if c.isalpha()) < _SHORTEST:
+    if sum(len(c.encode()) for c in words if c.isalpha()) < shortest:
         return None
     reliable, _, found = pycld2.detect(words, isPlainText=True)
     codes = (_ISO.get(code, code) for _, code, _, _ in found if reliable)
     return [code for code in codes if code != "un" and not code.startswith(("xx", "zz"))]
 
 
+def _taken_for(language: str) -> set[str]:
+    return {language}.union(*(group for group in _ALIKE if language in group))
+
+
+def other_language(text: str, language: str) -> str | None:
+    """The post's language, if it seems to have nothing in `language`."""
+    # Few letters are enough to tell a script.
+    has_ascii_letter = re.search("[A-Za-z]", text[:_READ])
+    found = detect(text, _SHORTEST if has_ascii_letter else 1) if language in _names() else None
+    return found[0] if found and _taken_for(language).isdisjoint(found) else None
+
+
 def warn_of_other_language(tables: Iterable["pa.Table"], language: str) -> Iterator["pa.Table"]:
     """Pass the tables on, and warn once if most of the posts so far are in other languages."""
     tables = iter(tables)
-    accepted = {language}.union(*(group for group in _ALIKE if language in group))
+    accepted = _taken_for(language)
     others: Counter[str] = Counter()  # this and `judged` count the rows that a sample stands for
     judged = sampled = examples = 0
     for table in tables if language in _names() else ():

@@ -1,0 +1,1 @@
+"""The web server of `longtail serve`. docs/serving.md describes its routes and limits."""

@@ -1,0 +1,85 @@
+"""The web server in a thread on loopback, with a model that a test can hold up."""
+
+import socket
+import threading
+import time
+from contextlib import contextmanager
+
+import requests
+import uvicorn
+
+from longtail.scoring.model import Model
+from longtail.scoring.scorer import Scorer
+from longtail.serving import running
+from longtail.serving.app import build_app
+from longtail.serving.service import Service
+
+ANALYZE = "/v1alpha1/comments:analyze"
+
+
+class GatedScorer(Scorer):
+    """Records each batch, and scores it once the gate is open. It fails on the word "faulty"."""
+
+    def __init__(self, scorer):
+        self.scorer, self.batches, self.gate = scorer, [], threading.Event()
+        self.device, self.precision, self.runtime = scorer.device, scorer.precision, scorer.runtime
+        self.max_characters = scorer.max_characters
+        self.gate.set()
+
+    def encode(self, normalised):
+        return list(normalised)
+
+    def truncated(self, encoded):
+        return self.scorer.truncated(self.scorer.encode(encoded))
+
+    def score(self, encoded):
+        self.batches.append(encoded)
+        assert self.gate.wait(30)
+        if any("faulty" in text for text in encoded):
+            raise RuntimeError(f"cannot score {encoded}")
+        return self.scorer.probabilities(encoded)
+
+
+class Client:
+    def __init__(self, port, scorer):
+        self.port, self.url, self.scorer = port, f"http://127.0.0.1:{port}", scorer
+
+    def get(self, route):
+        return requests.get(self.url + route, timeout=30)
+
+    def post(self, route, body=None, **options):
+        return requests.post(self.url + route, json=body, timeout=30, **options)
+
+    def predict(self, **body):
+        return self.post("/predict", body)
+
+    def analyze(self, text="what a day", attributes=("TOXICITY",), **more):
+        body = {"comment": {"text": text}, "requestedAttributes": {name: {} for name in attributes}}
+        return self.post(ANALYZE, body | more)
+
+    def wait_for_metric(self, line):
+        wait_until(lambda: f"{line}\n" in self.get("/metrics").text)
+
+
+def wait_until(condition):
+    deadline = time.monotonic() + 30
+    while not condition():
+        assert time.monotonic() < deadline
+        time.sleep(0.005)
+
+
+@contextmanager
+def serving(model, key=None):
+    scorer = GatedScorer(model.scorer)
+    service = Service(Model(model.description, model.normalise, scorer), "f1ngerpr1nt")
+    server = uvicorn.Server(uvicorn.Config(build_app(service, key), log_config=None, ws="none"))
+    with running.listen(socket.AF_INET, ("127.0.0.1", 0)) as listener:
+        thread = threading.Thread(target=server.run, args=([listener],))
+        thread.start()
+        try:
+            yield Client(listener.getsockname()[1], scorer)
+        finally:
+            scorer.gate.set()
+            server.should_exit = True
+            thread.join()
+            service.queue.close()
