@@ -28,7 +28,7 @@ from tests.building import write_params
         ({"pool.limit": "lots"}, "pool.limit: got 'lots'.*integer.*'auto'"),
         ({"data.name": "custom"}, "needs data.path"),
         ({"data.path": "mine.csv"}, "set data.name to custom"),
-        ({"data.hate_classes": [False]}, "put the name in quotes"),
+        ({"data.hate_classes": [False]}, "YAML reads true and false as booleans"),
         ({"hydrate.max_posts": -1}, "hydrate.max_posts: got -1"),
         ({"pool.name": "custom"}, "needs pool.path"),
         ({"pool.name": "public", "pool.path": "a.csv"}, "would ignore pool.path"),

@@ -8,6 +8,7 @@ from pydantic import ValidationError
 
 from longtail.corpora.catalogue import DATA_SETS
 from longtail.corpora.data_settings import CUSTOM, DataSettings, data_settings
+from longtail.runtime.errors import uncapitalised
 
 # These choose a data set, or serve to split one.
 _NOT_FOR_TESTS = (
@@ -35,7 +36,7 @@ def read_own_set(name: object, entry: Mapping[str, Any]) -> DataSettings:
         reason = in_entry(name, problem["msg"].removeprefix("Value error, "))
         place = ".".join([name, *map(str, problem["loc"][:1])])
         got = f"got {problem['input']!r}; " if problem["loc"] else ""
-        raise ValueError(f"{place}: {got}{reason[0].lower()}{reason[1:]}") from None
+        raise ValueError(f"{place}: {got}{uncapitalised(reason)}") from None
 
 
 def in_entry(name: str, message: str) -> str:

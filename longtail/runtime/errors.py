@@ -20,3 +20,8 @@ def not_allowed(key: str, value: object, allowed: Iterable[str]) -> LongtailErro
 def first_line(error: BaseException) -> str:
     """The gist of a library's error, for quoting inside a one-line message."""
     return (str(error).strip().splitlines() or [type(error).__name__])[0].rstrip(".")
+
+
+def uncapitalised(sentence: str) -> str:
+    """For quoting in the middle of a message. A first word such as YAML keeps its capitals."""
+    return sentence if sentence[:2].isupper() else sentence[:1].lower() + sentence[1:]

@@ -7,7 +7,7 @@ from typing import Annotated, Any, TypeVar, overload
 import yaml
 from pydantic import BaseModel, ConfigDict, Field, TypeAdapter, ValidationError
 
-from longtail.runtime.errors import LongtailError
+from longtail.runtime.errors import LongtailError, uncapitalised
 
 T = TypeVar("T")
 Seed = Annotated[int, Field(ge=0, lt=2**32)]
@@ -104,4 +104,4 @@ def _explain(key: str, error: ValidationError) -> str:
         if problem["loc"][:1] == first["loc"][:1]
     ]
     got = "" if isinstance(first["input"], Mapping) else f"got {first['input']!r}; "
-    return f"{place}: {got}" + "; or ".join(reason[0].lower() + reason[1:] for reason in reasons)
+    return f"{place}: {got}" + "; or ".join(map(uncapitalised, reasons))

@@ -11,6 +11,7 @@ from longtail.corpora.classes import ClassName, label_key, listed
 from longtail.corpora.label_cells import JoinLabels
 from longtail.corpora.label_schemes import COMBINED, COMBINED_CLASSES
 from longtail.corpora.tables.layout import Format, LayoutSettings
+from longtail.runtime.errors import uncapitalised
 
 Cutoff = Annotated[float, Field(gt=0, le=1)]
 
@@ -73,7 +74,7 @@ def _parse(name: str, entry: Any) -> SourceSettings:
         first = error.errors()[0]
         reason = first["msg"].removeprefix("Value error, ")
         raise ValueError(
-            f"{name}.{first['loc'][0]}: got {first['input']!r}; {reason[0].lower()}{reason[1:]}"
+            f"{name}.{first['loc'][0]}: got {first['input']!r}; {uncapitalised(reason)}"
         ) from None
 
 
