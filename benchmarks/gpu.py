@@ -121,16 +121,8 @@ def training(folder: Path, device: str) -> dict[str, Any]:
 
 def run_part(name: str, folder: Path, device: str) -> dict[str, Any]:
     answer, start = folder / f"{name}.json", time.perf_counter()
-    command = [
-        sys.executable,
-        "-m",
-        "benchmarks.gpu",
-        str(answer),
-        "--device",
-        device,
-        "--part",
-        name,
-    ]
+    command = [sys.executable, "-m", "benchmarks.gpu", str(answer)]
+    command += ["--device", device, "--part", name]
     offline = os.environ | {"HF_HUB_OFFLINE": "1", "LONGTAIL_WORK_DIR": str(folder)}
     with (folder / f"{name}.log").open("w+") as log:
         # In a group of its own, so that the limit also stops the processes that it starts.

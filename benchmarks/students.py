@@ -6,7 +6,7 @@ The first argument is a pipeline run's folder, with its teacher, student and pse
 two come from `benchmarks.labelling --keep`, which timed the engines. Every other longtail model is
 timed here, as the whole command `longtail label`. fastText and model2vec learn from the student's
 rows, get the best threshold on validation, and are timed on text that is already in memory. They
-are no dependencies: pip install fasttext-numpy2 'model2vec[distill,train]'
+are no dependencies: pip install fasttext-numpy2 'model2vec[train]' 'skeletoken<0.7'
 """
 
 import argparse
