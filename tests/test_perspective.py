@@ -131,6 +131,7 @@ def test_perspectives_errors(client, changes, error_type, message):
     [
         ({"text": FRENCH}, "detectedLanguages", "fr"),
         ({"text": "こんにちは"}, "detectedLanguages", "ja"),
+        ({"text": "@bob ты дурак"}, "detectedLanguages", "ru"),
         ({"languages": ["en", "de"]}, "requestedLanguages", "de"),
     ],
 )
@@ -151,7 +152,9 @@ def test_another_language_gets_no_score(client, changes, key, language):
 
 def test_a_stated_language_is_believed_and_a_doubtful_one_is_the_models(client):
     assert client.analyze(FRENCH, languages=["EN"]).json()["detectedLanguages"] == ["fr"]
-    assert all(client.analyze(text).ok for text in ("lol", "🙄", " ", "\x00", "a" * 20_480))
+    assert all(
+        client.analyze(text).ok for text in ("lol", "ʏᴏᴜ ᴄʟᴏᴡɴ", "🙄", " ", "\x00", "a" * 20_480)
+    )
 
 
 def test_a_model_without_a_class_for_hate_has_no_identity_attack(trained):

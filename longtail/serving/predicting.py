@@ -25,7 +25,7 @@ class PredictRequest(BaseModel):
     texts: list[Post] | None = Field(None, max_length=MAX_TEXTS)
     text: Post | None = Field(None, description="One text, in place of `texts`.")
     threshold: float | None = Field(
-        None, gt=0, lt=1, description="The threshold for hate, in place of the server's."
+        None, ge=1e-12, lt=1, description="The threshold for hate, in place of the server's."
     )
     explain: bool = Field(False, description="Add the words that drove each label.")
 

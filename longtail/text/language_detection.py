@@ -43,14 +43,14 @@ def language_name(code: str) -> str:
     return _names().get(code, f'"{code}"')
 
 
-def detect(text: str, shortest: int = _SHORTEST) -> list[str] | None:
+def detect(text: str, guess: bool = False) -> list[str] | None:
     """The post's languages with the main one first: none if unsure, and None if it is too short."""
     # The detector raises an error at control characters and unassigned ones.
     words = "".join(c if c.isprintable() else " " for c in words_only(text[:_READ]))
     words = " ".join(word for word in words.split() if not word.startswith("#"))
-    if sum(len(c.encode()) for c in words if c.isalpha()) < shortest:
+    if sum(len(c.encode()) for c in words if c.isalpha()) < (1 if guess else _SHORTEST):
         return None
-    reliable, _, found = pycld2.detect(words, isPlainText=True)
+    reliable, _, found = pycld2.detect(words, isPlainText=True, bestEffort=guess)
     codes = (_ISO.get(code, code) for _, code, _, _ in found if reliable)
     return [code for code in codes if code != "un" and not code.startswith(("xx", "zz"))]
 
@@ -61,9 +61,9 @@ def _taken_for(language: str) -> set[str]:
 
 def other_language(text: str, language: str) -> str | None:
     """The post's language, if it seems to have nothing in `language`."""
-    # Few letters are enough to tell a script.
-    has_ascii_letter = re.search("[A-Za-z]", text[:_READ])
-    found = detect(text, _SHORTEST if has_ascii_letter else 1) if language in _names() else None
+    # However few its letters, a post with no Latin one is not English, so a guess will do.
+    other_script = language == "en" and not re.search("[A-Za-z]", words_only(text[:_READ]))
+    found = detect(text, guess=other_script) if language in _names() else None
     return found[0] if found and _taken_for(language).isdisjoint(found) else None
 
 
