@@ -62,7 +62,7 @@ def labels(reply):
 def test_32_clients_at_once_get_the_librarys_answers(trained, arch):
     model = longtail.load(trained(arch))
     groups = [TEXTS[n : n + 1 + n % 3] for n in range(90)] + [[LONG, ""], TEXTS[:200], []]
-    with serving(model) as client, ThreadPoolExecutor(32) as pool:
+    with serving(model, gated=False) as client, ThreadPoolExecutor(32) as pool:
         replies = list(pool.map(lambda texts: client.predict(texts=texts), groups))
     texts = [text for group in groups for text in group]
     assert [label for reply in replies for label in labels(reply)] == list(model.predict(texts))

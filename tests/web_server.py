@@ -22,7 +22,7 @@ class GatedScorer(Scorer):
 
     def __init__(self, scorer):
         self.scorer, self.batches, self.gate = scorer, [], threading.Event()
-        self.device, self.precision, self.runtime = scorer.device, scorer.precision, scorer.runtime
+        self.device, self.precision, self.runtime = scorer.device, scorer.precision, "gated"
         self.max_characters = scorer.max_characters
         self.gate.set()
 
@@ -69,8 +69,8 @@ def wait_until(condition):
 
 
 @contextmanager
-def serving(model, key=None):
-    scorer = GatedScorer(model.scorer)
+def serving(model, key=None, gated=True):
+    scorer = GatedScorer(model.scorer) if gated else model.scorer
     service = Service(Model(model.description, model.normalise, scorer), "f1ngerpr1nt")
     server = uvicorn.Server(uvicorn.Config(build_app(service, key), log_config=None, ws="none"))
     with running.listen(socket.AF_INET, ("127.0.0.1", 0)) as listener:
@@ -79,7 +79,8 @@ def serving(model, key=None):
         try:
             yield Client(listener.getsockname()[1], scorer)
         finally:
-            scorer.gate.set()
+            if gated:
+                scorer.gate.set()
             server.should_exit = True
             thread.join()
             service.queue.close()

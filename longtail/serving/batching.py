@@ -1,4 +1,4 @@
-"""The one thread that scores, and its two queues.
+"""The thread that runs the model, and its two queues.
 
 Short requests that wait together share a batch. Long ones go one at a time, and pause for a batch
 of short ones every few hundredths of a second, so that neither kind can shut the other out.
