@@ -133,9 +133,11 @@ def draw(target: Path, rows: dict[str, dict[str, Any]], tests: list[str], cpu: s
                 points = [(row["per_second"], row[test]) for row in own.values()]
                 axes.scatter(*zip(*points, strict=True), c=colour, marker=marker, label=words)
                 for number, (name, point) in enumerate(zip(own, points, strict=True)):
-                    place = {"xytext": (0, -13 if number % 2 else 6), "textcoords": "offset points"}
+                    below = number % 2 != (group == "engine")
+                    place = {"xytext": (0, -13 if below else 6), "textcoords": "offset points"}
                     axes.annotate(name, point, ha="center", **place)
             axes.set(xscale="log", xlabel="Tweets a second", ylabel="Macro F1", title=test)
+            axes.xaxis.set_major_formatter("{x:,.0f}")
             axes.margins(0.12)
         grid[0, 0].figure.legend(
             *axes.get_legend_handles_labels(), loc="outside lower center", ncols=5

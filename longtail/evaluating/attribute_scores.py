@@ -54,4 +54,5 @@ def evaluate_attribute(
         "threshold": threshold,
         "prevalence": float(true.mean()) if prevalence is None else prevalence,
         "thresholds": table.rows(sorted({*USUAL, threshold or USUAL[0]})),
+        "dropped": posts.dropped,
     }

@@ -20,12 +20,11 @@ def markdown(result: Mapping[str, Any]) -> str:
     ranges = {key: "{:.3f} to {:.3f}".format(*own) for key, own in result["intervals"].items()}
     scores = [[title, result[key], ranges.get(key)] for key, title in _TITLES.items()]
     classes = [[name, *own.values()] for name, own in result["classes"].items()]
-    dropped = ", ".join(f"{in_words(why)} {count:,}" for why, count in result["dropped"].items())
     parts: list[Part] = [
         result["verdict"],
         *map(Caution, result["warnings"]),
         f"It was scored on {result['rows']:,} posts. A flag is the class "
-        f"{' or '.join(result['hate_classes'])}." + f" Rows left out: {dropped}." * bool(dropped),
+        f"{' or '.join(result['hate_classes'])}.{_left_out(result)}",
         Grid(["Score", "Value", "95% interval"], scores),
         Grid(["Class", "Posts", "Precision", "Recall", "F1"], classes),
         *_thresholds(result, "hateful", "in use"),
@@ -37,10 +36,15 @@ def attribute_markdown(result: Mapping[str, Any]) -> str:
     classes = " or ".join(result["classes"])
     opening = (
         f"{result['attribute']} is the model's probability of {classes}. On {result['rows']:,} "
-        f"posts, its AUC is {result['auc']:.3f}."
+        f"posts, its AUC is {result['auc']:.3f}.{_left_out(result)}"
     )
     warnings = map(Caution, result["warnings"])
     return as_markdown([opening, *warnings, *_thresholds(result, classes, "chosen")])
+
+
+def _left_out(result: Mapping[str, Any]) -> str:
+    dropped = ", ".join(f"{in_words(why)} {count:,}" for why, count in result["dropped"].items())
+    return f" Rows left out: {dropped}." * bool(dropped)
 
 
 def _thresholds(result: Mapping[str, Any], flagged: str, note: str) -> list[Part]:
