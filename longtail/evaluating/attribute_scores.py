@@ -52,7 +52,7 @@ def evaluate_attribute(
         "auc": auc.value,
         "warnings": warnings,
         "threshold": threshold,
-        "prevalence": float(true.mean()) if prevalence is None else prevalence,
+        "prevalence": table.hate_share,
         "thresholds": table.rows(sorted({*USUAL, threshold or USUAL[0]})),
         "dropped": posts.dropped,
     }

@@ -86,7 +86,7 @@ def evaluate(
         "hate_classes": scheme.hate_classes,
         "classes": _by_class(scheme, matrix),
         "threshold": threshold,
-        "prevalence": float(table.hateful.mean()) if prevalence is None else prevalence,
+        "prevalence": table.hate_share,
         "thresholds": table.rows(sorted({*USUAL, threshold})),
         "trained_on": posts.trained_on,
         "dropped": posts.dropped,

@@ -27,11 +27,16 @@ class ThresholdTable:
         if self.hateful.all() or not self.hateful.any():
             raise LongtailError("a stated prevalence needs both hateful and other posts; omit it")
 
+    @property
+    def hate_share(self) -> float:
+        """The share of hateful posts that the table's rates assume."""
+        return float(self.hateful.mean()) if self.prevalence is None else self.prevalence
+
     def _columns(self, thresholds: np.ndarray) -> dict[str, np.ndarray]:
         """A rate that has no posts to count is NaN."""
         groups = np.sort(self.scores[self.hateful]), np.sort(self.scores[~self.hateful])
         right, wrong = (len(own) - own.searchsorted(thresholds, "right") for own in groups)
-        share = self.hateful.mean() if self.prevalence is None else self.prevalence
+        share = self.hate_share
         hits = share * right / max(1, len(groups[0]))
         flag_rate = hits + (1 - share) * wrong / max(1, len(groups[1]))
         with np.errstate(invalid="ignore"):

@@ -1,7 +1,6 @@
 """What every request passes through: the API key, the limits on bodies, and the counts."""
 
 import asyncio
-import os
 import secrets
 import time
 import traceback
@@ -25,6 +24,11 @@ def _given_keys(request: Request) -> list[str]:
     in_headers = [request.headers.get(name, "") for name in ("x-api-key", "x-goog-api-key")]
     bearer = token.strip() if scheme.lower() == "bearer" else ""
     return [key for key in (bearer, *in_headers, request.query_params.get("key")) if key]
+
+
+def _too_large(is_perspective: bool) -> Refusal:
+    message = f"Request payload size exceeds the limit: {MAX_BODY} bytes."
+    return Refusal(400 if is_perspective else 413, message)
 
 
 class Guard:
@@ -67,10 +71,8 @@ class Guard:
     async def _post(self, request: Request, send: Send) -> None:
         is_perspective = request.scope["path"].startswith(perspective_errors.PREFIX)
         self._check_key(_given_keys(request), is_perspective)
-        message = f"Request payload size exceeds the limit: {MAX_BODY} bytes."
-        too_large = Refusal(400 if is_perspective else 413, message)
         if int(request.headers.get("content-length", 0)) > MAX_BODY:
-            raise too_large
+            raise _too_large(is_perspective)
         body = bytearray()
         try:
             async with asyncio.timeout(BODY_SECONDS):
@@ -78,7 +80,7 @@ class Guard:
                     body += part
                     self._held += len(part)
                     if len(body) > MAX_BODY:
-                        raise too_large
+                        raise _too_large(is_perspective)
                     if self._held > MAX_HELD:
                         raise busy()
             request.state.body = bytes(body)
@@ -91,8 +93,7 @@ class Guard:
     def _check_key(self, given: list[str], is_perspective: bool) -> None:
         if self._key is None:
             return
-        wanted = os.fsencode(self._key)
-        if any(secrets.compare_digest(key.encode(), wanted) for key in given):
+        if any(secrets.compare_digest(key.encode(), self._key.encode()) for key in given):
             return
         if is_perspective:
             raise perspective_errors.wrong_key() if given else perspective_errors.no_key()

@@ -24,9 +24,8 @@ class _PausingScorer(Scorer):
             yield work(part)
 
     def encode(self, normalised: Sequence[str]) -> Steps:
-        order = np.argsort(
-            [len(text) for text in normalised]
-        )  # so that a step needs little padding
+        # By length, so that a step needs little padding.
+        order = np.argsort([len(text) for text in normalised])
         texts = [normalised[row] for row in order]
         parts = [texts[part] for part in chunks(map(len, texts), len(texts), self._characters)]
         return np.argsort(order), list(self._steps(self._scorer.encode, parts))
