@@ -286,6 +286,7 @@ train:  # for teacher and student alike
   keep: best  # the weights of the best check, or of the last
   long_posts: windows  # a long post trains on its most hateful window, as it is scored; or truncate
   source_offsets: true  # for combined: each source learns its own lean, which scoring leaves out
+  shared_classes: whole  # for combined: or split a class between the labels that allow it
   dressing: 0.0  # the share of training posts that get hashtags, emoji or words from harmless ones
   calibrate: true  # fit the probabilities to the validation set; the baseline's too
   # The hateful classes' threshold, chosen on validation: for the best macro_f1 or hate_f1, or for a

@@ -28,7 +28,7 @@ _AUTO = {"device": "auto", "precision": "auto"}
 _SHIPPED: dict[str, dict[str, object]] = {
     "train": _AUTO
     | {"class_weights": "balanced", "checks_per_epoch": 2, "patience": 2}
-    | {"keep": "best", "devices": "auto", "source_offsets": True}
+    | {"keep": "best", "devices": "auto", "source_offsets": True, "shared_classes": "whole"}
     | {"flag_rate": 0.01, "precision_at_prevalence": 0.5},
     "student": {"settings": {}, "min_confidence": 0.0} | {"labels": "soft", "gold_share": 0.5},
     "pseudo_label": _AUTO
@@ -80,7 +80,8 @@ def _of_aims(train: TrainSettings, data: DataSettings) -> dict[str, str]:
     aims = {"flag_rate", "precision_at_prevalence"} - {train.threshold}
     reasons = {key: f"train.threshold is not {key}" for key in sorted(aims)}
     if data.name != COMBINED:
-        reasons["source_offsets"] = f"data.name is not {COMBINED}"
+        for key in ("source_offsets", "shared_classes"):
+            reasons[key] = f"data.name is not {COMBINED}"
     return reasons
 
 

@@ -58,6 +58,21 @@ def test_the_loss_is_minus_the_log_of_the_allowed_probability():
     np.testing.assert_allclose(logits.grad[0], [0.5 - 0.625, 0.3 - 0.375, 0.2], atol=1e-6)
 
 
+@pytest.mark.parametrize(("rule", "share"), [("whole", 1), ("split", 0.5)])
+def test_a_class_that_both_labels_allow_counts_whole_or_is_split(rule, share, tmp_path):
+    splits = two_sources("light")
+    rows = splits.training[:6].to_pylist()
+    for row in rows[1::2]:
+        row.update(source="sexist", allowed=SEXIST_OR_NOT.allows[row["label"]])
+    splits = replace(splits, schemes={"hate": HATE_OR_NOT, "sexist": SEXIST_OR_NOT})
+    recipe = prepare(tmp_path, {"model.arch": "linear"}).model_copy(update={"shared_classes": rule})
+    targets = labelled_examples(recipe, splits, pa.Table.from_pylist(rows)).targets
+    losses = cross_entropy(torch.tensor([[0.5, 0.3, 0.2]] * 6).log(), torch.from_numpy(targets))
+    sexist, not_sexist = 0.3 * share + 0.2, 0.5 + 0.3 * share
+    expected = [0.8, sexist, 0.2, not_sexist, 0.8, sexist]
+    np.testing.assert_allclose((-losses).exp(), expected, rtol=1e-6)
+
+
 def test_offsets_average_zero_and_skip_pseudo_labelled_rows():
     offsets = SourceOffsets(np.array([0, 1, 1]), 2)
     offsets.offsets.data = torch.tensor([[3.0, 0], [1, 4]])

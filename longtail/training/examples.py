@@ -40,7 +40,8 @@ class SourceLabels:
 @dataclass(frozen=True)
 class Examples:
     texts: list[str]  # as the model reads them
-    # (rows, classes). A row sums to one, or has a one for each of several classes that it allows.
+    # (rows, classes). A row sums to one, unless its label allows several classes. Then it says, in
+    # proportion, how likely a post of each class is to get that label, and the least of those is 1.
     targets: np.ndarray
     weights: np.ndarray
     raw: list[str] = field(default_factory=list)  # from which long posts are cut into windows

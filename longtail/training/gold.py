@@ -17,14 +17,17 @@ def labelled_examples(recipe: TrainingRecipe, splits: Splits, table: pa.Table) -
     """The classes are weighted within each source, so each source keeps its share of the loss."""
     names, sources = np.unique(splits.sources(table), return_inverse=True)
     schemes, labels = list(map(splits.scheme, names)), table["label"].to_numpy()
-    weights = np.empty(len(labels))
+    weights, targets = np.empty(len(labels)), splits.allowed(table).astype(np.float32)
     for number, scheme in enumerate(schemes):
         own = labels[sources == number]
         of_class = class_weights(own, len(scheme.classes), recipe.class_weights)
         weights[sources == number] = of_class[own]
+        if recipe.shared_classes == "split":
+            sharing = np.sum(scheme.allows, axis=0).clip(1)
+            targets[sources == number] *= sharing.max() / sharing
     return Examples(
         model_inputs(table, recipe.model_settings()),
-        splits.allowed(table).astype(np.float32),
+        targets,
         weights,
         table["text"].to_pylist(),
         [splits.classes.index(name) for name in splits.hate_classes],

@@ -16,7 +16,7 @@ _WINDOWS_AT_ONCE = 32
 def cross_entropy(logits: Tensor, targets: Tensor) -> Tensor:
     """Each row's loss. If its label allows several classes, their probabilities are summed."""
     logs = logits.log_softmax(dim=1)
-    of_allowed = logs.masked_fill(targets == 0, -torch.inf).logsumexp(dim=1)
+    of_allowed = (logs + (targets / targets.amax(dim=1, keepdim=True)).log()).logsumexp(dim=1)
     return -torch.where(targets.sum(dim=1) > 1.5, of_allowed, (targets * logs).sum(dim=1))
 
 

@@ -120,6 +120,7 @@ def read_recipe(params: Params, arch: str, student: StudentSettings | None = Non
         epochs = (student and _student_epochs(student, settings)) or settings["epochs"]
         # Both keys get the role's own count, so that the other role's cannot retrain it.
         settings.update(epochs=epochs, student_epochs=epochs)
+    combined = params.get("data.name", str) == COMBINED
     return Recipe(
         arch=arch,
         settings=settings,
@@ -134,7 +135,8 @@ def read_recipe(params: Params, arch: str, student: StudentSettings | None = Non
         long_posts=train.long_posts,
         dressing=train.dressing,
         soft_labels=train.soft_labels,
-        source_offsets=train.source_offsets and params.get("data.name", str) == COMBINED,
+        source_offsets=train.source_offsets and combined,
+        shared_classes=train.shared_classes if combined else "whole",
         **_threshold_aims(params, train),
     )
 

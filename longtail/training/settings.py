@@ -11,6 +11,7 @@ from longtail.runtime.params import Seed, Settings
 
 ClassWeights = Literal["balanced", "sqrt", "none"]
 LongPosts = Literal["windows", "truncate"]
+SharedClasses = Literal["split", "whole"]
 Share = Annotated[float, Field(gt=0, le=1)]
 Threshold = Literal["macro_f1", "hate_f1", "even", "flag_rate", "precision_at_prevalence"] | Share
 
@@ -30,6 +31,7 @@ class TrainSettings(Settings):
     precision: Precision
     long_posts: LongPosts = "truncate"
     source_offsets: bool = True
+    shared_classes: SharedClasses = "whole"
     dressing: float = Field(default=0.0, ge=0, le=1)
     soft_labels: bool = False
     start_from: str | None = None
@@ -86,6 +88,7 @@ class TrainingRecipe(Settings):
     mix: PseudoLabelSettings | None  # None for a model that learns from gold labels alone
     long_posts: LongPosts = "truncate"
     source_offsets: bool = False
+    shared_classes: SharedClasses = "whole"
     dressing: float = 0.0
     soft_labels: bool = False
     start: StartingModel | None = None

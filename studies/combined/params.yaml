@@ -6,6 +6,7 @@ study:
   variants:  # each is a set of changes, by dotted key; in a key, * stands for every block
     base: {}
     no_offsets: {train.source_offsets: false}
+    split: {train.shared_classes: split}
     dressed: {train.dressing: 0.3}
     every_layer: {model.bert.frozen_layers: 0, model.bert.learning_rate: 2.0e-4}
     unweighted: {train.class_weights: none}
@@ -165,6 +166,7 @@ train:
   keep: last
   long_posts: windows
   source_offsets: true
+  shared_classes: whole
   dressing: 0.0
   calibrate: true
   threshold: macro_f1
