@@ -17,10 +17,12 @@ study:
     oversampled:
       student.train: true
       method.oversampling: {share: 0.05, copies: 5}
-    bert_base:
-      model.bert.checkpoint: google-bert/bert-base-uncased
-      model.bert.frozen_layers: null
-      model.bert.learning_rate: 3.0e-5
+    minilm_l12:
+      model.bert.checkpoint: sentence-transformers/all-MiniLM-L12-v2
+      model.bert.frozen_layers: 4
+    e5_small:
+      model.bert.checkpoint: intfloat/e5-small-v2
+      model.bert.frozen_layers: 4
     roberta_base:
       model.bert.checkpoint: FacebookAI/roberta-base
       model.bert.frozen_layers: null
