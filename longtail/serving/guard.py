@@ -73,22 +73,24 @@ class Guard:
         self._check_key(_given_keys(request), is_perspective)
         if int(request.headers.get("content-length", 0)) > MAX_BODY:
             raise _too_large(is_perspective)
-        body = bytearray()
+        body, size = bytearray(), 0
         try:
             async with asyncio.timeout(BODY_SECONDS):
                 async for part in request.stream():
                     body += part
+                    size += len(part)
                     self._held += len(part)
-                    if len(body) > MAX_BODY:
+                    if size > MAX_BODY:
                         raise _too_large(is_perspective)
                     if self._held > MAX_HELD:
                         raise busy()
             request.state.body = bytes(body)
+            body.clear()  # the limit counts one copy
             await self._app(request.scope, request.receive, send)
         except TimeoutError:
             raise Refusal(408, f"The body did not arrive in {BODY_SECONDS} seconds.") from None
         finally:
-            self._held -= len(body)
+            self._held -= size
 
     def _check_key(self, given: list[str], is_perspective: bool) -> None:
         if self._key is None:
