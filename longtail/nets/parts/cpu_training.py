@@ -68,14 +68,22 @@ def _add_and_normalise(block: Any, states: Tensor, residual: Tensor) -> Tensor:
 def _layer(layer: Any, query_states: Tensor, states: Tensor, bias: Tensor) -> Tensor:
     attention = layer.attention.self
 
-    def heads(module: nn.Linear, inputs: Tensor) -> Tensor:  # (batch, heads, time, head width)
-        projected = _linear(module, inputs)
-        return projected.unflatten(-1, (attention.num_attention_heads, -1)).transpose(1, 2)
+    def heads(inputs: Tensor, *modules: nn.Linear) -> tuple[Tensor, ...]:
+        """Each module's output as (batch, heads, time, head width), from one product."""
+        weight = torch.cat([module.weight for module in modules]).to(inputs.dtype)
+        shift = torch.cat([module.bias for module in modules]).to(inputs.dtype)
+        shape = (len(modules), attention.num_attention_heads, -1)
+        projected = functional.linear(inputs, weight, shift).unflatten(-1, shape)
+        return projected.permute(2, 0, 3, 1, 4).contiguous().unbind()
 
-    queries, keys = heads(attention.query, query_states), heads(attention.key, states)
+    if query_states is states:
+        queries, keys, values = heads(states, attention.query, attention.key, attention.value)
+    else:
+        (queries,) = heads(query_states, attention.query)
+        keys, values = heads(states, attention.key, attention.value)
     scores = torch.add(bias, queries @ keys.mT, alpha=queries.shape[-1] ** -0.5)
     weights = dropout(scores.softmax(dim=-1), attention.dropout.p)
-    attended = (weights @ heads(attention.value, states)).transpose(1, 2).flatten(2)
+    attended = (weights @ values).transpose(1, 2).flatten(2)
     query_states = _add_and_normalise(layer.attention.output, attended, query_states)
     wide = layer.intermediate.intermediate_act_fn(_linear(layer.intermediate.dense, query_states))
     return _add_and_normalise(layer.output, wide, query_states)
