@@ -1,5 +1,7 @@
 """A long post trains on its most hateful window, and a CPU's quicker forward pass is exact."""
 
+import threading
+
 import numpy as np
 import pyarrow as pa
 import pytest
@@ -7,6 +9,7 @@ import torch
 
 from longtail.corpora.splits import Splits
 from longtail.nets.parts import cpu_training
+from longtail.nets.parts.batch_threads import in_halves
 from longtail.nets.parts.network import network_type
 from longtail.packaging.model_folder import train_model
 from longtail.scoring.model import Model
@@ -90,19 +93,57 @@ def test_windows_take_the_places_of_their_posts_and_pass_on_gradients(quick, tmp
     assert all(weight.grad is not None for weight in net.parameters())
 
 
-@pytest.mark.parametrize("model_type", ["bert", "roberta"])
-def test_the_cpu_pass_gives_the_logits_and_gradients_of_transformers(model_type, quick, tmp_path):
-    net = bert(quick, tmp_path, checkpoint=str(tiny_checkpoint(tmp_path / "c", model_type)))
+@pytest.fixture
+def two_threads():
+    before = torch.get_num_threads()
+    torch.set_num_threads(2)
+    yield
+    torch.set_num_threads(before)
+
+
+def ragged_batch(rows):
+    mask = torch.arange(35) < torch.tensor([35, 3, 18, *range(4, rows + 1)])[:, None]
+    return torch.randint(5, 50, mask.shape).masked_fill(~mask, 1), mask
+
+
+@pytest.mark.parametrize(
+    ("model_type", "rows", "frozen"),
+    [("bert", 3, None), ("bert", 19, 1), ("roberta", 19, None)],  # 19 rows are cut in two
+)
+def test_the_cpu_pass_gives_the_logits_and_gradients_of_transformers(
+    model_type, rows, frozen, quick, tmp_path, two_threads
+):
+    checkpoint = str(tiny_checkpoint(tmp_path / "c", model_type))
+    net = bert(quick, tmp_path, checkpoint=checkpoint, frozen_layers=frozen)
     for module in net.modules():
         if isinstance(module, torch.nn.Dropout):
             module.p = 0.0
-    mask = torch.arange(35) < torch.tensor([35, 3, 18])[:, None]
-    tokens = torch.randint(5, 50, mask.shape).masked_fill(~mask, 1)
+    tokens, mask = ragged_batch(rows)
     ours = cpu_training.logits(net.model, tokens, mask)
     theirs = net.model.eval()(input_ids=tokens, attention_mask=mask.long()).logits
     torch.testing.assert_close(ours, theirs)
-    weights = list(net.parameters())
-    torch.testing.assert_close(*(torch.autograd.grad(x.sum(), weights) for x in (ours, theirs)))
+    weights, given = [w for w in net.parameters() if w.requires_grad], torch.randn(rows, 2)
+    torch.testing.assert_close(*(torch.autograd.grad(x, weights, given) for x in (ours, theirs)))
+
+
+def test_two_threads_with_dropout_follow_the_seed_to_the_digit(quick, tmp_path, two_threads):
+    net, batch, runs = bert(quick, tmp_path), ragged_batch(32), []
+    for seed in (0, 0, 0, 1):
+        torch.manual_seed(seed)
+        gradients = torch.autograd.grad(net(*batch).sum(), list(net.parameters()))
+        runs.append(torch.cat([gradient.flatten() for gradient in gradients]))
+    assert [torch.equal(runs[0], run) for run in runs[1:]] == [True, True, False]
+
+
+def test_the_halves_run_side_by_side_and_each_has_half_of_the_threads(two_threads):
+    both, weight = threading.Barrier(2), torch.ones(1, requires_grad=True)
+
+    def forward(rows, generator):
+        both.wait(timeout=60)
+        return weight * torch.arange(17)[rows] * torch.get_num_threads()
+
+    assert in_halves(forward, 17, [weight]).tolist() == list(range(17))
+    assert torch.get_num_threads() == 2
 
 
 def test_dropout_drops_its_share_afresh_each_time_and_follows_the_seed():

@@ -11,11 +11,10 @@ def share_cores() -> None:
     """Let torch's idle threads sleep. It must be called before torch is imported.
 
     OpenMP's threads wait for each other by spinning. Beside another busy process, they spin through
-    their turn on a core while the thread that they wait for has none. With too few
-    spins, they sleep between any two operations, and waking them slows an idle machine.
+    their turn on a core while the thread that they wait for has none.
     """
     if "OMP_WAIT_POLICY" not in os.environ:
-        os.environ.setdefault("GOMP_SPINCOUNT", "1000")
+        os.environ.setdefault("GOMP_SPINCOUNT", "300")
 
 
 def keep_freed_memory() -> None:

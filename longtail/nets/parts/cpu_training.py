@@ -15,6 +15,7 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from longtail.nets.parts import first_token
+from longtail.nets.parts.batch_threads import in_halves
 
 _SMALLEST_MASK = 2**21
 
@@ -25,13 +26,13 @@ def _long_mask(size: int, rate: float, dtype: torch.dtype) -> Tensor:
     return (kept / (1 - rate)).to(dtype)
 
 
-def dropout(states: Tensor, rate: float) -> Tensor:
+def dropout(states: Tensor, rate: float, generator: torch.Generator | None = None) -> Tensor:
     """Dropout whose mask starts at a random place in a longer one."""
     if not rate:
         return states
     size = states.numel()
     mask = _long_mask(max(_SMALLEST_MASK, 2 << size.bit_length()), rate, states.dtype)
-    start = int(torch.randint(len(mask) - size, ()))
+    start = int(torch.randint(len(mask) - size, (), generator=generator))
     return states * mask[start : start + size].view(states.shape)
 
 
@@ -40,18 +41,23 @@ def logits(model: Any, tokens: Tensor, mask: Tensor) -> Tensor:
     # oneDNN builds a kernel for each new shape, so there are only eight lengths to each doubling.
     length = tokens.shape[1]
     padding = (0, -length % 2 ** max(1, length.bit_length() - 4))
+    embeddings, layers = model.base_model.embeddings, model.base_model.encoder.layer
     with torch.autocast("cpu", enabled=False):
-        embeddings = model.base_model.embeddings
         embeddings.dropout.eval()  # the quicker dropout takes its place
-        states = embeddings(input_ids=tokens).to(dtype)
+        embedded = embeddings(input_ids=tokens).to(dtype)
         embeddings.dropout.train()
-        states = dropout(functional.pad(states, (0, 0, *padding)), embeddings.dropout.p)
+        embedded = dropout(functional.pad(embedded, (0, 0, *padding)), embeddings.dropout.p)
         hidden = ~functional.pad(mask, padding)[:, None, None, :]
         bias = torch.zeros(hidden.shape, dtype=dtype).masked_fill(hidden, -torch.inf)
-        *lower, last = model.base_model.encoder.layer
-        for layer in lower:
-            states = _layer(layer, states, states, bias)
-        first = _layer(last, states[:, :1], states, bias)
+
+        def encode(rows: slice, generator: torch.Generator) -> Tensor:
+            states = embedded[rows]
+            for layer in layers[:-1]:
+                states = _layer(layer, states, states, bias[rows], generator)
+            return _layer(layers[-1], states[:, :1], states, bias[rows], generator)
+
+        trained = [each for each in (embedded, *layers.parameters()) if each.requires_grad]
+        first = in_halves(encode, len(tokens), trained)
     return first_token.head(model, first)
 
 
@@ -59,13 +65,17 @@ def _linear(module: nn.Linear, states: Tensor) -> Tensor:
     return functional.linear(states, module.weight.to(states.dtype), module.bias.to(states.dtype))
 
 
-def _add_and_normalise(block: Any, states: Tensor, residual: Tensor) -> Tensor:
-    added = dropout(_linear(block.dense, states), block.dropout.p) + residual
+def _add_and_normalise(
+    block: Any, states: Tensor, residual: Tensor, generator: torch.Generator
+) -> Tensor:
+    added = dropout(_linear(block.dense, states), block.dropout.p, generator) + residual
     # With bf16 input, torch sums this layer's gradients in bf16, which is several per cent off.
     return block.LayerNorm(added.float()).to(added.dtype)
 
 
-def _layer(layer: Any, query_states: Tensor, states: Tensor, bias: Tensor) -> Tensor:
+def _layer(
+    layer: Any, query_states: Tensor, states: Tensor, bias: Tensor, generator: torch.Generator
+) -> Tensor:
     attention = layer.attention.self
 
     def heads(inputs: Tensor, *modules: nn.Linear) -> tuple[Tensor, ...]:
@@ -82,8 +92,8 @@ def _layer(layer: Any, query_states: Tensor, states: Tensor, bias: Tensor) -> Te
         (queries,) = heads(query_states, attention.query)
         keys, values = heads(states, attention.key, attention.value)
     scores = torch.add(bias, queries @ keys.mT, alpha=queries.shape[-1] ** -0.5)
-    weights = dropout(scores.softmax(dim=-1), attention.dropout.p)
+    weights = dropout(scores.softmax(dim=-1), attention.dropout.p, generator)
     attended = (weights @ values).transpose(1, 2).flatten(2)
-    query_states = _add_and_normalise(layer.attention.output, attended, query_states)
+    query_states = _add_and_normalise(layer.attention.output, attended, query_states, generator)
     wide = layer.intermediate.intermediate_act_fn(_linear(layer.intermediate.dense, query_states))
-    return _add_and_normalise(layer.output, wide, query_states)
+    return _add_and_normalise(layer.output, wide, query_states, generator)
