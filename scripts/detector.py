@@ -9,6 +9,7 @@ import shutil
 import subprocess
 import sys
 from pathlib import Path
+from typing import Any
 
 from longtail.corpora.data_settings import DataSettings
 from longtail.corpora.downloads import FetchSettings
@@ -35,6 +36,16 @@ def copy_pipeline() -> None:
     subprocess.run(["git", "init", "--quiet"], cwd=RUN, check=True)
 
 
+def own_changes(params: Params) -> dict[str, Any]:
+    """The detector's changes, without those to a source that the user has taken out."""
+    changes, kept = read_yaml(ROOT / "detector/changes.yaml"), params.get("data", DataSettings)
+    return {
+        key: value
+        for key, value in changes.items()
+        if not key.startswith("data.sources.") or key.split(".")[2] in kept.sources
+    }
+
+
 def drop_waseem_without_text(path: Path) -> None:
     """Waseem's set is published as IDs, and most people hold no archive of its tweets."""
     params = Params(path)
@@ -56,7 +67,7 @@ def publish(source: Path, target: Path) -> None:
 def main(arguments: list[str]) -> None:
     os.environ["DVC_ROOT"] = str(ROOT)  # relative paths in params.yaml start at the checkout
     copy_pipeline()
-    changes = dict(read_yaml(ROOT / "detector/changes.yaml")) | read_changes(arguments)
+    changes = own_changes(Params(RUN / "params.yaml")) | read_changes(arguments)
     set_params(RUN / "params.yaml", changes)
     drop_waseem_without_text(RUN / "params.yaml")
     if status := subprocess.run(["dvc", "repro"], cwd=RUN, check=False).returncode:
