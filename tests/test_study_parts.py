@@ -17,6 +17,7 @@ from longtail.studies.long_tail.true_positives import columns, gain_table
 from longtail.studies.long_tail.word_tables import uniqueness_tables
 from longtail.studies.offenseval.pool_table import pool_table
 from longtail.studies.settings import LongTailStudy
+from longtail.training.recipes import read_recipe
 from stages.long_tail import configure as long_tail
 from stages.offenseval import configure as offenseval
 from tests.building import ROOT, write_params
@@ -139,6 +140,13 @@ def test_bad_settings_stop_a_study_at_once(stage, changes, message, tmp_path):
     base = ROOT / "studies" / stage.__package__.removeprefix("stages.") / "params.yaml"
     with pytest.raises(LongtailError, match=message):
         stage.main(write_params(tmp_path, changes, base), tmp_path)
+
+
+def test_the_long_tail_study_needs_no_data_name_whatever_it_says_of_sources(tmp_path):
+    changes = {"train.source_offsets": True, "train.shared_classes": "split"}
+    params = write_params(tmp_path, changes, ROOT / "studies/long_tail/params.yaml")
+    recipe = read_recipe(params, "cnn")
+    assert (recipe.source_offsets, recipe.shared_classes) == (False, "whole")
 
 
 def test_other_systems_stand_beside_the_official_tests_alone():

@@ -120,7 +120,8 @@ def read_recipe(params: Params, arch: str, student: StudentSettings | None = Non
         epochs = (student and _student_epochs(student, settings)) or settings["epochs"]
         # Both keys get the role's own count, so that the other role's cannot retrain it.
         settings.update(epochs=epochs, student_epochs=epochs)
-    combined = params.get("data.name", str) == COMBINED
+    # The long-tail study names its sets elsewhere, and has no data.name.
+    combined = params.get("data", dict).get("name") == COMBINED
     return Recipe(
         arch=arch,
         settings=settings,
