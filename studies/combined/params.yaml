@@ -25,7 +25,7 @@ study:
       model.bert.frozen_layers: 4
     roberta_base:
       model.bert.checkpoint: FacebookAI/roberta-base
-      model.bert.frozen_layers: null
+      model.bert.frozen_layers: 4
       model.bert.learning_rate: 3.0e-5
   strongest:  # the changes that give the full-size teacher and its student
     data.sources.*.limit: null
