@@ -27,16 +27,14 @@ study:
       model.bert.checkpoint: FacebookAI/roberta-base
       model.bert.frozen_layers: 4
       model.bert.learning_rate: 3.0e-5
-  strongest:  # the changes that give the full-size teacher and its student
-    data.sources.*.limit: null
-    method.validation_rows: null
-    pool.limit: 60000
-    model.bert.checkpoint: google-bert/bert-base-uncased
+  strongest:  # the changes that give the base-size teacher and its student
+    data.sources.dynahate.limit: null
+    data.sources.olid.limit: null
+    model.bert.checkpoint: intfloat/e5-base-v2
     model.bert.frozen_layers: null
-    model.bert.learning_rate: 3.0e-5
-    model.bert.epochs: 3
-    train.checks_per_epoch: 2
-    train.keep: best
+    model.bert.learning_rate: 5.0e-5
+    model.bert.epochs: 2
+    train.dressing: 0.3
     train.threshold: flag_rate
     train.flag_rate: 0.02
     student.epochs: 2
