@@ -28,12 +28,10 @@ study:
       model.bert.frozen_layers: 4
       model.bert.learning_rate: 3.0e-5
   strongest:  # the changes that give the base-size teacher and its student
-    data.sources.dynahate.limit: null
-    data.sources.olid.limit: null
+    data.sources.dynahate.limit: 14000
     model.bert.checkpoint: intfloat/e5-base-v2
     model.bert.frozen_layers: null
     model.bert.learning_rate: 5.0e-5
-    model.bert.epochs: 2
     train.dressing: 0.3
     train.threshold: flag_rate
     train.flag_rate: 0.02
