@@ -35,7 +35,6 @@ study:
     train.dressing: 0.3
     train.threshold: flag_rate
     train.flag_rate: 0.02
-    student.epochs: 2
     student.settings:
       checkpoint: sentence-transformers/all-MiniLM-L6-v2
       frozen_layers: 0
