@@ -1,4 +1,5 @@
 import os
+import runpy
 import sys
 import threading
 from functools import cache
@@ -14,6 +15,7 @@ from tests.fake_x import FakeX
 # Tiny models gain nothing from threads, and crawl when those compete with another process.
 os.environ["OMP_NUM_THREADS"] = "1"
 os.environ["PYTHONPATH"] = str(building.ROOT / "tests/startup")
+runpy.run_path(building.ROOT / "tests/startup/sitecustomize.py")
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
@@ -43,6 +45,7 @@ def isolated(tmp_path_factory):
     """Keep the tests away from the user's caches, mirrors and token, and from the model hub."""
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("XDG_CACHE_HOME", str(tmp_path_factory.mktemp("cache")))
+        patch.setenv("PARSED_SOURCE", str(tmp_path_factory.mktemp("parsed")))
         patch.setenv("HF_HUB_OFFLINE", "1")
         patch.setenv("DVC_NO_ANALYTICS", "1")
         patch.setenv("PATH", str(Path(sys.executable).parent), prepend=os.pathsep)

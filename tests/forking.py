@@ -15,13 +15,17 @@ import tempfile
 from pathlib import Path
 
 from tests.dvc_yaml import spare_dvc_yaml
+from tests.parsed_source import share_parsed_source
 
 _PRELOADED = [
     *("torch", "pytorch_lightning", "transformers.models.bert.modeling_bert", "gensim.models"),
     *("sklearn.linear_model", "sklearn.feature_extraction.text", "sklearn.metrics", "dvc.cli"),
-    *("dvc.repo", "dvc.stage.run", "pyarrow.parquet", "matplotlib.figure", "pydantic", "typer"),
+    *("dvc.repo", "dvc.stage.run", "pyarrow.parquet", "matplotlib.figure", "typer"),
     *("torch._dynamo", "matplotlib.backends.backend_agg", "scipy.stats", "emoji", "jinja2"),
     *("dvc.repo.reproduce", "dvc.repo.experiments", "dvc.repo.index", "scmrepo.git", "networkx"),
+    *("pydantic.main", "pydantic.fields", "pydantic.type_adapter", "pyarrow.compute", "pycld2"),
+    *("dvc.cli.parser", "dvc.repo.plots", "dvc.repo.stage", "dvc.repo.datasets", "ruamel.yaml"),
+    *("simplemma", "omegaconf", "safetensors.numpy"),
     __name__,
 ]
 _CONTEXT = multiprocessing.get_context("forkserver")
@@ -43,6 +47,21 @@ def run_module(module, arguments, *, cwd, environment, stdin=None):
     return subprocess.CompletedProcess([module, *arguments], process.exitcode, stdout, stderr)
 
 
+def write_quick_dvc(folder):
+    """A `dvc` program that is the real one, with its stages forked, for scripts to find on PATH."""
+    (folder / "dvc").write_text(f"""#!/bin/sh
+exec "{sys.executable}" -P -c '
+import os, sys
+sys.path.append(sys.argv[1])
+from tests.forking import run_module
+result = run_module("dvc", sys.argv[2:], cwd=os.getcwd(), environment=os.environ)
+print(result.stdout, result.stderr)
+sys.exit(result.returncode)
+' "{Path(__file__).parents[1]}" "$@"
+""")
+    (folder / "dvc").chmod(0o755)
+
+
 def _with_streams(module, arguments, cwd, environment, streams):
     for number, (name, path) in enumerate(zip(("stdin", "stdout", "stderr"), streams, strict=True)):
         os.dup2(os.open(path, os.O_RDWR | os.O_CREAT | os.O_APPEND), number)
@@ -60,6 +79,8 @@ def _run(module, arguments, cwd, environment):
     os.environ.update(environment)
     sys.path.insert(0, str(Path.cwd()))
     sys.argv = [module, *arguments]
+    if module.endswith(".configure"):
+        share_parsed_source()
     runpy.run_module(module, run_name="__main__", alter_sys=True)
 
 

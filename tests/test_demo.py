@@ -3,25 +3,13 @@
 import json
 import os
 import subprocess
-import sys
 
 import numpy as np
 import pyarrow.parquet as pq
 import pytest
 
 from tests.building import ROOT
-
-# The real DVC, with its stages forked so that each does not import torch again.
-QUICK_DVC = f"""#!/bin/sh
-exec "{sys.executable}" -P -c '
-import os, sys
-sys.path.append(sys.argv[1])
-from tests.forking import run_module
-result = run_module("dvc", sys.argv[2:], cwd=os.getcwd(), environment=os.environ)
-print(result.stdout, result.stderr)
-sys.exit(result.returncode)
-' "{ROOT}" "$@"
-"""
+from tests.forking import write_quick_dvc
 
 
 def committed_results():
@@ -36,8 +24,7 @@ def committed_results():
 
 @pytest.mark.slow
 def test_the_demo_learns_offline_and_leaves_the_checkout_alone(tmp_path):
-    (tmp_path / "dvc").write_text(QUICK_DVC)
-    (tmp_path / "dvc").chmod(0o755)
+    write_quick_dvc(tmp_path)
     before = committed_results()
     changes = {"PATH": f"{tmp_path}{os.pathsep}{os.environ['PATH']}", "TMPDIR": str(tmp_path)}
     result = subprocess.run(

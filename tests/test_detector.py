@@ -9,7 +9,7 @@ import pytest
 import longtail
 from tests.building import PRAISE, copy_project, python, write_params
 from tests.combined_sample import ALLOWS, combined_sample
-from tests.test_demo import QUICK_DVC
+from tests.forking import write_quick_dvc
 
 
 @pytest.mark.slow
@@ -23,8 +23,7 @@ def test_it_leaves_a_model_and_its_metrics_and_touches_nothing_else(tmp_path):
     changes["data.sources"]["waseem"] = {"allows": allows, "limit": None, "use": "train"}
     write_params(project, changes)
     params = (project / "params.yaml").read_bytes()
-    (tmp_path / "dvc").write_text(QUICK_DVC)
-    (tmp_path / "dvc").chmod(0o755)
+    write_quick_dvc(tmp_path)
 
     result = python(
         *("-m", "scripts.detector", "model.arch=linear", "train.flag_rate=0.1"),

@@ -1,4 +1,4 @@
-"""Run by every Python that the tests start, since conftest.py puts this folder on PYTHONPATH.
+"""Run by conftest.py, and by every Python that the tests start, since it is on their PYTHONPATH.
 
 Those processes are many and brief, and collecting garbage while torch is imported, and again at
 exit, is much of their time.
