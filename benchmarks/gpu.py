@@ -27,11 +27,12 @@ from longtail.runtime.console import reporting_errors
 from longtail.runtime.outputs import read_json, write_json
 
 ROOT = Path(__file__).parents[1]
-LIMITS = {"tests": 150, "model": 35, "labelling": 150, "pipeline": 50, "training": 80}  # seconds
+LIMITS = {"tests": 150, "labelling": 150, "long_posts": 100, "pipeline": 60, "training": 80}  # s
 _ROWS = {
-    "cuda": {"labelling": 2_000_000, "pipeline": 4096, "training": 20_000},
-    "cpu": {"labelling": 6000, "pipeline": 64, "training": 256},
+    "cuda": {"labelling": 2_000_000, "long_posts": 120_000, "pipeline": 4096, "training": 20_000},
+    "cpu": {"labelling": 6000, "long_posts": 120, "pipeline": 64, "training": 256},
 }
+_TWEETS_IN_A_LONG_POST = 10
 _SMALL_SHAPE = {"num_hidden_layers": 2, "hidden_size": 48, "intermediate_size": 96}
 _BATCH_SIZE = 128
 
@@ -60,17 +61,31 @@ def model(folder: Path, device: str) -> dict[str, Any]:
 def labelling(folder: Path, device: str) -> dict[str, Any]:
     import pyarrow.parquet as pq
 
+    rows, target = _ROWS[device], folder / "labelled"
+    result = _time_job(generated_tweets(rows["labelling"]), target, device)
+    labels = pq.read_table(target)["label"][: rows["pipeline"]]
+    write_json(folder / "labels.json", labels.to_pylist())
+    return result
+
+
+def long_posts(folder: Path, device: str) -> dict[str, Any]:
+    rows = _ROWS[device]["long_posts"]
+    tweets = generated_tweets(rows * _TWEETS_IN_A_LONG_POST)
+    posts = [" ".join(tweets[row::rows]) for row in range(rows)]
+    return _time_job(posts, folder / "long_posts", device)
+
+
+def _time_job(texts: list[str], target: Path, device: str) -> dict[str, Any]:
     from benchmarks.labelling import time_command
 
-    rows, target = _ROWS[device]["labelling"], folder / "labelled"
-    size = min(50_000, rows // 6)
+    rows, size = len(texts), min(50_000, len(texts) // 12)
     options = ["--device", device, "--shard-size", str(size)]
-    seconds = time_command(folder / "model", generated_tweets(rows), target, options)
+    seconds = time_command(target.parent / "model", texts, target, options)
     written = [path.stat().st_mtime for path in sorted(target.glob(shards.PATTERN))]
     manifest = shards.read_manifest(target)
-    write_json(folder / "labels.json", pq.read_table(target)["label"][:size].to_pylist())
     return {
         **{key: manifest[key] for key in ("rows", "device", "precision", "runtime")},
+        "characters_a_post": round(sum(map(len, texts)) / rows),
         "seconds": round(seconds, 1),
         "per_second": round(rows / seconds),
         "per_second_after_the_first_shard": round((rows - size) / (written[-1] - written[0])),
@@ -145,6 +160,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("output", type=Path)
     parser.add_argument("--device", choices=list(_ROWS), default="cuda")
+    parser.add_argument("--only", choices=list(LIMITS), nargs="+", help="the parts to run")
     parser.add_argument("--part", choices=list(LIMITS), help=argparse.SUPPRESS)
     arguments = parser.parse_args()
     output, device = arguments.output.resolve(), arguments.device
@@ -162,11 +178,12 @@ def main() -> None:
         "versions": {module.__name__: module.__version__ for module in (torch, transformers)},
     }
     with tempfile.TemporaryDirectory() as scratch:
-        for name in LIMITS:
+        result["model"] = model(Path(scratch), device)  # with no limit, since the rest need it
+        for name in arguments.only or LIMITS:
             result[name] = run_part(name, Path(scratch), device)
             print(json.dumps({name: result[name]}), file=sys.stderr)
             write_json(output, result)
-    if any("error" in result[name] for name in LIMITS):
+    if any("error" in result[name] for name in arguments.only or LIMITS):
         raise SystemExit(1)
 
 

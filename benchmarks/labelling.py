@@ -40,7 +40,8 @@ BATCH_SIZES = {"cpu": (1, 2, 4, 8, 16, 32, 64), "cuda": (16, 32, 64, 128, 256, 5
 
 
 def run_peer(model: Path, texts: list[str], device: str) -> tuple[dict[str, Any], np.ndarray]:
-    peer = pipeline("text-classification", str(model), device=device)
+    offline = {"use_kernels": False}  # on a GPU, it would fetch them from the Hub
+    peer = pipeline("text-classification", str(model), device=device, model_kwargs=offline)
 
     def run(texts: list[str], batch_size: int) -> tuple[float, np.ndarray]:
         start = time.perf_counter()

@@ -48,7 +48,9 @@ def pretrained_model(
     transformers fills in at random any weight that it does not find by its name and shape. A pooler
     may be missing, since masked language models have none and it is trained with the head.
     """
-    model, report = from_pretrained(auto_class, checkpoint, output_loading_info=True, **options)
+    # Otherwise transformers fetches native code from the Hub when the model changes mode on a GPU.
+    options |= {"use_kernels": False, "output_loading_info": True}
+    model, report = from_pretrained(auto_class, checkpoint, **options)
     new = {*report["missing_keys"], *(name for name, *_ in report["mismatched_keys"])}
     new = {name for name in new if "pooler" not in name.split(".")}
     wanted = set(needed(model).parameters())
