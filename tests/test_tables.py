@@ -2,16 +2,19 @@ import csv
 import gzip
 import io
 import json
+import re
 import zipfile
 
 import openpyxl
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
+from backports import zstd
 from hypothesis import assume, given
 from hypothesis import strategies as st
 
 from longtail import LongtailError
+from longtail.corpora.hydration.readers import read_ids
 from longtail.corpora.tables.layout import Layout
 from longtail.corpora.tables.reader import read_rows, read_tweets
 from longtail.corpora.tables.writer import write_tables
@@ -230,3 +233,151 @@ def test_a_line_break_and_a_comma_inside_quotes_are_no_stray_quotes(tmp_path):
 def test_an_accounts_export(tmp_path):
     content = json.dumps([{"tweet": {"id_str": i, "full_text": text}} for i, text in CLEAN])
     assert read(tmp_path / "tweets.json", content) == CLEAN
+
+
+def cells(path, content, *wanted, **columns):
+    path.write_bytes(content if isinstance(content, bytes) else content.encode())
+    rows = read_rows(path, Layout(columns), wanted=wanted)
+    return [tuple(row.values[role] for role in ("text", *wanted)) for row in rows]
+
+
+def long_window_zstd(text):
+    """As `zstd --long=31` writes a stream, whose size it does not know beforehand."""
+    compressor = zstd.ZstdCompressor(options={zstd.CompressionParameter.window_log: 31})
+    return compressor.compress(text.encode()) + compressor.flush()
+
+
+def test_every_frame_of_a_zstd_file_with_the_longest_window_is_read(tmp_path):
+    frames = [long_window_zstd(json.dumps({"id": i, "body": text}) + "\n") for i, text in CLEAN]
+    assert read(tmp_path / "RC_2020-01.zst", b"".join(frames)) == CLEAN
+
+
+@pytest.mark.parametrize("content", [long_window_zstd("hello\n" * 99)[:-3], b"hello there"])
+def test_a_damaged_zstd_file_is_refused(content, tmp_path):
+    with pytest.raises(LongtailError, match=r"a\.zst"):
+        read(tmp_path / "a.zst", content)
+
+
+CLASS_LABEL = {"_type": "ClassLabel", "names": ["hate", "fine"]}
+
+
+def hugging_face_file(labels, feature, writer=pq.ParquetWriter):
+    metadata = {"huggingface": json.dumps({"info": {"features": {"label": feature}}})}
+    table = pa.table({"text": ["a"] * len(labels), "label": labels}, metadata=metadata)
+    buffer = io.BytesIO()
+    with writer(buffer, table.schema) as stream:
+        stream.write_table(table)
+    return buffer.getvalue()
+
+
+@pytest.mark.parametrize(
+    ("name", "writer"),
+    [("a.parquet", pq.ParquetWriter), ("a.arrow", pa.ipc.new_stream), ("a.arrow", pa.ipc.new_file)],
+)
+def test_numbered_classes_get_the_names_that_the_file_states(name, writer, tmp_path):
+    content = hugging_face_file([1, 0, -1, None], CLASS_LABEL, writer)
+    labels = [label for _, label in cells(tmp_path / name, content, "label")]
+    assert labels == ["fine", "hate", "", ""]
+
+
+@pytest.mark.parametrize(
+    ("label", "feature", "named"),
+    [
+        ([1, 0], {"_type": "List", "feature": CLASS_LABEL}, ["fine", "hate"]),
+        ([{"vote": 0, "by": 1}], [{"vote": CLASS_LABEL}], [{"vote": "hate", "by": 1}]),
+        (
+            {"vote": [1]},
+            {"_type": "Sequence", "feature": {"vote": CLASS_LABEL}},
+            {"vote": ["fine"]},
+        ),
+    ],
+)
+def test_classes_inside_lists_get_their_names(label, feature, named, tmp_path):
+    content = hugging_face_file([label], feature)
+    assert cells(tmp_path / "a.parquet", content, "label") == [("a", json.dumps(named))]
+
+
+@pytest.mark.parametrize("quoting", [csv.QUOTE_ALL, csv.QUOTE_MINIMAL])
+def test_rows_may_all_lack_their_last_empty_cells(quoting, tmp_path):
+    rows = [("two\nlines", "hate"), ("well, yes", "none"), ("rain", "none")]
+    buffer = io.StringIO()
+    header = ("In", "Out", "Approve", "Reject")
+    csv.writer(buffer, quoting=quoting).writerows([header, *rows, ("sun", "none", "x")])
+    found = cells(tmp_path / "a.csv", buffer.getvalue(), "label", text="In", label="Out")
+    assert found == [*rows, ("sun", "none")]
+
+
+@pytest.mark.parametrize(
+    "content",
+    ["label,text,note\n0,cut\nshort,a\n1,whole,b\n", "id,text,label\n1,cut\nshort,0\n"],
+)
+def test_a_row_that_a_line_break_has_cut_is_not_padded(content, tmp_path):
+    with pytest.raises(LongtailError, match="line 2 has 2 cells where the header has 3"):
+        read(tmp_path / "a.csv", content)
+
+
+@pytest.mark.parametrize("number", ["2,00", "1,500", "1,5", "3,99."])
+@pytest.mark.parametrize("order", [1, -1])
+def test_a_comma_in_a_number_is_no_sign_of_stray_quotes(number, order, tmp_path):
+    text = "\n".join([f"rolls now cost {number}", "and that is a lot"][::order])
+    rows = [("text", "label"), ("rain again", "0"), (text, "1")]
+    buffer = io.StringIO()
+    csv.writer(buffer).writerows(row[::order] for row in rows)
+    assert cells(tmp_path / "a.csv", buffer.getvalue(), "label") == rows[1:]
+
+
+@pytest.mark.parametrize("line_end", ["\r", "\n", "\r\n"])
+@pytest.mark.parametrize("first_id", [101, 10**18 + 1])
+def test_a_table_without_a_header_may_start_with_a_cell_of_two_lines(line_end, first_id, tmp_path):
+    lines = [f'{first_id + number},"hate\nnone",hate,post {number}' for number in range(3)]
+    content = line_end.join(lines)
+    found = cells(tmp_path / "a.csv", content, "label", text="column_4", label="column_3")
+    assert found == [(f"post {number}", "hate") for number in range(3)]
+
+
+PIECES = ["see ", {"type": "bold", "text": "this"}, " now"]
+MESSAGES = [
+    {"id": 11, "type": "message", "text": PIECES, "entities": PIECES[1:2]},
+    {"id": 12, "type": "message", "text": [{"type": "link", "text": "a.org"}]},
+    {"id": 13, "type": "message", "text": "plain"},
+]
+
+
+@pytest.mark.parametrize(
+    ("export", "path"),
+    [
+        ({"id": 1, "messages": MESSAGES}, "messages.text"),
+        ({"about": "", "chats": {"list": [{"messages": MESSAGES}]}}, "chats.list.messages.text"),
+    ],
+)
+def test_a_text_in_styled_pieces_is_one_post(export, path, tmp_path):
+    found = cells(tmp_path / "a.json", json.dumps(export, indent=1), "id", text=path)
+    assert found == [("see this now", "11"), ("a.org", "12"), ("plain", "13")]
+
+
+def test_the_path_to_a_texts_pieces_is_not_offered(tmp_path):
+    with pytest.raises(LongtailError) as caught:
+        read(tmp_path / "a.json", json.dumps({"id": 1, "messages": MESSAGES}))
+    assert re.findall(r"'([\w.]+\.text)'", str(caught.value)) == ["messages.text"]
+
+
+def test_a_list_of_posts_is_not_joined_into_one(tmp_path):
+    with pytest.raises(LongtailError, match="holds a list or object"):
+        read(tmp_path / "a.json", json.dumps({"id": 1, "comments": MESSAGES[2:]}))
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        "0\n{}\n{}\n",
+        "3\n{}\n{}\n",
+        ",0\n0,{}\n1,{}\n",
+        "0,1\n{},hate\n{},none\n",
+        '"user_id","status_id"\n"x11","x{}"\n"x12","x{}"\n',
+        "X1\nx{}\nx{}\n",
+    ],
+)
+def test_ids_as_pandas_or_r_saves_them(content, tmp_path):
+    ids = [1231600000000000001, 1231600000000000003]
+    (tmp_path / "a.csv").write_text(content.format(*ids))
+    assert read_ids([tmp_path / "a.csv"], Layout()).tolist() == ids

@@ -1,19 +1,15 @@
 """A quick guess at how many tweets some files hold, for a progress bar."""
 
-import lzma
-import zipfile
-import zlib
 from collections.abc import Iterable
 from functools import partial
 from pathlib import Path
 
 import pyarrow.parquet as pq
 
-from longtail.corpora.tables.files import File, file_format, open_binary
+from longtail.corpora.tables.files import DAMAGED, File, file_format, open_binary
 from longtail.runtime.urls import Url
 
 _BLOCK = 2**20
-_DAMAGED = (OSError, EOFError, ValueError, zipfile.BadZipFile, zlib.error, lzma.LZMAError)
 
 
 def estimate_rows(files: Iterable[File]) -> int | None:
@@ -34,6 +30,6 @@ def estimate_rows(files: Iterable[File]) -> int | None:
                     if not lines and len(block) == _BLOCK:
                         return None  # a JSON array on one line
                     total += lines
-        except _DAMAGED:
+        except (ValueError, *DAMAGED):
             return None  # the reader says what is wrong
     return total

@@ -6,7 +6,7 @@ counts as quoted only if it closes properly and its record then has as many cell
 
 import re
 from collections import deque
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from functools import cache
 
 from longtail.corpora.tables.files import Line
@@ -14,6 +14,8 @@ from longtail.runtime.errors import LongtailError
 from longtail.text.markup import MAX_CHARACTERS
 
 _INSIDE_QUOTES = re.compile(r'(?:[^"]++|"")*+')
+# As in 2,50 or 1,000. A lone 0, 1 or 2 after a comma may well be a label.
+_COMMA_IN_NUMBER = re.compile(r"\d,(?=(\d{2,3}|[3-9])\b(?![/:.-]\d))")
 _MAX_QUOTED = 100 * MAX_CHARACTERS  # a quote that is still open after so many characters is stray
 _FEW_VALUES = 5  # a column that repeats fewer holds labels, and a new value is none of them
 _REMEMBERED_ROWS = 1000  # enough to have seen each label
@@ -51,14 +53,30 @@ def split_line(text: str, delimiter: str) -> list[str]:
     return _parse(text, delimiter)[0]
 
 
+def split_lines(lines: Sequence[str], delimiter: str) -> list[list[str]]:
+    """The cells of the record that starts on each line, and none for a line that continues one."""
+    rows: list[list[str]] = []
+    while (start := len(rows)) < len(lines):
+        ends = (end + 1 for end in range(start, len(lines)) if end == start or '"' in lines[end])
+        parsed = ((*_parse("\n".join(lines[start:end]), delimiter), end) for end in ends)
+        cells, _, end = next((record for record in parsed if record[1] is None), ([], None, 0))
+        rows += (
+            [cells, *[[]] * (end - start - 1)] if cells else [split_line(lines[start], delimiter)]
+        )
+    return rows
+
+
 def count_cells(text: str, delimiter: str) -> int:
     """A cell whose quote is still open counts as one, whatever it holds."""
     cells, opened = _parse(text, delimiter)
     return len(cells) if opened is None else opened + 1
 
 
-def _fits(cells: list[str], width: int) -> bool:
-    return len(cells) >= width and not any(cell.strip() for cell in cells[width:])
+def _fitted(cells: list[str], least: int, width: int) -> list[str]:
+    """Exactly `width` cells, or none if there are under `least`, or a filled one too many."""
+    if len(cells) < least or any(cell.strip() for cell in cells[width:]):
+        return []
+    return cells[:width] + [""] * (width - len(cells))
 
 
 def _same_number_format(cells: list[str]) -> bool:
@@ -74,13 +92,15 @@ def _same_shape(cells: list[str]) -> bool:
     return len(shapes) == 1 and shapes.pop().strip() != ""
 
 
-def _are_rows(lines: list[Line], delimiter: str, opened: int, seen: list[set[str]]) -> bool:
+def _are_rows(
+    lines: list[Line], delimiter: str, least: int, opened: int, quoted: str, seen: list[set[str]]
+) -> bool:
     """Whether lines that parse as one quoted record are really rows between two stray quotes.
 
-    `opened` is the quoted cell's column, and `seen` holds values from each column's earlier rows.
+    `opened` is the `quoted` cell's column, and `seen` has values from each column's earlier rows.
     """
-    rows = [split_line(text, delimiter) for _, text in lines if text.strip()]
-    if len(seen) == 1 or not all(_fits(cells, len(seen)) for cells in rows):
+    rows = [_fitted(split_line(t, delimiter), least, len(seen)) for _, t in lines if t.strip()]
+    if len(seen) == 1 or not all(rows) or delimiter not in _COMMA_IN_NUMBER.sub("", quoted):
         return False
     if delimiter == "\t":  # tweets do not have a tab in each line
         return True
@@ -101,8 +121,10 @@ def _are_rows(lines: list[Line], delimiter: str, opened: int, seen: list[set[str
     return False
 
 
-def records(lines: Iterator[Line], delimiter: str, width: int) -> Iterator[tuple[int, list[str]]]:
-    """Each record with its first line's number, as exactly `width` cells."""
+def records(
+    lines: Iterator[Line], delimiter: str, least: int, width: int
+) -> Iterator[tuple[int, list[str]]]:
+    """Each record with its first line's number, as `width` cells, of which it has `least`."""
     ahead: deque[Line] = deque()
     seen: list[set[str]] = [set() for _ in range(width)]
 
@@ -127,19 +149,19 @@ def records(lines: Iterator[Line], delimiter: str, width: int) -> Iterator[tuple
             yield number, [""] * width
             continue
         cells, opened = _parse(text, delimiter)
-        if opened is not None:
+        if opened is not None and opened < width:
             taken = [line]
-            joined = follow_quote(taken)
-            if _fits(joined, width) and not _are_rows(taken, delimiter, opened, seen):
+            joined = _fitted(follow_quote(taken), least, width)
+            if joined and not _are_rows(taken, delimiter, least, opened, joined[opened], seen):
                 cells = joined
             else:
                 ahead.extendleft(reversed(taken[1:]))
-        if not _fits(cells, width):
+        if not (fitted := _fitted(cells, least, width)):
             raise LongtailError(
                 f"line {number} has {len(cells)} cells where the header has {width}; put quotes "
                 f"round a text that holds {delimiter!r} or a line break, and double its own quotes"
             )
         if number <= _REMEMBERED_ROWS:
-            for values, cell in zip(seen, cells, strict=False):
+            for values, cell in zip(seen, fitted, strict=True):
                 values.add(cell)
-        yield number, [cell.replace("\r", "\n") for cell in cells[:width]]
+        yield number, [cell.replace("\r", "\n") for cell in fitted]

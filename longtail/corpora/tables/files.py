@@ -7,10 +7,13 @@ import lzma
 import re
 import sys
 import zipfile
+import zlib
 from collections.abc import Callable, Iterable, Iterator
-from functools import cache
+from functools import cache, partial
 from pathlib import Path, PurePath
 from typing import IO, Any
+
+from backports import zstd
 
 from longtail.corpora.tables.layout import Format
 from longtail.runtime.console import log
@@ -28,7 +31,10 @@ _DECOMPRESS: dict[str, Callable[..., Any]] = {
     ".gzip": gzip.open,
     ".bz2": bz2.open,
     ".xz": lzma.open,
+    # Reddit's dumps use the longest window, 2 GiB, which zstd refuses by default.
+    ".zst": partial(zstd.open, options={zstd.DecompressionParameter.window_log_max: 31}),
 }
+DAMAGED = (OSError, EOFError, zipfile.BadZipFile, zlib.error, lzma.LZMAError, zstd.ZstdError)
 _BY_SUFFIX: dict[str, Format] = {
     ".csv": "csv",
     ".tsv": "csv",
@@ -38,7 +44,8 @@ _BY_SUFFIX: dict[str, Format] = {
     ".xlsx": "excel",
     ".xlsm": "excel",
 }
-_PARQUET = {".parquet", ".parq", ".pq"}  # pandas's docs add the codec, as in x.parquet.gzip
+# pandas's docs add the codec, as in x.parquet.gzip. Arrow files are read by the same code.
+_PARQUET = {".parquet", ".parq", ".pq", ".arrow", ".feather"}
 _ZIP_METHODS = (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED, zipfile.ZIP_BZIP2, zipfile.ZIP_LZMA)
 _NOT_DATA = re.compile(r"[._]|~\$")  # hidden files, manifests and Excel's lock files
 _NOTES = re.compile(r"(?i:readme\b|licen[sc]e(\.\w+)?$)|LICEN[SC]E\b")

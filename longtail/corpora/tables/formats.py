@@ -1,6 +1,8 @@
 """Each file format as a stream of records: a place in the file, and values by column name."""
 
+import json
 from collections.abc import Callable, Iterator
+from contextlib import suppress
 from dataclasses import replace
 from itertools import chain, islice
 from typing import Any
@@ -52,12 +54,15 @@ def read_records(
         is_table = kind == "csv" or bool(layout.given) or id_digits == 1
         if found := _delimited_header(top, layout, id_digits, is_table, piped=str(file) == "-"):
             _log_skipped_lines(file, found, any(map(str.strip, top[: max(0, found.index)])))
-            if marked_top[max(0, found.index)][1].endswith("\r"):  # that is this file's line end
+            rows = delimited.split_lines(top[max(0, found.index) :], found.delimiter)
+            second = next((index for index, cells in enumerate(rows) if index and cells), len(rows))
+            if marked_top[max(0, found.index) + second - 1][1].endswith("\r"):  # its line end
                 body: Iterator[Line] = islice(lines, found.index + 1, None)
             else:
                 body = islice(marked, found.index + 1, None)
                 body = rejoin_cells(body, found.delimiter, len(found.names))
-            return _named(delimited.records(body, found.delimiter, len(found.names)), found)
+            least = header.fewest_cells(found, rows[second:], layout.given)
+            return _named(delimited.records(body, found.delimiter, least, len(found.names)), found)
         if is_table or headerless.is_tabulated(top):
             raise _no_header_error(first, id_digits)
     return ((f"line {number}", {"text": text}) for number, text in lines)
@@ -72,7 +77,7 @@ def _delimited_header(
     if not found and headerless.positions(layout.given):
         by_ids = header.find_id_header(top, TWEET_ID_DIGITS)
         delimiter = by_ids.delimiter if by_ids else headerless.likeliest_delimiter(top)
-        rows = [delimited.split_line(line, delimiter) for line in top]
+        rows = delimited.split_lines(top, delimiter)
         return replace(headerless.by_position(rows, by_ids, layout.given), delimiter=delimiter)
     if not layout.given and (found is None or found.roles == 1):
         by_ids = header.find_id_header(top, id_digits or TWEET_ID_DIGITS)
@@ -126,17 +131,46 @@ def _named(rows: Iterator[tuple[int, list[str]]], found: Header) -> Iterator[Rec
 
 def _parquet(file: File) -> Iterator[Record]:
     with open_binary(file) as stream:
-        batches = pq.ParquetFile(stream).iter_batches(4096)
+        start = stream.read(4)
+        stream.seek(0)
+        if start == b"\xff" * 4:  # Arrow's stream format
+            batches = pa.ipc.open_stream(stream)
+        elif start == b"ARRO":
+            arrow = pa.ipc.open_file(stream)
+            batches = map(arrow.get_batch, range(arrow.num_record_batches))
+        else:
+            batches = pq.ParquetFile(stream).iter_batches(4096)
         for number, row in enumerate(chain.from_iterable(map(_rows_of, batches)), start=1):
             yield f"row {number}", row
 
 
 def _rows_of(batch: pa.RecordBatch) -> list[dict[str, Any]]:
     columns.check_width(batch.schema.names)
+    features = {}
+    with suppress(KeyError, TypeError, ValueError):  # most files have none
+        features = json.loads(batch.schema.metadata[b"huggingface"])["info"]["features"]
     for index, column in enumerate(batch.schema):
         if (readable := _times_as_text(column.type)) != column.type:
             batch = batch.set_column(index, column.name, batch[index].cast(readable))
-    return batch.to_pylist()
+    rows = batch.to_pylist()
+    return _with_class_names(rows, features) if "ClassLabel" in str(features) else rows
+
+
+def _with_class_names(value: Any, feature: Any) -> Any:
+    """Hugging Face's `datasets` stores a class as its place among the names, and none as -1."""
+    if isinstance(feature, list) and feature:
+        return _with_class_names(value, feature[0])
+    if not isinstance(feature, dict):
+        return value
+    if "_type" in feature and "feature" in feature:  # it describes a list's items
+        return _with_class_names(value, feature["feature"])
+    if isinstance(value, list):
+        return [_with_class_names(item, feature) for item in value]
+    if isinstance(value, dict):
+        return {key: _with_class_names(cell, feature.get(key)) for key, cell in value.items()}
+    if isinstance(value, int) and value < len(names := feature.get("names") or ()):
+        return names[value] if value >= 0 else None
+    return value
 
 
 def _times_as_text(kind: pa.DataType) -> pa.DataType:

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from typing import TypeVar
 
 from longtail.corpora.tables.columns import MAX_COLUMNS, is_prose, matching, recognised, text_rank
-from longtail.corpora.tables.delimited import split_line
+from longtail.corpora.tables.delimited import split_line, split_lines
 from longtail.corpora.tables.ids import TWEET_ID_DIGITS, id_digits
 from longtail.runtime.errors import LongtailError
 
@@ -77,6 +77,20 @@ def find_header(lines: Sequence[str], given: Mapping[str, str]) -> Header | None
     return max(filter(None, found), key=lambda h: (h.roles, -h.index, len(h.names)), default=None)
 
 
+def fewest_cells(header: Header, rows: Sequence[list[str]], given: Mapping[str, str]) -> int:
+    """How many cells a row must have. Some programs, such as MTurk, omit the last, empty ones.
+
+    Where few `rows` are short, they are more likely to have been cut by an unquoted line break.
+    """
+    names, width = header.names, len(header.names)
+    used = [
+        name for role in {"text", "id", "label", *given} for name in matching(names, role, given)
+    ]
+    needed = max([2, *(names.index(name) + 1 for name in used)])
+    short = sum(needed <= len(cells) < width for cells in rows)
+    return needed if short > 2 * sum(len(cells) >= width for cells in rows) else width
+
+
 def id_header(rows: Sequence[list[str]], least_digits: int, delimiter: str = "") -> Header | None:
     """Names for a table that has no usable header, but a column of IDs under any title rows.
 
@@ -91,6 +105,8 @@ def id_header(rows: Sequence[list[str]], least_digits: int, delimiter: str = "")
         digits = [id_digits(cell) for cell in first]
         column = digits.index(max(digits))
         below = [id_digits(cells[column]) if column < len(cells) else 0 for cells in body]
+        if max(digits) == 1 and max(below) >= TWEET_ID_DIGITS:
+            continue  # pandas names columns 0, 1 and so on, and no tweet has such an ID
         # Half of the cells suffice, so that a bad one is later reported as a bad ID, with its line.
         if max(digits) >= least_digits and sum(n >= least_digits for n in below) >= len(body) / 2:
             if sum(count >= TWEET_ID_DIGITS for count in digits) > 1:
@@ -106,7 +122,7 @@ def id_header(rows: Sequence[list[str]], least_digits: int, delimiter: str = "")
 
 def find_id_header(lines: Sequence[str], least_digits: int) -> Header | None:
     found = (
-        id_header([split_line(line, delimiter) for line in lines], least_digits, delimiter)
+        id_header(split_lines(lines, delimiter), least_digits, delimiter)
         for delimiter in (ONE_COLUMN, *DELIMITERS)
     )
 

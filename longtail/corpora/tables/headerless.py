@@ -4,7 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 
-from longtail.corpora.tables.delimited import split_line
+from longtail.corpora.tables.delimited import split_line, split_lines
 from longtail.corpora.tables.files import Line
 from longtail.corpora.tables.header import DELIMITERS, Header, filled
 
@@ -37,7 +37,7 @@ def likeliest_delimiter(lines: Sequence[str]) -> str:
     """The one that cuts the most lines into the same number of cells."""
 
     def regular_rows(delimiter: str) -> int:
-        widths = Counter(len(split_line(line, delimiter)) for line in lines)
+        widths = Counter(map(len, split_lines(lines, delimiter)))
         return max((rows for width, rows in widths.items() if width > 1), default=0)
 
     return max(DELIMITERS, key=regular_rows)

@@ -5,9 +5,9 @@ import re
 from longtail.runtime.console import log
 from longtail.runtime.errors import LongtailError
 
-# Bare, or guarded against a spreadsheet by quotes or a prefix, or inside a link to the tweet.
+# Bare, guarded against a spreadsheet by quotes or a prefix (rtweet's is x), or in a link.
 _ID = re.compile(
-    r"""[='"\s]*(?:(?:tweet)?[ _]?id[_:]?\s*|https?://\S+/status(?:es)?/)?"""
+    r"""[='"\s]*(?:(?:tweet)?[ _]?id[_:]?\s*|x(?=\d{10})|https?://\S+/status(?:es)?/)?"""
     r"""([0-9]{1,19})(?:\.0+|[/?]\S*)?['"\s]*""",
     re.IGNORECASE,
 )

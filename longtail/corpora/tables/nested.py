@@ -14,6 +14,15 @@ class Votes(list[Any]):
     """One value for each annotator. A plain list is several labels that one annotator gave."""
 
 
+def joined_pieces(value: Any) -> str | None:
+    """The text, if `value` lists its pieces, as in ["see ", {"type": "bold", "text": "this"}]."""
+    if not isinstance(value, list):
+        return None
+    styled = (isinstance(item, dict) and "type" in item and "id" not in item for item in value)
+    pieces = [item.get("text") if s else item for item, s in zip(value, styled, strict=True)]
+    return "".join(pieces) if pieces != value and all(isinstance(p, str) for p in pieces) else None
+
+
 def with_paths(cells: dict[str, Any], given: Mapping[str, str]) -> Iterator[dict[str, Any]]:
     """The rows in one record, each with a cell for every path in `given` that it has.
 
@@ -77,4 +86,5 @@ def _paths(value: Any, keys: tuple[str, ...]) -> Iterator[str]:
         yield ".".join(keys)
     elif len(keys) < _MAX_DEPTH:
         for key, inner in value.items():
-            yield from _paths(inner, (*keys, key))
+            is_text = "text" in value and joined_pieces(inner)  # its pieces are no posts
+            yield from _paths(None if is_text else inner, (*keys, key))

@@ -1,10 +1,7 @@
 """The one reader of tweets from files: for training, the pool, prediction and hydration."""
 
 import codecs
-import lzma
 import math
-import zipfile
-import zlib
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from itertools import chain, islice
@@ -16,13 +13,13 @@ import pyarrow.compute as pc
 
 from longtail.corpora.tables import columns, parquet_tweets
 from longtail.corpora.tables.columns import Need
-from longtail.corpora.tables.files import File, data_files, display_name, file_format
+from longtail.corpora.tables.files import DAMAGED, File, data_files, display_name, file_format
 from longtail.corpora.tables.formats import read_records
 from longtail.corpora.tables.header import SEARCHED_ROWS
 from longtail.corpora.tables.ids import TWEET_ID_DIGITS
 from longtail.corpora.tables.json_formats import DELETED
 from longtail.corpora.tables.layout import Layout
-from longtail.corpora.tables.nested import path_hint, with_paths
+from longtail.corpora.tables.nested import joined_pieces, path_hint, with_paths
 from longtail.corpora.tables.row_roles import RoleChooser
 from longtail.runtime.errors import LongtailError, first_line
 from longtail.runtime.urls import Url
@@ -30,10 +27,7 @@ from longtail.text.markup import MAX_CHARACTERS, without_surrogates
 
 _ID_DIGITS = {"text": None, "id": 1, "either": TWEET_ID_DIGITS}
 _NO_FULL_TEXT = {"", "NA", "nan", "NaN", "None", "null"}
-_UNREADABLE = (
-    *(LongtailError, LookupError, OSError, EOFError, SyntaxError, OverflowError, pa.ArrowException),
-    *(zipfile.BadZipFile, zlib.error, lzma.LZMAError),
-)
+_UNREADABLE = (LongtailError, LookupError, SyntaxError, OverflowError, pa.ArrowException, *DAMAGED)
 
 
 class Row(NamedTuple):
@@ -76,7 +70,7 @@ def read_rows(
             if shorter and values["text"] in _NO_FULL_TEXT:
                 values["text"] = columns.as_text(cells[shorter]).strip()
             if "text" in roles and not isinstance(cells[roles["text"]], str):
-                values["text"] = _other_text(cells, roles["text"], place) or values["text"]
+                values["text"] = columns.as_text(_other_text(cells, roles["text"], place)).strip()
             if len(values.get("text", "")) > MAX_CHARACTERS:
                 raise _too_long_error(place)
             yield Row(place, values, cells, roles)
@@ -103,8 +97,10 @@ def _explaining_faults(file: File, layout: Layout) -> Iterator[None]:
         raise LongtailError(f"{display_name(file)}: {first_line(error)}") from None
 
 
-def _other_text(cells: dict[str, Any], name: str, place: str) -> str:
-    """Check a cell that is no string. A list of tokens, as in HateXplain, gives its text."""
+def _other_text(cells: dict[str, Any], name: str, place: str) -> object:
+    """Check a cell that is no string. A list of tokens, or of styled pieces, gives its text."""
+    if (text := joined_pieces(cells[name])) is not None:
+        return text
     if "token" in name.casefold() and isinstance(cells[name], list):
         return " ".join(map(columns.as_text, cells[name]))
     if isinstance(cells[name], bytes):
@@ -114,7 +110,7 @@ def _other_text(cells: dict[str, Any], name: str, place: str) -> str:
             f"{place}: {name!r} holds a list or object, not a text; save one object for each "
             f"tweet (in pandas, with orient='records'){path_hint([cells])}"
         )
-    return ""
+    return cells[name]
 
 
 def read_tweets(
