@@ -290,7 +290,7 @@ train:  # for teacher and student alike
   dressing: 0.0  # the share of training posts that get hashtags, emoji or words from harmless ones
   calibrate: true  # fit the probabilities to the validation set; the baseline's too
   # The hateful classes' threshold, chosen on validation: for the best macro_f1 or hate_f1, or for a
-  # precision such as 0.9. even gives the likeliest class. For real traffic, where hate is rare, set
+  # precision such as 0.9. even is a threshold of 0.5. For real traffic, where hate is rare, set
   # it to flag_rate or precision_at_prevalence.
   threshold: macro_f1
   flag_rate: 0.01  # the share of the pool to flag

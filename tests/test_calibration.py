@@ -13,7 +13,7 @@ from longtail import shards
 from longtail.analysis.calibration import calibration_error, precision_at, reliability
 from longtail.architectures import ArchitectureSettings
 from longtail.packaging.calibration import fit_calibration
-from longtail.packaging.thresholds import choose_thresholds, hate_threshold
+from longtail.packaging.thresholds import choose_thresholds
 from longtail.scoring.folder import Description
 from longtail.training.examples import pseudo_examples
 from longtail.training.settings import Mix
@@ -134,7 +134,7 @@ def test_soft_labels_lean_as_the_teachers_threshold_does(tmp_path):
 def test_the_reported_threshold_is_where_the_label_turns_with_two_hateful_classes():
     names = {"classes": ["racism", "sexism", "neither"], "hate_classes": ["racism", "sexism"]}
     model = Description(arch="", settings={}, thresholds=[0.45, 0.45, 0.1], **names)
-    share = hate_threshold(model)
+    share = model.hate_threshold
     assert list(model.decide(np.array([[share + d, 0, 1 - share - d] for d in (-0.01, 0.01)]))) == [
         2,
         0,

@@ -31,6 +31,7 @@ from longtail.labelling.storage import fitted_engine
 from longtail.labelling.storage.disk_buffer import buffered
 from longtail.labelling.workers.labeller import Labeller, WorkerConfig
 from longtail.nets.parts.encoded import Encoded
+from longtail.scoring.folder import Description
 from longtail.shards import read_manifest, shard_name
 from tests.building import (
     ROOT,
@@ -49,12 +50,16 @@ FEW = TWEETS[:1200]  # enough where no test needs a close measure of agreement
 COSTS = {"rough": 0.01, "close": 0.1}
 
 
+def even(size):
+    return Description.uncalibrated("", {}, list("abc"[:size]), ["b"])
+
+
 def simulated(seed, size, centres=(0, -1.5)):
     random = np.random.default_rng(seed)
     logits = random.normal(centres, 1.5, (size, len(centres)))
     noise = {"rough": 0.7, "close": 0.3}
     noisy = {name: softmax(random.normal(logits, scale), axis=1) for name, scale in noise.items()}
-    return SampleScores(softmax(logits, axis=1), noisy, [1] * len(centres))
+    return SampleScores(softmax(logits, axis=1), noisy, even(len(centres)))
 
 
 @pytest.mark.parametrize("centres", [(0, -1.5), (0, -1, -4)])
@@ -67,14 +72,17 @@ def test_a_tuned_route_holds_on_fresh_tweets_and_saves_most_of_the_work(centres)
 
 def test_a_step_that_knows_nothing_is_left_out():
     trial = simulated(0, 2000)
-    blind = SampleScores(trial.teacher, trial.steps | {"rough": np.full((2000, 2), 0.5)}, [1, 1])
+    blind = SampleScores(trial.teacher, trial.steps | {"rough": np.full((2000, 2), 0.5)}, even(2))
     assert routing.tune(blind, COSTS, AgreementTarget(0.99, 0.95), 1.3).steps == ["close"]
 
 
 def test_agreement_is_recall_of_the_teachers_labels():
     trial = simulated(0, 500, (0, -1, -2))
     found = routing.agreement(trial, Route(steps=["rough"], margins=[[0, 0, 0]]), "abc")
-    pair = trial.teacher.argmax(axis=1), trial.steps["rough"].argmax(axis=1)
+    pair = [
+        np.select([scores[:, 1] > 0.5, scores[:, 2] > scores[:, 0]], [1, 2])
+        for scores in (trial.teacher, trial.steps["rough"])
+    ]
     by_class = [found["classes"][name]["same"] for name in "abc"]
     np.testing.assert_allclose(by_class, recall_score(*pair, average=None), atol=5e-5)
     assert found["overall"]["same"] == pytest.approx(np.mean(pair[0] == pair[1]))
@@ -236,7 +244,7 @@ def test_the_teacher_is_asked_once_each_and_mostly_about_close_calls():
         asked.extend(rows)
         return softmax(np.outer(odds[rows], [0, 1]), axis=1)
 
-    teacher = Mock(description=Mock(thresholds=[1, 1]))
+    teacher = Mock(description=even(2))
     inputs = FitInputs(teacher, None, [""] * 6000, Encoded.of(tweets), ask, True, True)
     model = Teaching(inputs, ask).ngrams_alone()
     assert len(asked) == len(set(asked)) == 1980

@@ -121,15 +121,6 @@ def test_the_table_at_a_stated_prevalence_and_each_aim():
         ThresholdTable(np.array([0.9, 0.8]), np.array([False, True]), None).choose("precision", 0.9)
 
 
-def test_with_three_classes_a_threshold_flags_just_the_scores_above_it():
-    found = np.random.default_rng(0).dirichlet([1, 1, 1], 500)
-    for threshold in (0.1, THREE.hate_threshold, 0.8):
-        moved = THREE.with_hate_threshold(threshold)
-        assert moved.hate_threshold == pytest.approx(threshold)
-        assert moved.thresholds[1] / moved.thresholds[0] == pytest.approx(0.4)
-        assert ((moved.decide(found) == 2) == (THREE.hate_scores(found) > threshold)).all()
-
-
 def test_a_label_may_allow_several_of_the_models_classes():
     scheme, index = scheme_for(["Hate", "neither,offensive"], THREE)
     assert (scheme.classes, scheme.hate_classes) == (["neither_or_offensive", "hate"], ["hate"])

@@ -26,7 +26,7 @@ from longtail.scoring.folder import Description
 from longtail.scoring.long_posts import cut, windows
 from longtail.scoring.model import Model
 from tests import building
-from tests.building import INSULT, PRAISE, ROOT, assert_one_line_error, command, sample_rows
+from tests.building import INSULT, PRAISE, ROOT, assert_one_line_error, command, sample_rows, train
 
 NETWORKS = sorted(set(architectures.names()) - set(architectures.ESTIMATORS))
 KIND = " ".join([PRAISE] * 40)
@@ -133,10 +133,23 @@ def test_every_network_exports_with_its_own_scores(arch, trained, tmp_path):
     np.testing.assert_allclose(np.diff(logits), expected, atol=1e-3)
 
 
+@pytest.fixture(scope="module")
+def three_classes(quick, tmp_path_factory):
+    def label_of(row):
+        return "NOT" if row["label"] == "NOT" else "hate" if " the " in row["text"] else "OFF"
+
+    return train(
+        tmp_path_factory.mktemp("three"), quick | {"model.arch": "bert"}, label_of=label_of
+    )
+
+
 @pytest.mark.slow
-def test_the_manuals_code_gives_the_librarys_answers(trained, tmp_path):
-    folder = shutil.copytree(trained("bert"), tmp_path / "model")
-    changes = {"calibration": {"scale": 0.5, "offsets": [0, -0.4]}, "thresholds": [0.1, 0.9]}
+@pytest.mark.parametrize("version", [2, 3])
+def test_the_manuals_code_gives_the_librarys_answers(version, three_classes, tmp_path):
+    folder = shutil.copytree(three_classes, tmp_path / "model")
+    calibration = {"scale": 0.5, "offsets": [0, -0.4, 0.1]}
+    changes = {"calibration": calibration, "thresholds": [0.3, 0.5, 0.3], "format_version": version}
+    changes |= {"classes": ["neither", "offensive", "hate"], "hate_classes": ["hate"]}
     description = json.loads((folder / "longtail.json").read_text())
     (folder / "longtail.json").write_text(json.dumps(description | changes))
     (tmp_path / "mine.txt").write_text("\n".join(TEXTS))

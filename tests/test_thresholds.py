@@ -1,22 +1,29 @@
 """Thresholds for real traffic and for a combined set, and how packaging uses them."""
 
 import re
+import shutil
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 from scipy.ndimage import gaussian_filter1d
+from scipy.special import softmax
 from sklearn.metrics import f1_score, precision_score, roc_auc_score
 
 import longtail
 from longtail import LongtailError, shards
+from longtail.labelling.engines.routing import margins
 from longtail.packaging.aims import CANDIDATES, FlagRate, PrecisionAtPrevalence
 from longtail.packaging.model_folder import package_model
 from longtail.packaging.saved_probabilities import CachingModel
 from longtail.packaging.thresholds import choose_combined_thresholds, choose_thresholds
 from longtail.packaging.traffic import check_traffic, sample_traffic
+from longtail.runtime.fingerprints import fingerprint
 from longtail.runtime.outputs import read_json, write_json
+from longtail.scoring.checksums import file_checksums
+from longtail.scoring.folder import Description, scoring_fingerprint
+from longtail.scoring.long_posts import windows
 from longtail.scoring.model import Model
 from longtail.studies.limits import check_limits
 from longtail.training.fit import train_weights
@@ -34,7 +41,10 @@ def warnings(caplog, monkeypatch):
 
 
 def decide(probabilities, thresholds):
-    return (probabilities / thresholds).argmax(axis=1)
+    """The documented rule, for two classes or those of a combined model."""
+    shares = np.divide(thresholds, np.add(thresholds, thresholds[0]))
+    hate, offence = probabilities[:, -1] > shares[-1], 1 - probabilities[:, 0] > shares[1]
+    return np.select([hate, offence], [len(shares) - 1, 1])
 
 
 @pytest.mark.parametrize(("share", "flags"), [(0.01, 30), (0.29, 870), (0.0001, 0), (1, 3000)])
@@ -71,6 +81,60 @@ def test_a_validation_set_without_mistakes_proves_only_so_much(harmless, warning
     thresholds = choose_thresholds(probabilities, labels, [1], PrecisionAtPrevalence(0.5, 0.01))
     assert list(decide(probabilities, thresholds)) == list(labels)
     assert warning in warnings.text
+
+
+def described(classes, hate_classes, thresholds, version=3):
+    names = {"classes": classes.split(), "hate_classes": hate_classes.split()}
+    return Description(arch="", settings={}, thresholds=thresholds, format_version=version, **names)
+
+
+RULES = [
+    ("NOT OFF", "OFF", [0.7, 0.3]),
+    ("hate offensive neither", "hate", [0.2, 0.4, 0.4]),
+    ("neither offensive hate", "hate", [0.5, 0.2, 0.3]),
+    ("racism none sexism spam", "racism sexism", [0.1, 0.4, 0.1, 0.4]),
+]
+
+
+def drawn(model):
+    return np.random.default_rng(0).dirichlet(np.ones(len(model.classes)), 2000)
+
+
+@pytest.mark.parametrize("version", [1, 2, 3])
+@pytest.mark.parametrize("rule", RULES)
+@pytest.mark.parametrize("threshold", [0.01, 0.3, 0.8])
+def test_a_new_threshold_flags_exactly_the_probabilities_above_it(rule, version, threshold):
+    model = described(*rule, version).with_hate_threshold(threshold)
+    hate, probabilities = [model.classes.index(name) for name in model.hate_classes], drawn(model)
+    flagged = np.isin(model.decide(probabilities), hate)
+    assert model.hate_threshold == threshold
+    assert list(flagged) == list(probabilities[:, hate].sum(axis=1) > threshold)
+
+
+@pytest.mark.parametrize("rule", RULES)
+def test_format_2_gives_the_class_with_the_highest_ratio(rule):
+    model = described(*rule, 2)
+    assert list(model.decide(drawn(model))) == list((drawn(model) / rule[2]).argmax(axis=1))
+
+
+def test_a_post_just_short_of_hate_is_offensive_in_a_combined_model():
+    model = described("neither offensive hate", "hate", [1, 1, 1]).with_hate_threshold(0.9)
+    assert list(model.decide(np.array([[0.19, 0.01, 0.8], [0.6, 0.3, 0.1]]))) == [1, 0]
+
+
+@pytest.mark.parametrize("version", [2, 3])
+@pytest.mark.parametrize("rule", RULES)
+def test_no_label_changes_within_its_margin(rule, version):
+    model = described(*rule, version)
+    probabilities = drawn(model)
+    labels, room = model.decide(probabilities), margins(probabilities, model)
+    assert list(model.label_logits(probabilities).argmax(axis=1)) == list(labels)
+    moves = np.random.default_rng(1).integers(0, 2, probabilities.shape) * room[:, None]
+    near, far = (
+        model.decide(softmax(np.log(probabilities) + step * moves, axis=1)) for step in (0.99, 1.01)
+    )
+    assert (near == labels).all()
+    assert (far != labels).mean() > 0.05
 
 
 def plain_macro_f1(true, predicted):
@@ -176,8 +240,45 @@ def test_a_packaged_model_keeps_its_flag_rate_and_reports_where_its_labels_turn(
     for index, key in ((1, "offence_threshold"), (2, "hate_threshold")):
         shares = record[key] * np.array([[1 - 1e-6], [1 + 1e-6]])
         near = shares * np.eye(3)[index] + (1 - shares) * np.eye(3)[0]
-        assert list(model.decide(near)) == [0, index]
+        assert list(model.decide(near) == index) == [False, True]
         assert f" is {record[key]:.3f}" in (folder / "README.md").read_text()
+
+
+@pytest.fixture
+def stored(packaged, tmp_path):
+    """The combined model as a folder of format 2."""
+    folder = shutil.copytree(packaged[0], tmp_path / "stored")
+    content = read_json(folder / "longtail.json") | {"format_version": 2}
+    write_json(folder / "longtail.json", content)
+    return folder
+
+
+def test_a_stored_model_keeps_its_fingerprint_when_it_is_saved_again(stored, tmp_path):
+    longtail.load(stored).save(tmp_path / "copy")
+    content = read_json(tmp_path / "copy/longtail.json")
+    assert content.pop("format_version") == 2
+    del content["language"], content["checksums"]
+    content["calibration"] = longtail.load(stored).description.model_dump()["calibration"]
+    expected = fingerprint(content, list(file_checksums(stored).items()))
+    assert scoring_fingerprint(tmp_path / "copy") == expected
+
+
+def test_the_two_rules_have_different_fingerprints(packaged, stored):
+    assert scoring_fingerprint(packaged[0]) != scoring_fingerprint(stored)
+
+
+def test_a_stored_model_that_is_saved_at_its_own_threshold_has_the_new_rule(stored, tmp_path):
+    model = longtail.load(stored)
+    model.with_threshold(model.description.hate_threshold).save(tmp_path / "copy")
+    assert read_json(tmp_path / "copy/longtail.json")["format_version"] == 3
+
+
+def test_a_long_post_is_flagged_if_any_window_is_above_the_threshold(packaged):
+    folder, _, posts = packaged
+    model, text = longtail.load(folder), " ".join(posts[:40])
+    highest = model.predict_proba(windows(text, model.too_long))[:, 2].max()
+    labels = [model.with_threshold(highest + step).predict([text])[0] for step in (-1e-6, 1e-6)]
+    assert [label == "hate" for label in labels] == [True, False]
 
 
 def test_a_combined_card_scores_each_set_in_its_own_classes(packaged):

@@ -184,9 +184,9 @@ def _running(model: Description) -> Iterator[str]:
         f"1. Normalise each post, as `longtail normalise --profile {profile}` does.\n"
         f"2. {tokenise} Cut a longer post into windows, and keep the most hateful.\n"
         f"3. Calibrate: the probabilities are `softmax({scale} * logits + offsets)`.\n"
-        "4. Divide each by its threshold. The highest is the label."
+        "4. Apply the rule under Thresholds. Where it leaves several classes, take the likeliest."
     )
-    rows = zip(
-        model.classes, map(str, offsets), map("{:.6f}".format, model.thresholds), strict=True
-    )
-    yield table(["Class, in the logits' order", "Offset", "Threshold"], rows)
+    rows = zip(model.classes, map(str, offsets), strict=True)
+    yield table(["Class, in the logits' order", "Offset"], rows)
+    stated = model.stated_thresholds().items()
+    yield " ".join(f"In full, `{name}` is {threshold}." for name, threshold in stated)

@@ -1,7 +1,7 @@
 """Finding the threshold that meets an aim.
 
 A threshold is held as log odds. A post is flagged when its margin is above them, where the margin
-is the log odds of its likeliest class that counts as a flag, over its likeliest other class.
+is the log odds of the sum of the classes that count as a flag.
 """
 
 from dataclasses import dataclass

@@ -60,12 +60,9 @@ def package_model(
         description, found = _calibrated(plain, recipe, splits, traffic)
         description.language = recipe.language
         description.save(folder)
-        threshold = thresholds.hate_threshold(description)
         facts: dict[str, object] = {"arch": recipe.arch, "fingerprint": scoring_fingerprint(folder)}
-        facts["hate_threshold"] = threshold
-        if splits.schemes:
-            facts["offence_threshold"] = thresholds.offence_threshold(description)
-        flagged = np.isin(description.decide(found), list(map(splits.classes.index, classes[1])))
+        facts |= description.stated_thresholds()
+        flagged = description.hateful[description.decide(found)]
         facts |= {"validation_flags": int(flagged.sum()), **record}
         write_json(folder / TRAINING_RECORD, facts)
         model = CachingModel(description, plain.normalise, plain.scorer)
@@ -76,7 +73,7 @@ def package_model(
         write_text(folder / CARD, text)
         if probabilities:
             model.save_probabilities(probabilities, folder)
-    log.info("saved %s, with a threshold of %.3f", target, threshold)
+    log.info("saved %s, with a threshold of %.3f", target, description.hate_threshold)
 
 
 def model_fingerprint(folder: Path, recipe: Recipe) -> str:

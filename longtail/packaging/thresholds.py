@@ -1,4 +1,4 @@
-"""Choosing a model's thresholds. A post's label is the class furthest above its own, as a ratio."""
+"""Choosing a model's thresholds, which `Description.decide` applies."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -30,7 +30,6 @@ class _Source(NamedTuple):
 class _Validation:
     probabilities: np.ndarray
     allowed: np.ndarray
-    hateful: np.ndarray  # a boolean for each of the model's classes
     sources: list[_Source]
 
 
@@ -44,8 +43,9 @@ def choose_thresholds(
         return [1 / size] * size
     scheme = LabelScheme.same_as_model([*map(str, range(size))], [*map(str, hate)])
     source = _Source(scheme, np.arange(len(labels)), labels)
-    validation = _Validation(probabilities, np.eye(size, dtype=bool)[labels], hateful, [source])
-    log_odds, warning = _for_hate(validation, np.zeros(size), aim)
+    validation = _Validation(probabilities, np.eye(size, dtype=bool)[labels], [source])
+    model = Description.uncalibrated("", {}, scheme.classes, scheme.hate_classes)
+    log_odds, warning = _for_hate(validation, model, aim)
     return _thresholds(log_odds * hateful, warning)
 
 
@@ -57,13 +57,14 @@ def choose_combined_thresholds(probabilities: np.ndarray, splits: Splits, aim: A
     """
     if aim == "even":
         return [1 / len(splits.classes)] * len(splits.classes)
-    hateful = np.isin(splits.classes, splits.hate_classes)
-    sources = list(_sources(splits))
-    validation = _Validation(probabilities, splits.allowed(splits.validation), hateful, sources)
-    log_odds, tried = np.zeros(len(hateful)), set()
+    model = Description.uncalibrated("", {}, splits.classes, splits.hate_classes)
+    validation = _Validation(probabilities, splits.allowed(splits.validation), [*_sources(splits)])
+    log_odds, tried = np.zeros(len(splits.classes)), set()
     for _ in range(_MOST_ROUNDS):
-        log_odds[_OFFENSIVE] = _for_offence(validation, log_odds[_HATE])
-        log_odds[_HATE], warning = _for_hate(validation, log_odds * ~hateful, aim)
+        flagged = model.hate_margins(probabilities) > log_odds[_HATE]
+        log_odds[_OFFENSIVE] = _for_offence(validation, flagged)
+        model.thresholds[_OFFENSIVE] = np.exp(log_odds[_OFFENSIVE])
+        log_odds[_HATE], warning = _for_hate(validation, model, aim)
         if tuple(log_odds) in tried:
             break
         tried.add(tuple(log_odds))
@@ -83,21 +84,12 @@ def _thresholds(log_odds: np.ndarray, warning: str) -> list[float]:
     return special.softmax(log_odds).tolist()
 
 
-def _contest(
-    probabilities: np.ndarray, log_odds: np.ndarray, hateful: np.ndarray
-) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """Each post's margin for hate, its label if it is flagged, and its label if it is not."""
-    logits = np.log(probabilities.clip(1e-30)) - log_odds
-    flags, others = np.where(hateful, logits, -np.inf), np.where(hateful, -np.inf, logits)
-    return flags.max(axis=1) - others.max(axis=1), flags.argmax(axis=1), others.argmax(axis=1)
-
-
-def _for_hate(validation: _Validation, others: np.ndarray, aim: Aim) -> tuple[float, str]:
-    """The hateful classes' log odds and any warning, given the log odds of the `others`."""
-    found, allowed, hateful = validation.probabilities, validation.allowed, validation.hateful
+def _for_hate(validation: _Validation, model: Description, aim: Aim) -> tuple[float, str]:
+    """The log odds of the threshold for hate, and any warning. That of `model` is even."""
     if isinstance(aim, FlagRate):
-        return aims.for_flag_rate(_contest(aim.traffic, others, hateful)[0], aim.share)
-    margins, flagged, passed = _contest(found, others, hateful)
+        return aims.for_flag_rate(model.hate_margins(aim.traffic), aim.share)
+    found, allowed, hateful = validation.probabilities, validation.allowed, model.hateful
+    margins, (flagged, passed) = model.hate_margins(found), model.flagged_and_passed(found)
     if isinstance(aim, str):
         scores = []
         for scheme, rows, labels in validation.sources:
@@ -113,14 +105,14 @@ def _for_hate(validation: _Validation, others: np.ndarray, aim: Aim) -> tuple[fl
     return aims.for_precision(margins[decided], right[decided], aim)
 
 
-def _for_offence(validation: _Validation, hate: float) -> float:
-    """The log odds of `offensive` that best tell `neither` from the rest, given those of `hate`.
+def _for_offence(validation: _Validation, as_hate: np.ndarray) -> float:
+    """The log odds that best tell `neither` from the rest, given the posts flagged `as_hate`.
 
     Only sources whose every label says which it is can judge that. Without any, the odds are even.
     """
     logits = np.log(validation.probabilities.clip(1e-30))
-    odds = logits - logits[:, [_NEITHER]]
-    margins = np.where(odds[:, _HATE] > hate, np.inf, odds[:, _OFFENSIVE])
+    odds = np.logaddexp(logits[:, _OFFENSIVE], logits[:, _HATE]) - logits[:, _NEITHER]
+    margins = np.where(as_hate, np.inf, odds)
     scores = []
     for scheme, rows, labels in validation.sources:
         allows = np.array(scheme.allows)
@@ -130,18 +122,3 @@ def _for_offence(validation: _Validation, hate: float) -> float:
             flagged, passed = np.ones_like(true), np.zeros_like(true)
             scores.append(mean_f1(aims.confusions(margins[rows], true, flagged, passed, 2), None))
     return aims.for_score(np.mean(scores, axis=0)) if scores else 0.0
-
-
-def hate_threshold(model: Description) -> float:
-    """The probability of hate above which a post is flagged.
-
-    With more than two classes it is a share: that of a hateful class's probability in the sum of
-    its own and the likeliest other class's. For a combined model, that other class is `neither`.
-    """
-    return model.hate_threshold
-
-
-def offence_threshold(model: Description) -> float:
-    """For a combined model, the same for `offensive` against `neither`."""
-    offensive, neither = model.thresholds[_OFFENSIVE], model.thresholds[_NEITHER]
-    return offensive / (offensive + neither)

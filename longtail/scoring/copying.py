@@ -16,8 +16,9 @@ from longtail.scoring.folder import (
 )
 
 _NOTE = (
-    "> This copy flags posts at a threshold of {:.4g}, which was set after training. The rest of "
-    "this card describes the model at its original threshold, and `longtail.json` has the new one."
+    "> This copy flags posts at a threshold of {:.4g}: whenever their probability of hate is above "
+    "that. It was set after training. The rest of this card describes the model at its original "
+    "threshold, and `longtail.json` has the new one."
 )
 
 
@@ -34,10 +35,11 @@ def copy_model(source: Path, description: Description, target: Path) -> None:
     stored = read_description(source)
     if stored.checksums != description.checksums:
         raise LongtailError(f"{source} has changed since the model was loaded; load it again")
+    stored_rule = stored.thresholds, stored.format_version
     with atomic_folder(target) as folder:
         shutil.copytree(source, folder, copy_function=shutil.copyfile, dirs_exist_ok=True)
         verify_checksums(folder, stored.checksums)
-        if description.thresholds != stored.thresholds:
+        if (description.thresholds, description.format_version) != stored_rule:
             description.save(folder)
             _note_threshold(folder, description.hate_threshold)
 

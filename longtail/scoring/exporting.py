@@ -1,5 +1,6 @@
 """A model as one ONNX file, which is kept only if it gives the original's scores."""
 
+import json
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from itertools import chain
@@ -49,7 +50,8 @@ def export(folder: Path, target: Path, own_texts: Iterable[list[str]] = ()) -> t
     tokens, mask = onnx_graphs.example(net)
     traced = onnx_graphs.trace(_AsTransformers(net), (tokens, mask.long()), INPUTS, "logits")
     graph = onnx.load_model_from_string(traced)
-    onnx.helper.set_model_props(graph, {"longtail": model.description.model_dump_json()})
+    described = model.description.model_dump() | model.description.stated_thresholds()
+    onnx.helper.set_model_props(graph, {"longtail": json.dumps(described)})
     content = graph.SerializeToString()
 
     count, gap = 0, 0.0

@@ -9,16 +9,18 @@ from pydantic import BaseModel, ConfigDict, PositiveFloat, ValidationError
 
 from longtail import architectures
 from longtail.compatibility.added_settings import with_earlier_values
+from longtail.corpora.label_schemes import COMBINED_CLASSES
 from longtail.runtime.errors import LongtailError, first_line
 from longtail.runtime.fingerprints import fingerprint
 from longtail.runtime.outputs import read_json, write_json
 from longtail.scoring.checksums import file_checksums, unreadable_error
 from longtail.scoring.scorer import Scorer
 
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
 DESCRIPTION = "longtail.json"
 TRAINING_RECORD = "training.json"
 CARD = "README.md"
+_NEITHER, _OFFENSIVE, _HATE = map(COMBINED_CLASSES.index, ("neither", "offensive", "hate"))
 
 
 class Calibration(BaseModel):
@@ -39,7 +41,7 @@ class Description(BaseModel):
     settings: dict[str, Any]
     classes: list[str]
     hate_classes: list[str]
-    thresholds: list[PositiveFloat]  # the label is the class furthest above its own, as a ratio
+    thresholds: list[PositiveFloat]  # only their ratios count; see `decide` and `hate_threshold`
     calibration: Calibration | None = None  # format 1 has none
     language: str = "en"  # an ISO 639 code
 
@@ -47,7 +49,7 @@ class Description(BaseModel):
     def uncalibrated(
         cls, arch: str, settings: dict[str, Any], classes: list[str], hate_classes: list[str]
     ) -> Self:
-        """A model that gives its weights' own probabilities, and the likeliest class."""
+        """A model that gives its weights' own probabilities, and has a threshold of 0.5."""
         return cls(
             arch=arch,
             settings=settings,
@@ -87,15 +89,35 @@ class Description(BaseModel):
     def calibrate(self, probabilities: np.ndarray) -> np.ndarray:
         return self.calibration.apply(probabilities) if self.calibration else probabilities
 
-    def decide(self, probabilities: np.ndarray) -> np.ndarray:
-        """Each row's index in `classes`."""
-        return (probabilities / np.array(self.thresholds)).argmax(axis=1)
+    @property
+    def hateful(self) -> np.ndarray:
+        """A boolean for each class."""
+        return np.isin(self.classes, self.hate_classes)
+
+    @property
+    def is_combined(self) -> bool:
+        return (tuple(self.classes), self.hate_classes) == (COMBINED_CLASSES, ["hate"])
+
+    @property
+    def flags_by_ratio(self) -> bool:
+        """Whether a hateful class must outdo every other class, as in formats 1 and 2.
+
+        With two classes that is the same as a probability of hate above the threshold.
+        """
+        return self.format_version < 3 and len(self.classes) > 2
 
     @property
     def hate_threshold(self) -> float:
-        """A post is flagged when its `hate_scores` entry is above this."""
         hateful, other = self._first_thresholds()
         return hateful / (hateful + other)
+
+    def stated_thresholds(self) -> dict[str, float]:
+        """`hate_threshold` and, for a combined model, `offence_threshold`."""
+        stated = {"hate_threshold": self.hate_threshold}
+        if self.is_combined:
+            offensive, neither = self.thresholds[_OFFENSIVE], self.thresholds[_NEITHER]
+            stated["offence_threshold"] = offensive / (offensive + neither)
+        return stated
 
     def _first_thresholds(self) -> tuple[float, float]:
         """Those of the first hateful class and of the first other one."""
@@ -104,28 +126,62 @@ class Description(BaseModel):
         others = (value for name, value in thresholds.items() if name not in self.hate_classes)
         return hateful, next(others, hateful)
 
-    def hate_margins(self, probabilities: np.ndarray) -> np.ndarray:
-        """The log odds of the likeliest hateful class over the likeliest other, by threshold.
-
-        A post is flagged if its margin is above zero.
-        """
-        logits = np.log(probabilities.clip(1e-30) / self.thresholds)
-        hateful = np.isin(self.classes, self.hate_classes)
-        return logits[:, hateful].max(axis=1) - logits[:, ~hateful].max(axis=1, initial=-100)
-
-    def hate_scores(self, probabilities: np.ndarray) -> np.ndarray:
-        """With two classes, the probability of hate. With more, the share that is thresholded."""
-        hateful, other = self._first_thresholds()
-        return 1 / (1 + np.exp(-self.hate_margins(probabilities)) * other / hateful)
-
     def with_hate_threshold(self, threshold: float) -> Self:
         """The other classes keep their thresholds relative to each other."""
         if not 0 < threshold < 1:
             raise LongtailError(f"threshold: got {threshold}; give a number between 0 and 1")
-        hateful, other = self._first_thresholds()
-        factor = threshold / (1 - threshold) * other / hateful
-        scaled = np.where(np.isin(self.classes, self.hate_classes), factor, 1) * self.thresholds
-        return self.model_copy(update={"thresholds": (scaled / scaled.sum()).tolist()})
+        relative = self.thresholds / np.where(self.hateful, *self._first_thresholds())
+        scaled = relative * np.where(self.hateful, threshold, 1 - threshold)
+        changes = {"thresholds": scaled.tolist(), "format_version": FORMAT_VERSION}
+        return self.model_copy(update=changes)
+
+    def hate_scores(self, probabilities: np.ndarray) -> np.ndarray:
+        """The probability of hate, which is the sum over the hateful classes."""
+        return probabilities[:, self.hateful].sum(axis=1)
+
+    def decide(self, probabilities: np.ndarray) -> np.ndarray:
+        """Each row's index in `classes`.
+
+        It is a hateful class exactly when the probability of hate is above `hate_threshold`.
+        Before format 3, it is the class with the highest ratio of probability to threshold.
+        """
+        if self.format_version < 3:
+            return self._ratios(probabilities).argmax(axis=1)
+        flagged = self.hate_scores(probabilities) > self.hate_threshold
+        return np.where(flagged, *self.flagged_and_passed(probabilities))
+
+    def flagged_and_passed(self, probabilities: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Each row's label if it is flagged, and its label if it is not."""
+        ratios = self._ratios(probabilities)
+        flagged, passed = np.where(self.hateful, ratios, -1), np.where(self.hateful, -1, ratios)
+        return flagged.argmax(axis=1), passed.argmax(axis=1)
+
+    def _ratios(self, probabilities: np.ndarray) -> np.ndarray:
+        ratios = probabilities / np.array(self.thresholds)
+        if self.is_combined and not self.flags_by_ratio:  # hate counts as offence too
+            ratios[:, _OFFENSIVE] += probabilities[:, _HATE] / self.thresholds[_OFFENSIVE]
+        return ratios
+
+    def hate_margins(self, probabilities: np.ndarray) -> np.ndarray:
+        """How far each row is above the threshold for hate, in log odds."""
+        if self.flags_by_ratio:
+            logits, pool, least = np.log(self._ratios(probabilities.clip(1e-30))), np.maximum, 0.0
+        else:
+            logits, pool = np.log(probabilities.clip(1e-30)), np.logaddexp
+            least = np.log(np.divide(*self._first_thresholds()))
+        hate, other = logits[:, self.hateful], logits[:, ~self.hateful]
+        return pool.reduce(hate, axis=1) - pool.reduce(other, axis=1, initial=-100) - least
+
+    def label_logits(self, probabilities: np.ndarray) -> np.ndarray:
+        """(rows, classes). The highest is the label, and its lead is the margin in log odds."""
+        logits = np.log(self._ratios(probabilities.clip(1e-30)))
+        if self.flags_by_ratio or len(self.classes) == 2:
+            return logits
+        # To be the label, a class must be on the right side of the threshold, and lead that side.
+        sides = np.outer(self.hate_margins(probabilities), np.where(self.hateful, 1, -1))
+        rivals = np.equal.outer(self.hateful, self.hateful) & ~np.eye(len(self.classes), dtype=bool)
+        best_rivals = np.column_stack([logits[:, r].max(axis=1, initial=-np.inf) for r in rivals])
+        return np.minimum(sides, logits - best_rivals) / 2
 
     def save(self, folder: Path) -> None:
         """Write the description, with the checksums of the files that are in `folder` by now."""
@@ -175,6 +231,8 @@ def damaged_description_error(folder: Path, cause: str) -> LongtailError:
 def scoring_fingerprint(folder: Path) -> str:
     """A digest of all that decides the model's answers. Its card and other notes do not count."""
     # Only the stored fields, so that a field added by a later release changes no fingerprint.
-    notes = {"format_version", "language", "checksums"}
-    stored = read_description(folder).model_dump(exclude=notes, exclude_unset=True)
+    description, notes = read_description(folder), {"language", "checksums"}
+    if description.flags_by_ratio or len(description.classes) == 2:
+        notes.add("format_version")  # it counts only where its rule changes the labels
+    stored = description.model_dump(exclude=notes, exclude_unset=True)
     return fingerprint(stored, list(file_checksums(folder).items()))

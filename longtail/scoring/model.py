@@ -129,11 +129,10 @@ class Model:
         every = [piece for own in pieces for piece in own]
         found = self._score(every)[0]
         # By the rule that gives labels, so that a post is flagged if any window of it would be.
-        ratios = self.description.calibrate(found) / self.description.thresholds
-        hateful = np.isin(self.classes_, self.description.hate_classes)
-        hate = ratios[:, hateful].max(axis=1) / ratios[:, ~hateful].max(axis=1, initial=1e-30)
+        calibrated = self.description.calibrate(found)
+        hate = self.description.hate_margins(calibrated)
         # In a combined model, an offensive window also outranks every harmless one.
-        severity = ratios.argmax(axis=1) * (tuple(self.classes_) == COMBINED_CLASSES)
+        severity = self.decide(calibrated) * (tuple(self.classes_) == COMBINED_CLASSES)
         bounds = pairwise(accumulate(map(len, pieces), initial=0))
         worst = [max(range(*own), key=lambda row: (severity[row], hate[row])) for own in bounds]
         return [every[index] for index in worst], found[worst]

@@ -33,6 +33,7 @@ _TURN_SECONDS = 0.02  # of long work between two batches of short requests
 class _Short:
     texts: list[str]
     size: int
+    threshold: float | None
     result: Future[np.ndarray] = field(default_factory=Future)
 
 
@@ -40,6 +41,10 @@ class _Short:
 class _Long:
     work: Callable[[Model], object]
     result: Future = field(default_factory=Future)
+
+
+def _at(model: Model, threshold: float | None) -> Model:
+    return model if threshold is None else model.with_threshold(threshold)
 
 
 class ScoringQueue:
@@ -55,11 +60,12 @@ class ScoringQueue:
         self._thread = threading.Thread(target=self._run, name="scoring", daemon=True)
         self._thread.start()
 
-    async def probabilities(self, texts: list[str]) -> np.ndarray:
+    async def probabilities(self, texts: list[str], threshold: float | None = None) -> np.ndarray:
+        """A `threshold` can change which window of a long post is scored."""
         size = sum(len(text) + _TEXT_OVERHEAD for text in texts)
         if size > SHORT * self._scale:
-            return await self.long_work(lambda model: model.predict_proba(texts))
-        return await self._wait(self._short, _Short(texts, size), MOST_SHORT)
+            return await self.long_work(lambda model: _at(model, threshold).predict_proba(texts))
+        return await self._wait(self._short, _Short(texts, size, threshold), MOST_SHORT)
 
     def long_work(self, work: Callable[[Model], object]) -> asyncio.Future:
         return self._wait(self._long, _Long(work), MOST_LONG)
@@ -104,11 +110,13 @@ class ScoringQueue:
         count = next(chunks(sizes, len(sizes), BATCH * self._scale)).stop
         batch = [self._short.popleft() for _ in range(count)]
         self._metrics.batch_posts.observe(sum(len(request.texts) for request in batch))
-        self._score(batch)
+        for threshold in dict.fromkeys(request.threshold for request in batch):
+            self._score([request for request in batch if request.threshold == threshold])
 
     def _score(self, batch: list[_Short]) -> None:
         try:
-            found = self._model.predict_proba([text for each in batch for text in each.texts])
+            model = _at(self._model, batch[0].threshold)
+            found = model.predict_proba([text for each in batch for text in each.texts])
         except Exception as error:
             if len(batch) == 1:
                 batch[0].result.set_exception(error)

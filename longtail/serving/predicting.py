@@ -68,7 +68,7 @@ async def predict(service: Service, request: PredictRequest) -> PredictReply:
     if request.explain:
         found, reasons = await service.queue.long_work(explained)
     else:
-        found, reasons = await service.queue.probabilities(texts), []
+        found, reasons = await service.queue.probabilities(texts, request.threshold), []
     labels = rule.decide(found)
     service.count(labels)
     predictions = [

@@ -19,15 +19,12 @@ from pydantic import BaseModel
 
 from longtail.analysis.intervals import wilson_interval
 from longtail.runtime.outputs import write_json
+from longtail.scoring.folder import Description
 
 TEACHER = "teacher"
 _FILE = "route.json"
 _PENALTIES = np.geomspace(1e9, 1e-4, 600)  # for a disagreement, in runs of the teacher on a tweet
 _DISCOUNTS = (1, 1 / 4, 1 / 16)
-
-
-def _log_odds(probabilities: np.ndarray, thresholds: Sequence[float]) -> np.ndarray:
-    return np.log(probabilities.clip(1e-30) / np.array(thresholds))
 
 
 def _top_two(odds: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -40,9 +37,9 @@ def _gap(odds: np.ndarray, first: np.ndarray, second: np.ndarray) -> np.ndarray:
     return odds[rows, first] - odds[rows, second]
 
 
-def margins(probabilities: np.ndarray, thresholds: Sequence[float]) -> np.ndarray:
+def margins(probabilities: np.ndarray, model: Description) -> np.ndarray:
     """The log odds of each tweet's label against the class that comes second."""
-    odds = _log_odds(probabilities, thresholds)
+    odds = model.label_logits(probabilities)
     return _gap(odds, *_top_two(odds))
 
 
@@ -57,11 +54,9 @@ class Route(BaseModel):
     def load(cls, folder: Path) -> Self:
         return cls.model_validate_json((folder / _FILE).read_bytes())
 
-    def accepts(
-        self, index: int, probabilities: np.ndarray, thresholds: Sequence[float]
-    ) -> np.ndarray:
+    def accepts(self, index: int, probabilities: np.ndarray, model: Description) -> np.ndarray:
         """For each tweet, whether the step at `index` is sure enough to label it."""
-        odds = _log_odds(probabilities, thresholds)
+        odds = model.label_logits(probabilities)
         first, second = _top_two(odds)
         return _gap(odds, first, second) >= np.array(self.margins[index])[second]
 
@@ -72,26 +67,26 @@ class SampleScores:
 
     teacher: np.ndarray
     steps: dict[str, np.ndarray]
-    thresholds: Sequence[float]
+    model: Description  # the teacher's, whose rule turns them into labels
 
     def part(self, rows: slice) -> Self:
         steps = {name: probabilities[rows] for name, probabilities in self.steps.items()}
-        return type(self)(self.teacher[rows], steps, self.thresholds)
+        return type(self)(self.teacher[rows], steps, self.model)
 
     def labels(self, probabilities: np.ndarray) -> np.ndarray:
-        return _log_odds(probabilities, self.thresholds).argmax(axis=1)
+        return self.model.decide(probabilities)
 
     def follow(self, route: Route) -> tuple[np.ndarray, np.ndarray]:
         """Each tweet's label on `route`, and the index of the model that gave it."""
         labels, indices = self.labels(self.teacher), np.full(len(self.teacher), len(route.steps))
         for index, name in reversed(list(enumerate(route.steps))):
-            sure = route.accepts(index, self.steps[name], self.thresholds)
+            sure = route.accepts(index, self.steps[name], self.model)
             labels[sure], indices[sure] = self.labels(self.steps[name][sure]), index
         return labels, indices
 
     def misses(self, route: Route) -> tuple[np.ndarray, np.ndarray]:
         """For each of the teacher's classes, the tweets labelled otherwise, and all of them."""
-        wanted, size = self.labels(self.teacher), len(self.thresholds)
+        wanted, size = self.labels(self.teacher), len(self.model.classes)
         missed = wanted[self.follow(route)[0] != wanted]
         return np.bincount(missed, minlength=size), np.bincount(wanted, minlength=size)
 
@@ -102,9 +97,9 @@ class SampleScores:
 
     def spread(self, name: str) -> float:
         """How far a step's margins lie from the teacher's, on average, where it is least sure."""
-        odds = _log_odds(self.steps[name], self.thresholds)
+        odds = self.model.label_logits(self.steps[name])
         pair = _top_two(odds)
-        own, wanted = _gap(odds, *pair), _gap(_log_odds(self.teacher, self.thresholds), *pair)
+        own, wanted = _gap(odds, *pair), _gap(self.model.label_logits(self.teacher), *pair)
         return max(1e-6, float(np.abs(own - wanted)[own <= np.quantile(own, 0.25)].mean()))
 
 

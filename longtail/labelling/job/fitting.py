@@ -119,7 +119,7 @@ def fit(
     if assignment.device == "auto":
         assignment = replace(assignment, device=device)
     steps, costs = fit_steps(assignment, settings, sample, wanted, checked, scratch)
-    scores = SampleScores(wanted, steps, model.thresholds)
+    scores = SampleScores(wanted, steps, model)
     tuning, check = scores.part(slice(checked // 2)), scores.part(slice(checked // 2, None))
     record["failed_checks"] = []
     for spare_errors in _SPARE_ERRORS:

@@ -103,7 +103,7 @@ class Labeller:
                 found = step.score(task.own_tokens[index].take(waiting))
             else:
                 found = step([texts[row] for row in waiting], encoded)
-            sure = self._route.accepts(index, found, description.thresholds)
+            sure = self._route.accepts(index, found, description)
             probabilities[waiting[sure]], steps[waiting[sure]] = found[sure], index
             if sure.all():
                 return Scores(probabilities, steps)

@@ -38,8 +38,8 @@ class Teaching:
     def __init__(self, inputs: FitInputs, ask: Callable[[np.ndarray], np.ndarray]) -> None:
         self._inputs, self._ask = inputs, ask
         self._encoded = inputs.encoded
-        self._thresholds = inputs.teacher.description.thresholds
-        self._logits = np.zeros((len(inputs.texts), len(self._thresholds)))
+        self._teacher = inputs.teacher.description
+        self._logits = np.zeros((len(inputs.texts), len(self._teacher.classes)))
         self._known = np.zeros(len(inputs.texts), bool)
 
     def ngrams_alone(self) -> NgramModel:
@@ -87,11 +87,11 @@ class Teaching:
         """The rows with no scores yet, starting with the n-gram model's least sure."""
         model, rows = self._ngrams(), np.flatnonzero(~self._known)
         found = in_parts("ranking tweets", lambda part: model.score(self._encoded.take(part)), rows)
-        return rows[np.argsort(margins(found, self._thresholds), kind="stable")]
+        return rows[np.argsort(margins(found, self._teacher), kind="stable")]
 
     def _closest(self, rows: np.ndarray) -> np.ndarray:
         """The rows, starting with those whose scores are nearest to a tie."""
-        gaps = margins(np.exp(self._logits[rows]), self._thresholds)
+        gaps = margins(np.exp(self._logits[rows]), self._teacher)
         return rows[np.argsort(gaps, kind="stable")]
 
     def _distil(self, small: Network, rows: np.ndarray, learning_rate: float) -> None:
