@@ -37,7 +37,7 @@ stages:
   split:
     cmd: python -m stages.split
     params: [split, data.sources]
-    deps: [data/code/stages.split, data/hydrated]
+    deps: [data/code/stages.split, data/hydrated, data/inputs/start]
     outs: [data/splits]
     metrics: [metrics/split.json: {cache: false}]
 
@@ -81,8 +81,8 @@ stages:
     cmd: python -m stages.probes
     params: [behaviour, data.language, evaluate.reference, fetch, hydrate.archives]
     deps: [data/code/stages.probes, data/splits, data/pool, data/inputs/reference,
-           data/inputs/transfer, data/inputs/archives, data/inputs/mirrored_archives,
-           data/inputs/withdrawals]
+           data/inputs/start, data/inputs/transfer, data/inputs/archives,
+           data/inputs/mirrored_archives, data/inputs/withdrawals]
     outs: [data/probes.json]
 
   # Train each model's weights, then package them as a model folder. Later stages depend on a

@@ -104,7 +104,7 @@ embed:
   sources:  # only those that the chosen architectures name are built
     bert_table:  # the mean of a word's pieces in a transformer's input table
       kind: transformer
-      checkpoint: google-bert/bert-base-uncased
+      checkpoint: google-bert/bert-base-uncased@86b5e0934494bd15c9632b12f734a8a67f723594
       width: 300
     word2vec:  # trained on the pool and the training text
       kind: word2vec
@@ -128,7 +128,8 @@ embed:
 model:
   arch: bert  # any of the blocks below
   bert:
-    checkpoint: sentence-transformers/all-MiniLM-L6-v2  # a Hugging Face encoder's name or folder
+    # A Hugging Face encoder's folder or name. A name without @revision follows its main branch.
+    checkpoint: sentence-transformers/all-MiniLM-L6-v2@1110a243fdf4706b3f48f1d95db1a4f5529b4d41
     profile: plain  # plain, robust, light, long_tail or offenseval
     max_tokens: 128  # a longer post is cut into windows
     frozen_layers: 2  # the lowest layers and the embeddings stay fixed; null trains them all
@@ -307,7 +308,8 @@ pseudo_label:
   class_agreement: 0.95  # the same, within each of the teacher's classes
   check_sample: auto  # tweets held out to measure that; auto is 5% of the pool, 2,000 to 20,000
   fit_sample: auto  # how much the cascade learns; auto is a sixth of the pool, 2,000 to 100,000
-  small_encoder: sentence-transformers/all-MiniLM-L6-v2  # the cascade's middle model, or null
+  # The cascade's middle model, or null.
+  small_encoder: sentence-transformers/all-MiniLM-L6-v2@1110a243fdf4706b3f48f1d95db1a4f5529b4d41
   executor: local  # or ray
   address: local  # Ray's: local starts one here, auto joins this machine's cluster, or HOST:PORT
   workers: auto  # one for each GPU or group of cores

@@ -6,6 +6,7 @@ from longtail.corpora.catalogue import DATA_SETS
 from longtail.corpora.data_settings import DataSettings
 from longtail.corpora.label_schemes import COMBINED
 from longtail.corpora.pool_settings import PoolSettings
+from longtail.hub import without_revision
 from longtail.labelling.settings import LabellingSettings
 from longtail.runtime.params import Params
 from longtail.text.languages import ENGLISH
@@ -51,7 +52,7 @@ def language_warnings(params: Params, recipes: Mapping[str, Recipe]) -> list[str
 
 
 def _is_english(checkpoint: object) -> bool:
-    return str(checkpoint).rpartition("/")[2] in _ENGLISH_CHECKPOINTS
+    return without_revision(str(checkpoint)).rpartition("/")[2] in _ENGLISH_CHECKPOINTS
 
 
 def _of_data(data: DataSettings) -> Iterator[str]:

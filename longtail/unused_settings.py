@@ -15,6 +15,7 @@ from longtail.corpora.label_schemes import COMBINED
 from longtail.corpora.pool_settings import PoolSettings
 from longtail.corpora.split_settings import SplitSettings
 from longtail.corpora.unused_settings import unused_warnings
+from longtail.hub import SMALL_ENCODER
 from longtail.labelling.engines.registry import ENGINES
 from longtail.labelling.settings import LabellingSettings
 from longtail.runtime.params import Params, Settings
@@ -33,7 +34,10 @@ _SHIPPED: dict[str, dict[str, object]] = {
     "student": {"settings": {}, "min_confidence": 0.0} | {"labels": "soft", "gold_share": 0.5},
     "pseudo_label": _AUTO
     | {"engine": "exact", "agreement": 0.99, "class_agreement": 0.95, "check_sample": "auto"}
-    | {"fit_sample": "auto", "small_encoder": "sentence-transformers/all-MiniLM-L6-v2"}
+    | {
+        "fit_sample": "auto",
+        "small_encoder": SMALL_ENCODER,
+    }
     | {"executor": "local", "address": "local", "workers": "auto"},
     "behaviour": {"dialect_tweets": 400, "evasion_tweets": 300, "transfer_tweets": 1500}
     | {"dressing_posts": 300, "everyday_tweets": 5000},

@@ -134,6 +134,8 @@ def write_inputs_and_recipes(params: Params, out: Path) -> None:
         link_transfer_sets(params, links / "transfer")
         link_engine_checkpoints(params, links)
         link_inputs(links / "reference", reference)
+        start = recipes["teacher"].start
+        link_inputs(links / "start", [project_path(start.folder)] if start else [])
         vector_paths = (path for request in requests.values() for path in request.own_paths())
         link_inputs(links / "vectors", list(dict.fromkeys(vector_paths)))
         for role, recipe in recipes.items():

@@ -4,7 +4,7 @@ from pathlib import Path
 
 from longtail.corpora.splits import Splits
 from longtail.runtime.console import log
-from longtail.runtime.outputs import atomic_folder, read_json, write_json
+from longtail.runtime.outputs import atomic_folder, read_json
 from longtail.runtime.params import Params, Seed
 from longtail.shards import read_shards
 from longtail.text.vector_sources import VectorRequest
@@ -32,7 +32,7 @@ def main(params: Params, out: Path) -> None:
     with atomic_folder(out / "data/vectors") as folder:
         for role, content in read_json(out / "data/recipes/vectors.json").items():
             request = VectorRequest.model_validate(content)
-            write_json(folder / role / "sources.json", list(request.sources))
+            request.save(folder / role)
             for name in request.sources:
                 if (key := (request.profile, name)) not in built:
                     built[key] = build(request, name, params.get("seed", Seed), out)

@@ -29,7 +29,7 @@ def main(params: Params, out: Path) -> None:
         yield from (
             near_duplicate_key(text) for table in tables for text in table["text"].to_pylist()
         )
-        for folder in reference:
+        for folder in (*reference, out / "data/inputs/start"):
             yield from seen_hashes.read_hashes(folder / file)
 
     suite = build_probe_sets(

@@ -1,12 +1,17 @@
 """Draw the training, validation and test sets."""
 
+from collections import Counter
+from dataclasses import replace
+from itertools import compress
 from pathlib import Path
+from typing import Any
 
 from longtail.corpora.catalogue import DATA_SETS
 from longtail.corpora.combined.joining import split_sources
 from longtail.corpora.combined.loading import LoadedSources
 from longtail.corpora.data_settings import DataSettings
 from longtail.corpora.label_schemes import COMBINED
+from longtail.corpora.seen_hashes import unseen_tests
 from longtail.corpora.split_settings import SplitSettings
 from longtail.corpora.splits import Splits
 from longtail.corpora.splitting import draw_split
@@ -15,17 +20,32 @@ from longtail.runtime.params import Params
 from stages.stage import run
 
 
+def fairly_tested(splits: Splits, start: Path, metrics: dict[str, Any]) -> Splits:
+    """Leave out the test posts that the model in `start` learnt from, and count them."""
+    if not start.is_dir():
+        return splits
+    tests = unseen_tests(splits, start)
+    if count := sum(len(splits.tests[name]) - len(table) for name, table in tests.items()):
+        metrics["dropped"]["seen_by_starting_model"] = count
+        for name, table in tests.items():
+            kinds = Counter("_or_".join(compress(splits.classes, f)) for f in splits.allowed(table))
+            metrics["test"][name] = {kind: kinds[kind] for kind in metrics["test"][name]}
+    return replace(splits, tests=tests)
+
+
 def main(params: Params, out: Path) -> None:
     settings, data = params.get("split", SplitSettings), params.get("data", DataSettings)
+    start = out / "data/inputs/start"
     if data.name == COMBINED:
         loaded = LoadedSources.load(out / "data/hydrated", data.sources)
         combined = split_sources(loaded, data.sources, settings)
-        combined.save(out / "data/splits")
         metrics = combined.metrics
+        splits = fairly_tested(combined.splits, start, metrics)
+        replace(combined, splits=splits).save(out / "data/splits")
     else:
         whole = Splits.load(out / "data/hydrated")
         splits, metrics = draw_split(whole, settings, growing=whole.name not in DATA_SETS)
-        splits.save(out / "data/splits")
+        fairly_tested(splits, start, metrics).save(out / "data/splits")
     write_json(out / "metrics/split.json", metrics)
 
 

@@ -84,7 +84,7 @@ def sample_splits(profile, label_of=lambda row: row["label"]):
     return Splits("sample", classes, ["OFF"], table[:440], table[440:520], {"sample": table[520:]})
 
 
-def tiny_checkpoint(folder, model_type="bert"):
+def tiny_checkpoint(folder, model_type="bert", **other_sizes):
     """An untrained two-layer encoder whose vocabulary is the sample's words."""
     import torch
     from transformers import AutoConfig, AutoModel, BertTokenizer
@@ -93,7 +93,7 @@ def tiny_checkpoint(folder, model_type="bert"):
     vocabulary = ["[UNK]", "[PAD]", "[CLS]", "[SEP]", "[MASK]", "##s", "@", "user", *sorted(words)]
     numbers = {word: number for number, word in enumerate(dict.fromkeys(vocabulary))}
     BertTokenizer(vocab=numbers).save_pretrained(folder)
-    sizes = {"hidden_size": 32, "num_attention_heads": 2, "intermediate_size": 64}
+    sizes = {"hidden_size": 32, "num_attention_heads": 2, "intermediate_size": 64} | other_sizes
     config = AutoConfig.for_model(
         model_type, vocab_size=len(numbers), num_hidden_layers=2, pad_token_id=1, **sizes
     )

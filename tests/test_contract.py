@@ -82,3 +82,13 @@ def test_damage_and_newer_formats_are_named(arch, trained, tmp_path):
     (copy / "longtail.json").write_text('{"format_version": 99}')
     with pytest.raises(longtail.LongtailError, match=r"format 99.*upgrade"):
         longtail.load(copy)
+
+
+def test_a_loaded_model_keeps_its_scores_when_its_files_are_overwritten(arch, trained, tmp_path):
+    copy = shutil.copytree(trained(arch), tmp_path / "model")
+    model = longtail.load(copy)
+    for file in copy.iterdir():
+        with file.open("r+b") as stream:  # in place, as `cp` writes
+            stream.write(bytes(file.stat().st_size))
+    expected = longtail.load(trained(arch)).predict_proba(TEXTS)
+    np.testing.assert_array_equal(model.predict_proba(TEXTS), expected)

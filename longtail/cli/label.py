@@ -5,7 +5,7 @@ from typer import Argument, Option
 from longtail.cli import options
 from longtail.runtime.errors import LongtailError
 
-_SMALL_ENCODER = "sentence-transformers/all-MiniLM-L6-v2"
+_SMALL_ENCODER = "sentence-transformers/all-MiniLM-L6-v2@1110a243fdf4706b3f48f1d95db1a4f5529b4d41"
 
 
 def label(

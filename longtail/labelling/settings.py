@@ -5,6 +5,7 @@ from typing import Annotated, Literal
 from pydantic import AfterValidator, Field
 
 from longtail import hardware
+from longtail.hub import without_revision
 from longtail.labelling.engines.base import Engine, EngineSettings
 from longtail.labelling.engines.registry import ENGINES
 from longtail.runtime.errors import LongtailError
@@ -47,4 +48,7 @@ class LabellingSettings(EngineSettings):
 
     def outcome(self) -> dict[str, object]:
         """The settings that decide the rows. A job may resume with any others changed."""
-        return self.model_dump(include={"engine", *self.make_engine().deciding_settings})
+        outcome = self.model_dump(include={"engine", *self.make_engine().deciding_settings})
+        if name := outcome.get("small_encoder"):  # a job keeps the weights that it has fitted
+            outcome["small_encoder"] = without_revision(name)
+        return outcome

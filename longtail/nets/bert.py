@@ -19,7 +19,7 @@ from longtail.nets.parts.tokenizer_files import has_lost_merges, save_tokenizer
 from longtail.nets.parts.word_cache import WordCache
 from longtail.runtime.chunks import chunks
 from longtail.runtime.console import log
-from longtail.runtime.errors import LongtailError
+from longtail.runtime.errors import LongtailError, first_line
 from longtail.text.vector_table import VectorTable
 
 # Characters. A tokenizer holds on to the tokens that it cuts off, until its call returns.
@@ -63,7 +63,8 @@ class Net(Network):
                 raise LongtailError(problem)
             log.warning("warning: %s", problem)  # a model of release 0.1.0, which must still open
         positions = getattr(self.model.config, "max_position_embeddings", settings.max_tokens)
-        limit = min(positions, self.tokenizer.model_max_length)
+        limit = self.tokenizer.model_max_length
+        limit = min(positions, limit) if positions > 0 else limit  # XLNet states -1, for no limit
         if settings.max_tokens > limit:
             raise LongtailError(
                 f"model.bert.max_tokens: got {settings.max_tokens}; {source} reads at most {limit}"
@@ -72,6 +73,26 @@ class Net(Network):
         self.tokenizer.model_max_length = settings.max_tokens
         if settings.frozen_layers is not None:
             self._freeze(settings.frozen_layers)
+        self._ignores_padding = first_token.applies_to(self.model) or self._try_padding(source)
+
+    @torch.no_grad()
+    def _try_padding(self, source: str) -> bool:
+        """Whether padding leaves the results alone. In ConvBERT, FNet and XLNet it does not."""
+        tokens = torch.tensor(self.tokenizer(["you are", "you are"])["input_ids"])
+        padded = nn.functional.pad(tokens, (0, 9), value=self.tokenizer.pad_token_id or 0)
+        mask = nn.functional.pad(torch.ones_like(tokens), (0, 9))
+        try:
+            alone = self.model(input_ids=tokens, output_hidden_states=True)
+            among = self.model(input_ids=padded, attention_mask=mask, output_hidden_states=True)
+        except (ValueError, RuntimeError, IndexError) as error:
+            raise LongtailError(
+                f"{source} cannot score a batch of texts ({first_line(error)}); choose an encoder "
+                "such as BERT"
+            ) from None
+        pairs = [(alone.logits, among.logits)]
+        if states := alone.get("hidden_states"):  # a new head is too small to show every change
+            pairs.append((states[-1], among.hidden_states[-1][:, : states[-1].shape[1]]))
+        return all(torch.allclose(*pair, atol=1e-4) for pair in pairs)
 
     def _freeze(self, count: int) -> None:
         """Freeze the embeddings and the lowest layers, so that no gradient goes through them."""
@@ -137,4 +158,10 @@ class Net(Network):
         if first_token.applies_to(self.model):
             on_cpu = self.training and tokens.device.type == "cpu"
             return (cpu_training if on_cpu else first_token).logits(self.model, tokens, mask)
-        return self.model(input_ids=tokens, attention_mask=mask.long()).logits
+        if self._ignores_padding:
+            return self.model(input_ids=tokens, attention_mask=mask.long()).logits
+        lengths, order = mask.sum(dim=1).sort(stable=True)
+        distinct, counts = lengths.unique_consecutive(return_counts=True)
+        groups = zip(distinct.tolist(), order.split(counts.tolist()), strict=True)
+        logits = [self.model(input_ids=tokens[rows, :length]).logits for length, rows in groups]
+        return torch.cat(logits)[order.argsort()]

@@ -55,11 +55,11 @@ class Net(WordNetwork):
         return tweets
 
     def forward(self, tokens: Tensor, mask: Tensor) -> Tensor:
-        words, real = _left_align(tokens, mask & (tokens >= 0))
+        words, real = _left_align(tokens, mask & (tokens >= 0), self.settings.max_tokens)
         vectors = self.embed(words)  # (batch, words, width)
         features = [branch(vectors, real) for branch in self.word_branches]
         if self.character_branches:
-            characters, real = _left_align(-tokens, tokens < 0)
+            characters, real = _left_align(-tokens, tokens < 0, self.settings.max_characters)
             features += [
                 branch.over_one_hot(characters, real) for branch in self.character_branches
             ]
@@ -67,9 +67,11 @@ class Net(WordNetwork):
         return self.classifier(self.dropout(joined))
 
 
-def _left_align(tokens: Tensor, chosen: Tensor) -> tuple[Tensor, Tensor]:
+def _left_align(tokens: Tensor, chosen: Tensor, limit: int) -> tuple[Tensor, Tensor]:
     """Each row's run of chosen tokens, moved to the front and padded with 0, and its mask."""
     counts = chosen.sum(dim=1, keepdim=True)
-    steps = torch.arange(counts.max(), device=tokens.device)  # type: ignore[call-overload]
+    # Asking a GPU for the longest run would wait for all its queued work.
+    longest: Any = counts.max() if tokens.is_cpu else min(limit, tokens.shape[1])
+    steps = torch.arange(longest, device=tokens.device)
     positions = (chosen.byte().argmax(dim=1, keepdim=True) + steps).clamp(max=tokens.shape[1] - 1)
     return tokens.gather(1, positions) * (steps < counts), steps < counts

@@ -105,7 +105,7 @@ def _normalised(splits: Splits, profile: str) -> Splits:
 
 def _build_vectors(params: Params, recipe: Recipe, splits: Splits, target: Path) -> None:
     request = vector_request(params, recipe)
-    target.mkdir()
+    request.save(target)
     for name, source in request.sources.items():
         from longtail.text.vectors import build_vectors  # gensim is slow to import
 

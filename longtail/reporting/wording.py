@@ -40,6 +40,7 @@ _WORDS = FUNCTIONALITIES | {
     "zero_width": "zero-width characters",
     # Reasons for dropping a row
     "twin_of_test": "near-duplicate of a test tweet",
+    "seen_by_starting_model": "test tweet that the starting model was trained on",
     "twin_on_another_side": "near-duplicate of a tweet in another split",
     "twin_of_gold": "near-duplicate of a labelled tweet",
     "twin_in_pool": "near-duplicate of another tweet in the pool",

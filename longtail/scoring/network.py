@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import torch
@@ -27,14 +28,17 @@ def scoring_kernels() -> Iterator[None]:
     It rounds fp32 convolutions and GRUs to ten bits, in some batch shapes only. And on an H100 or
     later it takes over attention, for which it builds a plan for each new shape of batch.
     """
-    cudnn, cuda = torch.backends.cudnn, torch.backends.cuda
-    tf32, attention = cudnn.allow_tf32, cuda.cudnn_sdp_enabled()
-    cudnn.allow_tf32 = False
+    cudnn: Any = torch.backends.cudnn
+    cuda = torch.backends.cuda
+    convolutions, recurrent = cudnn.conv, cudnn.rnn
+    before = convolutions.fp32_precision, recurrent.fp32_precision
+    attention = cuda.cudnn_sdp_enabled()
+    convolutions.fp32_precision = recurrent.fp32_precision = "ieee"
     cuda.enable_cudnn_sdp(False)
     try:
         yield
     finally:
-        cudnn.allow_tf32 = tf32
+        convolutions.fp32_precision, recurrent.fp32_precision = before
         cuda.enable_cudnn_sdp(attention)
 
 
@@ -96,5 +100,6 @@ class NetworkScorer(Scorer):
 
 
 def load_scorer(model: Description, folder: Path, device: str, precision: str) -> NetworkScorer:
-    net = network_type(model.arch).load(model.model_settings(), model.classes, folder)
+    with torch.random.fork_rng([]):  # a network is built with random weights, and then loaded
+        net = network_type(model.arch).load(model.model_settings(), model.classes, folder)
     return NetworkScorer(net, device, precision)

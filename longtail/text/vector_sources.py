@@ -8,7 +8,10 @@ from pydantic import NonNegativeInt, PositiveInt
 
 from longtail.runtime.errors import not_allowed
 from longtail.runtime.locations import project_path
+from longtail.runtime.outputs import write_json
 from longtail.runtime.params import Params, Settings
+
+SOURCES = "sources.json"
 
 
 class TransformerSource(Settings):
@@ -52,7 +55,7 @@ _SHIPPED_TRAINING = {"width": 300, "window": 5, "min_count": 2, "epochs": 10}
 _SHIPPED_SOURCES: dict[str, object] = {
     "bert_table": {
         "kind": "transformer",
-        "checkpoint": "google-bert/bert-base-uncased",
+        "checkpoint": "google-bert/bert-base-uncased@86b5e0934494bd15c9632b12f734a8a67f723594",
         "width": 300,
     },
     "word2vec": {"kind": "word2vec", **_SHIPPED_TRAINING},
@@ -94,6 +97,10 @@ class VectorRequest(Settings):
 
     def own_paths(self) -> list[Path]:
         return [path for source in self.sources.values() for path in own_paths(source)]
+
+    def save(self, folder: Path) -> None:
+        """Note the sources beside their vectors, for the record of the model that reads them."""
+        write_json(folder / SOURCES, self.model_dump()["sources"])
 
 
 def own_paths(source: Source) -> list[Path]:

@@ -10,7 +10,8 @@ from torch.utils.data import DataLoader, Dataset
 from longtail.training.blocks import Batch, Blocks, Rows
 from longtail.training.schedule import BatchSchedule
 
-_VALIDATION_TOKENS = 1024
+# Padded tokens in a batch. A GPU's is about a large training batch, so that it fits if those do.
+_VALIDATION_TOKENS = {"cpu": 1024, "cuda": 16_384}
 
 
 class Steps(Dataset):
@@ -50,5 +51,7 @@ class TweetDataModule(LightningDataModule):
 
     def val_dataloader(self) -> DataLoader:
         """Every process validates on all rows, so all of them reach the same decisions."""
-        batches = self.validation.sorted_batches(_VALIDATION_TOKENS)
+        assert self.trainer is not None
+        budget = _VALIDATION_TOKENS[self.trainer.strategy.root_device.type]
+        batches = self.validation.sorted_batches(budget)
         return DataLoader(self.validation, batch_size=None, sampler=batches, collate_fn=_unchanged)

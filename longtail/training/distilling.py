@@ -15,7 +15,7 @@ from longtail.training.examples import Examples
 from longtail.training.module import Classifier
 from longtail.training.schedule import BatchSchedule
 from longtail.training.settings import TrainerSettings
-from longtail.training.trainer import Processes, run_trainer
+from longtail.training.trainer import Processes, run_trainer, seeded
 
 _TEMPERATURE = 2.0
 _CHECKED_ROWS = 32  # only to notice divergence; the job measures the result on held-out tweets
@@ -58,7 +58,8 @@ def distil(
     _scale_logits(net.cpu().train(), 1 / _TEMPERATURE)
     data = TweetDataModule(Steps(schedule, rows, Blocks(Path(), rows=0)), checked)
     processes = Processes(device, precision, 1, 1, LightningEnvironment())
-    run_trainer(Classifier(net, settings, schedule, loop), data, processes, checkpoint=None)
+    with seeded(0, device):
+        run_trainer(Classifier(net, settings, schedule, loop), data, processes, checkpoint=None)
     _scale_logits(net.cpu().eval(), _TEMPERATURE)
 
 

@@ -9,6 +9,8 @@ from types import ModuleType
 from typing import Any
 
 from longtail.corpora.splits import Splits
+from longtail.runtime.outputs import read_json
+from longtail.text.vector_sources import SOURCES
 from longtail.text.vector_table import VectorTable
 from longtail.training.examples import Examples, pseudo_examples
 from longtail.training.gold import dressed, labelled_examples, training_examples
@@ -38,7 +40,10 @@ def train_weights(
     tables = {name: VectorTable.load(vectors / name) for name in sources} if vectors else {}
     with work_folder(recipe, *filter(None, [normalised, vectors, pseudo_labels])) as work:
         if fitted := fit_model(recipe, splits, tables, pseudo, work):
-            save_weights(target, recipe, splits, pseudo_labels, *fitted)
+            weights, record = fitted
+            if tables and vectors and (vectors / SOURCES).exists():
+                record["vectors"] = read_json(vectors / SOURCES)
+            save_weights(target, recipe, splits, pseudo_labels, weights, record)
 
 
 def fit_model(

@@ -24,7 +24,7 @@ from longtail.training.module import Classifier
 from longtail.training.schedule import BatchSchedule
 from longtail.training.settings import TrainerSettings, TrainingRecipe
 from longtail.training.starting import started_network
-from longtail.training.trainer import Processes, run_trainer
+from longtail.training.trainer import Processes, run_trainer, seeded
 
 
 def placement(loop: TrainerSettings) -> tuple[str, str, int]:
@@ -75,38 +75,38 @@ def fit(
     device, precision, devices = placement(loop)
     machines, launcher = launch(devices)
     processes = machines * devices
-    torch.manual_seed(recipe.seed)
-    if recipe.start:
-        net = started_network(recipe.arch, settings, recipe.start, classes, gold.hate).train()
-    else:
-        net = network_type(recipe.arch).create(settings, classes, vectors).train()
-    read = reader(settings) if recipe.long_posts == "windows" else None
-    blocks = Blocks.encode(net, pseudo, work / "tokens", read)
-    gold_rows, pseudo_rows = len(gold.texts), blocks.rows
-    schedule = BatchSchedule(
-        gold_rows=gold_rows,
-        pseudo_rows=pseudo_rows,
-        gold_draws=gold_draws(gold_rows, pseudo_rows, recipe.mix),
-        batch_size=settings.batch_size,
-        processes=processes,
-        checks_per_epoch=loop.checks_per_epoch,
-        seed=recipe.seed,
-    )
-    offsets = None
-    if recipe.source_offsets and gold.by_source:
-        offsets = SourceOffsets(gold.by_source.sources, len(classes))
-    module = Classifier(net, settings, schedule, loop, validation, offsets)
-    steps = Steps(schedule, Rows.encode(net, gold, read), blocks)
-    data = TweetDataModule(steps, Rows.encode(net, validation, read))
-    if rank_zero_only.rank == 0:  # type: ignore[attr-defined]
-        rows = gold_rows + pseudo_rows
-        log.info("%s: %d tweets, on %s in %s", recipe.arch, rows, device, precision)
-    place = Processes(device, precision, devices, machines, launcher)
-    try:
-        if not run_trainer(module, data, place, work / "last.ckpt"):
-            return None
-    except torch.OutOfMemoryError:
-        raise _out_of_memory_error(recipe, device) from None
+    with seeded(recipe.seed, device):
+        if recipe.start:
+            net = started_network(recipe.arch, settings, recipe.start, classes, gold.hate).train()
+        else:
+            net = network_type(recipe.arch).create(settings, classes, vectors).train()
+        read = reader(settings) if recipe.long_posts == "windows" else None
+        blocks = Blocks.encode(net, pseudo, work / "tokens", read)
+        gold_rows, pseudo_rows = len(gold.texts), blocks.rows
+        schedule = BatchSchedule(
+            gold_rows=gold_rows,
+            pseudo_rows=pseudo_rows,
+            gold_draws=gold_draws(gold_rows, pseudo_rows, recipe.mix),
+            batch_size=settings.batch_size,
+            processes=processes,
+            checks_per_epoch=loop.checks_per_epoch,
+            seed=recipe.seed,
+        )
+        offsets = None
+        if recipe.source_offsets and gold.by_source:
+            offsets = SourceOffsets(gold.by_source.sources, len(classes))
+        module = Classifier(net, settings, schedule, loop, validation, offsets)
+        steps = Steps(schedule, Rows.encode(net, gold, read), blocks)
+        data = TweetDataModule(steps, Rows.encode(net, validation, read))
+        if rank_zero_only.rank == 0:  # type: ignore[attr-defined]
+            rows = gold_rows + pseudo_rows
+            log.info("%s: %d tweets, on %s in %s", recipe.arch, rows, device, precision)
+        place = Processes(device, precision, devices, machines, launcher)
+        try:
+            if not run_trainer(module, data, place, work / "last.ckpt"):
+                return None
+        except torch.OutOfMemoryError:
+            raise _out_of_memory_error(recipe, device) from None
     net.load_state_dict(module.kept_weights)
     best = module.curve[module.kept_check]
     return net, {

@@ -10,6 +10,7 @@ from longtail.corpora.credit import gold_credit, pool_credit
 from longtail.corpora.data_settings import DataSettings
 from longtail.corpora.label_schemes import COMBINED
 from longtail.corpora.pool_settings import PoolSettings
+from longtail.hub import pinned
 from longtail.runtime.console import log
 from longtail.runtime.errors import LongtailError, not_allowed
 from longtail.runtime.fingerprints import code_fingerprint
@@ -17,7 +18,7 @@ from longtail.runtime.locations import project_path
 from longtail.runtime.params import Params, Seed
 from longtail.scoring.checksums import verify_checksums
 from longtail.scoring.folder import Description, read_description
-from longtail.text.vector_sources import FileSource, VectorRequest, read_sources
+from longtail.text.vector_sources import FileSource, TransformerSource, VectorRequest, read_sources
 from longtail.training.settings import (
     PseudoLabelSettings,
     Recipe,
@@ -120,6 +121,8 @@ def read_recipe(params: Params, arch: str, student: StudentSettings | None = Non
         epochs = (student and _student_epochs(student, settings)) or settings["epochs"]
         # Both keys get the role's own count, so that the other role's cannot retrain it.
         settings.update(epochs=epochs, student_epochs=epochs)
+    if "checkpoint" in settings:
+        settings["checkpoint"] = pinned(settings["checkpoint"])
     # The long-tail study names its sets elsewhere, and has no data.name.
     combined = params.get("data", dict).get("name") == COMBINED
     return Recipe(
@@ -173,6 +176,8 @@ def vector_request(params: Params, recipe: Recipe) -> VectorRequest:
         source = sources[name]
         if isinstance(source, FileSource) and not source.path:
             raise LongtailError(f"embed.sources.{name}.path is empty; name a file of vectors")
+        if isinstance(source, TransformerSource):
+            sources[name] = source.model_copy(update={"checkpoint": pinned(source.checkpoint)})
     return VectorRequest(
         profile=settings.profile,
         common_words=params.get("embed.common_words", NonNegativeInt),

@@ -3,6 +3,8 @@
 import inspect
 import logging
 import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -72,6 +74,24 @@ def _ddp() -> DDPStrategy:
     return DDPStrategy(**options)
 
 
+@contextmanager
+def seeded(seed: int, device: str) -> Iterator[None]:
+    """Seed torch, and then give the caller back its random state and its choice of kernels."""
+    filling: Any = torch.utils.deterministic
+    strict = torch.are_deterministic_algorithms_enabled()
+    warn_only = torch.is_deterministic_algorithms_warn_only_enabled()
+    before = filling.fill_uninitialized_memory, torch.backends.cudnn.benchmark
+    # Deterministic mode would also fill every new tensor, which only slows a correct program.
+    filling.fill_uninitialized_memory = False
+    try:
+        with torch.random.fork_rng([] if device == "cpu" else range(torch.cuda.device_count())):
+            torch.default_generator.manual_seed(seed)  # each step seeds a GPU's own generator
+            yield
+    finally:
+        torch.use_deterministic_algorithms(strict, warn_only=warn_only)
+        filling.fill_uninitialized_memory, torch.backends.cudnn.benchmark = before
+
+
 def run_trainer(
     module: Classifier, data: TweetDataModule, processes: Processes, checkpoint: Path | None
 ) -> bool:
@@ -79,8 +99,6 @@ def run_trainer(
     keep_freed_memory()
     for name in ("pytorch_lightning", "lightning_fabric"):
         logging.getLogger(name).setLevel(logging.WARNING)
-    # Deterministic mode would also fill every new tensor, which only slows a correct program.
-    torch.utils.deterministic.fill_uninitialized_memory = False  # type: ignore[attr-defined]
     accelerator, _, index = processes.device.partition(":")
     with warnings.catch_warnings():
         # Its advice on loader workers and on resuming does not fit batches cut from memory.

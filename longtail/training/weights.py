@@ -9,6 +9,7 @@ import pyarrow as pa
 from longtail.corpora import seen_hashes
 from longtail.corpora.splits import Splits
 from longtail.runtime.console import log
+from longtail.runtime.locations import project_path
 from longtail.runtime.outputs import atomic_folder, write_json
 from longtail.shards import read_shards
 from longtail.text.normalising.profiles import save_normaliser
@@ -33,10 +34,15 @@ def save_weights(
     with atomic_folder(target) as folder:
         weights.save(folder)
         save_normaliser(recipe.settings["profile"], folder)
-        gold = _texts([splits.training, splits.validation])
-        seen_hashes.save_hashes(folder / seen_hashes.GOLD, gold)
-        if pool:
-            seen_hashes.save_hashes(folder / seen_hashes.POOL, _texts(read_shards(pool, ["text"])))
+        seen = {
+            seen_hashes.GOLD: [splits.training, splits.validation],
+            seen_hashes.POOL: read_shards(pool, ["text"]) if pool else None,
+        }
+        for name, tables in seen.items():
+            earlier = project_path(recipe.start.folder) / name if recipe.start else None
+            if tables or (earlier and earlier.exists()):
+                inherited = seen_hashes.read_hashes(earlier) if earlier else ()
+                seen_hashes.save_hashes(folder / name, _texts(tables or []), inherited)
         write_json(folder / RECORD, record)
     log.info("trained %s: validation macro F1 %.4f", recipe.arch, record["validation_macro_f1"])
 

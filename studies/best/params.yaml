@@ -57,7 +57,7 @@ embed:
 model:
   arch: bert
   bert:
-    checkpoint: google-bert/bert-base-uncased
+    checkpoint: google-bert/bert-base-uncased@86b5e0934494bd15c9632b12f734a8a67f723594
     profile: robust
     max_tokens: 128
     frozen_layers: null
@@ -99,7 +99,7 @@ pseudo_label:
   class_agreement: 0.95
   check_sample: auto
   fit_sample: auto
-  small_encoder: sentence-transformers/all-MiniLM-L6-v2
+  small_encoder: sentence-transformers/all-MiniLM-L6-v2@1110a243fdf4706b3f48f1d95db1a4f5529b4d41
   executor: local
   address: local
   workers: auto
@@ -109,7 +109,7 @@ pseudo_label:
 student:
   arch: null
   settings:
-    checkpoint: sentence-transformers/all-MiniLM-L6-v2
+    checkpoint: sentence-transformers/all-MiniLM-L6-v2@1110a243fdf4706b3f48f1d95db1a4f5529b4d41
     frozen_layers: 2
     learning_rate: 1.0e-4
   epochs: null

@@ -21,7 +21,7 @@ study:
       model.bert.checkpoint: sentence-transformers/all-MiniLM-L12-v2
       model.bert.frozen_layers: 4
     e5_small:
-      model.bert.checkpoint: intfloat/e5-small-v2
+      model.bert.checkpoint: intfloat/e5-small-v2@ffb93f3bd4047442299a41ebb6fa998a38507c52
       model.bert.frozen_layers: 4
     roberta_base:
       model.bert.checkpoint: FacebookAI/roberta-base
@@ -29,18 +29,18 @@ study:
       model.bert.learning_rate: 3.0e-5
   strongest:  # the changes that give the base-size teacher and its student
     data.sources.dynahate.limit: 14000
-    model.bert.checkpoint: intfloat/e5-base-v2
+    model.bert.checkpoint: intfloat/e5-base-v2@f52bf8ec8c7124536f0efb74aca902b2995e5bcd
     model.bert.frozen_layers: null
     model.bert.learning_rate: 5.0e-5
     train.dressing: 0.3
     train.threshold: flag_rate
     train.flag_rate: 0.02
     student.settings:
-      checkpoint: sentence-transformers/all-MiniLM-L6-v2
+      checkpoint: sentence-transformers/all-MiniLM-L6-v2@1110a243fdf4706b3f48f1d95db1a4f5529b4d41
       frozen_layers: 0
       learning_rate: 2.0e-4
   detoxify:
-    checkpoint: unitary/toxic-bert
+    checkpoint: unitary/toxic-bert@4d6c22e74ba2fdd26bc4f7238f50766b045a0d94
     # Test sets and behavioural tests. A set in left_out is split as it is when left out.
     sets: [waseem, moderation, hatecheck, olid, offenseval2020, davidson, everyday]
 
@@ -136,7 +136,7 @@ pool:
 model:
   arch: bert
   bert:
-    checkpoint: sentence-transformers/all-MiniLM-L6-v2
+    checkpoint: sentence-transformers/all-MiniLM-L6-v2@1110a243fdf4706b3f48f1d95db1a4f5529b4d41
     profile: plain
     max_tokens: 128
     frozen_layers: 2
@@ -179,7 +179,7 @@ pseudo_label:
   class_agreement: 0.95
   check_sample: auto
   fit_sample: auto
-  small_encoder: sentence-transformers/all-MiniLM-L6-v2
+  small_encoder: sentence-transformers/all-MiniLM-L6-v2@1110a243fdf4706b3f48f1d95db1a4f5529b4d41
   executor: local
   address: local
   workers: auto

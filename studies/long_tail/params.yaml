@@ -69,7 +69,7 @@ pool:
 
 embed:
   sources:  # every one is built
-    bert_table: {kind: transformer, checkpoint: google-bert/bert-base-uncased, width: 300}
+    bert_table: {kind: transformer, checkpoint: google-bert/bert-base-uncased@86b5e0934494bd15c9632b12f734a8a67f723594, width: 300}
     word2vec: {kind: word2vec, width: 300, window: 5, min_count: 2, epochs: 5}
 
 model:

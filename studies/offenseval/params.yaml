@@ -59,7 +59,7 @@ embed:
   sources:  # every one is built
     bert_table:  # in the place of GloVe Twitter, {kind: download, name: glove-twitter-50}
       kind: transformer
-      checkpoint: google-bert/bert-base-uncased
+      checkpoint: google-bert/bert-base-uncased@86b5e0934494bd15c9632b12f734a8a67f723594
       width: 50
     # On so small a corpus, 20 epochs suit dme better than 5: see docs/studies.md.
     word2vec: {kind: word2vec, width: 300, window: 5, min_count: 2, epochs: 20}
@@ -115,7 +115,7 @@ model:
     weight_decay: 0.0
     warmup: null
   bert:
-    checkpoint: google-bert/bert-base-uncased
+    checkpoint: google-bert/bert-base-uncased@86b5e0934494bd15c9632b12f734a8a67f723594
     profile: offenseval
     max_tokens: 128
     frozen_layers: 8  # halves the time on a CPU; null trains them all, as the paper does
@@ -151,7 +151,7 @@ pseudo_label:
   class_agreement: 0.95
   check_sample: auto
   fit_sample: auto
-  small_encoder: sentence-transformers/all-MiniLM-L6-v2
+  small_encoder: sentence-transformers/all-MiniLM-L6-v2@1110a243fdf4706b3f48f1d95db1a4f5529b4d41
   executor: local
   address: local
   workers: auto

@@ -53,7 +53,7 @@ class WordNetwork(Network):
 
     @classmethod
     def load(cls, settings: Any, classes: Sequence[str], folder: Path) -> Self:
-        weights = load_file(folder / "model.safetensors")
+        weights = load_file(folder / "model.safetensors", backend="pread")  # a copy, not a map
         vectors = VectorTable(read_json(folder / "words.json"), weights.pop("table").numpy())
         net = cls(settings, len(classes), vectors)
         try:

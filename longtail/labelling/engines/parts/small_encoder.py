@@ -22,8 +22,10 @@ def download(checkpoint: str) -> None:
 
 
 def create(teacher: Description, checkpoint: str) -> Network:
-    torch.manual_seed(0)
-    return network_type(teacher.arch).create(_settings(teacher, checkpoint), teacher.classes, {})
+    settings = _settings(teacher, checkpoint)
+    with torch.random.fork_rng([]):
+        torch.default_generator.manual_seed(0)
+        return network_type(teacher.arch).create(settings, teacher.classes, {})
 
 
 def load(teacher: Description, folder: Path) -> Network:
