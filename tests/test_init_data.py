@@ -49,7 +49,7 @@ def test_an_error_names_an_option_of_init_that_mends_it(content, remedy, tmp_pat
 
 def test_a_bad_value_is_one_line(tmp_path):
     (tmp_path / "a.csv").write_text(FLAGS)
-    assert_one_line_error(init(tmp_path, "--data", tmp_path / "a.csv", "--cutoff", "5"), "--cutoff")
+    assert_one_line_error(init(tmp_path, "--data", tmp_path / "a.csv", "--cutoff", "0"), "--cutoff")
 
 
 @pytest.mark.slow

@@ -5,8 +5,10 @@ from collections import Counter
 from itertools import permutations
 
 import numpy as np
+import pyarrow as pa
 import pytest
 
+import longtail
 from longtail import LongtailError
 from longtail.corpora.annotator_agreement import against_the_others, krippendorff_alpha
 from longtail.corpora.data_settings import DataSettings
@@ -82,6 +84,20 @@ BY_NAME = {"train": "ab", "dev": "cd", "test": "ef"}
             for n, name in enumerate(["hate", "none"])
         },
         {f"{part}/en/0.csv": HEAD + table(texts) for part, texts in BY_NAME.items()},
+        {f"TownEval24_{part.title()}Data.csv": HEAD + table(t) for part, t in BY_NAME.items()},
+        {f"town_eval_{part}.csv": HEAD + table(texts) for part, texts in BY_NAME.items()},
+        {
+            f"{name}.csv": HEAD + table(texts)
+            for name, texts in {"GermEval": "ab", "my_dev": "cd", "my_test": "ef"}.items()
+        },
+        {
+            "a.csv": "text,label,is_val,isTest\n"
+            + (table("ab", ",0,0") + table("cd", ",1,") + table("ef", ",0,TRUE"))
+        },
+        {
+            "a.csv": "text,label,is_dev,is_train\n"
+            + (table("ab", ",0,1") + table("cd", ",1,0") + table("ef", ",0,0"))
+        },
         PAIRS | {"mapping.txt": "0\tnone\n1\thate"},
         {"train.csv": HEAD + table("ab"), "dev.csv": HEAD + table("cd")}
         | {"testset.tsv": "id\ttweet\nA1\te\nA2\tf\n", "gold.csv": "A2,none\nA1,hate\n"},
@@ -142,6 +158,11 @@ def choices(*chosen, question="verdict", **more):
     return {"result": [{"from_name": question, "value": {"choices": list(chosen)}}], **more}
 
 
+def with_a_draft(votes):
+    statuses = ["draft", "discarded", *["submitted"] * len(votes)]
+    return {"q.responses": ["none", "none", *votes], "q.responses.status": statuses}
+
+
 def tasks(annotations):
     return [
         {"id": n, "data": {"text": t}, "annotations": own}
@@ -164,6 +185,32 @@ def tasks(annotations):
         (
             {"a.jsonl": [{"text": t, "by": [{"said": v} for v in VOTES[t]]} for t in VOTES]},
             {"label_column": "by.said"},
+        ),
+        (
+            {"a.jsonl": [{"text": t, "labels": ", ".join(v)} for t, v in VOTES.items()]},
+            {"join_labels": "votes"},
+        ),
+        *(
+            (
+                {"a.jsonl": [{"text": t, **columns(v)} for t, v in VOTES.items()]},
+                {"label_column": "q.responses"},
+            )
+            for columns in (
+                with_a_draft,
+                lambda votes: {name: str(own) for name, own in with_a_draft(votes).items()},
+                lambda votes: {
+                    "q": dict(
+                        zip(("responses", "status"), with_a_draft(votes).values(), strict=True)
+                    )
+                },
+            )
+        ),
+        (
+            {
+                f"{n}.jsonl": [{"text": t, "label": v, "rater": w} for t, w, v in LONG if w == n]
+                for n in range(3)
+            },
+            {},
         ),
         ({"a.json": tasks({text: list(map(choices, VOTES[text])) for text in VOTES})}, {}),
         (
@@ -357,6 +404,24 @@ TWO_QUESTIONS = {
             "could be in 'label', 'sentiment'",
             {"label_column": "sentiment"},
         ),
+        (
+            {"a.csv": HEAD + 'a,"racism,sexism"\na,racism\na,sexism\nb,none\n'},
+            "several labels at once, 'racism,sexism'",
+            {"label_map": {"racism": "hate", "sexism": "hate"}},
+        ),
+        (
+            {"a.csv": HEAD + 'a,"hate,hate,none"\nb,"none,none,none"\n'},
+            "several labels at once",
+            {"join_labels": "votes"},
+        ),
+        (
+            {
+                f"rater_{n}.csv": HEAD + f"a,{v}\nb,none\n"
+                for n, v in enumerate(["hate"] * 2 + ["none"])
+            },
+            "'a' is 'hate' in .*rater_0.csv and 'none' in .*rater_2.csv.*data.file_per_annotator",
+            {"file_per_annotator": True},
+        ),
         (SEVERAL, "data.label_map", {"label_map": {"racism+sexism": "hate"}}),
         (
             {"a.csv": "text,target,is_hate\na,cooks,hate\nb,cooks,none\n"},
@@ -384,6 +449,168 @@ def test_a_doubt_is_asked_about_and_the_remedy_works(files, message, remedy, own
     with pytest.raises(LongtailError, match=message):
         own(files)
     assert labels(own(files, **remedy)[0]) == EXPECTED
+
+
+def test_a_comma_in_a_classs_name_parts_nothing(own):
+    gold, _ = own({"a.csv": HEAD + 'a,"hate, veiled"\nb,hate\n'}, hate_classes="hate")
+    assert gold.classes == ["hate", "hate, veiled"]
+
+
+@pytest.mark.parametrize(
+    ("columns", "cutoff", "expected"),
+    [(["x", "y"], 2, "1100"), (["x", "y"], 1, "1110"), (["x", "y"], 3, "1000"), ("y", 2, "0100")],
+)
+def test_counts_of_votes_take_the_cut_off(columns, cutoff, expected, own):
+    files = {"a.csv": "text,x,y\na,3.0,0.0\nb,0,2\nc,1,1\nd,0,0\n"}
+    gold, _ = own(files, label_column=columns, cutoff=cutoff)
+    assert ("".join(labels(gold).values()), gold.hate_classes) == (expected, ["1"])
+
+
+def test_counts_of_votes_ask_for_a_cut_off(own):
+    with pytest.raises(LongtailError, match=r"line 2 has '3'.*data\.cutoff, such as 2"):
+        own({"a.csv": "text,x,y\na,3,0\n"}, label_column=["x", "y"])
+
+
+def test_scores_refuse_a_cut_off_above_one(own):
+    with pytest.raises(LongtailError, match="must be at most 1"):
+        own({"a.csv": HEAD + "a,0.7\nb,0.1\n"}, cutoff=50)
+
+
+def test_a_column_that_calls_most_rows_valid_is_no_split(own):
+    files = {"a.csv": "text,label,is_valid\n" + table("abcd", ",1") + table("ef", ",0")}
+    assert sides(own(files)[0]) == ["abcdef", ""]
+
+
+def test_a_saved_hugging_face_data_set_is_read_without_its_notes(own, tmp_path):
+    for name, texts in {"train/data-0": "ab", "test/data-0": "cd", "train/cache-1": "xy"}.items():
+        rows = pa.table({"text": list(texts), "label": ["hate", "none"]})
+        (path := tmp_path / "own" / f"{name}.arrow").parent.mkdir(parents=True, exist_ok=True)
+        with pa.ipc.new_stream(str(path), rows.schema) as stream:
+            stream.write(rows)
+    notes = ("dataset_dict.json", "train/state.json", "train/dataset_info.json", "LICENSE_A.txt")
+    assert sides(own(dict.fromkeys(notes, '{"a": 1}'))[0]) == ["ab", "", "cd"]
+
+
+@pytest.mark.parametrize("column", [None, "annotations.result.value.choices"])
+def test_ground_truth_and_a_persons_last_annotation_win(column, own):
+    answers = {
+        "a": [choices("none"), choices("hate", ground_truth=True), choices("none")],
+        "b": [choices("hate", completed_by=1), choices("none", completed_by=1)],
+    }
+    assert labels(own({"a.json": tasks(answers)}, label_column=column)[0]) == EXPECTED
+
+
+@pytest.mark.parametrize(
+    "rows",
+    [
+        "b,hate,m,\nb,none,m,\n",
+        "b,none,m,2026-01-02\nb,hate,m,2026-01-01\n",
+        "b,none,m,2026-01-01 14:00\nb,hate,m,2026-01-01 9:00\n",
+        "b,none,m,02/01/2026\nb,hate,m,01/01/2026\n",
+        "b,none,m,1767300000000\nb,hate,m,1767200000\n",
+    ],
+)
+def test_a_persons_later_answer_replaces_their_earlier_one(rows, own):
+    content = f"text,label,moderator,decided_at\na,hate,m,\na,none,n,\n{rows}"
+    assert labels(own({"a.csv": content})[0]) == EXPECTED
+
+
+def test_answers_whose_order_depends_on_the_form_of_dates_are_asked_about(own):
+    with pytest.raises(LongtailError, match="write when 'm' gave each"):
+        own({"a.csv": "text,label,rater,date\na,hate,m,01/02/2026\na,none,m,02/01/2026\n"})
+
+
+def test_a_post_that_most_raters_left_out_is_left_out(own):
+    votes = {"a": ["hate", "unsure"], "b": ["none"], "c": ["unsure", "hate", "unsure"]}
+    rows = [{"text": text, "labels": own} for text, own in votes.items()]
+    gold, metrics = own({"a.jsonl": rows}, join_labels="votes", label_map={"unsure": None})
+    assert (labels(gold), metrics["dropped"]) == (EXPECTED, {"left_out_by_label_map": 4})
+
+
+OLD_AUDIT = "id,text,label,suggested,p_label,conflicts_with\n"
+AUDIT = "id,text,label,suggested,p_label,conflicts_with,was\n"
+POSTS = (
+    "text,label,split,author,date\n" + table("ab", ",train,,") + table("cd", ",test,ann,2026-01-05")
+)
+
+
+@pytest.mark.parametrize(
+    ("name", "content"),
+    [
+        *(
+            (name, content)
+            for name in ("0.csv", "zz.csv", "week-0.csv", "train_doubts.csv")
+            for content in (
+                AUDIT + "3,c,none,none,0.1,,hate\n1,a,hate,none,0.2,,hate\n",
+                OLD_AUDIT + "3,c,none,none,0.1,\n1,a,hate,none,0.2,\n",
+            )
+        ),
+        ("corrections.csv", HEAD + "c,none\n"),
+        ("week-10.csv", HEAD + "c,none\n"),
+        ("week-9b.csv", HEAD + "c,none\n"),
+    ],
+)
+def test_a_corrected_post_keeps_its_split_author_and_date(name, content, own):
+    gold, metrics = own({"week-9.csv": POSTS, name: content})
+    tested = {row["text"]: row for row in gold.tests["custom"].to_pylist()}
+    assert (labels(gold), labels(gold, gold.tests["custom"])["c"]) == (EXPECTED, "none")
+    assert (tested["c"]["author"], tested["c"]["date"]) == ("ann", "2026-01-05")
+    assert metrics["dropped"] == {"replaced_by_a_later_file": 1}
+
+
+@pytest.mark.parametrize("names", list(permutations("xyz")))
+@pytest.mark.parametrize(
+    ("edits", "expected"),
+    [
+        ([("hate", "hate"), ("hate", "none")], "none"),
+        ([("hate", "none"), ("none", "hate")], "hate"),
+        ([("hate", "none"), ("none", "spam")], "spam"),
+    ],
+)
+def test_successive_audits_apply_in_their_own_order(edits, expected, names, own):
+    audits = [AUDIT + f"1,c,{label},none,0.1,,{was}\n" for was, label in edits]
+    contents = [HEAD + table("abc"), *audits]
+    files = {f"{name}.csv": content for name, content in zip(names, contents, strict=True)}
+    assert labels(own(files)[0]) == EXPECTED | {"c": expected}
+
+
+def test_corrections_that_disagree_are_asked_about(own):
+    files = {f"{label}.csv": AUDIT + f"1,a,{label},none,0.1,,hate\n" for label in ("none", "spam")}
+    with pytest.raises(LongtailError, match="remove the wrong correction"):
+        own(files | {"a.csv": HEAD + table("ab")})
+
+
+@pytest.mark.parametrize(
+    "audit", [AUDIT + "2,b,hate,none,0.1,,hate", OLD_AUDIT + "2,b,hate,none,0.1,"]
+)
+def test_an_unedited_row_of_an_audit_undoes_no_later_label(audit, own):
+    files = {"2026-01.csv": HEAD + "a,hate\nb,hate\n", "2026-02.csv": HEAD + "b,none\n"}
+    assert labels(own(files | {"z.csv": audit})[0]) == EXPECTED
+
+
+def test_an_audit_applies_to_files_with_other_columns_and_a_test_file(own, tmp_path):
+    (tmp_path / "held.csv").write_text("said,verdict\nc,hate\nd,hate\n")
+    files = {"a.csv": "said,verdict\n" + table("ab"), "b.csv": AUDIT + "1,d,none,none,0.1,,hate\n"}
+    given = {"text_column": "said", "label_column": "verdict"}
+    gold, _ = own(files, test_path=str(tmp_path / "held.csv"), **given)
+    assert (labels(gold), labels(gold, gold.tests["custom"])) == (
+        EXPECTED,
+        {"c": "hate", "d": "none"},
+    )
+
+
+def test_a_correction_overrules_the_annotators_files(own):
+    files = {f"{name}.csv": HEAD + "a,hate\nb,hate\n" for name in "xy"}
+    files["a.csv"] = AUDIT + "2,b,none,none,0.1,,hate\n"
+    assert labels(own(files, file_per_annotator=True)[0]) == EXPECTED
+
+
+def test_a_lone_surrogate_in_pythons_values_is_read_as_in_a_file():
+    texts = [f"{word} \ud83d number {n}" for n in range(40) for word in ("vermin", "teapot")]
+    given = ["bad\udc80", "fine"] * 40
+    model = longtail.fit(texts, given, "linear", hate_classes=["bad\udc80"])
+    assert list(model.classes_) == ["bad\ufffd", "fine"]
+    assert longtail.evaluate(model, texts, given)["macro_f1"] == 1
 
 
 def test_soft_labels_weigh_each_vote_as_a_row_of_its_class(own, tmp_path):

@@ -89,7 +89,10 @@ def test_the_filled_in_file_is_training_data_and_only_its_random_posts_are_teste
     )
     assert any(text.startswith("@") for text in picked)
     # A correction in a later file does not make a picked post a fair test.
-    write(labels / "3.csv", [{"text": text, "label": "NOT"} for text in sorted(picked)[:60]])
+    write(
+        labels / "0-corrections.csv",
+        [{"text": text, "label": "NOT"} for text in sorted(picked)[:60]],
+    )
     splits, _ = draw_split(load(path=str(labels))[0], SPLIT, growing=True)
     training, *held_out = (set(table["text"].to_pylist()) for table in splits.tables)
     assert (len(picked), picked <= training) == (100, True)

@@ -8,6 +8,7 @@ from typing import Annotated, Any
 
 from pydantic import BeforeValidator
 
+from longtail.corpora.tables.columns import as_text
 from longtail.runtime.errors import LongtailError, not_allowed
 
 MAX_CLASSES = 100
@@ -24,7 +25,7 @@ _HARMLESS = {"not", "none", "neither", "normal", "neutral", "clean", "ok", "beni
 def _class_name(value: Any) -> Any:
     if isinstance(value, bool):
         raise ValueError("YAML reads true and false as booleans; put the name in quotes")
-    return str(value) if isinstance(value, int | float) else value
+    return as_text(value) if isinstance(value, str | int | float) else value
 
 
 def listed(value: Any) -> Any:

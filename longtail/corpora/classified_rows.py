@@ -9,7 +9,7 @@ from longtail.corpora.catalogue import BOTH, DATA_SETS
 from longtail.corpora.classes import check_classes, class_of_label, hate_classes, label_key
 from longtail.corpora.data_settings import DataSettings
 from longtail.corpora.label_cells import YES
-from longtail.corpora.labelled_rows import latest_rows, one_row_per_tweet
+from longtail.corpora.labelled_rows import grouped, one_row_per_tweet
 from longtail.corpora.listed_parts import TRAINING, TRAINING_ONLY, Listed, is_users
 from longtail.corpora.repeated_texts import distinct_rows
 from longtail.corpora.tweets import Tweet
@@ -59,7 +59,7 @@ class ClassifiedRows:
         settings, usual = self.settings, []
         if data_set := DATA_SETS.get(settings.name):
             usual = [self.class_of.get(name, name) for name in data_set.hate_classes]
-        elif self.has_scores or settings.joins_any:
+        elif self.has_scores or settings.joins_any or (settings.cutoff or 0) > 1:
             usual = [self.class_of.get(YES, YES)]
         return hate_classes(self.classes, settings.hate_classes, set(self.classes) & set(usual))
 
@@ -104,9 +104,13 @@ def _kept_rows(
     parts = {}
     for part, files in listed.items():
         dropped["no_label"] += sum(not tweet.label for file in files for tweet in file)
-        files = [[t._replace(label=class_of[t.label]) for t in file if t.label] for file in files]
+        dropped["replaced_by_a_later_file"] += sum(t.replaced for file in files for t in file)
+        files = [
+            [t._replace(label=class_of[t.label]) for t in file if t.label and not t.replaced]
+            for file in files
+        ]
         if not data_set or is_users(part, settings):
-            tweets = latest_rows(files, dropped)
+            tweets = _left_out_by_most(list(chain(*files)))
         else:
             tweets = files[0] if part in data_set.tests else one_row_per_tweet(files, dropped)
             if data_set.merges_repeats:
@@ -115,3 +119,12 @@ def _kept_rows(
         dropped.update(filter(None, map(reason_to_drop, tweets)))
         parts[part] = [tweet for tweet in tweets if not reason_to_drop(tweet)]
     return parts
+
+
+def _left_out_by_most(rows: list[Tweet]) -> list[Tweet]:
+    """If most of a post's rows have a label that is left out, so do the rest."""
+    posts = grouped(rows, lambda row: row.text or row.tweet_id)
+    out = {
+        key for key, own in posts.items() if key and 2 * sum(not t.label for t in own) > len(own)
+    }
+    return [t._replace(label="") if (t.text or t.tweet_id) in out else t for t in rows]

@@ -1,6 +1,7 @@
 """When a tweet was written: from its date as typed, or from its ID."""
 
 import re
+from collections.abc import Collection
 from datetime import UTC, date, datetime
 
 from dateutil import parser
@@ -11,6 +12,7 @@ from longtail.runtime.errors import LongtailError
 # Since November 2010 an ID's upper bits count milliseconds from this moment.
 _ID_EPOCH = 1_288_834_974_657
 _FIRST_TIMED_ID = 30_000_000_000
+_UNIX_TIME = re.compile(r"\d{10}(\d{3}|\.\d+)?")  # in seconds or milliseconds
 # A date that lacks its year, month or day parses differently under these two defaults.
 _DEFAULTS = (datetime(2000, 1, 1), datetime(2004, 3, 3))
 # Abbreviations with several meanings, such as IST, CST and BST, are left out.
@@ -28,7 +30,7 @@ def tweet_date(written: str, identity: str, day_first: bool | None) -> date:
                 "has neither; name the column in data.date_column"
             )
         return datetime.fromtimestamp(((number >> 22) + _ID_EPOCH) / 1000, UTC).date()
-    if re.fullmatch(r"\d{10}(\d{3}|\.\d+)?", written):  # Unix time, in seconds or milliseconds
+    if _UNIX_TIME.fullmatch(written):
         return datetime.fromtimestamp(int(written[:10]), UTC).date()
 
     year_first = bool(re.match(r"\d{4}", written))
@@ -50,6 +52,21 @@ def tweet_date(written: str, identity: str, day_first: bool | None) -> date:
             "set split.day_first to true or false"
         )
     return readings.pop()
+
+
+def latest(times: Collection[str]) -> str | None:
+    """None if one of the `times` cannot be read, or if it matters whether days come first."""
+
+    def seconds(written: str, day_first: bool) -> float:
+        if _UNIX_TIME.fullmatch(written):
+            return float(f"{written[:10]}.{written[10:].lstrip('.')}")
+        return _parse(written, _DEFAULTS[0], day_first and not written[:4].isdigit()).timestamp()
+
+    try:
+        found = {max(times, key=lambda time: seconds(time, order)) for order in (True, False)}
+    except (KeyError, ValueError, OverflowError):
+        return None
+    return found.pop() if len(found) == 1 else None
 
 
 def _parse(written: str, default: datetime, day_first: bool) -> datetime:

@@ -12,6 +12,7 @@ from pydantic import ValidationError
 from longtail.corpora.data_settings import CUSTOM, DataSettings, data_settings
 from longtail.corpora.label_cells import without_missing_labels
 from longtail.corpora.listed_parts import TRAINING, Listed, read_parts
+from longtail.corpora.tables.columns import as_text
 from longtail.corpora.tweets import Tweet
 from longtail.runtime.console import log
 from longtail.runtime.errors import LongtailError
@@ -20,6 +21,8 @@ from longtail.runtime.errors import LongtailError
 _OPTIONS = {
     r"set data\.own_split to false": "pass --no-own-split",
     r"set data\.join_labels to votes": "pass --join-labels votes",
+    r"set data\.file_per_annotator to true": "pass --file-per-annotator",
+    r"\bdata\.cutoff": "--cutoff",
     r"\bdata\.hate_classes": "--hate-class",
     r"\bdata\.(label|split)_(column|map)\b": r"--\1-\2",
     r", or with \w+ in params\.yaml": "",
@@ -74,5 +77,6 @@ def given_posts(texts: Iterable[str], labels: Iterable[object], settings: DataSe
     for number, (text, label) in enumerate(zip(texts, labels, strict=True)):
         if not isinstance(text, str):
             raise TypeError(f"text {number} is {text!r}, not a string; use '' for no text")
-        tweets.append(Tweet("", text.strip(), "" if label is None else str(label).strip()))
+        name = "" if label is None else str(label)
+        tweets.append(Tweet("", as_text(text).strip(), as_text(name).strip()))
     return {TRAINING: without_missing_labels([tweets], settings.named_labels)}

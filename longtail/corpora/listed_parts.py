@@ -8,7 +8,7 @@ from longtail.corpora import catalogue_rows
 from longtail.corpora.catalogue import DATA_SETS, DataSet
 from longtail.corpora.data_settings import CUSTOM, DataSettings
 from longtail.corpora.label_cells import are_scores, cut_off, without_missing_labels
-from longtail.corpora.round_trips import with_first_marks
+from longtail.corpora.labelled_rows import settled
 from longtail.corpora.tables.layout import Layout
 from longtail.corpora.tweets import Tweet
 from longtail.corpora.user_files import UserFile, read_labelled
@@ -28,33 +28,42 @@ def read_parts(
 ) -> Listed:
     """`layout` describes the user's own files."""
 
-    def read_own(key: str, own_split: bool | None = None) -> list[list[Tweet]]:
-        read = read_labelled(settings.paths(key), layout, settings.join_labels, own_split)
+    def read_own(key: str) -> list[Tweet]:
+        own_split = settings.own_split if key == "path" else None
+        paths, join = settings.paths(key), settings.join_labels
+        read = read_labelled(paths, layout, join, own_split, settings.cutoff)
         for file in read:
             on_file(file)
-        files = [file.tweets for file in read]
-        if settings.file_per_annotator:
-            files = [[tweet._replace(is_vote=True) for tweet in chain(*files)]]
-        return with_first_marks(without_missing_labels(files, settings.named_labels))
+        rows = chain(*without_missing_labels([f.tweets for f in read], settings.named_labels))
+        return [_as_vote(row) if settings.file_per_annotator else row for row in rows]
 
+    keys = [key for key in ("path", "training_only_path", "test_path") if getattr(settings, key)]
+    sets = settled({key: read_own(key) for key in keys}, settings.label_map)
     own: Listed = {}
     if settings.path:
-        files = read_own("path", settings.own_split)
-        splits = {tweet.split for tweet in chain(*files) if tweet.label}
+        rows = sets["path"]
+        splits = {tweet.split for tweet in rows if tweet.label and not tweet.replaced}
         if splits and "training" not in splits:
             log.warning("%s marks no row for training, so its split is not used", settings.source)
-            files = [[tweet._replace(split="training") for tweet in file] for file in files]
-        own = _by_own_split(files, settings.name)
+            rows = [tweet._replace(split="training") for tweet in rows]
+        own = _by_own_split([rows], settings.name)
     if settings.training_only_path:
-        own[TRAINING_ONLY] = read_own("training_only_path")
+        own[TRAINING_ONLY] = [sets["training_only_path"]]
     if settings.test_path:
         name = "sample" if settings.name == "sample" else CUSTOM
-        own[f"{name}_test_path" if name in own else name] = read_own("test_path")
+        own[f"{name}_test_path" if name in own else name] = [sets["test_path"]]
     labels = (tweet.label for files in own.values() for tweet in chain(*files))
     if (cutoff := settings.cutoff) is not None and are_scores(labels, settings.named_labels):
         own = {part: [[cut_off(t, cutoff) for t in f] for f in own[part]] for part in own}
     data_set = DATA_SETS.get(settings.name)
     return (_catalogue_parts(settings.name, data_set, raw) if data_set else {}) | own
+
+
+def _as_vote(row: Tweet) -> Tweet:
+    """With a file for each annotator, the files count as one, apart from any corrections."""
+    if row.corrects is not None:
+        return row
+    return row._replace(file="", is_vote=True, annotator=row.annotator and row.file + row.annotator)
 
 
 def is_users(part: str, settings: DataSettings) -> bool:

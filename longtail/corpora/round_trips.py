@@ -1,40 +1,47 @@
 """Reading back the files that `longtail suggest` and `longtail audit` write for people to edit."""
 
+import re
 from collections.abc import Iterator, Sequence
 
+from longtail.corpora.classes import label_key
 from longtail.corpora.tables.columns import as_text
 from longtail.corpora.tables.reader import Row
 from longtail.corpora.tweets import Tweet
 from longtail.runtime.escaping import unescape_formula
 
 SELECTION, RANDOM, UNCERTAIN = "selection", "random", "uncertain"
-SUGGESTED = "suggested"
+SUGGESTED, WAS = "suggested", "was"
+CHANGED = "?"  # stands for the label that a correction replaces, where its file does not give that
+_CORRECTIONS = re.compile(r"(?<![a-z])(corrections?|fixes)(?![a-z])", re.IGNORECASE)
 
 
-def as_written(tweets: Sequence[Tweet], rows: Sequence[Row]) -> Iterator[Tweet]:
+def is_ours(rows: Sequence[Row]) -> bool:
+    return any(name.casefold() in (SELECTION, SUGGESTED) for row in rows[:1] for name in row.cells)
+
+
+def are_corrections(name: str, rows: Sequence[Row]) -> bool:
+    """Whether the file is an audit, or has a name such as corrections.csv."""
+    is_audit = any(SUGGESTED in map(str.casefold, row.cells) for row in rows[:1])
+    return is_audit or bool(_CORRECTIONS.search(name))
+
+
+def as_written(tweets: Sequence[Tweet], rows: Sequence[Row], corrections: bool) -> Iterator[Tweet]:
     """A post that a model picked is no fair test, so it is marked as only for training.
 
     The apostrophe that kept a spreadsheet from running a post as a formula is taken off again.
     """
-    ours = {name: name.casefold() for row in rows for name in row.cells}
-    ours = {name: key for name, key in ours.items() if key in (SELECTION, SUGGESTED)}
+    ours = is_ours(rows)
     for tweet, row in zip(tweets, rows, strict=True):
         if not ours:
-            yield tweet
+            yield tweet._replace(corrects=CHANGED) if corrections else tweet
             continue
-        cells = {key: as_text(row.cells.get(name)).strip().casefold() for name, key in ours.items()}
+        cells = {name.casefold(): label_key(as_text(cell)) for name, cell in row.cells.items()}
+        # An audit lists a post with its suggested label only for the sake of a conflict.
+        accepted = cells.get(SUGGESTED) == label_key(tweet.label) and not cells.get(
+            "conflicts_with"
+        )
         yield tweet._replace(
             text=tweet.text and unescape_formula(tweet.text),
             training_only=cells.get(SELECTION) == UNCERTAIN,
+            corrects=cells.get(WAS, CHANGED if accepted else "") if corrections else None,
         )
-
-
-def with_first_marks(files: list[list[Tweet]]) -> list[list[Tweet]]:
-    """A post's first row decides whether it is only for training, so no correction moves it."""
-    marks: dict[object, bool] = {}
-
-    def marked(tweet: Tweet) -> Tweet:
-        first = marks.setdefault(tweet.text or tweet.id, tweet.training_only)
-        return tweet._replace(training_only=first)
-
-    return [[marked(tweet) if tweet.label else tweet for tweet in file] for file in files]

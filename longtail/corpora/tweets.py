@@ -20,6 +20,11 @@ class Tweet(NamedTuple):
     votes: Mapping[str, int] | None = None  # by class, once several rows have become this post
     training_only: bool = False  # as when a model chose it for labelling
     row: int = 0  # its number among all the rows that were read together, from 1
+    file: str = ""
+    annotator: str = ""  # if its file names who gave the label
+    answered: str = ""  # when they gave it, as written
+    corrects: str | None = None  # in a file of corrections, the label that the post had, if known
+    replaced: bool = False  # whether a correction or a later answer has taken its place
 
     @property
     def tweet_id(self) -> int | None:

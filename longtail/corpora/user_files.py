@@ -1,17 +1,24 @@
 """Reading a user's labelled files, with the splits that they state."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass
-from itertools import count
+from itertools import count, islice
 from pathlib import Path
 
 from longtail.corpora.id_labels import has_labels, joined_by_id
 from longtail.corpora.label_cells import JoinLabels, labelled
 from longtail.corpora.labelled_rows import as_tweets
 from longtail.corpora.line_files import companions, paired_rows, with_label
-from longtail.corpora.own_splits import in_name, split_column, split_named, splits_by_name
+from longtail.corpora.own_splits import (
+    in_name,
+    marked_splits,
+    split_column,
+    split_named,
+    splits_by_name,
+)
 from longtail.corpora.prodigy import with_answers
-from longtail.corpora.round_trips import as_written
+from longtail.corpora.round_trips import are_corrections, as_written, is_ours
 from longtail.corpora.tables import columns
 from longtail.corpora.tables.files import File, data_files, plain_name
 from longtail.corpora.tables.layout import Layout
@@ -37,48 +44,62 @@ def read_user_files(paths: Sequence[Path], layout: Layout) -> list[list[Tweet]]:
 
 
 def read_labelled(
-    paths: Sequence[Path], layout: Layout, join: JoinLabels = "any", own_split: bool | None = None
+    paths: Sequence[Path],
+    layout: Layout,
+    join: JoinLabels = "any",
+    own_split: bool | None = None,
+    cutoff: float | None = None,
 ) -> list[UserFile]:
-    """If `own_split` is false, a split that the files state gets a warning. None does not look."""
+    """If `own_split` is false, a split that the files state gets a warning. None does not look.
+
+    A row whose file states no split has an empty one.
+    """
     files = {str(file): file for file in data_files(paths)}
     rows = with_answers(_rows_by_file(files, layout))
     files = {name: files[name] for name in rows}
     one_class_each = _label_by_file_name(files, rows)
-    by_name = splits_by_name(list(files.values()))
+    corrections = {name for name in files if are_corrections(files[name].name, rows[name])}
+    named = [name for name in files if not (name in corrections and is_ours(rows[name]))]
+    by_name = dict(zip(named, splits_by_name([files[name] for name in named]), strict=True))
     read, numbers = [], count(1)
-    for (name, file), split in zip(files.items(), by_name, strict=True):
+    for name, file in files.items():
         tweets = as_tweets(file, (row._replace(values=_no_split(row)) for row in rows[name]))
-        tweets = [t._replace(row=next(numbers)) for t in as_written(tweets, rows[name])]
         roles = {role: column for row in rows[name] for role, column in row.roles.items()}
         try:
-            if own_split is not None and (column := _stated(rows[name], own_split)):
-                roles["split"] = column
-            if own_split:
-                tweets = _in_splits(tweets, rows[name], roles.get("split"), split)
-            read.append(UserFile(name, roles, labelled(tweets, rows[name], join)))
+            column, splits = _stated(tweets, rows[name], own_split)
+            roles |= {"split": column} if column else {}
+            splits = splits if column else [by_name.get(name, "")] * len(tweets)
+            source = "" if one_class_each else name  # so that no class's rows replace another's
+            written = zip(as_written(tweets, rows[name], name in corrections), splits, strict=True)
+            tweets = [
+                tweet._replace(row=next(numbers), file=source, split=split if own_split else "")
+                for tweet, split in written
+            ]
+            tweets = labelled(tweets, rows[name], join, None if is_ours(rows[name]) else cutoff)
+            read.append(UserFile(name, roles, tweets))
         except LongtailError as error:
             raise LongtailError(f"{name}: {error}") from None
-    if own_split:
-        _warn_of_test_names([file.name for file in read if "split" not in file.columns], by_name)
-    if own_split is False and (len(set(by_name)) > 1 or any("split" in f.columns for f in read)):
+    held_out = set(by_name.values()) - {"", "training"}
+    if own_split and len(named) > 1 and "test" not in held_out:
+        _warn_of_test_names([f.name for f in read if "split" not in f.columns and f.name in named])
+    if own_split is False and (held_out or any("split" in f.columns for f in read)):
         log.warning(
             "warning: your files say which rows are for testing, but data.own_split is false, so "
             "those may be trained on. Set it to true to use them as the test set."
         )
-    if one_class_each:  # they count as one, so that no class's rows replace another's
+    if one_class_each:
         tweets = [tweet for file in read for tweet in file.tweets]
         return [UserFile(", ".join(files), {"text": "text"}, tweets)]
     return read
 
 
-def _warn_of_test_names(names: list[str], splits: list[str]) -> None:
-    if len(splits) > 1 and "test" not in splits:
-        for name in [name for name in names if in_name(Path(name).name) == "test"][:1]:
-            log.warning(
-                "warning: %s is trained on, since no file is named for training. If it is your "
-                "test set, rename it to start with `test.`, or give it as the test data.",
-                name,
-            )
+def _warn_of_test_names(names: list[str]) -> None:
+    for name in [name for name in names if in_name(Path(name).name) == "test"][:1]:
+        log.warning(
+            "warning: %s is trained on, since no file is named for training. If it is your test "
+            "set, rename it to start with `test`, or give it as the test data.",
+            name,
+        )
 
 
 def _rows_by_file(files: dict[str, File], layout: Layout) -> dict[str, list[Row]]:
@@ -106,6 +127,11 @@ def _rows(file: File, layout: Layout, others: list[File]) -> list[Row]:
     if others:
         return paired_rows(file, others, layout.encoding)
     named = [role for role in layout.given if role == "split" or role.startswith("label_")]
+    if layout.given and str(file) != "-":
+        with suppress(LongtailError):  # `audit` and `suggest` write their own columns
+            top = list(islice(read_rows(file, Layout(), "text", ["id", "label"]), 1))
+            if is_ours(top) and has_labels(top) and {*layout.given.values()} - {*top[0].cells}:
+                layout, named = Layout(), []
     return list(read_rows(file, layout, "either", ["id", "label", "author", "date", *named]))
 
 
@@ -113,24 +139,25 @@ def _no_split(row: Row) -> dict[str, str]:
     return {role: value for role, value in row.values.items() if role != "split"}
 
 
-def _stated(rows: list[Row], own_split: bool) -> str | None:
+def _stated(tweets: list[Tweet], rows: list[Row], own_split: bool | None) -> tuple[str, list[str]]:
+    """The column that states the split, if any does, and each row's split."""
+    if own_split is None:
+        return "", []
     try:
-        return split_column(rows)
+        column = split_column(rows) or ""
     except LongtailError:
         if own_split:
             raise
-        return None
-
-
-def _in_splits(tweets: list[Tweet], rows: list[Row], column: str | None, split: str) -> list[Tweet]:
-    """A column counts for more than the file's name."""
-    if not column:
-        return [tweet._replace(split=split) for tweet in tweets]
-    cells = (columns.as_text(row.cells.get(column)).strip() for row in rows)
+        column = ""
+    marks, splits = marked_splits(rows)
+    if marks and column in ("", marks):
+        return marks, [split or "training" for split in splits]
     try:
-        return [
-            tweet._replace(split=split_named(cell, row.place)) if tweet.label else tweet
-            for tweet, row, cell in zip(tweets, rows, cells, strict=True)
+        return column, [
+            split_named(columns.as_text(row.cells.get(column)).strip(), row.place)
+            if column and own_split and tweet.label
+            else ""
+            for tweet, row in zip(tweets, rows, strict=True)
         ]
     except LongtailError as error:
         raise LongtailError(f"{error}, or set data.own_split to false") from None

@@ -11,7 +11,7 @@ from longtail.corpora.classified_rows import ClassifiedRows
 from longtail.corpora.data_settings import DataSettings
 from longtail.corpora.listed_parts import TRAINING, Listed
 from longtail.corpora.near_duplicates import near_duplicate_key
-from longtail.corpora.round_trips import SUGGESTED
+from longtail.corpora.round_trips import SUGGESTED, WAS
 from longtail.corpora.tweets import Tweet
 from longtail.corpora.votes import one_post_each
 from longtail.packaging.calibration import fit_calibration
@@ -49,6 +49,7 @@ def audit(listed: Listed, data: DataSettings, params: Params, folds: int) -> pa.
         SUGGESTED: [rows.classes[likeliest[row]] for row in doubtful],
         "p_label": own[doubtful].round(4),
         "conflicts_with": [conflicts[row] for row in doubtful],
+        WAS: [posts[row].label for row in doubtful],  # so that an edit can be told from no edit
     }
     kinds = dict.fromkeys(columns, pa.string()) | {"p_label": pa.float64()}
     return pa.table(columns, pa.schema(kinds))

@@ -13,7 +13,7 @@ from longtail.corpora.label_schemes import COMBINED, COMBINED_CLASSES
 from longtail.corpora.tables.layout import Format, LayoutSettings
 from longtail.runtime.errors import uncapitalised
 
-Cutoff = Annotated[float, Field(gt=0, le=1)]
+Cutoff = Annotated[float, Field(gt=0)]  # a score, or a number of votes
 
 
 class SourceSettings(LayoutSettings):

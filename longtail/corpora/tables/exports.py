@@ -5,7 +5,7 @@ import re
 from typing import Any
 
 from longtail.corpora.tables.columns import ANNOTATED, matching
-from longtail.corpora.tables.nested import Votes
+from longtail.corpora.tables.nested import Votes, standing
 
 Json = dict[str, Any]
 
@@ -37,10 +37,8 @@ def labelling_task(content: Json) -> Json | None:
         row = {"text": next(iter(row.values()))} if not matching(list(row), "text", {}) else row
     if "id" in content and not matching(list(row), "id", {}):
         row["id"] = content["id"]
-    for annotation in objects(annotations):
-        for result in objects(
-            None if annotation.get("was_cancelled") else annotation.get("result")
-        ):
+    for annotation in standing(annotations):
+        for result in objects(annotation.get("result")):
             if isinstance(value := result.get("value"), dict) and (chosen := _chosen(value)):
                 question = f"{ANNOTATED}{result.get('from_name', 'label')}"
                 row.setdefault(question, Votes()).append(chosen)

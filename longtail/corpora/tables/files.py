@@ -48,7 +48,8 @@ _BY_SUFFIX: dict[str, Format] = {
 _PARQUET = {".parquet", ".parq", ".pq", ".arrow", ".feather"}
 _ZIP_METHODS = (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED, zipfile.ZIP_BZIP2, zipfile.ZIP_LZMA)
 _NOT_DATA = re.compile(r"[._]|~\$")  # hidden files, manifests and Excel's lock files
-_NOTES = re.compile(r"(?i:readme\b|licen[sc]e(\.\w+)?$)|LICEN[SC]E\b")
+_NOTES = re.compile(r"(?i:readme\b|licen[sc]e(\.\w+)?$)|LICEN[SC]E(\b|_)")
+_HUB = re.compile(r"(dataset_(dict|infos?)|state)\.json|cache-.*\.arrow")  # what `datasets` adds
 _ACCOUNT_POSTS = re.compile(r"(community-)?tweets?(-part\d+)?\.js")
 
 
@@ -87,6 +88,7 @@ def _only_data(files: list[Any], within: str) -> list[Any]:
         file.name
         for file in files
         if _NOT_DATA.match(file.name)
+        or ({"dataset_info.json", "dataset_infos.json"} & names and _HUB.fullmatch(file.name))
         or file.name.startswith("sample_submission")  # Kaggle's, whose labels are placeholders
         or (_NOTES.match(file.name) and file_format(file, "auto") == "auto")
     }

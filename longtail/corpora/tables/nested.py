@@ -23,6 +23,25 @@ def joined_pieces(value: Any) -> str | None:
     return "".join(pieces) if pieces != value and all(isinstance(p, str) for p in pieces) else None
 
 
+def standing(answers: list[Any]) -> list[dict[str, Any]]:
+    """Each person's last answer that was not withdrawn, or only those marked as ground truth."""
+    last = {
+        str(answer.get("completed_by") or [number]): answer
+        for number, answer in enumerate(answers)
+        if isinstance(answer, dict)
+        and not (answer.get("was_cancelled") or answer.get("status") in _WITHDRAWN)
+    }
+    marked = [a for a in answers if isinstance(a, dict) and a.get("ground_truth") is True]
+    return marked or list(last.values())
+
+
+def by_status(answers: Any, statuses: Any) -> Votes | None:
+    """The answers that were not withdrawn, if `statuses` is a list with one item for each."""
+    if isinstance(answers, list) and isinstance(statuses, list) and len(answers) == len(statuses):
+        return Votes(a for a, s in zip(answers, statuses, strict=True) if s not in _WITHDRAWN)
+    return None
+
+
 def with_paths(cells: dict[str, Any], given: Mapping[str, str]) -> Iterator[dict[str, Any]]:
     """The rows in one record, each with a cell for every path in `given` that it has.
 
@@ -61,10 +80,10 @@ def _follow(value: Any, keys: Sequence[str]) -> list[Any]:
     if isinstance(value, list) and keys[0].isdecimal():
         return _follow(value[int(keys[0])], keys[1:]) if int(keys[0]) < len(value) else []
     if isinstance(value, list):
-        members = (member for member in value if isinstance(member, dict))
-        given = (member for member in members if member.get("status") not in _WITHDRAWN)
-        return Votes(found for member in given for found in _follow(member, keys))
+        return Votes(found for member in standing(value) for found in _follow(member, keys))
     if isinstance(value, dict) and keys[0] in value:
+        if not keys[1:] and (votes := by_status(value[keys[0]], value.get("status"))) is not None:
+            return votes
         return _follow(value[keys[0]], keys[1:])
     return []
 
