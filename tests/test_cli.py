@@ -94,3 +94,8 @@ def test_every_commands_help_has_an_example():
     assert {"init", "predict", "export"} < set(names)
     for name in names:
         assert re.search(f"Example: .*longtail {name} ", command(name, "--help").stdout)
+
+
+def test_a_fault_in_labelled_rows_from_a_pipe_ends_in_one_line(trained):
+    result = command("evaluate", trained("linear"), "-", stdin="id,text,label\n1,,OFF\n")
+    assert_one_line_error(result, "standard input", "no row has text")

@@ -4,7 +4,9 @@ import io
 import json
 import re
 import zipfile
+from types import SimpleNamespace
 
+import numpy as np
 import openpyxl
 import pyarrow as pa
 import pyarrow.parquet as pq
@@ -15,9 +17,13 @@ from hypothesis import strategies as st
 
 from longtail import LongtailError
 from longtail.corpora.hydration.readers import read_ids
+from longtail.corpora.tables import counting
 from longtail.corpora.tables.layout import Layout
 from longtail.corpora.tables.reader import read_rows, read_tweets
 from longtail.corpora.tables.writer import write_tables
+from longtail.corpora.user_files import read_labelled
+from longtail.scoring.predictions import prediction_rows
+from tests.building import assert_one_line_error, python
 
 CLEAN = [("007", "hello, world"), ("1231600000000000001", "NULL")]
 
@@ -355,6 +361,12 @@ def test_a_text_in_styled_pieces_is_one_post(export, path, tmp_path):
     assert found == [("see this now", "11"), ("a.org", "12"), ("plain", "13")]
 
 
+def test_a_kept_text_is_joined_from_its_pieces(tmp_path):
+    (tmp_path / "a.json").write_text(json.dumps(MESSAGES))
+    (table,) = read_tweets([tmp_path / "a.json"], Layout(), 9, keep_columns=True)
+    assert table["kept"][0]["text"].as_py() == "see this now"
+
+
 def test_the_path_to_a_texts_pieces_is_not_offered(tmp_path):
     with pytest.raises(LongtailError) as caught:
         read(tmp_path / "a.json", json.dumps({"id": 1, "messages": MESSAGES}))
@@ -381,3 +393,91 @@ def test_ids_as_pandas_or_r_saves_them(content, tmp_path):
     ids = [1231600000000000001, 1231600000000000003]
     (tmp_path / "a.csv").write_text(content.format(*ids))
     assert read_ids([tmp_path / "a.csv"], Layout()).tolist() == ids
+
+
+def labels_of(path, **columns):
+    return [tweet.label for tweet in read_labelled([path], Layout(columns))[0].tweets]
+
+
+def predicted(source, target, classes, keep_columns=True):
+    """Write what `longtail predict` does, for a model that always gives its first class."""
+    model = SimpleNamespace(classes=classes, decide=lambda scores: scores.argmax(axis=1))
+    (tweets,) = read_tweets([source], Layout(), 9, keep_columns)
+    rows = prediction_rows(model, tweets, np.tile([0.75, 0.25], (len(tweets), 1)))
+    write_tables(iter([rows]), rows, target)
+    return target
+
+
+@pytest.mark.parametrize("suffix", [".csv", ".jsonl", ".parquet", ".xlsx"])
+@pytest.mark.parametrize("column", ["label", "Label", "class", "category"])
+def test_the_true_labels_are_read_from_beside_the_predictions(column, suffix, tmp_path):
+    (tmp_path / "in.csv").write_text(f"text,{column}\na,none\nb,hate\n")
+    scored = predicted(tmp_path / "in.csv", tmp_path / f"out{suffix}", ["hate", "none"])
+    assert labels_of(scored) == ["none", "hate"]
+
+
+@pytest.mark.parametrize("classes", [["hate", "none"], ["OFF", "NOT"], ["hate", "fine"]])
+def test_the_true_labels_are_found_after_two_models_have_scored_them(classes, tmp_path):
+    (tmp_path / "in.csv").write_text("text,label\na,none\nb,hate\n")
+    once = predicted(tmp_path / "in.csv", tmp_path / "once.csv", ["hate", "none"])
+    assert labels_of(predicted(once, tmp_path / "twice.csv", classes)) == ["none", "hate"]
+
+
+@pytest.mark.parametrize("keep_columns", [True, False])
+def test_predictions_alone_are_refused_as_labels(keep_columns, tmp_path):
+    (tmp_path / "in.csv").write_text("id,text\n1231600000000000001,a\n")
+    predicted(tmp_path / "in.csv", tmp_path / "out.csv", ["hate", "none"], keep_columns)
+    with pytest.raises(LongtailError, match=r"out\.csv.*model's predictions.*--label-column"):
+        read_labelled([tmp_path], Layout())
+
+
+def test_predictions_are_recognised_in_any_order_of_columns(tmp_path):
+    (tmp_path / "a.csv").write_text("p_hate,p_none,label,text,input_label\n0.9,0.1,hate,a,none\n")
+    assert labels_of(tmp_path / "a.csv") == ["none"]
+
+
+def test_predictions_are_the_labels_if_the_user_names_them(tmp_path):
+    (tmp_path / "a.csv").write_text("label,p_hate,p_none,text,input_label\nhate,0.9,0.1,a,none\n")
+    assert labels_of(tmp_path / "a.csv", label="label") == ["hate"]
+
+
+def test_other_columns_that_start_with_p_are_no_sign_of_predictions(tmp_path):
+    (tmp_path / "a.csv").write_text("text,label,p_id,p_date\na,hate,1,2020-01-01\n")
+    assert labels_of(tmp_path / "a.csv") == ["hate"]
+
+
+def test_a_labelled_file_in_which_no_row_has_text_is_refused(tmp_path):
+    (tmp_path / "a.csv").write_text("id,text,label\n1,,hate\n2, ,none\n")
+    with pytest.raises(LongtailError, match=r"a\.csv: no row has text in 'text'"):
+        labels_of(tmp_path / "a.csv")
+
+
+def test_blank_texts_beside_tweet_ids_await_hydration(tmp_path):
+    (tmp_path / "a.csv").write_text("id,text,label\n1231600000000000001,,hate\n")
+    assert labels_of(tmp_path / "a.csv") == ["hate"]
+
+
+def test_labelled_files_that_are_too_long_together_are_refused_unread(tmp_path):
+    for name in ("a.csv.gz", "b.csv.gz"):
+        (tmp_path / name).write_bytes(gzip.compress(b"no header\n" * 5_000_001, 1))
+    with pytest.raises(LongtailError, match=r"b\.csv\.gz.*limit of 10,000,000 lines or 4 GB"):
+        read_labelled([tmp_path], Layout())
+
+
+@pytest.mark.parametrize("limit", ["MAX_LABELLED_ROWS", "MAX_LABELLED_BYTES"])
+@pytest.mark.parametrize("name", ["a.parquet", "a.xlsx", "a.csv"])
+def test_the_limits_on_labelled_input_hold_in_every_format(name, limit, tmp_path, monkeypatch):
+    table = pa.table({"text": ["a", "b", "c"], "label": ["hate"] * 3})
+    write_tables(iter([table]), table, tmp_path / name)
+    monkeypatch.setattr(counting, limit, 2)
+    with pytest.raises(LongtailError, match="over its limit"):
+        labels_of(tmp_path / name)
+
+
+def test_running_out_of_memory_ends_in_one_line():
+    result = python(
+        "-c",
+        "from longtail.runtime.console import reporting_errors\n"
+        "with reporting_errors(): bytearray(2**62)",
+    )
+    assert_one_line_error(result, "out of memory")

@@ -25,6 +25,7 @@ def joined_by_id(
     `read` has each file's rows as a labelled file, or none if it is not one.
     """
     posts = {}
+    read = {name: rows for name, rows in read.items() if name != "-"}  # it cannot be read twice
     for name in [name for name in read if not has_labels(read[name])]:
         with suppress(LongtailError):
             rows = list(read_rows(files[name], layout, "text", ["id", "author", "date"]))
@@ -42,7 +43,7 @@ def joined_by_id(
 
 def _label_rows(file: File, rows: list[Row], encoding: str) -> dict[str, Row]:
     """By ID, the rows of a file that has labels and no text."""
-    if has_labels(rows):
+    if has_labels(rows) or any(row.roles.keys() >= {"id", "text"} for row in rows[:1]):
         return {row.values.get("id", ""): row for row in rows if "text" not in row.roles}
     with suppress(LongtailError, UnicodeError, OSError):
         lines = [text for _, text in read_lines(file, encoding) if text.strip()]

@@ -20,10 +20,11 @@ from longtail.corpora.own_splits import (
 from longtail.corpora.prodigy import with_answers
 from longtail.corpora.round_trips import are_corrections, as_written, is_ours
 from longtail.corpora.tables import columns
+from longtail.corpora.tables.counting import refuse_oversized
 from longtail.corpora.tables.files import File, data_files, plain_name
 from longtail.corpora.tables.layout import Layout
 from longtail.corpora.tables.nested import path_hint
-from longtail.corpora.tables.reader import Row, read_rows
+from longtail.corpora.tables.reader import Row, read_labelled_rows, read_rows
 from longtail.corpora.tweets import Tweet
 from longtail.runtime.console import log
 from longtail.runtime.errors import LongtailError
@@ -104,6 +105,7 @@ def _warn_of_test_names(names: list[str]) -> None:
 
 def _rows_by_file(files: dict[str, File], layout: Layout) -> dict[str, list[Row]]:
     """A file that only holds another's labels is joined to that one, and has no entry itself."""
+    refuse_oversized(files.values())
     paired = {name: companions(name, files) for name in files}
     used = {str(other) for others in paired.values() for other in others}
     rows: dict[str, list[Row]] = {}
@@ -132,7 +134,7 @@ def _rows(file: File, layout: Layout, others: list[File]) -> list[Row]:
             top = list(islice(read_rows(file, Layout(), "text", ["id", "label"]), 1))
             if is_ours(top) and has_labels(top) and {*layout.given.values()} - {*top[0].cells}:
                 layout, named = Layout(), []
-    return list(read_rows(file, layout, "either", ["id", "label", "author", "date", *named]))
+    return read_labelled_rows(file, layout, ["id", "label", "author", "date", *named])
 
 
 def _no_split(row: Row) -> dict[str, str]:

@@ -72,6 +72,9 @@ def reporting_errors() -> Iterator[None]:
     except OSError as error:
         log.error("error: %s", f"{error.filename}: {error.strerror}" if error.filename else error)
         raise SystemExit(1) from None
+    except MemoryError:
+        log.error("error: out of memory; give fewer rows, or use a machine with more memory")
+        raise SystemExit(1) from None
     except KeyboardInterrupt:
         log.error("interrupted")
         raise SystemExit(130) from None

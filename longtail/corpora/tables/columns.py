@@ -4,6 +4,7 @@ import json
 import re
 from collections import Counter
 from collections.abc import Collection, Iterable, Mapping, Sequence
+from itertools import takewhile
 from typing import Any, Literal
 
 from longtail.corpora.tables.ids import id_digits, looks_like_tweet_id
@@ -51,7 +52,8 @@ Need = Literal["text", "id", "either"]
 
 
 def _key(name: str) -> str:
-    return re.sub(r"[\s_-]+", "", name).casefold()
+    # --keep-columns puts input_ before the input's own label.
+    return re.sub(r"^(input_)+(?=label$)|[\s_-]+", "", name.casefold())
 
 
 def matching(names: Sequence[str], role: str, given: Mapping[str, str]) -> list[str]:
@@ -88,6 +90,22 @@ def _label_columns(names: Sequence[str]) -> list[str]:
     if doubtful := [name for name in names if keys[name] in _DOUBTFUL_LABELS]:
         return doubtful + [name for name in names if _LABEL_LIKE.match(keys[name])]
     return []
+
+
+def predicted(rows: Sequence[Mapping[str, Any]]) -> set[str]:
+    """The columns that `longtail predict` or `label` wrote: `label`, and each `p_<class>`.
+
+    Scoring such a file again puts `input_` before the names that clash, which may not be all.
+    """
+    names, found = list(rows[0] if rows else ()), set()
+    for index, name in enumerate(names):
+        if match := re.fullmatch("((?:input_)*)label", name):
+            beside = list(takewhile(re.compile("(input_)*p_").match, names[index + 1 :]))
+            scores = beside or [other for other in names if other.startswith(f"{match[1]}p_")]
+            classes = {score.partition("p_")[2] for score in scores}
+            if len(classes) > 1 and any(as_text(row.get(name)) in classes for row in rows):
+                found |= {name, *scores}
+    return found
 
 
 def text_rank(names: Sequence[str]) -> int:

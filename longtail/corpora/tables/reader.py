@@ -13,14 +13,16 @@ import pyarrow.compute as pc
 
 from longtail.corpora.tables import columns, parquet_tweets
 from longtail.corpora.tables.columns import Need
+from longtail.corpora.tables.counting import check_labelled_size
 from longtail.corpora.tables.files import DAMAGED, File, data_files, display_name, file_format
 from longtail.corpora.tables.formats import read_records
 from longtail.corpora.tables.header import SEARCHED_ROWS
-from longtail.corpora.tables.ids import TWEET_ID_DIGITS
+from longtail.corpora.tables.ids import TWEET_ID_DIGITS, looks_like_tweet_id
 from longtail.corpora.tables.json_formats import DELETED
 from longtail.corpora.tables.layout import Layout
 from longtail.corpora.tables.nested import joined_pieces, path_hint, with_paths
 from longtail.corpora.tables.row_roles import RoleChooser
+from longtail.runtime.console import log
 from longtail.runtime.errors import LongtailError, first_line
 from longtail.runtime.urls import Url
 from longtail.text.markup import MAX_CHARACTERS, without_surrogates
@@ -75,6 +77,25 @@ def read_rows(
                 raise _too_long_error(place)
             yield Row(place, values, cells, roles)
         chooser.finish()
+
+
+def read_labelled_rows(file: File, layout: Layout, wanted: Sequence[str]) -> list[Row]:
+    """All of a labelled file. A row needs its text, or an ID by which to find that."""
+    rows, size = [], 0
+    for row in read_rows(file, layout, "either", wanted):
+        rows.append(row)
+        size += len(row.values.get("text", ""))
+        check_labelled_size(file, len(rows), size)  # a pipe's size is not known beforehand
+    roles = rows[0].roles if rows else {}
+    ids = (row.values.get("id", "") for row in rows)
+    if "text" in roles and not size and not any(map(looks_like_tweet_id, ids)):
+        raise LongtailError(
+            f"{display_name(file)}: no row has text in {roles['text']!r}; fill it in, or "
+            + columns.remedy("text")
+        )
+    if roles.get("label") in columns.predicted([row.cells for row in rows[:SEARCHED_ROWS]]):
+        log.warning("warning: %s: %r holds a model's predictions", file, roles["label"])
+    return rows
 
 
 def _too_long_error(place: str) -> LongtailError:
@@ -171,7 +192,7 @@ def _tables(
     def fields(number: int, row: Row) -> tuple[str, str, dict[str, str]]:
         cells = row.cells.items() if keep_columns else ()
         others = {
-            columns.as_text(name): columns.as_text(cell)
+            columns.as_text(name): columns.as_text(joined_pieces(cell) or cell)
             for name, cell in cells
             if name != row.roles.get("id")
         }

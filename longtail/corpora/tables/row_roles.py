@@ -10,6 +10,8 @@ from longtail.corpora.tables.columns import (
     check_width,
     choose_roles,
     matching,
+    predicted,
+    remedy,
 )
 from longtail.corpora.tables.nested import path_hint
 from longtail.runtime.errors import LongtailError
@@ -27,14 +29,22 @@ class RoleChooser:
     ) -> None:
         self._need, self._wanted, self._given, self._top = need, wanted, given, top
         self._labels = [role for role in wanted if role.startswith("label")]
-        self._names = dict.fromkeys(name for cells in top for name in cells)
+        # A model's predictions are the truth only if the user names their column.
+        self._predicted = predicted(top) if self._labels and "label" not in given else set()
+        self._names = dict.fromkeys(n for cells in top for n in cells if n not in self._predicted)
 
     def roles(self, names: Sequence[str], place: str) -> dict[str, str]:
         try:
             check_width(names)
             wanted = [role for role in self._wanted if role not in self._labels]
             roles = choose_roles(names, self._need, wanted, self._given, self._top)
-            return roles | self._label_roles(names)
+            labels = self._label_roles([name for name in names if name not in self._predicted])
+            if self._predicted and not labels and not matching(list(self._names), "label", {}):
+                raise LongtailError(
+                    "'label' holds a model's predictions, as the p_ columns show; for the true "
+                    f"labels, {remedy('label')}"
+                )
+            return roles | labels
         except LongtailError as error:
             raise LongtailError(f"{place}: {error}{path_hint(self._top)}") from None
 
