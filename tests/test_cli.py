@@ -99,3 +99,10 @@ def test_every_commands_help_has_an_example():
 def test_a_fault_in_labelled_rows_from_a_pipe_ends_in_one_line(trained):
     result = command("evaluate", trained("linear"), "-", stdin="id,text,label\n1,,OFF\n")
     assert_one_line_error(result, "standard input", "no row has text")
+
+
+def test_a_row_without_text_is_not_evaluated(trained):
+    result = longtail.evaluate(
+        longtail.load(trained("linear")), [INSULT, PRAISE, " "], ["OFF", "NOT", "OFF"]
+    )
+    assert (result["rows"], result["dropped"]) == (2, {"empty_text": 1})

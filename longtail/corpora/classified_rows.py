@@ -38,6 +38,9 @@ class ClassifiedRows:
         class_of |= _classes_of_several(rows, class_of, settings)
         dropped: Counter[str] = Counter()
         parts = _kept_rows(listed, settings, class_of, dropped)
+        if not for_training:  # in training, it is the split that drops and counts them
+            dropped["empty_text"] += sum(tweet.text == "" for tweet in chain(*parts.values()))
+            parts = {part: [t for t in own if t.text != ""] for part, own in parts.items()}
         main = [settings.name] if data_set and data_set.test_only else [TRAINING, TRAINING_ONLY]
         present = {tweet.label for part in main for tweet in parts.get(part, [])}
         order = [class_of.get(name, name) for name in data_set.classes] if data_set else []
