@@ -23,21 +23,12 @@ settings.load_profile("seeded")
 
 def pytest_addoption(parser):
     parser.addoption("--require-cuda", action="store_true", help="fail CUDA tests without a GPU")
-    parser.addoption("--rehearse-cuda", action="store_true", help="run CUDA tests on the CPU")
+    parser.addoption("--rehearse-cuda", action="store_true", help="run all CUDA tests on a CPU")
 
 
 def pytest_collection_modifyitems(items):
     """The longest file goes first, so that the other process has the rest to do meanwhile."""
     items.sort(key=lambda item: item.path.name != "test_pipeline.py")
-
-
-def pytest_runtest_setup(item):
-    if item.get_closest_marker("cuda") and not item.config.getoption("--rehearse-cuda"):
-        import torch
-
-        if not torch.cuda.is_available():
-            stop = pytest.fail if item.config.getoption("--require-cuda") else pytest.skip
-            stop("torch sees no CUDA device")
 
 
 @pytest.fixture(scope="session", autouse=True)

@@ -1,11 +1,12 @@
 """The GPU path. These use the `light` profile, so a bare GPU machine can run them.
 
-`benchmarks.gpu` runs those marked essential. With --rehearse-cuda, they run on the CPU.
+Without a GPU, those marked essential are rehearsed on the CPU, or with --rehearse-cuda, all are.
 """
 
 import json
 
 import numpy as np
+import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 import torch
@@ -19,7 +20,7 @@ from longtail.runtime.fingerprints import files_fingerprint
 from tests.building import cut, label, recombined, sample_rows, train
 from tests.interrupting import interrupted_training
 
-pytestmark = pytest.mark.cuda
+pytestmark = [pytest.mark.cuda, pytest.mark.slow]
 NETWORKS = [arch for arch in architectures.names() if arch not in architectures.ESTIMATORS]
 HELD_OUT = sample_rows()[520:]
 TEXTS = [row["text"] for row in HELD_OUT]
@@ -34,8 +35,13 @@ def cases(precisions, essential):
 
 @pytest.fixture
 def device(request):
-    if not request.config.getoption("--rehearse-cuda"):
+    rehearse = request.config.getoption("--rehearse-cuda")
+    if torch.cuda.is_available() and not rehearse:
         return "cuda"
+    if request.config.getoption("--require-cuda"):
+        pytest.fail("torch sees no CUDA device")
+    if not (rehearse or request.node.get_closest_marker("essential")):
+        pytest.skip("torch sees no CUDA device")
     if "fp16" in request.node.name:
         pytest.skip("a CPU has no fp16")
     return "cpu"
@@ -46,7 +52,9 @@ def on_device(quick, arch, device, precision):
     return quick | changes | {"train.device": device, "train.precision": precision}
 
 
-def test_auto_takes_the_gpu_in_low_precision():
+def test_auto_takes_the_gpu_in_low_precision(device):
+    if device == "cpu":
+        pytest.skip("a CPU cannot rehearse this")
     native = torch.cuda.is_bf16_supported(including_emulation=False)
     assert hardware.choose("auto", "auto") == ("cuda", "bf16" if native else "fp16")
 
@@ -107,3 +115,14 @@ def test_labels_through_readers_and_a_worker(engine, device, trained, tmp_path, 
     assert engine == "exact" or manifest["labelled_by"]["small_encoder"] > 4000
     expected = longtail.load(trained("bert"), device="cpu").predict(tweets["text"].to_pylist())
     assert np.mean(pq.read_table(tmp_path)["label"].to_numpy() == expected) >= 0.985
+
+
+@pytest.mark.essential
+def test_readers_cut_long_posts_into_the_librarys_windows(device, trained, tmp_path, monkeypatch):
+    monkeypatch.setattr(torch, "get_num_threads", lambda: 4 if device == "cuda" else 1)  # 2 readers
+    long = [" ".join(TEXTS[start : start + 20]) for start in range(0, 60, 3)]
+    texts = [*long[:10], *TEXTS, *long, ""]
+    tables = [pa.table({"id": part, "text": part}) for part in (texts, long)]
+    label(tmp_path, trained("bert"), tables, device=device, workers=1)
+    expected = longtail.load(trained("bert"), device="cpu").predict_proba(texts + long)[:, 1]
+    np.testing.assert_allclose(pq.read_table(tmp_path)["p_OFF"], expected, atol=1e-4)

@@ -10,10 +10,11 @@ import longtail
 from longtail import hardware
 from longtail.corpora.hydration.store import withdrawals_marker
 from longtail.runtime.locations import resumable_work
+from longtail.runtime.outputs import read_json
 from longtail.training import trainer
 from longtail.training.launchers import launch
 from longtail.training.module import Classifier
-from tests.building import train
+from tests.building import python, train
 
 CUDA_13 = ["sm_75", "sm_80", "sm_86", "sm_90", "sm_100", "sm_120", "compute_120"]
 
@@ -137,3 +138,13 @@ def test_unfinished_work_can_move_without_the_tweet_store(cache_home, tmp_path, 
     with resumable_work("training", "key") as folder:
         assert folder == tmp_path / "shared/training/key"
     assert withdrawals_marker().parent == cache_home
+
+
+@pytest.mark.slow
+def test_the_gpu_benchmark_can_be_rehearsed(tmp_path):
+    parts = ["labelling", "long_posts", "pipeline", "training"]  # test_cuda.py is the other
+    result = python("-m", "benchmarks.gpu", tmp_path / "gpu.json", "--device=cpu", "--only", *parts)
+    assert result.returncode == 0, result.stderr
+    figures = read_json(tmp_path / "gpu.json")
+    assert figures["labelling"]["rows"] == 6000
+    assert figures["pipeline"]["same_labels"] >= 0.9

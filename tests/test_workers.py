@@ -17,11 +17,13 @@ from longtail.labelling.engines.parts import prepacking
 from longtail.labelling.engines.parts.batch_threads import even_batches
 from longtail.labelling.engines.parts.packed_scorer import PackedScorer
 from longtail.labelling.workers import executors, processes
+from longtail.labelling.workers.labeller import Labeller, WorkerConfig
 from longtail.labelling.workers.layout import WorkerLayout, worker_layout
 from longtail.labelling.workers.pool import WorkerLostError, WorkerPool, ordered_map
 from longtail.nets import bert
 from longtail.nets.parts.encoded import Encoded
 from longtail.runtime.params import Params
+from longtail.scoring.folder import read_description
 from longtail.shards import shard_name
 from tests.building import ROOT, cut, label, recombined, tiny_checkpoint
 
@@ -233,3 +235,9 @@ def test_even_batches_hold_every_row_once_and_keep_to_their_budget(lengths, budg
     batches = even_batches(Encoded.from_flat(np.empty(0), lengths), budget)
     assert sorted(np.concatenate(batches)) == list(range(len(lengths)))
     assert all(lengths[rows[1:]].sum() <= budget for rows in batches)
+
+
+def test_a_worker_refuses_a_model_that_was_replaced_during_the_job(trained):
+    begun_with = read_description(trained("linear")).with_hate_threshold(0.9)
+    with pytest.raises(longtail.LongtailError, match="was replaced while the job ran"):
+        Labeller(WorkerConfig(trained("linear"), "cpu", "fp32", description=begun_with))

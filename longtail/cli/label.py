@@ -3,9 +3,8 @@ from typing import Annotated, Literal
 from typer import Argument, Option
 
 from longtail.cli import options
+from longtail.hub import SMALL_ENCODER
 from longtail.runtime.errors import LongtailError
-
-_SMALL_ENCODER = "sentence-transformers/all-MiniLM-L6-v2@1110a243fdf4706b3f48f1d95db1a4f5529b4d41"
 
 
 def label(
@@ -37,7 +36,7 @@ def label(
     ] = None,
     small_encoder: Annotated[
         str, Option(help="The cascade's middle model: a checkpoint's name or folder, or none.")
-    ] = _SMALL_ENCODER,
+    ] = SMALL_ENCODER,
     executor: Annotated[Literal["local", "ray"], Option(help="Where the workers run.")] = "local",
     address: Annotated[str, Option(help="Ray's: local, auto or HOST:PORT.")] = "local",
     workers: Annotated[

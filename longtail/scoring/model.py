@@ -1,7 +1,7 @@
 """A saved model that scores raw text."""
 
 from collections.abc import Iterable
-from itertools import accumulate, pairwise
+from itertools import accumulate, chain, pairwise
 from os import PathLike
 from pathlib import Path
 from typing import Self
@@ -125,17 +125,26 @@ class Model:
 
     def worst_windows(self, texts: list[str]) -> tuple[list[str], np.ndarray]:
         """Each text's most hateful window, and its probabilities before calibration."""
+        pieces, counts = self.windows(texts)
+        found = self._score(pieces)[0]
+        worst = self.worst_of(found, counts)
+        return [pieces[index] for index in worst], found[worst]
+
+    def windows(self, texts: Iterable[str]) -> tuple[list[str], list[int]]:
+        """The windows of all the texts, end to end, and how many each text has."""
         pieces = [windows(text, self.too_long) for text in texts]
-        every = [piece for own in pieces for piece in own]
-        found = self._score(every)[0]
+        return list(chain.from_iterable(pieces)), list(map(len, pieces))
+
+    def worst_of(self, found: np.ndarray, counts: list[int]) -> list[int]:
+        """The row of each text's most hateful window, among probabilities before calibration."""
         # By the rule that gives labels, so that a post is flagged if any window of it would be.
         calibrated = self.description.calibrate(found)
         hate = self.description.hate_margins(calibrated)
         # In a combined model, an offensive window also outranks every harmless one.
         severity = self.decide(calibrated) * (tuple(self.classes_) == COMBINED_CLASSES)
-        bounds = pairwise(accumulate(map(len, pieces), initial=0))
-        worst = [max(range(*own), key=lambda row: (severity[row], hate[row])) for own in bounds]
-        return [every[index] for index in worst], found[worst]
+        ranks = list(zip(severity.tolist(), hate.tolist(), strict=True))
+        bounds = pairwise(accumulate(counts, initial=0))
+        return [max(range(*rows), key=ranks.__getitem__) for rows in bounds]
 
     def predict(self, texts: Iterable[str]) -> np.ndarray:
         """A class name for each text."""

@@ -144,7 +144,7 @@ def _worker_config(
             settings.executor == "ray" or hardware.choose(device, "auto")[0] == "cpu"
         ):
             precision = "auto"
-    return WorkerConfig(model, device, precision)
+    return WorkerConfig(model, device, precision, description=read_description(model))
 
 
 class _Versioned(BaseModel):

@@ -57,7 +57,7 @@ def executor(
         depth = 2 if layout.readers else 1
         workers = WorkerPool(lambda index: start(configs[index]), len(configs), depth)
         stack.callback(workers.stop)
-        reader_config = WorkerConfig(config.model, "cpu", "fp32", threads=1, engine=config.engine)
+        reader_config = replace(config, device="cpu", precision="fp32", threads=1, long_job=False)
         readers = WorkerPool(lambda _: start(reader_config), layout.readers)
         stack.callback(readers.stop)
         log.info("starting %d workers", workers.size)

@@ -11,7 +11,9 @@ from longtail.labelling.engines.base import OwnTokensStep, Step
 from longtail.labelling.engines.exact import fastest_exact
 from longtail.labelling.engines.registry import load_step
 from longtail.labelling.engines.routing import Route
+from longtail.runtime.errors import LongtailError
 from longtail.runtime.processor import keep_freed_memory
+from longtail.scoring.folder import Description
 from longtail.scoring.model import Model
 
 
@@ -23,6 +25,7 @@ class WorkerConfig:
     threads: int | None = None  # None leaves the process's own
     engine: Path | None = None  # the folder of a fitted engine: its steps and their route
     long_job: bool = False  # whether converting the teacher to ONNX would pay for itself
+    description: Description | None = None  # of the model when the job began
 
 
 class Placement(NamedTuple):
@@ -36,11 +39,20 @@ class Placement(NamedTuple):
         return f"{self.runtime} on {self.device} in {self.precision}"
 
 
+class LongPosts(NamedTuple):
+    """The posts of a task that are scored in windows."""
+
+    places: np.ndarray  # their indices among the task's raw tweets
+    counts: list[int]  # of each one's windows
+    encoded: Any  # the windows, each once
+    rows: list[int]  # each window's index in `encoded`
+
+
 class EncodedTask(NamedTuple):
     texts: list[str]  # normalised, each once
     encoded: Any  # what the teacher's `Scorer.encode` made of them
     rows: np.ndarray  # each raw tweet's index in `texts`
-    long_posts: dict[int, str]  # raw tweets that are scored in windows, by their index
+    long_posts: LongPosts | None
     own_tokens: Mapping[int, Any] = {}  # for each step with a tokenizer of its own, by its index
 
 
@@ -54,6 +66,11 @@ class Labeller:
         self._model = model = Model.load(
             assignment.model, device=assignment.device, precision=assignment.precision
         )
+        if assignment.description not in (None, model.description):
+            raise LongtailError(
+                f"{assignment.model} was replaced while the job ran; put the first model back, or "
+                "label into another folder"
+            )
         if assignment.threads and model.scorer.runtime == "torch":
             import torch
 
@@ -74,23 +91,34 @@ class Labeller:
         return Placement(model.device.partition(":")[0], model.precision, self._runtime)
 
     def prepare(self, raw: list[str]) -> EncodedTask:
-        scorer = self._model.scorer
-        texts, rows = self._model.inputs(raw)
-        encoded = scorer.encode(texts)
+        """All the work on text, which readers do for a GPU's worker."""
+        model, scorer = self._model, self._model.scorer
+        texts, indices = model.inputs(raw)
+        encoded, rows, long_posts = scorer.encode(texts), np.array(indices), None
         too_long = scorer.truncated(encoded)[rows] | scorer.over_length(raw)
-        long_posts = {int(index): raw[index] for index in np.flatnonzero(too_long)}
+        if too_long.any():
+            places = np.flatnonzero(too_long)
+            pieces, counts = model.windows(raw[place] for place in places)
+            windows, window_rows = model.inputs(pieces)
+            long_posts = LongPosts(places, counts, scorer.encode(windows), window_rows)
+            if scorer.runtime == "torch":  # it would be slow to score their beginnings for nothing
+                rows[places] = rows[too_long.argmin()]
+                needed, rows = np.unique(rows, return_inverse=True)
+                texts, encoded = [texts[row] for row in needed], encoded.take(needed)
         steps = enumerate(self._steps)
         own = {
             index: step.encode(texts) for index, step in steps if isinstance(step, OwnTokensStep)
         }
-        return EncodedTask(texts, encoded, np.array(rows), long_posts, own)
+        return EncodedTask(texts, encoded, rows, long_posts, own)
 
     def run(self, prepared: EncodedTask) -> Scores:
         distinct = self._through_chain(prepared)
         scores = Scores(distinct.probabilities[prepared.rows], distinct.steps[prepared.rows])
-        if long := list(prepared.long_posts):  # no step's agreement was measured on windows
-            scores.probabilities[long] = self._model.predict_proba(prepared.long_posts.values())
-            scores.steps[long] = len(self._steps)
+        if long := prepared.long_posts:  # no step's agreement was measured on windows
+            found = self._teacher(long.encoded)[long.rows]
+            worst = found[self._model.worst_of(found, long.counts)]
+            scores.probabilities[long.places] = self._model.description.calibrate(worst)
+            scores.steps[long.places] = len(self._steps)
         return scores
 
     def _through_chain(self, task: EncodedTask) -> Scores:
