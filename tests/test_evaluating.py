@@ -7,14 +7,18 @@ import re
 import shutil
 
 import numpy as np
+import pyarrow as pa
 import pytest
 from sklearn import metrics
 
 import longtail
 from longtail import LongtailError
 from longtail.evaluating.class_mapping import scheme_for
+from longtail.evaluating.markdown import markdown
 from longtail.evaluating.threshold_table import ThresholdTable
+from longtail.runtime.outputs import write_csv
 from longtail.scoring.folder import Description
+from longtail.scoring.model import Model
 from longtail.training.settings import StartingModel
 from longtail.training.starting import class_shares
 from tests.building import ROOT, assert_one_line_error, command, module, sample_rows
@@ -119,6 +123,125 @@ def test_the_table_at_a_stated_prevalence_and_each_aim():
     assert "rests on 1 flagged" in table.choose("precision", 0.9)[1][1]
     with pytest.raises(LongtailError, match=r"best is 0\.500"):
         ThresholdTable(np.array([0.9, 0.8]), np.array([False, True]), None).choose("precision", 0.9)
+
+
+@pytest.fixture(scope="module")
+def three():
+    labels = [
+        "neither" if label == "NOT" else "hate" if " the " in text else "offensive"
+        for text, label in zip(TEXTS[:300], LABELS, strict=False)
+    ]
+    return longtail.fit(TEXTS[:300], labels, "linear", hate_classes=["hate"])
+
+
+def at_version(model, version):
+    description = model.description.model_copy(update={"format_version": version})
+    return Model(description, model.normalise, model.scorer)
+
+
+# The last posts are long enough for windows.
+MIXED = [*TEXTS[400:580], *(" ".join(TEXTS[n : n + 15]) for n in range(300, 320))]
+NARROW = {"OFF": "hate", "NOT": "neither,offensive"}
+
+
+@pytest.mark.parametrize("version", [2, 3])
+@pytest.mark.parametrize("ok", ["neither", "neither,offensive"])
+@pytest.mark.parametrize("bad", ["hate", "hate,offensive"])
+def test_the_headline_and_the_table_count_the_same_flags(three, version, ok, bad):
+    model, options = at_version(three, version), {"label_map": {"OFF": bad, "NOT": ok}}
+    for row in longtail.evaluate(model, MIXED, NOISY[400:], **options)["thresholds"][::3]:
+        own = row["threshold"] == model.description.hate_threshold
+        moved = model if own else model.with_threshold(row["threshold"])
+        headline = longtail.evaluate(moved, MIXED, NOISY[400:], **options)
+        assert row["flagged"] == round(headline["flag_rate"] * headline["rows"])
+
+
+@pytest.mark.parametrize("version", [2, 3])
+def test_the_scores_for_an_aim_are_those_of_the_model_at_that_threshold(three, version):
+    model = at_version(three, version)
+    result = longtail.evaluate(model, MIXED, NOISY[400:], label_map=NARROW, for_recall=0.6)
+    flagged = model.with_threshold(result["threshold"]).predict(MIXED) == "hate"
+    assert result["flag_rate"] == pytest.approx(flagged.mean())
+    assert 0.6 <= result["recall"] < 0.62
+
+
+def test_a_week_without_hate_gives_the_share_flagged_wrongly(three):
+    mapping = {"bad": "hate", "ok": "neither,offensive"}
+    result = longtail.evaluate(three, TEXTS[520:], ["ok"] * 80, label_map=mapping)
+    wrongly = (three.predict(TEXTS[520:]) == "hate").mean()
+    assert f"flagged wrongly | {wrongly:.3f}" in markdown(result)
+
+
+def suggested(path, random_rows):
+    marks = ["random"] * random_rows + ["uncertain"] * (80 - random_rows)
+    posts = {"post": TEXTS[520:], "class": NOISY[520:], "selection": marks}
+    write_csv(path, list(posts), zip(*posts.values(), strict=True))
+    return path
+
+
+def test_only_the_random_rows_of_a_suggested_file_choose_the_threshold(model, tmp_path):
+    file = suggested(tmp_path / "a.csv", 30)
+    done = command("evaluate", model.folder, file, "--for-recall", "0.9", "--json")
+    expected = longtail.evaluate(model, TEXTS[520:550], NOISY[520:550], for_recall=0.9)
+    assert json.loads(done.stdout) == expected | {"dropped": {"chosen_by_a_model": 50}}
+
+
+def test_a_file_that_a_model_chose_whole_is_scored_only_on_request(model, tmp_path):
+    arguments = "evaluate", model.folder, suggested(tmp_path / "a.csv", 0), "--json"
+    assert "--no-own-split" in command(*arguments).stderr
+    assert json.loads(command(*arguments, "--no-own-split").stdout)["rows"] == 80
+
+
+def test_evaluate_names_the_columns_that_it_read(model, tmp_path):
+    said = command("evaluate", model.folder, suggested(tmp_path / "a.csv", 80)).stderr
+    assert "a.csv: text from 'post', label from 'class'" in said
+
+
+class Frame:
+    """As a data frame of pandas or Polars names and gives its columns."""
+
+    def __init__(self, columns):
+        self.columns, self._values = list(columns), columns
+
+    def __getitem__(self, name):
+        return np.array(self._values[name], object)
+
+
+@pytest.mark.parametrize("table", [dict, Frame, pa.table])
+@pytest.mark.parametrize("columns", [{"id": range(3), "Text": TEXTS[:3]}, {"tweet": TEXTS[:3]}])
+def test_a_table_is_scored_by_its_text_column(model, table, columns):
+    found = model.predict_proba(table(columns))
+    np.testing.assert_array_equal(found, model.predict_proba(TEXTS[:3]))
+
+
+def test_a_frame_gives_its_texts_and_its_labels(model):
+    frame = Frame({"text": TEXTS[520:], "label": NOISY[520:]})
+    expected = longtail.evaluate(model, TEXTS[520:], NOISY[520:])
+    assert longtail.evaluate(model, frame, frame) == expected
+
+
+@pytest.mark.parametrize(
+    "texts",
+    [
+        Frame({"title": ["a"], "body": ["b"]}),
+        {"17": "a post", "18": "another"},
+        {"text": "a post"},
+        {"text": {"17": "a post"}},
+        np.array([["a", "b"]]),
+    ],
+)
+@pytest.mark.parametrize(
+    "call",
+    [
+        Model.predict,
+        longtail.explain,
+        lambda model, texts: longtail.evaluate(model, texts, ["NOT", "OFF"]),
+        lambda _, texts: longtail.fit(texts, ["NOT", "OFF"], "linear"),
+    ],
+)
+def test_a_table_with_no_clear_text_column_is_refused(model, texts, call):
+    with pytest.raises(TypeError, match="expected a list of texts"):
+        call(model, texts)
 
 
 def test_a_label_may_allow_several_of_the_models_classes():

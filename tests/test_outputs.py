@@ -5,12 +5,14 @@ import signal
 import stat
 import subprocess
 import sys
+from pathlib import Path
 
 import numpy as np
 import pytest
 from safetensors.numpy import save_file
 
 import longtail
+from longtail import LongtailError
 from longtail.labelling.storage.folder import ShardFolder
 from longtail.runtime.outputs import atomic_file, atomic_folder, write_text
 from longtail.shards import shard_name
@@ -121,3 +123,34 @@ def test_labelling_leaves_a_users_own_file(name, content, overwrite, trained, tm
     with pytest.raises(longtail.LongtailError, match=f"{name} was not written by longtail"):
         label(tmp_path, trained("linear"), [recombined(3)], overwrite=overwrite)
     assert (tmp_path / name).read_text() == content
+
+
+def write_folder(target):
+    with atomic_folder(target) as folder:
+        (folder / "new").write_text("whole")
+
+
+def test_the_current_folder_is_filled_where_it_stands(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    write_folder(Path())
+    assert Path("new").read_text() == "whole"
+
+
+@pytest.mark.parametrize("exists", [True, False])
+def test_a_folder_is_written_through_a_link(exists, tmp_path):
+    if exists:
+        (tmp_path / "real").mkdir()
+    (tmp_path / "link").symlink_to("real")
+    write_folder(tmp_path / "link")
+    assert (tmp_path / "link").is_symlink()
+    assert (tmp_path / "real/new").read_text() == "whole"
+
+
+@pytest.mark.parametrize("target", [".", "..", "link"])
+def test_a_full_folder_that_is_current_or_linked_is_left_alone(target, tmp_path, monkeypatch):
+    (tmp_path / "here/real/mine").mkdir(parents=True)
+    (tmp_path / "here/link").symlink_to("real")
+    monkeypatch.chdir(tmp_path / "here")
+    with pytest.raises(LongtailError, match="is not empty"):
+        write_folder(Path(target))
+    assert Path("real/mine").exists()

@@ -83,6 +83,21 @@ def test_one_text_a_threshold_and_explanations(client, model):
     assert found == longtail.explain(strict, texts) != longtail.explain(model, texts)
 
 
+def test_a_requests_threshold_chooses_the_window_of_a_long_post():
+    rows = sample_rows()
+    names = [["a", "b", "hate"][n % 3] for n in range(150)]
+    model = longtail.fit(
+        [row["text"] for row in rows[:150]], names, "linear", hate_classes=["hate"]
+    )
+    model.description.format_version = 2  # whose rule can prefer another window
+    texts = [" ".join(row["text"] for row in rows[n : n + 15]) for n in range(200, 220)]
+    expected = model.with_threshold(0.3).predict_proba(texts)
+    assert not np.allclose(expected, model.predict_proba(texts))
+    with serving(model) as client:
+        replies = [probabilities(client.predict(text=text, threshold=0.3)) for text in texts]
+    np.testing.assert_allclose(np.vstack(replies), expected, atol=1e-6)
+
+
 def test_half_an_emoji_and_a_missing_content_type_are_no_obstacle(client, model):
     reply = client.post("/predict", data=b'{"text": "you clown \\ud83d", "explain": true}')
     np.testing.assert_allclose(probabilities(reply), model.predict_proba(["you clown \ufffd"]))

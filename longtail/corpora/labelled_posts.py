@@ -14,6 +14,8 @@ from longtail.corpora.label_cells import without_missing_labels
 from longtail.corpora.listed_parts import TRAINING, Listed, read_parts
 from longtail.corpora.tables.columns import as_text
 from longtail.corpora.tweets import Tweet
+from longtail.corpora.user_files import UserFile
+from longtail.runtime.chunks import column_values
 from longtail.runtime.console import log
 from longtail.runtime.errors import LongtailError
 
@@ -51,9 +53,17 @@ def file_settings(paths: Sequence[Path], given: Mapping[str, Any]) -> DataSettin
     return data_settings(CUSTOM, **{"own_split": True, "cutoff": 0.5, "path": named, **given})
 
 
+def log_columns(file: UserFile) -> None:
+    roles = sorted(file.columns.items(), key=lambda pair: pair[0] != "text")
+    chosen = (f"{role.partition('_')[0]} from {name!r}" for role, name in roles)
+    log.info("%s: %s", file.name, ", ".join(chosen) or "no rows")
+
+
 def read_posts(settings: DataSettings, *, only_test: bool = False) -> Listed:
     """The files' rows as one part. With `only_test`, just the test rows, if the files mark any."""
-    listed = read_parts(settings, Path(), settings.layout())
+    listed = read_parts(
+        settings, Path(), settings.layout(), log_columns if only_test else lambda _: None
+    )
     if only_test and CUSTOM in listed:
         log.info("scoring only the rows that are marked for testing; --no-own-split scores all")
         listed = {CUSTOM: listed[CUSTOM]}
@@ -68,9 +78,7 @@ def read_posts(settings: DataSettings, *, only_test: bool = False) -> Listed:
 
 def given_posts(texts: Iterable[str], labels: Iterable[object], settings: DataSettings) -> Listed:
     """Python's values as the rows of one file. None and NaN are no label."""
-    if isinstance(texts, str | bytes) or isinstance(labels, str | bytes):
-        raise TypeError("expected a list of texts and a list of labels")
-    texts, labels = list(texts), list(labels)
+    texts, labels = column_values(texts, "text"), column_values(labels, "label")
     if len(texts) != len(labels):
         raise LongtailError(f"there are {len(texts)} texts and {len(labels)} labels; give one each")
     tweets = []

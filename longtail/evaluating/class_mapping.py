@@ -22,7 +22,7 @@ def scheme_for(labels: Sequence[str], model: Description) -> tuple[LabelScheme, 
             raise LongtailError(
                 f"the label {label[:40]!r} is not among the model's classes, "
                 f"{', '.join(map(repr, model.classes))}; give each label a class, or several with "
-                f"commas between, with data.label_map (as in {label[:40]}={model.classes[0]})"
+                f"commas between, with data.label_map (as in {label[:40]}=CLASS)"
             )
         allowed[label] = tuple(sorted({index[label_key(name)] for name in names}))
     others = {(n,) for n in index.values() if not any(n in own for own in allowed.values())}

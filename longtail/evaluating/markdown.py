@@ -10,6 +10,8 @@ from longtail.reporting.wording import in_words
 _TITLES = {key: metric.title for key, metric in HEADLINES.items()} | {
     "precision": "Precision of flags",
     "recall": "Recall of flags",
+    "false_positive_rate": "Share of other posts flagged wrongly",
+    "flag_rate": "Share of all posts flagged",
     "auc": "AUC",
     "average_precision": "Average precision",
     "majority_macro_f1": "Macro F1 of always answering the commonest class",

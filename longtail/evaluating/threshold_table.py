@@ -60,6 +60,10 @@ class ThresholdTable:
         name = aim.replace("_", " ")
         if not 0 < wanted <= 1:
             raise LongtailError(f"{name}: got {wanted}; give a share such as 0.05 or 0.9")
+        if aim != "flag_rate" and not self.hateful.any():
+            raise LongtailError(
+                f"a {name} needs hateful posts, and these have none; ask for a flag rate"
+            )
         # Halfway between posts, so that rounding on another machine changes no label.
         edges = np.unique(np.r_[0, self.scores, 1])
         candidates = ((edges[1:] + edges[:-1]) / 2).clip(1e-12, 1 - 1e-12)
@@ -67,10 +71,10 @@ class ThresholdTable:
         found = columns[aim].round(12)
         meeting = np.flatnonzero(found <= wanted if aim == "flag_rate" else found >= wanted)
         if not meeting.size:
-            best = np.nan_to_num(found).max()
+            best = found.min() if aim == "flag_rate" else np.nan_to_num(found).max()
             raise LongtailError(
                 f"no threshold reaches a {name} of {wanted:g} on these posts, where the best is "
-                f"{best:.3f}; ask for less"
+                f"{best:.3f}; ask for {'more' if aim == 'flag_rate' else 'less'}"
             )
         index = meeting[-1] if aim == "recall" else meeting[0]
         warnings = ["The threshold was chosen on these posts, so expect it to do worse on others."]

@@ -37,7 +37,7 @@ class CachingModel(Model):
 
     def save_probabilities(self, target: Path, folder: Path) -> None:
         """Write all that this model, which is stored in `folder`, has scored so far."""
-        found = self.predict_proba(self._known)
+        found = self.predict_proba(list(self._known))
         columns = {f"p_{name}": found[:, index] for index, name in enumerate(self.classes_)}
         table = pa.table({"text": pa.array(list(self._known), pa.string()), **columns})
         with atomic_folder(target) as partial:

@@ -8,7 +8,7 @@ from typing import Any
 
 from longtail.corpora.classified_rows import ClassifiedRows, Parts
 from longtail.corpora.data_settings import DataSettings
-from longtail.corpora.labelled_posts import file_settings, naming_options
+from longtail.corpora.labelled_posts import file_settings, log_columns, naming_options
 from longtail.corpora.listed_parts import TRAINING, TRAINING_ONLY, VALIDATION, read_parts
 from longtail.corpora.user_files import UserFile
 from longtail.runtime.console import log
@@ -53,9 +53,7 @@ def _describe(settings: DataSettings) -> None:
 
 
 def _describe_file(file: UserFile) -> None:
-    roles = sorted(file.columns.items(), key=lambda pair: pair[0] != "text")
-    chosen = (f"{role.partition('_')[0]} from {name!r}" for role, name in roles)
-    log.info("%s: %s", file.name, ", ".join(chosen) or "no rows")
+    log_columns(file)
     for first in file.tweets[:1]:
         cells = {role: getattr(first, role) for role in ("id", "text", "label", "author", "date")}
         shown = (f"{role} {cell[:120]!r}" for role, cell in cells.items() if cell)

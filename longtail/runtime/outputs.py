@@ -3,6 +3,7 @@
 import csv
 import io
 import json
+import os
 import shutil
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
@@ -10,6 +11,7 @@ from itertools import chain
 from pathlib import Path
 from typing import Any
 
+from longtail.runtime.errors import LongtailError
 from longtail.runtime.escaping import escape_formula, unescape_formula
 from longtail.runtime.partials import partial_path
 from longtail.runtime.permissions import copy_permissions, set_modes_under
@@ -31,12 +33,27 @@ def atomic_file(target: Path) -> Iterator[Path]:
 
 @contextmanager
 def atomic_folder(target: Path) -> Iterator[Path]:
-    """Yield an empty folder to fill, which replaces `target` if the block succeeds."""
+    """Yield an empty folder to fill, which replaces `target` if the block succeeds.
+
+    The current folder, a mount, or a folder behind a link, is filled if it is empty, and is never
+    replaced.
+    """
+    real = Path(os.path.realpath(target))
+    kept = real.is_dir() and (
+        target.is_symlink() or real.is_mount() or Path.cwd().is_relative_to(real)
+    )
+    if kept and any(real.iterdir()):
+        raise LongtailError(f"{target} is not empty; empty it, or choose another folder")
+    target = real if kept or target.is_symlink() else target
     with partial_path(target) as partial:
         partial.mkdir()
         new_mode = partial.stat().st_mode
         yield partial
         set_modes_under(partial, new_mode)
+        if kept:
+            for path in list(partial.iterdir()):
+                shutil.move(path, target)
+            return
         if target.exists():
             copy_permissions(target, partial)
             shutil.rmtree(target)

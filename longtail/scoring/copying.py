@@ -1,5 +1,6 @@
 """Saving a loaded model as a folder of its own, perhaps with a new threshold."""
 
+import os
 import re
 import shutil
 from pathlib import Path
@@ -30,7 +31,7 @@ def check_free(target: Path) -> None:
 def copy_model(source: Path, description: Description, target: Path) -> None:
     """`description` is that of the model that was loaded from `source`."""
     check_free(target)
-    if target.resolve().is_relative_to(source.resolve()):
+    if Path(os.path.realpath(target)).is_relative_to(source.resolve()):
         raise LongtailError(f"{target} lies within the model {source}; choose another folder")
     stored = read_description(source)
     if stored.checksums != description.checksums:

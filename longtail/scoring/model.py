@@ -11,7 +11,7 @@ from safetensors import SafetensorError
 
 from longtail import hardware
 from longtail.corpora.label_schemes import COMBINED_CLASSES
-from longtail.runtime.chunks import chunks
+from longtail.runtime.chunks import chunks, column_values
 from longtail.runtime.errors import LongtailError, first_line
 from longtail.scoring.checksums import verify_checksums
 from longtail.scoring.copying import copy_model
@@ -78,9 +78,7 @@ class Model:
 
     @staticmethod
     def checked(texts: Iterable[str]) -> list[str]:
-        if isinstance(texts, str | bytes):
-            raise TypeError("expected a list of texts; put a single one in a list")
-        texts = list(texts)
+        texts = column_values(texts, "text")
         for number, text in enumerate(texts):
             if not isinstance(text, str):
                 raise TypeError(f"text {number} is {text!r}, not a string; use '' for no text")
