@@ -30,9 +30,14 @@ RECORD = {"arch": "cnn", "device": "cpu", "precision": "fp32", "gold_rows": 9, "
 RECORD |= {"validation_macro_f1": 0.5, "hate_threshold": 0.7, "offence_threshold": 0.4}
 
 
+def labels(probabilities):
+    return np.select([probabilities[:, 2] > 0.3, probabilities[:, 0] < 0.5], [2, 1])
+
+
 def write_run(out, teacher, flagged=0.01):
     """A run with a pool but no student, whose baseline guesses."""
     model = Description.uncalibrated("cnn", {}, SPLITS.classes, SPLITS.hate_classes)
+    model = model.with_hate_threshold(0.3)  # at 0.5, even the teacher would find little hate
     runs = {}
     for number, (test, table) in enumerate(SPLITS.tests.items()):
         for role, found in (("baseline", GUESSES), ("teacher", teacher)):
@@ -71,7 +76,7 @@ def run(tmp_path_factory):
 )
 def test_each_set_gets_scikit_learns_scores_in_its_own_classes(number, test, hateful, run):
     own, found, true = np.array(LABELS[test]), PROBABILITIES[number::3], TRUE[number::3]
-    f1 = f1_score(own[true], own[found.argmax(axis=1)], average="macro")
+    f1 = f1_score(own[true], own[labels(found)], average="macro")
     auc = roc_auc_score(np.isin(true, hateful), found[:, hateful].sum(axis=1))
     scores = read_json(run / "metrics/scores.json")["teacher"][test]
     assert (scores["macro_f1"], scores["auc"]) == (round(f1, 4), round(auc, 4))
@@ -108,9 +113,7 @@ def test_compare_pairs_each_set_in_its_own_classes(run, tmp_path):
     before, after = (Run.load(Revision.find(folder, WORKSPACE)) for folder in folders)
     comparison = Comparison.of(before, after, "hate_f1")
     assert comparison.verdict == "worse"
-    scores = (
-        f1_score(TRUE[1::3] > 0, p[1::3].argmax(axis=1) > 0) for p in (PROBABILITIES, GUESSES)
-    )
+    scores = (f1_score(TRUE[1::3] > 0, labels(p[1::3]) > 0) for p in (PROBABILITIES, GUESSES))
     printed = markdown(comparison)
     assert "| olid | teacher | hate F1 | {:.3f} | {:.3f} |".format(*scores) in printed
     assert "| teacher.everyday.flagged | 0.0100 | 0.0300 |" in printed

@@ -65,27 +65,30 @@ def test_an_insult_at_the_end_of_a_long_post_is_read(arch, trained, tmp_path):
     np.testing.assert_allclose(pq.read_table(tmp_path / "out")["p_OFF"], found[:, 1], atol=1e-5)
 
 
-def keyword_model(rows, classes, hate_classes):
+def keyword_model(rows, classes, hate_classes, version=3):
     class Keywords(linear.Scorer):
         def score(self, texts):
             return np.array([next(row for word, row in rows.items() if word in t) for t in texts])
 
     settings = yaml.safe_load((ROOT / "params.yaml").read_text())["model"]["linear"]
     description = Description.uncalibrated("linear", settings, classes, hate_classes)
+    description.format_version = version
     return Model(description, str, Keywords({}, None, None))
 
 
-def test_one_word_at_the_end_decides_and_any_flagged_window_flags_the_post():
+@pytest.mark.parametrize(("version", "labels"), [(2, ["a", "fine"]), (3, ["a", "a"])])
+def test_one_word_at_the_end_decides_and_any_flagged_window_flags_the_post(version, labels):
     # "rude" has the most hate in sum, but only "vile" has one class above the harmless one.
     rows = {"rude": [0.3, 0.3, 0.4], "vile": [0.55, 0, 0.45], "": [0, 0, 1]}
-    model = keyword_model(rows, ["a", "b", "fine"], ["a", "b"])
-    assert list(model.predict([f"rude {KIND} vile", f"rude {KIND}"])) == ["a", "fine"]
+    model = keyword_model(rows, ["a", "b", "fine"], ["a", "b"], version)
+    assert list(model.predict([f"rude {KIND} vile", f"rude {KIND}"])) == labels
 
 
-def test_a_combined_model_gives_a_long_post_the_most_severe_label_of_any_window():
+@pytest.mark.parametrize("version", [2, 3])
+def test_a_combined_model_gives_a_long_post_the_most_severe_label_of_any_window(version):
     # The harmless windows are nearer to hate than the rude one is.
-    rows = {"rude": [0.04, 0.955, 0.005], "vile": [0.3, 0.3, 0.4], "": [0.97, 0.01, 0.02]}
-    model = keyword_model(rows, ["neither", "offensive", "hate"], ["hate"])
+    rows = {"rude": [0.04, 0.955, 0.005], "vile": [0.2, 0.2, 0.6], "": [0.97, 0.01, 0.02]}
+    model = keyword_model(rows, ["neither", "offensive", "hate"], ["hate"], version)
     texts = [KIND, f"{KIND} rude", f"rude {KIND} vile"]
     assert list(model.predict(texts)) == ["neither", "offensive", "hate"]
 

@@ -28,7 +28,7 @@ def column_values(values: Any, role: str) -> list[Any]:
     if len(shape := getattr(values, "shape", ())) > 1:
         if shape[1:] != (1,):
             raise TypeError(f"expected a list of {role}s, and got the shape {shape}; pass a column")
-        values = np.ravel(values)
+        values = np.asarray(values).ravel()
     return values.to_pylist() if hasattr(values, "to_pylist") else list(values)
 
 

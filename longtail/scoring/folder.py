@@ -165,12 +165,12 @@ class Description(BaseModel):
     def hate_margins(self, probabilities: np.ndarray) -> np.ndarray:
         """How far each row is above the threshold for hate, in log odds."""
         if self.flags_by_ratio:
-            logits, pool, least = np.log(self._ratios(probabilities.clip(1e-30))), np.maximum, 0.0
-        else:
-            logits, pool = np.log(probabilities.clip(1e-30)), np.logaddexp
-            least = np.log(np.divide(*self._first_thresholds()))
-        hate, other = logits[:, self.hateful], logits[:, ~self.hateful]
-        return pool.reduce(hate, axis=1) - pool.reduce(other, axis=1, initial=-100) - least
+            logits = np.log(self._ratios(probabilities.clip(1e-30)))
+            others = logits[:, ~self.hateful].max(axis=1, initial=-100)
+            return logits[:, self.hateful].max(axis=1) - others
+        hate, others = self.hate_scores(probabilities), probabilities[:, ~self.hateful].sum(axis=1)
+        hateful, other = self._first_thresholds()
+        return np.log(hate.clip(1e-30) / hateful) - np.log(others.clip(1e-30) / other)
 
     def label_logits(self, probabilities: np.ndarray) -> np.ndarray:
         """(rows, classes). The highest is the label, and its lead is the margin in log odds."""
