@@ -11,7 +11,7 @@ data:
   keep_both: false  # keep the few tweets that Waseem's sets call both racist and sexist
   label_map: {}  # merges or renames labels, as in {racism: hate, sexism: hate}; null leaves one out
   hate_classes: null  # null is the set's own, or those whose names tell
-  path: null  # for custom: a file, a folder or a list of them, in which a later file's label wins
+  path: null  # for custom: a file, a folder or a list of them
   test_path: null  # likewise, your own test set; a public set can be tested on it too
   training_only_path: null  # likewise, rows that must never be validated or tested on
   own_split: true  # use the train, dev and test that a column or the files' names state
@@ -23,7 +23,7 @@ data:
   split_column: null
   join_labels: any  # several label columns are 0/1, of which any may be 1; or annotators' votes
   cutoff: 0.5  # if the labels are scores from 0 to 1, the lowest in class 1; null keeps them apart
-  file_per_annotator: false  # whether files' labels are votes, and not corrections of earlier ones
+  file_per_annotator: false  # whether each file's label for a post is a vote
   format: auto  # csv (any separator), jsonl, parquet, excel or lines
   encoding: utf-8
   sheet: null
