@@ -54,13 +54,10 @@ def labelled(
         if flags:
             cells = [_any_of(cells, width, row.place)]
         votes = [vote for cell in cells for vote in _votes(cell, join, lists, row.place) if vote[0]]
-        origin = {
-            "is_vote": by_annotator or len(votes) > 1,
-            "annotator": as_text(row.cells.get(who)).strip(),
-            "answered": as_text(row.cells.get(when)).strip(),
-        }
-        for label, at_once in votes or [("", ())]:
-            found.append(tweet._replace(label=label, several=at_once, **origin))
+        annotator, answered = (as_text(row.cells.get(name)).strip() for name in (who, when))
+        is_vote = by_annotator or len(votes) > 1
+        tweet = tweet._replace(is_vote=is_vote, annotator=annotator, answered=answered)
+        found += [tweet._replace(label=name, several=parts) for name, parts in votes or [("", ())]]
     return found
 
 

@@ -148,7 +148,7 @@ def _corrected(
     # Each edit leads from one label to another, and the post's label is where that path ends.
     ends = Counter(labels if len(labels) == 1 else ())
     ends.update(class_of(row.label) for row in edits)
-    ends.subtract(class_of(row.corrects) for row in edits if row.corrects not in ("", CHANGED))
+    ends.subtract(class_of(t.corrects) for t in edits if t.corrects and t.corrects != CHANGED)
     edits = _of_latest_files([row for row in edits if ends[class_of(row.label)] > 0])
     if len({class_of(row.label) for row in edits}) > 1:
         raise _disagreement(edits, "remove the wrong correction")
@@ -187,7 +187,7 @@ def _of_one_file(rows: list[Tweet], class_of: Callable[[str], str]) -> list[Twee
             "if each file is an annotator's, set data.file_per_annotator to true; if one corrects "
             "the other, put `corrections` in its name",
         )
-    return files[-1]
+    return max(files, key=lambda own: own[-1].row)
 
 
 def _disagreement(rows: list[Tweet], remedy: str) -> LongtailError:
