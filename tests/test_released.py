@@ -18,8 +18,7 @@ RELEASED = Path(__file__).with_name("released")
 EXPECTED = {path.stem: json.loads(path.read_text()) for path in sorted(RELEASED.glob("*.json"))}
 MODELS = [(release, arch) for release in EXPECTED for arch in EXPECTED[release]["models"]]
 JOBS = [(release, engine) for release in EXPECTED for engine in EXPECTED[release]["jobs"]]
-# The commit that wrote the first model format was no release, and has neither jobs nor a store.
-STORES = [release for release in EXPECTED if EXPECTED[release]["jobs"]]
+STORES = ["cbba9b2"]  # one release for each format of the store
 
 # Another CPU adds 32-bit numbers in another order.
 TOLERANCE = 2e-5
@@ -84,7 +83,8 @@ def test_a_stopped_job_keeps_its_shards_and_ends_as_in_its_release(release, engi
 def test_a_stopped_job_is_not_finished_by_a_changed_model(release, engine, tmp_path):
     unpack(release, tmp_path)
     description = tmp_path / EXPECTED[release]["jobs"][engine][1] / "longtail.json"
-    changed = json.loads(description.read_text()) | {"thresholds": [0.1, 0.9]}
+    changed = json.loads(description.read_text())
+    changed["thresholds"][0] /= 2
     description.write_text(json.dumps(changed))
     before = stored_files(tmp_path / "jobs" / engine / "stopped")
     assert_one_line_error(resume(release, engine, tmp_path), "--overwrite")

@@ -30,7 +30,7 @@ OFFLINE = {
 @pytest.fixture
 def released(tmp_path):
     """What `longtail init` wrote in release 0.1.0."""
-    shutil.unpack_archive(ROOT / "tests/released/project.zip", tmp_path / "old/project")
+    shutil.unpack_archive(ROOT / "tests/released/project-cbba9b2.zip", tmp_path / "old/project")
     project = Project(tmp_path / "old/project")
     project.commit()
     return project

@@ -4,7 +4,6 @@ The imports name that release's modules, so they stay as they are when today's m
 """
 # isort: skip_file
 
-import argparse
 import contextlib
 import json
 import os
@@ -12,20 +11,17 @@ import shutil
 import subprocess
 import sys
 import tempfile
-import threading
 import zipfile
-from http.server import ThreadingHTTPServer
 from pathlib import Path
 from unittest.mock import patch
 
 import longtail
 from longtail.cli.app import main
-from longtail.labelling.folder import Folder
-from longtail.text.normalising import word_statistics
-from longtail.text.vector_table import VectorTable
-from longtail.training.fit import train_model
+from longtail.labelling.storage.folder import ShardFolder
+from longtail.packaging.model_folder import train_model
+from longtail.training.settings import Recipe
 from tests import building
-from tests.fake_x import FakeX
+from tests.combined_sample import combined_sample
 
 HERE = Path(__file__).resolve().parent
 
@@ -42,30 +38,14 @@ TEXTS = [
 # Longer than any model reads at once, with the insult at its far end.
 LONG_POST = "Thanks to our landlord for sorting out the budget. " * 30 + " ".join([TEXTS[0]] * 3)
 
-# Changes to each architecture's block of params.yaml. Between them they use every profile.
-NARROW = {"filters": 8, "learning_rate": 1e-2}
-NARROW_META = {"projection_width": 16, "hidden_width": 8, "learning_rate": 1e-2}
-MODELS = {
-    "bert": {"learning_rate": 1e-3},
-    "cnn": NARROW | {"profile": "light"},
-    "cnn_gru": NARROW | {"hidden_width": 16},
-    "cnn_scnn": NARROW,
-    "hybrid_cnn": NARROW,
-    "cnn_bilstm": NARROW | {"hidden_width": 8},
-    "dme": NARROW_META,
-    "cdme": NARROW_META,
-    "svm": {},
-    "linear": {},
-}
-THREE_CLASSES = {"cnn_scnn", "dme"}
-VECTOR_WIDTH = 16
-COMMONEST_COUNTS = 3000
+# Each model's architecture. All have three classes, and those named combined have partial labels.
+MODELS = {"combined_bert": "bert", "combined_linear": "linear", "cnn_gru": "cnn_gru"}
+CHANGES = {"train.calibrate": True, "train.threshold": "macro_f1", "model.bert.epochs": 14}
+CHANGES |= {"model.cnn_gru.profile": "light", "model.cnn_gru.filters": 8}
+CHANGES |= {"model.cnn_gru.hidden_width": 16, "model.cnn_gru.learning_rate": 1e-2}
 
 # The model and options of each `longtail label` job. Each makes four shards.
-JOBS = {
-    "exact": ("bert", []),
-    "cascade": ("cnn_gru", ["--engine", "cascade", "--small-encoder", "none"]),
-}
+JOBS = {"exact": ("combined_bert", []), "cascade": ("cnn_gru", ["--engine", "cascade"])}
 JOB_OPTIONS = ["--shard-size", "400", "--device", "cpu", "--precision", "fp32", "--workers", "1"]
 JOB_ROWS = 1600
 
@@ -82,42 +62,29 @@ def write_zip(target, folder, names):
             archive.writestr(entry, (folder / name).read_bytes(), zipfile.ZIP_DEFLATED)
 
 
-def write_project():
+def write_project(release):
     """What `longtail init` commits, and the posts that it leaves out of Git."""
     project = Path("project")
     project.mkdir()
     posts = shutil.copy(building.ROOT / "data/sample/tweets.csv", project / "posts.csv")
     run("init", project, "--data", posts)
     committed = subprocess.check_output(["git", "ls-files"], cwd=project, text=True).splitlines()
-    write_zip(HERE / "project.zip", project, [*committed, "posts.csv"])
+    write_zip(HERE / f"project-{release}.zip", project, [*committed, "posts.csv"])
 
 
-def shorten_word_lists():
-    """The `long_tail` profile stores its word counts in each model, and all of them are 2.6 MB."""
-    read = word_statistics._symspell_counts
-
-    def commonest(name):
-        return dict(sorted(read(name).items(), key=lambda item: -item[1])[:COMMONEST_COUNTS])
-
-    word_statistics._symspell_counts = commonest
-
-
-def train(arch, calibrated):
-    """Train on the sample, into files/models/<arch>."""
-    work, target = Path("work", arch), Path("files/models", arch)
-    changes = building.quick_settings(Path("encoder")) | {"model.arch": arch}
-    changes |= {f"model.{arch}.{key}": value for key, value in MODELS[arch].items()}
-    if calibrated:
-        changes |= {"train.calibrate": True, "train.threshold": "macro_f1"}
-    labels = {"label_of": building.three_classes} if arch in THREE_CLASSES else {}
-    recipe = building.prepare(work, changes, **labels)
-    vectors = work / "data/vectors/teacher"
-    for number, source in enumerate(sorted(vectors.iterdir())):
-        wide = VectorTable.load(source)
-        shutil.rmtree(source)
-        columns = wide.matrix[:, number * VECTOR_WIDTH :][:, :VECTOR_WIDTH]
-        VectorTable(wide.words, columns.copy()).save(source)
-    train_model(recipe, work / "data/normalised", target, vectors=vectors)
+def train(name):
+    """Train on the sample, into files/models/<name>."""
+    work, target = Path("work", name), Path("files/models", name)
+    changes = building.quick_settings(Path("encoder")) | CHANGES | {"model.arch": MODELS[name]}
+    if name.startswith("combined"):
+        building.write_params(work, changes | combined_sample(Path("sources")))
+        for stage in ("configure", "fetch", "hydrate", "split", "normalise", "embed"):
+            options = ["--params", work / "params.yaml", "--out", work]
+            subprocess.run([sys.executable, "-m", f"stages.{stage}", *options], check=True)
+        recipe = Recipe.load(work / "data/recipes/teacher.json")
+    else:
+        recipe = building.prepare(work, changes, label_of=building.three_classes)
+    train_model(recipe, work / "data/normalised", target, vectors=work / "data/vectors/teacher")
     return target
 
 
@@ -136,7 +103,7 @@ def write_jobs():
     jobs.mkdir()
     rows = building.recombined(JOB_ROWS).to_pylist()
     (jobs / "posts.jsonl").write_text("".join(json.dumps(row) + "\n" for row in rows))
-    write = Folder.write
+    write = ShardFolder.write
 
     def write_until_the_third_shard(folder, name, content):
         if name == "part-000002.parquet":
@@ -149,7 +116,7 @@ def write_jobs():
         stopped, finished = f"jobs/{name}/stopped", f"jobs/{name}/finished"
         with contextlib.chdir("files"):
             with (
-                patch.object(Folder, "write", write_until_the_third_shard),
+                patch.object(ShardFolder, "write", write_until_the_third_shard),
                 patch.object(sys, "argv", ["longtail", *commands[name], "-o", stopped]),
                 contextlib.suppress(SystemExit),
             ):
@@ -159,54 +126,13 @@ def write_jobs():
     return commands
 
 
-def write_store():
-    """A store with an entry of every kind, and what `longtail hydrate` then finds in it."""
-    store = Path("files/store")
-    store.mkdir()
-    x = FakeX()
-    server = ThreadingHTTPServer(("127.0.0.1", 0), x.handler())
-    threading.Thread(target=server.serve_forever, daemon=True).start()
-    os.environ.update(X_API_URL=f"http://127.0.0.1:{server.server_port}", X_BEARER_TOKEN=x.TOKEN)
-
-    def file_of(*ids):
-        Path("ids.txt").write_text("".join(f"{identity}\n" for identity in ids))
-        return "ids.txt"
-
-    too_large_for_sqlite = 9_300_000_000_000_000_001
-    ids = [101, 102, 103, 104, 105, 106, 107, 108, too_large_for_sqlite]
-    x.long, x.edited = {102}, {103: 203}
-    x.gone = {
-        104: "resource-not-found",
-        105: "not-authorized-for-resource",
-        106: "resource-unavailable",
-    }
-    run("hydrate", file_of(*ids), "-o", "bought.jsonl", "--max-posts", 100)
-    run("forget", file_of(107))
-    x.gone[108] = "resource-not-found"
-    run("forget", file_of(108), "--recheck", "--max-posts", 100)
-    server.shutdown()
-
-    shutil.copy(file_of(*ids, 203), store)
-    run("hydrate", store / "ids.txt", "-o", store / "hydrated.jsonl")
-    for name in ("tweets.sqlite", "withdrawals.log"):
-        shutil.copy(Path(os.environ["XDG_CACHE_HOME"], "longtail", name), store)
-
-
-def write_release(name, first_format):
-    shorten_word_lists()
+def write_release(name):
     building.tiny_checkpoint(Path("encoder"))
-    archs = ["bert", "cnn_gru", "linear"] if first_format else MODELS
-    # The code that wrote the first format cut a long post short, where releases read all of it.
-    texts = TEXTS if first_format else [*TEXTS, LONG_POST]
-    expected = {
-        "texts": texts,
-        "models": {arch: scores(train(arch, not first_format), texts) for arch in archs},
-        "jobs": {},
-    }
-    if not first_format:
-        expected["jobs"] = write_jobs()
-        write_store()
-        write_project()
+    held_out = [row["text"] for row in building.sample_rows()[520:]]
+    texts = [*TEXTS, LONG_POST, *held_out]
+    expected = {"texts": texts, "models": {model: scores(train(model), texts) for model in MODELS}}
+    expected["jobs"] = write_jobs()
+    write_project(name)
     files = Path("files")
     names = (path.relative_to(files) for path in files.rglob("*") if path.is_file())
     write_zip(HERE / f"{name}.zip", files, names)
@@ -214,13 +140,10 @@ def write_release(name, first_format):
 
 
 if __name__ == "__main__":
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--first-format", action="store_true", help="write three models alone")
-    first_format = parser.parse_args().first_format
     if Path(longtail.__file__).parents[1] != Path.cwd():
         sys.exit("Run this in the release's checkout, with that folder as PYTHONPATH.")
     commit = subprocess.check_output(["git", "rev-parse", "--short=7", "HEAD"], text=True).strip()
     # Every path is relative to a scratch folder, so that no fixture names this machine's folders.
     with tempfile.TemporaryDirectory() as scratch, contextlib.chdir(scratch):
         os.environ["XDG_CACHE_HOME"] = str(Path("cache").resolve())
-        write_release(commit, first_format)
+        write_release(commit)
