@@ -98,7 +98,8 @@ def test_the_report_opens_with_a_row_for_each_test_set(run):
     ]
     report = document.as_markdown(parts)
     for expected in (
-        "the teacher is better than the baseline on 3 of the 3 test sets, and worse on 0.",
+        # The 29 hateful posts of dynahate are too few to show it.
+        "the teacher is better than the baseline on 2 of the 3 test sets, and worse on 0.",
         "| olid | OFF | 10 | 10 | 10 in olid and 10 in newer |",
         "| split | over the source's limit | 7 | olid 7 |",
         "| olid | OFF | offensive or hate |",
