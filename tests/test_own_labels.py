@@ -422,6 +422,11 @@ TWO_QUESTIONS = {
             "'a' is 'hate' in .*rater_0.csv and 'none' in .*rater_2.csv.*data.file_per_annotator",
             {"file_per_annotator": True},
         ),
+        (
+            {"a.csv": "text,label,is_test\na,hate,0\nb,none,0\nb,none,maybe\n"},
+            "line 4 has no yes or no in 'is_test'.*data.own_split to false",
+            {"own_split": False},
+        ),
         (SEVERAL, "data.label_map", {"label_map": {"racism+sexism": "hate"}}),
         (
             {"a.csv": "text,target,is_hate\na,cooks,hate\nb,cooks,none\n"},
@@ -507,6 +512,7 @@ def test_ground_truth_and_a_persons_last_annotation_win(column, own):
         "b,none,m,2026-01-02\nb,hate,m,2026-01-01\n",
         "b,none,m,2026-01-01 14:00\nb,hate,m,2026-01-01 9:00\n",
         "b,none,m,02/01/2026\nb,hate,m,01/01/2026\n",
+        "b,none,m,46024\nb,hate,m,46023.5\n",
         "b,none,m,1767300000000\nb,hate,m,1767200000\n",
     ],
 )

@@ -60,6 +60,8 @@ def latest(times: Collection[str]) -> str | None:
     def seconds(written: str, day_first: bool) -> float:
         if _UNIX_TIME.fullmatch(written):
             return float(f"{written[:10]}.{written[10:].lstrip('.')}")
+        if re.fullmatch(r"\d{5}(\.\d+)?", written):  # a spreadsheet's days, 25,569 of them to 1970
+            return (float(written) - 25_569) * 86_400
         return _parse(written, _DEFAULTS[0], day_first and not written[:4].isdigit()).timestamp()
 
     try:

@@ -22,12 +22,13 @@ _SPLITS = {
 _SPLITS |= {word + end: split for word, split in _SPLITS.items() for end in ("set", "data")}
 _MARK = re.compile(rf"(?:is|in|for)?({'|'.join(_SPLITS)})")  # a column such as is_test
 _COLUMN = re.compile(r"split|partition|subset|fold|set$", re.IGNORECASE)
+_BLANK = ("", "na", "nan")
 _key = lru_cache(64)(label_key)
 
 
 def split_named(written: str, place: str) -> str:
     """A blank cell leaves its row for training."""
-    if _key(written) not in (*_SPLITS, "", "na", "nan"):
+    if _key(written) not in (*_SPLITS, *_BLANK):
         raise LongtailError(f"{place} has the split {written[:40]!r}; write train, dev or test")
     return _SPLITS.get(_key(written), "training")
 
@@ -42,7 +43,10 @@ def marked_splits(rows: Sequence[Row]) -> tuple[str, list[str]]:
             flags = [FLAGS.get(cell) for cell in cells]
             # Where most rows are "valid", the word means that they are sound.
             sound = word[1] == "valid" and not given and flags.count(YES) > len(rows) / 2
-            if any(flags) and set(cells) <= {*FLAGS, "", "na", "nan"} and not sound:
+            odd = [n for n, cell in enumerate(cells) if not (flags[n] or cell in _BLANK)]
+            if sum(map(bool, flags)) > len(odd) and not sound:
+                if wrong := next((rows[n] for n in odd if rows[n].values.get("label")), None):
+                    raise LongtailError(f"{wrong.place} has no yes or no in {name!r}; write 1 or 0")
                 marks[name] = _SPLITS[word[1]], flags
     for split, flags in sorted(marks.values(), key=lambda mark: mark[0] != "training"):
         named = {YES: split, NO: "test" if split == "training" else ""}

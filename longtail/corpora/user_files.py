@@ -146,15 +146,9 @@ def _stated(tweets: list[Tweet], rows: list[Row], own_split: bool | None) -> tup
     if own_split is None:
         return "", []
     try:
-        column = split_column(rows) or ""
-    except LongtailError:
-        if own_split:
-            raise
-        column = ""
-    marks, splits = marked_splits(rows)
-    if marks and column in ("", marks):
-        return marks, [split or "training" for split in splits]
-    try:
+        column, (marks, splits) = split_column(rows) or "", marked_splits(rows)
+        if marks and column in ("", marks):
+            return marks, [split or "training" for split in splits]
         return column, [
             split_named(columns.as_text(row.cells.get(column)).strip(), row.place)
             if column and own_split and tweet.label
@@ -162,7 +156,9 @@ def _stated(tweets: list[Tweet], rows: list[Row], own_split: bool | None) -> tup
             for tweet, row in zip(tweets, rows, strict=True)
         ]
     except LongtailError as error:
-        raise LongtailError(f"{error}, or set data.own_split to false") from None
+        if own_split:
+            raise LongtailError(f"{error}, or set data.own_split to false") from None
+        return "", []
 
 
 def _label_by_file_name(files: dict[str, File], rows: dict[str, list[Row]]) -> bool:
