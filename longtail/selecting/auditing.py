@@ -22,12 +22,15 @@ from longtail.runtime.params import Params
 
 _FEWEST = 10  # posts of a class, so that each fold has some to train and to validate on
 _CONFLICTS_SHOWN = 10
+# A model with few posts to learn from would give most of a rare class another label.
+_MOST_DOUBTED = 0.2  # of each class
 
 
 def audit(listed: Listed, data: DataSettings, params: Params, folds: int) -> pa.Table:
     """The posts that a model would label otherwise, or whose near-duplicates have another label.
 
     They are in the order of the probability that a model which never saw them gives their label.
+    Only the least likely fifth of a class can be doubted for the model's sake.
     """
     rows = ClassifiedRows.of(listed, data)
     # Annotators are expected to disagree, so their votes are one label. Other repeats stay apart.
@@ -40,8 +43,12 @@ def audit(listed: Listed, data: DataSettings, params: Params, folds: int) -> pa.
     found = _out_of_fold(posts, labels, keys, rows.classes, params, folds)
     own, likeliest = found[np.arange(len(posts)), labels], found.argmax(axis=1)
     conflicts = _conflicts(keys, labels, ids)
-    order = np.argsort(own, kind="stable").tolist()
-    doubtful = [row for row in order if likeliest[row] != labels[row] or conflicts[row]]
+    order = np.argsort(own, kind="stable")
+    disputed = likeliest != labels
+    for label in range(len(rows.classes)):
+        members = order[labels[order] == label]
+        disputed[members[int(_MOST_DOUBTED * len(members)) :]] = False
+    doubtful = [row for row in order.tolist() if disputed[row] or conflicts[row]]
     columns = {
         "id": [ids[row] for row in doubtful],
         "text": [posts[row].text for row in doubtful],
