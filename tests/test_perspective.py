@@ -21,6 +21,7 @@ from longtail.corpora.catalogue import DATA_SETS
 from longtail.scoring.attributes import attribute_classes
 from longtail.scoring.folder import Description
 from longtail.serving.perspective_messages import quote_keys
+from longtail.text.language_detection import has_part_in
 from tests.building import INSULT, ROOT, assert_one_line_error, command, sample_rows
 from tests.web_server import ANALYZE, serving
 
@@ -109,7 +110,7 @@ def test_quoting_keys_leaves_valid_json_alone(value):
     ("changes", "error_type", "message"),
     [
         ({"text": ""}, "COMMENT_EMPTY", "Comment must be non-empty."),
-        ({"text": "é" * 10_241}, "COMMENT_TOO_LONG", "Comment text too long."),
+        ({"text": "é" * 100_001}, "COMMENT_TOO_LONG", "Comment text too long."),
         ({"attributes": []}, "NO_REQUESTED_ATTRIBUTES", "Missing requested_attributes"),
         ({"attributes": [*BOTH, "THREAT"]}, None, "Unknown requested attribute: THREAT"),
         ({"comment": {"text": "a", "type": "HTML"}}, None, "only 'PLAIN_TEXT' comments"),
@@ -132,7 +133,7 @@ def test_perspectives_errors(client, changes, error_type, message):
         ({"text": FRENCH}, "detectedLanguages", "fr"),
         ({"text": "こんにちは"}, "detectedLanguages", "ja"),
         ({"text": "@bob ты дурак"}, "detectedLanguages", "ru"),
-        ({"languages": ["en", "de"]}, "requestedLanguages", "de"),
+        ({"text": FRENCH, "languages": ["de"]}, "requestedLanguages", "de"),
     ],
 )
 def test_another_language_gets_no_score(client, changes, key, language):
@@ -155,6 +156,44 @@ def test_a_stated_language_is_believed_and_a_doubtful_one_is_the_models(client):
     assert all(
         client.analyze(text).ok for text in ("lol", "ʏᴏᴜ ᴄʟᴏᴡɴ", "🙄", " ", "\x00", "a" * 20_480)
     )
+
+
+SPANISH = "Ayer fuimos al mercado para comprar frutas y verduras frescas con nuestros vecinos. "
+
+
+def full_width(text):
+    return "".join(chr(ord(c) + 0xFEE0) if "!" <= c <= "~" else c for c in text)
+
+
+@pytest.mark.parametrize(
+    "disguise",
+    [
+        full_width,
+        lambda text: SPANISH * 8 + text,
+        lambda text: f"{SPANISH * 8}{full_width(text)} {FRENCH}",
+        lambda text: "今日はとても良い天気ですね" * 50 + text,
+    ],
+)
+def test_a_post_with_english_in_it_gets_the_models_score(client, model, disguise):
+    texts = list(map(disguise, TEXTS[:20]))
+    replies = [client.analyze(text).json()["attributeScores"]["TOXICITY"] for text in texts]
+    scores = [reply["summaryScore"]["value"] for reply in replies]
+    assert scores == pytest.approx(summed(model, texts, "offensive", "hate"))
+
+
+def test_one_word_that_the_model_flags_is_enough(client, model):
+    text = f"{FRENCH} idiot"
+    assert (has_part_in(text, "en"), model.predict([text])[0] == "neither") == (False, False)
+    assert client.analyze(text).ok
+
+
+@pytest.mark.parametrize("languages", [["en", "de"], ["de"]])
+def test_english_is_scored_whatever_other_language_is_stated(client, languages):
+    assert client.analyze("thank you for the lovely day", languages=languages).ok
+
+
+def test_padding_past_perspectives_limit_does_not_get_a_post_refused(client):
+    assert client.analyze(SPANISH * 300 + INSULT).ok
 
 
 def test_a_model_without_a_class_for_hate_has_no_identity_attack(trained):

@@ -1,5 +1,6 @@
 """Answering Perspective API's `comments:analyze` with a longtail model."""
 
+import asyncio
 import re
 from collections.abc import Collection
 
@@ -13,10 +14,10 @@ from longtail.serving.perspective_messages import (
     SpanScore,
 )
 from longtail.serving.service import Service
-from longtail.text.language_detection import other_language
+from longtail.text.language_detection import has_part_in, in_other_script, other_language
+from longtail.text.markup import MAX_CHARACTERS
 
 ROUTE = f"{errors.PREFIX}comments:analyze"
-MAX_COMMENT = 20_480  # bytes, which is Perspective's own limit
 
 
 async def analyze(service: Service, request: AnalyzeCommentRequest) -> AnalyzeCommentResponse:
@@ -32,11 +33,16 @@ async def analyze(service: Service, request: AnalyzeCommentRequest) -> AnalyzeCo
     reply = AnalyzeCommentResponse(
         languages=languages, detected_languages=[detected], client_token=request.client_token
     )
-    if others := [code for code in languages if _without_region(code) != model.language]:
-        if request.drop_unsupported_attributes:
-            return reply
-        raise errors.unsupported_languages(next(iter(wanted)), others, bool(request.languages))
     found = await service.queue.probabilities([text])
+    if model.language not in map(_without_region, languages):
+        label = model.classes[model.decide(found)[0]]
+        flagged = any(label in classes for classes in service.attributes.values())
+        if not await asyncio.to_thread(_is_readable, text, model.language, flagged):
+            if request.drop_unsupported_attributes:
+                return reply
+            stated = bool(request.languages)
+            raise errors.unsupported_languages(next(iter(wanted)), languages, stated)
+        reply.languages = [model.language]
     service.count(model.decide(found))
     probabilities = dict(zip(model.classes, found[0].tolist(), strict=True))
     for name, parameters in wanted.items():
@@ -48,6 +54,14 @@ async def analyze(service: Service, request: AnalyzeCommentRequest) -> AnalyzeCo
     return reply
 
 
+def _is_readable(text: str, language: str, flagged: bool) -> bool:
+    """Clients let a refused post through, so a part in the model's language is enough.
+
+    The detector misses an insult of a word or two, which the model's own flag then shows.
+    """
+    return not in_other_script(text, language) and (flagged or has_part_in(text, language))
+
+
 def _without_region(code: str) -> str:
     return re.split("[-_]", code)[0].strip().lower()
 
@@ -55,7 +69,7 @@ def _without_region(code: str) -> str:
 def _check_comment(request: AnalyzeCommentRequest) -> None:
     if not request.comment.text:
         raise errors.invalid("Comment must be non-empty.", "COMMENT_EMPTY")
-    if len(request.comment.text.encode()) > MAX_COMMENT:
+    if len(request.comment.text) > MAX_CHARACTERS:
         raise errors.invalid("Comment text too long.", "COMMENT_TOO_LONG")
     if request.comment.type == "HTML":
         raise errors.invalid("Currently, only 'PLAIN_TEXT' comments are supported")

@@ -11,6 +11,7 @@ import pycld2
 
 from longtail.runtime.console import log
 from longtail.text.markup import words_only
+from longtail.text.normalising import disguises, robust
 
 if TYPE_CHECKING:
     import pyarrow as pa
@@ -18,6 +19,7 @@ if TYPE_CHECKING:
 _PER_TABLE, _IN_ALL = 200, 5000  # the most posts to sample
 _READ = 500  # characters of a post
 _SHORTEST = 20  # bytes of letters; the language of fewer is a guess
+_PART = 3  # words; the detector takes many foreign pairs of words for English
 _FEWEST = 5  # posts in other languages, for a warning
 
 # The detector's codes that are not those of ISO 639.
@@ -43,11 +45,16 @@ def language_name(code: str) -> str:
     return _names().get(code, f'"{code}"')
 
 
+def _words(text: str) -> list[str]:
+    """Without the disguises that the detector takes for other languages, as full-width letters."""
+    text = disguises.undo_styled_letters(robust.compatibility_forms(words_only(text)))
+    # The detector raises an error at control characters and unassigned ones.
+    return "".join(c if c.isprintable() else " " for c in text).split()
+
+
 def detect(text: str, guess: bool = False) -> list[str] | None:
     """The post's languages with the main one first: none if unsure, and None if it is too short."""
-    # The detector raises an error at control characters and unassigned ones.
-    words = "".join(c if c.isprintable() else " " for c in words_only(text[:_READ]))
-    words = " ".join(word for word in words.split() if not word.startswith("#"))
+    words = " ".join(word for word in _words(text[:_READ]) if not word.startswith("#"))
     if sum(len(c.encode()) for c in words if c.isalpha()) < (1 if guess else _SHORTEST):
         return None
     reliable, _, found = pycld2.detect(words, isPlainText=True, bestEffort=guess)
@@ -59,12 +66,28 @@ def _taken_for(language: str) -> set[str]:
     return {language}.union(*(group for group in _ALIKE if language in group))
 
 
+def in_other_script(text: str, language: str) -> bool:
+    """However few its letters, a post with no Latin one is not English."""
+    return language == "en" and not re.search("[A-Za-z]", "".join(_words(text)))
+
+
 def other_language(text: str, language: str) -> str | None:
-    """The post's language, if it seems to have nothing in `language`."""
-    # However few its letters, a post with no Latin one is not English, so a guess will do.
-    other_script = language == "en" and not re.search("[A-Za-z]", words_only(text[:_READ]))
-    found = detect(text, guess=other_script) if language in _names() else None
+    """The language of the post's opening, if that seems to have nothing in `language`."""
+    guess = in_other_script(text[:_READ], language)
+    found = detect(text, guess=guess) if language in _names() else None
     return found[0] if found and _taken_for(language).isdisjoint(found) else None
+
+
+def has_part_in(text: str, language: str) -> bool:
+    """Whether any few words in a row, anywhere in the post, seem to be in `language`."""
+    words = disguises.undo_spellings(" ".join(_words(text))).split()
+    starts = range(max(1, len(words) - _PART + 1))
+    accepted = _taken_for(language)
+    for part in dict.fromkeys(" ".join(words[start : start + _PART]) for start in starts):
+        found = pycld2.detect(part, isPlainText=True, bestEffort=True)[2]
+        if any(_ISO.get(code, code) in accepted for _, code, _, _ in found):
+            return True
+    return False
 
 
 def warn_of_other_language(tables: Iterable["pa.Table"], language: str) -> Iterator["pa.Table"]:
