@@ -34,3 +34,10 @@ def test_two_weeks_of_labelling(tmp_path):
     assert project.json("metrics/split.json")["training_only"] == 90
     assert len((project.folder / "week-2.csv").read_text(encoding="utf-8").splitlines()) == 101
     assert list(longtail.load(tmp_path / "wide-net").classes_) == ["NOT", "OFF"]
+    added = re.findall("add '(.*)'", project.run("git", "add", "--dry-run", ".").stdout)
+    assert {name.partition("/")[0] for name in added} <= {
+        "dvc.lock",
+        "params.yaml",
+        "metrics",
+        "plots",
+    }

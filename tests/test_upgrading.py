@@ -10,7 +10,7 @@ import yaml
 
 from longtail.compatibility.added_settings import EARLIER_VALUES
 from longtail.compatibility.retired import LIBRARY_LINK, link_library
-from longtail.projects import creating, template
+from longtail.projects import creating, template, tracking
 from longtail.projects.record import RECORD, check_release, installed_release
 from longtail.projects.upgrading import upgrade
 from longtail.runtime.errors import LongtailError
@@ -152,6 +152,66 @@ def test_an_upgrade_keeps_the_users_own_stages(released):
     expected["stages"]["ship"] = {"cmd": "cp ${place}", "deps": ["models/teacher"]}
     expected["stages"]["each"] = pipeline["stages"]["each"]
     assert yaml.safe_load((released.folder / "dvc.yaml").read_text()) == expected
+
+
+@pytest.mark.parametrize("which", ["released", "new"])
+def test_upgrades_keep_what_the_user_added_anywhere_in_the_pipeline(which, request):
+    def add_to(pipeline):
+        pipeline["plots"] += ["mine.png", {"costs": {"x": "week", "y": {"costs.csv": "euros"}}}]
+        pipeline["plots"][0]["confusion"]["x_label"] = "Guess"
+        pipeline["artifacts"] = {"teacher": {"path": "models/teacher", "type": "model"}}
+        pipeline["metrics"] = ["mine.json"]
+        split = pipeline["stages"]["split"]
+        split.update(cmd=f"nice {split['cmd']}", frozen=True, desc="Mine")
+        split["deps"].append("data/lexicon.txt")
+        split["params"] += ["mine.size", {"mine.yaml": ["depth"]}]
+        split["outs"][0] = {"data/splits": {"push": False}}
+        split["metrics"].append({"metrics/mine.json": {"cache": False}})
+        return pipeline
+
+    project = request.getfixturevalue(which)
+    path = project.folder / "dvc.yaml"
+    path.write_bytes(template.yaml_bytes(add_to(yaml.safe_load(path.read_text()))))
+    expected = add_to(yaml.safe_load(template.managed_files()["dvc.yaml"]))
+    for _ in range(2):
+        project.append("README.md", "More.")
+        project.commit()
+        upgrade(project.folder)
+        assert yaml.safe_load(path.read_text()) == expected
+
+
+def test_an_upgrade_does_not_replace_a_users_stage_that_has_a_new_ones_name(released):
+    released.replace("dvc.yaml", "\nstages:\n", "\nstages:\n  traffic:\n    cmd: ./count.sh\n")
+    released.commit()
+    with pytest.raises(LongtailError, match="your stage traffic"):
+        upgrade(released.folder)
+    assert not released.run("git", "status", "--porcelain").stdout
+
+
+@pytest.mark.parametrize("which", ["released", "new"])
+def test_git_adds_a_projects_results_and_code_but_no_posts(which, request):
+    project = request.getfixturevalue(which)
+    if which == "released":
+        upgrade(project.folder)
+        project.commit()
+    kept = ["metrics/scores.json", "plots/confusion.csv", "requirements.txt", "stages/mine.py"]
+    by_hand = ["doubtful.csv", "week-1.json", "a/b.xlsx", "c.jsonl.gz", "out/part-000000.parquet"]
+    written = ["scored", "plots/my [1].csv", "metrics/week.json", "LOUD.CSV"]
+    for name in written:
+        tracking.keep_out_of_git(project.folder / name)
+    tracking.keep_out_of_git(project.folder / "plots", "part-*.parquet")
+    names = [*kept, *by_hand, *written, "plots/part-000000.parquet"]
+    template.write_files(project.folder, dict.fromkeys(names, b""))
+    project.run("git", "add", ".")
+    added = project.run("git", "diff", "--cached", "--name-only").stdout.splitlines()
+    assert added == [".gitignore", *kept]
+
+
+def test_an_upgrade_names_the_files_of_posts_that_git_has_already(released, caplog):
+    (released.folder / "doubtful.csv").write_text("text")
+    released.commit()
+    upgrade(released.folder)
+    assert "Git already has doubtful.csv." in caplog.text
 
 
 def test_a_project_outside_git_is_told_how_to_get_there(released):

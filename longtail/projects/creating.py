@@ -1,7 +1,6 @@
 """`longtail init`: a new Git and DVC project."""
 
 import os
-import re
 import shutil
 from collections.abc import Mapping, Sequence
 from itertools import chain
@@ -28,6 +27,7 @@ def create(
     """
     data = {"path": [data]} if isinstance(data, Path) else dict(data or {})
     files = template.managed_files() | template.starting_files()
+    files[".gitignore"] = tracking.ignoring_posts(files[".gitignore"])
     outputs = template.outputs(files["dvc.yaml"])  # DVC deletes each before it runs the stage
     if taken := [name for name in (*files, *outputs) if os.path.lexists(folder / name)]:
         raise LongtailError(
@@ -53,8 +53,7 @@ def create(
         real = (os.path.relpath(path.resolve(), folder.resolve()) for path in chain(*data.values()))
         for name in dict.fromkeys([*chain(*names.values()), *real]):
             if Path(name).parts[0] != os.pardir:  # posts stay out of Git
-                pattern = re.sub(rb"[\\*?\[ ]", rb"\\\g<0>", os.fsencode(name))
-                files[".gitignore"] += b"/" + pattern + b"\n"
+                files[".gitignore"] += tracking.ignore_rule(name) + b"\n"
     if data or start_from:
         files["params.yaml"] = template.yaml_bytes(params)
     template.write_files(folder, files)

@@ -1,6 +1,7 @@
-"""Keeping a new project's labelled data under `dvc add`, so that colleagues can pull it."""
+"""Keeping a project's posts out of Git, and its labelled data under `dvc add` for colleagues."""
 
 import os
+import re
 import shutil
 import subprocess
 import sys
@@ -10,11 +11,54 @@ from pathlib import Path
 
 from longtail.corpora.line_files import with_label_file
 from longtail.corpora.own_splits import split_folder
+from longtail.projects.record import RECORD
 from longtail.runtime.console import log
 from longtail.runtime.errors import LongtailError
+from longtail.runtime.git import git
 from longtail.runtime.locations import files_under
 
 _FOLDER = "labelled"
+# By kind and not by name, since people redirect, copy and rename these files. The rules come first
+# in a project's .gitignore, so that any of the user's own overrule them.
+_HEADING = b"# Files of these kinds may hold posts. Add one that holds none with git add --force.\n"
+_KINDS = (
+    *("csv", "tsv", "txt", "json", "jsonl", "ndjson", "parquet", "xlsx", "xlsm", "xls", "ods"),
+    *("gz", "bz2", "xz", "zip", "safetensors"),
+)
+_WITHOUT_POSTS = (
+    *("metrics/**", "plots/**", "plot_templates/**", "data/sample/**"),
+    *(RECORD, "requirements*.txt"),
+)
+
+
+def ignoring_posts(gitignore: bytes) -> bytes:
+    """A project's .gitignore, with the rules for files of posts unless it has them already."""
+    if _HEADING.strip() in gitignore:
+        return gitignore
+    rules = [*(f"*.{kind}\n" for kind in _KINDS), *(f"!/{name}\n" for name in _WITHOUT_POSTS)]
+    return _HEADING + "".join(rules).encode() + b"\n" + gitignore
+
+
+def ignore_rule(name: str) -> bytes:
+    """The pattern in .gitignore for exactly this path."""
+    return b"/" + re.sub(rb"[\\*?\[ ]", rb"\\\g<0>", os.fsencode(name))
+
+
+def keep_out_of_git(output: Path | None, pattern: str = "") -> None:
+    """Have a project ignore an output that its rules miss, or those files in it that match."""
+    if output is None or not shutil.which("git"):
+        return
+    output = output.resolve()
+    places = (output, *output.parents)
+    if project := next((place for place in places if (place / RECORD).is_file()), None):
+        name = output.relative_to(project)
+        if git(project, "check-ignore", "--no-index", f"./{name / pattern}", check=False):
+            return
+        rule = b"".join(map(ignore_rule, name.parts)) + (f"/{pattern}".encode() if pattern else b"")
+        with (project / ".gitignore").open("a+b") as stream:
+            stream.seek(0)
+            if rule not in (lines := stream.read().split(b"\n")):
+                stream.write((b"\n" if lines[-1] else b"") + rule + b"\n")
 
 
 def copy_in(project: Path, data: Mapping[str, Sequence[Path]]) -> dict[str, list[Path]]:

@@ -10,7 +10,7 @@ from packaging.version import Version
 from ruamel.yaml import YAMLError
 
 from longtail.compatibility.added_settings import EARLIER_VALUES
-from longtail.projects import template
+from longtail.projects import template, tracking
 from longtail.projects.record import RECORD, project_release
 from longtail.runtime.console import log
 from longtail.runtime.errors import LongtailError, first_line
@@ -36,9 +36,10 @@ def upgrade(folder: Path) -> list[str]:
     earlier = template.outputs(template.yaml_bytes(pipeline))
     new = [name for name in template.outputs(files["dvc.yaml"]) if name not in earlier]
     _check_free(folder, [*new, *_since(release, _NEW_FILES)])
-    files["dvc.yaml"] = _with_users_stages(files["dvc.yaml"], pipeline, release)
+    starting = template.starting_files()
+    defaults = template.read_yaml(starting["params.yaml"])
+    files["dvc.yaml"] = _with_users_additions(files, pipeline, release, defaults)
     params = _read(folder / "params.yaml")
-    defaults = template.read_yaml(template.starting_files()["params.yaml"])
     if added := list(_add_missing(params, defaults)):
         files["params.yaml"] = template.yaml_bytes(params)
     if "data.own_split" in added and params["data"].get("name") == "custom":
@@ -48,8 +49,19 @@ def upgrade(folder: Path) -> list[str]:
         )
     for name in (*obsolete, *_since(release, _OBSOLETE_OUTPUTS)):
         _remove(folder / name)
+    ignores = folder / ".gitignore"
+    rules = ignores.read_bytes() if ignores.exists() else starting[".gitignore"]
+    files[".gitignore"] = tracking.ignoring_posts(rules)
     files[RECORD] = files.pop(RECORD)  # last, so that a broken-off upgrade is asked for again
     template.write_files(folder, files)
+    if files[".gitignore"] != rules and (
+        tracked := git(folder, "ls-files", "--cached", "--ignored", "--exclude-standard")
+    ):
+        log.warning(
+            "warning: Git already has %s. Take out any that hold posts with `git rm --cached`; "
+            "earlier commits keep them.",
+            ", ".join(tracked.decode(errors="replace").splitlines()),
+        )
     return added
 
 
@@ -79,24 +91,77 @@ def _check_free(folder: Path, names: list[str]) -> None:
             )
 
 
-def _with_users_stages(content: bytes, earlier: Any, release: Version) -> bytes:
-    """The new dvc.yaml, with the stages and top-level keys that the user added to the old one."""
-    pipeline = template.read_yaml(content)
-    managed = {*pipeline["stages"], *_since(release, _OBSOLETE_STAGES)}
-    stages = {name: stage for name, stage in earlier["stages"].items() if name not in managed}
-    keys = {key: value for key, value in earlier.items() if key not in pipeline}
-    if not stages and not keys:
-        return content
-    log.info("keeping your own %s in dvc.yaml", ", ".join([*stages, *keys]))
-    gone = tuple(_since(release, _OBSOLETE_OUTPUTS))
-    for name, stage in stages.items():
+def _with_users_additions(
+    files: Mapping[str, bytes], earlier: Any, release: Version, defaults: Any
+) -> bytes:
+    """The new dvc.yaml, with all that the user added to the `earlier` one."""
+    pipeline = template.read_yaml(files["dvc.yaml"])
+    gone = [*_since(release, _OBSOLETE_OUTPUTS), *_since(release, _OBSOLETE_FILES)]
+    paths = [*files, *template.outputs(files["dvc.yaml"]), *gone]
+    for name in _since(release, _OBSOLETE_STAGES):
+        earlier["stages"].pop(name, None)
+    for name, stage in earlier["stages"].items():
+        if shipped := pipeline["stages"].get(name):
+            _keep_command(name, stage, shipped)
+            _drop_outdated(stage, shipped, paths, defaults)
+            continue
         deps = stage.get("do", stage).get("deps", [])
-        for dep in [dep for dep in deps if dep.startswith(gone)]:
+        for dep in [dep for dep in deps if dep.startswith(tuple(gone))]:
             log.warning("the stage %s no longer depends on %s, which is obsolete", name, dep)
             deps.remove(dep)
-    pipeline["stages"].update(stages)
-    pipeline.update(keys)
-    return template.yaml_bytes(pipeline)
+    if (merged := _merged(pipeline, earlier)) == template.read_yaml(files["dvc.yaml"]):
+        return files["dvc.yaml"]
+    log.info("keeping what you added to dvc.yaml")
+    return template.yaml_bytes(merged)
+
+
+def _keep_command(name: str, stage: Any, shipped: Any) -> None:
+    """A command may be wrapped, as in `srun python -m stages.train`, but not replaced."""
+    if shipped["cmd"] in str(stage.get("cmd")):
+        shipped["cmd"] = stage["cmd"]
+    elif "-m stages." not in str(stage.get("cmd")):
+        raise LongtailError(
+            f"dvc.yaml: the upgrade would replace your stage {name} with longtail's stage of that "
+            "name; rename yours, and commit"
+        )
+
+
+def _drop_outdated(stage: Any, shipped: Any, paths: list[str], defaults: Any) -> None:
+    """Which of longtail's own `paths` and settings its stage lists is for the release to say."""
+
+    def is_longtails(name: str) -> bool:
+        related = (Path(name).is_relative_to(p) or Path(p).is_relative_to(name) for p in paths)
+        return any(related)
+
+    def is_setting(name: str) -> bool:
+        return name.partition(".")[0] in defaults
+
+    for kind in stage.keys() & {"deps", "outs", "metrics", "params"}:
+        listed = set(map(_name, shipped.get(kind, [])))
+        ours = is_setting if kind == "params" else is_longtails
+        stage[kind] = [e for e in stage[kind] or [] if _name(e) in listed or not ours(_name(e))]
+        if not stage[kind]:
+            del stage[kind]
+
+
+def _merged(new: Any, earlier: Any) -> Any:
+    """`new`, with the keys, entries and options that only `earlier` has."""
+    if isinstance(new, dict) and isinstance(earlier, dict):
+        for key, value in earlier.items():
+            new[key] = _merged(new[key], value) if key in new else value
+    elif isinstance(new, list) and isinstance(earlier, list):
+        places = {_name(entry): place for place, entry in enumerate(new)}
+        for entry in earlier:
+            if (place := places.get(_name(entry))) is None:
+                new.append(entry)
+            else:
+                new[place] = entry if isinstance(new[place], str) else _merged(new[place], entry)
+    return new
+
+
+def _name(entry: Any) -> str:
+    """An entry of a list in dvc.yaml is a name, or a name with options."""
+    return str(next(iter(entry), "") if isinstance(entry, dict) else entry)
 
 
 def _read(path: Path) -> Any:
