@@ -2,6 +2,7 @@
 
 import csv
 import json
+import shutil
 
 import numpy as np
 import openpyxl
@@ -9,10 +10,15 @@ import pyarrow as pa
 import pytest
 
 import longtail
+from longtail.cli.audit import audit
+from longtail.corpora import seen_hashes
 from longtail.corpora.near_duplicates import near_duplicate_key
 from longtail.corpora.splitting import draw_split
+from longtail.corpora.tables.files import refuse_overwriting, refuse_overwriting_shards
+from longtail.corpora.tables.layout import Layout
+from longtail.selecting.files import labelled_keys
 from longtail.selecting.suggesting import suggest
-from tests.building import ROOT, assert_one_line_error, command, sample_rows
+from tests.building import ROOT, assert_one_line_error, command, sample_rows, sample_splits
 from tests.test_own_labels import SPLIT, load
 
 POOL = ROOT / "data/sample/pool.txt"
@@ -119,3 +125,66 @@ def test_an_audit_puts_flipped_labels_first_and_names_conflicts(tmp_path):
     assert found[0]["suggested"] == other[found[0]["label"]]
     conflicts = {row["id"]: row["conflicts_with"] for row in found if row["conflicts_with"]}
     assert conflicts == {"copy": rows[1]["id"], rows[1]["id"]: "copy"}
+
+
+def test_an_audit_spares_most_of_a_rare_class_that_its_model_cannot_learn(tmp_path):
+    rare = np.random.default_rng(0).permutation(200) < 40
+    labels = np.where(rare, "hate", "none")
+    write(
+        tmp_path / "a.csv", [{"text": t, "label": n} for t, n in zip(TEXTS, labels, strict=False)]
+    )
+    audit([tmp_path / "a.csv"], tmp_path / "out.csv", folds=2)
+    doubted = [row for row in read(tmp_path / "out.csv") if not row["conflicts_with"]]
+    assert 0 < sum(row["label"] == "hate" for row in doubted) <= 8
+
+
+def test_a_second_audit_leaves_the_corrections_in_the_first(tmp_path):
+    (doubtful := tmp_path / "doubtful.csv").write_text("corrected")
+    with pytest.raises(longtail.LongtailError, match="may hold labels"):
+        audit([ROOT / "data/sample/tweets.csv"], doubtful)
+    assert doubtful.read_text() == "corrected"
+
+
+@pytest.fixture
+def linked(tmp_path):
+    """The folder `labels`, which reaches other places through links."""
+    for name in ("labels", "store", "empty", "shards"):
+        (tmp_path / name).mkdir()
+    for name in ("store/a.csv", "b.csv", "shards/part-000000.parquet"):
+        (tmp_path / name).write_text("posts")
+    for name in ("store", "empty", "b.csv", "shards/part-000000.parquet"):
+        (tmp_path / "labels" / name.rpartition("/")[2]).symlink_to(tmp_path / name)
+    return tmp_path / "labels"
+
+
+@pytest.mark.parametrize(
+    "name", ["store/a.csv", "labels/store/a.csv", "store/new.csv", "labels/empty/new.csv", "b.csv"]
+)
+def test_an_output_is_no_input_by_any_path(name, linked):
+    with pytest.raises(longtail.LongtailError, match="within the input"):
+        refuse_overwriting(linked.parent / name, [linked])
+
+
+@pytest.mark.parametrize("name", ["store", "shards"])
+def test_shards_replace_no_input_by_any_path(name, linked):
+    with pytest.raises(longtail.LongtailError, match="within the input"):
+        refuse_overwriting_shards(linked.parent / name, [linked])
+
+
+def test_an_output_may_lie_beside_a_linked_input(linked):
+    assert refuse_overwriting(linked / "../c.csv", [linked]) is None
+
+
+def test_a_copy_of_a_model_knows_its_test_posts_but_has_not_seen_them(trained, tmp_path):
+    shutil.copytree(trained("linear"), tmp_path / "model")
+    (test,) = sample_splits("light").tests.values()
+    keys = set(map(near_duplicate_key, test["text"].to_pylist()))
+    assert keys <= labelled_keys(tmp_path / "model", [], Layout())
+    assert keys.isdisjoint(seen_hashes.read_hashes(tmp_path / "model" / seen_hashes.GOLD))
+
+
+def test_a_projects_posts_are_not_new_to_a_model_from_elsewhere(tmp_path, monkeypatch):
+    (splits := sample_splits("light")).save(tmp_path / "data/splits")
+    monkeypatch.chdir(tmp_path)
+    texts = [text for table in splits.tables for text in table["text"].to_pylist()]
+    assert labelled_keys(tmp_path / "a/b/c", [], Layout()) == set(map(near_duplicate_key, texts))

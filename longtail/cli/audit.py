@@ -27,27 +27,26 @@ def audit(
 ) -> None:
     """List the labels that are most likely to be wrong, the likeliest first.
 
-    Each post is judged by a model that did not train on it. Near-duplicates with different labels
-    are listed too.
+    Each post is judged by a model that did not train on it. At most a fifth of a class is listed,
+    besides near-duplicates with different labels.
 
     Example: longtail audit labels -o doubtful.csv
     """
     given = labelled_files.data_keys(locals())
 
     from longtail.corpora.labelled_posts import file_settings, naming_options, read_posts
-    from longtail.corpora.tables.files import refuse_overwriting
-    from longtail.corpora.tables.writer import check_target, write_tables
+    from longtail.corpora.tables.writer import write_tables
     from longtail.packaging.fitting import read_settings
+    from longtail.projects.tracking import keep_out_of_git
     from longtail.runtime.console import log
-    from longtail.selecting import auditing
+    from longtail.selecting import auditing, files
 
-    check_target(output)
-    if output:
-        refuse_overwriting(output, data)
+    files.check_output(output, data)
     params = read_settings(arch, {"seed": seed})
     with naming_options():
         settings = file_settings(data, given)
         doubtful = auditing.audit(read_posts(settings), settings, params, folds)
+    keep_out_of_git(output)
     write_tables(iter([]), doubtful, output)
     conflicts = sum(map(bool, doubtful["conflicts_with"].to_pylist()))
     log.info(

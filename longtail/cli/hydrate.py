@@ -38,6 +38,7 @@ def hydrate(
     from longtail.corpora.hydration.settings import Sources
     from longtail.corpora.tables.files import data_files, refuse_overwriting
     from longtail.corpora.tables.layout import Layout
+    from longtail.projects.tracking import keep_out_of_git
     from longtail.runtime.outputs import atomic_file
 
     files, archives = data_files([source]), archive or []
@@ -50,6 +51,7 @@ def hydrate(
     if not len(ids):
         raise LongtailError(f"{source} holds no IDs; check the file")
     ids = ids[np.sort(np.unique(ids, return_index=True)[1])]
+    keep_out_of_git(output)
     with (
         atomic_file(output) as path,
         path.open("w", encoding="utf-8") as stream,

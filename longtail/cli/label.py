@@ -1,3 +1,4 @@
+from pathlib import Path
 from typing import Annotated, Literal
 
 from typer import Argument, Option
@@ -61,7 +62,7 @@ def label(
     """
     from pydantic import ValidationError
 
-    from longtail import hardware
+    from longtail import hardware, shards
     from longtail.corpora.tables.counting import estimate_rows
     from longtail.corpora.tables.files import data_files, refuse_overwriting_shards
     from longtail.corpora.tables.layout import Layout
@@ -70,6 +71,7 @@ def label(
     from longtail.labelling.job.shard_size import shard_characters
     from longtail.labelling.settings import LabellingSettings
     from longtail.labelling.storage.folder import ShardFolder
+    from longtail.projects.tracking import keep_out_of_git
     from longtail.runtime.urls import locate
     from longtail.scoring.folder import read_description
     from longtail.text.language_detection import warn_of_other_language
@@ -106,6 +108,8 @@ def label(
         hardware.warn_of_unused_gpu(settings.make_engine().device)
     # An engine with steps to fit reads all of the input first, and counts the rows as it does.
     total = None if settings.make_engine().steps else estimate_rows(data_files(inputs))
+    if isinstance(target, Path):
+        keep_out_of_git(target, shards.PATTERN)
     label_into(
         folder, model_folder, tables, settings, total=total, overwrite=overwrite, characters=limit
     )

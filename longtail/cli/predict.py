@@ -45,6 +45,7 @@ def predict(
     from longtail.corpora.tables.layout import Layout
     from longtail.corpora.tables.reader import given_tweets, read_tweets
     from longtail.corpora.tables.writer import check_target, write_tables
+    from longtail.projects.tracking import keep_out_of_git
     from longtail.runtime.console import progress
     from longtail.scoring import explaining
     from longtail.scoring.model import CHUNK, CHUNK_CHARACTERS
@@ -52,9 +53,9 @@ def predict(
     from longtail.text.language_detection import warn_of_other_language
 
     check_target(output)
+    if output:
+        refuse_overwriting(output, [source, model_folder] if source else [model_folder])
     if source:
-        if output:
-            refuse_overwriting(output, [source])
         layout = Layout({"text": text_column, "id": id_column}, file_format, encoding, sheet)
         size = _EXPLAINED_AT_ONCE if explain else CHUNK
         tables = read_tweets([source], layout, size, keep_columns, characters=CHUNK_CHARACTERS)
@@ -68,6 +69,7 @@ def predict(
         return list(map(explaining.as_text, explaining.explain(model, texts)))
 
     others = {"explanation": explanations} if explain else {}
+    keep_out_of_git(output)
     with progress("scoring", "tweets") as bar:
         predictions = (predict_table(model, table, bar.update, **others) for table in tables)
         nothing = predict_table(model, given_tweets([], False), bar.update, **others)

@@ -38,17 +38,15 @@ def suggest(
 
     Example: longtail suggest models/teacher backlog.csv -n 200 --labelled labels -o week-2.xlsx
     """
-    from longtail.corpora.tables.files import refuse_overwriting
     from longtail.corpora.tables.layout import Layout
     from longtail.corpora.tables.reader import read_tweets
+    from longtail.projects.tracking import keep_out_of_git
     from longtail.runtime.console import log, progress
     from longtail.scoring.model import CHUNK, CHUNK_CHARACTERS
     from longtail.selecting import files, suggesting
     from longtail.text.language_detection import warn_of_other_language
 
-    files.check_output(output)
-    if output:
-        refuse_overwriting(output, pools)
+    files.check_output(output, pools, tasks=True)
     layout = Layout({"text": text_column, "id": id_column}, file_format, encoding, sheet)
     tables = read_tweets(pools, layout, CHUNK, characters=CHUNK_CHARACTERS)
     seen = files.labelled_keys(model_folder, labelled or [], layout)
@@ -61,6 +59,7 @@ def suggest(
     read = f"{counts.total():,} rows, of which {counts['labelled']:,} are labelled already"
     if not len(chosen):
         raise LongtailError(f"the pool has nothing new among its {read}; give another")
+    keep_out_of_git(output)
     files.write_suggestions(chosen, output)
     drawn = chosen["selection"].to_pylist().count("random")
     log.info("chose %d posts, %d of them at random, from %s", len(chosen), drawn, read)

@@ -13,6 +13,7 @@ from longtail.corpora.splits import Splits
 from longtail.runtime.errors import LongtailError
 
 GOLD, POOL = "gold_twins.txt", "pool_twins.txt"
+TEST = "test_twins.txt"  # labelled, but never seen
 _KEY_LINE = re.compile(rb"[0-9a-f]{%d}\r?\n" % (2 * len(near_duplicate_key(""))))
 
 

@@ -4,11 +4,12 @@ import bz2
 import gzip
 import io
 import lzma
+import os
 import re
 import sys
 import zipfile
 import zlib
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import cache, partial
 from pathlib import Path, PurePath
 from typing import IO, Any
@@ -166,15 +167,30 @@ def read_lines(file: File, encoding: str, *, keep_lone_cr: bool = False) -> Iter
             yield number, text.removesuffix("\r\n").removesuffix("\n").removeprefix("\ufeff")
 
 
-def refuse_overwriting(output: Path, inputs: Iterable[Path]) -> None:
-    """An output may not replace an input, nor lie where a later run would read it as one."""
+def refuse_overwriting(output: Path, inputs: Iterable[Path], replaced: Iterable[Path] = ()) -> None:
+    """An output may not replace an input, nor lie where a later run would read it as one.
+
+    Files are compared by identity, since links give one file many paths. For an output that is a
+    folder, `replaced` names the files in it that may be written anew.
+    """
+    around = [output, *output.resolve().parents, *Path(os.path.normpath(output.absolute())).parents]
+    taken = {_identity(place) for place in (*around, *replaced)} - {None}
     for path in inputs:
-        if path != STDIN and output.resolve().is_relative_to(path.resolve()):
+        if path == STDIN:
+            read = {Path("/dev/stdin")} if output.is_file() else set()
+        else:
+            files = [file.relative_to(path) for file in files_under(path)]
+            read = {path, *(path / place for file in files for place in (file, *file.parents))}
+        if not taken.isdisjoint(map(_identity, read)):
             where = "lies within the input" if path.is_dir() else "is the input"
             raise LongtailError(f"{output} {where} {path}; choose another output")
 
 
-def refuse_overwriting_shards(folder: Path | Url, inputs: Iterable[Path | Url]) -> None:
+def _identity(path: Path) -> tuple[int, int] | None:
+    return (path.stat().st_dev, path.stat().st_ino) if path.exists() else None
+
+
+def refuse_overwriting_shards(folder: Path | Url, inputs: Sequence[Path | Url]) -> None:
     """Like `refuse_overwriting`, and also refuses an input that a new shard would replace."""
 
     def absolute(place: Path | Url) -> PurePath:
@@ -186,3 +202,6 @@ def refuse_overwriting_shards(folder: Path | Url, inputs: Iterable[Path | Url]) 
             raise LongtailError(f"{folder} {where} the input {path}; choose another output")
         if absolute(path).match("part-*.parquet") and absolute(path).parent == absolute(folder):
             raise LongtailError(f"{path} is an input, which would be lost; choose another folder")
+    if isinstance(folder, Path):
+        local = [path for path in inputs if isinstance(path, Path)]
+        refuse_overwriting(folder, local, folder.glob("part-*.parquet"))
