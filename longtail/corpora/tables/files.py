@@ -183,7 +183,8 @@ def refuse_overwriting(output: Path, inputs: Iterable[Path], replaced: Iterable[
             read = {path, *(path / place for file in files for place in (file, *file.parents))}
         if not taken.isdisjoint(map(_identity, read)):
             where = "lies within the input" if path.is_dir() else "is the input"
-            raise LongtailError(f"{output} {where} {path}; choose another output")
+            name = "on stdin" if path == STDIN else path
+            raise LongtailError(f"{output} {where} {name}; choose another output")
 
 
 def _identity(path: Path) -> tuple[int, int] | None:
