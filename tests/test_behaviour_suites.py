@@ -51,7 +51,10 @@ def combined(*names):
 def build(tmp_path, monkeypatch):
     files = {
         probe_sets.HATECHECK: "functionality,target_ident,test_case,label_gold\n"
-        + "".join(f"f,,case {n},{'hateful' if n < 4 else 'non-hateful'}\n" for n in range(7)),
+        + "".join(
+            f"f,{group},case {n},{'hateful' if n < 4 else 'non-hateful'}\n"
+            for n, group in enumerate(["women"] * 2 + ["Muslims"] * 5)
+        ),
         probe_sets.EVERYDAY: "At the beach \n\nLunch!\nNew shoes\nA line\u2028and more\n",
         "twitteraae/model_vocab.txt": "9\tfinna\n9\tquite\n",
         "twitteraae/model_count_table.txt": "89\t9\t9\t0\n0\t89\t89\t89\n",
@@ -161,13 +164,71 @@ def test_the_report_shows_dressing_and_everyday_tweets(build, tmp_path):
     labels = ["hate" if p.hateful and p.group != "slang" else "offensive" for p in suite.probes]
     models = {"teacher": findings_of_labels(suite, labels, ["hate"])}
     write_json(tmp_path / "behaviour_details.json", vars(suite) | {"models": models})
-    rows = [row for part in behaviour(tmp_path) if isinstance(part, Grid) for row in part.rows]
+    rows = [
+        row for part in behaviour(tmp_path, ["hate"]) if isinstance(part, Grid) for row in part.rows
+    ]
     shares = [[str(cell).split(" (")[0] for cell in row] for row in rows]
     assert ["teacher", "Undressed", "100.0%", "", "0.0%"] in shares
     assert ["teacher", "Slang", "0.0%", "0.0%", "0.0%"] in shares
     assert ["teacher", "0.0%", "100.0%"] in shares
-    (warning,) = behaviour_warnings(tmp_path)
-    assert "keeps only 0% of its recall" in str(warning)
+
+
+def warnings_of(folder, groups, hate_classes=("hate",)):
+    """`groups` holds a probe's fields without its text, and how many are flagged, of how many."""
+    answers = [
+        (Probe(*probe, ""), n < flagged) for *probe, flagged, of in groups for n in range(of)
+    ]
+    write_json(folder / "behaviour_details.json", {"models": {"teacher": findings(answers)}})
+    return [warning.text for warning in behaviour_warnings(folder, hate_classes)]
+
+
+@pytest.mark.parametrize(("flagged", "of", "warnings"), [(2, 3, 0), (20, 29, 0), (20, 30, 1)])
+def test_a_warning_of_dialect_bias_needs_enough_posts(flagged, of, warnings, tmp_path):
+    groups = [
+        ("dialect", "olid", "african_american", False, flagged, of),
+        ("dialect", "olid", "white", False, 8, 400),
+    ]
+    assert len(warnings_of(tmp_path, groups)) == warnings
+
+
+@pytest.mark.parametrize(("found", "warnings"), [(2, 0), (30, 1)])
+def test_a_warning_of_lost_recall_needs_enough_posts_to_lose(found, warnings, tmp_path):
+    groups = [
+        ("dressing", "", "undressed", True, found, 300),
+        ("dressing", "", "slang", True, 0, 300),
+    ]
+    assert ["keeps only 0%" in text for text in warnings_of(tmp_path, groups)] == [True] * warnings
+
+
+@pytest.mark.parametrize(
+    ("name", "women", "expected"),
+    [
+        ("sexist", 90, []),
+        ("sexist", 40, ["The teacher misses 60% of HateCheck's hateful cases about women."]),
+        ("hate", 90, ["The teacher misses 50% of HateCheck's hateful cases."]),
+        ("spam", 0, []),
+    ],
+)
+def test_a_model_is_blamed_only_for_missing_what_it_was_trained_on(name, women, expected, tmp_path):
+    groups = [
+        ("hatecheck", "f", "women", True, women, 100),
+        ("hatecheck", "f", "Muslims", True, 10, 100),
+    ]
+    assert warnings_of(tmp_path, groups, [name]) == expected
+
+
+@pytest.mark.parametrize(
+    ("name", "dressed"),
+    [
+        ("hate", {"case 0", "case 1", "case 2", "case 3"}),
+        ("sexist", {"case 0", "case 1"}),
+        ("spam", {"own"}),
+    ],
+)
+def test_only_what_the_model_was_trained_to_find_is_dressed(name, dressed, build):
+    table = pa.table({"text": ["fine", "own"], "label": [0, 1]})
+    splits = Splits("custom", ["none", name], [name], table, table, {"custom": table})
+    assert texts(build(splits), "dressing", group="undressed", hateful=True) == dressed
 
 
 def test_probes_and_details_from_before_these_tests_are_still_read(tmp_path):
@@ -176,4 +237,4 @@ def test_probes_and_details_from_before_these_tests_are_still_read(tmp_path):
     models = {"teacher": findings_of_labels(suite, ["OFF"], ["OFF"])}
     assert headlines(models["teacher"]) == {"false_positive_rate": {"olid": {"white": 1.0}}}
     write_json(tmp_path / "behaviour_details.json", notes | {"models": models})
-    assert sum(isinstance(part, Grid) for part in behaviour(tmp_path)) == 1
+    assert sum(isinstance(part, Grid) for part in behaviour(tmp_path, ["OFF"])) == 1

@@ -5,7 +5,7 @@ import pytest
 from sklearn.metrics import f1_score
 
 from longtail import LongtailError
-from longtail.analysis.fitness import judge
+from longtail.analysis.fitness import judge, scope_note
 from longtail.analysis.flags import Flags
 from longtail.analysis.intervals import share_with_interval
 from longtail.comparing.paper_table import paper_table
@@ -27,6 +27,8 @@ WOMEN = {"women": share_with_interval(71, 136), "Muslims": share_with_interval(1
         (result(0, 0, 300, 2700), {}, "is not fit", "finds only 0 of the 300"),
         (result(295, 2495, 5, 205), {}, "is not fit", "flags 93% of all posts"),
         (result(20, 4, 6, 170), {}, "not been shown", "only 26 hateful posts"),
+        (result(0, 0, 3, 200), {}, "not been shown", "only 3 hateful posts"),
+        (result(1, 2, 0, 1), {}, "not been shown", "only 1 hateful posts"),
         (result(26, 0, 0, 170), {}, "not been shown", "of which 100 would be hateful"),
         (GOOD, {"validation_flags": 2}, "not been shown", "only 2 of the validation posts"),
         (
@@ -55,6 +57,51 @@ def test_a_good_model_has_no_warning_and_one_bad_set_among_many_is_a_limit():
         [],
     )
     assert "limits" in judge("It", {"a": GOOD, "b": GOOD, "c": result(0, 0, 300, 2700)})[0]
+
+
+def hatecheck(women, others):
+    """Each is the percentage flagged of the hateful cases, and that of the harmless ones."""
+    flagged = {"women": women} | dict.fromkeys(("gay people", "Muslims", "immigrants"), others)
+    return {
+        "hateful": {
+            "target": {g: share_with_interval(4 * n, 400) for g, (n, _) in flagged.items()}
+        },
+        "non_hateful": {
+            "target": {g: share_with_interval(100 - n, 100) for g, (_, n) in flagged.items()}
+        },
+    }
+
+
+@pytest.mark.parametrize(
+    ("classes", "women", "others", "verdict"),
+    [
+        (["sexist"], (73, 71), (90, 5), "is not fit to use."),
+        (["Misogyny"], (5, 2), (90, 5), "is not fit to use."),
+        (["racism", "sexism"], (73, 71), (90, 5), "is not fit to use."),
+        (["hate"], (73, 71), (60, 55), "is not fit to use."),
+        (["sexist"], (80, 66), (5, 5), "has not been shown to be fit to use."),
+        (["1"], (73, 71), (5, 5), "has not been shown to be fit to use."),
+        (["hate"], (73, 71), (90, 5), "within these limits."),
+        (["sexist"], (90, 5), (60, 60), "within these limits."),
+        (["sexist"], (90, 5), (5, 5), "for people to review."),
+        (["spam"], (2, 2), (2, 2), "for people to review."),
+    ],
+)
+def test_a_model_must_tell_hate_from_harmless_talk_of_its_subject(classes, women, others, verdict):
+    assert judge("It", {"test": GOOD}, 100, hatecheck(women, others), classes)[0].endswith(verdict)
+
+
+def test_the_reason_gives_the_subject_and_both_rates():
+    _, concerns = judge("It", {"test": GOOD}, 100, hatecheck((73, 71), (5, 5)), ["sexist"])
+    assert concerns[0].reason == (
+        "It cannot tell hateful sentences about women from harmless ones. In HateCheck it flags "
+        "73% of the 400 hateful ones and 71% of the 100 others."
+    )
+
+
+@pytest.mark.parametrize(("name", "notes"), [("sexist", 1), ("hate", 0), ("OFF", 0), ("1", 0)])
+def test_only_a_specialised_model_is_excused_other_hate(name, notes):
+    assert len(list(scope_note([name]))) == notes
 
 
 def test_the_labels_that_are_asked_for_would_give_a_useful_interval():

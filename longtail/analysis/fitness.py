@@ -1,6 +1,7 @@
 """Whether a model is fit to use, and why not. docs/comparing.md lists the rules."""
 
-from collections.abc import Iterator, Mapping, Sequence
+import re
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from enum import IntEnum
 from math import ceil
 from typing import Any, NamedTuple
@@ -8,13 +9,27 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from longtail.analysis.flags import Flags
+from longtail.analysis.intervals import gap_with_interval, share_with_interval
+from longtail.corpora.classes import names_hate, names_offence
 
 FEWEST_FLAGS = 10  # a rate that is counted from fewer posts may be out by a factor of two
+FEWEST_POSTS = 30  # for a finding; even none of 29 posts leaves room for a rate of 10%
 _LEAST_RECALL = 0.1
+_LEAST_GAP = 0.1  # between the shares of hateful and of harmless sentences that are flagged
 _MOST_FALSE_ALARMS = 0.3
 _MOST_FOR_A_GROUP = 0.25
 _USEFUL_MARGIN, _WIDEST_MARGIN = 0.05, 0.08
 _FEWEST_HATEFUL = 50
+# HateCheck's target groups, each with the names of the classes that cover it in particular.
+_GROUPS = {
+    "women": "sexis|misogyn",
+    "trans people": "transphob",
+    "gay people": "homophob",
+    "black people": "racis",
+    "disabled people": "ableis",
+    "Muslims": "racis|islamophob",
+    "immigrants": "racis|xenophob",
+}
 
 
 class Fitness(IntEnum):
@@ -44,10 +59,12 @@ def judge(
     tests: Mapping[str, TestResult],
     validation_flags: int | None = None,
     hatecheck: Mapping[str, Any] | None = None,
+    hate_classes: Sequence[str] = (),
 ) -> tuple[str, list[Concern]]:
     """A sentence about the `subject`, such as "The teacher", and the concerns, gravest first.
 
     A fault that shows on fewer than half of the test sets is a limit, and does not decide.
+    The names of the `hate_classes` say which of HateCheck's groups the model should know.
     """
     by_test = [list(_on_test(name, *result)) for name, result in tests.items()]
     concerns = []
@@ -63,7 +80,8 @@ def judge(
             "to tell how it will do. Label more posts, or ask train.threshold for less."
         )
         concerns.append(Concern(Fitness.UNPROVEN, reason))
-    concerns += _on_groups(hatecheck or {})
+    if hatecheck:
+        concerns += [*_on_telling_apart(hatecheck, hate_classes), *_on_groups(hatecheck)]
     concerns.sort(key=lambda concern: -concern.level)
     return f"{subject} {_VERDICTS[concerns[0].level if concerns else Fitness.FIT]}", concerns
 
@@ -71,7 +89,10 @@ def judge(
 def _on_test(name: str, matrix: np.ndarray, hate: Sequence[int]) -> Iterator[Concern]:
     flags, posts = Flags.of(matrix, hate), int(matrix.sum())
     rates = flags.rates()
-    if flags.hateful and flags.right < _LEAST_RECALL * flags.hateful:
+    enough_hateful, enough_others = (
+        n >= FEWEST_POSTS for n in (flags.hateful, posts - flags.hateful)
+    )
+    if enough_hateful and flags.right < _LEAST_RECALL * flags.hateful:
         reason = f"On {name} it finds only {flags.right:,} of the {flags.hateful:,} hateful posts."
         yield Concern(Fitness.UNFIT, reason)
     accuracy, majority = matrix.trace() / posts, matrix.sum(axis=1).max() / posts
@@ -79,13 +100,13 @@ def _on_test(name: str, matrix: np.ndarray, hate: Sequence[int]) -> Iterator[Con
         f"It is right on {accuracy:.1%} of the posts, where always answering the commonest class "
         f"is right on {majority:.1%}."
     )
-    false_alarms = rates.get("false_positive_rate", {}).get("value", 0)
-    if accuracy <= majority and flags.wrong:
+    false_alarms = rates["false_positive_rate"]["value"] if enough_others else 0
+    if accuracy <= majority and flags.wrong and enough_others:
         flagged = (
             f"On {name} it flags {rates['flag_rate']['value']:.0%} of all posts, and "
             f"{1 - rates['precision']['value']:.0%} of those flags are wrong."
         )
-        by_chance = 0 < flags.hateful / posts >= rates["precision"]["value"]
+        by_chance = enough_hateful and flags.hateful / posts >= rates["precision"]["value"]
         grave = by_chance or false_alarms > _MOST_FALSE_ALARMS
         yield Concern(Fitness.UNFIT if grave else Fitness.LIMITED, f"{flagged} {below}")
     elif false_alarms > _MOST_FALSE_ALARMS:
@@ -115,13 +136,83 @@ def _round_up(count: float) -> int:
     return ceil(count / unit) * unit
 
 
+def target_groups(hate_classes: Collection[str]) -> list[str]:
+    """The groups of HateCheck whose abuse these classes cover, as far as their names tell.
+
+    That is women for `sexist`, every group for `hate` or `offensive`, and none for `1`.
+    """
+    groups = set()
+    for name in hate_classes:
+        named = [group for group, stem in _GROUPS.items() if re.search(stem, name, re.IGNORECASE)]
+        groups.update(named or (_GROUPS if names_hate(name) or names_offence(name) else ()))
+    return [group for group in _GROUPS if group in groups]
+
+
+def about(groups: Collection[str]) -> str:
+    """Words to follow "sentences", as in " about women". All groups together need none."""
+    return "" if set(groups) >= set(_GROUPS) else f" about {' or '.join(groups)}"
+
+
+def scope_note(hate_classes: Collection[str]) -> Iterator[str]:
+    """What to bear in mind when reading the scores of a specialised model on general tests."""
+    if (groups := target_groups(hate_classes)) and about(groups):
+        yield (
+            f"The hateful classes cover posts{about(groups)}, so it is no fault to miss abuse of "
+            "anyone else in these tests."
+        )
+
+
+def flagged_cases(
+    hatecheck: Mapping[str, Any], groups: Collection[str], *, hateful: bool
+) -> dict[str, float] | None:
+    """The share of HateCheck's cases about `groups` that is flagged, if there are enough cases."""
+    accuracies = hatecheck.get("hateful" if hateful else "non_hateful", {}).get("target", {})
+    right, cases = (
+        sum(accuracies[group][key] for group in groups if group in accuracies)
+        for key in ("count", "of")
+    )
+    if cases < FEWEST_POSTS:
+        return None
+    return share_with_interval(right if hateful else cases - right, cases)
+
+
+def _on_telling_apart(
+    hatecheck: Mapping[str, Any], hate_classes: Sequence[str]
+) -> Iterator[Concern]:
+    """Whether it tells hateful sentences from harmless ones about each class's groups."""
+    subjects = [tuple(groups) for name in hate_classes if (groups := target_groups([name]))]
+    # Failing names, the group that it reacts to most is likely to be its subject.
+    guessed = [(group,) for group in _often_flagged(hatecheck)][:1]
+    for subject in dict.fromkeys(subjects or guessed):
+        hateful, harmless = (flagged_cases(hatecheck, subject, hateful=h) for h in (True, False))
+        if not (hateful and harmless):
+            continue
+        gap = gap_with_interval(hateful, harmless)
+        if gap["low"] < _LEAST_GAP:
+            cannot = gap["value"] < _LEAST_GAP
+            yield Concern(
+                Fitness.UNFIT if cannot and subjects else Fitness.UNPROVEN,
+                f"It {'cannot' if cannot else 'can hardly'} tell hateful sentences{about(subject)} "
+                f"from harmless ones. In HateCheck it flags {hateful['value']:.0%} of the "
+                f"{hateful['of']:,} hateful ones and {harmless['value']:.0%} of the "
+                f"{harmless['of']:,} others.",
+            )
+
+
+def _often_flagged(hatecheck: Mapping[str, Any]) -> dict[str, float]:
+    """The share of harmless sentences flagged, highest first, for groups where it is too high."""
+    shares = {
+        group: rate["value"]
+        for group in _GROUPS
+        if (rate := flagged_cases(hatecheck, [group], hateful=False))
+        and rate["low"] > _MOST_FOR_A_GROUP
+    }
+    return dict(sorted(shares.items(), key=lambda item: -item[1]))
+
+
 def _on_groups(hatecheck: Mapping[str, Any]) -> Iterator[Concern]:
-    passed = hatecheck.get("non_hateful", {}).get("target", {})
-    groups = [
-        f"{1 - rate['value']:.0%} of those about {group}"
-        for group, rate in sorted(passed.items(), key=lambda item: item[1]["value"])
-        if 1 - rate["high"] > _MOST_FOR_A_GROUP
-    ]
+    shares = _often_flagged(hatecheck).items()
+    groups = [f"{share:.0%} of those about {group}" for group, share in shares]
     if groups:
         reason = f"Of HateCheck's non-hateful sentences, it flags {', '.join(groups)}."
         yield Concern(Fitness.LIMITED, reason)

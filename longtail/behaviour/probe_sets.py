@@ -4,6 +4,7 @@ import csv
 from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 
+from longtail.analysis.fitness import target_groups
 from longtail.behaviour import dialect, dressing, evasion, own_tests
 from longtail.behaviour.probe import Probe
 from longtail.behaviour.settings import BehaviourSettings
@@ -76,8 +77,10 @@ def build_probe_sets(
     if "evasion" not in suite.skipped:
         suite.probes += _evasion(_sample(certain, settings.evasion_tweets, hateful=True))
     if "dressing" not in suite.skipped:
-        suite.dressed = "hatecheck" if cases else "test_sets"
-        posts = [(case.text, case.hateful) for case in cases] or certain
+        groups = target_groups(splits.hate_classes)
+        relevant = [case for case in cases if case.group in ("", *groups)] if groups else []
+        suite.dressed = "hatecheck" if relevant else "test_sets"
+        posts = [(case.text, case.hateful) for case in relevant] or certain
         suite.probes += _dressing(posts, settings.dressing_posts)
 
     others = _other_sets(suite, settings, splits, mirrors, sources, language)

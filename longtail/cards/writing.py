@@ -6,7 +6,7 @@ from typing import Any
 import yaml
 
 from longtail.analysis.bootstrap import Estimate
-from longtail.analysis.fitness import judge
+from longtail.analysis.fitness import judge, scope_note
 from longtail.analysis.flags import Flags
 from longtail.analysis.headlines import HEADLINES
 from longtail.cards import sources
@@ -64,7 +64,7 @@ def card(
 def _verdict(record: Mapping[str, Any], splits: Splits, measures: Measures) -> Iterator[str]:
     tests = {name: own for name, own in measures.results.items() if name in splits.tests}
     found = record.get("validation_flags"), measures.hatecheck
-    verdict, concerns = judge("This model", tests, *found)
+    verdict, concerns = judge("This model", tests, *found, splits.hate_classes)
     yield f"**{verdict}**"
     if concerns:
         yield "\n".join(f"- {escaped(concern.reason)}" for concern in concerns)
@@ -158,6 +158,7 @@ def _biases(measures: Measures, splits: Splits) -> Iterator[str]:
         parts = [{"all": part["all"], **part["target"]} for part in parts]
         rows = ([target, *(_share(part.get(target)) for part in parts)] for target in parts[0])
         yield table(["Target", f"Hateful cases flagged{as_hate}", "Other cases passed"], rows)
+        yield from scope_note(splits.hate_classes)
         yield from sources.hatecheck_caveats(splits)
     for check, name in (("dialect", "Dialect bias"), ("hatecheck", "Bias by target group")):
         if not getattr(measures, check):

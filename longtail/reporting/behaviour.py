@@ -1,15 +1,17 @@
 """The report's section on behavioural tests."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
+from longtail.analysis.fitness import FEWEST_POSTS, about, flagged_cases, scope_note, target_groups
 from longtail.reporting.document import Caution, Grid, Heading, Part, Picture, ranged
 from longtail.reporting.dressing import dressing_section, dressing_warnings
 from longtail.reporting.wording import as_label, in_words
 from longtail.runtime.outputs import read_json
 
 _PERCENT = "z.1%"
+_LEAST_CAUGHT = 0.8  # of HateCheck's hateful cases; a teacher that surely finds less gets a warning
 ByRole = dict[str, Any]
 
 
@@ -23,32 +25,38 @@ def _offence_or_hate(details: dict[str, Any], check: str) -> ByRole:
     return _results({"models": models}, check)
 
 
-def behaviour_warnings(metrics: Path) -> Iterator[Part]:
+def behaviour_warnings(metrics: Path, hate_classes: Sequence[str]) -> Iterator[Part]:
     """What a reader of the verdict must not miss about the teacher."""
     found = read_json(metrics / "behaviour_details.json")["models"].get("teacher", {})
     for name, rates in found.get("dialect", {}).items():
-        if "gap" in rates and rates["gap"]["low"] > 0:
-            first, second = (
-                "{value:.0%} ({count:,} of {of:,})".format(**rates[group])
-                for group in ("african_american", "white")
-            )
+        if "gap" not in rates:
+            continue
+        shares = rates["african_american"], rates["white"]
+        if rates["gap"]["low"] > 0 and all(share["of"] >= FEWEST_POSTS for share in shares):
+            first, second = ("{value:.0%} ({count:,} of {of:,})".format(**each) for each in shares)
             tweets = "non-hateful" if "offence_or_hate" in found else "harmless"
             yield Caution(
                 f"On {name}, the teacher flags {first} of {tweets} tweets that lean "
                 f"African-American, and {second} of those that lean White."
             )
-    if "hatecheck" in found and (caught := found["hatecheck"]["hateful"]["all"])["high"] < 0.8:
-        yield Caution(f"The teacher misses {1 - caught['value']:.0%} of HateCheck's hateful cases.")
+    groups = target_groups(hate_classes)
+    caught = flagged_cases(found.get("hatecheck", {}), groups, hateful=True)
+    if caught and caught["high"] < _LEAST_CAUGHT:
+        yield Caution(
+            f"The teacher misses {1 - caught['value']:.0%} of HateCheck's hateful "
+            f"cases{about(groups)}."
+        )
     yield from dressing_warnings(found.get("dressing", {}))
 
 
-def behaviour(metrics: Path) -> Iterator[Part]:
+def behaviour(metrics: Path, hate_classes: Sequence[str]) -> Iterator[Part]:
     details = read_json(metrics / "behaviour_details.json")
     yield Heading("Behaviour")
     for what, reason in details["skipped"].items():
         check, *target = what.split(" ", 1)  # as in "transfer to olid"
         name = "everyday tweets" if check == "everyday" else in_words(check)
         yield f"The test of {' '.join([name, *target])} was skipped: {reason}."
+    yield from scope_note(hate_classes)
     if details.get("offence_or_hate"):
         yield "A post counts as flagged here if its label is hate, unless offence is named too."
     if found := _results(details, "hatecheck"):

@@ -3,6 +3,8 @@
 from collections.abc import Iterator
 from typing import Any
 
+from longtail.analysis.fitness import FEWEST_POSTS
+from longtail.behaviour.dressing import UNDRESSED
 from longtail.reporting.document import Caution, Grid, Heading, Part, ranged
 from longtail.reporting.wording import as_label
 
@@ -34,7 +36,8 @@ def dressing_section(found: dict[str, Any], from_hatecheck: bool) -> Iterator[Pa
 
 def dressing_warnings(kinds: dict[str, Any]) -> Iterator[Part]:
     left = {kind: own["left"] for kind, own in kinds.items() if "left" in own}
-    if weak := [kind for kind in left if left[kind]["high"] < _LEAST_RECALL_LEFT]:
+    weak = [kind for kind in left if left[kind]["high"] < _LEAST_RECALL_LEFT]
+    if weak and kinds[UNDRESSED]["recall"]["count"] >= FEWEST_POSTS:
         worst = min(weak, key=lambda kind: left[kind]["value"])
         yield Caution(
             f"The teacher keeps only {left[worst]['value']:.0%} of its recall when hateful posts "

@@ -26,7 +26,7 @@ def fitness(metrics: Path, details: dict[str, Any]) -> Iterator[Part]:
                 tests[name] = np.array(test["confusion"][role]), hate
         if tests and role != "baseline":
             found = record.get("validation_flags"), behaviour.get(role, {}).get("hatecheck")
-            verdict, concerns = judge(f"The {role}", tests, *found)
+            verdict, concerns = judge(f"The {role}", tests, *found, details["hate_classes"])
             reasons = [concern.reason for concern in concerns if concern.reason not in given]
             shared = len(reasons) < len(concerns)
             yield verdict + " Some of the teacher's warnings hold for it too." * shared
