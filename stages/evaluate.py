@@ -16,6 +16,7 @@ from longtail.analysis.results import (
     write_training,
 )
 from longtail.analysis.settings import EvaluateSettings
+from longtail.analysis.verdicts import steady_roles
 from longtail.corpora.splits import Splits
 from longtail.runtime.outputs import read_json, write_json
 from longtail.runtime.params import Params
@@ -37,14 +38,15 @@ def main(params: Params, out: Path) -> None:
         test: {role: {n: outcome(test, n, uniqueness) for n in own} for role, own in names.items()}
         for test, uniqueness in Splits.load(out / "data/uniqueness").tests.items()
     }
-    write_scores(out, runs, params.get("evaluate", EvaluateSettings).prevalence)
+    records = {role: read_json(path / TRAINING_RECORD) for role, path in models.items()}
+    prevalence = params.get("evaluate", EvaluateSettings).prevalence
+    write_scores(out, runs, prevalence, steady_roles(records))
     mistakes = [
         {"test_set": test, **mistake}
         for test, table in splits.tests.items()
         for mistake in surest_mistakes(runs[test]["teacher"]["teacher"], table["text"].to_pylist())
     ]
     write_json(out / "data/mistakes.json", mistakes)
-    records = {role: read_json(path / TRAINING_RECORD) for role, path in models.items()}
     write_training(out, records)
     pool, labels = out / "data/pool", out / "data/pseudo_labels"
     shards = zip(read_shards(pool, ["average"]), read_shards(labels), strict=True)

@@ -11,7 +11,8 @@ from sklearn.metrics import f1_score
 
 from benchmarks.false_alarms import simulate
 from longtail import LongtailError
-from longtail.analysis.verdicts import differences
+from longtail.analysis.evaluation import Outcome, paired_tests
+from longtail.analysis.verdicts import differences, steady_roles
 from longtail.cli.compare import compare
 from longtail.comparing.comparison import Comparison
 from longtail.comparing.markdown import markdown
@@ -29,7 +30,7 @@ GOOD, POOR = answers(0.9), answers(0.7)
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("options", [{}, {"seeds": 3, "seed_spread": 0.1}])
+@pytest.mark.parametrize("options", [{}, {"seed_spread": 0.06}, {"seeds": 3, "seed_spread": 0.1}])
 def test_equally_good_models_are_called_different_about_one_time_in_twenty(options):
     calls = [simulate(seed, **options) for seed in range(200)]
     for kind in ("one_row", "verdict"):
@@ -38,6 +39,30 @@ def test_equally_good_models_are_called_different_about_one_time_in_twenty(optio
 
 def test_a_real_gain_is_found():
     assert sum(simulate(seed, gain=0.3)["verdict"] for seed in range(20)) >= 18
+
+
+def test_a_real_gain_is_found_through_the_luck_of_one_seed():
+    assert sum(simulate(seed, gain=0.4, seed_spread=0.04)["verdict"] for seed in range(20)) >= 18
+
+
+def right_but_for(count):
+    return np.where(np.arange(400) < count, 1 - TRUE, TRUE)
+
+
+def change_between(before, after, steady=()):
+    (found,) = differences(TRUE, {"a": before, "b": after}, [("a", "b")], 2, [1], steady)
+    return found["macro_f1"][2]
+
+
+def test_seeds_that_agree_narrow_the_interval():
+    old, new = right_but_for(100), right_but_for(110)
+    one, five = (np.ptp(change_between([old] * n, [new] * n).interval) for n in (1, 5))
+    assert five < 0.5 * one
+
+
+def test_the_seeds_of_a_steady_model_say_nothing_of_a_networks_luck():
+    one, five = (change_between([GOOD] * n, [POOR], steady=["a"]).interval for n in (1, 5))
+    assert five == pytest.approx(one)
 
 
 def test_scores_over_seeds_are_means_of_scikit_learns():
@@ -63,9 +88,6 @@ def test_a_ruined_teacher_is_worse_with_a_single_further_seed():
     def run(teachers, baseline):
         tests = {"t": Answers("same", TRUE, {"baseline": [baseline], "teacher": teachers})}
         return Run("name", {}, ["NOT", "OFF"], [1], tests, {}, {}, [])
-
-    def right_but_for(count):
-        return np.where(np.arange(400) < count, 1 - TRUE, TRUE)
 
     before = run([right_but_for(20), right_but_for(30)], right_but_for(100))
     after = run([right_but_for(300)], right_but_for(101))
@@ -107,7 +129,7 @@ class History:
         text = content if isinstance(content, str) else json.dumps(content)
         (self.folder / "project" / name).write_text(text)
 
-    def run(self, labels, rate=1e-5, tests="same", device="EPYC", with_labels=True):
+    def run(self, labels, rate=1e-5, tests="same", device="EPYC", with_labels=True, network=True):
         self.write("code.py", "pass\n")
         self.write("params.yaml", yaml.safe_dump({"train": {"rate": rate}}))
         self.write("dvc.yaml", {"stages": {"train": {"cmd": "go", "deps": ["code.py"]}}})
@@ -118,8 +140,8 @@ class History:
         details = {"classes": ["NOT", "OFF"], "hate_classes": ["OFF"], "tests": {"t": test}}
         self.write("metrics/details.json", details)
         self.write("metrics/scores.json", {})
-        record = {"device_model": device, "processes": 1, "precision": "fp32"}
-        self.write("metrics/training.json", {"teacher": record})
+        record = {"best_epoch": 2, "device_model": device, "processes": 1, "precision": "fp32"}
+        self.write("metrics/training.json", {"teacher": record if network else {"arch": "linear"}})
         rows = [["test_set", "class", "teacher_0", "teacher_1", "teacher_label"]]
         for true, label in zip(TRUE, labels, strict=True):
             rows.append(
@@ -149,7 +171,7 @@ def test_a_commit_is_within_noise_of_itself(history, capsys):
     score = f"{f1_score(TRUE, GOOD, average='macro'):.3f}"
     assert printed.startswith("## HEAD against main: within noise\n")
     assert f"| macro F1 | {score} | {score} | 0.000 (0.000 to 0.000) | within noise |" in printed
-    assert "not the luck of training" in printed
+    assert "the usual luck of training" in printed
     assert "Note" not in printed
 
 
@@ -164,6 +186,27 @@ def test_a_loss_fails_only_when_asked_and_other_hardware_is_noted(history, capsy
         compare("main", fail_on_regression=True)
     compare("workspace", "main", fail_on_regression=True)
     assert "## main against workspace: better\n" in capsys.readouterr().out
+
+
+@pytest.mark.parametrize(("network", "verdict"), [(True, "within noise"), (False, "worse")])
+def test_a_small_loss_may_be_luck_only_for_a_network(network, verdict, history, capsys):
+    for mistakes in (100, 110):
+        history.run(right_but_for(mistakes), network=network)
+        history.commit()
+    compare("HEAD~", "HEAD")
+    assert capsys.readouterr().out.startswith(f"## HEAD against HEAD\\~: {verdict}\n")
+
+
+@pytest.mark.parametrize(
+    ("record", "verdict"), [({"best_epoch": 2}, "within noise"), ({"arch": "linear"}, "worse")]
+)
+def test_the_report_allows_for_the_same_luck(record, verdict):
+    runs = {
+        role: [Outcome(["NOT", "OFF"], [1], TRUE, right_but_for(count), None, None, 0)]
+        for role, count in (("baseline", 100), ("teacher", 110))
+    }
+    found = paired_tests(runs, steady_roles({"teacher": record}))
+    assert found["teacher against baseline"]["macro_f1"]["verdict"] == verdict
 
 
 def test_other_test_tweets_are_not_paired(history, capsys):

@@ -1,6 +1,6 @@
 """Scoring each model's predictions on a test set."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -140,12 +140,12 @@ def estimates(outcome: Outcome, prevalence: float) -> dict[str, Estimate]:
     return found
 
 
-def paired_tests(runs: Mapping[str, Sequence[Outcome]]) -> dict[str, Any]:
+def paired_tests(runs: Mapping[str, Sequence[Outcome]], steady: Collection[str]) -> dict[str, Any]:
     """The verdict on each of `PAIRS`. `runs` holds each role's outcomes, one for each seed."""
     first = runs["teacher"][0]
     labels = {role: [run.predicted for run in own] for role, own in runs.items()}
     pairs = [(old, new) for new, old in PAIRS if new in runs and old in runs]
-    found = differences(first.true, labels, pairs, len(first.classes), first.hate, ["baseline"])
+    found = differences(first.true, labels, pairs, len(first.classes), first.hate, steady)
     return {
         f"{new} against {old}": {
             score: with_interval(change) | {"verdict": verdict(change)}

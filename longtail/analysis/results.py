@@ -5,7 +5,7 @@ a wrong last digit, so it reads details.json and intervals.json, which are not r
 """
 
 import hashlib
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import asdict
 from pathlib import Path
 from typing import Any
@@ -55,7 +55,10 @@ def outcome_of(splits: Splits, test: str, predictions: pa.Table, bins: np.ndarra
     )
 
 
-def write_scores(out: Path, runs: Runs, prevalence: float) -> None:
+def write_scores(
+    out: Path, runs: Runs, prevalence: float, steady: Collection[str] = ("baseline",)
+) -> None:
+    """Write the scores and their paired tests. No seed changes the roles in `steady`."""
     scores: dict[str, dict[str, Any]] = {}
     intervals: dict[str, dict[str, Any]] = {test: {} for test in runs}
     paired, gains = {}, {}
@@ -69,7 +72,7 @@ def write_scores(out: Path, runs: Runs, prevalence: float) -> None:
                 **{name: each.value for name, each in found.items()},
                 "calibration_error": _calibration_error(outcome),
             }
-        paired[test] = paired_tests({role: [*own.values()] for role, own in roles.items()})
+        paired[test] = paired_tests({role: [*own.values()] for role, own in roles.items()}, steady)
         baseline = outcomes.pop("baseline")
         gains[test] = {role: outcome.gains_over(baseline) for role, outcome in outcomes.items()}
     facts: dict[str, Any] = {"prevalence": prevalence, "teacher_seeds": len(roles["teacher"])}

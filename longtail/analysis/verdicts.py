@@ -1,7 +1,7 @@
 """Whether one model is better than another, beyond the noise of test tweets and of seeds."""
 
 from collections.abc import Collection, Mapping, Sequence
-from typing import Literal
+from typing import Any, Literal
 
 import numpy as np
 
@@ -11,6 +11,9 @@ Verdict = Literal["better", "worse", "within noise"]
 Runs = Sequence[np.ndarray]  # a model's labels for the test tweets, from each of its seeds
 # The roles that a run compares: the first of each pair is tested against the second.
 PAIRS = (("teacher", "baseline"), ("student", "teacher"), ("teacher", "reference"))
+# A network's standard deviation over seeds, as a share of 1 minus its score. It differs between
+# recipes, so it is trusted only as much as a measurement from five seeds. See docs/results.md.
+_USUAL_LUCK, _USUAL_FREEDOM = 0.05, 4
 
 
 def differences(
@@ -24,26 +27,42 @@ def differences(
 ) -> list[dict[str, tuple[float, float, Estimate]]]:
     """For each pair of models, each headline metric of both, as means over seeds, and its change.
 
-    A model with one seed is taken to vary as those with several do, unless it is named in `steady`,
-    which lists the models that no seed changes.
+    The change allows for the luck of training, except in the models that are named in `steady`. A
+    model with one seed is taken to vary as those with several do, or failing any, as is usual.
     """
     runs = {f"{name} {n}": labels for name, own in models.items() for n, labels in enumerate(own)}
     estimates = bootstrap(true, runs, class_count, hate, seed, same_classes=True)
-    freedom, random = max(1, len(runs) - len(models)), np.random.default_rng([seed, 1])
+    seeded = [name for name in models if name not in steady]
+    further_seeds = sum(len(models[name]) - 1 for name in seeded)
+    freedom, random = further_seeds or _USUAL_FREEDOM, np.random.default_rng([seed, 1])
     results: list[dict[str, tuple[float, float, Estimate]]] = [{} for _ in pairs]
     for score in next(iter(estimates.values())):
         found = {
             name: [estimates[f"{name} {n}"][score] for n in range(len(own))]
             for name, own in models.items()
         }
-        variance = _seed_variance(list(found.values()))
+        measured = seed_variance([found[name] for name in seeded])
+        variances = dict.fromkeys(models, 0.0)  # of each model's mean over its seeds
+        for name in seeded:
+            usual = (_USUAL_LUCK * (1 - _mean(found[name]).value)) ** 2
+            variances[name] = measured / len(found[name]) if further_seeds else usual
         for result, pair in zip(results, pairs, strict=True):
             old, new = (_mean(found[name]) for name in pair)
-            spread = np.sqrt(sum(variance / len(found[n]) for n in pair if n not in steady))
+            unchanged = np.array_equal(*(models[name] for name in pair))
+            spread = 0 if unchanged else np.sqrt(sum(variances[name] for name in pair))
             seed_noise = spread * random.standard_t(freedom, RESAMPLES)
             change = Estimate(new.value - old.value, new.resampled - old.resampled + seed_noise)
             result[score] = old.value, new.value, change
     return results
+
+
+def steady_roles(records: Mapping[str, Mapping[str, Any]]) -> list[str]:
+    """The roles whose scores no seed changes, from their training records.
+
+    Only a network's record has a best epoch. A student is never steady, since its pool is sampled
+    with the seed.
+    """
+    return ["baseline"] if "best_epoch" in records["teacher"] else ["baseline", "teacher"]
 
 
 def _mean(runs: Sequence[Estimate]) -> Estimate:
@@ -51,7 +70,7 @@ def _mean(runs: Sequence[Estimate]) -> Estimate:
     return Estimate(float(np.mean([run.value for run in runs])), resampled)
 
 
-def _seed_variance(models: Sequence[Sequence[Estimate]]) -> float:
+def seed_variance(models: Sequence[Sequence[Estimate]]) -> float:
     """How much a seed moves the score on all tweets, pooled over the models.
 
     Seeds also differ by chance on these particular tweets. The bootstrap counts that already, so it

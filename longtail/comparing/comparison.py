@@ -1,6 +1,6 @@
 """Pairing two runs' answers, tweet by tweet."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass
 from typing import NamedTuple, Self
 
@@ -43,17 +43,19 @@ class Comparison:
         for number, test in enumerate(after.tests | before.tests):
             old, new = before.tests.get(test), after.tests.get(test)
             pairs: dict[str, tuple[Runs, Runs]] = {}
+            steady = [f"{role} after" for role in after.steady]
             same_classes = old and new and before.classes_of(test) == after.classes_of(test)
             if old and new and same_classes and old.fingerprint == new.fingerprint:
                 shared = [role for role in new.labels if role in old.labels and role != REFERENCE]
                 pairs = {role: (old.labels[role], new.labels[role]) for role in shared}
+                steady += [f"{role} before" for role in before.steady]
             else:
                 unpaired.append(test)
                 if new and REFERENCE in new.labels:
                     by_reference.append(test)
                     pairs = {"teacher": (new.labels[REFERENCE], new.labels["teacher"])}
             if new and pairs:
-                changes += _changes(test, new.true, pairs, after, seed=number)
+                changes += _changes(test, new.true, pairs, steady, after, seed=number)
         return cls(before, after, judged_by, changes, unpaired, by_reference)
 
     @property
@@ -86,11 +88,15 @@ class Comparison:
 
 
 def _changes(
-    test: str, true: np.ndarray, pairs: Mapping[str, tuple[Runs, Runs]], run: Run, seed: int
+    test: str,
+    true: np.ndarray,
+    pairs: Mapping[str, tuple[Runs, Runs]],
+    steady: Collection[str],
+    run: Run,
+    seed: int,
 ) -> Iterator[Change]:
     names = {role: (f"{role} before", f"{role} after") for role in pairs}
     models = {n: runs for role in pairs for n, runs in zip(names[role], pairs[role], strict=True)}
-    steady = names.get("baseline", ())  # no seed moves it
     classes, hate = run.classes_of(test)
     found = differences(true, models, [*names.values()], len(classes), hate, steady, seed)
     for (role, (old, new)), scores in zip(pairs.items(), found, strict=True):

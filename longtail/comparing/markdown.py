@@ -34,7 +34,10 @@ def _scope(comparison: Comparison) -> Iterator[str]:
         "together. It covers the sampling of test tweets"
     )
     if not comparison.covers_seeds:
-        yield f"{opening}, and not the luck of training. For that, list `seeds` in params.yaml."
+        yield (
+            f"{opening} and, for a network, the usual luck of training. To measure that luck, and "
+            "so see smaller differences, list `seeds` in params.yaml."
+        )
         return
     before, after = max(change.seeds for change in comparison.changes)
     has_student = any(change.role == "student" for change in comparison.changes)

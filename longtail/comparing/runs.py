@@ -2,13 +2,14 @@
 
 import json
 import re
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from dataclasses import dataclass
 from typing import Any, Self
 
 import numpy as np
 
 from longtail.analysis.headlines import HEADLINES
+from longtail.analysis.verdicts import steady_roles
 from longtail.comparing.revisions import Revision
 from longtail.comparing.staleness import stale_parts
 from longtail.corpora.label_schemes import LabelScheme
@@ -44,6 +45,7 @@ class Run:
     hardware: dict[str, str]  # by role
     tracked: dict[str, float]  # figures that are shown without a verdict
     stale: list[str]
+    steady: Collection[str] = ("baseline",)  # the roles that no seed changes
 
     def classes_of(self, test: str) -> tuple[list[str], list[int]]:
         """The classes in which a test set is scored, and the indices of the hateful ones."""
@@ -91,6 +93,7 @@ class Run:
             hardware={role: _hardware(record) for role, record in metrics("training").items()},
             tracked=tracked,
             stale=stale_parts(revision),
+            steady=steady_roles(metrics("training")),
         )
 
 

@@ -95,7 +95,8 @@ def _differences(intervals: dict[str, Any]) -> Iterator[Part]:
         f"The differences cover the sampling of test tweets and the teacher's {seeds} seeds. They "
         "use its mean score over those seeds, while the other tables show the first seed's model."
         if seeds > 1
-        else "They cover the sampling of test tweets, and not the luck of training."
+        else "They cover the sampling of test tweets, and the differences also allow for the usual "
+        "luck of training a network."
     )
 
 
