@@ -74,7 +74,7 @@ def main() -> None:
     cases = {
         "no luck in training": {},
         "one seed, with the usual luck": {"seed_spread": 0.04},
-        "one seed, with the most luck measured": {"seed_spread": 0.06},
+        "one seed, with half as much again": {"seed_spread": 0.06},
         "three seeds that differ in skill": {"seeds": 3, "seed_spread": 0.1},
         "five seeds that differ in skill": {"seeds": 5, "seed_spread": 0.1},
         "one of those seeds, where none is listed": {"seed_spread": 0.1},

@@ -141,7 +141,7 @@ def target_groups(hate_classes: Collection[str]) -> list[str]:
 
     That is women for `sexist`, every group for `hate` or `offensive`, and none for `1`.
     """
-    groups = set()
+    groups: set[str] = set()
     for name in hate_classes:
         named = [group for group, stem in _GROUPS.items() if re.search(stem, name, re.IGNORECASE)]
         groups.update(named or (_GROUPS if names_hate(name) or names_offence(name) else ()))

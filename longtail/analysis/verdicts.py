@@ -48,7 +48,7 @@ def differences(
             variances[name] = measured / len(found[name]) if further_seeds else usual
         for result, pair in zip(results, pairs, strict=True):
             old, new = (_mean(found[name]) for name in pair)
-            unchanged = np.array_equal(*(models[name] for name in pair))
+            unchanged = np.array_equal(models[pair[0]], models[pair[1]])
             spread = 0 if unchanged else np.sqrt(sum(variances[name] for name in pair))
             seed_noise = spread * random.standard_t(freedom, RESAMPLES)
             change = Estimate(new.value - old.value, new.resampled - old.resampled + seed_noise)
