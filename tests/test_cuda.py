@@ -49,6 +49,8 @@ def device(request):
 
 def on_device(quick, arch, device, precision):
     changes = {"model.arch": arch, f"model.{arch}.profile": "light", "train.devices": 1}
+    # In 8 epochs the untrained encoder fails to learn under one seed in ten, and in 14 under none.
+    changes["model.bert.epochs"] = 14
     return quick | changes | {"train.device": device, "train.precision": precision}
 
 
