@@ -210,37 +210,37 @@ stages:
 plots:
   - confusion:
       title: Confusion
-      template: longtail/reporting/templates/confusion.json
+      template: longtail/reports/templates/confusion.json
       x: predicted
       y: {plots/confusion.csv: actual}
   - precision_recall:
       title: Precision against recall
-      template: longtail/reporting/templates/curves.json
+      template: longtail/reports/templates/curves.json
       x: recall
       y: {plots/precision_recall.csv: precision}
   - validation_macro_f1:
       title: Validation macro F1
-      template: longtail/reporting/templates/curves.json
+      template: longtail/reports/templates/curves.json
       x: epoch
       y: {plots/training.csv: validation_macro_f1}
   - training_loss:
       title: Training loss
-      template: longtail/reporting/templates/curves.json
+      template: longtail/reports/templates/curves.json
       x: epoch
       y: {plots/training.csv: training_loss}
   - uniqueness:
       title: Share of each class in each uniqueness bin
-      template: longtail/reporting/templates/curves.json
+      template: longtail/reports/templates/curves.json
       x: bin
       y: {plots/uniqueness.csv: share}
   - recall_by_uniqueness:
       title: Recall by uniqueness bin
-      template: longtail/reporting/templates/curves.json
+      template: longtail/reports/templates/curves.json
       x: bin
       y: {plots/recall_by_uniqueness.csv: recall}
   - reliability:
       title: Share that is hateful at each probability
-      template: longtail/reporting/templates/curves.json
+      template: longtail/reports/templates/curves.json
       x: probability
       y: {plots/reliability.csv: hateful_share}
   - plots/reliability.png

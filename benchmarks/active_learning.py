@@ -16,13 +16,13 @@ import pyarrow as pa
 from sklearn.metrics import average_precision_score
 
 from benchmarks.labelled_sets import HATEFUL, Posts, training_and_test
-from longtail.corpora.listed_parts import TRAINING
-from longtail.corpora.near_duplicates import near_duplicate_key
-from longtail.corpora.tweets import Tweet
-from longtail.packaging.fitting import fit_posts, read_settings
-from longtail.reporting.style import PALETTE, picture
-from longtail.scoring.model import Model
-from longtail.selecting.suggesting import suggest
+from longtail.active_learning import suggest
+from longtail.api import fit_posts, read_settings
+from longtail.datasets.annotations import Tweet
+from longtail.datasets.gold import TRAINING
+from longtail.models.model import Model
+from longtail.reports.plots import PALETTE, picture
+from longtail.text.duplicates import near_duplicate_key
 
 SETS = {"edos": "EDOS", "davidson": "Davidson"}
 PREVALENCE, FIRST, ROUND = 0.03, 200, 100

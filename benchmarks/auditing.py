@@ -13,7 +13,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from benchmarks.labelled_sets import HATEFUL, OTHER, training_and_test
-from longtail.cli.audit import audit
+from longtail.cli.data import audit
 
 FLIPPED = 0.05
 MEASURES = ("flipped among the first", "right hateful labels listed", "flipped labels listed")

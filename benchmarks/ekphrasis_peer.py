@@ -22,8 +22,8 @@ from ekphrasis.classes.tokenizer import SocialTokenizer
 from ekphrasis.dicts.emoticons import emoticons
 
 from benchmarks.tweets import distinct_texts
-from longtail.text.normalising.profiles import normaliser
-from longtail.text.normalising.word_statistics import english
+from longtail.text.profiles import normaliser
+from longtail.text.profiles.segmenter import english
 
 
 def stock() -> Callable[[str], object]:

@@ -14,8 +14,13 @@ import numpy as np
 
 import longtail
 from benchmarks.labelled_sets import HATEFUL, training_and_test
-from longtail.analysis.bootstrap import bootstrap
-from longtail.analysis.verdicts import differences, joint_verdict, seed_variance, verdict
+from longtail.evaluation.intervals import (
+    bootstrap,
+    differences,
+    joint_verdict,
+    seed_variance,
+    verdict,
+)
 
 
 def simulate(

@@ -10,15 +10,14 @@ import numpy as np
 
 import longtail
 from benchmarks.tweets import distinct_texts
-from longtail.analysis.metrics import confusion, macro_f1
-from longtail.corpora.label_schemes import COMBINED_CLASSES
-from longtail.corpora.splits import Splits
-from longtail.packaging.aims import FlagRate
-from longtail.packaging.thresholds import choose_combined_thresholds
-from longtail.packaging.traffic import read_traffic
-from longtail.reporting.tables import markdown_table
-from longtail.runtime.console import reporting_errors
-from longtail.runtime.errors import LongtailError
+from longtail.core.console import reporting_errors
+from longtail.core.errors import LongtailError
+from longtail.core.labels import COMBINED_CLASSES
+from longtail.core.metrics import confusion, macro_f1
+from longtail.core.splits import Splits
+from longtail.datasets.pool import read_traffic
+from longtail.evaluation.thresholds import FlagRate, choose_combined_thresholds
+from longtail.reports.document import markdown_table
 
 _HATE = COMBINED_CLASSES.index("hate")
 

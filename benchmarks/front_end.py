@@ -24,20 +24,20 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from longtail import hardware
 from longtail.cli.label import label
-from longtail.nets.parts.encoded import Encoded
+from longtail.core import hardware
+from longtail.models.network import Encoded
 
 os.environ["TOKENIZERS_PARALLELISM"] = "false"
-labeller: Any = import_module("longtail.labelling.labeller")
-executors: Any = import_module("longtail.labelling.executors")
+labeller: Any = import_module("longtail.labeller.worker")
+executors: Any = import_module("longtail.labeller.executors")
 _TOKENS = 23
 
 
 def _prepare_nothing(_: object, raw: list[str]) -> Any:
     lengths = np.full(len(raw), _TOKENS)
     tokens = Encoded.from_flat(np.zeros(lengths.sum(), np.int32), lengths)
-    return labeller.Prepared(raw, tokens, np.arange(len(raw)), {})
+    return labeller.EncodedTask(raw, tokens, np.arange(len(raw)), None)
 
 
 def _score_nothing(_: object, task: Any) -> Any:
@@ -50,10 +50,8 @@ if __name__ == "__mp_main__":  # in the reader and the worker
 
 
 def time_job(model: Path, texts: list[str], rows: int) -> int:
-    # The module that really holds them, and not the one that forwards their old names.
-    own = vars(import_module(executors.executor.__module__))
-    own["TASK_ROWS"]["cpu"] = own["TASK_ROWS"]["cuda"]
-    own["local_layout"] = own["_local_staffing"] = lambda *_: executors.Staffing(["cpu"], 1, 1)
+    executors.TASK_ROWS["cpu"] = executors.TASK_ROWS["cuda"]
+    executors.local_layout = lambda *_: labeller.WorkerLayout(["cpu"], 1, 1)
     posts = [f"{texts[row % len(texts)]} {row // len(texts)}" for row in range(rows)]
     with tempfile.TemporaryDirectory() as scratch:
         source = f"{scratch}/tweets.parquet"

@@ -22,9 +22,9 @@ from typing import Any
 import numpy as np
 
 from benchmarks.generated_tweets import generated_tweets
-from longtail import hardware, shards
-from longtail.runtime.console import reporting_errors
-from longtail.runtime.outputs import read_json, write_json
+from longtail.core import hardware, shards
+from longtail.core.console import reporting_errors
+from longtail.core.files import read_json, write_json
 
 ROOT = Path(__file__).parents[1]
 LIMITS = {"tests": 150, "labelling": 150, "long_posts": 100, "pipeline": 60, "training": 80}  # s
@@ -107,10 +107,10 @@ def pipeline(folder: Path, device: str) -> dict[str, Any]:
 
 def training(folder: Path, device: str) -> dict[str, Any]:
     """One epoch with every layer trained, with its loading, tokenising and checkpoint."""
-    from longtail.runtime.params import Params
-    from longtail.training import network
+    from longtail.core.params import Params
+    from longtail.training import trainer
     from longtail.training.examples import gold_examples
-    from longtail.training.recipes import read_recipe
+    from longtail.training.recipe import read_recipe
 
     texts = generated_tweets(_ROWS[device]["training"])
     gold, validation = (
@@ -127,7 +127,7 @@ def training(folder: Path, device: str) -> dict[str, Any]:
         own = {"settings": settings, "loop": recipe.loop.model_copy(update=place)}
         with tempfile.TemporaryDirectory() as work:
             start = time.perf_counter()
-            network.fit(
+            trainer.fit(
                 recipe.model_copy(update=own), ["NOT", "OFF"], {}, gold, [], validation, Path(work)
             )
             result[f"per_second_in_{precision}"] = round(len(texts) / (time.perf_counter() - start))

@@ -7,12 +7,12 @@ from typing import NamedTuple
 import numpy as np
 import pyarrow as pa
 
-from longtail.corpora.data_settings import data_settings
-from longtail.corpora.downloads import FetchSettings, locate, public_files
-from longtail.corpora.gold import load_gold
-from longtail.corpora.hydration.settings import Sources
-from longtail.corpora.near_duplicates import near_duplicate_key
-from longtail.runtime.params import Params
+from longtail.core.params import Params
+from longtail.datasets.downloads import FetchSettings, locate, public_files
+from longtail.datasets.gold import load_gold
+from longtail.datasets.hydration.settings import Sources
+from longtail.datasets.settings import data_settings
+from longtail.text.duplicates import near_duplicate_key
 
 HATEFUL, OTHER = "hate", "none"
 _TEST_SHARE = 0.2

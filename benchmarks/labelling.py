@@ -30,11 +30,10 @@ from transformers import pipeline
 import longtail
 from benchmarks import peak
 from benchmarks.tweets import distinct_texts
-from longtail import hardware
-from longtail.labelling.engines import cascade, int8
-from longtail.labelling.storage import fitted_engine
-from longtail.runtime.outputs import read_json
-from longtail.shards import read_manifest
+from longtail.core import hardware
+from longtail.core.files import read_json
+from longtail.core.shards import read_manifest
+from longtail.labeller import cascade, engines, records
 
 BATCH_SIZES = {"cpu": (1, 2, 4, 8, 16, 32, 64), "cuda": (16, 32, 64, 128, 256, 512, 1024)}
 
@@ -80,11 +79,11 @@ def seconds_at_peak(
         indices = np.array(list(map(names.index, labellers)))
     total = 0.0
     for index, name in enumerate(names):
-        shape, precision = config, "int8" if name == int8.INT8 else manifest["precision"]
+        shape, precision = config, "int8" if name == engines.INT8 else manifest["precision"]
         if name == cascade.SMALL:
-            folder = zipfile.Path(shards / fitted_engine.MODELS, f"{name}/")
+            folder = zipfile.Path(shards / records.MODELS, f"{name}/")
             shape = json.loads((folder / "config.json").read_bytes())
-            precision = "int8" if (folder / int8.GRAPH).exists() else precision
+            precision = "int8" if (folder / engines.GRAPH).exists() else precision
         if name != cascade.NGRAMS:
             if precision not in peaks:
                 peaks[precision] = peak.peak(manifest["device"], precision)
@@ -112,7 +111,7 @@ def figures(
     peer_rate: float,
     peaks: dict[str, float],
 ) -> dict[str, Any]:
-    manifest, rows, record = read_manifest(shards), len(lengths), shards / fitted_engine.RECORD
+    manifest, rows, record = read_manifest(shards), len(lengths), shards / records.RECORD
     fitting = read_json(record)["fit_seconds"] if record.exists() else 0
     ideal = seconds_at_peak(model, shards, lengths, peaks)
     facts = ("engine", "runtime", "precision", "labelled_by", "agreement")

@@ -9,7 +9,7 @@ import time
 from collections.abc import Sequence
 
 from longtail.text.markup import MAX_CHARACTERS
-from longtail.text.normalising.profiles import PROFILES, normaliser
+from longtail.text.profiles import PROFILES, normaliser
 
 LENGTH = MAX_CHARACTERS
 TARGET_SECONDS = 8

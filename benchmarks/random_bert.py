@@ -13,8 +13,8 @@ import torch
 from transformers import BertConfig, BertForSequenceClassification, BertTokenizer
 
 from benchmarks.tweets import distinct_texts
-from longtail.runtime.params import Params
-from longtail.scoring.folder import Description
+from longtail.core.params import Params
+from longtail.models.folder import Description
 
 CLASSES = ["NOT", "OFF"]
 

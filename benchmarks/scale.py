@@ -27,9 +27,9 @@ import pyarrow as pa
 import yaml
 
 from benchmarks.tweets import distinct_texts
-from longtail import shards
-from longtail.corpora.near_duplicates import near_duplicate_key
-from longtail.runtime.outputs import read_json
+from longtail.core import shards
+from longtail.core.files import read_json
+from longtail.text.duplicates import near_duplicate_key
 
 SOLID_ROWS = 9_075_418
 SHARD_ROWS = 50_000

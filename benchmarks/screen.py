@@ -18,13 +18,13 @@ import yaml
 from filelock import FileLock, Timeout
 
 import longtail
-from longtail.analysis import metrics
-from longtail.analysis.headlines import headline
-from longtail.behaviour.evasion import disguise
-from longtail.corpora.splits import Splits
-from longtail.runtime.console import reporting_errors
-from longtail.runtime.outputs import read_json, write_json, write_text
-from longtail.runtime.params import Params
+from longtail.core import metrics
+from longtail.core.console import reporting_errors
+from longtail.core.files import read_json, write_json, write_text
+from longtail.core.params import Params
+from longtail.core.splits import Splits
+from longtail.evaluation.behaviour.perturbations import disguise
+from longtail.evaluation.metrics import headline
 
 DISGUISES = ("look_alikes", "zero_width", "leetspeak", "spaced_letters", "misspelling")
 

@@ -9,7 +9,7 @@ from pathlib import Path
 
 import longtail
 from benchmarks.tweets import distinct_texts
-from longtail.runtime.console import reporting_errors
+from longtail.core.console import reporting_errors
 
 _WARM_UP = 64
 

@@ -26,16 +26,16 @@ from sklearn.metrics import f1_score
 import longtail
 from benchmarks.labelling import time_command
 from benchmarks.tweets import distinct_texts
-from longtail import hardware
-from longtail.corpora.splits import Splits
-from longtail.labelling.storage import fitted_engine
-from longtail.labelling.storage.archives import unpack
-from longtail.labelling.workers.labeller import Labeller, WorkerConfig
-from longtail.reporting.style import PALETTE, picture
-from longtail.runtime.outputs import read_json
-from longtail.scoring.folder import read_description
-from longtail.text.normalising.profiles import normaliser
-from longtail.text.words import tokens
+from longtail.core import hardware
+from longtail.core.files import read_json
+from longtail.core.splits import Splits
+from longtail.labeller import records
+from longtail.labeller.records import unpack
+from longtail.labeller.worker import Labeller, WorkerConfig
+from longtail.models.folder import read_description
+from longtail.reports.plots import PALETTE, picture
+from longtail.text.markup import tokens
+from longtail.text.profiles import normaliser
 
 Predict = Callable[[list[str]], np.ndarray]  # from raw texts to class indices or to P(class 1)
 _JOB_SECONDS, _MOST_ROWS = 40, 600_000  # a model is timed on a job of about that length
@@ -53,7 +53,7 @@ def macro_f1s(predict: Predict, splits: Splits) -> dict[str, float]:
 
 def engine_figures(teacher: Path, kept: Path, splits: Splits) -> dict[str, float]:
     with tempfile.TemporaryDirectory() as scratch:
-        models = kept / fitted_engine.MODELS
+        models = kept / records.MODELS
         engine = unpack(models.read_bytes(), Path(scratch)) if models.exists() else None
         labeller = Labeller(WorkerConfig(teacher, "cpu", "auto", engine=engine))
     decide = read_description(teacher).decide

@@ -13,18 +13,18 @@ import tempfile
 import time
 from pathlib import Path
 
-from longtail.corpora.splits import Splits
-from longtail.runtime.processor import share_cores
-from longtail.text.vector_table import VectorTable
+from longtail.core.hardware import share_cores
+from longtail.core.splits import Splits
+from longtail.text.vector_sources import VectorTable
 from longtail.training.fit import fit_model
-from longtail.training.settings import Recipe
+from longtail.training.recipe import Recipe
 
 
 def main() -> None:
     share_cores()  # as a stage does, before torch is imported
     import torch
 
-    from longtail.training import network  # noqa: F401 (importing Lightning is not training)
+    from longtail.training import trainer  # noqa: F401 (importing Lightning is not training)
 
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--out", type=Path, default=Path(), help="the folder of a pipeline run")

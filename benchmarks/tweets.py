@@ -3,8 +3,8 @@
 import random
 from pathlib import Path
 
-from longtail.corpora.tables.layout import Layout
-from longtail.corpora.tables.reader import read_tweets
+from longtail.datasets.tables.files import Layout
+from longtail.datasets.tables.reader import read_tweets
 
 
 def distinct_texts(paths: list[Path]) -> list[str]:

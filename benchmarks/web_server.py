@@ -30,7 +30,7 @@ import pyarrow.parquet as pq
 import longtail
 from benchmarks.http_load import Caller, Reply
 from benchmarks.tweets import distinct_texts
-from longtail import hardware
+from longtail.core import hardware
 
 CLIENTS = 32
 _LONG_POST = 100_000  # characters, which is the limit

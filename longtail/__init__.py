@@ -5,16 +5,13 @@ from importlib import import_module
 from os import PathLike
 from typing import TYPE_CHECKING, Any
 
-from longtail.compatibility.importing import forward_moved_names
-from longtail.runtime.errors import LongtailError
+from longtail.core.errors import LongtailError
 
 if TYPE_CHECKING:
-    from longtail.scoring.model import Model
+    from longtail.models.model import Model
 
 __version__ = "0.2.0"
 __all__ = ["LongtailError", "evaluate", "explain", "fit", "load"]
-
-forward_moved_names()
 
 
 def load(folder: str | PathLike[str], *, device: str = "auto", precision: str = "fp32") -> "Model":
@@ -23,16 +20,16 @@ def load(folder: str | PathLike[str], *, device: str = "auto", precision: str = 
     `device` is auto, cpu, cuda or cuda:N. `precision` is fp32, bf16, fp16, or auto for the
     fastest that the device supports.
     """
-    from longtail.scoring.model import Model
+    from longtail.models.model import Model
 
     return Model.load(folder, device=device, precision=precision)
 
 
 def explain(model: "Model", texts: Iterable[str]) -> list[list[tuple[str, float]]]:
     """For each text, up to five words and how far its label's log odds fall without each."""
-    from longtail.scoring import explaining
+    from longtail.models.model import explain
 
-    return explaining.explain(model, texts)
+    return explain(model, texts)
 
 
 # These two import by name, since every stage imports this file and would depend on all their code.
@@ -45,7 +42,7 @@ def fit(
 
     `settings` are keys of params.yaml, such as `epochs=3`, `seed=1` or `hate_classes=["abuse"]`.
     """
-    return import_module("longtail.packaging.fitting").fit(texts, labels, arch, settings)
+    return import_module("longtail.api").fit(texts, labels, arch, settings)
 
 
 def evaluate(
@@ -61,5 +58,5 @@ def evaluate(
 ) -> dict[str, Any]:
     """What `longtail evaluate --json` prints, such as `macro_f1`, `hate_f1` and `thresholds`."""
     aims = for_recall, for_precision, for_flag_rate
-    scores = import_module("longtail.evaluating.scores")
+    scores = import_module("longtail.evaluation.predictions")
     return scores.evaluate_given(model, texts, labels, label_map or {}, prevalence, aims)

@@ -11,13 +11,13 @@ import sys
 from pathlib import Path
 from typing import Any
 
-from longtail.corpora.data_settings import DataSettings
-from longtail.corpora.downloads import FetchSettings
-from longtail.corpora.hydration.settings import HydrateSettings
-from longtail.runtime.console import log, reporting_errors
-from longtail.runtime.outputs import atomic_folder
-from longtail.runtime.params import Params
-from longtail.scoring.folder import trained_roles
+from longtail.core.console import log, reporting_errors
+from longtail.core.files import atomic_folder
+from longtail.core.params import Params
+from longtail.datasets.downloads import FetchSettings
+from longtail.datasets.hydration.settings import HydrateSettings
+from longtail.datasets.settings import DataSettings
+from longtail.models.folder import trained_roles
 from scripts.set_params import read_changes, read_yaml, set_params
 
 ROOT = Path(__file__).resolve().parents[1]

@@ -2,15 +2,14 @@
 
 from pathlib import Path
 
-from longtail.analysis.settings import EvaluateSettings
-from longtail.behaviour.findings import findings_of_labels, headlines
-from longtail.behaviour.probe import Probe
-from longtail.behaviour.suite import Suite
-from longtail.packaging.saved_probabilities import CachingModel
-from longtail.runtime.outputs import read_json, write_json
-from longtail.runtime.params import Params
-from longtail.scoring.folder import trained_roles
-from longtail.scoring.settings import ScoringSettings
+from longtail.core.files import read_json, write_json
+from longtail.core.params import Params
+from longtail.evaluation.behaviour.findings import findings_of_labels, headlines
+from longtail.evaluation.behaviour.probes import Probe, Suite
+from longtail.evaluation.metrics import EvaluateSettings
+from longtail.evaluation.saved_probabilities import CachingModel
+from longtail.models.folder import trained_roles
+from longtail.models.registry import ScoringSettings
 from stages.stage import run
 
 

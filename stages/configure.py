@@ -4,32 +4,27 @@ import re
 from collections.abc import Iterable
 from pathlib import Path
 
-from longtail import architectures, hardware
-from longtail.analysis.settings import EvaluateSettings
-from longtail.behaviour.settings import BehaviourSettings
-from longtail.behaviour.transfer import load_own
-from longtail.corpora.data_settings import DataSettings
-from longtail.corpora.downloads import FetchSettings
-from longtail.corpora.hydration.settings import HydrateSettings, may_need_text, mirrored_archives
-from longtail.corpora.hydration.store import withdrawals_marker
-from longtail.corpora.pool_settings import PoolSettings
-from longtail.corpora.split_settings import SplitSettings
-from longtail.labelling.settings import LabellingSettings
-from longtail.language_warnings import language_warnings
-from longtail.packaging.traffic import check_traffic
-from longtail.projects.record import check_release
-from longtail.runtime.console import log
-from longtail.runtime.errors import LongtailError
-from longtail.runtime.fingerprints import code_fingerprint
-from longtail.runtime.links import link_inputs
-from longtail.runtime.locations import project_path
-from longtail.runtime.outputs import atomic_folder, write_json, write_text
-from longtail.runtime.params import Params, Seed
-from longtail.scoring.folder import read_description
-from longtail.scoring.settings import ScoringSettings
-from longtail.training.recipes import read_recipes, vector_request
-from longtail.training.settings import Recipe
-from longtail.unused_settings import unused_settings
+from longtail.checks import language_warnings, unused_settings
+from longtail.core import hardware
+from longtail.core.console import log
+from longtail.core.errors import LongtailError
+from longtail.core.files import atomic_folder, code_fingerprint, write_json, write_text
+from longtail.core.params import Params, Seed
+from longtail.core.paths import link_inputs, project_path
+from longtail.datasets.downloads import FetchSettings
+from longtail.datasets.hydration.settings import HydrateSettings, may_need_text, mirrored_archives
+from longtail.datasets.hydration.store import withdrawals_marker
+from longtail.datasets.pool import check_traffic
+from longtail.datasets.settings import DataSettings, PoolSettings, SplitSettings
+from longtail.evaluation.behaviour.probes import BehaviourSettings
+from longtail.evaluation.behaviour.transfer import load_own
+from longtail.evaluation.metrics import EvaluateSettings
+from longtail.labeller.settings import LabellingSettings
+from longtail.models import registry
+from longtail.models.folder import read_description
+from longtail.models.registry import ScoringSettings
+from longtail.project import check_release
+from longtail.training.recipe import Recipe, read_recipes, vector_request
 from stages.stage import run
 
 ROOT = Path(__file__).parents[1]
@@ -107,7 +102,9 @@ def write_recipe(folder: Path, role: str, recipe: Recipe) -> None:
 
 def write_code_fingerprints(target: Path, pipeline: Path) -> None:
     """Write a fingerprint for each `data/code/<module>` that the dvc.yaml at `pipeline` names."""
-    modules = re.findall(r"data/code/(stages[\w.]*\w)", pipeline.read_text(encoding="utf-8"))
+    modules = re.findall(
+        r"data/code/((?:stages|studies)[\w.]*\w)", pipeline.read_text(encoding="utf-8")
+    )
     with atomic_folder(target) as folder:
         for module in set(modules):
             write_text(folder / module, code_fingerprint(module) + "\n")
@@ -119,7 +116,7 @@ def write_inputs_and_recipes(params: Params, out: Path) -> None:
     transfer = params.get("behaviour", BehaviourSettings).transfer
     reference, reference_modules = params.get("evaluate", EvaluateSettings).own_paths(), []
     for path in reference:
-        reference_modules = architectures.scoring_modules(read_description(path).arch)
+        reference_modules = registry.scoring_modules(read_description(path).arch)
         if path.resolve().is_relative_to(project_path("models").resolve()):
             raise LongtailError(f"evaluate.reference: this run replaces {path}; copy it elsewhere")
     read_split(params)

@@ -2,13 +2,12 @@
 
 from pathlib import Path
 
-from longtail.corpora.splits import Splits
-from longtail.runtime.console import log
-from longtail.runtime.outputs import atomic_folder, read_json
-from longtail.runtime.params import Params, Seed
-from longtail.shards import read_shards
-from longtail.text.vector_sources import VectorRequest
-from longtail.text.vector_table import VectorTable
+from longtail.core.console import log
+from longtail.core.files import atomic_folder, read_json
+from longtail.core.params import Params, Seed
+from longtail.core.shards import read_shards
+from longtail.core.splits import Splits
+from longtail.text.vector_sources import VectorRequest, VectorTable
 from stages.stage import run
 
 

@@ -5,23 +5,22 @@ from pathlib import Path
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from longtail.analysis.agreement import unrounded_agreement
-from longtail.analysis.evaluation import Outcome, surest_mistakes
-from longtail.analysis.metrics import rounded
-from longtail.analysis.results import (
+from longtail.core.files import read_json, write_json
+from longtail.core.metrics import rounded
+from longtail.core.params import Params
+from longtail.core.shards import read_manifest, read_shards
+from longtail.core.splits import Splits
+from longtail.evaluation.intervals import steady_roles
+from longtail.evaluation.metrics import EvaluateSettings, unrounded_agreement
+from longtail.evaluation.predictions import Outcome, surest_mistakes
+from longtail.evaluation.results import (
     outcome_of,
     training_facts,
     write_details,
     write_scores,
     write_training,
 )
-from longtail.analysis.settings import EvaluateSettings
-from longtail.analysis.verdicts import steady_roles
-from longtail.corpora.splits import Splits
-from longtail.runtime.outputs import read_json, write_json
-from longtail.runtime.params import Params
-from longtail.scoring.folder import TRAINING_RECORD, trained_roles
-from longtail.shards import read_manifest, read_shards
+from longtail.models.folder import TRAINING_RECORD, trained_roles
 from stages.stage import run
 
 

@@ -3,14 +3,12 @@
 import shutil
 from pathlib import Path
 
-from longtail.corpora.data_settings import DataSettings
-from longtail.corpora.downloads import FetchSettings, locate, public_files
-from longtail.corpora.label_schemes import COMBINED
-from longtail.corpora.pool_settings import PoolSettings
-from longtail.corpora.suites import SUITES, locate_suites
-from longtail.runtime.outputs import atomic_folder, write_json
-from longtail.runtime.params import Params
-from longtail.text.languages import ENGLISH
+from longtail.core.files import atomic_folder, write_json
+from longtail.core.labels import COMBINED
+from longtail.core.params import Params
+from longtail.datasets.downloads import SUITES, FetchSettings, locate, locate_suites, public_files
+from longtail.datasets.settings import DataSettings, PoolSettings
+from longtail.text.language import ENGLISH
 from stages.stage import run
 
 BUNDLED = Path(__file__).parents[1] / "data"

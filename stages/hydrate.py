@@ -2,14 +2,14 @@
 
 from pathlib import Path
 
-from longtail.corpora.combined.loading import load_sources
-from longtail.corpora.data_settings import DataSettings
-from longtail.corpora.downloads import FetchSettings
-from longtail.corpora.gold import load_gold
-from longtail.corpora.hydration.settings import HydrateSettings
-from longtail.corpora.label_schemes import COMBINED
-from longtail.runtime.outputs import write_json
-from longtail.runtime.params import Params
+from longtail.core.files import write_json
+from longtail.core.labels import COMBINED
+from longtail.core.params import Params
+from longtail.datasets.combined import load_sources
+from longtail.datasets.downloads import FetchSettings
+from longtail.datasets.gold import load_gold
+from longtail.datasets.hydration.settings import HydrateSettings
+from longtail.datasets.settings import DataSettings
 from stages.stage import run
 
 

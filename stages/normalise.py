@@ -4,9 +4,9 @@ from pathlib import Path
 
 import pyarrow as pa
 
-from longtail.corpora.splits import Splits
-from longtail.runtime.params import Params
-from longtail.text.normalising.profiles import PROFILES, normaliser
+from longtail.core.params import Params
+from longtail.core.splits import Splits
+from longtail.text.profiles import PROFILES, normaliser
 from stages.stage import run
 
 

@@ -3,14 +3,14 @@
 import shutil
 from pathlib import Path
 
-from longtail.corpora.splits import Splits
-from longtail.packaging.model_folder import model_fingerprint, package_model
-from longtail.packaging.traffic import read_traffic
-from longtail.runtime.outputs import atomic_folder, write_text
-from longtail.runtime.params import Params
-from longtail.scoring.settings import ScoringSettings
-from longtail.training.settings import Recipe
-from longtail.training.weights import RECORD
+from longtail.core.files import atomic_folder, write_text
+from longtail.core.params import Params
+from longtail.core.splits import Splits
+from longtail.datasets.pool import read_traffic
+from longtail.models.registry import ScoringSettings
+from longtail.packaging import model_fingerprint, package_model
+from longtail.training.fit import RECORD
+from longtail.training.recipe import Recipe
 from stages.stage import if_present, run
 
 

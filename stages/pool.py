@@ -2,18 +2,16 @@
 
 from pathlib import Path
 
-from longtail.corpora.downloads import FetchSettings
-from longtail.corpora.hydration.hydrate import describe
-from longtail.corpora.hydration.settings import HydrateSettings
-from longtail.corpora.pool import build_pool
-from longtail.corpora.pool_settings import PoolSettings
-from longtail.corpora.pool_sources import pool_tweets
-from longtail.corpora.seen_hashes import read_hashes
-from longtail.corpora.splits import Splits
-from longtail.corpora.suites import LEFT_OUT, SUITES, drop_reasons, suite_keys
-from longtail.runtime.errors import LongtailError
-from longtail.runtime.outputs import read_json, write_json
-from longtail.runtime.params import Params, Seed
+from longtail.core.errors import LongtailError
+from longtail.core.files import read_json, write_json
+from longtail.core.params import Params, Seed
+from longtail.core.splits import Splits
+from longtail.datasets.downloads import LEFT_OUT, SUITES, FetchSettings, drop_reasons, suite_keys
+from longtail.datasets.hydration.lookup import describe
+from longtail.datasets.hydration.settings import HydrateSettings
+from longtail.datasets.pool import build_pool, pool_tweets
+from longtail.datasets.settings import PoolSettings
+from longtail.text.duplicates import read_hashes
 from stages.stage import run
 
 

@@ -4,16 +4,16 @@ from pathlib import Path
 
 import pyarrow.parquet as pq
 
-from longtail.analysis.reference import check_reference
-from longtail.analysis.settings import EvaluateSettings
-from longtail.corpora.splits import Splits
-from longtail.packaging.saved_probabilities import CachingModel
-from longtail.runtime.console import progress
-from longtail.runtime.outputs import atomic_folder, read_json, write_json
-from longtail.runtime.params import Params
-from longtail.scoring.folder import trained_roles
-from longtail.scoring.predictions import predict_table
-from longtail.scoring.settings import ScoringSettings
+from longtail.core.console import progress
+from longtail.core.files import atomic_folder, read_json, write_json
+from longtail.core.params import Params
+from longtail.core.splits import Splits
+from longtail.evaluation.metrics import EvaluateSettings
+from longtail.evaluation.predictions import check_reference
+from longtail.evaluation.saved_probabilities import CachingModel
+from longtail.models.folder import trained_roles
+from longtail.models.model import predict_table
+from longtail.models.registry import ScoringSettings
 from stages.stage import run
 
 

@@ -6,18 +6,17 @@ from pathlib import Path
 
 import pyarrow as pa
 
-from longtail.analysis.settings import EvaluateSettings
-from longtail.behaviour.probe_sets import build_probe_sets
-from longtail.behaviour.settings import BehaviourSettings
-from longtail.corpora import seen_hashes
-from longtail.corpora.data_settings import DataSettings
-from longtail.corpora.downloads import FetchSettings
-from longtail.corpora.hydration.settings import HydrateSettings
-from longtail.corpora.near_duplicates import near_duplicate_key
-from longtail.corpora.splits import Splits
-from longtail.runtime.outputs import write_json
-from longtail.runtime.params import Params
-from longtail.shards import read_shards
+from longtail.core.files import write_json
+from longtail.core.params import Params
+from longtail.core.shards import read_shards
+from longtail.core.splits import Splits
+from longtail.datasets.downloads import FetchSettings
+from longtail.datasets.hydration.settings import HydrateSettings
+from longtail.datasets.settings import DataSettings
+from longtail.evaluation.behaviour.probes import BehaviourSettings, build_probe_sets
+from longtail.evaluation.metrics import EvaluateSettings
+from longtail.text import duplicates
+from longtail.text.duplicates import near_duplicate_key
 from stages.stage import run
 
 
@@ -30,14 +29,14 @@ def main(params: Params, out: Path) -> None:
             near_duplicate_key(text) for table in tables for text in table["text"].to_pylist()
         )
         for folder in (*reference, out / "data/inputs/start"):
-            yield from seen_hashes.read_hashes(folder / file)
+            yield from duplicates.read_hashes(folder / file)
 
     suite = build_probe_sets(
         params.get("behaviour", BehaviourSettings),
         splits,
         {
-            "met_in_training": seen([splits.training, splits.validation], seen_hashes.GOLD),
-            "met_in_the_pool": seen(read_shards(out / "data/pool", ["text"]), seen_hashes.POOL),
+            "met_in_training": seen([splits.training, splits.validation], duplicates.GOLD),
+            "met_in_the_pool": seen(read_shards(out / "data/pool", ["text"]), duplicates.POOL),
         },
         fetch.mirror_folders(),
         # A test is no reason to buy tweets.

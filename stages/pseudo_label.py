@@ -5,14 +5,19 @@ from pathlib import Path
 
 import pyarrow as pa
 
-from longtail import shards
-from longtail.labelling.job import label_into
-from longtail.labelling.settings import LabellingSettings
-from longtail.labelling.storage.folder import ShardFolder
-from longtail.runtime.fingerprints import code_fingerprint, files_fingerprint, fingerprint
-from longtail.runtime.locations import resumable_work
-from longtail.runtime.outputs import atomic_folder, write_json
-from longtail.runtime.params import Params
+from longtail.core import shards
+from longtail.core.files import (
+    atomic_folder,
+    code_fingerprint,
+    files_fingerprint,
+    fingerprint,
+    write_json,
+)
+from longtail.core.params import Params
+from longtail.core.paths import resumable_work
+from longtail.labeller.folder import ShardFolder
+from longtail.labeller.job import label_into
+from longtail.labeller.settings import LabellingSettings
 from stages.stage import run
 
 _METRICS = ("rows", "labels", "engine", "device", "precision", "labelled_by", "agreement")

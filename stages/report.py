@@ -2,29 +2,40 @@
 
 from pathlib import Path
 
-from longtail.reporting import combined, document, page, pictures, summary
-from longtail.runtime.outputs import read_json, write_text
-from longtail.runtime.params import Params
+from longtail.core.files import read_json, write_text
+from longtail.core.params import Params
+from longtail.reports import document
+from longtail.reports.plots import (
+    Rows,
+    draw_confusion,
+    draw_hatecheck,
+    draw_precision_recall,
+    draw_recall_by_uniqueness,
+    draw_reliability,
+    draw_training,
+    read_plot,
+)
+from longtail.reports.run import hate_classes, report_parts, score_table
 from stages.stage import run
 
 
 def main(params: Params, out: Path) -> None:
     metrics, plots = out / "metrics", out / "plots"
-    hate = combined.hate_classes(read_json(metrics / "details.json"))
+    hate = hate_classes(read_json(metrics / "details.json"))
 
-    def files(name: str) -> tuple[Path, pictures.Rows]:
-        return plots / f"{name}.png", pictures.read_plot(plots / f"{name}.csv")
+    def files(name: str) -> tuple[Path, Rows]:
+        return plots / f"{name}.png", read_plot(plots / f"{name}.csv")
 
-    pictures.draw_confusion(*files("confusion"))
-    pictures.draw_precision_recall(*files("precision_recall"), hate)
-    pictures.draw_recall_by_uniqueness(*files("recall_by_uniqueness"), hate)
-    pictures.draw_training(*files("training"))
-    pictures.draw_reliability(*files("reliability"))
-    pictures.draw_hatecheck(plots / "hatecheck.png", read_json(metrics / "behaviour_details.json"))
-    parts, mistakes = summary.parts(metrics), read_json(out / "data/mistakes.json")
+    draw_confusion(*files("confusion"))
+    draw_precision_recall(*files("precision_recall"), hate)
+    draw_recall_by_uniqueness(*files("recall_by_uniqueness"), hate)
+    draw_training(*files("training"))
+    draw_reliability(*files("reliability"))
+    draw_hatecheck(plots / "hatecheck.png", read_json(metrics / "behaviour_details.json"))
+    parts, mistakes = report_parts(metrics), read_json(out / "data/mistakes.json")
     write_text(metrics / "report.md", document.as_markdown(parts))
-    write_text(out / "report.html", page.as_html(parts, plots, mistakes))
-    print(summary.score_table(metrics), end="")
+    write_text(out / "report.html", document.as_html(parts, plots, mistakes))
+    print(score_table(metrics), end="")
 
 
 if __name__ == "__main__":

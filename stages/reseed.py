@@ -5,11 +5,16 @@ import subprocess
 import sys
 from pathlib import Path
 
-from longtail.runtime.fingerprints import code_fingerprint, files_fingerprint, fingerprint
-from longtail.runtime.locations import resumable_work
-from longtail.runtime.outputs import atomic_folder, write_json
-from longtail.runtime.params import Params, Seed
-from longtail.training.settings import TrainingRecipe
+from longtail.core.files import (
+    atomic_folder,
+    code_fingerprint,
+    files_fingerprint,
+    fingerprint,
+    write_json,
+)
+from longtail.core.params import Params, Seed
+from longtail.core.paths import resumable_work
+from longtail.training.recipe import TrainingRecipe
 from stages import one_seed
 from stages.stage import run
 

@@ -2,12 +2,12 @@
 
 from pathlib import Path
 
-from longtail.runtime.console import log
-from longtail.runtime.outputs import atomic_folder, write_text
-from longtail.runtime.params import Params
-from longtail.shards import read_manifest
+from longtail.core.console import log
+from longtail.core.files import atomic_folder, write_text
+from longtail.core.params import Params
+from longtail.core.shards import read_manifest
 from longtail.training.fit import train_weights
-from longtail.training.settings import TrainingRecipe
+from longtail.training.recipe import TrainingRecipe
 from stages.stage import run
 
 NO_STUDENT = "There is no student, because pool.name is none."

@@ -6,17 +6,14 @@ from itertools import compress
 from pathlib import Path
 from typing import Any
 
-from longtail.corpora.catalogue import DATA_SETS
-from longtail.corpora.combined.joining import split_sources
-from longtail.corpora.combined.loading import LoadedSources
-from longtail.corpora.data_settings import DataSettings
-from longtail.corpora.label_schemes import COMBINED
-from longtail.corpora.seen_hashes import unseen_tests
-from longtail.corpora.split_settings import SplitSettings
-from longtail.corpora.splits import Splits
-from longtail.corpora.splitting import draw_split
-from longtail.runtime.outputs import write_json
-from longtail.runtime.params import Params
+from longtail.core.files import write_json
+from longtail.core.labels import COMBINED
+from longtail.core.params import Params
+from longtail.core.splits import Splits
+from longtail.datasets.catalogue import DATA_SETS
+from longtail.datasets.combined import LoadedSources, split_sources
+from longtail.datasets.settings import DataSettings, SplitSettings
+from longtail.datasets.split import draw_split, unseen_tests
 from stages.stage import run
 
 

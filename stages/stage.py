@@ -4,8 +4,8 @@ import argparse
 from collections.abc import Callable
 from pathlib import Path
 
-from longtail.runtime.console import reporting_errors
-from longtail.runtime.params import Params
+from longtail.core.console import reporting_errors
+from longtail.core.params import Params
 
 
 def if_present(path: Path) -> Path | None:

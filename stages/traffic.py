@@ -2,9 +2,9 @@
 
 from pathlib import Path
 
-from longtail.packaging.traffic import check_traffic, sample_traffic, wants_traffic
-from longtail.runtime.outputs import write_json
-from longtail.runtime.params import Params, Seed
+from longtail.core.files import write_json
+from longtail.core.params import Params, Seed
+from longtail.datasets.pool import check_traffic, sample_traffic, wants_traffic
 from stages.stage import run
 
 

@@ -2,9 +2,9 @@
 
 from pathlib import Path
 
-from longtail.runtime.params import Params
+from longtail.core.params import Params
 from longtail.training.fit import train_weights
-from longtail.training.settings import TrainingRecipe
+from longtail.training.recipe import TrainingRecipe
 from stages.stage import run
 
 

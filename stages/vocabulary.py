@@ -9,14 +9,13 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
-from longtail.analysis import uniqueness as analysis
-from longtail.analysis.metrics import rounded
-from longtail.corpora.splits import Splits
-from longtail.reporting.pictures import draw_uniqueness
-from longtail.reporting.source_pictures import draw_uniqueness_by_source
-from longtail.runtime.outputs import write_csv, write_json
-from longtail.runtime.params import Params
-from longtail.text.words import content_words
+from longtail.core.files import write_csv, write_json
+from longtail.core.metrics import rounded
+from longtail.core.params import Params
+from longtail.core.splits import Splits
+from longtail.evaluation import metrics
+from longtail.reports.plots import draw_uniqueness, draw_uniqueness_by_source
+from longtail.text.markup import content_words
 from stages.stage import run
 
 
@@ -30,10 +29,10 @@ def main(params: Params, out: Path) -> None:
         rows, classes = sources == source, splits.scheme(source).classes
         texts = whole["long_tail"].filter(rows).to_pylist()
         tweets, own = [set(content_words(text.split())) for text in texts], labels[rows]
-        vocabularies = analysis.unique_vocabularies(tweets, own, len(classes))
-        shares[rows], bins[rows] = analysis.uniqueness(tweets, own, vocabularies)
+        vocabularies = metrics.unique_vocabularies(tweets, own, len(classes))
+        shares[rows], bins[rows] = metrics.uniqueness(tweets, own, vocabularies)
         words[source] = dict(zip(classes, map(sorted, vocabularies), strict=True))
-        in_bins = (analysis.count_by_bin(bins[rows][own == n]) for n in range(len(classes)))
+        in_bins = (metrics.count_by_bin(bins[rows][own == n]) for n in range(len(classes)))
         counts[source] = dict(zip(classes, in_bins, strict=True))
 
     scored = pa.table({"id": whole["id"], "label": labels, "uniqueness": shares, "bin": bins})
@@ -46,7 +45,7 @@ def main(params: Params, out: Path) -> None:
 
     write_json(out / "data/unique_words.json", as_stored(words))
     sizes = {source: {name: len(own[name]) for name in own} for source, own in words.items()}
-    without_words = int((bins == analysis.NO_WORDS).sum())
+    without_words = int((bins == metrics.NO_WORDS).sum())
     write_json(
         out / "metrics/vocabulary.json",
         {"unique_words": as_stored(sizes), "tweets_without_words": without_words},
@@ -60,7 +59,7 @@ def write_plots(plots: Path, splits: Splits, counts: dict[str, dict[str, list[in
         (source, name, label, count, rounded(count / max(1, sum(values))))
         for source, classes in counts.items()
         for name, values in classes.items()
-        for label, count in zip(analysis.BINS, values, strict=True)
+        for label, count in zip(metrics.BINS, values, strict=True)
     )
     if splits.schemes:
         write_csv(plots / "uniqueness.csv", header, rows)

@@ -13,17 +13,18 @@ import pyarrow.parquet as pq
 import pytest
 import yaml
 
-from longtail import architectures, shards
-from longtail.corpora.splits import Splits
-from longtail.labelling.job import label_into
-from longtail.labelling.settings import LabellingSettings
-from longtail.labelling.storage.folder import ShardFolder
-from longtail.packaging.model_folder import train_model
-from longtail.runtime.params import Params
-from longtail.text.normalising.profiles import normaliser
-from longtail.text.vector_table import VectorTable
-from longtail.text.words import tokens
-from longtail.training.recipes import read_recipes
+from longtail.core import shards
+from longtail.core.params import Params
+from longtail.core.splits import Splits
+from longtail.labeller.folder import ShardFolder
+from longtail.labeller.job import label_into
+from longtail.labeller.settings import LabellingSettings
+from longtail.models import registry
+from longtail.packaging import train_model
+from longtail.text.markup import tokens
+from longtail.text.profiles import normaliser
+from longtail.text.vector_sources import VectorTable
+from longtail.training.recipe import read_recipes
 from stages.configure import write_recipe
 from tests.forking import run_module
 
@@ -34,7 +35,7 @@ INSULT, PRAISE = "@bob you are such a pathetic idiot", "@bob you are such a bril
 
 def every_architecture():
     """For `parametrize`. The quick tests leave out all but the one that trains fastest."""
-    marks = {name: [pytest.mark.slow] for name in architectures.names()} | {"linear": []}
+    marks = {name: [pytest.mark.slow] for name in registry.names()} | {"linear": []}
     return [pytest.param(name, marks=own) for name, own in marks.items()]
 
 
@@ -105,7 +106,7 @@ def tiny_checkpoint(folder, model_type="bert", **other_sizes):
 def quick_settings(checkpoint):
     """Changes to params under which every architecture learns the sample in seconds."""
     blocks = Params(ROOT / "params.yaml").get("model", dict)
-    word_models = [arch for arch in architectures.names() if "vectors" in blocks[arch]]
+    word_models = [arch for arch in registry.names() if "vectors" in blocks[arch]]
     return {
         "model.bert.checkpoint": str(checkpoint),
         "model.bert.frozen_layers": None,

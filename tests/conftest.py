@@ -105,6 +105,6 @@ def x(serve, cache_home, monkeypatch):
     fake = FakeX()
     monkeypatch.setenv("X_API_URL", serve(fake.handler()))
     monkeypatch.setenv("X_BEARER_TOKEN", fake.TOKEN)
-    monkeypatch.setattr("longtail.corpora.hydration.api.BACK_OFF", 0.001)
+    monkeypatch.setattr("longtail.datasets.hydration.client.BACK_OFF", 0.001)
     yield fake
     fake.release.set()

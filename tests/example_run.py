@@ -6,14 +6,14 @@ That is 0.77551. Rounded once it is 0.776, but it is stored as 0.7755, which the
 import numpy as np
 import pyarrow as pa
 
-from longtail.analysis.evaluation import Outcome
-from longtail.analysis.metrics import rounded
-from longtail.analysis.results import training_facts, write_details, write_scores, write_training
-from longtail.behaviour import evasion
-from longtail.behaviour.findings import findings
-from longtail.behaviour.probe import Probe
-from longtail.corpora.splits import Splits
-from longtail.runtime.outputs import write_json
+from longtail.core.files import write_json
+from longtail.core.metrics import rounded
+from longtail.core.splits import Splits
+from longtail.evaluation.behaviour import perturbations
+from longtail.evaluation.behaviour.findings import findings
+from longtail.evaluation.behaviour.probes import Probe
+from longtail.evaluation.predictions import Outcome
+from longtail.evaluation.results import training_facts, write_details, write_scores, write_training
 
 SHARE = 114 / 147
 TRUE = np.array([1] * 114 + [0] * 33)
@@ -66,8 +66,8 @@ def _answers():
         ("hatecheck", "counter_quote_nh", "women", False, 1 - TRUE),
         ("dialect", "test", "african_american", False, TRUE),
         ("dialect", "test", "white", False, 0 * TRUE),
-        ("evasion", "", evasion.CLEAN, True, np.ones_like(TRUE)),
-        *(("evasion", "", kind, True, TRUE) for kind in evasion.KINDS),
+        ("evasion", "", perturbations.CLEAN, True, np.ones_like(TRUE)),
+        *(("evasion", "", kind, True, TRUE) for kind in perturbations.DISGUISES),
         ("transfer", "other", "", True, TRUE),
         ("transfer", "other", "", False, 1 - TRUE),
     ]

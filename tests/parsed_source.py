@@ -9,7 +9,7 @@ from pathlib import Path
 
 def share_parsed_source():
     """Parses are kept by each file's bytes, and listings only until this process ends."""
-    from longtail.runtime import source
+    from longtail.core import source
 
     parse, folder = source._parse, Path(os.environ["PARSED_SOURCE"])
 

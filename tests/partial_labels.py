@@ -4,8 +4,8 @@ import numpy as np
 import pyarrow as pa
 from scipy.special import softmax
 
-from longtail.corpora.label_schemes import COMBINED, COMBINED_CLASSES, LabelScheme
-from longtail.corpora.splits import Splits
+from longtail.core.labels import COMBINED, COMBINED_CLASSES, LabelScheme
+from longtail.core.splits import Splits
 
 YES, NO = True, False
 SCHEMES = {

@@ -12,16 +12,16 @@ import pytest
 import torch
 
 import longtail
-from longtail import architectures, hardware
-from longtail.labelling.engines import cascade
-from longtail.labelling.engines.exact import fastest_exact
-from longtail.labelling.engines.parts import small_encoder
-from longtail.runtime.fingerprints import files_fingerprint
+from longtail.core import hardware
+from longtail.core.files import files_fingerprint
+from longtail.labeller import cascade, students
+from longtail.models import registry
+from longtail.models.runtimes.fastest import fastest_exact
 from tests.building import cut, label, recombined, sample_rows, train
 from tests.interrupting import interrupted_training
 
 pytestmark = [pytest.mark.cuda, pytest.mark.slow]
-NETWORKS = [arch for arch in architectures.names() if arch not in architectures.ESTIMATORS]
+NETWORKS = [arch for arch in registry.names() if arch not in registry.ESTIMATORS]
 HELD_OUT = sample_rows()[520:]
 TEXTS = [row["text"] for row in HELD_OUT]
 
@@ -107,7 +107,7 @@ def test_packed_tokens_give_the_same_scores_without_cudnns_attention(precision, 
 
 @pytest.mark.parametrize("engine", ["exact", pytest.param("cascade", marks=pytest.mark.essential)])
 def test_labels_through_readers_and_a_worker(engine, device, trained, tmp_path, monkeypatch):
-    monkeypatch.setattr(small_encoder, "relative_size", lambda *_: 0.1)
+    monkeypatch.setattr(students, "relative_size", lambda *_: 0.1)
     monkeypatch.setattr(cascade, "_NGRAM_COST", 5)  # so that the small encoder is used
     monkeypatch.setattr(torch, "get_num_threads", lambda: 4 if device == "cuda" else 1)  # 2 readers
     tweets, settings = recombined(8000), {"device": device, "precision": "auto", "workers": 1}

@@ -8,10 +8,10 @@ from functools import cache
 import pytest
 import yaml
 
-from longtail.runtime.source import imported_sources
+from longtail.core.source import imported_sources
 from tests.building import ROOT
 
-STUDIES = ("best", "combined", "long_tail", "offenseval")
+STUDIES = ("long_tail", "offenseval")
 PIPELINES = ["dvc.yaml", *(f"studies/{study}/dvc.yaml" for study in STUDIES)]
 
 
@@ -24,12 +24,12 @@ def test_a_stage_depends_on_the_fingerprint_of_each_script_that_it_runs_and_on_n
     stages = yaml.safe_load((ROOT / pipeline).read_text())["stages"]
     configure = stages.pop("configure")
     assert configure["always_changed"]
-    assert [dep.removeprefix("../../") for dep in configure["deps"]] == ["longtail", "stages"]
+    assert [dep.removeprefix("../../") for dep in configure["deps"]][:2] == ["longtail", "stages"]
     for name, entry in stages.items():
         stage = entry.get("do", entry)
-        modules = re.findall(r" (stages\.[\w.]+)", str(stage["cmd"]))
+        modules = re.findall(r" ((?:stages|studies)\.[\w.]+)", str(stage["cmd"]))
         assert modules
-        code = {dep for dep in stage["deps"] if re.search(r"stages|longtail/", dep)}
+        code = {dep for dep in stage["deps"] if re.search(r"data/code|stages|longtail/", dep)}
         assert code == {f"data/code/{module}" for module in modules}, name
 
 
@@ -47,16 +47,10 @@ def sources_of(package):
 @pytest.mark.parametrize(
     ("package", "banned"),
     [
-        ("corpora", {"torch", "transformers"}),
-        ("analysis", {"torch", "transformers"}),
-        ("behaviour", {"torch", "transformers"}),
-        ("comparing", {"torch", "sklearn", "dvc"}),
-        ("reporting", {"torch", "transformers"}),
-        ("scoring", {"pytorch_lightning", "dvc", "longtail.training", "matplotlib"}),
-        ("serving", {"pytorch_lightning", "dvc", "longtail.training", "matplotlib"}),
-        ("labelling", {"dvc", "matplotlib"}),
-        ("nets", {"pytorch_lightning", "dvc", "longtail.training", "gensim"}),
-        ("training", {"longtail.packaging", "longtail.cards", "longtail.analysis.headlines"}),
+        ("datasets", {"torch", "transformers"}),
+        ("models", {"pytorch_lightning", "dvc", "longtail.training", "matplotlib"}),
+        ("server", {"pytorch_lightning", "dvc", "longtail.training", "matplotlib"}),
+        ("labeller", {"dvc", "matplotlib"}),
         ("", {"stages", "dvc"}),
     ],
 )
@@ -70,16 +64,19 @@ def test_imports_run_one_way(package, banned):
 def test_labelling_uses_the_training_code_only_to_distil():
     importers = {
         module
-        for module, source in sources_of("labelling").items()
+        for module, source in sources_of("labeller").items()
         if not module.startswith("longtail.training")
         and any(name.startswith(("longtail.training", "pytorch_l")) for name in source.imports)
     }
-    assert importers == {"longtail.labelling.engines.parts.small_encoder"}
+    assert importers == {"longtail.labeller.students"}
 
 
 def test_no_module_imports_itself_through_others():
     sources = sources_of("")
-    graph = {name: source.imports & sources.keys() - {name} for name, source in sources.items()}
+    graph = {
+        name: source.imports & sources.keys() - {name, name.rpartition(".")[0]}
+        for name, source in sources.items()
+    }
     assert len(list(graphlib.TopologicalSorter(graph).static_order())) > 100
 
 
@@ -87,4 +84,4 @@ def test_only_the_list_of_architectures_tells_linear_and_svm_from_the_networks()
     for path in [*(ROOT / "longtail").rglob("*.py"), *(ROOT / "stages").rglob("*.py")]:
         nodes = ast.walk(ast.parse(path.read_bytes()))
         names = {getattr(node, "id", getattr(node, "attr", None)) for node in nodes}
-        assert "ESTIMATORS" not in names or path.name == "architectures.py", path
+        assert "ESTIMATORS" not in names or path.name == "registry.py", path

@@ -8,11 +8,11 @@ from contextlib import contextmanager
 import requests
 import uvicorn
 
-from longtail.scoring.model import Model
-from longtail.scoring.scorer import Scorer
-from longtail.serving import running
-from longtail.serving.app import build_app
-from longtail.serving.service import Service
+from longtail.models.model import Model
+from longtail.models.registry import Scorer
+from longtail.server import app
+from longtail.server.app import build_app
+from longtail.server.service import Service
 
 ANALYZE = "/v1alpha1/comments:analyze"
 
@@ -73,7 +73,7 @@ def serving(model, key=None, gated=True):
     scorer = GatedScorer(model.scorer) if gated else model.scorer
     service = Service(Model(model.description, model.normalise, scorer), "f1ngerpr1nt")
     server = uvicorn.Server(uvicorn.Config(build_app(service, key), log_config=None, ws="none"))
-    with running.listen(socket.AF_INET, ("127.0.0.1", 0)) as listener:
+    with app.listen(socket.AF_INET, ("127.0.0.1", 0)) as listener:
         thread = threading.Thread(target=server.run, args=([listener],))
         thread.start()
         try:

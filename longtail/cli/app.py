@@ -1,27 +1,29 @@
-"""The entry point. Commands import the library when they run, so that help is quick."""
+"""The `longtail` command."""
 
 import sys
-from typing import Annotated
+from collections import Counter
+from typing import Annotated, Any
 
 from typer import Option, Typer
+from typer.core import TyperCommand
 
 from longtail import __version__
-from longtail.cli.audit import audit
-from longtail.cli.compare import compare
-from longtail.cli.evaluate import evaluate
-from longtail.cli.export import export
-from longtail.cli.forget import forget
-from longtail.cli.hydrate import hydrate
+from longtail.cli.compare import compare, table
+from longtail.cli.data import audit, forget, hydrate, normalise, suggest
 from longtail.cli.init import init
 from longtail.cli.label import label
-from longtail.cli.normalise import normalise
-from longtail.cli.predict import predict
-from longtail.cli.repeats import WarnsOfRepeats
-from longtail.cli.serve import serve
-from longtail.cli.suggest import suggest
-from longtail.cli.table import table
-from longtail.runtime.console import exit_when_terminated, reporting_errors
-from longtail.runtime.processor import share_cores
+from longtail.cli.models import evaluate, export, predict, serve
+from longtail.core.console import exit_when_terminated, log, reporting_errors
+from longtail.core.hardware import share_cores
+
+
+class WarnsOfRepeats(TyperCommand):
+    def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
+        _, _, given = self.make_parser(ctx).parse_args(args=list(args))
+        for option, count in Counter(given).items():
+            if count > 1 and not option.multiple and not getattr(option, "is_flag", False):
+                log.warning("warning: %s takes one value, so only the last is used", option.opts[0])
+        return super().parse_args(ctx, args)
 
 
 def _show_version(asked: bool) -> None:

@@ -1,9 +1,11 @@
+"""The commands that compare runs: compare and table."""
+
 import sys
-from typing import Annotated
+from typing import Annotated, Literal
 
 from typer import Argument, Option
 
-from longtail.runtime.errors import LongtailError
+from longtail.core.errors import LongtailError
 
 
 def compare(
@@ -23,13 +25,39 @@ def compare(
 
     Example: longtail compare main my-branch --fail-on-regression
     """
-    from longtail.comparing.comparison import Comparison
-    from longtail.comparing.markdown import markdown
-    from longtail.comparing.revisions import Revision, project_root
-    from longtail.comparing.runs import Run
+    from longtail.evaluation.comparison import Comparison, Run
+    from longtail.evaluation.revisions import Revision, project_root
+    from longtail.reports.comparison import comparison_markdown
 
     old, new = (Run.load(Revision.find(project_root(), name)) for name in (before, after))
     comparison = Comparison.of(old, new, score)
-    sys.stdout.write(markdown(comparison))
+    sys.stdout.write(comparison_markdown(comparison))
     if fail_on_regression and (failures := comparison.failures()):
         raise LongtailError("; ".join(failures))
+
+
+def table(
+    revisions: Annotated[
+        list[str], Argument(metavar="REV...", help="Branches, commits, experiments or workspace.")
+    ],
+    file_format: Annotated[Literal["markdown", "latex"], Option("--format")] = "markdown",
+    role: Annotated[str, Option(help="teacher, student or baseline.")] = "teacher",
+    score: Annotated[
+        list[str] | None, Option(metavar="METRIC", help="A headline metric. Repeatable.")
+    ] = None,
+    test: Annotated[
+        list[str] | None, Option(help="A test set; all if left out. Repeatable.")
+    ] = None,
+) -> None:
+    """Print the scores of any number of revisions or experiments as a short table, for a paper.
+
+    Example: longtail table main with-student cnn-gru --format latex
+    """
+    from longtail.evaluation.comparison import Run
+    from longtail.evaluation.metrics import KEY_RESULTS
+    from longtail.evaluation.revisions import Revision, project_root
+    from longtail.reports.comparison import paper_table
+
+    runs = [Run.load(Revision.find(project_root(), name)) for name in revisions]
+    found = paper_table(runs, role, score or list(KEY_RESULTS), test or [])
+    sys.stdout.write(found.latex() if file_format == "latex" else found.markdown())

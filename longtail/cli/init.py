@@ -4,9 +4,9 @@ from typing import Annotated
 
 from typer import Argument, Option
 
-from longtail.cli import labelled_files, options
-from longtail.runtime.console import log
-from longtail.runtime.errors import LongtailError
+from longtail.cli import options
+from longtail.core.console import log
+from longtail.core.errors import LongtailError
 
 
 def init(
@@ -24,7 +24,7 @@ def init(
     upgrade: Annotated[
         bool, Option("--upgrade", help="Bring an existing project up to the installed release.")
     ] = False,
-    label_column: labelled_files.LabelColumn = None,
+    label_column: options.LabelColumn = None,
     text_column: options.TextColumn = None,
     id_column: options.IdColumn = None,
     author_column: Annotated[str | None, Option(help="The author's column, likewise.")] = None,
@@ -43,12 +43,12 @@ def init(
         bool, Option("--dvc-add", help="Copy the data into the project, and track it with DVC.")
     ] = False,
     language: Annotated[str | None, Option(help="The posts' language, such as es.")] = None,
-    label_map: labelled_files.LabelMap = None,
-    join_labels: labelled_files.JoinLabels = "any",
-    cutoff: labelled_files.Cutoff = None,
-    file_per_annotator: labelled_files.FilePerAnnotator = False,
-    own_split: labelled_files.OwnSplit = True,
-    split_column: labelled_files.SplitColumn = None,
+    label_map: options.LabelMap = None,
+    join_labels: options.JoinLabels = "any",
+    cutoff: options.Cutoff = None,
+    file_per_annotator: options.FilePerAnnotator = False,
+    own_split: options.OwnSplit = True,
+    split_column: options.SplitColumn = None,
     start_from: Annotated[
         Path | None, Option(metavar="MODEL", help="A model folder for the teacher to begin from.")
     ] = None,
@@ -57,11 +57,10 @@ def init(
 
     Example: longtail init moderation --data labelled.csv --hate-class hate
     """
-    given = labelled_files.data_keys(locals()) | (
-        {"hate_classes": hate_class} if hate_class else {}
-    )
+    given = options.data_keys(locals()) | ({"hate_classes": hate_class} if hate_class else {})
 
-    from longtail.projects import creating, upgrading
+    from longtail import project
+    from longtail import upgrade as upgrading
 
     data = [data] if isinstance(data, Path) else data  # a program may pass just one
     paths = {"path": data, "test_path": test_data, "training_only_path": training_only_data}
@@ -81,8 +80,8 @@ def init(
     if not folder:
         raise LongtailError("name the new project's folder, as in: longtail init moderation")
     if files:
-        from longtail.projects.own_data import check_labelled_files
+        from longtail.datasets.preview import check_labelled_files
 
         check_labelled_files(files, given)
-    creating.create(folder, files, given, dvc_add=dvc_add, start_from=start_from)
+    project.create(folder, files, given, dvc_add=dvc_add, start_from=start_from)
     log.info("made the project. Next: cd %s && dvc repro", shlex.quote(str(folder)))

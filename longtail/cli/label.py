@@ -4,8 +4,8 @@ from typing import Annotated, Literal
 from typer import Argument, Option
 
 from longtail.cli import options
-from longtail.hub import SMALL_ENCODER
-from longtail.runtime.errors import LongtailError
+from longtail.core.errors import LongtailError
+from longtail.core.hub import SMALL_ENCODER
 
 
 def label(
@@ -62,19 +62,15 @@ def label(
     """
     from pydantic import ValidationError
 
-    from longtail import hardware, shards
-    from longtail.corpora.tables.counting import estimate_rows
-    from longtail.corpora.tables.files import data_files, refuse_overwriting_shards
-    from longtail.corpora.tables.layout import Layout
-    from longtail.corpora.tables.reader import read_tweets
-    from longtail.labelling.job import label_into
-    from longtail.labelling.job.shard_size import shard_characters
-    from longtail.labelling.settings import LabellingSettings
-    from longtail.labelling.storage.folder import ShardFolder
-    from longtail.projects.tracking import keep_out_of_git
-    from longtail.runtime.urls import locate
-    from longtail.scoring.folder import read_description
-    from longtail.text.language_detection import warn_of_other_language
+    from longtail.core import hardware, shards
+    from longtail.core.paths import keep_out_of_git, locate
+    from longtail.datasets.tables.files import Layout, data_files, refuse_overwriting_shards
+    from longtail.datasets.tables.reader import estimate_rows, read_tweets
+    from longtail.labeller.folder import ShardFolder
+    from longtail.labeller.job import label_into, shard_characters
+    from longtail.labeller.settings import LabellingSettings
+    from longtail.models.folder import read_description
+    from longtail.text.language import warn_of_other_language
 
     hardware.check_names(device, precision)
     try:

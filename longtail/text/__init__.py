@@ -1,1 +1,1 @@
-"""Normalising and word vectors."""
+"""Normalising text, finding near-duplicates, and building word vectors."""

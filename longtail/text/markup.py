@@ -1,9 +1,11 @@
-"""What Twitter adds to a tweet's words: entities, mentions, links and the retweet mark."""
+"""A tweet's markup, such as mentions and links, and the words that are left."""
 
 import html
 import re
+from collections.abc import Iterable
 
-from longtail.runtime.errors import LongtailError
+from longtail.core.console import without_surrogates
+from longtail.core.errors import LongtailError
 
 MAX_CHARACTERS = 100_000  # four times X's longest post
 
@@ -15,12 +17,6 @@ RETWEET = re.compile(r"[Rr](?<!\w.)[Tt]\b")
 
 # html.unescape alone also decodes names that lack the semicolon, as in "this&nothing".
 _ENTITY = re.compile(r"&(?:amp;){0,3}(#?\w{1,32};)")
-_SURROGATE = re.compile("[\ud800-\udfff]")
-
-
-def without_surrogates(text: str) -> str:
-    """Replace lone surrogates, which JSON can hold but UTF-8 cannot encode."""
-    return text if text.isascii() else _SURROGATE.sub("\ufffd", text)
 
 
 def unescape(text: str) -> str:
@@ -54,3 +50,19 @@ def without_markup(text: str) -> str:
 
 def words_only(text: str) -> str:
     return without_markup(unescape(text))
+
+
+HASHTAG = re.compile(r"(?<![\w&])[#＃]\w+")
+_TOKEN = re.compile(r"@?\w+(?:['’*]+\w+)*|\S")
+
+
+def tokens(normalised: str, profile: str) -> list[str]:
+    """`long_tail` has already put spaces between its tokens; the other profiles have not."""
+    return normalised.split() if profile == "long_tail" else _TOKEN.findall(normalised)
+
+
+def content_words(words: Iterable[str]) -> list[str]:
+    """The words that are made of letters and are not among scikit-learn's English stop words."""
+    from sklearn.feature_extraction.text import ENGLISH_STOP_WORDS
+
+    return [word for word in words if word.isalpha() and word.lower() not in ENGLISH_STOP_WORDS]

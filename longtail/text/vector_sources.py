@@ -1,15 +1,17 @@
-"""The `embed` block, with the settings of each kind of word-vector source."""
+"""The `embed` block, and the table of vectors that each of its sources gives."""
 
 from collections.abc import Collection
+from dataclasses import dataclass
 from pathlib import Path
-from typing import Literal
+from typing import Literal, Self
 
+import numpy as np
 from pydantic import NonNegativeInt, PositiveInt
 
-from longtail.runtime.errors import not_allowed
-from longtail.runtime.locations import project_path
-from longtail.runtime.outputs import write_json
-from longtail.runtime.params import Params, Settings
+from longtail.core.errors import not_allowed
+from longtail.core.files import read_json, write_json
+from longtail.core.params import Params, Settings
+from longtail.core.paths import project_path
 
 SOURCES = "sources.json"
 
@@ -121,3 +123,21 @@ def read_sources(params: Params) -> dict[str, Source]:
             raise not_allowed(f"{key}.kind", kind, _KINDS)
         sources[name] = params.get(key, _KINDS[kind])
     return sources
+
+
+@dataclass(frozen=True)
+class VectorTable:
+    words: list[str]
+    matrix: np.ndarray  # (words, width), float32
+
+    @property
+    def width(self) -> int:
+        return self.matrix.shape[1]
+
+    def save(self, folder: Path) -> None:
+        write_json(folder / "words.json", self.words)
+        np.save(folder / "vectors.npy", self.matrix, allow_pickle=False)
+
+    @classmethod
+    def load(cls, folder: Path) -> Self:
+        return cls(read_json(folder / "words.json"), np.load(folder / "vectors.npy"))

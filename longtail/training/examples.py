@@ -1,21 +1,26 @@
-"""What a model learns from: gold rows and, for a student, pseudo-labelled ones."""
+"""What a model learns from: gold and pseudo-labelled texts, with targets and weights."""
 
-from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, field
+import random
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from longtail.analysis.metrics import confusion, macro_f1
-from longtail.architectures import ArchitectureSettings
-from longtail.corpora.label_schemes import LabelScheme
-from longtail.shards import read_manifest, read_shards
-from longtail.text.normalising.profiles import normaliser
-from longtail.training.settings import ClassWeights, PseudoLabelSettings
-
-Reader = Callable[[str], str]  # from a raw text to what the model reads of it
+from longtail.core.console import log
+from longtail.core.errors import LongtailError
+from longtail.core.labels import LabelScheme
+from longtail.core.metrics import confusion, macro_f1
+from longtail.core.shards import read_manifest, read_shards
+from longtail.core.splits import Splits
+from longtail.models.registry import ArchitectureSettings
+from longtail.models.windows import Reader
+from longtail.text.markup import HASHTAG, words_only
+from longtail.text.profiles import normaliser
+from longtail.training.recipe import ClassWeights, PseudoLabelSettings, TrainingRecipe
 
 
 @dataclass(frozen=True)
@@ -108,3 +113,97 @@ def gold_draws(gold_rows: int, pseudo_rows: int, mix: PseudoLabelSettings | None
     """How many gold rows an epoch reads: each at least once, and enough to make their share."""
     share = mix.gold_share if mix else 0.0
     return max(gold_rows, round(pseudo_rows * share / (1 - share)))
+
+
+# Dressing training posts as tweets, so that a model does not take the look of a tweet for a label.
+#
+# In a mix of sets, hashtags, emoji and slang occur mostly in the sets where hate is rare. A model
+# then learns that they excuse a post. Adding them to posts of every class undoes that. They are
+# drawn from the harmless training posts, and never from a behavioural test.
+
+_EMOJI = re.compile("[\u2600-\u27bf\U0001f300-\U0001f3fa\U0001f400-\U0001faff]")
+_MOST_PARTS = 3
+_MOST_WORDS = 4  # in a fragment
+
+
+def dress(texts: Sequence[str], harmless: Sequence[str], share: float, seed: int) -> dict[int, str]:
+    """A `share` of the texts, by index, with hashtags, emoji or words from `harmless` ones."""
+    chance, plain = random.Random(seed), list(map(words_only, harmless))
+    # Each distinct one counts once. Otherwise one political hashtag would be half of them.
+    hashtags, emoji = (
+        sorted({found for text in plain for found in pattern.findall(text)})
+        for pattern in (HASHTAG, _EMOJI)
+    )
+    fragments = []
+    for words in filter(None, map(str.split, plain)):
+        size = chance.randint(1, _MOST_WORDS)
+        fragments.append(" ".join(chance.choice([words[:size], words[-size:]])))
+    kinds = [kind for kind in (hashtags, emoji, fragments) if kind]
+
+    def dressed(text: str) -> str:
+        for _ in range(chance.randint(1, _MOST_PARTS)):
+            part = chance.choice(chance.choice(kinds))
+            text = f"{part} {text}" if chance.random() < 1 / 3 else f"{text} {part}"
+        return text
+
+    rows = chance.sample(range(len(texts)), round(share * len(texts))) if kinds else []
+    return {row: dressed(texts[row]) for row in rows}
+
+
+def labelled_examples(recipe: TrainingRecipe, splits: Splits, table: pa.Table) -> Examples:
+    """The classes are weighted within each source, so each source keeps its share of the loss."""
+    names, sources = np.unique(splits.sources(table), return_inverse=True)
+    schemes, labels = list(map(splits.scheme, names)), table["label"].to_numpy()
+    weights, targets = np.empty(len(labels)), splits.allowed(table).astype(np.float32)
+    for number, scheme in enumerate(schemes):
+        own = labels[sources == number]
+        of_class = class_weights(own, len(scheme.classes), recipe.class_weights)
+        weights[sources == number] = of_class[own]
+        if recipe.shared_classes == "split":
+            sharing = np.sum(scheme.allows, axis=0).clip(1)
+            targets[sources == number] *= sharing.max() / sharing
+    return Examples(
+        model_inputs(table, recipe.model_settings()),
+        targets,
+        weights,
+        table["text"].to_pylist(),
+        [splits.classes.index(name) for name in splits.hate_classes],
+        SourceLabels(schemes, sources, labels) if splits.schemes else None,
+    )
+
+
+def training_examples(recipe: TrainingRecipe, splits: Splits) -> Examples:
+    """With soft labels, each vote has the weight of its own class, as a row of it would."""
+    gold = labelled_examples(recipe, splits, splits.training)
+    if not recipe.soft_labels:
+        return gold
+    if "shares" not in splits.training.column_names:
+        log.warning(
+            "warning: train.soft_labels has no effect, because it needs data.name custom, and "
+            "files with votes or scores."
+        )
+        return gold
+    labels, shares = splits.training["label"].to_numpy(), splits.training["shares"].to_pylist()
+    weighted = np.array(shares) * class_weights(labels, len(splits.classes), recipe.class_weights)
+    weights = weighted.sum(axis=1)
+    targets = (weighted / weights[:, None]).astype(np.float32)
+    return replace(gold, targets=targets, weights=weights / weights.mean())
+
+
+def dressed(recipe: TrainingRecipe, gold: Examples) -> Examples:
+    """The same rows, with the recipe's share of them dressed as tweets."""
+    if not recipe.dressing:
+        return gold
+    harmful = gold.targets[:, gold.hate].any(axis=1)
+    # A combined set's second class is offensive. It is avoided too, if any label rules it out.
+    if gold.by_source and not (abusive := gold.targets[:, 1:].any(axis=1)).all():
+        harmful = abusive
+    harmless = [gold.raw[row] for row in np.flatnonzero(~harmful)]
+    if not harmless:
+        raise LongtailError(
+            "train.dressing draws on harmless training posts, and there are none; set it to 0"
+        )
+    texts, raw, read = list(gold.texts), list(gold.raw), reader(recipe.model_settings())
+    for row, text in dress(raw, harmless, recipe.dressing, recipe.seed).items():
+        texts[row], raw[row] = read(text), text
+    return replace(gold, texts=texts, raw=raw)

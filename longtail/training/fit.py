@@ -1,21 +1,66 @@
-"""From a recipe and normalised tweets to trained weights, for every architecture."""
+"""From a recipe and normalised tweets to a folder of trained weights."""
 
 import os
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import AbstractContextManager, nullcontext
 from importlib import import_module
 from pathlib import Path
 from types import ModuleType
-from typing import Any
+from typing import Any, Protocol
 
-from longtail.corpora.splits import Splits
-from longtail.runtime.outputs import read_json
-from longtail.text.vector_sources import SOURCES
-from longtail.text.vector_table import VectorTable
-from longtail.training.examples import Examples, pseudo_examples
-from longtail.training.gold import dressed, labelled_examples, training_examples
-from longtail.training.settings import TrainingRecipe
-from longtail.training.weights import Weights, save_weights
+import pyarrow as pa
+
+from longtail.core.console import log
+from longtail.core.files import atomic_folder, read_json, write_json
+from longtail.core.paths import project_path
+from longtail.core.shards import read_shards
+from longtail.core.splits import Splits
+from longtail.text import duplicates
+from longtail.text.profiles import save_normaliser
+from longtail.text.vector_sources import SOURCES, VectorTable
+from longtail.training.examples import (
+    Examples,
+    dressed,
+    labelled_examples,
+    pseudo_examples,
+    training_examples,
+)
+from longtail.training.recipe import TrainingRecipe
+
+RECORD = "record.json"  # the run's device, rows and learning curve
+
+
+class Weights(Protocol):
+    def save(self, folder: Path) -> None:
+        """Write the files that the architecture's `load_scorer` reads."""
+
+
+def save_weights(
+    target: Path,
+    recipe: TrainingRecipe,
+    splits: Splits,
+    pool: Path | None,
+    weights: Weights,
+    record: dict[str, Any],
+) -> None:
+    with atomic_folder(target) as folder:
+        weights.save(folder)
+        save_normaliser(recipe.settings["profile"], folder)
+        seen = {
+            duplicates.GOLD: [splits.training, splits.validation],
+            duplicates.POOL: read_shards(pool, ["text"]) if pool else None,
+        }
+        for name, tables in seen.items():
+            earlier = project_path(recipe.start.folder) / name if recipe.start else None
+            if tables or (earlier and earlier.exists()):
+                inherited = duplicates.read_hashes(earlier) if earlier else ()
+                duplicates.save_hashes(folder / name, _texts(tables or []), inherited)
+        write_json(folder / RECORD, record)
+    log.info("trained %s: validation macro F1 %.4f", recipe.arch, record["validation_macro_f1"])
+
+
+def _texts(tables: Iterable[pa.Table]) -> Iterator[str]:
+    return (text for table in tables for text in table["text"].to_pylist())
 
 
 def train_weights(

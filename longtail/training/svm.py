@@ -9,11 +9,11 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.preprocessing import StandardScaler
 from sklearn.svm import LinearSVC
 
-from longtail.runtime.errors import LongtailError
-from longtail.scoring.svm import Scorer, measured, vectorisers
+from longtail.core.errors import LongtailError
+from longtail.models.svm import SvmScorer, measured, vectorisers
 from longtail.training.estimators import Problem, logit_for_each_class
 from longtail.training.examples import Examples
-from longtail.training.settings import TrainingRecipe
+from longtail.training.recipe import TrainingRecipe
 
 _SHARPNESS = (0.1, 10.0)  # the range of the factor that turns margins into logits
 
@@ -24,15 +24,15 @@ def fit(
     pseudo: Iterable[Examples],
     validation: Examples,
     **_: object,
-) -> tuple[Scorer, dict[str, Any]]:
+) -> tuple[SvmScorer, dict[str, Any]]:
     problem = Problem.of(recipe, gold, pseudo)
     margins = problem.fit_as_scored(_margins)
     factor = _sharpness(margins.logits(validation.texts), validation)
-    scorer = Scorer(margins.features, margins.weight * factor, margins.bias * factor)
+    scorer = SvmScorer(margins.features, margins.weight * factor, margins.bias * factor)
     return scorer, problem.record(scorer, validation)
 
 
-def _margins(problem: Problem) -> Scorer:
+def _margins(problem: Problem) -> SvmScorer:
     recipe, settings = problem.recipe, problem.recipe.model_settings()
     features, scaler = vectorisers(settings), StandardScaler()
     ngrams = problem.fit_ngrams(features)
@@ -48,7 +48,7 @@ def _margins(problem: Problem) -> Scorer:
     weight[chosen] = fitted
     weight[ngrams.shape[1] :] /= scaler.scale_[:, None]
     bias = bias - scaler.mean_ @ weight[ngrams.shape[1] :]
-    return Scorer(features, weight, bias)
+    return SvmScorer(features, weight, bias)
 
 
 def _choose(matrix: sparse.csr_matrix, problem: Problem, c: float | None) -> np.ndarray:

@@ -1,25 +1,42 @@
-"""The one training loop: a Lightning trainer, set up for this machine."""
+"""Fitting a network with Lightning, on this machine or several, and resuming it."""
 
 import inspect
 import logging
+import os
 import warnings
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from pathlib import Path
 from typing import Any, NamedTuple
 
+import numpy as np
 import torch
-from lightning_fabric.plugins.environments import ClusterEnvironment
+from lightning_fabric.plugins.environments import (
+    ClusterEnvironment,
+    LightningEnvironment,
+    SLURMEnvironment,
+    TorchElasticEnvironment,
+)
 from pytorch_lightning import Callback, Trainer
 from pytorch_lightning.strategies import DDPStrategy
+from pytorch_lightning.utilities import rank_zero_only
 from pytorch_lightning.utilities.exceptions import SIGTERMException
 from pytorch_lightning.utilities.warnings import PossibleUserWarning
 from torch.nn.parallel import DistributedDataParallel
 
-from longtail.runtime.console import log, progress
-from longtail.runtime.processor import keep_freed_memory
-from longtail.training.data import TweetDataModule
-from longtail.training.module import Classifier
+from longtail.core import hardware
+from longtail.core.console import log, progress
+from longtail.core.errors import LongtailError
+from longtail.core.files import files_fingerprint, fingerprint
+from longtail.core.hardware import keep_freed_memory
+from longtail.core.labels import label_key
+from longtail.core.paths import project_path, resumable_work, work_root
+from longtail.models.network import Network, network_type
+from longtail.text.vector_sources import VectorTable
+from longtail.training.batches import BatchSchedule, Blocks, Rows, Steps, TweetDataModule
+from longtail.training.examples import Examples, gold_draws, reader
+from longtail.training.module import Classifier, SourceOffsets
+from longtail.training.recipe import StartingModel, TrainerSettings, TrainingRecipe
 
 _LIGHTNING_PRECISION: dict[str, Any] = {"fp32": "32-true", "bf16": "bf16-mixed", "fp16": "16-mixed"}
 
@@ -129,3 +146,162 @@ def run_trainer(
             log.error("stopped; run the same command to resume")
             raise SystemExit(143) from None
     return trainer.is_global_zero
+
+
+_FIRST_SPECIAL_STEP = 0xFFFFFFF0  # Slurm numbers a batch script and salloc's shell above this
+
+
+def _job_shell() -> bool:
+    """Whether this runs in the shell of sbatch or salloc, which have SLURM_NTASKS without srun."""
+    step = int(os.environ.get("SLURM_STEP_ID", _FIRST_SPECIAL_STEP))
+    return "SLURM_JOB_ID" in os.environ and not 0 <= step < _FIRST_SPECIAL_STEP
+
+
+def launch(devices: int) -> tuple[int, ClusterEnvironment]:
+    """The number of machines, and who starts the `devices` processes on each."""
+    launcher: ClusterEnvironment
+    if TorchElasticEnvironment.detect():
+        machines, launcher = int(os.environ.get("GROUP_WORLD_SIZE", 1)), TorchElasticEnvironment()
+    elif SLURMEnvironment.detect() and int(os.environ["SLURM_NTASKS"]) > 1 and not _job_shell():
+        machines = int(os.environ.get("SLURM_NNODES", 1))
+        launcher = SLURMEnvironment(auto_requeue=False)  # the checkpoints are longtail's own
+    else:
+        # Left to itself in a Slurm job, Lightning would start no other process. It would train on
+        # one process's share of the rows, or wait for peers that nobody started.
+        return 1, LightningEnvironment()
+    if launcher.world_size() != machines * devices:
+        raise LongtailError(
+            f"{launcher.world_size()} processes were started on {machines} machines, but "
+            f"train.devices comes to {devices}; start that many on each"
+        )
+    return machines, launcher
+
+
+def started_network(
+    arch: str, settings: Any, start: StartingModel, classes: Sequence[str], hate: Sequence[int]
+) -> Network:
+    net = network_type(arch).load(settings, start.classes, project_path(start.folder))
+    net.change_classes(classes, torch.tensor(class_shares(start, classes, hate)).float())
+    return net
+
+
+def class_shares(start: StartingModel, classes: Sequence[str], hate: Sequence[int]) -> np.ndarray:
+    """(new classes, old classes): the mix of old logits with which each new one begins.
+
+    A class keeps the logit of its namesake. Any other takes the mean of the old hateful classes if
+    it is hateful, and otherwise that of the old harmless ones.
+    """
+    keys, hateful = list(map(label_key, start.classes)), np.isin(start.classes, start.hate_classes)
+    rows = []
+    for index, name in enumerate(classes):
+        alike = hateful == (index in hate)
+        # `offensive` is not hateful beside `hate`, but may be in a project that has no such class.
+        named = np.equal(keys, label_key(name)) & (alike | (not name.isdecimal()))
+        rows.append(named if named.any() else alike)
+    shares = np.array(rows, float)
+    return shares / shares.sum(axis=1, keepdims=True).clip(1)
+
+
+def placement(loop: TrainerSettings) -> tuple[str, str, int]:
+    """The device, precision and number of processes that `loop` comes to on this machine."""
+    device, precision = hardware.choose(loop.device, loop.precision)
+    available = torch.cuda.device_count() if device == "cuda" else 1
+    if loop.devices == "auto":
+        return device, precision, available
+    if device != "cpu" and loop.devices > available:
+        raise LongtailError(
+            f"train.devices: got {loop.devices}, but train.device {device} offers {available}"
+        )
+    return device, precision, loop.devices
+
+
+def checkpoint_folder(
+    recipe: TrainingRecipe, inputs: Sequence[Path], purpose: object
+) -> AbstractContextManager[Path]:
+    """The place for checkpoints, which an interrupted run with the same inputs finds again."""
+    assert recipe.loop is not None
+    place = placement(recipe.loop)
+    checkpoints = map(project_path, recipe.checkpoints())
+    key = fingerprint(
+        recipe.for_training().model_dump(),
+        purpose,
+        place,
+        launch(place[2])[0],  # the steps of an epoch depend on the number of machines
+        [files_fingerprint(path) for path in (*inputs, *filter(Path.is_dir, checkpoints))],
+    )
+    # Under DDP every process runs this function, and the first owns the folder.
+    if rank_zero_only.rank == 0:  # type: ignore[attr-defined]
+        return resumable_work("training", key)
+    return nullcontext(work_root() / "training" / key)
+
+
+def fit(
+    recipe: TrainingRecipe,
+    classes: Sequence[str],
+    vectors: Mapping[str, VectorTable],
+    gold: Examples,
+    pseudo: Iterable[Examples],
+    validation: Examples,
+    work: Path,
+) -> tuple[Network, dict[str, Any]] | None:
+    """The network at its kept check and the run's record; None in DDP's other processes."""
+    assert recipe.loop is not None
+    settings, loop = recipe.model_settings(), recipe.loop
+    device, precision, devices = placement(loop)
+    machines, launcher = launch(devices)
+    processes = machines * devices
+    with seeded(recipe.seed, device):
+        if recipe.start:
+            net = started_network(recipe.arch, settings, recipe.start, classes, gold.hate).train()
+        else:
+            net = network_type(recipe.arch).create(settings, classes, vectors).train()
+        read = reader(settings) if recipe.long_posts == "windows" else None
+        blocks = Blocks.encode(net, pseudo, work / "tokens", read)
+        gold_rows, pseudo_rows = len(gold.texts), blocks.rows
+        schedule = BatchSchedule(
+            gold_rows=gold_rows,
+            pseudo_rows=pseudo_rows,
+            gold_draws=gold_draws(gold_rows, pseudo_rows, recipe.mix),
+            batch_size=settings.batch_size,
+            processes=processes,
+            checks_per_epoch=loop.checks_per_epoch,
+            seed=recipe.seed,
+        )
+        offsets = None
+        if recipe.source_offsets and gold.by_source:
+            offsets = SourceOffsets(gold.by_source.sources, len(classes))
+        module = Classifier(net, settings, schedule, loop, validation, offsets)
+        steps = Steps(schedule, Rows.encode(net, gold, read), blocks)
+        data = TweetDataModule(steps, Rows.encode(net, validation, read))
+        if rank_zero_only.rank == 0:  # type: ignore[attr-defined]
+            rows = gold_rows + pseudo_rows
+            log.info("%s: %d tweets, on %s in %s", recipe.arch, rows, device, precision)
+        place = Processes(device, precision, devices, machines, launcher)
+        try:
+            if not run_trainer(module, data, place, work / "last.ckpt"):
+                return None
+        except torch.OutOfMemoryError:
+            raise _out_of_memory_error(recipe, device) from None
+    net.load_state_dict(module.kept_weights)
+    best = module.curve[module.kept_check]
+    return net, {
+        "device": device,
+        "device_model": hardware.device_model(device),
+        "processes": processes,
+        "precision": precision,
+        "gold_rows": gold_rows,
+        "pseudo_rows": pseudo_rows,
+        "best_epoch": best["epoch"],
+        "validation_macro_f1": best["validation_macro_f1"],
+        "curve": module.curve,
+    }
+
+
+def _out_of_memory_error(recipe: TrainingRecipe, device: str) -> LongtailError:
+    size = recipe.settings["batch_size"]
+    key = "student.settings.batch_size" if recipe.mix else "train.batch_size"
+    smaller = f"set {key} to {size // 2}, " if size > 1 else ""
+    return LongtailError(
+        f"{device} ran out of memory in training, with {size} posts in a batch; {smaller}lower "
+        f"model.{recipe.arch}.max_tokens, or stop other programs that use the device"
+    )

@@ -10,11 +10,11 @@ vars:
 
 stages:
   configure:
-    cmd: ${run} stages.long_tail.configure ${here}
+    cmd: ${run} studies.long_tail.configure ${here}
     always_changed: true
     params:
       - params.yaml:
-    deps: [../../longtail, ../../stages]
+    deps: [../../longtail, ../../stages, ../../studies/settings.py]
     outs:
       - data/code
       - data/plan
@@ -26,13 +26,13 @@ stages:
       cmd:
         - ${run} stages.fetch --params ${plans}/${item}.yaml --out ${sets}/${item}
         - ${run} stages.hydrate --params ${plans}/${item}.yaml --out ${sets}/${item}
-        - ${run} stages.long_tail.fold --params ${plans}/${item}.yaml --out ${sets}/${item}
+        - ${run} studies.long_tail.fold --params ${plans}/${item}.yaml --out ${sets}/${item}
         - ${run} stages.normalise --params ${plans}/${item}.yaml --out ${sets}/${item}
         - ${run} stages.vocabulary --params ${plans}/${item}.yaml --out ${sets}/${item}
       deps:
         - data/code/stages.fetch
         - data/code/stages.hydrate
-        - data/code/stages.long_tail.fold
+        - data/code/studies.long_tail.fold
         - data/code/stages.normalise
         - data/code/stages.vocabulary
         - data/plan/sets/${item}.yaml
@@ -48,9 +48,9 @@ stages:
   pretrain:
     foreach: ${embed.sources}
     do:
-      cmd: ${run} stages.pretrain ${here} ${key}
+      cmd: ${run} studies.pretrain ${here} ${key}
       deps:
-        - data/code/stages.pretrain
+        - data/code/studies.pretrain
         - data/plan/sources/${key}.json
         - data/inputs/vectors/${key}
       outs:
@@ -59,9 +59,9 @@ stages:
   embed:
     foreach: ${study.sets}
     do:
-      cmd: ${run} stages.long_tail.embed ${here} ${item}
+      cmd: ${run} studies.long_tail.embed ${here} ${item}
       deps:
-        - data/code/stages.long_tail.embed
+        - data/code/studies.long_tail.embed
         - data/plan/embed.json
         - data/pretrained
         - data/sets/${item}/data/normalised
@@ -73,9 +73,9 @@ stages:
       set: ${study.sets}
       arch: ${study.architectures}
       vectors: ${study.vectors}
-    cmd: ${run} stages.long_tail.cell ${here} ${item.set} ${item.arch} ${item.vectors}
+    cmd: ${run} studies.long_tail.cell ${here} ${item.set} ${item.arch} ${item.vectors}
     deps:
-      - data/code/stages.long_tail.cell
+      - data/code/studies.long_tail.cell
       - data/inputs/checkpoint-${item.arch}
       - data/plan/cells/${item.set}-${item.arch}-${item.vectors}.json
       - data/sets/${item.set}/data/normalised
@@ -87,9 +87,9 @@ stages:
   check_vectors:
     matrix:
       arch: ${study.checks.vectors.architectures}
-    cmd: ${run} stages.long_tail.cell ${here} ${study.checks.vectors.set} ${item.arch} ${study.checks.vectors.vectors}
+    cmd: ${run} studies.long_tail.cell ${here} ${study.checks.vectors.set} ${item.arch} ${study.checks.vectors.vectors}
     deps:
-      - data/code/stages.long_tail.cell
+      - data/code/studies.long_tail.cell
       - data/inputs/checkpoint-${item.arch}
       - data/plan/cells/${study.checks.vectors.set}-${item.arch}-${study.checks.vectors.vectors}.json
       - data/sets/${study.checks.vectors.set}/data/normalised
@@ -101,9 +101,9 @@ stages:
   check_order:
     matrix:
       arch: ${study.checks.order.architectures}
-    cmd: ${run} stages.long_tail.cell ${here} ${study.checks.order.set} ${item.arch} order
+    cmd: ${run} studies.long_tail.cell ${here} ${study.checks.order.set} ${item.arch} order
     deps:
-      - data/code/stages.long_tail.cell
+      - data/code/studies.long_tail.cell
       - data/inputs/checkpoint-${item.arch}
       - data/plan/cells/${study.checks.order.set}-${item.arch}-order.json
       - data/sets/${study.checks.order.set}/data/normalised
@@ -115,9 +115,9 @@ stages:
   check_authors:
     matrix:
       arch: ${study.checks.authors.architectures}
-    cmd: ${run} stages.long_tail.cell ${here} ${study.checks.authors.set} ${item.arch} authors
+    cmd: ${run} studies.long_tail.cell ${here} ${study.checks.authors.set} ${item.arch} authors
     deps:
-      - data/code/stages.long_tail.cell
+      - data/code/studies.long_tail.cell
       - data/inputs/checkpoint-${item.arch}
       - data/plan/cells/${study.checks.authors.set}-${item.arch}-authors.json
       - data/sets/${study.checks.authors.set}/data/normalised
@@ -127,10 +127,10 @@ stages:
       - metrics/cells/${study.checks.authors.set}-${item.arch}-authors.json: {cache: false}
 
   report:
-    cmd: ${run} stages.long_tail.report ${here}
+    cmd: ${run} studies.long_tail.report ${here}
     params: [study]
     deps:
-      - data/code/stages.long_tail.report
+      - data/code/studies.long_tail.report
       - data/plan
       - data/sets
       - data/vectors

@@ -8,11 +8,11 @@ vars:
 
 stages:
   configure:
-    cmd: ${run} stages.offenseval.configure ${here}
+    cmd: ${run} studies.offenseval.configure ${here}
     always_changed: true
     params:
       - params.yaml:
-    deps: [../../longtail, ../../stages]
+    deps: [../../longtail, ../../stages, ../../studies/settings.py]
     outs:
       - data/code
       - data/plan
@@ -71,9 +71,9 @@ stages:
   pretrain:
     foreach: ${embed.sources}
     do:
-      cmd: ${run} stages.pretrain ${here} ${key}
+      cmd: ${run} studies.pretrain ${here} ${key}
       deps:
-        - data/code/stages.pretrain
+        - data/code/studies.pretrain
         - data/plan/sources/${key}.json
         - data/inputs/vectors/${key}
       outs:
@@ -82,9 +82,9 @@ stages:
   embed:
     foreach: ${study.candidates}
     do:
-      cmd: ${run} stages.offenseval.embed ${here} ${item}
+      cmd: ${run} studies.offenseval.embed ${here} ${item}
       deps:
-        - data/code/stages.offenseval.embed
+        - data/code/studies.offenseval.embed
         - data/plan/${item}/vectors.json
         - data/pretrained
         - data/normalised
@@ -94,9 +94,9 @@ stages:
   compete:
     foreach: ${study.candidates}
     do:
-      cmd: ${run} stages.offenseval.compete ${here} ${item}
+      cmd: ${run} studies.offenseval.compete ${here} ${item}
       deps:
-        - data/code/stages.offenseval.compete
+        - data/code/studies.offenseval.compete
         - data/plan/${item}/training/teacher.json
         - data/inputs/${item}
         - data/normalised
@@ -107,10 +107,10 @@ stages:
   package:
     foreach: ${study.candidates}
     do:
-      cmd: ${run} stages.offenseval.package ${here} ${item}
+      cmd: ${run} studies.offenseval.package ${here} ${item}
       params: [predict]
       deps:
-        - data/code/stages.offenseval.package
+        - data/code/studies.offenseval.package
         - data/plan/${item}/teacher.json
         - data/weights/candidates/${item}
         - data/splits
@@ -118,9 +118,9 @@ stages:
         - models/candidates/${item}
 
   select:
-    cmd: ${run} stages.offenseval.select ${here}
+    cmd: ${run} studies.offenseval.select ${here}
     params: [study.candidates]
-    deps: [data/code/stages.offenseval.select, data/plan, models/candidates, data/vectors/candidates]
+    deps: [data/code/studies.offenseval.select, data/plan, models/candidates, data/vectors/candidates]
     outs:
       - models/teacher
       - data/fingerprints/teacher
@@ -150,10 +150,10 @@ stages:
     outs: [models/student, data/fingerprints/student]
 
   predict:
-    cmd: ${run} stages.offenseval.predict ${here}
+    cmd: ${run} studies.offenseval.predict ${here}
     params: [predict, study.candidates]
     deps:
-      - data/code/stages.offenseval.predict
+      - data/code/studies.offenseval.predict
       - data/splits
       - data/plan
       - data/fingerprints
@@ -161,9 +161,9 @@ stages:
     outs: [data/predictions]
 
   report:
-    cmd: ${run} stages.offenseval.report ${here}
+    cmd: ${run} studies.offenseval.report ${here}
     deps:
-      - data/code/stages.offenseval.report
+      - data/code/studies.offenseval.report
       - data/plan
       - data/splits
       - data/pool

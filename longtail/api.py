@@ -1,0 +1,111 @@
+"""`longtail.fit`: the pipeline's steps from labelled posts to a model, without a DVC project."""
+
+import weakref
+from collections.abc import Iterable, Mapping
+from pathlib import Path
+from shutil import rmtree
+from tempfile import mkdtemp
+from typing import Any
+
+from longtail import project
+from longtail.core.errors import LongtailError
+from longtail.core.params import Params
+from longtail.core.paths import project_path
+from longtail.core.splits import Splits
+from longtail.datasets.gold import Listed, build_gold, given_posts
+from longtail.datasets.hydration.settings import Sources
+from longtail.datasets.settings import CUSTOM, DataSettings, SplitSettings
+from longtail.datasets.split import draw_split
+from longtail.models import registry
+from longtail.models.folder import read_description
+from longtail.models.model import Model
+from longtail.packaging import train_model
+from longtail.text.profiles import normaliser
+from longtail.text.vector_sources import VectorTable
+from longtail.training.recipe import Recipe, read_teacher, vector_request
+
+# The keys outside `model`, `train` and `embed` that have an effect here.
+_OTHER_KEYS = (
+    *("seed", "data.hate_classes", "data.label_map", "data.language"),
+    *("split.validation", "split.seed", "evaluate.prevalence"),
+)
+
+
+def fit(
+    texts: Iterable[str], labels: Iterable[object], arch: str | None, settings: Mapping[str, Any]
+) -> Model:
+    params = read_settings(arch, settings)
+    return fit_posts(given_posts(texts, labels, params.get("data", DataSettings)), params)
+
+
+def read_settings(arch: str | None, settings: Mapping[str, Any]) -> Params:
+    """The shipped params.yaml, with `settings` by their dotted keys or by their last parts."""
+    params = Params(project.shipped("params.yaml"), name="longtail.fit")
+    params.set("data.name", CUSTOM)
+    params.set("data.path", "the posts")
+    if start := settings.get("start_from") or settings.get("train.start_from"):
+        arch = arch or read_description(project_path(str(start))).arch
+    arch = arch or params.get("model.arch", str)
+    registry.module_name(arch)
+    params.set("model.arch", arch)
+    blocks = ("train", f"model.{arch}")
+    keys = [
+        *_OTHER_KEYS,
+        *(f"{block}.{key}" for block in blocks for key in params.get(block, dict)),
+    ]
+    for name, value in settings.items():
+        found = (key for key in keys if name in (key, key.rpartition(".")[2]))
+        if not (key := name if name.startswith("embed.") else next(found, None)):
+            known = ", ".join(dict.fromkeys(key.rpartition(".")[2] for key in keys))
+            raise LongtailError(f"{name} is not a setting of {arch}; choose among {known}")
+        params.set(key, str(value) if isinstance(value, Path) else value)
+    if params.get("train.threshold", object) == "flag_rate":
+        raise LongtailError(
+            "threshold: a flag rate needs posts to measure it on; fit without it, and pass "
+            "for_flag_rate to longtail.evaluate"
+        )
+    return params
+
+
+def fit_posts(listed: Listed, params: Params) -> Model:
+    """The model lives in a temporary folder for as long as it is in use, until it is saved."""
+    recipe, data = read_teacher(params), params.get("data", DataSettings)
+    labels = {t.label.casefold() for files in listed.values() for f in files for t in f} - {""}
+    if not data.named_labels and labels in ({"0", "1"}, {"0.0", "1.0"}, {"false", "true"}):
+        data = data.model_copy(update={"hate_classes": [max(labels)]})
+    whole, _ = build_gold(listed, data, Sources([], 0), 0.0, subclasses=False)
+    splits, _ = draw_split(whole, params.get("split", SplitSettings), with_test=False)
+    work = Path(mkdtemp(prefix="longtail-"))
+    try:
+        splits = _normalised(splits, recipe.settings["profile"])
+        splits.save(work / "splits")
+        _build_vectors(params, recipe, splits, work / "vectors")
+        train_model(recipe, work / "splits", work / "model", vectors=work / "vectors")
+        model = Model.load(work / "model", device=params.get("train.device", str), precision="fp32")
+    except BaseException:
+        rmtree(work)
+        raise
+    weakref.finalize(model.scorer, rmtree, work, ignore_errors=True)
+    return model
+
+
+def _normalised(splits: Splits, profile: str) -> Splits:
+    normalise = normaliser(profile)
+    return splits.with_tables(
+        [
+            t.append_column(profile, [list(map(normalise, t["text"].to_pylist()))])
+            for t in splits.tables
+        ]
+    )
+
+
+def _build_vectors(params: Params, recipe: Recipe, splits: Splits, target: Path) -> None:
+    request = vector_request(params, recipe)
+    request.save(target)
+    for name, source in request.sources.items():
+        from longtail.text.vectors import build_vectors  # gensim is slow to import
+
+        texts = splits.training[request.profile].to_pylist()
+        options: dict[str, Any] = {"profile": request.profile, "common_words": request.common_words}
+        vectors = build_vectors(source, texts, iter([]), seed=recipe.seed, **options)
+        VectorTable(list(vectors.index_to_key), vectors.vectors).save(target / name)

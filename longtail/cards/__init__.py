@@ -1,1 +1,0 @@
-"""The model card, which every model folder carries as its README."""

@@ -1,0 +1,220 @@
+"""The commands that use a model: predict, evaluate, export and serve."""
+
+import sys
+from functools import partial
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option
+
+import longtail
+from longtail.cli import options
+from longtail.core.console import log
+from longtail.core.errors import LongtailError, require_extra
+
+_EXPLAINED_AT_ONCE = 256  # rows; explaining is slow, and progress should show
+
+
+def predict(
+    model_folder: options.ModelFolder,
+    source: Annotated[Path | None, Argument(metavar="[INPUT]", help=options.FILES)] = None,
+    texts: Annotated[
+        list[str] | None, Option("--text", help="A text to score in place of INPUT. Repeatable.")
+    ] = None,
+    output: options.Output = None,
+    explain: Annotated[
+        bool, Option("--explain", help="Add the words that drove each label, with their weights.")
+    ] = False,
+    keep_columns: options.KeepColumns = False,
+    device: options.Device = "auto",
+    precision: options.Precision = "fp32",
+    text_column: options.TextColumn = None,
+    id_column: options.IdColumn = None,
+    file_format: options.Format = "auto",
+    encoding: options.Encoding = "utf-8",
+    sheet: options.Sheet = None,
+    threshold: options.Threshold = None,
+) -> None:
+    """Give each tweet a label and a probability for each class, in the input's order.
+
+    Without --output, CSV goes to stdout.
+
+    Example: longtail predict models/teacher tweets.csv -o predictions.csv
+
+    Example: longtail predict models/teacher --text "what a clown" --explain
+    """
+    if (source is None) == (texts is None):
+        raise LongtailError("give either INPUT (a file, or - for stdin) or --text")
+
+    from longtail.core.console import progress
+    from longtail.core.paths import keep_out_of_git
+    from longtail.datasets.tables.files import Layout, refuse_overwriting
+    from longtail.datasets.tables.reader import given_tweets, read_tweets
+    from longtail.datasets.tables.writer import check_target, write_tables
+    from longtail.models.model import CHUNK, CHUNK_CHARACTERS, explanation_text, predict_table
+    from longtail.models.model import explain as explain_posts
+    from longtail.text.language import warn_of_other_language
+
+    check_target(output)
+    if output:
+        refuse_overwriting(output, [source, model_folder] if source else [model_folder])
+    if source:
+        layout = Layout({"text": text_column, "id": id_column}, file_format, encoding, sheet)
+        size = _EXPLAINED_AT_ONCE if explain else CHUNK
+        tables = read_tweets([source], layout, size, keep_columns, characters=CHUNK_CHARACTERS)
+    else:
+        tables = iter([given_tweets(texts or [], keep_columns)])
+    model = longtail.load(model_folder, device=device, precision=precision)
+    model = model if threshold is None else model.with_threshold(threshold)
+    tables = warn_of_other_language(tables, model.description.language)
+
+    def explanations(texts: list[str]) -> list[str]:
+        return list(map(explanation_text, explain_posts(model, texts)))
+
+    others = {"explanation": explanations} if explain else {}
+    keep_out_of_git(output)
+    with progress("scoring", "tweets") as bar:
+        predictions = (predict_table(model, table, bar.update, **others) for table in tables)
+        nothing = predict_table(model, given_tweets([], False), bar.update, **others)
+        write_tables(predictions, nothing, output)
+
+
+def evaluate(
+    model_folder: options.ModelFolder,
+    files: Annotated[list[Path], Argument(metavar="FILE...", help="Labelled posts.")],
+    as_json: Annotated[bool, Option("--json", help="Print JSON in place of Markdown.")] = False,
+    prevalence: Annotated[
+        float | None, Option(help="The share of hate in real traffic, for the table of thresholds.")
+    ] = None,
+    threshold: options.Threshold = None,
+    for_recall: Annotated[float | None, Option(help="Find the threshold for this recall.")] = None,
+    for_precision: Annotated[float | None, Option(help="Or for this precision.")] = None,
+    for_flag_rate: Annotated[float | None, Option(help="Or to flag this share of posts.")] = None,
+    save: Annotated[
+        Path | None, Option(metavar="DIR", help="Save a copy of the model with that threshold.")
+    ] = None,
+    attribute: Annotated[
+        str | None,
+        Option(help="TOXICITY or IDENTITY_ATTACK: find thresholds for that score of `serve`."),
+    ] = None,
+    device: options.Device = "auto",
+    label_column: options.LabelColumn = None,
+    label_map: options.LabelMap = None,
+    join_labels: options.JoinLabels = "any",
+    cutoff: options.Cutoff = None,
+    file_per_annotator: options.FilePerAnnotator = False,
+    own_split: options.OwnSplit = True,
+    split_column: options.SplitColumn = None,
+    text_column: options.TextColumn = None,
+    id_column: options.IdColumn = None,
+    file_format: options.Format = "auto",
+    encoding: options.Encoding = "utf-8",
+    sheet: options.Sheet = None,
+) -> None:
+    """Score a model on labelled posts, and show what each threshold would do.
+
+    Example: longtail evaluate models/detector week-12.csv --label-map ok=neither,offensive
+
+    Example: longtail evaluate models/teacher test.csv --for-recall 0.9 --save high-recall
+    """
+    if attribute and (save or threshold is not None):
+        raise LongtailError(
+            "an attribute's threshold is applied by the server's caller, and not by the model; "
+            "leave out --save and --threshold"
+        )
+    given = options.data_keys(locals())
+
+    from longtail.core.console import log
+    from longtail.core.files import json_text
+    from longtail.datasets.gold import file_settings, naming_options, read_posts
+    from longtail.evaluation.predictions import evaluate_attribute, evaluate_posts
+    from longtail.evaluation.thresholds import only_aim
+    from longtail.models.folder import check_free
+    from longtail.reports.comparison import attribute_markdown, evaluation_markdown
+
+    aim = only_aim(threshold, for_recall, for_precision, for_flag_rate)
+    if save:
+        check_free(save)
+    with naming_options():
+        settings = file_settings(files, given)
+        posts = read_posts(settings, only_test=True)
+        model = longtail.load(model_folder, device=device)
+        model = model if threshold is None else model.with_threshold(threshold)
+        measure = partial(evaluate_attribute, attribute=attribute) if attribute else evaluate_posts
+        result = measure(model, posts, settings, prevalence=prevalence, aim=aim)
+    if save:
+        (model.with_threshold(result["threshold"]) if aim else model).save(save)
+        log.info("saved %s, with a threshold of %.4g", save, result["threshold"])
+    as_text = attribute_markdown if attribute else evaluation_markdown
+    sys.stdout.write(json_text(result) if as_json else as_text(result))
+
+
+def export(
+    model_folder: options.ModelFolder,
+    output: Annotated[
+        Path | None,
+        Option("--output", "-o", help="The .onnx file; by default, named after the folder."),
+    ] = None,
+    check: Annotated[
+        Path | None, Option(metavar="INPUT", help="Tweets of yours to compare the scores on, too.")
+    ] = None,
+    text_column: options.TextColumn = None,
+    file_format: options.Format = "auto",
+    encoding: options.Encoding = "utf-8",
+    sheet: options.Sheet = None,
+) -> None:
+    """Write a network as ONNX, if that gives the same scores as the original.
+
+    Example: longtail export models/student -o student.onnx --check tweets.csv
+    """
+    target = output or Path(f"{model_folder.resolve().name}.onnx")
+    if target.is_dir() or target.suffix.lower() != ".onnx":
+        raise LongtailError(f"cannot write ONNX to {target}; name a file that ends in .onnx")
+
+    from longtail.datasets.tables.files import Layout
+    from longtail.datasets.tables.reader import read_tweets
+    from longtail.models.model import CHUNK
+    from longtail.models.runtimes import onnx_scorer
+
+    layout = Layout({"text": text_column}, file_format, encoding, sheet)
+    tables = read_tweets([check] if check else [], layout, CHUNK)
+    count, gap = onnx_scorer.export(model_folder, target, (t["text"].to_pylist() for t in tables))
+    log.info("wrote %s; on %s texts, no probability moved by over %.1g", target, f"{count:,}", gap)
+    log.info(
+        "It gives logits. You must still normalise, tokenise, calibrate and apply the thresholds: "
+        "the model's README.md says how."
+    )
+
+
+def serve(
+    model_folder: options.ModelFolder,
+    host: Annotated[str, Option(help="The address to listen at.")] = "127.0.0.1",
+    port: Annotated[int, Option(min=0, max=65535, help="0 takes any free port.")] = 8000,
+    allow_no_key: Annotated[
+        bool, Option("--allow-no-key", help="Let other machines call without an API key.")
+    ] = False,
+    threshold: options.Threshold = None,
+    device: options.Device = "auto",
+    precision: options.Precision = "fp32",
+) -> None:
+    """Score posts over HTTP, also as a stand-in for Perspective API.
+
+    If LONGTAIL_API_KEY is set, callers must send that key. The page /docs lists the routes.
+
+    Example: longtail serve models/detector --port 8000
+    """
+    for module in ("fastapi", "fastapi_offline", "prometheus_client", "uvicorn"):
+        require_extra(module, "serve", "longtail serve")
+
+    from longtail.core.hardware import keep_freed_memory
+    from longtail.models.folder import scoring_fingerprint
+    from longtail.server import app
+    from longtail.server.service import Service
+
+    key = app.api_key()
+    with app.listen(*app.resolve(host, port, bool(key) or allow_no_key)) as listener:
+        keep_freed_memory()
+        model = longtail.load(model_folder, device=device, precision=precision)
+        model = model if threshold is None else model.with_threshold(threshold)
+        model.predict_proba(["A first post, so that no caller waits for the word lists to load."])
+        app.run(Service(model, scoring_fingerprint(model_folder)), listener, key)

@@ -1,1 +1,0 @@
-"""Comparing two revisions from what Git holds of them."""

@@ -1,1 +1,0 @@
-"""What keeps the programs, projects and models of earlier releases working."""

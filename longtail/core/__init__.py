@@ -1,0 +1,1 @@
+"""What everything else runs on: settings, errors, logs, paths, files and hardware."""

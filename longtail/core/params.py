@@ -1,0 +1,107 @@
+"""Reading params.yaml into validated types. Each module declares the settings that it uses."""
+
+from collections.abc import Iterable, Mapping
+from pathlib import Path
+from typing import Annotated, Any, TypeVar, overload
+
+import yaml
+from pydantic import BaseModel, ConfigDict, Field, TypeAdapter, ValidationError
+
+from longtail.core.errors import LongtailError, uncapitalised
+
+T = TypeVar("T")
+Seed = Annotated[int, Field(ge=0, lt=2**32)]
+
+
+class Settings(BaseModel):
+    """A block of params.yaml, where the defaults live.
+
+    Only a field that was added after a release has a value here. It is the one that keeps the
+    earlier behaviour, for programs that build the block without that field.
+    """
+
+    model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False)
+
+
+class _Loader(yaml.SafeLoader):
+    """Only true and false are booleans, as for DVC, whose -S strips the quotes from "OFF"."""
+
+    def construct_yaml_bool(self, node: yaml.ScalarNode) -> Any:
+        return {"true": True, "false": False}.get(node.value.lower(), node.value)
+
+
+_Loader.add_constructor("tag:yaml.org,2002:bool", _Loader.construct_yaml_bool)
+
+
+class Params:
+    def __init__(self, path: Path, name: str | None = None) -> None:
+        """Errors are blamed on `name`, if the settings will not be those in the file."""
+        self.path = Path(name or path)
+        try:
+            self._values = yaml.load(path.read_bytes(), _Loader)
+        except yaml.YAMLError as error:
+            raise LongtailError(f"{path} is not YAML: {' '.join(str(error).split())}") from None
+
+    @overload
+    def get(self, key: str, kind: type[T]) -> T: ...
+
+    @overload
+    def get(self, key: str, kind: object) -> Any: ...
+
+    def get(self, key: str, kind: Any) -> Any:
+        """The value at a dotted `key`, validated as `kind`."""
+        value = self._values
+        for part in key.split("."):
+            if not isinstance(value, Mapping) or part not in value:
+                raise LongtailError(f"{self.path}: {key} is missing; add it")
+            value = value[part]
+        return self.validate(key, value, kind)
+
+    def set(self, key: str, value: object) -> None:
+        """Change a setting here, and not in the file."""
+        parent, _, name = key.rpartition(".")
+        block = self._values
+        for part in parent.split(".") if parent else ():
+            block = block.setdefault(part, {})
+        block[name] = value
+
+    def validate(self, key: str, value: object, kind: Any) -> Any:
+        """`value` as `kind`. A failure is blamed on `key`."""
+        if isinstance(kind, type) and issubclass(kind, Settings) and isinstance(value, Mapping):
+            self._refuse_unknown(f"{key}.", value, kind.model_fields)
+        try:
+            return TypeAdapter(kind).validate_python(value)
+        except ValidationError as error:
+            raise LongtailError(f"{self.path}: {_explain(key, error)}") from None
+
+    def allow_only(self, key: str, allowed: Iterable[str]) -> None:
+        """Refuse other keys in the block at `key`; the empty key is the top level."""
+        block = self.get(key, dict) if key else self._values
+        if not isinstance(block, Mapping):
+            raise LongtailError(f"{self.path} holds no settings; restore it from Git")
+        self._refuse_unknown(f"{key}." if key else "", block, allowed)
+
+    def _refuse_unknown(self, prefix: str, block: Mapping, allowed: Iterable[str]) -> None:
+        allowed = list(allowed)
+        for name in block:
+            if name not in allowed:
+                raise LongtailError(
+                    f"{self.path}: {prefix}{name} is not a setting; "
+                    f"the keys there are {', '.join(allowed)}"
+                )
+
+
+def _explain(key: str, error: ValidationError) -> str:
+    problems = error.errors()
+    first = problems[0]
+    place = ".".join([key, *map(str, first["loc"][:1])])
+    if first["type"] == "missing":
+        return f"{place} is missing; add it"
+    # A union fails once for each of its members, all on the same value.
+    reasons = [
+        problem["msg"].removeprefix("Value error, ")
+        for problem in problems
+        if problem["loc"][:1] == first["loc"][:1]
+    ]
+    got = "" if isinstance(first["input"], Mapping) else f"got {first['input']!r}; "
+    return f"{place}: {got}" + "; or ".join(map(uncapitalised, reasons))

@@ -1,0 +1,84 @@
+"""A data set's training, validation and test tweets, as stages pass them on."""
+
+from dataclasses import asdict, dataclass, field, replace
+from pathlib import Path
+from typing import Self
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+from longtail.core.files import atomic_folder, read_json, write_json
+from longtail.core.labels import LabelScheme
+
+_INDEX = "splits.json"
+
+
+@dataclass(frozen=True)
+class Splits:
+    """Each table has `id`, `text` and `label`, an index in `classes`; stages add columns.
+
+    A combined set has `schemes`, one for each source and each test set. A row's `label` is then an
+    index in the classes of its own scheme, which its `source` column names. Its `allowed` column
+    has a boolean for each of the model's `classes`.
+    """
+
+    name: str
+    classes: list[str]
+    hate_classes: list[str]
+    training: pa.Table
+    validation: pa.Table
+    tests: dict[str, pa.Table]
+    schemes: dict[str, LabelScheme] = field(default_factory=dict)
+
+    @property
+    def tables(self) -> list[pa.Table]:
+        return [self.training, self.validation, *self.tests.values()]
+
+    def scheme(self, name: str) -> LabelScheme:
+        """The classes in which a source or a test set is labelled and scored."""
+        if self.schemes:
+            return self.schemes[name]
+        return LabelScheme.same_as_model(self.classes, self.hate_classes)
+
+    def sources(self, table: pa.Table) -> np.ndarray:
+        """The name of each row's source. A single set is its own only source."""
+        if self.schemes:
+            return np.array(table["source"].to_pylist(), dtype=object)
+        return np.full(len(table), self.name, dtype=object)
+
+    def allowed(self, table: pa.Table) -> np.ndarray:
+        """Booleans (rows, classes): which of the model's classes each row's label allows."""
+        if self.schemes:
+            return np.array(table["allowed"].to_pylist(), bool).reshape(-1, len(self.classes))
+        return np.eye(len(self.classes), dtype=bool)[table["label"].to_numpy()]
+
+    def with_tables(self, tables: list[pa.Table]) -> Self:
+        """The same set, with its tables replaced by `tables`."""
+        training, validation, *tests = tables
+        named = dict(zip(self.tests, tests, strict=True))
+        return replace(self, training=training, validation=validation, tests=named)
+
+    def save(self, target: Path) -> None:
+        index: dict[str, object] = {"name": self.name, "classes": self.classes}
+        index["hate_classes"] = self.hate_classes
+        if self.schemes:
+            index["schemes"] = {name: asdict(scheme) for name, scheme in self.schemes.items()}
+        with atomic_folder(target) as folder:
+            write_json(folder / _INDEX, {**index, "tests": list(self.tests)})
+            for path, table in zip(_paths(folder, list(self.tests)), self.tables, strict=True):
+                pq.write_table(table, path)
+
+    @classmethod
+    def load(cls, folder: Path) -> Self:
+        index = read_json(folder / _INDEX)
+        names = index.pop("tests")
+        index["schemes"] = {n: LabelScheme(**own) for n, own in index.get("schemes", {}).items()}
+        training, validation, *tests = (pq.ParquetFile(p).read() for p in _paths(folder, names))
+        named = dict(zip(names, tests, strict=True))
+        return cls(**index, training=training, validation=validation, tests=named)
+
+
+def _paths(folder: Path, tests: list[str]) -> list[Path]:
+    names = ["training", "validation", *(f"test_{name}" for name in tests)]
+    return [folder / f"{name}.parquet" for name in names]

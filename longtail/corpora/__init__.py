@@ -1,1 +1,0 @@
-"""Data sets: the catalogue, downloads, users' tables, hydration, splits and the pool."""

@@ -1,1 +1,0 @@
-"""Several labelled sets as one: their settings, label schemes, loading and splitting."""

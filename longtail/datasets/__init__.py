@@ -1,0 +1,1 @@
+"""Data sets: the catalogue, users' files, hydration, splits and the pool."""

@@ -1,0 +1,387 @@
+"""Making the gold set: rows become posts with classes, in the parts that their files state."""
+
+import re
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from itertools import chain
+from pathlib import Path
+from typing import Any, Self
+
+import pyarrow as pa
+from pydantic import ValidationError
+
+from longtail.core.console import as_text, log
+from longtail.core.errors import LongtailError
+from longtail.core.labels import check_classes, class_of_label, hate_classes, label_key
+from longtail.core.shards import column_values
+from longtail.core.splits import Splits
+from longtail.datasets import catalogue
+from longtail.datasets.annotations import (
+    YES,
+    Tweet,
+    are_scores,
+    cut_off,
+    one_post_each,
+    vote_shares,
+    without_missing_labels,
+)
+from longtail.datasets.catalogue import BOTH, DATA_SETS, DataSet
+from longtail.datasets.hydration.lookup import hydrate_rows
+from longtail.datasets.hydration.settings import Sources
+from longtail.datasets.rows import grouped, one_row_per_tweet, settled
+from longtail.datasets.settings import CUSTOM, DataSettings, data_settings
+from longtail.datasets.split import distinct_rows
+from longtail.datasets.tables.files import Layout
+from longtail.datasets.user_files import UserFile, read_labelled
+
+# A test set's key is its name, which these cannot be.
+TRAINING, VALIDATION, TRAINING_ONLY = "", " validation", " training only"
+
+Listed = dict[str, list[list[Tweet]]]  # for each part, the rows of each of its files
+
+
+def read_parts(
+    settings: DataSettings,
+    raw: Path,
+    layout: Layout,
+    on_file: Callable[[UserFile], object] = lambda _: None,
+) -> Listed:
+    """`layout` describes the user's own files."""
+
+    def read_own(key: str) -> list[Tweet]:
+        own_split = settings.own_split if key == "path" else None
+        paths, join = settings.paths(key), settings.join_labels
+        read = read_labelled(paths, layout, join, own_split, settings.cutoff)
+        for file in read:
+            on_file(file)
+        rows = chain(*without_missing_labels([f.tweets for f in read], settings.named_labels))
+        return [_as_vote(row) if settings.file_per_annotator else row for row in rows]
+
+    keys = [key for key in ("path", "training_only_path", "test_path") if getattr(settings, key)]
+    sets = settled({key: read_own(key) for key in keys}, settings.label_map)
+    own: Listed = {}
+    if settings.path:
+        rows = sets["path"]
+        splits = {tweet.split for tweet in rows if tweet.label and not tweet.replaced}
+        if splits and "training" not in splits:
+            log.warning("%s marks no row for training, so its split is not used", settings.source)
+            rows = [tweet._replace(split="training") for tweet in rows]
+        own = _by_own_split([rows], settings.name)
+    if settings.training_only_path:
+        own[TRAINING_ONLY] = [sets["training_only_path"]]
+    if settings.test_path:
+        name = "sample" if settings.name == "sample" else CUSTOM
+        own[f"{name}_test_path" if name in own else name] = [sets["test_path"]]
+    labels = (tweet.label for files in own.values() for tweet in chain(*files))
+    if (cutoff := settings.cutoff) is not None and are_scores(labels, settings.named_labels):
+        own = {part: [[cut_off(t, cutoff) for t in f] for f in own[part]] for part in own}
+    data_set = DATA_SETS.get(settings.name)
+    return (_catalogue_parts(settings.name, data_set, raw) if data_set else {}) | own
+
+
+def _as_vote(row: Tweet) -> Tweet:
+    """With a file for each annotator, the files count as one, apart from any corrections."""
+    if row.corrects is not None:
+        return row
+    return row._replace(file="", is_vote=True, annotator=row.annotator and row.file + row.annotator)
+
+
+def is_users(part: str, settings: DataSettings) -> bool:
+    """Whether the part's rows are from the user's files, and not from the catalogue's."""
+    return settings.name == CUSTOM or part in (TRAINING_ONLY, CUSTOM, "sample")
+
+
+def _catalogue_parts(name: str, data_set: DataSet, raw: Path) -> Listed:
+    rows = catalogue.read_catalogue_training(data_set, raw)
+    if data_set.test_only:
+        return {TRAINING: [], name: [rows]}
+    parts = _by_own_split([rows], name)
+    official = {VALIDATION: data_set.validation} if data_set.validation else {}
+    for part, files in (official | dict(data_set.tests)).items():
+        parts[part] = [catalogue.read_catalogue_test(files, raw, data_set)]
+    return parts
+
+
+def _by_own_split(files: list[list[Tweet]], test_name: str) -> Listed:
+    """Rows go where their files say. Otherwise, all are for training."""
+    parts: Listed = {TRAINING: []}
+    for split, part in {"training": TRAINING, "validation": VALIDATION, "test": test_name}.items():
+        own = [[tweet for tweet in file if tweet.split == split] for file in files]
+        if any(own):
+            parts[part] = own
+    return parts
+
+
+Parts = dict[str, list[Tweet]]
+
+
+@dataclass(frozen=True)
+class ClassifiedRows:
+    """All of a labelled set that can be worked out and checked without hydrating it."""
+
+    settings: DataSettings
+    parts: Parts  # their labels are classes
+    classes: list[str]
+    class_of: dict[str, str]  # by label; empty for one that is left out
+    dropped: Counter[str]
+
+    @classmethod
+    def of(cls, listed: Listed, settings: DataSettings, *, for_training: bool = True) -> Self:
+        data_set = DATA_SETS.get(settings.name)
+        rows = [tweet for files in listed.values() for tweet in chain(*files)]
+        labels = (label for tweet in rows for label in (tweet.label, *tweet.several))
+        class_of = class_of_label(labels, settings.label_map)
+        class_of |= _classes_of_several(rows, class_of, settings)
+        dropped: Counter[str] = Counter()
+        parts = _kept_rows(listed, settings, class_of, dropped)
+        if not for_training:  # in training, it is the split that drops and counts them
+            dropped["empty_text"] += sum(tweet.text == "" for tweet in chain(*parts.values()))
+            parts = {part: [t for t in own if t.text != ""] for part, own in parts.items()}
+        main = [settings.name] if data_set and data_set.test_only else [TRAINING, TRAINING_ONLY]
+        present = {tweet.label for part in main for tweet in parts.get(part, [])}
+        order = [class_of.get(name, name) for name in data_set.classes] if data_set else []
+        classes = [name for name in dict.fromkeys([*order, *sorted(present)]) if name in present]
+        if for_training:
+            check_classes(classes, settings.source)
+        if unseen := {tweet.label for tweet in chain(*parts.values())} - present:
+            raise LongtailError(
+                f"the test set has the class {min(unseen)!r}, which training lacks; map it to one "
+                f"of {', '.join(map(repr, classes[:10]))} or leave it out, with data.label_map"
+            )
+        return cls(settings, parts, classes, class_of, dropped)
+
+    @property
+    def has_scores(self) -> bool:
+        return any(tweet.score is not None for tweet in chain(*self.parts.values()))
+
+    def hate_classes(self) -> list[str]:
+        settings, usual = self.settings, []
+        if data_set := DATA_SETS.get(settings.name):
+            usual = [self.class_of.get(name, name) for name in data_set.hate_classes]
+        elif self.has_scores or settings.joins_any or (settings.cutoff or 0) > 1:
+            usual = [self.class_of.get(YES, YES)]
+        return hate_classes(self.classes, settings.hate_classes, set(self.classes) & set(usual))
+
+    def posts(self, parts: Parts, hateful: list[str]) -> Parts:
+        """The `parts`, in which the user's rows for the same post have become one."""
+        return {
+            part: one_post_each(tweets, hateful, self.settings.cutoff, self.dropped)
+            if is_users(part, self.settings)
+            else tweets
+            for part, tweets in parts.items()
+        }
+
+
+def _classes_of_several(
+    rows: list[Tweet], class_of: dict[str, str], settings: DataSettings
+) -> dict[str, str]:
+    """A row with several labels needs them to be one class, unless the user has mapped that set."""
+    named, found = set(map(label_key, settings.label_map)), {}
+    for label, several in {t.label: t.several for t in rows if t.several}.items():
+        if label_key(label) not in named:
+            if len(classes := {class_of[one] for one in several} - {""}) > 1:
+                raise LongtailError(
+                    f"{settings.source} gives a post several labels at once, {label[:60]!r}; map "
+                    "that name, or each of its labels, to one class with data.label_map, or if "
+                    "they are annotators' answers, set data.join_labels to votes"
+                )
+            found[label] = next(iter(classes), "")
+    return found
+
+
+def _kept_rows(
+    listed: Listed, settings: DataSettings, class_of: dict[str, str], dropped: Counter[str]
+) -> Parts:
+    """Each part's labelled rows, with their classes for labels."""
+    data_set = DATA_SETS.get(settings.name)
+
+    def reason_to_drop(tweet: Tweet) -> str | None:
+        if not tweet.label:
+            return "left_out_by_label_map"
+        return "class_both" if data_set and tweet.label == BOTH and not settings.keep_both else None
+
+    parts = {}
+    for part, files in listed.items():
+        dropped["no_label"] += sum(not tweet.label for file in files for tweet in file)
+        dropped["replaced_by_a_later_file"] += sum(t.replaced for file in files for t in file)
+        files = [
+            [t._replace(label=class_of[t.label]) for t in file if t.label and not t.replaced]
+            for file in files
+        ]
+        if not data_set or is_users(part, settings):
+            tweets = _left_out_by_most(list(chain(*files)))
+        else:
+            tweets = files[0] if part in data_set.tests else one_row_per_tweet(files, dropped)
+            if data_set.merges_repeats:
+                rows = distinct_rows([t.text for t in tweets], [t.label for t in tweets], dropped)
+                tweets = [tweets[row] for row in rows]
+        dropped.update(filter(None, map(reason_to_drop, tweets)))
+        parts[part] = [tweet for tweet in tweets if not reason_to_drop(tweet)]
+    return parts
+
+
+def _left_out_by_most(rows: list[Tweet]) -> list[Tweet]:
+    """If most of a post's rows have a label that is left out, so do the rest."""
+    posts = grouped(rows, lambda row: row.text or row.tweet_id)
+    out = {
+        key for key, own in posts.items() if key and 2 * sum(not t.label for t in own) > len(own)
+    }
+    return [t._replace(label="") if (t.text or t.tweet_id) in out else t for t in rows]
+
+
+COLUMNS = ("id", "text", "label", "author", "date")
+
+
+def load_gold(
+    settings: DataSettings, raw: Path, sources: Sources, min_coverage: float
+) -> tuple[Splits, dict[str, Any]]:
+    """The set before splitting: every row outside its official parts is in `training`.
+
+    Also returns the counts of rows listed, kept and dropped. Every check that needs no text runs
+    before hydration, which may cost money.
+    """
+    listed = read_parts(settings, raw, settings.layout())
+    return build_gold(listed, settings, sources, min_coverage, subclasses=False)
+
+
+def build_gold(
+    listed: Listed,
+    settings: DataSettings,
+    sources: Sources,
+    min_coverage: float,
+    *,
+    subclasses: bool = True,
+) -> tuple[Splits, dict[str, Any]]:
+    """As `load_gold`, for rows that are already read. Their `subclasses` become a column."""
+    rows = ClassifiedRows.of(listed, settings)
+    classes, hateful, dropped = rows.classes, rows.hate_classes(), rows.dropped
+    found, hydration = hydrate_rows(rows.posts(rows.parts, hateful), sources, min_coverage, dropped)
+    if hydration:  # different IDs may have turned out to have the same text
+        found = rows.posts(dict(found), hateful)
+    two_labels = dropped.pop("ids_with_two_labels", 0)
+
+    voted = any(t.votes or t.score is not None for t in chain(*found.values()))
+    high = rows.class_of.get(YES, YES) if voted else None
+    extra = [tweet._replace(training_only=True) for tweet in found.get(TRAINING_ONLY, [])]
+    parts = {part: found[part] for part in found if part != TRAINING_ONLY}
+    parts[TRAINING] = parts[TRAINING] + extra
+    tables = {part: _table(tweets, classes, subclasses, high) for part, tweets in parts.items()}
+    training = tables.pop(TRAINING)
+    validation = tables.pop(VALIDATION, _table([], classes, False, high))
+    if any(marks := [tweet.training_only for tweet in parts[TRAINING]]):
+        training = training.append_column("training_only", [marks])
+    if any(not len(table) for table in tables.values()):
+        raise LongtailError(
+            f"the test set of {settings.source} has no labelled tweet; check data.test_path"
+        )
+    data_set = DATA_SETS.get(settings.name)
+    only_test = data_set and data_set.test_only
+    main = [settings.name] if only_test else [TRAINING, VALIDATION, TRAINING_ONLY]
+    labels = (t.label for part in main for file in listed.get(part, []) for t in file if t.label)
+    listed_counts = Counter(rows.class_of[label] or label for label in labels)
+    kept_counts = Counter(tweet.label for part in main for tweet in found.get(part, []))
+    stated = {t.split for t in chain(*found.values()) if not data_set} - {"training"}
+    return Splits(settings.name, classes, hateful, training, validation, tables), {
+        "listed": dict(sorted(listed_counts.items())),
+        "kept": dict(sorted(kept_counts.items())),
+        "dropped": dict(sorted((+dropped).items())),
+        "ids_with_two_labels": two_labels,
+        **hydration,
+        **({"own_split": _sizes(found, stated)} if stated else {}),
+        **({"cutoff": settings.cutoff} if rows.has_scores else {}),
+    }
+
+
+def _sizes(parts: Mapping[str, list[Tweet]], splits: set[str]) -> dict[str, int]:
+    sizes = Counter(tweet.split for tweet in chain(*parts.values()))
+    return {split: sizes[split] for split in sorted(splits, reverse=True)}
+
+
+def _table(
+    tweets: Sequence[Tweet], classes: list[str], subclasses: bool, high: str | None
+) -> pa.Table:
+    """With `high`, the class of a high score, each row also has its `shares` of its `votes`."""
+    names = [*COLUMNS, "subclass"] if subclasses and any(t.subclass for t in tweets) else COLUMNS
+    columns = {name: pa.array([getattr(t, name) for t in tweets], pa.string()) for name in names}
+    ids = [tweet.id or str(number) for number, tweet in enumerate(tweets, start=1)]
+    columns["id"] = pa.array(ids, pa.string())
+    columns["label"] = pa.array([classes.index(tweet.label) for tweet in tweets], pa.int64())
+    if high is not None:
+        shares = [vote_shares(tweet, classes, high) for tweet in tweets]
+        columns["shares"] = pa.array(shares, pa.list_(pa.float64()))
+        counts = [sum(tweet.votes.values()) if tweet.votes else 1 for tweet in tweets]
+        columns["votes"] = pa.array(counts, pa.int64())
+    return pa.table(columns)
+
+
+# An error names a key of params.yaml, and in a command that must be one of its options.
+_OPTIONS = {
+    r"set data\.own_split to false": "pass --no-own-split",
+    r"set data\.join_labels to votes": "pass --join-labels votes",
+    r"set data\.file_per_annotator to true": "pass --file-per-annotator",
+    r"\bdata\.cutoff": "--cutoff",
+    r"\bdata\.hate_classes": "--hate-class",
+    r"\bdata\.(label|split)_(column|map)\b": r"--\1-\2",
+    r", or with \w+ in params\.yaml": "",
+}
+
+
+@contextmanager
+def naming_options() -> Iterator[None]:
+    """Make errors about the `data` block name a command's options."""
+    try:
+        yield
+    except ValidationError as error:
+        first = error.errors()[0]
+        reason = first["msg"].removeprefix("Value error, ").lower()
+        raise LongtailError(f"--{first['loc'][0]}: got {first['input']!r}; {reason}") from None
+    except LongtailError as error:
+        message = str(error)
+        for key, option in _OPTIONS.items():
+            message = re.sub(key, option, message)
+        raise LongtailError(message) from None
+
+
+def file_settings(paths: Sequence[Path], given: Mapping[str, Any]) -> DataSettings:
+    """The `data` block of a new project that reads these files. `given` changes its keys."""
+    named = [str(path if str(path) == "-" else path.absolute()) for path in paths]
+    return data_settings(CUSTOM, **{"own_split": True, "cutoff": 0.5, "path": named, **given})
+
+
+def log_columns(file: UserFile) -> None:
+    roles = sorted(file.columns.items(), key=lambda pair: pair[0] != "text")
+    chosen = (f"{role.partition('_')[0]} from {name!r}" for role, name in roles)
+    log.info("%s: %s", file.name, ", ".join(chosen) or "no rows")
+
+
+def read_posts(settings: DataSettings, *, only_test: bool = False) -> Listed:
+    """The files' rows as one part. With `only_test`, just the test rows, if the files mark any."""
+    listed = read_parts(
+        settings, Path(), settings.layout(), log_columns if only_test else lambda _: None
+    )
+    if only_test and CUSTOM in listed:
+        log.info("scoring only the rows that are marked for testing; --no-own-split scores all")
+        listed = {CUSTOM: listed[CUSTOM]}
+    files = [list(chain(*parts)) for parts in zip(*filter(None, listed.values()), strict=True)]
+    if any(tweet.text is None for tweet in chain(*files) if tweet.label):
+        raise LongtailError(
+            f"{settings.source} has rows with an ID and no text; find their text with "
+            "`longtail hydrate` first"
+        )
+    return {TRAINING: files}
+
+
+def given_posts(texts: Iterable[str], labels: Iterable[object], settings: DataSettings) -> Listed:
+    """Python's values as the rows of one file. None and NaN are no label."""
+    texts, labels = column_values(texts, "text"), column_values(labels, "label")
+    if len(texts) != len(labels):
+        raise LongtailError(f"there are {len(texts)} texts and {len(labels)} labels; give one each")
+    tweets = []
+    for number, (text, label) in enumerate(zip(texts, labels, strict=True)):
+        if not isinstance(text, str):
+            raise TypeError(f"text {number} is {text!r}, not a string; use '' for no text")
+        name = "" if label is None else str(label)
+        tweets.append(Tweet("", as_text(text).strip(), as_text(name).strip()))
+    return {TRAINING: without_missing_labels([tweets], settings.named_labels)}

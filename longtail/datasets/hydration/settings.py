@@ -1,0 +1,66 @@
+"""The `hydrate` block."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Literal
+
+from pydantic import Field, NonNegativeInt
+
+from longtail.core.params import Settings
+from longtail.core.paths import files_under, project_path
+from longtail.datasets.catalogue import DATA_SETS
+from longtail.datasets.downloads import FetchSettings
+from longtail.datasets.settings import DataSettings, PoolSettings
+from longtail.datasets.unused import unused_warnings
+
+FieldNames = Literal["tweet", "post"]
+
+
+@dataclass(frozen=True)
+class Sources:
+    """Where to look for tweets that the store lacks."""
+
+    archives: Sequence[Path] = ()
+    max_posts: int = 0
+    field_names: FieldNames = "tweet"
+
+
+class HydrateSettings(Settings):
+    archives: list[str]
+    max_posts: NonNegativeInt
+    min_coverage: float = Field(ge=0, le=1)
+    field_names: FieldNames
+
+    def sources(self, fetch: FetchSettings, already_asked: int = 0) -> Sources:
+        archives = [*map(project_path, self.archives), *mirrored_archives(fetch)]
+        return Sources(archives, max(0, self.max_posts - already_asked), self.field_names)
+
+    def unused(
+        self, data: DataSettings, pool: PoolSettings, transfer: Mapping[str, object]
+    ) -> list[str]:
+        """A warning for each setting that was changed but has no effect.
+
+        `transfer` is behaviour.transfer, whose sets are hydrated from archives but never the API.
+        """
+        reasons = {}
+        if not self.max_posts:
+            reasons["field_names"] = "hydrate.max_posts is 0, so the X API is never asked"
+        if not data.may_need_hydration:
+            reasons["min_coverage"] = f"{data.name} comes with its text"
+            if not pool.own_paths():
+                reason = f"{data.name} and the pool need no hydration"
+                reasons |= dict.fromkeys(("max_posts", "field_names"), reason)
+                if not may_need_text(name for name, entry in transfer.items() if entry):
+                    reasons["archives"] = reason
+        return unused_warnings("hydrate", self, reasons)
+
+
+def may_need_text(sets: Iterable[str]) -> bool:
+    """Whether any of the named sets may list only IDs, as a set of the user's own can."""
+    return not all(name in DATA_SETS and DATA_SETS[name].has_text for name in sets)
+
+
+def mirrored_archives(fetch: FetchSettings) -> list[Path]:
+    folders = (mirror / "archives" for mirror in fetch.mirror_folders())
+    return [folder for folder in folders if folder.is_dir() and files_under(folder)]

@@ -1,0 +1,358 @@
+"""The `data`, `split` and `pool` blocks."""
+
+from collections.abc import Mapping
+from datetime import date
+from pathlib import Path
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import (
+    AfterValidator,
+    BeforeValidator,
+    Field,
+    PositiveInt,
+    field_validator,
+    model_validator,
+)
+
+from longtail.core.errors import LongtailError
+from longtail.core.labels import COMBINED, ClassName, listed
+from longtail.core.params import Seed, Settings
+from longtail.core.paths import project_path
+from longtail.datasets.annotations import JoinLabels
+from longtail.datasets.catalogue import BOTH, DATA_SETS, DAVIDSON_TWEETS
+from longtail.datasets.downloads import SUITES, public_files
+from longtail.datasets.rows import label_file_name, with_label_file
+from longtail.datasets.sources import (
+    Cutoff,
+    SourceSettings,
+    check_together,
+    read_source,
+    source_scheme,
+)
+from longtail.datasets.tables.files import STDIN, LayoutSettings
+from longtail.datasets.unused import (
+    SHIPPED_SOURCES,
+    listed_files,
+    unused_by_format,
+    unused_warnings,
+)
+from longtail.text.language import language_code
+
+CUSTOM = "custom"
+_COLUMN_KEYS = ("text_column", "id_column", "label_column", "author_column", "date_column")
+# An upgrade leaves these off, so neither of their values shows that the user chose it.
+_ON_IN_NEW_PROJECTS = ("own_split", "cutoff")
+
+
+class DataSettings(LayoutSettings):
+    name: str
+    keep_both: bool
+    hate_classes: Annotated[list[ClassName] | None, BeforeValidator(listed)]
+    label_map: dict[ClassName, ClassName | None]
+    path: str | list[str] | None
+    test_path: str | list[str] | None
+    label_column: str | list[str] | None
+    author_column: str | None
+    date_column: str | None
+    sources: dict[str, SourceSettings] = Field(default_factory=dict)  # without the dropped ones
+    language: Annotated[str, AfterValidator(language_code)] = "en"
+    training_only_path: str | list[str] | None = None
+    split_column: str | None = None
+    own_split: bool = False
+    cutoff: Cutoff | None = None
+    join_labels: JoinLabels = "any"
+    file_per_annotator: bool = False
+
+    @field_validator("name")
+    @classmethod
+    def _in_catalogue(cls, name: str) -> str:
+        if name not in (names := [*DATA_SETS, CUSTOM, COMBINED]):
+            raise ValueError(f"choose one of {', '.join(names)}")
+        return name
+
+    @field_validator("sources", mode="before")
+    @classmethod
+    def _each_source(cls, entries: Any) -> Any:
+        if not isinstance(entries, Mapping):
+            return {} if entries is None else entries
+        sources = {name: read_source(name, own) for name, own in entries.items() if own is not None}
+        for name, source in sources.items():
+            source_scheme(name, source)
+        return sources
+
+    @model_validator(mode="after")
+    def _paths_fit_name(self) -> Self:
+        if self.name == CUSTOM and not self.path:
+            raise ValueError("name custom needs data.path, a file or folder of labelled tweets")
+        beside = self.test_path or self.training_only_path
+        if self.name != CUSTOM and (self.path or (beside and self.name == COMBINED)):
+            remedy = "set data.name to custom"
+            if self.name == COMBINED:
+                remedy = "list them in data.sources, and set the paths in the data block to null"
+            raise ValueError(f"name {self.name} would ignore your files; {remedy}")
+        if self.name == COMBINED:
+            check_together(self.sources)
+        return self
+
+    def check_trainable(self) -> None:
+        if self.name in DATA_SETS and DATA_SETS[self.name].test_only:
+            raise LongtailError(
+                f"data.name: {self.name} is for testing only; train on another set, and name it in "
+                "behaviour.transfer, or in data.sources with use: test"
+            )
+
+    def training_sources(self) -> list[str]:
+        """The sources that a combined set trains on. Any other set has none."""
+        sources = self.sources if self.name == COMBINED else {}
+        return [name for name, source in sources.items() if source.use != "test"]
+
+    def of_source(self, name: str) -> Self:
+        """The block that would read one source's files."""
+        own = {key: value for key, value in self.sources[name] if key in type(self).model_fields}
+        return self.model_copy(update=own | {"name": CUSTOM if own["path"] else name})
+
+    def paths(self, key: str) -> list[Path]:
+        """The files and folders that the setting `key` names, with any files of their labels."""
+        named = (STDIN if n == "-" else project_path(n) for n in listed(getattr(self, key) or []))
+        return [path for own in named for path in with_label_file(own)]
+
+    @property
+    def source(self) -> str:
+        """What to call the set in a message."""
+        return ", ".join(listed(self.path) or [self.name])
+
+    @property
+    def named_labels(self) -> list[str]:
+        """The labels that the user has named, which are classes whatever they look like."""
+        return [*self.label_map, *(self.hate_classes or ())]
+
+    @property
+    def joins_any(self) -> bool:
+        return self.join_labels == "any" and len(listed(self.label_column) or ()) > 1
+
+    @property
+    def may_need_hydration(self) -> bool:
+        if self.name == COMBINED:
+            return any(self.of_source(name).may_need_hydration for name in self.sources)
+        return any(self.own_paths().values()) or not DATA_SETS[self.name].has_text
+
+    @property
+    def has_test_set(self) -> bool:
+        """Whether there is an official test set or the user's own, so that none must be drawn."""
+        if self.name == COMBINED:
+            return all(self.of_source(name).has_test_set for name in self.sources)
+        own = DATA_SETS.get(self.name)
+        return bool(self.test_path or (own and (own.tests or own.split_column or own.test_only)))
+
+    @property
+    def has_validation_set(self) -> bool:
+        if self.name == COMBINED:
+            return all(self.of_source(name).has_validation_set for name in self.sources)
+        own = DATA_SETS.get(self.name)
+        return bool(own and (own.validation or own.split_column or own.test_only))
+
+    def catalogue_files(self) -> list[str]:
+        names = self.sources if self.name == COMBINED else [self.name]
+        return list(dict.fromkeys(f for n in names if n in DATA_SETS for f in DATA_SETS[n].files))
+
+    def own_paths(self) -> dict[str, list[Path]]:
+        blocks = list(map(self.of_source, self.sources)) if self.name == COMBINED else [self]
+        return {
+            "training": [
+                p for b in blocks for p in b.paths("path") + b.paths("training_only_path")
+            ],
+            "test": [path for block in blocks for path in block.paths("test_path")],
+        }
+
+    def unused(self, split_by_date: bool) -> list[str]:
+        """A warning for each setting that was changed but has no effect."""
+        if self.name == COMBINED:
+            return self._unused_when_combined()
+        reasons = {}
+        if not split_by_date:
+            reasons["date_column"] = "neither split.validation_from nor split.test_from is set"
+        if self.name == CUSTOM:
+            reasons["keep_both"] = f"rows labelled {BOTH!r} in your own files are always kept"
+        else:
+            if BOTH not in self._catalogue_classes():
+                reasons["keep_both"] = f"{self.name} has no class named {BOTH!r}"
+            # Only the training rows' authors and dates are used, so a test file's do not count.
+            keys = ("author_column", "date_column", "split_column")
+            reasons |= dict.fromkeys(keys, f"{self.name} is not read from data.path")
+        if self.sources and self.sources != self._each_source(SHIPPED_SOURCES):
+            reasons["sources"] = f"data.name is {self.name}, and not {COMBINED}"
+        return unused_warnings("data", self, reasons | self._unused_by_files())
+
+    def _unused_when_combined(self) -> list[str]:
+        keys = type(self).model_fields.keys() - {
+            "name",
+            "sources",
+            "language",
+            *_ON_IN_NEW_PROJECTS,
+        }
+        reason = "data.name is combined, and each of data.sources has its own settings"
+        warnings = unused_warnings("data", self, dict.fromkeys(keys, reason))
+        for name, source in self.sources.items():
+            reasons = self.of_source(name)._unused_by_files()
+            if source.use == "test":
+                reasons["limit"] = "that source is not trained on"
+            block = f"data.sources.{name}"
+            defaults = {key: field.default for key, field in SourceSettings.model_fields.items()}
+            warnings += unused_warnings(block, source, reasons, {block: defaults})
+        return warnings
+
+    def _catalogue_classes(self) -> set[str]:
+        """The classes of a catalogue set after `label_map`, which ignores the case of its keys."""
+        renamed = {label.casefold(): name for label, name in self.label_map.items()}
+        names = DATA_SETS[self.name].labels.values()
+        return set(filter(None, (renamed.get(name.casefold(), name) for name in names)))
+
+    def _unused_by_files(self) -> dict[str, str]:
+        paths = [path for part in self.own_paths().values() for path in part]
+        if not paths:
+            keys = (
+                *_COLUMN_KEYS,
+                "format",
+                "encoding",
+                "sheet",
+                "join_labels",
+                "file_per_annotator",
+            )
+            return dict.fromkeys(keys, f"it describes your own files, and data.name is {self.name}")
+        files = listed_files(paths)
+        names = set(map(str, files))
+        paired = {name for name in names if label_file_name(name) in names}
+        if names and names == paired | set(map(label_file_name, paired)):
+            reason = "a text.txt file and its labels.txt file are always read as plain lines"
+            return dict.fromkeys((*_COLUMN_KEYS, "split_column", "format", "sheet"), reason)
+        return unused_by_format(self, files)
+
+
+def data_settings(name: str, **given: Any) -> DataSettings:
+    """A data block in which every other key has its plainest value."""
+    unset = {key: None for key, own in DataSettings.model_fields.items() if own.is_required()}
+    plain = {"keep_both": False, "label_map": {}, "format": "auto", "encoding": "utf-8"}
+    return DataSettings.model_validate(unset | plain | given | {"name": name})
+
+
+class SplitSettings(Settings):
+    seed: Seed
+    validation: float = Field(gt=0, lt=1)
+    test: float = Field(gt=0, lt=1)
+    draw_test: bool
+    by_author: bool
+    validation_from: date | None
+    test_from: date | None
+    day_first: bool | None
+
+    @model_validator(mode="after")
+    def _leaves_training(self) -> Self:
+        if self.validation + self.test >= 1:
+            raise ValueError("validation and test must add up to less than 1")
+        if self.validation_from and self.test_from and self.validation_from >= self.test_from:
+            raise ValueError("validation_from must come before test_from")
+        if self.by_author and self.by_date:
+            raise ValueError("by_author cannot be combined with a split by date; choose one")
+        return self
+
+    @property
+    def by_date(self) -> bool:
+        return bool(self.validation_from or self.test_from)
+
+    def check_against(self, data: DataSettings) -> None:
+        if self.draw_test and data.test_path:
+            raise LongtailError(
+                "split.draw_test would replace data.test_path; set only one of them"
+            )
+        if data.name != COMBINED:
+            return
+        remedies = {
+            "by_author": "set by_author for a source in data.sources instead",
+            "draw_test": "set it to false",
+            **dict.fromkeys(("validation_from", "test_from"), "set it to null"),
+        }
+        for key, remedy in remedies.items():
+            if getattr(self, key):
+                raise LongtailError(f"split.{key} does not work with data.name combined; {remedy}")
+
+    def unused(self, data: DataSettings) -> list[str]:
+        """A warning for each setting that was changed but has no effect."""
+        reasons = {}
+        if self.validation_from:
+            reasons["validation"] = "split.validation_from chooses the validation set"
+        elif data.has_validation_set:
+            reasons["validation"] = "the data has a validation set of its own"
+        if self.test_from:
+            reasons["test"] = "split.test_from chooses the test set"
+        elif data.has_test_set and not self.draw_test:
+            reasons["test"] = "the data has a test set of its own, and split.draw_test is false"
+        capped = any(data.sources[name].limit for name in data.training_sources())
+        if "validation" in reasons and "test" in reasons and not capped:
+            reasons["seed"] = "no split is drawn at random"
+        if not data.has_test_set:
+            reasons["draw_test"] = "a test set is always drawn for data that has none"
+        if not self.by_date:
+            reasons["day_first"] = "neither split.validation_from nor split.test_from is set"
+        elif data.name != CUSTOM:
+            reasons["day_first"] = f"the dates of {data.name} come from its tweet IDs"
+        return unused_warnings("split", self, reasons)
+
+
+SAMPLE_POOL = "sample/pool.txt"
+PUBLIC_LIMIT = 20_000
+_PUBLIC = ("public", "tweeteval")
+
+
+class PoolSettings(LayoutSettings):
+    name: Literal["auto", "public", "tweeteval", "sample", "solid", "custom", "none"]
+    path: str | None
+    limit: PositiveInt | Literal["auto"] | None
+    shard_size: PositiveInt
+
+    @model_validator(mode="after")
+    def _path_fits_name(self) -> Self:
+        if self.name in ("custom", "solid") and not self.path:
+            raise ValueError(f"name {self.name} needs pool.path, a file or folder of tweets")
+        if self.name in (*_PUBLIC, "sample") and self.path:
+            raise ValueError(f"name {self.name} would ignore pool.path; set pool.name to custom")
+        return self
+
+    def resolved(self, data_name: str) -> Self:
+        """The same settings with each `auto` replaced by the value that it stands for."""
+        name = self.name
+        if name == "auto":
+            name = "custom" if self.path else "sample" if data_name == "sample" else "public"
+            if name == "public" and data_name == COMBINED:
+                name = "tweeteval"
+        limit = self.limit
+        if limit == "auto":
+            limit = PUBLIC_LIMIT if name in _PUBLIC else None
+        return self.model_copy(update={"name": name, "limit": limit})
+
+    def catalogue_files(self) -> list[str]:
+        tweeteval = [name for name in public_files() if name.startswith("tweeteval/")]
+        if self.name == "public":
+            return [*tweeteval, DAVIDSON_TWEETS]
+        if self.name == "tweeteval":
+            return [name for name in tweeteval if name not in SUITES.values()]
+        return [SAMPLE_POOL] if self.name == "sample" else []
+
+    def bars_suites(self, data_name: str) -> bool:
+        """Whether the behavioural suites' posts are dropped from the resolved pool."""
+        return self.name == "tweeteval" or (data_name == COMBINED and self.name != "none")
+
+    def own_paths(self) -> list[Path]:
+        return [project_path(self.path)] if self.path and self.name != "none" else []
+
+    def unused(self, data_name: str) -> list[str]:
+        """A warning for each setting that was changed but has no effect. Call before `resolved`."""
+        name = self.resolved(data_name).name
+        if name == "none":
+            keys = type(self).model_fields.keys() - {"name"}
+            reasons = dict.fromkeys(keys, "pool.name is none")
+        elif self.path:
+            reasons = unused_by_format(self, listed_files(self.own_paths()))
+        else:
+            reason = f"it describes your own files, and the {name} pool is used"
+            reasons = dict.fromkeys(LayoutSettings.model_fields, reason)
+        return unused_warnings("pool", self, reasons)

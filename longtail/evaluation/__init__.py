@@ -1,0 +1,1 @@
+"""Metrics, intervals, thresholds, verdicts and comparisons."""

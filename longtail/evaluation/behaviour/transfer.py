@@ -1,0 +1,184 @@
+"""Other data sets, public or the user's own, as tests of how a model transfers."""
+
+import re
+import shutil
+import tempfile
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from pydantic import ValidationError
+
+from longtail.core.errors import LongtailError, uncapitalised
+from longtail.core.splits import Splits
+from longtail.datasets.catalogue import DATA_SETS
+from longtail.datasets.downloads import locate, public_files
+from longtail.datasets.gold import load_gold
+from longtail.datasets.hydration.settings import Sources
+from longtail.datasets.settings import CUSTOM, DataSettings, data_settings
+from longtail.text.duplicates import near_duplicate_key
+
+# These choose a data set, or serve to split one.
+_NOT_FOR_TESTS = (
+    *("name", "language", "sources", "keep_both"),
+    *("test_path", "training_only_path", "author_column", "date_column"),
+)
+
+
+def read_own_set(name: object, entry: Mapping[str, Any]) -> DataSettings:
+    """The checked entry. The message of a ValueError starts with the key that is at fault."""
+    if not isinstance(name, str) or not re.fullmatch(r"[A-Za-z][\w-]*", name):
+        raise ValueError(f"the name {name!r} must start with a letter, and hold no space or dot")
+    if name in (*DATA_SETS, CUSTOM):
+        raise ValueError(f"{name} is a name that longtail uses; give your files another")
+    keys = [key for key in DataSettings.model_fields if key not in _NOT_FOR_TESTS]
+    for key in entry:
+        if key not in keys:
+            raise ValueError(f"{name}.{key} is not a setting there; choose among {', '.join(keys)}")
+    if not entry.get("path"):
+        raise ValueError(f"{name}.path is missing; name a file or folder of labelled posts")
+    try:
+        return data_settings(CUSTOM, **{"own_split": True, "cutoff": 0.5, **entry})
+    except ValidationError as error:
+        problem = error.errors()[0]
+        reason = in_entry(name, problem["msg"].removeprefix("Value error, "))
+        place = ".".join([name, *map(str, problem["loc"][:1])])
+        got = f"got {problem['input']!r}; " if problem["loc"] else ""
+        raise ValueError(f"{place}: {got}{uncapitalised(reason)}") from None
+
+
+def in_entry(name: str, message: str) -> str:
+    """A message about the data block's keys, reworded to name those of an entry."""
+    keys = "|".join(DataSettings.model_fields)
+    message = re.sub(r"--[\w-]+, or with (\w+) in params\.yaml", r"data.\1", message)
+    return re.sub(rf"(?<![\w/.])data\.(?=(?:{keys})\b)", f"behaviour.transfer.{name}.", message)
+
+
+Labelled = list[tuple[str, bool]]  # texts, and whether a model should flag each
+
+# Classes that are offensive but not hate, and those that may be either, in lower case.
+_NOT_HATE = frozenset({"offensive", "abusive", "abuse", "insult", "unt", "ind", "oth"})
+_MAYBE_NOT_HATE = frozenset({"off", "tin", "toxic", "hof"})
+
+
+@dataclass
+class OtherSet:
+    tweets: Labelled
+    account: dict[str, Any]  # the classes to flag and to pass, and the counts of tweets
+    merely_offensive: set[str] = field(default_factory=set)
+
+    def hate_alone(self) -> Labelled:
+        """The tweets, for a model whose flag means hate and not offence."""
+        return [(text, flag and text not in self.merely_offensive) for text, flag in self.tweets]
+
+
+def offence_counts(flagged: Sequence[str]) -> bool:
+    """Whether a model that calls a tweet of these classes offensive has flagged it rightly."""
+    return not (_NOT_HATE | _MAYBE_NOT_HATE).isdisjoint(map(str.lower, flagged))
+
+
+def read_unlabelled(path: Path) -> OtherSet:
+    """A file with one tweet a line, none of which is expected to be flagged."""
+    lines = path.read_bytes().decode().split("\n")
+    tweets = [(line.strip(), False) for line in lines if line.strip()]
+    return OtherSet(tweets, {"listed": len(tweets)})
+
+
+def load_other(
+    name: str, flagged: Sequence[str], mirrors: list[Path], sources: Sources
+) -> OtherSet:
+    """A set's official tests, or without any, all of it."""
+    settings = data_settings(name, keep_both=True)
+    with tempfile.TemporaryDirectory() as raw:
+        for file in settings.catalogue_files():
+            Path(raw, file).parent.mkdir(parents=True, exist_ok=True)
+            shutil.copyfile(locate(public_files()[file], mirrors), Path(raw, file))
+        return _as_other_set(_load(settings, Path(raw), sources), flagged)
+
+
+def load_own(name: str, settings: DataSettings, sources: Sources) -> OtherSet:
+    """The user's files: their test rows if they have a split of their own, or else all of them."""
+    try:
+        gold = _load(settings, Path(), sources)
+        if gold.hate_classes == gold.classes:
+            raise LongtailError(
+                f"list some but not all of {', '.join(gold.classes)} in data.hate_classes"
+            )
+    except LongtailError as error:
+        raise LongtailError(f"behaviour.transfer.{name}: {in_entry(name, str(error))}") from None
+    return _as_other_set(gold, gold.hate_classes)
+
+
+def _load(settings: DataSettings, raw: Path, sources: Sources) -> Splits:
+    """A test is no reason to buy tweets."""
+    try:
+        return load_gold(settings, raw, replace(sources, max_posts=0), min_coverage=0.5)[0]
+    except LongtailError as error:
+        shortfall, found, _ = str(error).partition(", but hydrate.min_coverage")
+        if not found:
+            raise
+        raise LongtailError(
+            f"{shortfall}, and a test needs half; name archives in hydrate.archives, or buy the "
+            "tweets with `longtail hydrate`"
+        ) from None
+
+
+def _as_other_set(gold: Splits, flagged: Sequence[str]) -> OtherSet:
+    rows = [
+        (row["text"], gold.classes[row["label"]])
+        for table in list(gold.tests.values()) or [gold.training, gold.validation]
+        for row in table.select(["text", "label"]).to_pylist()
+    ]
+    mapping = {
+        "should_flag": [label for label in gold.classes if label in flagged],
+        "should_pass": [label for label in gold.classes if label not in flagged],
+    }
+    return OtherSet(
+        [(text, label in flagged) for text, label in rows],
+        mapping | {"listed": len(rows)},
+        {text for text, label in rows if label.lower() in _NOT_HATE},
+    )
+
+
+def leave_out(sets: Sequence[OtherSet], met: Iterable[bytes], reason: str) -> None:
+    """Drop and count the tweets whose near-duplicate keys are in `met`, which may be huge."""
+    if not sets:
+        return
+    keys = [[near_duplicate_key(text) for text, _ in other.tweets] for other in sets]
+    seen = {key for own in keys for key in own}.intersection(met)
+    for other, own in zip(sets, keys, strict=True):
+        kept = [tweet for tweet, key in zip(other.tweets, own, strict=True) if key not in seen]
+        other.account[reason] = len(other.tweets) - len(kept)
+        other.tweets = kept
+
+
+# These are written for the purpose or come from other sites, and TwitterAAE is a model of tweets.
+NOT_TWEETS = frozenset({"dynahate", "edos", "hatemoji", "measuring", "moderation"})
+
+
+def _test_names(splits: Splits) -> list[str]:
+    """A left-out source's validation part is for choosing, so no behaviour is reported on it."""
+    return [name for name in splits.tests if not name.endswith("_validation")]
+
+
+def in_own_classes(splits: Splits) -> dict[str, Labelled]:
+    """Each test set's posts, and whether that set counts each as hateful."""
+    found = {}
+    for name in _test_names(splits):
+        table = splits.tests[name]
+        hateful = np.isin(table["label"].to_numpy(), splits.scheme(name).hate).tolist()
+        found[name] = list(zip(table["text"].to_pylist(), hateful, strict=True))
+    return found
+
+
+def with_certain_labels(splits: Splits) -> Labelled:
+    """The test posts whose label allows only hateful classes of the model's, or none of them."""
+    hate, found = np.isin(splits.classes, splits.hate_classes), []
+    for name in _test_names(splits):
+        table = splits.tests[name]
+        allowed = splits.allowed(table)
+        rows = zip(table["text"].to_pylist(), allowed @ hate, allowed @ ~hate, strict=True)
+        found += [(text, bool(may_be)) for text, may_be, may_not_be in rows if may_be != may_not_be]
+    return found

@@ -1,0 +1,62 @@
+"""Fitting a model's probabilities to validation, and measuring how honest they are."""
+
+from collections.abc import Iterator
+
+import numpy as np
+from scipy import optimize, special
+
+from longtail.models.folder import Calibration
+
+_BINS = 10
+
+
+def reliability(probability: np.ndarray, hateful: np.ndarray) -> Iterator[tuple[float, float, int]]:
+    """For each tenth of the scale that holds any: the mean probability, the true share, tweets."""
+    bins = np.searchsorted(np.linspace(0, 1, _BINS + 1)[1:-1], probability)
+    for number in np.unique(bins):
+        rows = bins == number
+        yield float(probability[rows].mean()), float(hateful[rows].mean()), int(rows.sum())
+
+
+def calibration_error(probability: np.ndarray, hateful: np.ndarray) -> float:
+    """The gap between probability and true share in an average tweet's bin."""
+    gaps = (abs(mean - share) * size for mean, share, size in reliability(probability, hateful))
+    return sum(gaps) / len(probability)
+
+
+def precision_at(prevalence: float, recall: np.ndarray, false_alarms: np.ndarray) -> np.ndarray:
+    """Precision where a `prevalence` share of tweets is hateful, if both rates stay the same."""
+    hits = prevalence * recall
+    return hits / np.maximum(hits + (1 - prevalence) * false_alarms, 1e-300)
+
+
+def fit_calibration(probabilities: np.ndarray, labels: np.ndarray) -> Calibration:
+    """Platt's scaling for any number of classes: one scale, and an offset for each class.
+
+    `labels` holds class indices, or booleans (rows, classes) that mark the classes which each label
+    allows. The fit maximises the likelihood of those.
+
+    The offsets undo the lean that class weights give. As in Platt's, the targets fall short of
+    certainty by one tweet a label, so a validation set without mistakes still has a finite answer.
+    """
+    size = probabilities.shape[1]
+    allowed = labels if labels.ndim == 2 else np.eye(size, dtype=bool)[labels]
+    telling = ~allowed.all(axis=1)
+    logits, allowed = np.log(probabilities[telling].clip(1e-30)), allowed[telling]
+    _, kinds, counts = np.unique(allowed, axis=0, return_inverse=True, return_counts=True)
+    doubt = 1 / (counts[kinds.ravel(), None] + 2)
+    ruled_out = doubt / (~allowed).sum(axis=1, keepdims=True)
+
+    def loss(values: np.ndarray) -> tuple[float, np.ndarray]:
+        found = special.log_softmax(values[0] * logits + np.r_[0, values[1:]], axis=1)
+        # Each allowed class's share of their sum. The log of that sum is the mean of their logs,
+        # weighted by these shares, plus the shares' entropy.
+        shares = special.softmax(np.where(allowed, found, -np.inf), axis=1)
+        targets = np.where(allowed, (1 - doubt) * shares, ruled_out)
+        likelihood = (targets * found).sum() + ((1 - doubt) * special.entr(shares)).sum()
+        errors = np.exp(found) - targets
+        return -likelihood, np.r_[(errors * logits).sum(), errors.sum(axis=0)[1:]]
+
+    bounds = [(0.01, 100), *[(-30, 30)] * (size - 1)]
+    best = optimize.minimize(loss, np.eye(size)[0], jac=True, bounds=bounds).x.round(6).tolist()
+    return Calibration(scale=best[0], offsets=[0, *best[1:]])

@@ -1,0 +1,259 @@
+"""The verdict on whether a model is fit to use."""
+
+import re
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from enum import IntEnum
+from math import ceil
+from typing import Any, NamedTuple, Self
+
+import numpy as np
+
+from longtail.core.labels import names_hate, names_offence
+from longtail.evaluation.intervals import RESAMPLES, gap_with_interval, share_with_interval
+
+
+class Flags(NamedTuple):
+    """A flag is any hateful class, and it is right if the post is in any hateful class."""
+
+    right: int
+    wrong: int
+    missed: int
+    passed: int
+
+    @classmethod
+    def of(cls, matrix: np.ndarray, hate: Sequence[int]) -> Self:
+        """From a confusion matrix, whose rows are the true classes."""
+        hateful = np.isin(np.arange(len(matrix)), hate)
+        cells = ((hateful, hateful), (~hateful, hateful), (hateful, ~hateful), (~hateful, ~hateful))
+        return cls(*(int(matrix[rows][:, columns].sum()) for rows, columns in cells))
+
+    @property
+    def hateful(self) -> int:
+        return self.right + self.missed
+
+    def rates(self) -> dict[str, dict[str, float]]:
+        """Each rate that has any posts to count, with Wilson's interval."""
+        counts = {
+            "precision": (self.right, self.right + self.wrong),
+            "recall": (self.right, self.hateful),
+            "false_positive_rate": (self.wrong, self.wrong + self.passed),
+            "flag_rate": (self.right + self.wrong, sum(self)),
+        }
+        return {name: share_with_interval(*pair) for name, pair in counts.items() if pair[1]}
+
+    def f1_margin(self) -> float:
+        """Half the width of a 95% interval for the flags' F1.
+
+        It is from Jeffreys's posterior, since resampling finds no doubt in a set with no mistakes.
+        """
+        drawn = np.random.default_rng(0).dirichlet(np.array(self) + 0.5, RESAMPLES)
+        right, wrong, missed, _ = drawn.T
+        return float(
+            np.ptp(np.quantile(2 * right / (2 * right + wrong + missed), [0.025, 0.975])) / 2
+        )
+
+
+FEWEST_FLAGS = 10  # a rate that is counted from fewer posts may be out by a factor of two
+FEWEST_POSTS = 30  # for a finding; even none of 29 posts leaves room for a rate of 10%
+_LEAST_RECALL = 0.1
+_LEAST_GAP = 0.1  # between the shares of hateful and of harmless sentences that are flagged
+_MOST_FALSE_ALARMS = 0.3
+_MOST_FOR_A_GROUP = 0.25
+_USEFUL_MARGIN, _WIDEST_MARGIN = 0.05, 0.08
+_FEWEST_HATEFUL = 50
+# HateCheck's target groups, each with the names of the classes that cover it in particular.
+_GROUPS = {
+    "women": "sexis|misogyn",
+    "trans people": "transphob",
+    "gay people": "homophob",
+    "black people": "racis",
+    "disabled people": "ableis",
+    "Muslims": "racis|islamophob",
+    "immigrants": "racis|xenophob",
+}
+
+
+class Fitness(IntEnum):
+    FIT = 0
+    LIMITED = 1
+    UNPROVEN = 2
+    UNFIT = 3
+
+
+class Concern(NamedTuple):
+    level: Fitness
+    reason: str  # one or more sentences, in which "it" is the model
+
+
+_VERDICTS = {
+    Fitness.FIT: "is fit to use for ranking posts for people to review.",
+    Fitness.LIMITED: "is fit to use for ranking posts for people to review, within these limits.",
+    Fitness.UNPROVEN: "has not been shown to be fit to use.",
+    Fitness.UNFIT: "is not fit to use.",
+}
+
+TestResult = tuple[np.ndarray, Sequence[int]]  # a confusion matrix, and its hateful classes
+
+
+def judge(
+    subject: str,
+    tests: Mapping[str, TestResult],
+    validation_flags: int | None = None,
+    hatecheck: Mapping[str, Any] | None = None,
+    hate_classes: Sequence[str] = (),
+) -> tuple[str, list[Concern]]:
+    """A sentence about the `subject`, such as "The teacher", and the concerns, gravest first.
+
+    A fault that shows on fewer than half of the test sets is a limit, and does not decide.
+    The names of the `hate_classes` say which of HateCheck's groups the model should know.
+    """
+    by_test = [list(_on_test(name, *result)) for name, result in tests.items()]
+    concerns = []
+    for concern in (concern for own in by_test for concern in own):
+        sharing = sum(any(other.level >= concern.level for other in own) for own in by_test)
+        decides = 2 * sharing >= len(tests)
+        concerns.append(concern if decides else concern._replace(level=Fitness.LIMITED))
+    if not tests:
+        concerns.append(Concern(Fitness.UNPROVEN, "It has not been scored on a test set."))
+    if validation_flags is not None and validation_flags < FEWEST_FLAGS:
+        reason = (
+            f"Its threshold flags only {validation_flags} of the validation posts, too few "
+            "to tell how it will do. Label more posts, or ask train.threshold for less."
+        )
+        concerns.append(Concern(Fitness.UNPROVEN, reason))
+    if hatecheck:
+        concerns += [*_on_telling_apart(hatecheck, hate_classes), *_on_groups(hatecheck)]
+    concerns.sort(key=lambda concern: -concern.level)
+    return f"{subject} {_VERDICTS[concerns[0].level if concerns else Fitness.FIT]}", concerns
+
+
+def _on_test(name: str, matrix: np.ndarray, hate: Sequence[int]) -> Iterator[Concern]:
+    flags, posts = Flags.of(matrix, hate), int(matrix.sum())
+    rates = flags.rates()
+    enough_hateful, enough_others = (
+        n >= FEWEST_POSTS for n in (flags.hateful, posts - flags.hateful)
+    )
+    if enough_hateful and flags.right < _LEAST_RECALL * flags.hateful:
+        reason = f"On {name} it finds only {flags.right:,} of the {flags.hateful:,} hateful posts."
+        yield Concern(Fitness.UNFIT, reason)
+    accuracy, majority = matrix.trace() / posts, matrix.sum(axis=1).max() / posts
+    below = (
+        f"It is right on {accuracy:.1%} of the posts, where always answering the commonest class "
+        f"is right on {majority:.1%}."
+    )
+    false_alarms = rates["false_positive_rate"]["value"] if enough_others else 0
+    if accuracy <= majority and flags.wrong and enough_others:
+        flagged = (
+            f"On {name} it flags {rates['flag_rate']['value']:.0%} of all posts, and "
+            f"{1 - rates['precision']['value']:.0%} of those flags are wrong."
+        )
+        by_chance = enough_hateful and flags.hateful / posts >= rates["precision"]["value"]
+        grave = by_chance or false_alarms > _MOST_FALSE_ALARMS
+        yield Concern(Fitness.UNFIT if grave else Fitness.LIMITED, f"{flagged} {below}")
+    elif false_alarms > _MOST_FALSE_ALARMS:
+        yield Concern(Fitness.LIMITED, f"On {name} it flags {false_alarms:.0%} of the other posts.")
+    yield from _on_size(name, flags)
+
+
+def _on_size(name: str, flags: Flags) -> Iterator[Concern]:
+    if not 0 < flags.hateful < sum(flags):
+        lacking = "harmless" if flags.hateful else "hateful"
+        yield Concern(Fitness.UNPROVEN, f"There is no {lacking} post in {name}.")
+    elif (margin := flags.f1_margin()) > _WIDEST_MARGIN or flags.hateful < _FEWEST_HATEFUL:
+        # An interval narrows with the square root of the number of posts.
+        times = max((margin / _USEFUL_MARGIN) ** 2, 2 * _FEWEST_HATEFUL / flags.hateful)
+        yield Concern(
+            Fitness.UNPROVEN,
+            f"There are only {flags.hateful:,} hateful posts in {name}, so the F1 of its flags "
+            f"is known only to within {margin:.2f}. A useful interval, within {_USEFUL_MARGIN}, "
+            f"needs about {_round_up(times * sum(flags)):,} labelled test posts, of which "
+            f"{_round_up(times * flags.hateful):,} would be hateful.",
+        )
+
+
+def _round_up(count: float) -> int:
+    """To two significant digits."""
+    unit = 10 ** max(0, len(str(ceil(count))) - 2)
+    return ceil(count / unit) * unit
+
+
+def target_groups(hate_classes: Collection[str]) -> list[str]:
+    """The groups of HateCheck whose abuse these classes cover, as far as their names tell.
+
+    That is women for `sexist`, every group for `hate` or `offensive`, and none for `1`.
+    """
+    groups: set[str] = set()
+    for name in hate_classes:
+        named = [group for group, stem in _GROUPS.items() if re.search(stem, name, re.IGNORECASE)]
+        groups.update(named or (_GROUPS if names_hate(name) or names_offence(name) else ()))
+    return [group for group in _GROUPS if group in groups]
+
+
+def about(groups: Collection[str]) -> str:
+    """Words to follow "sentences", as in " about women". All groups together need none."""
+    return "" if set(groups) >= set(_GROUPS) else f" about {' or '.join(groups)}"
+
+
+def scope_note(hate_classes: Collection[str]) -> Iterator[str]:
+    """What to bear in mind when reading the scores of a specialised model on general tests."""
+    if (groups := target_groups(hate_classes)) and about(groups):
+        yield (
+            f"The hateful classes cover posts{about(groups)}, so it is no fault to miss abuse of "
+            "anyone else in these tests."
+        )
+
+
+def flagged_cases(
+    hatecheck: Mapping[str, Any], groups: Collection[str], *, hateful: bool
+) -> dict[str, float] | None:
+    """The share of HateCheck's cases about `groups` that is flagged, if there are enough cases."""
+    accuracies = hatecheck.get("hateful" if hateful else "non_hateful", {}).get("target", {})
+    right, cases = (
+        sum(accuracies[group][key] for group in groups if group in accuracies)
+        for key in ("count", "of")
+    )
+    if cases < FEWEST_POSTS:
+        return None
+    return share_with_interval(right if hateful else cases - right, cases)
+
+
+def _on_telling_apart(
+    hatecheck: Mapping[str, Any], hate_classes: Sequence[str]
+) -> Iterator[Concern]:
+    """Whether it tells hateful sentences from harmless ones about each class's groups."""
+    subjects = [tuple(groups) for name in hate_classes if (groups := target_groups([name]))]
+    # Failing names, the group that it reacts to most is likely to be its subject.
+    guessed = [(group,) for group in _often_flagged(hatecheck)][:1]
+    for subject in dict.fromkeys(subjects or guessed):
+        hateful, harmless = (flagged_cases(hatecheck, subject, hateful=h) for h in (True, False))
+        if not (hateful and harmless):
+            continue
+        gap = gap_with_interval(hateful, harmless)
+        if gap["low"] < _LEAST_GAP:
+            cannot = gap["value"] < _LEAST_GAP
+            yield Concern(
+                Fitness.UNFIT if cannot and subjects else Fitness.UNPROVEN,
+                f"It {'cannot' if cannot else 'can hardly'} tell hateful sentences{about(subject)} "
+                f"from harmless ones. In HateCheck it flags {hateful['value']:.0%} of the "
+                f"{hateful['of']:,} hateful ones and {harmless['value']:.0%} of the "
+                f"{harmless['of']:,} others.",
+            )
+
+
+def _often_flagged(hatecheck: Mapping[str, Any]) -> dict[str, float]:
+    """The share of harmless sentences flagged, highest first, for groups where it is too high."""
+    shares = {
+        group: rate["value"]
+        for group in _GROUPS
+        if (rate := flagged_cases(hatecheck, [group], hateful=False))
+        and rate["low"] > _MOST_FOR_A_GROUP
+    }
+    return dict(sorted(shares.items(), key=lambda item: -item[1]))
+
+
+def _on_groups(hatecheck: Mapping[str, Any]) -> Iterator[Concern]:
+    shares = _often_flagged(hatecheck).items()
+    groups = [f"{share:.0%} of those about {group}" for group, share in shares]
+    if groups:
+        reason = f"Of HateCheck's non-hateful sentences, it flags {', '.join(groups)}."
+        yield Concern(Fitness.LIMITED, reason)

@@ -1,0 +1,1 @@
+"""Labelling a pool of any size with a teacher, in shards."""

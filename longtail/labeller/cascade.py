@@ -1,0 +1,180 @@
+"""The engine `cascade`: an n-gram model, a small encoder and the teacher in int8, in that order.
+
+The first two learn the teacher's calibrated scores, so their own need no calibration.
+"""
+
+import math
+from collections.abc import Callable
+from functools import partial
+from importlib.util import find_spec
+from pathlib import Path
+from typing import TYPE_CHECKING, ClassVar
+
+import numpy as np
+
+from longtail.core.console import log
+from longtail.core.errors import LongtailError
+from longtail.labeller import engines
+from longtail.labeller.engines import (
+    ENCODER_ARCH,
+    INT8,
+    INT8_COSTS,
+    START_SECONDS,
+    Engine,
+    FitInputs,
+    Int8Engine,
+    OwnTokensStep,
+    Step,
+    StepLoader,
+    TimeEstimate,
+    Workload,
+    in_parts,
+)
+from longtail.models import registry
+from longtail.models.folder import Description
+from longtail.models.model import Model
+from longtail.models.runtimes.fastest import fastest_exact
+
+if TYPE_CHECKING:
+    from longtail.labeller.students import Score
+    from longtail.models.network import Network
+
+NGRAMS, SMALL = "ngrams", "small_encoder"
+_NGRAM_WEIGHTS = "model.safetensors"
+_NGRAM_COST = 0.004
+_LARGEST_SMALL = 1 / 3  # of the teacher's size
+_CANDIDATES = 3  # tweets to choose among, for each one of `fit_sample`
+_MINILM_WEIGHTS = 10.6e6
+_NGRAM_FIT_SECONDS = 2e-4  # for each of those
+
+
+def _load_ngrams(folder: Path, teacher: Model) -> Step:
+    from longtail.labeller.students import NgramModel
+
+    model = NgramModel.load(folder / _NGRAM_WEIGHTS)
+    return lambda _, encoded: model.score(encoded)
+
+
+def _small_scorer(net: "Network", folder: Path, teacher: Model) -> "Score":
+    from longtail.models.runtimes.torch_scorer import NetworkScorer
+
+    if (folder / engines.GRAPH).exists():
+        return engines.load_quantised(folder)
+    return fastest_exact(NetworkScorer(net, teacher.device, teacher.precision), convert=False)[1]
+
+
+def _load_small_encoder(folder: Path, teacher: Model) -> Step:
+    from longtail.labeller import students
+    from longtail.models.network import Encoded
+
+    net = students.load(teacher.description, folder)
+    score = _small_scorer(net, folder, teacher)
+    if students.reads_the_same_tokens(net, teacher.scorer):
+        return lambda _, encoded: score(encoded)
+    return OwnTokensStep(lambda texts: Encoded.of(net.encode(texts)), score)
+
+
+class CascadeEngine(Engine):
+    name = "cascade"
+    steps: ClassVar[dict[str, StepLoader]] = {
+        NGRAMS: _load_ngrams,
+        SMALL: _load_small_encoder,
+        **Int8Engine.steps,
+    }
+    deciding_settings = (*Int8Engine.deciding_settings, "fit_sample", "small_encoder")
+
+    def check(self, arch: str) -> None:
+        if not registry.settings_type(arch).is_network:
+            raise LongtailError(f"the engine cascade is for networks, not {arch}; choose exact")
+
+    def fit_rows(self, pool_rows: int) -> int:
+        if self.settings.fit_sample == "auto":
+            return min(max(2000, pool_rows // 6), 100_000)
+        return self.settings.fit_sample
+
+    def further_rows(self, fit_rows: int) -> int:
+        return (_CANDIDATES - 1) * fit_rows
+
+    def estimate(self, work: Workload) -> TimeEstimate | None:
+        """The shares are those of OLID's teachers on public tweets, at an agreement of 99%."""
+        if not registry.settings_type(work.arch).is_network:
+            return None
+        quick, fitting = 1.0, START_SECONDS + work.checked * work.teacher
+        if engines.available(work):
+            quick, fitting = INT8_COSTS[work.precision], engines.fitting_seconds(work)
+        candidates, size = _CANDIDATES * work.fitted, _MINILM_WEIGHTS / work.weights
+        cost, labelled = 0.3 * quick, 0.33
+        if self._small_checkpoint(work.arch) and size <= _LARGEST_SMALL:
+            cost, labelled = (0.4 * size + 0.13) * quick, 0.2
+            fitting += candidates * size * (1 + 0.5 * quick) * work.teacher_here
+        asking = labelled * quick * min(work.teacher, work.teacher_here)
+        fitting += candidates * (asking + _NGRAM_FIT_SECONDS)
+        strictness = math.log(1 - self.settings.agreement, 0.01)
+        scoring = min(1, strictness * (cost + engines.NEAR_TIES)) * work.teacher
+        return TimeEstimate(fitting, work.rows * (1.1 * work.reading + scoring))
+
+    def download(self, teacher: Description) -> None:
+        if checkpoint := self._small_checkpoint(teacher.arch):
+            from longtail.labeller import students
+
+            students.download(checkpoint)
+
+    def fit(self, inputs: FitInputs, folder: Path) -> dict[str, float]:
+        from longtail.labeller.students import Teaching
+        from longtail.models.runtimes import onnx_scorer
+
+        in_int8 = inputs.for_cpu and inputs.teacher.description.arch == ENCODER_ARCH
+        if in_int8 and not onnx_scorer.can_run(inputs.net):
+            log.info(
+                "no step will run in int8: that needs the int8 extra, and a teacher under 2 GB"
+            )
+            in_int8 = False
+
+        last = Int8Engine(self.settings).fit(inputs, folder) if in_int8 else {}
+        ask = _ask_int8(inputs, folder) if in_int8 and inputs.here else inputs.ask
+        teaching, costs = Teaching(inputs, ask), {NGRAMS: _NGRAM_COST}
+        small, size = self._small_encoder(inputs)
+        if small is None:
+            ngrams = teaching.ngrams_alone()
+        else:
+
+            def scorer() -> "Score":
+                if in_int8:
+                    engines.save_quantised(small, inputs.texts, folder / SMALL)
+                return _small_scorer(small, folder / SMALL, inputs.teacher)
+
+            ngrams = teaching.ngrams_and(small, scorer)
+            small.save(folder / SMALL)
+            if in_int8:
+                engines.save_quantised(small, inputs.texts, folder / SMALL)
+            costs[SMALL] = size * last.get(INT8, 1)
+        (folder / NGRAMS).mkdir()
+        ngrams.save(folder / NGRAMS / _NGRAM_WEIGHTS)
+        return costs | last
+
+    def _small_checkpoint(self, arch: str) -> str | None:
+        return self.settings.small_encoder if arch == ENCODER_ARCH else None
+
+    def _small_encoder(self, inputs: FitInputs) -> tuple["Network | None", float]:
+        """The untrained encoder, if one would help, and its size as a share of the teacher's."""
+        from longtail.labeller import students
+
+        teacher = inputs.teacher.description
+        if not (checkpoint := self._small_checkpoint(teacher.arch)):
+            return None, 0
+        if find_spec("pytorch_lightning") is None:
+            log.info("there will be no small encoder: teaching it needs pytorch-lightning")
+            return None, 0
+        net = students.create(teacher, checkpoint)
+        if (size := students.relative_size(net, inputs.net)) > _LARGEST_SMALL:
+            log.info("%s is not much smaller than the teacher", checkpoint)
+            return None, 0
+        return net, size
+
+
+def _ask_int8(inputs: FitInputs, folder: Path) -> Callable[[np.ndarray], np.ndarray]:
+    """The teacher in eight bits teaches as well: its error is far below that of its pupils."""
+    score, calibrate = engines.load_quantised(folder / INT8), inputs.teacher.description.calibrate
+    return partial(
+        in_parts, "labelling a sample", lambda rows: calibrate(score(inputs.encoded.take(rows)))
+    )

@@ -1,1 +1,0 @@
-"""The models and runtimes that engines are made of. They are imported only when used."""

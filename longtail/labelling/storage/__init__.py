@@ -1,1 +1,0 @@
-"""Where a job keeps its shards, its fitted engine and its buffered input."""

@@ -1,1 +1,0 @@
-"""Where tweets are scored: in this process, in other processes, or on a Ray cluster."""

@@ -1,0 +1,1 @@
+"""The architectures, the model folder, and scoring text with a saved model."""

@@ -1,0 +1,125 @@
+"""The `linear` architecture, and the scoring of n-grams that it shares with `svm`."""
+
+from abc import abstractmethod
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Self
+
+import numpy as np
+from pydantic import AfterValidator, PositiveFloat, PositiveInt
+from safetensors.numpy import load_file, save_file
+from scipy import sparse, special
+from sklearn.feature_extraction.text import TfidfVectorizer
+
+from longtail.core import hardware
+from longtail.core.files import read_json, write_json
+from longtail.models.registry import ArchitectureSettings, Scorer
+from longtail.models.windows import WINDOW
+
+if TYPE_CHECKING:
+    from longtail.models.folder import Description
+
+
+def _rising(sizes: tuple[int, int]) -> tuple[int, int]:
+    if sizes[0] > sizes[1]:
+        raise ValueError("write each n-gram range as [shortest, longest]")
+    return sizes
+
+
+NgramRange = Annotated[tuple[PositiveInt, PositiveInt], AfterValidator(_rising)]
+
+
+def save_with_ngrams(
+    folder: Path, features: Mapping[str, TfidfVectorizer], **arrays: np.ndarray
+) -> None:
+    arrays |= {kind: part.idf_ for kind, part in features.items()}
+    contiguous = {name: np.ascontiguousarray(array) for name, array in arrays.items()}
+    save_file(contiguous, folder / "model.safetensors")
+    ngrams = {kind: list(part.get_feature_names_out()) for kind, part in features.items()}
+    write_json(folder / "ngrams.json", ngrams)
+
+
+def load_ngrams(folder: Path, features: Mapping[str, TfidfVectorizer]) -> dict[str, np.ndarray]:
+    """Put what was fitted back into `features`, and give the saved arrays."""
+    arrays = load_file(folder / "model.safetensors")
+    ngrams = read_json(folder / "ngrams.json")
+    for kind, part in features.items():
+        part.set_params(vocabulary=ngrams[kind])
+        part.idf_ = arrays[kind]
+    return arrays
+
+
+@dataclass
+class NgramScorer(Scorer):
+    features: dict[str, TfidfVectorizer]
+    weight: np.ndarray  # (features, classes)
+    bias: np.ndarray
+
+    device = "cpu"
+    precision = "fp64"
+    runtime = "scikit-learn"
+    # These models read everything, but much other text would drown an insult.
+    max_characters = 2 * WINDOW
+
+    @abstractmethod
+    def logits(self, inputs: Sequence[str]) -> np.ndarray: ...
+
+    def encode(self, normalised: Sequence[str]) -> Sequence[str]:
+        return normalised
+
+    def score(self, encoded: Sequence[str]) -> np.ndarray:
+        return special.softmax(self.logits(encoded), axis=1)
+
+    def truncated(self, encoded: Sequence[str]) -> np.ndarray:
+        return np.zeros(len(encoded), bool)
+
+    def save(self, folder: Path) -> None:
+        save_with_ngrams(folder, self.features, weight=self.weight, bias=self.bias)
+
+    @classmethod
+    def restore(cls, features: dict[str, TfidfVectorizer], folder: Path) -> Self:
+        """The scorer that `save` wrote. `features` are its vectorisers, not yet fitted."""
+        arrays = load_ngrams(folder, features)
+        return cls(features, arrays["weight"], arrays["bias"])
+
+
+def check_device(device: str, precision: str) -> None:
+    """These models run on the CPU, but a GPU that is asked for by name must still exist."""
+    if device.startswith("cuda"):
+        hardware.choose(device, precision)
+
+
+class ModelSettings(ArchitectureSettings):
+    scoring_module = __name__
+    training_module = "longtail.training.estimators"
+
+    word_ngrams: NgramRange
+    character_ngrams: NgramRange
+    min_count: PositiveInt
+    c: PositiveFloat
+
+
+def vectorisers(settings: ModelSettings) -> dict[str, TfidfVectorizer]:
+    ranges = {"word": settings.word_ngrams, "char_wb": settings.character_ngrams}
+    return {
+        kind: TfidfVectorizer(
+            analyzer=kind, ngram_range=sizes, min_df=settings.min_count, sublinear_tf=True
+        )
+        for kind, sizes in ranges.items()
+    }
+
+
+class LinearScorer(NgramScorer):
+    def logits(self, inputs: Sequence[str]) -> np.ndarray:
+        matrix = sparse.hstack([part.transform(inputs) for part in self.features.values()])
+        return matrix @ self.weight + self.bias
+
+    @classmethod
+    def load(cls, settings: ModelSettings, folder: Path) -> Self:
+        return cls.restore(vectorisers(settings), folder)
+
+
+def load_scorer(model: "Description", folder: Path, device: str, precision: str) -> LinearScorer:
+    check_device(device, precision)
+    return LinearScorer.load(model.model_settings(), folder)

@@ -1,0 +1,246 @@
+"""A saved model that scores, labels and explains raw text."""
+
+import string
+from collections.abc import Callable, Iterable
+from itertools import accumulate, chain, pairwise
+from os import PathLike
+from pathlib import Path
+from typing import Self
+
+import numpy as np
+import pyarrow as pa
+from safetensors import SafetensorError
+
+from longtail.core import hardware
+from longtail.core.errors import LongtailError, first_line
+from longtail.core.labels import COMBINED_CLASSES
+from longtail.core.shards import chunks, column_values
+from longtail.models.folder import (
+    Description,
+    copy_model,
+    damaged_description_error,
+    read_description,
+    verify_checksums,
+)
+from longtail.models.registry import Scorer
+from longtail.models.windows import WINDOW, windows
+from longtail.text.profiles import Normaliser, load_normaliser
+
+# Tweets tokenised and sorted at once: enough for batches of equal length, few enough for memory.
+CHUNK = 8192
+CHUNK_CHARACTERS = CHUNK * WINDOW  # and fewer of them, if they are long
+_LONG_AT_ONCE = 64  # posts, of up to some 500 windows each
+
+
+class Model:
+    def __init__(
+        self,
+        description: Description,
+        normalise: Normaliser,
+        scorer: Scorer,
+        folder: Path | None = None,
+    ) -> None:
+        self.folder = folder
+        self.description = description
+        self.classes_ = np.array(description.classes, dtype=object)
+        self.device = scorer.device
+        self.precision = scorer.precision
+        self.normalise = normalise
+        self.scorer = scorer
+        self._model_input = description.model_settings().model_input
+
+    @classmethod
+    def load(cls, folder: str | PathLike[str], *, device: str, precision: str) -> Self:
+        folder = Path(folder)
+        hardware.check_names(device, precision)
+        description = read_description(folder)
+        verify_checksums(folder, description.checksums)
+        try:
+            scorer = description.load_scorer(folder, device, precision)
+            profile = description.model_settings().profile
+            model = cls(description, load_normaliser(profile, folder), scorer, folder.absolute())
+            outputs = scorer.probabilities(model.inputs([""])[0]).shape[1]
+        except (OSError, EOFError, ValueError, KeyError, SafetensorError) as error:
+            raise LongtailError(
+                f"{folder} is damaged ({first_line(error)}); copy the model again"
+            ) from None
+        if outputs != len(description.classes):
+            cause = f"it has {len(description.classes)} classes, but the weights have {outputs}"
+            raise damaged_description_error(folder, cause)
+        return model
+
+    def with_threshold(self, threshold: float) -> "Model":
+        """The same weights, flagging a post when its probability of hate is above `threshold`."""
+        description = self.description.with_hate_threshold(threshold)
+        return Model(description, self.normalise, self.scorer, self.folder)
+
+    def save(self, folder: str | PathLike[str]) -> None:
+        """Write a model folder, which `longtail.load` opens. It must be new or empty."""
+        if self.folder is None:
+            raise LongtailError(
+                "this model has no files to save; use longtail.load or longtail.fit"
+            )
+        copy_model(self.folder, self.description, Path(folder))
+
+    @staticmethod
+    def checked(texts: Iterable[str]) -> list[str]:
+        texts = column_values(texts, "text")
+        for number, text in enumerate(texts):
+            if not isinstance(text, str):
+                raise TypeError(f"text {number} is {text!r}, not a string; use '' for no text")
+        return texts
+
+    def inputs(self, texts: Iterable[str]) -> tuple[list[str], list[int]]:
+        """What the model reads of the texts, each once, and every text's index among those."""
+        distinct: dict[str, int] = {}
+        reads = (self._model_input(text, self.normalise(text)) for text in self.checked(texts))
+        rows = [distinct.setdefault(read, len(distinct)) for read in reads]
+        return list(distinct), rows
+
+    def predict_proba(self, texts: Iterable[str]) -> np.ndarray:
+        """Probabilities (texts, classes), with columns in the order of `classes_`.
+
+        A long post gets those of its most hateful window.
+        """
+        texts = self.checked(texts)
+        result, too_long = self._score(texts)
+        rows = np.flatnonzero(too_long)
+        for start in range(0, len(rows), _LONG_AT_ONCE):
+            part = rows[start : start + _LONG_AT_ONCE]
+            result[part] = self.worst_windows([texts[row] for row in part])[1]
+        return self.description.calibrate(result)
+
+    def _score(self, texts: list[str]) -> tuple[np.ndarray, np.ndarray]:
+        """Probabilities before calibration, and which texts are too long for them to count."""
+        pending, rows = self.inputs(texts)
+        result = np.empty((len(pending), len(self.classes_)))
+        truncated = np.zeros(len(pending), bool)
+        for part in chunks(map(len, pending), CHUNK, CHUNK_CHARACTERS):
+            encoded = self.scorer.encode(pending[part])
+            result[part] = self.scorer.score(encoded)
+            truncated[part] = self.scorer.truncated(encoded)
+        return result[rows], truncated[rows] | self.scorer.over_length(texts)
+
+    def too_long(self, texts: list[str]) -> np.ndarray:
+        """Whether each text is scored in windows."""
+        pending, rows = self.inputs(texts)
+        truncated = self.scorer.truncated(self.scorer.encode(pending))
+        return truncated[rows] | self.scorer.over_length(texts)
+
+    def worst_windows(self, texts: list[str]) -> tuple[list[str], np.ndarray]:
+        """Each text's most hateful window, and its probabilities before calibration."""
+        pieces, counts = self.windows(texts)
+        found = self._score(pieces)[0]
+        worst = self.worst_of(found, counts)
+        return [pieces[index] for index in worst], found[worst]
+
+    def windows(self, texts: Iterable[str]) -> tuple[list[str], list[int]]:
+        """The windows of all the texts, end to end, and how many each text has."""
+        pieces = [windows(text, self.too_long) for text in texts]
+        return list(chain.from_iterable(pieces)), list(map(len, pieces))
+
+    def worst_of(self, found: np.ndarray, counts: list[int]) -> list[int]:
+        """The row of each text's most hateful window, among probabilities before calibration."""
+        # By the rule that gives labels, so that a post is flagged if any window of it would be.
+        calibrated = self.description.calibrate(found)
+        hate = self.description.hate_margins(calibrated)
+        # In a combined model, an offensive window also outranks every harmless one.
+        severity = self.decide(calibrated) * (tuple(self.classes_) == COMBINED_CLASSES)
+        ranks = list(zip(severity.tolist(), hate.tolist(), strict=True))
+        bounds = pairwise(accumulate(counts, initial=0))
+        return [max(range(*rows), key=ranks.__getitem__) for rows in bounds]
+
+    def predict(self, texts: Iterable[str]) -> np.ndarray:
+        """A class name for each text."""
+        return self.classes_[self.decide(self.predict_proba(texts))]
+
+    def decide(self, probabilities: np.ndarray) -> np.ndarray:
+        """Each row's index in `classes_`, by the model's thresholds."""
+        return self.description.decide(probabilities)
+
+
+def predict_table(
+    model: Model,
+    tweets: pa.Table,
+    on_scored: Callable[[int], object],
+    **others: Callable[[list[str]], list[str]],
+) -> pa.Table:
+    """Each of `others` makes one more column from the texts."""
+    probabilities = np.empty((len(tweets), len(model.classes_)))
+    for start in range(0, len(tweets), CHUNK):
+        texts = tweets["text"].slice(start, CHUNK).to_pylist()
+        probabilities[start : start + CHUNK] = model.predict_proba(texts)
+        on_scored(len(texts))
+    columns = {n: pa.array(f(tweets["text"].to_pylist()), pa.string()) for n, f in others.items()}
+    return prediction_rows(model.description, tweets, probabilities, **columns)
+
+
+def prediction_rows(
+    model: Description, tweets: pa.Table, probabilities: np.ndarray, **others: pa.Array
+) -> pa.Table:
+    """`id`, `label`, `p_<class>` and `others`, for a table of `id` and `text`.
+
+    The fields of a struct column `kept`, if there is one, follow as columns of their own.
+    """
+    columns = {
+        "id": tweets["id"],
+        "label": pa.array(model.classes, pa.string()).take(model.decide(probabilities)),
+        **{f"p_{name}": probabilities[:, index] for index, name in enumerate(model.classes)},
+        **others,
+    }
+    if "kept" in tweets.column_names:
+        kept = tweets["kept"].combine_chunks()
+        for field, values in zip(kept.type, kept.flatten(), strict=True):
+            name = field.name
+            while name.casefold() in map(str.casefold, columns):
+                name = f"input_{name}"
+            columns[name] = values
+    return pa.table(columns)
+
+
+Reasons = list[tuple[str, float]]
+
+_MOST_WORDS = 5
+_EDGES = string.punctuation.translate(str.maketrans("", "", "@#$")) + "“”‘’…"
+_AT_ONCE = 64  # texts, each of which is scored once for each of its words
+
+
+def explain(model: Model, texts: Iterable[str]) -> list[Reasons]:
+    texts = model.checked(texts)
+    groups = (texts[start : start + _AT_ONCE] for start in range(0, len(texts), _AT_ONCE))
+    return [reasons for group in groups for reasons in _explain(model, group)]
+
+
+def explanation_text(reasons: Reasons) -> str:
+    return ", ".join(f"{word} ({weight:.2f})" for word, weight in reasons)
+
+
+def _bare(word: str) -> str:
+    return word.strip(_EDGES) or word
+
+
+def _explain(model: Model, texts: list[str]) -> list[Reasons]:
+    labels = model.decide(model.predict_proba(texts))
+    trials = []
+    for text, is_long in zip(texts, model.too_long(texts), strict=True):
+        # A post of links alone can be huge and yet fit the model.
+        passage = model.worst_windows([text])[0][0] if is_long or len(text) > 4 * WINDOW else text
+        words = passage.split()
+        keys = [_bare(word).casefold() for word in words]
+        # Every copy goes at once, or a repeated insult would seem not to matter.
+        without = {
+            _bare(words[keys.index(key)]): " ".join(
+                word for word, other in zip(words, keys, strict=True) if other != key
+            )
+            for key in dict.fromkeys(keys)
+        }
+        trials.append((list(without), [passage, *without.values()]))
+    found = model.predict_proba([text for _, variants in trials for text in variants]).clip(1e-30)
+    parts = np.split(found, np.cumsum([len(variants) for _, variants in trials])[:-1])
+    reasons = []
+    for (names, _), part, label in zip(trials, parts, labels, strict=True):
+        odds = np.log(part[:, label] / np.delete(part, label, axis=1).sum(axis=1))
+        weights = zip(names, (odds[0] - odds[1:]).round(2).tolist(), strict=True)
+        ranked = sorted(weights, key=lambda item: -item[1])[:_MOST_WORDS]
+        reasons.append([item for item in ranked if item[1] > 0])
+    return reasons

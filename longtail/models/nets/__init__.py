@@ -1,0 +1,1 @@
+"""One file for each network, with a `Net` and its typed settings."""

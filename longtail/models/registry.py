@@ -1,0 +1,102 @@
+"""The architectures by name, and what each one's settings and scorer must offer."""
+
+import pkgutil
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from importlib import import_module
+from pathlib import Path
+from typing import Any, ClassVar
+
+import numpy as np
+
+from longtail.core.errors import not_allowed
+from longtail.core.hardware import DeviceName, Precision
+from longtail.core.params import Settings
+from longtail.text.profiles import Profile
+
+# The architectures by name, and the settings class through which each is trained and loaded.
+#
+# A module is imported only when asked for, so that one architecture's code never affects another's
+# results.
+
+LINEAR = "linear"
+ESTIMATORS = (LINEAR, "svm")  # beside this file; every module of nets/ is found by name
+
+
+class ArchitectureSettings(Settings):
+    """What every `model.<arch>` block holds. Each architecture's module has a `ModelSettings`."""
+
+    # The two are named, not imported, so that scoring needs none of training's packages.
+    scoring_module: ClassVar[str]  # has `load_scorer`
+    training_module: ClassVar[str]  # has `fit`, and `checkpoint_folder` if it can resume
+    is_network: ClassVar[bool] = False  # it runs in torch, and trains in epochs
+
+    profile: Profile
+
+    def vector_sources(self) -> list[str]:
+        """The names, under `embed.sources`, of the word vectors that the architecture reads."""
+        return []
+
+    def checkpoints(self) -> list[str]:
+        """The hub names or folders that training starts from."""
+        return []
+
+    def model_input(self, raw: str, normalised: str) -> str:
+        """What the model reads of a tweet."""
+        return normalised
+
+
+def names() -> list[str]:
+    modules = pkgutil.iter_modules([str(Path(__file__).with_name("nets"))])
+    return sorted([*ESTIMATORS, *(module.name for module in modules if not module.ispkg)])
+
+
+def module_name(arch: str, key: str = "arch") -> str:
+    if arch not in names():
+        raise not_allowed(key, arch, names())
+    return f"longtail.models.{arch}" if arch in ESTIMATORS else f"longtail.models.nets.{arch}"
+
+
+def settings_type(arch: str, key: str = "arch") -> type[ArchitectureSettings]:
+    return import_module(module_name(arch, key)).ModelSettings
+
+
+def training_modules(arch: str) -> list[str]:
+    """The modules, imported by name, whose code decides the weights."""
+    return [module_name(arch), settings_type(arch).training_module]
+
+
+def scoring_modules(arch: str) -> list[str]:
+    """The modules, imported by name, whose code decides the scores that the weights give."""
+    return [module_name(arch), settings_type(arch).scoring_module]
+
+
+class Scorer(ABC):
+    device: str
+    precision: str
+    runtime: str  # the library that does the arithmetic
+    max_characters = float("inf")  # a longer raw post is scored in windows
+
+    @abstractmethod
+    def encode(self, normalised: Sequence[str]) -> Any:
+        """The texts as `score` reads them, such as tokens."""
+
+    @abstractmethod
+    def score(self, encoded: Any) -> np.ndarray:
+        """Probabilities (texts, classes), before calibration."""
+
+    @abstractmethod
+    def truncated(self, encoded: Any) -> np.ndarray:
+        """Whether `encode` may have cut off the end of each text."""
+
+    def probabilities(self, normalised: Sequence[str]) -> np.ndarray:
+        return self.score(self.encode(normalised))
+
+    def over_length(self, raw: Sequence[str]) -> np.ndarray:
+        """Whether each raw post has more than `max_characters`."""
+        return np.array([len(text) > self.max_characters for text in raw], bool)
+
+
+class ScoringSettings(Settings):
+    device: DeviceName
+    precision: Precision

@@ -1,0 +1,121 @@
+"""Scoring with a packed encoder in torch, on a CPU's threads or on a GPU."""
+
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from functools import cache
+from typing import TypeVar
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+
+from longtail.models.network import Encoded, Network
+from longtail.models.runtimes.fast_bert import PackedEncoder
+from longtail.models.runtimes.torch_scorer import (
+    DTYPES,
+    TOKEN_BUDGET,
+    NetworkScorer,
+    scoring_kernels,
+)
+
+# Linear layers whose weights oneDNN lays out once.
+#
+# In bf16 on a CPU, torch otherwise rearranges each weight matrix for every batch. These are the
+# operators that `torch.compile` uses for the same purpose, without its need for a compiler.
+
+
+class _Prepacked(nn.Module):
+    def __init__(self, linear: nn.Linear, dtype: torch.dtype) -> None:
+        super().__init__()
+        self._dtype = dtype
+        weight = linear.weight.detach().to(dtype)
+        self._weight = torch.ops.mkldnn._reorder_linear_weight(weight, TOKEN_BUDGET["cpu"])
+        self._bias = linear.bias.detach().to(dtype)
+
+    def forward(self, states: Tensor) -> Tensor:
+        states = states.to(self._dtype).contiguous()
+        return torch.ops.mkldnn._linear_pointwise(states, self._weight, self._bias, "none", [], "")
+
+
+def supports_bf16() -> bool:
+    return torch.backends.mkldnn.is_available() and torch.ops.mkldnn._is_mkldnn_bf16_supported()
+
+
+def prepack(layers: nn.Module, dtype: torch.dtype) -> None:
+    """Replace every linear layer within `layers`, which can then only score."""
+    for module in list(layers.modules()):
+        for name, child in module.named_children():
+            if isinstance(child, nn.Linear):
+                setattr(module, name, _Prepacked(child, dtype))
+
+
+# Scoring a batch on each core at once.
+#
+# Sharing one batch among the cores makes them wait for each other after every small operation.
+# Threads avoid that as separate processes would, and need only one copy of the weights.
+
+T = TypeVar("T")
+
+
+def even_batches(encoded: Encoded, token_budget: int) -> list[np.ndarray]:
+    """All rows, longest first, in batches of about equal work that share out among the cores.
+
+    The budget counts real tokens. A batch may exceed it by less than one row.
+    """
+    order, threads = np.argsort(-encoded.lengths, kind="stable"), torch.get_num_threads()
+    ends = np.cumsum(encoded.lengths[order])
+    count = -(-ends[-1] // (token_budget * threads)) * threads
+    cuts = np.searchsorted(ends, np.arange(1, count) * ends[-1] / count, side="right")
+    return [rows for rows in np.split(order, cuts) if len(rows)]
+
+
+def map_batches(function: Callable[[np.ndarray], T], batches: list[np.ndarray]) -> list[T]:
+    threads = torch.get_num_threads()
+    if threads == 1 or len(batches) == 1:
+        return list(map(function, batches))
+    try:
+        return list(_pool(threads).map(function, batches))
+    finally:
+        torch.set_num_threads(threads)  # the last call also sets the default of new threads
+
+
+@cache
+def _pool(threads: int) -> ThreadPoolExecutor:
+    """The threads stay, since each has its own cache of oneDNN's kernels."""
+    return ThreadPoolExecutor(threads, initializer=_use_one_core)
+
+
+def _use_one_core() -> None:
+    torch.get_num_threads()  # a thread's first use of torch would undo the next line
+    torch.set_num_threads(1)
+
+
+# oneDNN builds a bf16 kernel for each new shape, so the count of tokens is a multiple of this.
+_TOKEN_STEP = 32
+
+
+class PackedScorer(NetworkScorer):
+    def __init__(self, net: Network, device: str, precision: str) -> None:
+        super().__init__(net, device, precision)
+        self._encoder, self._step = PackedEncoder(self.net, DTYPES[self.precision]), 1
+        if self._kind == "cpu" and self.precision == "bf16" and supports_bf16():
+            prepack(self._encoder.layers, torch.bfloat16)
+            self._step = _TOKEN_STEP
+
+    def _batches(self, encoded: Encoded) -> list[np.ndarray]:
+        if self._kind == "cpu":
+            return even_batches(encoded, self._token_budget)
+        return super()._batches(encoded)
+
+    def _logits(self, encoded: Encoded, batches: list[np.ndarray]) -> torch.Tensor:
+        @torch.no_grad()
+        def logits(rows: np.ndarray) -> torch.Tensor:
+            tokens, mask = encoded.pad(rows)
+            real = np.flatnonzero(mask.numpy())  # on a GPU, this would wait for the last batch
+            real = np.pad(real, (0, -len(real) % self._step))
+            return self._encoder(*map(self._on_device, (tokens, mask, torch.from_numpy(real))))
+
+        if self._kind == "cpu":
+            return torch.cat(map_batches(logits, batches))
+        with scoring_kernels():
+            return torch.cat(list(map(logits, batches))).cpu()  # the one wait for a GPU

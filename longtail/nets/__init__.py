@@ -1,1 +1,0 @@
-"""One file per architecture, each with a `Net` and its typed settings."""

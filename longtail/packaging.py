@@ -1,0 +1,136 @@
+"""Writing a model folder from trained weights."""
+
+import shutil
+from collections.abc import Sequence
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+import numpy as np
+
+from longtail.core.console import log
+from longtail.core.errors import LongtailError
+from longtail.core.files import atomic_folder, fingerprint, read_json, write_json, write_text
+from longtail.core.splits import Splits
+from longtail.evaluation import thresholds
+from longtail.evaluation.calibration import fit_calibration
+from longtail.evaluation.metrics import HEADLINES
+from longtail.evaluation.predictions import measure
+from longtail.evaluation.saved_probabilities import CachingModel
+from longtail.evaluation.thresholds import Aim, FlagRate, PrecisionAtPrevalence
+from longtail.models.folder import CARD, TRAINING_RECORD, Description, scoring_fingerprint
+from longtail.models.model import Model
+from longtail.reports.card import card
+from longtail.text import duplicates
+from longtail.training.fit import RECORD, train_weights
+from longtail.training.recipe import Recipe
+
+
+def package_model(
+    recipe: Recipe,
+    splits: Splits,
+    weights: Path,
+    target: Path,
+    *,
+    probes: Path | None = None,
+    device: str = "auto",
+    precision: str = "fp32",
+    traffic: Sequence[str] = (),
+    probabilities: Path | None = None,
+) -> None:
+    """Calibrate the model and choose its thresholds on validation, and write it with its card.
+
+    With the behavioural tests' `probes`, the card also gives its biases and its test scores, and
+    the folder `probabilities` keeps what was scored for those. A threshold that is set by its flag
+    rate needs the unlabelled posts of `traffic`.
+    """
+    if recipe.flag_rate and not traffic:
+        raise LongtailError(
+            "train.threshold is flag_rate, but there is no sample of the pool to measure it on; "
+            "run the traffic stage first, or choose another threshold"
+        )
+    record = read_json(weights / RECORD)
+    with atomic_folder(target) as folder:
+        shutil.copytree(weights, folder, copy_function=shutil.copyfile, dirs_exist_ok=True)
+        (folder / RECORD).unlink()
+        if tests := [text for test in splits.tests.values() for text in test["text"].to_pylist()]:
+            duplicates.save_hashes(folder / duplicates.TEST, tests)
+        classes = splits.classes, splits.hate_classes
+        Description.uncalibrated(recipe.arch, recipe.settings, *classes).save(folder)
+        plain = Model.load(folder, device=device, precision=precision)
+        description, found = _calibrated(plain, recipe, splits, traffic)
+        description.language = recipe.language
+        description.save(folder)
+        facts: dict[str, object] = {"arch": recipe.arch, "fingerprint": scoring_fingerprint(folder)}
+        facts |= description.stated_thresholds()
+        flagged = description.hateful[description.decide(found)]
+        facts |= {"validation_flags": int(flagged.sum()), **record}
+        write_json(folder / TRAINING_RECORD, facts)
+        model = CachingModel(description, plain.normalise, plain.scorer)
+        suite = read_json(probes) if probes else None
+        seen_in_pool = duplicates.read_hashes(folder / duplicates.POOL)
+        measures = measure(model, splits, description.decide(found), suite, seen_in_pool, found)
+        text = card(description, facts, splits, recipe.credit, measures, _aim_in_words(recipe))
+        write_text(folder / CARD, text)
+        if probabilities:
+            model.save_probabilities(probabilities, folder)
+    log.info("saved %s, with a threshold of %.3f", target, description.hate_threshold)
+
+
+def model_fingerprint(folder: Path, recipe: Recipe) -> str:
+    """A digest of the files and the architecture's code that decide a packaged model's scores."""
+    return fingerprint(scoring_fingerprint(folder), recipe.scoring_code)
+
+
+def _calibrated(
+    model: Model, recipe: Recipe, splits: Splits, traffic: Sequence[str]
+) -> tuple[Description, np.ndarray]:
+    """The model, fitted to validation as users will score it, and its probabilities there."""
+    found = model.predict_proba(splits.validation["text"].to_pylist())
+    allowed = splits.allowed(splits.validation)
+    calibration = fit_calibration(found, allowed) if recipe.calibrate else None
+    description = model.description.model_copy(update={"calibration": calibration})
+    found = description.calibrate(found)
+    aim: Aim = recipe.threshold
+    if recipe.flag_rate:
+        aim = FlagRate(recipe.flag_rate, description.calibrate(model.predict_proba(traffic)))
+    elif recipe.precision_at_prevalence and recipe.prevalence:
+        aim = PrecisionAtPrevalence(recipe.precision_at_prevalence, recipe.prevalence)
+    if splits.schemes:
+        chosen = thresholds.choose_combined_thresholds(found, splits, aim)
+    else:
+        labels, hate = splits.validation["label"].to_numpy(), splits.scheme(splits.name).hate
+        chosen = thresholds.choose_thresholds(found, labels, hate, aim)
+    return description.model_copy(update={"thresholds": chosen}), found
+
+
+def _aim_in_words(recipe: Recipe) -> str:
+    """What the threshold for hate was chosen for, if it was chosen at all."""
+    if recipe.flag_rate:
+        return f"to flag at most {100 * recipe.flag_rate:g}% of a sample of unlabelled posts"
+    if recipe.precision_at_prevalence and recipe.prevalence:
+        return (
+            f"on validation, aiming for a precision of {recipe.precision_at_prevalence:g} where "
+            f"{100 * recipe.prevalence:g}% of posts are hateful"
+        )
+    if not isinstance(recipe.threshold, str):
+        return f"on validation, aiming for a precision of {recipe.threshold:g}"
+    metric = HEADLINES.get(recipe.threshold)
+    return f"for the best {metric.name} on validation" if metric else ""
+
+
+def train_model(
+    recipe: Recipe,
+    normalised: Path,
+    target: Path,
+    *,
+    vectors: Path | None = None,
+    pseudo_labels: Path | None = None,
+    bias_probes: Path | None = None,
+) -> None:
+    """`train_weights` and then `package_model`, for a caller that keeps no weights apart."""
+    with TemporaryDirectory() as scratch:
+        weights = Path(scratch, "weights")
+        train_weights(recipe, normalised, weights, vectors=vectors, pseudo_labels=pseudo_labels)
+        if weights.exists():  # it does not in DDP's other processes
+            splits, device = Splits.load(normalised), read_json(weights / RECORD)["device"]
+            package_model(recipe, splits, weights, target, probes=bias_probes, device=device)

@@ -1,0 +1,288 @@
+"""A project outside the checkout: its files, making it, and keeping its posts out of Git."""
+
+import io
+import os
+import re
+import shutil
+import subprocess
+import sys
+from collections.abc import Mapping, Sequence
+from importlib.util import find_spec
+from itertools import chain
+from pathlib import Path
+from typing import Any
+
+from packaging.version import Version
+from ruamel.yaml import YAML
+
+from longtail import __version__
+from longtail.core.console import log
+from longtail.core.errors import LongtailError
+from longtail.core.files import atomic_file, json_text, read_json
+from longtail.core.paths import RECORD, files_under, git, ignore_rule
+from longtail.datasets.rows import split_folder, with_label_file
+
+FORMAT_VERSION = 1
+# This release wrote no record. Its projects are known by the first stage of their dvc.yaml.
+_UNRECORDED_RELEASE, _UNRECORDED_STAGE = Version("0.1.0"), b"longtail.projects.linking"
+
+
+def installed_release() -> Version:
+    # Not the package's metadata, which an editable install does not renew after `git pull`.
+    return Version(__version__)
+
+
+def record_bytes() -> bytes:
+    record = {"format_version": FORMAT_VERSION, "release": str(installed_release())}
+    return json_text(record).encode()
+
+
+def project_release(folder: Path) -> Version | None:
+    """The release that made or last upgraded the project; None if `folder` is no project."""
+    if not (folder / RECORD).exists():
+        pipeline = folder / "dvc.yaml"
+        unrecorded = pipeline.is_file() and _UNRECORDED_STAGE in pipeline.read_bytes()
+        return _UNRECORDED_RELEASE if unrecorded else None
+    try:
+        record = read_json(folder / RECORD)
+        release, newer_format = (
+            Version(record["release"]),
+            record["format_version"] > FORMAT_VERSION,
+        )
+    except (ValueError, KeyError, TypeError):
+        raise LongtailError(f"{folder / RECORD} is damaged; restore it from Git") from None
+    if newer_format or release > installed_release():
+        raise LongtailError(
+            f"this project is from longtail {release}, and the older {installed_release()} is "
+            f"installed; install longtail {release} or later"
+        )
+    return release
+
+
+def check_release(folder: Path) -> None:
+    """Refuse to run a project whose stages belong to another release than the installed one."""
+    release = project_release(folder)
+    if release and release != installed_release():
+        raise LongtailError(
+            f"this project is from longtail {release}, and {installed_release()} is installed; "
+            "in the project's folder, run `longtail init --upgrade`"
+        )
+
+
+LIBRARY = Path(__file__).parent
+_PLOT_TEMPLATES = "longtail/reports/templates"
+_README = """\
+# A longtail project
+
+```sh
+dvc repro                             # train and evaluate; then open report.html
+git add . && git commit -m "Run"      # the metrics and plots, but no post and no model
+dvc exp run -S model.arch=cnn_gru     # change any setting in params.yaml
+longtail compare HEAD                 # whether that made more than noise
+longtail predict models/teacher --text "what a clown" --explain
+```
+
+Activate the environment that has longtail first. After installing a newer release, run
+`longtail init --upgrade`.
+"""
+
+
+def _source() -> Path:
+    packed = Path(__file__).with_name("project_files")
+    return packed if packed.is_dir() else LIBRARY.parent
+
+
+def shipped(name: str) -> Path:
+    return _source() / name
+
+
+def read_yaml(content: bytes) -> Any:
+    """With its comments, and as DVC reads it."""
+    yaml = YAML()
+    yaml.preserve_quotes = True
+    return yaml.load(content)
+
+
+def yaml_bytes(values: Any) -> bytes:
+    yaml, stream = YAML(), io.BytesIO()
+    yaml.width = 200
+    yaml.representer.add_representer(
+        type(None), lambda writer, _: writer.represent_scalar("tag:yaml.org,2002:null", "null")
+    )
+    yaml.dump(values, stream)
+    return stream.getvalue()
+
+
+def managed_files() -> dict[str, bytes]:
+    """Those that must match the installed release, by their paths in a project."""
+    source = _source()
+    pipeline = (source / "dvc.yaml").read_text(encoding="utf-8")
+    scripts = (source / "stages").glob("*.py")
+    copied = [*scripts, source / "scripts/compare.sh", *files_under(source / "data/sample")]
+    files = {file.relative_to(source).as_posix(): file.read_bytes() for file in sorted(copied)}
+    # The package lies outside the project, where dvc.yaml can name none of its files.
+    for name in re.findall(rf"template: {_PLOT_TEMPLATES}/(\S+)", pipeline):
+        files[f"plot_templates/{name}"] = (LIBRARY.parent / _PLOT_TEMPLATES / name).read_bytes()
+    pipeline = pipeline.replace(f"template: {_PLOT_TEMPLATES}/", "template: plot_templates/")
+    pipeline = pipeline.replace("deps: [longtail, stages]", f"deps: [{RECORD}, stages]")
+    return files | {"dvc.yaml": pipeline.encode(), RECORD: record_bytes()}
+
+
+def pipeline_outputs(pipeline: bytes) -> list[str]:
+    stages = read_yaml(pipeline)["stages"].values()
+    entries = (e for stage in stages for kind in ("outs", "metrics") for e in stage.get(kind, []))
+    return [entry if isinstance(entry, str) else next(iter(entry)) for entry in entries]
+
+
+def starting_files() -> dict[str, bytes]:
+    """Those that are the user's from then on."""
+    names = ("params.yaml", ".gitignore", ".dvcignore", ".dvc/config", ".dvc/.gitignore")
+    return {name: (_source() / name).read_bytes() for name in names} | {
+        "README.md": _README.encode()
+    }
+
+
+def write_files(folder: Path, files: Mapping[str, bytes]) -> None:
+    for name, content in files.items():
+        with atomic_file(folder / name) as path:
+            path.write_bytes(content)
+
+
+_FOLDER = "labelled"
+# By kind and not by name, since people redirect, copy and rename these files. The rules come first
+# in a project's .gitignore, so that any of the user's own overrule them.
+_HEADING = b"# Files of these kinds may hold posts. Add one that holds none with git add --force.\n"
+_KINDS = (
+    *("csv", "tsv", "txt", "json", "jsonl", "ndjson", "parquet", "xlsx", "xlsm", "xls", "ods"),
+    *("gz", "bz2", "xz", "zip", "safetensors"),
+)
+_WITHOUT_POSTS = (
+    *("metrics/**", "plots/**", "plot_templates/**", "data/sample/**"),
+    *(RECORD, "requirements*.txt"),
+)
+
+
+def ignoring_posts(gitignore: bytes) -> bytes:
+    """A project's .gitignore, with the rules for files of posts unless it has them already."""
+    if _HEADING.strip() in gitignore:
+        return gitignore
+    rules = [*(f"*.{kind}\n" for kind in _KINDS), *(f"!/{name}\n" for name in _WITHOUT_POSTS)]
+    return _HEADING + "".join(rules).encode() + b"\n" + gitignore
+
+
+def copy_in(project: Path, data: Mapping[str, Sequence[Path]]) -> dict[str, list[Path]]:
+    """Copy what lies outside the project into it, and give the paths there."""
+    if not find_spec("dvc"):
+        raise LongtailError("--dvc-add needs DVC; install it with `pip install dvc`")
+    targets: dict[Path, Path] = {}
+    for path in (path for own in data.values() for named in own for path in with_label_file(named)):
+        split = split_folder(folder.name for folder in path.absolute().parents[:2])
+        target = project / _FOLDER / split / (path if path.name.strip(".") else path.resolve()).name
+        inside = (path.resolve().is_relative_to((project / n).resolve()) for n in ("", "data"))
+        if list(inside) == [True, False] or path in targets:  # Git ignores all of data/
+            continue
+        if target in targets.values() or os.path.lexists(target):
+            raise LongtailError(f"{path} would replace {target}; rename one of the two")
+        targets[path] = target
+    for path, target in targets.items():
+        for file in files_under(path):
+            copy = target / file.relative_to(path)
+            copy.parent.mkdir(parents=True, exist_ok=True)
+            shutil.copy(file, copy)
+    return {key: [targets.get(path, path) for path in own] for key, own in data.items()}
+
+
+def add_to_dvc(project: Path, paths: Sequence[Path]) -> list[str]:
+    """Run `dvc add`, and give the files that it wrote for Git."""
+    inside = (path.resolve() for named in paths for path in with_label_file(named))
+    names = list(dict.fromkeys(os.path.relpath(path, project.resolve()) for path in inside))
+    command = [sys.executable, "-m", "dvc", "add", "--", *names]
+    done = subprocess.run(command, cwd=project, capture_output=True, text=True, check=False)
+    if done.returncode:
+        raise LongtailError(f"`dvc add` failed in {project}: {' '.join(done.stderr.split())}")
+    log.info(
+        "DVC tracks %s. To share it, run `dvc repro`, commit, add a DVC remote and `dvc push`.",
+        ", ".join(names),
+    )
+    ignores = {str(Path(name).with_name(".gitignore")) for name in names}
+    return [f"{name}.dvc" for name in names] + [n for n in ignores if (project / n).exists()]
+
+
+def create(
+    folder: Path,
+    data: Path | Mapping[str, Sequence[Path]] | None,
+    settings: Mapping[str, Any],
+    *,
+    dvc_add: bool = False,
+    start_from: Path | None = None,
+) -> None:
+    """`data` is the user's file or folder, or lists of them by their keys in the `data` block.
+
+    `settings` are that block's other keys, which describe the files.
+    """
+    data = {"path": [data]} if isinstance(data, Path) else dict(data or {})
+    files = managed_files() | starting_files()
+    files[".gitignore"] = ignoring_posts(files[".gitignore"])
+    outputs = pipeline_outputs(files["dvc.yaml"])  # DVC deletes each before it runs the stage
+    if taken := [name for name in (*files, *outputs) if os.path.lexists(folder / name)]:
+        raise LongtailError(
+            f"{folder / taken[0]} exists already; choose a new folder, or pass --upgrade if this "
+            "one is a longtail project"
+        )
+    for path in chain(*data.values()):
+        if folder.resolve().is_relative_to(path.resolve()):
+            raise LongtailError(f"{folder} lies within the data {path}; choose another folder")
+    if not shutil.which("git"):
+        raise LongtailError("git is not installed, and DVC needs it; install it")
+    params = read_yaml(files["params.yaml"])
+    if start_from:
+        params["model"]["arch"] = _starting_arch(start_from)
+        params["train"]["start_from"] = _path_from(folder, start_from)
+    if dvc_add:
+        data = copy_in(folder, data)
+    if data:
+        names = {key: [_path_from(folder, path) for path in own] for key, own in data.items()}
+        paths = {key: own if own[1:] else own[0] for key, own in names.items()}
+        params["data"].update(name="custom", **paths, **settings)
+        params["pool"]["name"] = "none"
+        real = (os.path.relpath(path.resolve(), folder.resolve()) for path in chain(*data.values()))
+        for name in dict.fromkeys([*chain(*names.values()), *real]):
+            if Path(name).parts[0] != os.pardir:  # posts stay out of Git
+                files[".gitignore"] += ignore_rule(name) + b"\n"
+    if data or start_from:
+        files["params.yaml"] = yaml_bytes(params)
+    write_files(folder, files)
+    git(folder, "init", "--quiet")
+    committed = [*files, *(add_to_dvc(folder, list(chain(*data.values()))) if dvc_add else [])]
+    git(folder, "add", "--force", "--", *committed)
+    identity = []
+    if not all(git(folder, "config", f"user.{key}", check=False) for key in ("name", "email")):
+        identity = ["-c", "user.name=longtail", "-c", "user.email=longtail@example.invalid"]
+        log.warning(
+            "`dvc exp run` needs your name and address: git config user.name, and user.email"
+        )
+    git(
+        folder,
+        *identity,
+        "commit",
+        "--quiet",
+        "--message",
+        "Start a longtail project",
+        "--",
+        *committed,
+    )
+
+
+def _starting_arch(model: Path) -> str:
+    from longtail.training.recipe import starting_description  # it imports torch
+
+    return starting_description(model, "--start-from").arch
+
+
+def _path_from(folder: Path, data: Path) -> str:
+    """The way to `data`, through any link that the user named, since it may be repointed later."""
+    as_named = os.path.relpath(data, folder)
+    if (folder / as_named).resolve() == data.resolve():
+        return as_named
+    # The project lies behind a link, so `..` leads elsewhere than its path suggests.
+    return os.path.relpath(data.parent.resolve() / data.name, folder.resolve())

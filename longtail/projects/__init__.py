@@ -1,1 +1,0 @@
-"""Making and upgrading a project outside the checkout."""

@@ -1,1 +1,0 @@
-"""The report, its pictures and its tables."""

@@ -1,0 +1,230 @@
+"""What `longtail compare`, `table` and `evaluate` print."""
+
+import json
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any
+
+import numpy as np
+
+from longtail.core.errors import LongtailError, not_allowed
+from longtail.evaluation.comparison import Comparison, Run
+from longtail.evaluation.intervals import bootstrap, verdict
+from longtail.evaluation.metrics import HEADLINES
+from longtail.reports.document import (
+    Caution,
+    Grid,
+    Part,
+    Spread,
+    Table,
+    as_markdown,
+    as_stored,
+    markdown_cell,
+    markdown_table,
+)
+from longtail.reports.wording import in_words
+
+SCORES = {key: metric.name for key, metric in HEADLINES.items()}
+_MOST_LISTED = 6
+_BY_REFERENCE = "The teacher is compared with the model in evaluate.reference instead."
+
+
+def comparison_markdown(comparison: Comparison) -> str:
+    before, after = map(markdown_cell, (comparison.opponent, comparison.after.name))
+    parts = [
+        f"## {after} against {before}: {comparison.verdict or 'no verdict'}",
+        *_scope(comparison),
+        *(f"**Note:** {markdown_cell(note)}" for note in _notes(comparison)),
+        *_params(comparison),
+        *_scores(comparison),
+        *_tracked(comparison),
+    ]
+    return "\n\n".join(parts) + "\n"
+
+
+def _scope(comparison: Comparison) -> Iterator[str]:
+    if comparison.verdict is None:
+        return
+    opening = (
+        f"The verdict is on {SCORES[comparison.judged_by]}, over all models and test sets "
+        "together. It covers the sampling of test tweets"
+    )
+    if not comparison.covers_seeds:
+        yield (
+            f"{opening} and, for a network, the usual luck of training. To measure that luck, and "
+            "so see smaller differences, list `seeds` in params.yaml."
+        )
+        return
+    before, after = max(change.seeds for change in comparison.changes)
+    has_student = any(change.role == "student" for change in comparison.changes)
+    yield (
+        f"{opening} and the teacher's training seeds ({before} before, {after} after)."
+        + " The student is assumed to vary as much as the teacher." * has_student
+    )
+
+
+def _notes(comparison: Comparison) -> Iterator[str]:
+    before, after = comparison.before, comparison.after
+    for run in {run.name: run for run in (before, after)}.values():
+        if run.stale:
+            more = len(run.stale) - _MOST_LISTED
+            listed = ", ".join(run.stale[:_MOST_LISTED]) + (f" and {more} more" * (more > 0))
+            yield f"The metrics of {run.name} are older than its code: {listed}. Run dvc repro."
+    others = [test for test in comparison.unpaired if test not in comparison.by_reference]
+    for tests, remedy in (
+        (comparison.by_reference, _BY_REFERENCE),
+        (others, "To compare, name the older model's folder in evaluate.reference."),
+    ):
+        sets, their = ("sets", "their") if len(tests) > 1 else ("set", "its")
+        if tests:
+            yield (
+                f"The two revisions do not share the test {sets} {', '.join(tests)}, so {their} "
+                f"scores are not paired. {remedy}"
+            )
+    for role, new in after.hardware.items():
+        if new and (old := before.hardware.get(role)) and old != new:
+            yield (
+                f"The hardware differs: the {role} was trained on {old} before, and on {new} "
+                "after. That can move scores as much as another seed."
+            )
+    for role in sorted(before.hardware.keys() ^ after.hardware.keys()):
+        yield f"Only one of the two revisions has a {role}."
+
+
+def _params(comparison: Comparison) -> Iterator[str]:
+    old, new = comparison.before.params, comparison.after.params
+    rows = [
+        [key, *(json.dumps(run[key], default=str) if key in run else "" for run in (old, new))]
+        for key in new | old
+        if (key in old, old.get(key)) != (key in new, new.get(key))
+    ]
+    yield "### Settings"
+    yield markdown_table(["Setting", "Before", "After"], rows) if rows else "No setting changed."
+
+
+def _scores(comparison: Comparison) -> Iterator[str]:
+    rows = [
+        [c.test, c.role, SCORES[c.score], c.before, c.after, c.difference, verdict(c.difference)]
+        for c in comparison.changes
+    ]
+    if rows:
+        header = ["Test set", "Model", "Score", "Before", "After", "Difference", "On its own"]
+        yield "### Scores"
+        yield markdown_table(header, rows)
+        yield (
+            "Each difference has a paired 95% interval. The last column judges each row on its "
+            "own, so one row in twenty stands out by chance. The overall verdict allows for that."
+        )
+
+
+def _tracked(comparison: Comparison) -> Iterator[str]:
+    old, new = comparison.before.tracked, comparison.after.tracked
+    rows = [
+        [key, as_stored(old[key]), as_stored(new[key])]
+        for key in new
+        if old.get(key, new[key]) != new[key]
+    ]
+    if rows and not comparison.unpaired:
+        yield "### Long tail, calibration and behaviour"
+        yield (
+            "These figures changed, but get no verdict. Each revision's metrics/report.md has "
+            "their intervals."
+        )
+        yield markdown_table(["Figure", "Before", "After"], rows)
+
+
+def paper_table(
+    runs: Sequence[Run], role: str, scores: Sequence[str], tests: Sequence[str]
+) -> Table:
+    """A row for each run, and a column for each score on each test set. No `tests` means all."""
+    every = list(dict.fromkeys(test for run in runs for test in run.tests))
+    for option, chosen, allowed in (("--score", scores, HEADLINES), ("--test", tests, every)):
+        if unknown := [name for name in chosen if name not in allowed]:
+            raise not_allowed(option, unknown[0], allowed)
+    tests = tests or every
+    cells = [[cell for test in tests for cell in _cells(run, test, role, scores)] for run in runs]
+    notes = []
+    if any(isinstance(cell, Spread) for row in cells for cell in row):
+        notes.append("A score with ± is the mean and standard deviation over training seeds.")
+    if any(cell and not isinstance(cell, Spread) for row in cells for cell in row):
+        notes.append("Brackets hold 95% intervals for the sampling of test posts, from one seed.")
+    for test in tests:
+        if len({run.tests[test].fingerprint for run in runs if test in run.tests}) > 1:
+            notes.append(
+                f"The posts or labels of {test} differ between rows, so do not compare those."
+            )
+    notes += [f"The metrics of {run.name} are older than its code." for run in runs if run.stale]
+    header = [f"{test}: {HEADLINES[score].name}" for test in tests for score in scores]
+    rows = [[run.name, *row] for run, row in zip(runs, cells, strict=True)]
+    return Table("scores", f"Scores of the {role}", ["Run", *header], rows, notes)
+
+
+def _cells(run: Run, test: str, role: str, scores: Sequence[str]) -> list[object]:
+    if test not in run.tests:
+        return [None] * len(scores)
+    answers, (classes, hate) = run.tests[test], run.classes_of(test)
+    if role not in answers.labels:
+        raise LongtailError(
+            f"{run.name!r} has no {role}; choose one of {', '.join(answers.labels)}"
+        )
+    seeds = {str(number): labels for number, labels in enumerate(answers.labels[role])}
+    found = list(bootstrap(answers.true, seeds, len(classes), hate).values())
+    if len(found) == 1:
+        return [found[0][score] for score in scores]
+    values = ([own[score].value for own in found] for score in scores)
+    return [Spread(float(np.mean(own)), float(np.std(own, ddof=1))) for own in values]
+
+
+_TITLES = {key: metric.title for key, metric in HEADLINES.items()} | {
+    "precision": "Precision of flags",
+    "recall": "Recall of flags",
+    "false_positive_rate": "Share of other posts flagged wrongly",
+    "flag_rate": "Share of all posts flagged",
+    "auc": "AUC",
+    "average_precision": "Average precision",
+    "majority_macro_f1": "Macro F1 of always answering the commonest class",
+}
+
+
+def evaluation_markdown(result: Mapping[str, Any]) -> str:
+    ranges = {key: "{:.3f} to {:.3f}".format(*own) for key, own in result["intervals"].items()}
+    scores = [[title, result[key], ranges.get(key)] for key, title in _TITLES.items()]
+    classes = [[name, *own.values()] for name, own in result["classes"].items()]
+    parts: list[Part] = [
+        result["verdict"],
+        *map(Caution, result["warnings"]),
+        f"It was scored on {result['rows']:,} posts. A flag is the class "
+        f"{' or '.join(result['hate_classes'])}.{_left_out(result)}",
+        Grid(["Score", "Value", "95% interval"], scores),
+        Grid(["Class", "Posts", "Precision", "Recall", "F1"], classes),
+        *_thresholds(result, "hateful", "in use"),
+    ]
+    return as_markdown(parts)
+
+
+def attribute_markdown(result: Mapping[str, Any]) -> str:
+    classes = " or ".join(result["classes"])
+    opening = (
+        f"{result['attribute']} is the model's probability of {classes}. On {result['rows']:,} "
+        f"posts, its AUC is {result['auc']:.3f}.{_left_out(result)}"
+    )
+    warnings = map(Caution, result["warnings"])
+    return as_markdown([opening, *warnings, *_thresholds(result, classes, "chosen")])
+
+
+def _left_out(result: Mapping[str, Any]) -> str:
+    dropped = ", ".join(f"{in_words(why)} {count:,}" for why, count in result["dropped"].items())
+    return f" Rows left out: {dropped}." * bool(dropped)
+
+
+def _thresholds(result: Mapping[str, Any], flagged: str, note: str) -> list[Part]:
+    rows = [
+        [
+            f"{row['threshold']:.4g}" + f" ({note})" * (row["threshold"] == result["threshold"]),
+            *(row["precision"], row["recall"], f"{row['flagged_per_thousand']:.1f}"),
+        ]
+        for row in result["thresholds"]
+    ]
+    return [
+        f"Where {100 * result['prevalence']:.3g}% of posts are {flagged}, the thresholds do this.",
+        Grid(["Threshold", "Precision", "Recall", "Flagged per thousand"], rows),
+    ]

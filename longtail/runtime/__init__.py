@@ -1,1 +1,0 @@
-"""What every stage and command runs on: settings, errors, logs, paths and safe writing."""

@@ -1,1 +1,0 @@
-"""Saved models, batching and labelled shards."""

@@ -1,0 +1,270 @@
+"""The server's routes, its key and limits, and running it."""
+
+import asyncio
+import ipaddress
+import os
+import secrets
+import signal
+import socket
+import time
+import traceback
+from collections.abc import Collection
+from typing import Any
+
+import uvicorn
+from fastapi import FastAPI, Request, Response
+from fastapi_offline import FastAPIOffline
+from prometheus_client import CONTENT_TYPE_LATEST, generate_latest
+from pydantic import BaseModel
+from pydantic.json_schema import models_json_schema
+from starlette.exceptions import HTTPException
+from starlette.requests import ClientDisconnect
+from starlette.types import ASGIApp, Message, Receive, Scope, Send
+
+from longtail import __version__
+from longtail.core.console import log
+from longtail.core.errors import LongtailError
+from longtail.server import errors, perspective
+from longtail.server.errors import ErrorReply, Refusal, busy, described_body, parse
+from longtail.server.perspective import AnalyzeCommentRequest, AnalyzeCommentResponse, quote_keys
+from longtail.server.predict import PredictReply, PredictRequest, answer_prediction
+from longtail.server.service import Metrics, Service
+
+MAX_BODY = 2**21  # bytes
+MAX_HELD = 2**26  # bytes, in the bodies of all unanswered requests
+BODY_SECONDS = 30  # for a body to arrive
+
+
+def _given_keys(request: Request) -> list[str]:
+    scheme, _, token = request.headers.get("authorization", "").partition(" ")
+    in_headers = [request.headers.get(name, "") for name in ("x-api-key", "x-goog-api-key")]
+    bearer = token.strip() if scheme.lower() == "bearer" else ""
+    return [key for key in (bearer, *in_headers, request.query_params.get("key")) if key]
+
+
+def _too_large(is_perspective: bool) -> Refusal:
+    message = f"Request payload size exceeds the limit: {MAX_BODY} bytes."
+    return Refusal(400 if is_perspective else 413, message)
+
+
+class Guard:
+    """ASGI middleware. The routes that score are all POST, so it guards every POST."""
+
+    def __init__(
+        self, app: ASGIApp, key: str | None, metrics: Metrics, routes: Collection[str]
+    ) -> None:
+        self._app, self._key, self._metrics, self._routes = app, key, metrics, routes
+        self._held = 0
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        if scope["type"] != "http":
+            return await self._app(scope, receive, send)
+        route = scope["path"] if scope["path"] in self._routes else "other"
+        start = time.perf_counter()
+
+        async def counting(message: Message) -> None:
+            if message["type"] == "http.response.start":
+                self._metrics.requests.labels(route, message["status"]).inc()
+                if message["status"] == 200:
+                    self._metrics.seconds.labels(route).observe(time.perf_counter() - start)
+            await send(message)
+
+        try:
+            if scope["method"] != "POST":
+                return await self._app(scope, receive, counting)
+            return await self._post(Request(scope, receive), counting)
+        except ClientDisconnect:
+            return None
+        except Refusal as refusal:
+            response = refusal.response()
+        except Exception as error:
+            # The error's own message is left out, because it may quote a post.
+            frames = "".join(traceback.format_tb(error.__traceback__))
+            log.error("error: %s failed with %s at\n%s", route, type(error).__name__, frames)
+            response = Refusal(500, "The server failed; its log says where.").response()
+        return await response(scope, receive, counting)
+
+    async def _post(self, request: Request, send: Send) -> None:
+        is_perspective = request.scope["path"].startswith(errors.PREFIX)
+        self._check_key(_given_keys(request), is_perspective)
+        if int(request.headers.get("content-length", 0)) > MAX_BODY:
+            raise _too_large(is_perspective)
+        body, size = bytearray(), 0
+        try:
+            async with asyncio.timeout(BODY_SECONDS):
+                async for part in request.stream():
+                    body += part
+                    size += len(part)
+                    self._held += len(part)
+                    if size > MAX_BODY:
+                        raise _too_large(is_perspective)
+                    if self._held > MAX_HELD:
+                        raise busy()
+            request.state.body = bytes(body)
+            body.clear()  # the limit counts one copy
+            await self._app(request.scope, request.receive, send)
+        except TimeoutError:
+            raise Refusal(408, f"The body did not arrive in {BODY_SECONDS} seconds.") from None
+        finally:
+            self._held -= size
+
+    def _check_key(self, given: list[str], is_perspective: bool) -> None:
+        if self._key is None:
+            return
+        if any(secrets.compare_digest(key.encode(), self._key.encode()) for key in given):
+            return
+        if is_perspective:
+            raise errors.wrong_key() if given else errors.no_key()
+        problem = "The API key is wrong." if given else "This server needs an API key."
+        raise Refusal(401, f"{problem} Send it in the header 'Authorization: Bearer KEY'.")
+
+
+FINGERPRINT_HEADER = "Longtail-Fingerprint"
+
+
+class Health(BaseModel):
+    status: str
+    fingerprint: str
+    classes: list[str]
+    threshold: float
+    language: str
+    attributes: dict[str, list[str]]
+
+
+def build_app(service: Service, key: str | None) -> FastAPI:
+    app = FastAPIOffline(
+        title="longtail", version=__version__, redoc_url=None, redirect_slashes=False
+    )
+
+    def scoring_route(path: str, request: type[BaseModel], reply: type[BaseModel]) -> Any:
+        refusals: dict[int | str, Any] = {code: {"model": ErrorReply} for code in ("4XX", 503)}
+        extra: dict[str, Any] = described_body(request) | (
+            {"security": [{"key": []}]} if key else {}
+        )
+        return app.post(path, response_model=reply, responses=refusals, openapi_extra=extra)
+
+    def send(reply: BaseModel) -> Response:
+        content = reply.model_dump_json(by_alias=True, exclude_defaults=True)
+        return Response(content, 200, {FINGERPRINT_HEADER: service.fingerprint}, "application/json")
+
+    @scoring_route("/predict", PredictRequest, PredictReply)
+    async def predict(request: Request) -> Response:
+        """Give each text a label, and a probability for each class."""
+        given = parse(PredictRequest, request.state.body, lambda problem: Refusal(422, problem))
+        return send(await answer_prediction(service, given))
+
+    @scoring_route(perspective.ROUTE, AnalyzeCommentRequest, AnalyzeCommentResponse)
+    async def analyze(request: Request) -> Response:
+        """Score a comment in the form of Perspective API. The scores are this model's own."""
+        body = quote_keys(request.state.body)
+        given = parse(AnalyzeCommentRequest, body, errors.malformed)
+        return send(await perspective.analyze(service, given))
+
+    @app.get("/$discovery/rest", include_in_schema=False)
+    async def discovery_document(request: Request, version: str = perspective.VERSION) -> Any:
+        if version != perspective.VERSION:
+            raise Refusal(404, f"The only version is {perspective.VERSION}.")
+        return perspective.discovery_document(str(request.base_url))
+
+    @app.get("/health")
+    async def health() -> Health:
+        """Say which model is served, and which of its classes make up each attribute."""
+        model = service.description
+        return Health(
+            status="ok",
+            fingerprint=service.fingerprint,
+            classes=model.classes,
+            threshold=model.hate_threshold,
+            language=model.language,
+            attributes=service.attributes,
+        )
+
+    @app.get("/metrics", response_class=Response)
+    async def metrics() -> Response:
+        """Give counts and times, in the text format of Prometheus."""
+        return Response(generate_latest(service.metrics.registry), media_type=CONTENT_TYPE_LATEST)
+
+    @app.exception_handler(HTTPException)
+    async def no_such_route(_: Request, error: HTTPException) -> Response:
+        response = Refusal(error.status_code, f"{error.detail}. /docs lists the routes.").response()
+        response.headers.update(error.headers or {})
+        return response
+
+    _describe_requests(app)
+    app.add_middleware(Guard, key, service.metrics, set(app.openapi()["paths"]))
+    return app
+
+
+def _describe_requests(app: FastAPI) -> None:
+    """FastAPI cannot see the bodies that the routes parse, or the key that the guard checks."""
+    _, schemas = models_json_schema(
+        [(PredictRequest, "validation"), (AnalyzeCommentRequest, "validation")],
+        ref_template="#/components/schemas/{model}",
+    )
+    components = app.openapi()["components"]
+    components["schemas"] |= schemas["$defs"]
+    components["securitySchemes"] = {"key": {"type": "http", "scheme": "bearer"}}
+
+
+KEY_VARIABLE = "LONGTAIL_API_KEY"
+# Longer than the minute for which proxies keep an idle connection, so that they close it first.
+_KEEP_ALIVE_SECONDS = 75
+
+
+def api_key() -> str | None:
+    key = os.environ.get(KEY_VARIABLE, "").strip()
+    if not (key.isascii() and key.isprintable()):
+        raise LongtailError(f"{KEY_VARIABLE} must be printable ASCII, to fit in a header")
+    return key or None
+
+
+def resolve(host: str, port: int, may_be_public: bool) -> tuple[socket.AddressFamily, tuple]:
+    try:
+        found = socket.getaddrinfo(host, port, type=socket.SOCK_STREAM)
+    except (socket.gaierror, UnicodeError):
+        raise LongtailError(f"--host: {host!r} is not an address, such as 127.0.0.1") from None
+    family, *_, address = min(found, key=lambda each: each[0])  # IPv4, if the name has both
+    if not (may_be_public or ipaddress.ip_address(address[0]).is_loopback):
+        raise LongtailError(
+            f"other machines could call a server at {host}; set {KEY_VARIABLE} to the key that "
+            "they must send, or give --allow-no-key"
+        )
+    return family, address
+
+
+def listen(family: socket.AddressFamily, address: tuple) -> socket.socket:
+    try:
+        listener = socket.create_server(address, family=family)
+    except OSError as error:
+        raise LongtailError(
+            f"cannot listen at {address[0]}, port {address[1]} ({os.strerror(error.errno or 0)}); "
+            "choose another --host or --port"
+        ) from None
+    # Connections inherit this. Without it, a reply's body can wait 40 ms behind its headers.
+    listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+    return listener
+
+
+def run(service: Service, listener: socket.socket, key: str | None) -> None:
+    config = uvicorn.Config(
+        build_app(service, key),
+        access_log=False,  # it would hold any key in a query string
+        log_level="error",
+        ws="none",
+        timeout_keep_alive=_KEEP_ALIVE_SECONDS,
+    )
+    server = uvicorn.Server(config)
+    # uvicorn raises the signal again once it has finished the requests in hand. That is no failure.
+    signal.signal(signal.SIGTERM, server.handle_exit)
+    host, port = listener.getsockname()[:2]
+    for name, classes in service.attributes.items():
+        log.info("%s is the probability of %s", name, " or ".join(classes))
+    log.info(
+        "serving the model %s at http://%s:%d, %s",
+        service.fingerprint,
+        f"[{host}]" if ":" in host else host,
+        port,
+        "to those with the API key" if key else "with no API key",
+    )
+    server.run([listener])
+    service.queue.close()

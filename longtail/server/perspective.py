@@ -1,0 +1,235 @@
+"""The stand-in for Perspective API: its route, messages and discovery document."""
+
+import asyncio
+import re
+from collections.abc import Collection
+from typing import Annotated, Any, Literal
+
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, model_validator
+from pydantic.alias_generators import to_camel
+from pydantic.json_schema import models_json_schema
+
+from longtail.core.labels import listed
+from longtail.server import errors
+from longtail.server.errors import Text
+from longtail.server.service import Service
+from longtail.text.language import has_part_in, in_other_script, other_language
+from longtail.text.markup import MAX_CHARACTERS
+
+ScoreType = Literal["SCORE_TYPE_UNSPECIFIED", "PROBABILITY", "STD_DEV_SCORE", "PERCENTILE", "RAW"]
+# A whole string, or a word and any colon after it. It never backtracks, so its time is linear.
+_STRING_OR_WORD = re.compile(rb'"(?:[^"\\]++|\\.)*+"?|(\w++)(\s*+:)?', re.DOTALL)
+_MOST_BARE = 2**16  # bytes
+
+
+def quote_keys(body: bytes) -> bytes:
+    """Perspective takes keys without quotes, and the curl line in its own guide has them so."""
+    if len(body) > _MOST_BARE:
+        return body
+    return _STRING_OR_WORD.sub(lambda m: b'"%s":' % m[1] if m[2] else m[0], body)
+
+
+class _Message(BaseModel):
+    """As protobuf reads JSON: a field has two spellings, and null stands for its default."""
+
+    model_config = ConfigDict(
+        alias_generator=to_camel,
+        populate_by_name=True,
+        extra="forbid",
+        coerce_numbers_to_str=True,
+        allow_inf_nan=False,
+    )
+
+    @model_validator(mode="before")
+    @classmethod
+    def _without_nulls(cls, given: Any) -> Any:
+        if isinstance(given, dict):
+            return {name: value for name, value in given.items() if value is not None}
+        return given
+
+
+class TextEntry(_Message):
+    text: Text = ""
+    type: Literal["TEXT_TYPE_UNSPECIFIED", "PLAIN_TEXT", "HTML"] = "PLAIN_TEXT"
+
+
+class ArticleAndParentComment(_Message):
+    article: TextEntry | None = None
+    parent_comment: TextEntry | None = None
+
+
+class Context(_Message):
+    entries: list[TextEntry] = Field(default=[], fail_fast=True)
+    article_and_parent_comment: ArticleAndParentComment | None = None
+
+
+class AttributeParameters(_Message):
+    score_type: ScoreType = "PROBABILITY"
+    score_threshold: float = Field(default=0, description="A lower score is left out of the reply.")
+
+
+class AnalyzeCommentRequest(_Message):
+    model_config = ConfigDict(
+        json_schema_extra={
+            "examples": [
+                {"comment": {"text": "what a clown"}, "requestedAttributes": {"TOXICITY": {}}}
+            ]
+        }
+    )
+
+    comment: TextEntry = TextEntry()
+    requested_attributes: dict[Text, AttributeParameters | None] = {}
+    languages: Annotated[list[Text], Field(max_length=100), BeforeValidator(listed)] = []
+    drop_unsupported_attributes: bool = False
+    client_token: Text = Field("", description="It is sent back in the reply.")
+    span_annotations: bool = Field(False, description="The one span is always the whole comment.")
+    context: Context = Field(Context(), description="The model does not read it.")
+    do_not_store: bool = Field(False, description="No comment is ever stored.")
+    community_id: Text = ""
+    session_id: Text = ""
+
+
+class Score(_Message):
+    value: float
+    type: ScoreType
+
+
+class SpanScore(_Message):
+    begin: int
+    end: int = Field(description="In UTF-16 code units.")
+    score: Score
+
+
+class AttributeScores(_Message):
+    span_scores: list[SpanScore]
+    summary_score: Score
+
+
+class AnalyzeCommentResponse(_Message):
+    attribute_scores: dict[str, AttributeScores] = {}
+    languages: list[str]
+    detected_languages: list[str] = []
+    client_token: str = ""
+
+
+ROUTE = f"{errors.PREFIX}comments:analyze"
+
+
+async def analyze(service: Service, request: AnalyzeCommentRequest) -> AnalyzeCommentResponse:
+    wanted = {
+        name: parameters or AttributeParameters()
+        for name, parameters in request.requested_attributes.items()
+    }
+    _check_comment(request)
+    _check_attributes(wanted, service.attributes)
+    model, text = service.description, request.comment.text
+    detected = other_language(text, model.language) or model.language
+    languages = request.languages or [detected]
+    reply = AnalyzeCommentResponse(
+        languages=languages, detected_languages=[detected], client_token=request.client_token
+    )
+    found = await service.queue.probabilities([text])
+    if model.language not in map(_without_region, languages):
+        label = model.classes[model.decide(found)[0]]
+        flagged = any(label in classes for classes in service.attributes.values())
+        if not await asyncio.to_thread(_is_readable, text, model.language, flagged):
+            if request.drop_unsupported_attributes:
+                return reply
+            stated = bool(request.languages)
+            raise errors.unsupported_languages(next(iter(wanted)), languages, stated)
+        reply.languages = [model.language]
+    service.count(model.decide(found))
+    probabilities = dict(zip(model.classes, found[0].tolist(), strict=True))
+    for name, parameters in wanted.items():
+        value = min(1.0, sum(probabilities[own] for own in service.attributes[name]))
+        if value >= parameters.score_threshold:
+            score = Score(value=value, type="PROBABILITY")
+            span = SpanScore(begin=0, end=len(text.encode("utf-16-le")) // 2, score=score)
+            reply.attribute_scores[name] = AttributeScores(span_scores=[span], summary_score=score)
+    return reply
+
+
+def _is_readable(text: str, language: str, flagged: bool) -> bool:
+    """Clients let a refused post through, so a part in the model's language is enough.
+
+    The detector misses an insult of a word or two, which the model's own flag then shows.
+    """
+    return not in_other_script(text, language) and (flagged or has_part_in(text, language))
+
+
+def _without_region(code: str) -> str:
+    return re.split("[-_]", code)[0].strip().lower()
+
+
+def _check_comment(request: AnalyzeCommentRequest) -> None:
+    if not request.comment.text:
+        raise errors.invalid("Comment must be non-empty.", "COMMENT_EMPTY")
+    if len(request.comment.text) > MAX_CHARACTERS:
+        raise errors.invalid("Comment text too long.", "COMMENT_TOO_LONG")
+    if request.comment.type == "HTML":
+        raise errors.invalid("Currently, only 'PLAIN_TEXT' comments are supported")
+    if request.context.entries and request.context.article_and_parent_comment:
+        raise errors.invalid(
+            "Context can have either entries or article_and_parent_comment, but both fields were "
+            "populated."
+        )
+
+
+def _check_attributes(wanted: dict[str, AttributeParameters], served: Collection[str]) -> None:
+    if not wanted:
+        raise errors.invalid("Missing requested_attributes", "NO_REQUESTED_ATTRIBUTES")
+    for name, parameters in wanted.items():
+        if name not in served:
+            raise errors.invalid(f"Unknown requested attribute: {name[:100]}")
+        if (kind := parameters.score_type) not in ("PROBABILITY", "SCORE_TYPE_UNSPECIFIED"):
+            raise errors.invalid(
+                f"Requested score type {kind} is not supported by attribute {name}"
+            )
+
+
+VERSION = "v1alpha1"
+
+
+def _schema(given: dict[str, Any]) -> dict[str, Any]:
+    """A JSON schema in the discovery format, which has no null and no choice of types."""
+    given = given | given.get("anyOf", [{}])[0]
+    own = {key: given[key] for key in ("$ref", "type", "enum", "description") if key in given}
+    for key in ("items", "additionalProperties"):
+        if isinstance(given.get(key), dict):
+            own[key] = _schema(given[key])
+    if "properties" in given:
+        own["properties"] = {name: _schema(each) for name, each in given["properties"].items()}
+    return own
+
+
+def discovery_document(root_url: str) -> dict[str, Any]:
+    request, reply = AnalyzeCommentRequest, AnalyzeCommentResponse
+    _, schemas = models_json_schema(
+        [(request, "validation"), (reply, "validation")], ref_template="{model}"
+    )
+    analyze = {
+        "id": "commentanalyzer.comments.analyze",
+        "description": "Score a comment with a longtail model. The scores are not Perspective's.",
+        "path": ROUTE[1:],
+        "flatPath": ROUTE[1:],
+        "httpMethod": "POST",
+        "parameters": {},
+        "parameterOrder": [],
+        "request": {"$ref": request.__name__},
+        "response": {"$ref": reply.__name__},
+    }
+    query = {"key": "string", "alt": "string", "quotaUser": "string", "prettyPrint": "boolean"}
+    return {
+        "kind": "discovery#restDescription",
+        "discoveryVersion": "v1",
+        "id": f"commentanalyzer:{VERSION}",
+        "name": "commentanalyzer",
+        "version": VERSION,
+        "protocol": "rest",
+        "rootUrl": root_url,
+        "baseUrl": root_url,
+        "servicePath": "",
+        "parameters": {name: {"type": kind, "location": "query"} for name, kind in query.items()},
+        "schemas": {name: {"id": name, **_schema(own)} for name, own in schemas["$defs"].items()},
+        "resources": {"comments": {"methods": {"analyze": analyze}}},
+    }

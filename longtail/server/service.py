@@ -1,0 +1,219 @@
+"""The model behind the routes: its queues, batches and metrics."""
+
+import asyncio
+import collections
+import threading
+import time
+from collections import deque
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import Future
+from copy import copy
+from dataclasses import dataclass, field
+from itertools import accumulate, pairwise
+from typing import Any
+
+import numpy as np
+from prometheus_client import CollectorRegistry, Counter, Gauge, Histogram, Info, ProcessCollector
+
+from longtail.core.shards import chunks
+from longtail.models.folder import attribute_classes
+from longtail.models.model import Model
+from longtail.models.registry import Scorer
+from longtail.models.runtimes.fastest import fastest_exact
+from longtail.server.errors import busy
+
+
+class Metrics:
+    def __init__(self, fingerprint: str) -> None:
+        self.registry = own = CollectorRegistry()
+        ProcessCollector(registry=own)
+        Info("longtail_model", "The model in use", registry=own).info({"fingerprint": fingerprint})
+        self.requests = Counter(
+            "longtail_requests", "Requests, by their reply", ["route", "status"], registry=own
+        )
+        self.seconds = Histogram(
+            "longtail_request_seconds", "Time to answer with status 200", ["route"], registry=own
+        )
+        self.posts = Counter("longtail_posts", "Posts scored, by label", ["label"], registry=own)
+        self.batch_posts = Histogram(
+            "longtail_batch_posts",
+            "Posts in each batch of short requests",
+            buckets=[2**power for power in range(10)],
+            registry=own,
+        )
+        self.waiting = Gauge(
+            "longtail_waiting_requests", "Requests in each queue", ["queue"], registry=own
+        )
+
+
+Steps = tuple[np.ndarray, list[Any]]  # each text's place in the steps, and what each step encoded
+
+
+class _PausingScorer(Scorer):
+    def __init__(self, scorer: Scorer, characters: int, pause: Callable[[], None]) -> None:
+        self.device, self.precision, self.runtime = scorer.device, scorer.precision, scorer.runtime
+        self.max_characters = scorer.max_characters
+        self._scorer, self._characters, self._pause = scorer, characters, pause
+
+    def _steps(self, work: Callable[[Any], Any], parts: list[Any]) -> Iterator[Any]:
+        for part in parts:
+            self._pause()
+            yield work(part)
+
+    def encode(self, normalised: Sequence[str]) -> Steps:
+        # By length, so that a step needs little padding.
+        order = np.argsort([len(text) for text in normalised])
+        texts = [normalised[row] for row in order]
+        parts = [texts[part] for part in chunks(map(len, texts), len(texts), self._characters)]
+        return np.argsort(order), list(self._steps(self._scorer.encode, parts))
+
+    def score(self, encoded: Steps) -> np.ndarray:
+        places, parts = encoded
+        return np.concatenate(list(self._steps(self._scorer.score, parts)))[places]
+
+    def truncated(self, encoded: Steps) -> np.ndarray:
+        places, parts = encoded
+        return np.concatenate(list(map(self._scorer.truncated, parts)))[places]
+
+
+def pausing(model: Model, characters: int, pause: Callable[[], None]) -> Model:
+    """The model calls `pause` before it normalises a text, and before it scores `characters`."""
+
+    def normalise(text: str) -> str:
+        pause()
+        return model.normalise(text)
+
+    scorer = _PausingScorer(model.scorer, characters, pause)
+    return Model(model.description, normalise, scorer, model.folder)
+
+
+# The thread that runs the model, and its two queues.
+#
+# Short requests that wait together share a batch. Long ones go one at a time, and pause for a batch
+# of short ones every few hundredths of a second, so that neither kind can shut the other out.
+
+SHORT = 2000  # characters in a request, and in one step of a long request
+BATCH = 8000  # characters, which is some 64 tweets
+MOST_SHORT, MOST_LONG = 256, 16  # requests that may wait
+_ON_A_GPU = 16  # times as many characters in each of those
+_TEXT_OVERHEAD = 16  # characters; even an empty text takes time
+_TURN_SECONDS = 0.02  # of long work between two batches of short requests
+
+
+@dataclass
+class _Short:
+    texts: list[str]
+    size: int
+    threshold: float | None
+    result: Future[np.ndarray] = field(default_factory=Future)
+
+
+@dataclass
+class _Long:
+    work: Callable[[Model], object]
+    result: Future = field(default_factory=Future)
+
+
+def _at(model: Model, threshold: float | None) -> Model:
+    return model if threshold is None else model.with_threshold(threshold)
+
+
+class ScoringQueue:
+    def __init__(self, model: Model, metrics: Metrics) -> None:
+        self._scale = 1 if model.device == "cpu" else _ON_A_GPU
+        self._model, self._pausing = model, pausing(model, SHORT * self._scale, self._pause)
+        self._short, self._long = deque[_Short](), deque[_Long]()
+        self._arrived = threading.Event()
+        self._closed, self._turn_ends = False, 0.0
+        self._metrics = metrics
+        metrics.waiting.labels("short").set_function(self._short.__len__)
+        metrics.waiting.labels("long").set_function(self._long.__len__)
+        self._thread = threading.Thread(target=self._run, name="scoring", daemon=True)
+        self._thread.start()
+
+    async def probabilities(self, texts: list[str], threshold: float | None = None) -> np.ndarray:
+        """A `threshold` can change which window of a long post is scored."""
+        size = sum(len(text) + _TEXT_OVERHEAD for text in texts)
+        if size > SHORT * self._scale:
+            return await self.long_work(lambda model: _at(model, threshold).predict_proba(texts))
+        return await self._wait(self._short, _Short(texts, size, threshold), MOST_SHORT)
+
+    def long_work(self, work: Callable[[Model], object]) -> asyncio.Future:
+        return self._wait(self._long, _Long(work), MOST_LONG)
+
+    def close(self) -> None:
+        """Finish what is waiting, and end the thread."""
+        self._closed = True
+        self._arrived.set()
+        self._thread.join()
+
+    def _wait(self, queue: deque, request: _Short | _Long, most: int) -> asyncio.Future:
+        if len(queue) >= most:
+            raise busy()
+        request.result.set_running_or_notify_cancel()  # a cancelled handler must not cancel it
+        queue.append(request)
+        self._arrived.set()
+        return asyncio.wrap_future(request.result)
+
+    def _run(self) -> None:
+        while self._short or self._long or not self._closed:
+            if self._long:
+                self._work(self._long.popleft())
+            elif self._short:
+                self._score_batch()
+            else:
+                self._arrived.wait()
+                self._arrived.clear()
+
+    def _work(self, request: _Long) -> None:
+        try:
+            request.result.set_result(request.work(self._pausing))
+        except Exception as error:
+            request.result.set_exception(error)
+
+    def _pause(self) -> None:
+        if self._short and time.monotonic() >= self._turn_ends:
+            self._score_batch()
+            self._turn_ends = time.monotonic() + _TURN_SECONDS
+
+    def _score_batch(self) -> None:
+        sizes = [request.size for request in self._short.copy()]
+        count = next(chunks(sizes, len(sizes), BATCH * self._scale)).stop
+        batch = [self._short.popleft() for _ in range(count)]
+        self._metrics.batch_posts.observe(sum(len(request.texts) for request in batch))
+        for threshold in dict.fromkeys(request.threshold for request in batch):
+            self._score([request for request in batch if request.threshold == threshold])
+
+    def _score(self, batch: list[_Short]) -> None:
+        try:
+            model = _at(self._model, batch[0].threshold)
+            found = model.predict_proba([text for each in batch for text in each.texts])
+        except Exception as error:
+            if len(batch) == 1:
+                batch[0].result.set_exception(error)
+            else:  # so that only the request at fault fails
+                for request in batch:
+                    self._score([request])
+            return
+        bounds = pairwise(accumulate((len(request.texts) for request in batch), initial=0))
+        for request, (start, end) in zip(batch, bounds, strict=True):
+            request.result.set_result(found[start:end])
+
+
+def _in_fastest_runtime(model: Model) -> Model:
+    """As the engine `exact` runs it. Posts that share a batch then need no padding."""
+    scorer: Any = copy(model.scorer)
+    scorer.runtime, scorer.score = fastest_exact(model.scorer, convert=True)
+    return Model(model.description, model.normalise, scorer, model.folder)
+
+
+class Service:
+    def __init__(self, model: Model, fingerprint: str) -> None:
+        self.description, self.fingerprint = model.description, fingerprint
+        self.attributes = attribute_classes(model.description)
+        self.metrics = Metrics(fingerprint)
+        self.queue = ScoringQueue(_in_fastest_runtime(model), self.metrics)
+
+    def count(self, labels: np.ndarray) -> None:
+        for label, posts in collections.Counter(labels.tolist()).items():
+            self.metrics.posts.labels(self.description.classes[label]).inc(posts)

@@ -1,1 +1,0 @@
-"""What the two studies need beyond the pipeline."""

@@ -1,1 +1,0 @@
-"""The tables and pictures of the study of Zhang and Luo (2019)."""

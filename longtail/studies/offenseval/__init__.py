@@ -1,1 +1,0 @@
-"""The tables of the study of Suryawanshi et al. (2020)."""

@@ -1,1 +1,0 @@
-"""The normalising profiles and their parts."""

@@ -1,0 +1,294 @@
+"""The `train` and `student` blocks, and the recipe that they make for each model."""
+
+from pathlib import Path
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import Field, NonNegativeInt, PositiveFloat, PositiveInt
+
+from longtail.core import hardware
+from longtail.core.console import log
+from longtail.core.errors import LongtailError, not_allowed
+from longtail.core.files import code_fingerprint
+from longtail.core.hardware import DeviceName, Precision
+from longtail.core.hub import pinned
+from longtail.core.labels import COMBINED
+from longtail.core.params import Params, Seed, Settings
+from longtail.core.paths import project_path
+from longtail.datasets.catalogue import gold_credit, pool_credit
+from longtail.datasets.settings import DataSettings, PoolSettings
+from longtail.models import registry
+from longtail.models.folder import Description, read_description, verify_checksums
+from longtail.text.vector_sources import FileSource, TransformerSource, VectorRequest, read_sources
+
+ClassWeights = Literal["balanced", "sqrt", "none"]
+LongPosts = Literal["windows", "truncate"]
+SharedClasses = Literal["split", "whole"]
+Share = Annotated[float, Field(gt=0, le=1)]
+Threshold = Literal["macro_f1", "hate_f1", "even", "flag_rate", "precision_at_prevalence"] | Share
+
+
+class TrainSettings(Settings):
+    epochs: PositiveInt | None
+    batch_size: PositiveInt | None
+    learning_rate: PositiveFloat | None
+    class_weights: ClassWeights
+    checks_per_epoch: PositiveInt
+    patience: PositiveInt | None
+    keep: Literal["best", "last"]
+    calibrate: bool
+    threshold: Threshold
+    device: DeviceName
+    devices: PositiveInt | Literal["auto"]
+    precision: Precision
+    long_posts: LongPosts = "truncate"
+    source_offsets: bool = True
+    shared_classes: SharedClasses = "whole"
+    dressing: float = Field(default=0.0, ge=0, le=1)
+    soft_labels: bool = False
+    start_from: str | None = None
+    flag_rate: Share = 0.01
+    precision_at_prevalence: Share = 0.5
+
+
+class StudentSettings(Settings):
+    arch: str | None
+    settings: dict[str, Any]
+    epochs: PositiveInt | None
+    min_confidence: float = Field(ge=0, le=1)
+    labels: Literal["hard", "soft"]
+    gold_share: float = Field(ge=0, le=0.95)
+    train: bool = True
+
+
+class TrainerSettings(Settings):
+    """What a network's training loop needs beyond the architecture's own block."""
+
+    checks_per_epoch: int
+    patience: int | None
+    keep: str
+    device: str
+    devices: int | Literal["auto"]
+    precision: str
+
+
+class PseudoLabelSettings(Settings):
+    """How a student's training set is made from gold labels and pseudo-labels."""
+
+    min_confidence: float
+    labels: str
+    gold_share: float
+
+
+class StartingModel(Settings):
+    """The model folder whose weights a network begins with."""
+
+    folder: str
+    classes: list[str]
+    hate_classes: list[str]
+
+
+class TrainingRecipe(Settings):
+    """All that decides one model's weights besides its data, and nothing else."""
+
+    arch: str
+    settings: dict[str, Any]
+    code: str  # a fingerprint of the code that trains this architecture
+    seed: Seed
+    class_weights: ClassWeights
+    loop: TrainerSettings | None  # None for a model that does not train in epochs
+    mix: PseudoLabelSettings | None  # None for a model that learns from gold labels alone
+    long_posts: LongPosts = "truncate"
+    source_offsets: bool = False
+    shared_classes: SharedClasses = "whole"
+    dressing: float = 0.0
+    soft_labels: bool = False
+    start: StartingModel | None = None
+
+    @classmethod
+    def load(cls, path: Path) -> Self:
+        return cls.model_validate_json(path.read_bytes())
+
+    def model_settings(self) -> Any:
+        return registry.settings_type(self.arch).model_validate(self.settings)
+
+    def checkpoints(self) -> list[str]:
+        """The hub names or folders that training starts from."""
+        return [self.start.folder] if self.start else self.model_settings().checkpoints()
+
+    def vector_sources(self) -> list[str]:
+        """A model folder to start from brings its own vectors."""
+        return [] if self.start else self.model_settings().vector_sources()
+
+    def for_training(self) -> "TrainingRecipe":
+        """The recipe without anything that only packaging reads."""
+        return TrainingRecipe(**self.model_dump(include=set(TrainingRecipe.model_fields)))
+
+
+class Recipe(TrainingRecipe):
+    """A training recipe, and how its weights are packaged as a model folder."""
+
+    calibrate: bool
+    threshold: Threshold
+    # These are set only if `threshold` reads them.
+    flag_rate: Share | None = None
+    precision_at_prevalence: Share | None = None
+    prevalence: Share | None = None
+    credit: list[str] = Field(default_factory=list)  # sentences for its card
+    language: str = "en"
+    scoring_code: str = ""  # a fingerprint of the code that scores with this architecture
+
+
+_FIT_MODULE = "longtail.training.fit"
+NETWORK_OVERRIDES = ("epochs", "batch_size", "learning_rate")  # in `train`
+_TRAINING_KEYS = (*NETWORK_OVERRIDES, "student_epochs", "weight_decay", "warmup", "frozen_layers")
+
+
+def read_recipes(params: Params) -> dict[str, Recipe]:
+    """Recipes for baseline, teacher and student. Every architecture's block is validated."""
+    params.allow_only("model", ["arch", *registry.names()])
+    teacher = str(params.get("model.arch", object))
+    student = params.get("student", StudentSettings)
+    registry.module_name(teacher, "model.arch")
+    registry.module_name(student.arch or teacher, "student.arch")
+    for arch in sorted(set(params.get("model", dict)) - {"arch"}):
+        params.get(f"model.{arch}", registry.settings_type(arch))
+    start = params.get("train", TrainSettings).start_from
+    outputs = (project_path("models") / role for role in ("teacher", "student", "seeds"))
+    if start and any(project_path(start).resolve().is_relative_to(o.resolve()) for o in outputs):
+        raise LongtailError(f"train.start_from: this run replaces {start}; copy it elsewhere")
+    recipes = {
+        "baseline": read_recipe(params, registry.LINEAR),
+        "teacher": _started(params, read_recipe(params, teacher)),
+        "student": read_recipe(params, student.arch or teacher, student),
+    }
+    return {role: credited(params, recipe) for role, recipe in recipes.items()}
+
+
+def read_teacher(params: Params) -> Recipe:
+    """The teacher's recipe alone, which spares importing every architecture."""
+    return credited(params, _started(params, read_recipe(params, params.get("model.arch", str))))
+
+
+def starting_description(folder: Path, key: str) -> Description:
+    description = read_description(folder)
+    if not registry.settings_type(description.arch).is_network:
+        raise LongtailError(
+            f"{key}: {folder} is a {description.arch} model, and only a network can be trained "
+            "further; name one such as the detector"
+        )
+    verify_checksums(folder, description.checksums)
+    return description
+
+
+def _started(params: Params, recipe: Recipe) -> Recipe:
+    """The folder decides the network's shape, and params.yaml how it is trained."""
+    if not (name := params.get("train", TrainSettings).start_from):
+        return recipe
+    start = starting_description(project_path(name), "train.start_from")
+    if start.arch != recipe.arch:
+        log.warning(
+            "warning: train.start_from has no effect, because its arch is %s and model.arch is %s.",
+            *(start.arch, recipe.arch),
+        )
+        return recipe
+    own = {key: value for key, value in recipe.settings.items() if key in _TRAINING_KEYS}
+    model = StartingModel(folder=name, classes=start.classes, hate_classes=start.hate_classes)
+    settings = start.model_settings().model_dump(mode="json") | own
+    return recipe.model_copy(update={"settings": settings, "start": model})
+
+
+def credited(params: Params, recipe: Recipe) -> Recipe:
+    data = params.get("data", DataSettings)
+    name, credit = data.name, [gold_credit(data.name, data.training_sources())]
+    if recipe.start:
+        start = Path(recipe.start.folder).name
+        credit.append(f"It began as the longtail model {start}, whose data's terms also apply.")
+    if recipe.mix:
+        credit.append(pool_credit(params.get("pool", PoolSettings).resolved(name).name))
+    return recipe.model_copy(update={"credit": credit, "language": data.language})
+
+
+def read_recipe(params: Params, arch: str, student: StudentSettings | None = None) -> Recipe:
+    """The recipe of one architecture, on gold labels alone or as a `student`."""
+    train = params.get("train", TrainSettings)
+    hardware.choose(train.device, train.precision)
+    kind = registry.settings_type(arch)
+    # The most specific setting wins: the student's, then `train`'s, then the architecture's.
+    settings = params.get(f"model.{arch}", kind).model_dump(mode="json")
+    loop = mix = None
+    if kind.is_network:
+        loop = TrainerSettings(**train.model_dump(include=set(TrainerSettings.model_fields)))
+        settings["epochs"] = settings["student_epochs" if student else "epochs"]
+        settings |= train.model_dump(include=set(NETWORK_OVERRIDES), exclude_none=True)
+    if student:
+        mix = PseudoLabelSettings(
+            **student.model_dump(include=set(PseudoLabelSettings.model_fields))
+        )
+        changed = params.validate("student.settings", settings | student.settings, kind)
+        settings = changed.model_dump(mode="json")
+    if kind.is_network:
+        epochs = (student and _student_epochs(student, settings)) or settings["epochs"]
+        # Both keys get the role's own count, so that the other role's cannot retrain it.
+        settings.update(epochs=epochs, student_epochs=epochs)
+    if "checkpoint" in settings:
+        settings["checkpoint"] = pinned(settings["checkpoint"])
+    # The long-tail study names its sets elsewhere, and has no data.name.
+    combined = params.get("data", dict).get("name") == COMBINED
+    return Recipe(
+        arch=arch,
+        settings=settings,
+        code=code_fingerprint(_FIT_MODULE, *registry.training_modules(arch)),
+        scoring_code=code_fingerprint(*registry.scoring_modules(arch)),
+        seed=params.get("seed", Seed),
+        class_weights=settings.get("class_weights") or train.class_weights,
+        calibrate=train.calibrate,
+        threshold=train.threshold,
+        loop=loop,
+        mix=mix,
+        long_posts=train.long_posts,
+        dressing=train.dressing,
+        soft_labels=train.soft_labels,
+        source_offsets=train.source_offsets and combined,
+        shared_classes=train.shared_classes if combined else "whole",
+        **_threshold_aims(params, train),
+    )
+
+
+def _threshold_aims(params: Params, train: TrainSettings) -> dict[str, Any]:
+    if train.threshold == "flag_rate":
+        return {"flag_rate": train.flag_rate}
+    if train.threshold == "precision_at_prevalence":
+        prevalence = params.get("evaluate.prevalence", Share)
+        return {"precision_at_prevalence": train.precision_at_prevalence, "prevalence": prevalence}
+    return {}
+
+
+def _student_epochs(student: StudentSettings, settings: dict[str, Any]) -> int | None:
+    """The count that the `student` block gives, by any of its three spellings."""
+    keys = [key for key in ("epochs", "student_epochs") if key in student.settings]
+    given = {f"student.settings.{key}": settings[key] for key in keys}
+    if student.epochs:
+        given["student.epochs"] = student.epochs
+    if len(set(given.values())) > 1:
+        both = " and ".join(f"{key} is {count}" for key, count in given.items())
+        raise LongtailError(f"{both}; set only student.epochs")
+    return next(iter(given.values()), None)
+
+
+def vector_request(params: Params, recipe: Recipe) -> VectorRequest:
+    params.allow_only("embed", ["common_words", "sources"])
+    sources = read_sources(params)
+    settings = recipe.model_settings()
+    for name in recipe.vector_sources():
+        if name not in sources:
+            raise not_allowed(f"model.{recipe.arch}.vectors", name, sources)
+        source = sources[name]
+        if isinstance(source, FileSource) and not source.path:
+            raise LongtailError(f"embed.sources.{name}.path is empty; name a file of vectors")
+        if isinstance(source, TransformerSource):
+            sources[name] = source.model_copy(update={"checkpoint": pinned(source.checkpoint)})
+    return VectorRequest(
+        profile=settings.profile,
+        common_words=params.get("embed.common_words", NonNegativeInt),
+        sources={name: sources[name] for name in recipe.vector_sources()},
+    )

@@ -1,1 +1,0 @@
-"""The stages that only the study of the best recipe has."""

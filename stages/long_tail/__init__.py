@@ -1,1 +1,0 @@
-"""The stages that only the study of Zhang and Luo (2019) has."""

@@ -1,0 +1,1 @@
+"""The reruns of the two papers. Each one's code lies beside its dvc.yaml."""

@@ -1,0 +1,1 @@
+"""The study of Zhang and Luo (2019)."""

@@ -1,0 +1,1 @@
+"""The study of Suryawanshi et al. (2020)."""

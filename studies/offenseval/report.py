@@ -1,0 +1,199 @@
+"""Write the paper's Tables 1 to 3 and Figure 2, with the teacher beside the student."""
+
+from collections import Counter
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from pathlib import Path
+
+import numpy as np
+import pyarrow.parquet as pq
+from sklearn.feature_extraction.text import ENGLISH_STOP_WORDS
+
+from longtail.core import metrics
+from longtail.core.files import read_json, write_json, write_text
+from longtail.core.params import Params
+from longtail.core.shards import read_manifest, read_shards
+from longtail.core.splits import Splits
+from longtail.evaluation.intervals import bootstrap
+from longtail.evaluation.metrics import NO_WORDS, solid_agreement
+from longtail.evaluation.predictions import Outcome
+from longtail.evaluation.results import outcome_of
+from longtail.models.folder import TRAINING_RECORD, trained_roles
+from longtail.reports.document import Table, save_tables
+from longtail.reports.plots import draw_confusion
+from longtail.text.markup import HASHTAG, unescape
+from longtail.text.vector_sources import DownloadSource
+from longtail.training.recipe import Recipe
+from stages.stage import run
+from studies.reports import INTERVALS, departures_note, describe_vectors, study_report
+from studies.settings import Pretraining
+
+PAPER_POOL = 9_075_418
+_PAPERS_POOL = {"Words a tweet": 15.64, "Function words a tweet": 5.61, "Hashtags a tweet": 0.08}
+
+
+def pool_table(tweets: Iterable[str]) -> Table:
+    totals, size = Counter[str](), 0
+    for text in map(unescape, tweets):
+        words = text.lower().split()
+        function_words = sum(word in ENGLISH_STOP_WORDS for word in words)
+        counts = (len(words), function_words, len(HASHTAG.findall(text)))
+        totals.update(dict(zip(_PAPERS_POOL, counts, strict=True)))
+        size += 1
+    rows = [
+        [name, totals[name] / size if size else None, paper] for name, paper in _PAPERS_POOL.items()
+    ]
+    return Table(
+        "table_1",
+        "Table 1: the pool",
+        ["Measure", "Here", "Paper"],
+        [["Tweets", size, PAPER_POOL], *rows],
+        [
+            "A word is a run of characters between spaces in the raw tweet.",
+            "Departures from the paper: function words are scikit-learn's stop words, not NLTK's; "
+            "the pool has lost its repeats, and the near-duplicates of labelled tweets.",
+        ],
+    )
+
+
+_GLOVE = DownloadSource(kind="download", name="glove-twitter-50")
+_EPOCHS, _STUDENT_EPOCHS, _LEARNING_RATE = 20, 2, 1e-3
+
+
+def departures(plan: Path, candidates: Sequence[str], teacher: str, pool_size: int) -> str:
+    found = [
+        "the split is drawn here, with near-duplicates kept together",
+        "the teacher is chosen on validation, not on test",
+        "pseudo-labelled tweets get no class weights",
+    ]
+    for arch in candidates:
+        recipe = Recipe.load(plan / arch / "teacher.json")
+        found += _of_recipe(recipe)
+        for name in recipe.model_settings().vector_sources():
+            vectors = Pretraining.load(plan / f"sources/{name}.json")
+            if vectors.source != _GLOVE:
+                found.append(f"{name} is {describe_vectors(vectors)}")
+    if pool_size != PAPER_POOL:
+        found.append(f"the pool has {pool_size:,} tweets, not {PAPER_POOL:,}")
+    epochs = Recipe.load(plan / teacher / "student.json").settings.get("epochs", _STUDENT_EPOCHS)
+    if epochs != _STUDENT_EPOCHS:
+        found.append(f"the student's epochs are {epochs}, not {_STUDENT_EPOCHS}")
+    return departures_note(found)
+
+
+def _of_recipe(recipe: Recipe) -> Iterator[str]:
+    arch, settings = recipe.arch, recipe.settings
+    if recipe.class_weights != "balanced":
+        yield f"class weights are {recipe.class_weights}, not balanced"
+    if recipe.loop:
+        yield "batches hold tweets of similar length, padding is masked and gradients are clipped"
+        if settings["weight_decay"]:
+            yield f"{arch} has a weight decay of {settings['weight_decay']:g}"
+        if settings["warmup"] is not None:
+            yield f"{arch}'s learning rate warms up, then falls to zero"
+        if recipe.loop.patience or recipe.loop.keep == "best":
+            yield "validation chooses the epoch"
+        if settings["epochs"] != _EPOCHS:
+            yield f"{arch}'s epochs are {settings['epochs']}, not {_EPOCHS}"
+        if settings["learning_rate"] != _LEARNING_RATE:
+            yield f"{arch}'s learning rate is {settings['learning_rate']:g}, not {_LEARNING_RATE:g}"
+    if settings.get("frozen_layers") is not None:
+        yield f"{arch}'s embeddings and lowest {settings['frozen_layers']} layers are frozen"
+    if arch in ("dme", "cdme"):
+        yield "dme and cdme sum their weighted sources, as Kiela et al. do"
+
+
+# Macro F1 in the paper's Tables 2 and 3.
+_PAPER = {
+    "olid": {"cnn_bilstm": 0.44, "dme": 0.40, "cdme": 0.45, "bert": 0.76},
+    "offenseval2020": {"student": 0.89},
+}
+_MAJORITY = "always the majority"
+
+
+def class_table(name: str, title: str, outcomes: Mapping[str, Outcome], departures: str) -> Table:
+    rows = [[model, *row] for model, outcome in outcomes.items() for row in _class_rows(outcome)]
+    header = ["Model", "Class", "Precision", "Recall", "F1", "Tweets"]
+    return Table(name, title, header, rows, [departures])
+
+
+def _class_rows(outcome: Outcome) -> Iterator[list[object]]:
+    matrix = outcome.matrix
+    scores = np.column_stack(list(metrics.per_class(matrix).values()))
+    sizes = matrix.sum(axis=1)
+    for name, row, size in zip(outcome.classes, scores.tolist(), sizes.tolist(), strict=True):
+        yield [name, *row, size]
+    counted = (sizes + matrix.sum(axis=0)) > 0
+    for name, weights in (("macro", counted), ("weighted", sizes)):
+        yield [name, *np.average(scores, axis=0, weights=weights).tolist(), int(sizes.sum())]
+
+
+def interval_table(
+    outcomes: Mapping[str, Mapping[str, Outcome]], teacher: str, departures: str
+) -> Table:
+    """`outcomes` is keyed by test set, then by model. `teacher` is the chosen architecture."""
+    rows = []
+    for test, models in outcomes.items():
+        first = next(iter(models.values()))
+        predictions = {_MAJORITY: np.full_like(first.true, first.majority)}
+        predictions |= {name: outcome.predicted for name, outcome in models.items()}
+        scores = bootstrap(first.true, predictions, len(first.classes), first.hate)
+        control = scores["teacher" if "teacher" in scores else teacher]["macro_f1"]
+        for name, estimates in scores.items():
+            score = estimates["macro_f1"]
+            change = None if score is control else score - control
+            rows.append([test, name, _PAPER.get(test, {}).get(name), score, change])
+    header = ["Test set", "Model", "Paper", "Macro F1", "Less the teacher's"]
+    notes = [f"The teacher is {teacher}, chosen on validation.", INTERVALS, departures]
+    return Table("macro_f1", "Macro F1 beside the paper's", header, rows, notes)
+
+
+def main(params: Params, out: Path) -> None:
+    splits, pool = Splits.load(out / "data/splits"), out / "data/pool"
+    selection, roles = read_json(out / "metrics/selection.json"), trained_roles(out / "models")
+    candidates, teacher = list(selection["candidates"]), selection["teacher"]
+    outcomes = {
+        test: {
+            name: outcome_of(
+                splits,
+                test,
+                pq.ParquetFile(out / f"data/predictions/{test}/{name}.parquet").read(),
+                np.full(len(splits.tests[test]), NO_WORDS),  # this study has no uniqueness
+            )
+            for name in names
+        }
+        for test, names in read_json(out / "data/predictions/models.json").items()
+    }
+    scores = {test: {n: o.scores() for n, o in each.items()} for test, each in outcomes.items()}
+    write_json(out / "metrics/scores.json", scores)
+    labelled = zip(
+        read_shards(pool, ["average"]), read_shards(out / "data/pseudo_labels"), strict=True
+    )
+    records = {role: read_json(folder / TRAINING_RECORD) for role, folder in roles.items()}
+    details = {"training": records, "solid_agreement": solid_agreement(labelled)}
+    write_json(out / "metrics/details.json", details)
+
+    note = departures(out / "data/plan", candidates, teacher, read_manifest(pool)["rows"])
+    drawn, last = splits.name, list(outcomes)[-1]
+    competed = {arch: outcomes[drawn][arch] for arch in candidates}
+    final = {role: outcomes[last][role] for role in roles}
+    tables = [
+        interval_table(outcomes, teacher, note),
+        pool_table(t for shard in read_shards(pool, ["text"]) for t in shard["text"].to_pylist()),
+        class_table("table_2", f"Table 2: the candidates on {drawn}", competed, note),
+        class_table("table_3", f"Table 3: teacher and student on {last}", final, note),
+    ]
+    save_tables(out / "metrics/tables", tables)
+    keys = ("test_set", "role", "actual", "predicted", "tweets", "share")
+    cells = [
+        dict(zip(keys, map(str, (last, role, *row)), strict=True))
+        for role, outcome in final.items()
+        for row in outcome.confusion_rows()
+    ]
+    draw_confusion(out / "plots/confusion.png", cells)
+    report = study_report("Suryawanshi et al. (2020)", tables, out / "plots")
+    write_text(out / "metrics/report.md", report)
+    print(tables[0].markdown())
+
+
+if __name__ == "__main__":
+    run(main)

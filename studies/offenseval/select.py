@@ -1,0 +1,36 @@
+"""Make the candidate with the best validation macro F1 the teacher."""
+
+import shutil
+from pathlib import Path
+
+from longtail.core.console import log
+from longtail.core.files import atomic_folder, read_json, write_json, write_text
+from longtail.core.params import Params
+from longtail.models.folder import TRAINING_RECORD
+from longtail.packaging import model_fingerprint
+from longtail.training.recipe import Recipe
+from stages.stage import run
+from studies.settings import OffensEvalStudy
+
+
+def main(params: Params, out: Path) -> None:
+    records = {
+        arch: read_json(out / "models/candidates" / arch / TRAINING_RECORD)
+        for arch in params.get("study", OffensEvalStudy).candidates
+    }
+    teacher = max(records, key=lambda arch: records[arch]["validation_macro_f1"])
+    for source, target in (
+        ("models/candidates", "models/teacher"),
+        ("data/vectors/candidates", "data/vectors/student"),
+        ("data/plan", "data/recipes"),
+    ):
+        with atomic_folder(out / target) as folder:
+            shutil.copytree(out / source / teacher, folder, dirs_exist_ok=True)
+    recipe = Recipe.load(out / "data/recipes/teacher.json")
+    write_text(out / "data/fingerprints/teacher", model_fingerprint(out / "models/teacher", recipe))
+    write_json(out / "metrics/selection.json", {"teacher": teacher, "candidates": records})
+    log.info("the teacher is %s", teacher)
+
+
+if __name__ == "__main__":
+    run(main)

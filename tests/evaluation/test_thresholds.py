@@ -1,0 +1,313 @@
+"""Thresholds for real traffic and for a combined set, and how packaging uses them."""
+
+import re
+import shutil
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.parquet as pq
+import pytest
+from scipy.ndimage import gaussian_filter1d
+from scipy.special import softmax
+from sklearn.metrics import f1_score, precision_score, roc_auc_score
+
+import longtail
+from longtail.core import shards
+from longtail.core.errors import LongtailError
+from longtail.core.files import fingerprint, read_json, write_json
+from longtail.datasets.pool import check_traffic, sample_traffic
+from longtail.evaluation.saved_probabilities import CachingModel
+from longtail.evaluation.thresholds import (
+    CANDIDATES,
+    FlagRate,
+    PrecisionAtPrevalence,
+    choose_combined_thresholds,
+    choose_thresholds,
+)
+from longtail.labeller.routing import margins
+from longtail.models.folder import Description, file_checksums, scoring_fingerprint
+from longtail.models.model import Model
+from longtail.models.windows import windows
+from longtail.packaging import package_model
+from longtail.training.fit import train_weights
+from stages import traffic
+from studies.settings import check_limits
+from tests import building
+from tests.partial_labels import LABELS, combined, honest
+
+CENTRES = (0, -1, -2)
+
+
+@pytest.fixture
+def warnings(caplog, monkeypatch):
+    monkeypatch.setattr("longtail.core.console.log.propagate", True)
+    return caplog
+
+
+def decide(probabilities, thresholds):
+    """The documented rule, for two classes or those of a combined model."""
+    shares = np.divide(thresholds, np.add(thresholds, thresholds[0]))
+    hate, offence = probabilities[:, -1] > shares[-1], 1 - probabilities[:, 0] > shares[1]
+    return np.select([hate, offence], [len(shares) - 1, 1])
+
+
+@pytest.mark.parametrize(("share", "flags"), [(0.01, 30), (0.29, 870), (0.0001, 0), (1, 3000)])
+def test_a_flag_rate_flags_as_much_of_the_traffic_as_it_may(share, flags, warnings):
+    posts, _ = honest(1, 3000, (0, -4))
+    thresholds = choose_thresholds(*honest(0, 100), [1], FlagRate(share, posts))
+    assert decide(posts, thresholds).sum() == flags
+    assert ("rests on 0 flagged posts" in warnings.text) == (flags == 0)
+
+
+def test_posts_that_tie_do_not_break_a_flag_rate():
+    posts = np.repeat([[0.1, 0.9], [0.3, 0.7], [0.9, 0.1]], [5, 20, 75], axis=0)
+    thresholds = choose_thresholds(*honest(0, 100), [1], FlagRate(0.1, posts))
+    assert decide(posts, thresholds).sum() == 5
+
+
+def test_a_precision_at_a_prevalence_holds_on_fresh_posts_where_hate_is_that_rare(warnings):
+    thresholds = choose_thresholds(*honest(0, 30_000), [1], PrecisionAtPrevalence(0.25, 0.05))
+    probabilities, labels = honest(1, 100_000)
+    weights = np.where(labels, 0.05 / labels.mean(), 0.95 / (1 - labels.mean()))
+    found = precision_score(labels, decide(probabilities, thresholds), sample_weight=weights)
+    assert found == pytest.approx(0.25, abs=0.015)
+    assert not warnings.text
+
+
+@pytest.mark.parametrize(
+    ("harmless", "warning"),
+    # Flagging all hate and 1 of 50 others gives 0.01 / (0.01 + 0.99 / 50).
+    [(49, "prevalence of 0.01; keeping the best, 0.336"), (199, "rests on 0 wrong flags")],
+)
+def test_a_validation_set_without_mistakes_proves_only_so_much(harmless, warning, warnings):
+    labels = np.repeat([0, 1], [harmless, 10])
+    probabilities = np.array([[0.8, 0.2], [0.1, 0.9]])[labels]
+    thresholds = choose_thresholds(probabilities, labels, [1], PrecisionAtPrevalence(0.5, 0.01))
+    assert list(decide(probabilities, thresholds)) == list(labels)
+    assert warning in warnings.text
+
+
+def described(classes, hate_classes, thresholds, version=3):
+    names = {"classes": classes.split(), "hate_classes": hate_classes.split()}
+    return Description(arch="", settings={}, thresholds=thresholds, format_version=version, **names)
+
+
+RULES = [
+    ("NOT OFF", "OFF", [0.7, 0.3]),
+    ("hate offensive neither", "hate", [0.2, 0.4, 0.4]),
+    ("neither offensive hate", "hate", [0.5, 0.2, 0.3]),
+    ("racism none sexism spam", "racism sexism", [0.1, 0.4, 0.1, 0.4]),
+]
+
+
+def drawn(model):
+    return np.random.default_rng(0).dirichlet(np.ones(len(model.classes)), 2000)
+
+
+@pytest.mark.parametrize("version", [1, 2, 3])
+@pytest.mark.parametrize("rule", RULES)
+@pytest.mark.parametrize("threshold", [0.01, 0.3, 0.8])
+def test_a_new_threshold_flags_exactly_the_probabilities_above_it(rule, version, threshold):
+    model = described(*rule, version).with_hate_threshold(threshold)
+    hate, probabilities = [model.classes.index(name) for name in model.hate_classes], drawn(model)
+    flagged = np.isin(model.decide(probabilities), hate)
+    assert model.hate_threshold == threshold
+    assert list(flagged) == list(probabilities[:, hate].sum(axis=1) > threshold)
+
+
+@pytest.mark.parametrize("rule", RULES)
+def test_format_2_gives_the_class_with_the_highest_ratio(rule):
+    model = described(*rule, 2)
+    assert list(model.decide(drawn(model))) == list((drawn(model) / rule[2]).argmax(axis=1))
+
+
+def test_a_post_just_short_of_hate_is_offensive_in_a_combined_model():
+    model = described("neither offensive hate", "hate", [1, 1, 1]).with_hate_threshold(0.9)
+    assert list(model.decide(np.array([[0.19, 0.01, 0.8], [0.6, 0.3, 0.1]]))) == [1, 0]
+
+
+@pytest.mark.parametrize("version", [2, 3])
+@pytest.mark.parametrize("rule", RULES)
+def test_no_label_changes_within_its_margin(rule, version):
+    model = described(*rule, version)
+    probabilities = drawn(model)
+    labels, room = model.decide(probabilities), margins(probabilities, model)
+    assert list(model.label_logits(probabilities).argmax(axis=1)) == list(labels)
+    moves = np.random.default_rng(1).integers(0, 2, probabilities.shape) * room[:, None]
+    near, far = (
+        model.decide(softmax(np.log(probabilities) + step * moves, axis=1)) for step in (0.99, 1.01)
+    )
+    assert (near == labels).all()
+    assert (far != labels).mean() > 0.05
+
+
+def plain_macro_f1(true, predicted):
+    pairs = ((true == each, predicted == each) for each in {*true, *predicted})
+    return np.mean([2 * (a & b).sum() / (a.sum() + b.sum()) for a, b in pairs])
+
+
+def test_neither_threshold_of_a_combined_set_can_be_bettered_by_a_plain_search():
+    probabilities, true = honest(1, 600, CENTRES)
+    chosen = np.array(choose_combined_thresholds(probabilities, combined(true), "macro_f1"))
+    own = {name: np.array(labels) for name, labels in LABELS.items()}
+    for index, views in (
+        (1, {1: own["olid"], 2: own["olid"]}),  # OLID's and Davidson's rows, as offensive or not
+        (2, dict(enumerate(own.values()))),
+    ):
+        scores = []
+        for log_odds in CANDIDATES:
+            thresholds = np.where(np.arange(3) == index, np.exp(log_odds), chosen / chosen[0])
+            given = decide(probabilities, thresholds)
+            pairs = ((view[true[n::3]], view[given[n::3]]) for n, view in views.items())
+            scores.append(np.mean([plain_macro_f1(*pair) for pair in pairs]))
+        best = CANDIDATES[gaussian_filter1d(scores, 10, mode="nearest").argmax()]
+        assert np.log(chosen[index] / chosen[0]) == pytest.approx(best)
+
+
+def test_a_combined_precision_counts_only_the_rows_that_say_whether_they_are_hate():
+    probabilities, true = honest(0, 6000, CENTRES)
+    given = decide(probabilities, choose_combined_thresholds(probabilities, combined(true), 0.6))
+    decided = (np.arange(6000) % 3 != 1) | (true == 0)  # OLID's OFF may or may not be
+    assert 0.6 <= precision_score(true[decided] == 2, given[decided] == 2) < 0.61
+
+
+def test_a_combined_flag_rate_counts_hate_alone_and_offence_needs_a_source_that_labels_it():
+    (probabilities, true), (posts, _) = honest(0, 600, CENTRES), honest(1, 2000, CENTRES)
+    for sources in (["dynahate", "olid"], ["dynahate"]):
+        splits = combined(true, sources)
+        thresholds = choose_combined_thresholds(probabilities, splits, FlagRate(0.01, posts))
+        assert (decide(posts, thresholds) == 2).sum() == 20
+        assert (thresholds[0] == thresholds[1]) == ("olid" not in sources)
+
+
+@pytest.fixture
+def pool(tmp_path):
+    folder = tmp_path / "data/pool"
+    folder.mkdir(parents=True)
+    parts = building.cut(pa.table({"text": [str(row) for row in range(1000)]}), 300)
+    for number, part in enumerate(parts):
+        pq.write_table(part, folder / shards.shard_name(number))
+    shards.write_manifest(folder, list(map(len, parts)))
+    return folder
+
+
+def test_the_sample_of_the_pool_is_bounded_seeded_and_from_every_shard(pool):
+    sample = sample_traffic(pool, 0, 200)
+    assert len(set(sample)) == 200
+    assert {int(text) // 300 for text in sample} == {0, 1, 2, 3}
+    assert sample == sample_traffic(pool, 0, 200) != sample_traffic(pool, 1, 200)
+
+
+@pytest.mark.parametrize(("threshold", "rows"), [("flag_rate", 1000), ("macro_f1", 0)])
+def test_the_stage_samples_only_for_a_flag_rate(threshold, rows, pool, tmp_path):
+    traffic.main(building.write_params(tmp_path, {"train.threshold": threshold}), tmp_path)
+    assert read_json(tmp_path / "data/traffic.json") == [str(row) for row in range(rows)]
+
+
+def test_a_flag_rate_is_refused_without_a_pool_and_in_a_study(tmp_path):
+    params = building.write_params(tmp_path, {"train.threshold": "flag_rate", "pool.name": "none"})
+    with pytest.raises(LongtailError, match=r"but pool\.name is none; name a pool"):
+        check_traffic(params)
+    with pytest.raises(LongtailError, match="this study has no traffic stage"):
+        check_limits(params)
+
+
+@pytest.fixture(scope="module")
+def packaged(tmp_path_factory):
+    """A linear model of three classes, packaged as a combined one for a flag rate of 10%."""
+    folder = tmp_path_factory.mktemp("packaged")
+
+    def label_of(row):
+        return "NOT" if row["label"] == "NOT" else "hate" if " the " in row["text"] else "OFF"
+
+    changes = {"model.arch": "linear", "train.threshold": "flag_rate", "train.flag_rate": 0.1}
+    recipe = building.prepare(folder, changes, label_of=label_of)
+    train_weights(recipe, folder / "data/normalised", folder / "weights")
+    rows = building.sample_rows()[440:]
+    true = [["NOT", "OFF", "hate"].index(label_of(row)) for row in rows]
+    splits = combined(true, texts=[row["text"] for row in rows])
+    posts = building.recombined(300)["text"].to_pylist()
+    probes = [["hatecheck", "", "", hateful, "a case"] for hateful in (True, False)]
+    write_json(folder / "probes.json", {"probes": probes, "skipped": {}})
+    arguments = recipe, splits, folder / "weights", folder / "model"
+    with pytest.raises(LongtailError, match="run the traffic stage first"):
+        package_model(*arguments)
+    options = {"probes": folder / "probes.json", "probabilities": folder / "saved"}
+    package_model(*arguments, traffic=posts, **options)
+    return folder / "model", splits, posts
+
+
+def test_a_packaged_model_keeps_its_flag_rate_and_reports_where_its_labels_turn(packaged):
+    folder, _, posts = packaged
+    model, record = longtail.load(folder), read_json(folder / "training.json")
+    assert (model.predict(posts) == "hate").sum() == 30
+    for index, key in ((1, "offence_threshold"), (2, "hate_threshold")):
+        shares = record[key] * np.array([[1 - 1e-6], [1 + 1e-6]])
+        near = shares * np.eye(3)[index] + (1 - shares) * np.eye(3)[0]
+        assert list(model.decide(near) == index) == [False, True]
+        assert f" is {record[key]:.3f}" in (folder / "README.md").read_text()
+
+
+@pytest.fixture
+def stored(packaged, tmp_path):
+    """The combined model as a folder of format 2."""
+    folder = shutil.copytree(packaged[0], tmp_path / "stored")
+    content = read_json(folder / "longtail.json") | {"format_version": 2}
+    write_json(folder / "longtail.json", content)
+    return folder
+
+
+def test_a_stored_model_keeps_its_fingerprint_when_it_is_saved_again(stored, tmp_path):
+    longtail.load(stored).save(tmp_path / "copy")
+    content = read_json(tmp_path / "copy/longtail.json")
+    assert content.pop("format_version") == 2
+    del content["language"], content["checksums"]
+    content["calibration"] = longtail.load(stored).description.model_dump()["calibration"]
+    expected = fingerprint(content, list(file_checksums(stored).items()))
+    assert scoring_fingerprint(tmp_path / "copy") == expected
+
+
+def test_the_two_rules_have_different_fingerprints(packaged, stored):
+    assert scoring_fingerprint(packaged[0]) != scoring_fingerprint(stored)
+
+
+def test_a_stored_model_that_is_saved_at_its_own_threshold_has_the_new_rule(stored, tmp_path):
+    model = longtail.load(stored)
+    model.with_threshold(model.description.hate_threshold).save(tmp_path / "copy")
+    assert read_json(tmp_path / "copy/longtail.json")["format_version"] == 3
+
+
+def test_a_long_post_is_flagged_if_any_window_is_above_the_threshold(packaged):
+    folder, _, posts = packaged
+    model, text = longtail.load(folder), " ".join(posts[:40])
+    highest = model.predict_proba(windows(text, model.too_long))[:, 2].max()
+    labels = [model.with_threshold(highest + step).predict([text])[0] for step in (-1e-6, 1e-6)]
+    assert [label == "hate" for label in labels] == [True, False]
+
+
+def test_a_combined_card_scores_each_set_in_its_own_classes(packaged):
+    folder, splits, _ = packaged
+    card, model = (folder / "README.md").read_text(), longtail.load(folder)
+    texts, true = splits.tests["olid"].select(["text", "label"]).to_pydict().values()
+    score = f1_score(true, model.predict(texts) != "neither", average="macro")
+    auc = roc_auc_score(true, 1 - model.predict_proba(texts)[:, 0])
+    for name in ("olid", "validation: olid"):
+        assert re.search(rf"\| {name} \| {len(true)} \| {score:.3f} .* {auc:.3f} \([^|]+\|\n", card)
+    assert f"| olid | OFF | offensive or hate | {sum(true)} | {sum(true)} |" in card
+    for phrase in ("shares authors", "flagged as hate", "to flag at most 10% of"):
+        assert phrase in card
+
+
+def test_saved_probabilities_serve_only_the_model_that_gave_them(packaged, trained, monkeypatch):
+    folder, splits, _ = packaged
+    texts = [*splits.tests["olid"]["text"].to_pylist(), "a new post"]
+    expected = longtail.load(folder).predict_proba(texts)
+    ours, other = (
+        CachingModel.resume(each, folder.parent / "saved", device="cpu", precision="fp32")
+        for each in (folder, trained("linear"))
+    )
+    scored, score = [], Model.predict_proba
+    monkeypatch.setattr(Model, "predict_proba", lambda m, t: scored.append(t) or score(m, t))
+    np.testing.assert_array_equal(ours.predict_proba(texts), expected)
+    other.predict_proba(texts)
+    assert scored == [["a new post"], texts]

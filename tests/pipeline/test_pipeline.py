@@ -1,0 +1,271 @@
+"""The real `dvc repro` and `dvc exp run`, on the sample, in a scratch repository."""
+
+import csv
+import io
+import json
+import re
+import shutil
+
+import numpy as np
+import pyarrow.parquet as pq
+import pytest
+from sklearn.metrics import f1_score
+
+import longtail
+from longtail.core.splits import Splits
+from tests.building import ROOT, command, copy_project, sample_rows, write_params
+from tests.projects import Project
+
+pytestmark = pytest.mark.slow
+
+
+@pytest.fixture(scope="module")
+def built(tmp_path_factory, quick):
+    """A committed run of cnn_gru, whose pool is a user's file beside the checkout."""
+    project = Project(copy_project(tmp_path_factory.mktemp("pipeline") / "project"))
+    shutil.copy(ROOT / "data/sample/pool.txt", project.folder.parent / "mine.txt")
+    changes = {
+        "data.name": "sample",
+        "pool.path": "../mine.txt",
+        "pool.shard_size": 200,
+        "model.arch": "cnn_gru",
+        "model.cnn_gru.vectors": "word2vec",
+        "embed.sources.word2vec.width": 32,
+        "embed.sources.word2vec.epochs": 40,
+        "student.epochs": 3,
+        "train.calibrate": True,
+        "train.threshold": "macro_f1",
+    }
+    write_params(project.folder, quick | changes)
+    project.commit()
+    project.run("dvc", "repro")
+    project.commit()
+    return project
+
+
+@pytest.fixture
+def project(built, tmp_path):
+    return built.copy(tmp_path / "copy")
+
+
+def test_every_model_beats_the_majority_and_nothing_reruns(project):
+    scores = project.json("metrics/scores.json")
+    assert list(scores) == ["baseline", "teacher", "student"]
+    for role in scores.values():
+        assert role["sample"]["macro_f1"] > 0.8 > role["sample"]["majority_macro_f1"]
+    assert project.json("metrics/training.json")["student"]["pseudo_rows"] > 450
+    assert project.stages_run("repro") == set()
+
+
+def test_the_pipeline_the_command_and_the_library_agree(project):
+    path = project.folder / "data/splits/test_sample.parquet"
+    test = Splits.load(path.parent).tests["sample"].to_pydict()
+    model = longtail.load(project.folder / "models/student")
+    library = model.predict_proba(test["text"])[:, 1]
+    staged = pq.read_table(project.folder / "data/predictions/student/sample.parquet")
+    printed = command("predict", project.folder / "models/student", path).stdout
+    assert staged["p_OFF"].to_pylist() == list(library)
+    assert [float(row["p_OFF"]) for row in csv.DictReader(io.StringIO(printed))] == list(library)
+
+    flagged = library > model.description.thresholds[1]
+    expected = f1_score(test["label"], flagged, average="macro")
+    assert project.json("metrics/scores.json")["student"]["sample"]["macro_f1"] == round(
+        expected, 4
+    )
+    with (project.folder / "metrics/probabilities.csv").open() as stream:
+        anonymous = [(int(r["class"]), float(r["student_1"])) for r in csv.DictReader(stream)]
+    np.testing.assert_allclose(
+        sorted(anonymous), sorted(zip(test["label"], library, strict=True)), atol=1e-5
+    )
+
+
+def test_git_gets_results_but_no_tweets_or_models(project):
+    tracked = project.run("git", "ls-files", "data", "models", "metrics", "plots").stdout.split()
+    results = [name for name in tracked if not name.startswith("data/sample/")]
+    assert {name.split("/")[0] for name in results} == {"metrics", "plots"}
+    content = b"".join((project.folder / name).read_bytes() for name in results)
+    assert not [row for row in sample_rows() if row["text"].encode() in content]
+    assert b"idiot" not in content
+    assert (project.folder / "report.html").exists()
+    assert not project.run("git", "ls-files", "report.html").stdout
+
+
+def test_dvc_renders_every_plot(project):
+    shown = json.loads(project.run("dvc", "plots", "show", "--json").stdout)
+    assert "errors" not in shown
+    kinds = [renderers[0]["type"] for renderers in shown["data"].values()]
+    assert (kinds.count("vega"), kinds.count("image")) == (7, 7)
+    project.run("dvc", "plots", "diff", "HEAD")
+    assert "Precision against recall" in (project.folder / "dvc_plots/index.html").read_text()
+
+
+PACKAGING = {"package_baseline", "package_teacher", "package_seeds", "package_student"}
+
+
+def test_an_edit_to_comments_and_docstrings_reruns_nothing(project):
+    for folder in ("longtail", "stages"):
+        for path in (project.folder / folder).rglob("*.py"):
+            path.write_text(path.read_text().replace('"""', '"""Edited. ', 1) + "\n# edited\n")
+    assert project.stages_run("repro") == set()
+
+
+def test_an_edit_to_a_plot_reruns_the_stages_that_draw(project):
+    project.append("longtail/reports/plots.py", "EDITED = True\n")
+    assert project.stages_run("repro") == {"vocabulary", "report"}
+    project.run("longtail", "compare", "HEAD", "--fail-on-regression")
+
+
+def test_an_edit_to_the_cards_wording_retrains_and_relabels_nothing(project):
+    project.replace("longtail/reports/card.py", "## Intended use", "## What it is for")
+    assert project.stages_run("repro") == PACKAGING | {"evaluate"}
+    assert "## What it is for" in (project.folder / "models/teacher/README.md").read_text()
+
+
+def test_an_edit_to_another_architecture_reruns_nothing(project):
+    project.append("longtail/models/nets/bert.py", "EDITED = True\n")
+    write_params(project.folder, {"model.cnn.filters": 7}, project.folder / "params.yaml")
+    assert project.stages_run("repro") == set()
+
+
+def test_a_new_threshold_retrains_no_teacher(project):
+    assert project.json("metrics/training.json")["teacher"]["hate_threshold"] != 0.5
+    write_params(project.folder, {"train.threshold": "even"}, project.folder / "params.yaml")
+    assert project.stages_run("repro", "package_teacher") == {"traffic", "package_teacher"}
+    assert project.json("models/teacher/training.json")["hate_threshold"] == 0.5
+    users = {"pseudo_label", "predict", "behaviour", "evaluate"}
+    assert project.stale_stages() == PACKAGING - {"package_teacher"} | users
+
+
+def test_a_behavioural_setting_retrains_nothing(project):
+    write_params(project.folder, {"behaviour.evasion_tweets": 5}, project.folder / "params.yaml")
+    ran = project.stages_run("repro")
+    assert ran == PACKAGING - {"package_seeds"} | {"probes", "behaviour", "report"}
+
+
+def test_a_new_language_and_a_transfer_file_reach_the_report_and_retrain_nothing(project):
+    (project.folder.parent / "forum.csv").write_text("text,label\nvaya payaso,hate\nhola,none\n")
+    changes = {"data.language": "es", "behaviour.transfer.forum": {"path": "../forum.csv"}}
+    write_params(project.folder, changes, project.folder / "params.yaml")
+    ran = project.stages_run("repro") - {"fetch", "hydrate", "evaluate"}
+    assert ran == PACKAGING | {"probes", "behaviour", "report"}
+    assert project.json("models/student/longtail.json")["language"] == "es"
+    assert "only for English" in (project.folder / "models/student/README.md").read_text()
+    report = (project.folder / "metrics/report.md").read_text()
+    assert "The test of evasion was skipped: it is only for English" in report
+    assert "| forum | student |" in report
+    project.append("../forum.csv", "buenos días,none\n")
+    assert project.stale_stages() == {"probes"}
+
+
+def test_a_changed_data_file_reruns_what_reads_it(project):
+    rows = project.json("metrics/pool.json")["kept"]
+    project.append("../mine.txt", "one more tweet\n")
+    assert project.stages_run("repro", "traffic") == {"pool", "traffic"}
+    assert project.json("metrics/pool.json")["kept"] == rows + 1
+    assert project.stale_stages() == {"embed", "probes", "pseudo_label", "evaluate", "report"}
+
+
+@pytest.mark.parametrize(
+    ("file", "stale"),
+    [
+        ("longtail/training/module.py", {"train", "reseed", "retrain"}),
+        ("longtail/models/nets/cnn_gru.py", {"train", "reseed", "retrain"}),
+        ("longtail/training/estimators.py", {"baseline"}),
+        ("stages/train.py", {"train"}),
+        ("longtail/models/runtimes/torch_scorer.py", set()),
+    ],
+)
+def test_a_line_of_code_retrains_the_models_that_run_it(file, stale, project):
+    project.append(file, "EDITED = True\n")
+    project.run("dvc", "repro", "configure")
+    assert project.stale_stages() - PACKAGING - {"pseudo_label"} == stale
+    compared = project.run("longtail", "compare", "HEAD", "--fail-on-regression", fails=True)
+    assert "older than its code: data/" in compared.stdout
+
+
+def test_new_scoring_code_gives_new_predictions_from_the_same_weights(project):
+    project.replace(
+        "longtail/models/runtimes/torch_scorer.py", "logits.double()", "logits.double().mul(2)"
+    )
+    compared = project.run("longtail", "compare", "HEAD", "--fail-on-regression", fails=True)
+    assert "older than its code: longtail." in compared.stdout
+    assert project.stages_run("repro", "package_baseline", "package_teacher") == {"package_teacher"}
+    assert project.stale_stages() >= {"pseudo_label", "predict", "behaviour"}
+
+
+def test_an_unknown_architecture_stops_the_run_at_once(project):
+    result = project.run("dvc", "exp", "run", "-S", "model.arch=cnn_gur", fails=True)
+    assert "model.arch: got 'cnn_gur'; choose one of bert, " in result.stderr
+    assert re.findall(r"Running stage '(\w+)'", result.stdout) == ["configure"]
+    assert project.json("metrics/training.json")["teacher"]["arch"] == "cnn_gru"
+
+
+@pytest.fixture(scope="module")
+def experiment(built, tmp_path_factory):
+    """A project with an experiment called encoder, and the stages which that ran."""
+    project = built.copy(tmp_path_factory.mktemp("experiment") / "copy")
+    changes = ["-S", "model.arch=bert", "-S", "student.arch=linear"]
+    return project, project.stages_run("exp", "run", "--temp", "--name", "encoder", *changes)
+
+
+def test_an_experiment_in_a_copy_finds_the_users_files_and_shows_its_change(experiment):
+    project, stages = experiment
+    assert {"train", "retrain"} <= stages
+    assert not stages & {"split", "normalise", "pool", "baseline"}
+    diff = json.loads(project.run("dvc", "metrics", "diff", "HEAD", "encoder", "--json").stdout)
+    assert diff["metrics/training.json"]["teacher.arch"] == {"old": "cnn_gru", "new": "bert"}
+    shown = csv.DictReader(io.StringIO(project.run("dvc", "exp", "show", "--csv").stdout))
+    assert {row["Experiment"]: row["model.arch"] for row in shown}["encoder"] == "bert"
+    compared = project.run("longtail", "compare", "HEAD", "encoder").stdout
+    assert '| model.arch | "cnn_gru" | "bert" |' in compared
+    assert "older than its code" not in compared
+
+
+def test_a_users_folder_without_a_pool_reaches_the_report_and_may_grow(project):
+    (project.folder.parent / "own").mkdir()
+    rows = [row | {"author": row["label"]} for row in sample_rows()]
+    (project.folder.parent / "own/1.jsonl").write_text("\n".join(map(json.dumps, rows)))
+    changes = ["data.name=custom", "data.path=../own", "pool.name=none", "model.arch=linear"]
+    shutil.copytree(project.folder / "models/student", project.folder.parent / "older")
+    unmet = (json.dumps(row | {"text": f"{row['text']} again"}) for row in sample_rows()[:60])
+    (project.folder.parent / "test.jsonl").write_text("\n".join(unmet))
+    changes += ["data.test_path=../test.jsonl", "seeds=[0,1]", "evaluate.reference=../older"]
+    changes += [f"behaviour.{check}=false" for check in ("hatecheck", "dialect")]
+    changes += [f"behaviour.transfer.{name}=null" for name in ("davidson", "olid")]
+    project.run("dvc", "exp", "run", *(word for change in changes for word in ("-S", change)))
+    assert list(project.json("metrics/scores.json")) == ["baseline", "teacher", "reference"]
+    report = (project.folder / "metrics/report.md").read_text()
+    assert "| custom | teacher |" in report
+    assert "the teacher's 2 seeds" in report
+    compared = project.run("longtail", "compare", "HEAD").stdout
+    assert "do not share the test set custom" in compared
+    assert "| custom | teacher | macro F1 |" in compared
+    assert "training seeds (1 before, 2 after)" in compared
+    assert "1 of 1 known authors wrote 100.0% of class OFF" in report
+    assert "errors" not in json.loads(project.run("dvc", "plots", "show", "--json").stdout)
+    (project.folder.parent / "own/2.csv").write_text("text,label\nnew,NOT\n")
+    assert project.stale_stages() == {"hydrate"}
+
+
+def test_the_ci_script_compares_two_branches_in_a_fresh_clone(experiment, tmp_path):
+    project, _ = experiment
+    name = "x;$(touch${IFS}ran)`touch${IFS}ran`<b>|x"
+    project.run("dvc", "exp", "branch", "encoder", "bert")
+    project.run("git", "branch", name)
+    project.run("git", "clone", "--branch", "bert", ".", tmp_path / "clone")
+    clone, script = Project(tmp_path / "clone"), ROOT / "scripts/compare.sh"
+
+    ours, params, metrics = clone.run("sh", script, name, tmp_path / "plots").stdout.split(
+        "<summary>"
+    )
+    assert r"against x;\$(touch\${IFS}ran)\`touch\${IFS}ran\`\<b\>\|x: " in ours.splitlines()[0]
+    assert "| sample | teacher | macro F1 |" in ours
+    assert re.search(r"model\.arch +\| cnn_gru +\| bert", params)
+    assert "teacher.sample.calibration_error" in metrics
+    assert (tmp_path / "plots/index.html").exists()
+    assert not list(tmp_path.rglob("ran"))
+
+    clone.append("stages/train.py", "EDITED = True\n")
+    failed = clone.run("sh", script, name, tmp_path / "plots", fails=True)
+    assert "older than its code: stages." in failed.stdout
+    assert failed.stdout.endswith("</details>\n")

@@ -1,0 +1,159 @@
+"""Models of other languages than English, and posts in another language than their model's."""
+
+import json
+import re
+import shutil
+
+import pyarrow as pa
+import pytest
+import yaml
+
+import longtail
+from longtail.checks import language_warnings, unused_settings
+from longtail.datasets.hydration.settings import Sources
+from longtail.datasets.settings import DataSettings, PoolSettings
+from longtail.evaluation.behaviour import probes
+from longtail.evaluation.behaviour.probes import BehaviourSettings
+from longtail.models.folder import scoring_fingerprint
+from longtail.text import language as language_detection
+from longtail.text.language import warn_of_other_language
+from longtail.training.recipe import read_recipes
+from stages.fetch import wanted_suites
+from tests.building import command, sample_rows, train, write_params
+from tests.evaluation.test_behaviour import own_splits
+
+ENGLISH = [row["text"] for row in sample_rows()]
+SPANISH = [
+    "@ana hoy he ido al mercado y no quedaban tomates https://t.co/aB3xK9pQ2z",
+    "mañana vamos a pintar la puerta del jardín de verde #WeekendProject",
+    "no entiendo por qué el tren siempre llega tarde los lunes",
+    "mi abuela hace la mejor sopa de todo el pueblo",
+    "qué ganas tengo de que empiecen las vacaciones de verano",
+    "se me ha olvidado el paraguas y está lloviendo muchísimo",
+]
+OWN_SPANISH = {"data.name": "custom", "data.path": "a.csv", "data.language": "es"}
+SUITABLE = OWN_SPANISH | {"pool.name": "none", "model.arch": "linear"}
+
+
+@pytest.mark.parametrize(
+    ("texts", "language", "named"),
+    [
+        (SPANISH, "en", "reads English, .* chiefly Spanish"),
+        (ENGLISH, "es", "reads Spanish, .* chiefly English"),
+        (ENGLISH[:300] + SPANISH * 500, "en", "Spanish"),
+        (SPANISH + ["ok", "😀", "@bob"] * 9, "en", "Spanish"),
+        (["今天我去市场买了很多新鲜的蔬菜"] * 5, "en", "Chinese"),
+        ([f"{text}\x00\x9f\uffff" for text in SPANISH], "en", "Spanish"),
+        (ENGLISH, "en", None),
+        (SPANISH, "es", None),
+        (SPANISH[:4], "en", None),
+        (SPANISH * 50 + ENGLISH, "en", None),
+        (["sí", "qué tal", "jajaja", ""] * 50, "en", None),
+        (["היום הלכתי לשוק וקניתי הרבה ירקות טריים"] * 9, "he", None),
+        (["jeg gikk på butikken og kjøpte mye grønnsaker i dag"] * 9, "nb", None),
+        (ENGLISH, "tpi", None),
+        ([], "en", None),
+    ],
+)
+def test_only_input_that_is_mostly_in_another_language_is_warned_of(texts, language, named, caplog):
+    tables = [pa.table({"text": pa.array(texts, pa.string())})]
+    assert list(warn_of_other_language(tables, language)) == tables
+    assert len(caplog.messages) == bool(named)
+    assert not named or re.search(named, caplog.text)
+
+
+def test_a_stream_is_passed_on_whole_with_one_warning(caplog):
+    tables = [pa.table({"text": [text]}) for text in SPANISH * 3]
+    assert list(warn_of_other_language(tables, "en")) == tables
+    assert len(caplog.messages) == 1
+
+
+def test_the_sample_is_bounded(monkeypatch):
+    judged = []
+    monkeypatch.setattr(language_detection, "detect", judged.append)
+    assert len(list(warn_of_other_language([pa.table({"text": ["a"] * 1000})] * 99, "en"))) == 99
+    assert len(judged) == 5000
+
+
+@pytest.mark.parametrize("name", ["predict", "label"])
+def test_the_commands_warn_on_stderr(name, trained, tmp_path):
+    (tmp_path / "a.txt").write_text("\n".join(SPANISH * 3), encoding="utf-8")
+    options = ["-o", tmp_path / "out", "--shard-size", 6] if name == "label" else []
+    result = command(name, trained("linear"), tmp_path / "a.txt", *options)
+    assert (result.returncode, result.stderr.count("chiefly Spanish")) == (0, 1)
+    assert "Spanish" not in result.stdout
+
+
+def test_the_folder_and_card_have_the_language_which_decides_no_score(trained, quick, tmp_path):
+    folder = train(tmp_path, quick | {"model.arch": "linear", "data.language": "no"})
+    assert longtail.load(folder).description.language == "no"
+    card = (folder / "README.md").read_text()
+    assert yaml.safe_load(card.split("---")[1])["language"] == "no"
+    assert "short Norwegian posts" in card
+    assert "short English posts" in (trained("linear") / "README.md").read_text()
+
+    earlier = shutil.copytree(folder, tmp_path / "earlier")
+    stored = json.loads((earlier / "longtail.json").read_text())
+    del stored["language"]
+    (earlier / "longtail.json").write_text(json.dumps(stored))
+    assert longtail.load(earlier).description.language == "en"
+    assert scoring_fingerprint(earlier) == scoring_fingerprint(folder)
+
+
+@pytest.mark.parametrize(("language", "suites"), [("es", []), ("ENG", ["hatecheck", "everyday"])])
+def test_the_english_suites_are_fetched_only_for_english(language, suites, tmp_path):
+    sources = {"mine": {"path": "a.csv", "allows": {"a": ["hate"], "b": ["neither"]}}}
+    sources["mine"]["allows"]["c"] = ["offensive"]
+    changes = {"data.name": "combined", "data.sources": sources, "data.language": language}
+    params = write_params(tmp_path, changes | {"pool.name": "none"})
+    data, pool = params.get("data", DataSettings), params.get("pool", PoolSettings)
+    assert wanted_suites(params, data, pool) == suites
+
+
+def test_the_english_tests_are_skipped_and_their_files_left_alone(tmp_path, monkeypatch):
+    for module in ("probes", "transfer"):
+        monkeypatch.delattr(f"longtail.evaluation.behaviour.{module}.locate")
+    settings = write_params(tmp_path).get("behaviour", BehaviourSettings)
+    suite = probes.build_probe_sets(settings, own_splits("custom"), {}, [], Sources(), "es")
+    reason = "it is only for English, and the model's language is es"
+    assert (suite.probes, suite.skipped) == ([], dict.fromkeys(probes.CHECKS, reason))
+
+
+@pytest.mark.parametrize(
+    ("changes", "named"),
+    [
+        ({}, []),
+        ({"data.name": "olid", "data.path": None}, ["data.name is olid"]),
+        ({"data.name": "combined", "data.path": None}, ["data.sources"]),
+        ({"pool.name": "auto"}, ["the public pool"]),
+        ({"model.arch": "bert"}, ["model.bert.profile", "model.bert.checkpoint"]),
+        (
+            {
+                "model.arch": "bert",
+                "model.bert.profile": "light",
+                "model.bert.checkpoint": "a/b@" + 40 * "c",
+            },
+            [],
+        ),
+        ({"model.arch": "cnn"}, ["model.cnn.profile", "embed.sources.bert_table"]),
+        ({"model.arch": "svm", "model.svm.profile": "light"}, ["svm reads English"]),
+        ({"student.arch": "bert"}, []),
+        (
+            {"pool.name": "custom", "pool.path": "b", "student.settings": {"profile": "long_tail"}}
+            | {"pseudo_label.engine": "cascade"},
+            ["student.settings.profile", "pseudo_label.small_encoder"],
+        ),
+        ({"model.arch": "bert", "pool.name": "auto", "data.language": "en"}, []),
+    ],
+)
+def test_settings_that_suit_only_english_are_named(changes, named, tmp_path):
+    params = write_params(tmp_path, SUITABLE | changes)
+    warnings = language_warnings(params, read_recipes(params))
+    for warning, start in zip(warnings, named, strict=True):
+        assert warning.startswith(f"data.language is es, but {start}")
+
+
+def test_the_size_of_a_skipped_test_has_no_effect(tmp_path):
+    params = write_params(tmp_path, SUITABLE | {"behaviour.evasion_tweets": 9})
+    (warning,) = unused_settings(params, read_recipes(params))
+    assert warning.startswith("behaviour.evasion_tweets has no effect, because that test is only")
