@@ -1,5 +1,6 @@
 """A data set's training, validation and test tweets, as stages pass them on."""
 
+from collections.abc import Iterator
 from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
 from typing import Self
@@ -16,11 +17,14 @@ _INDEX = "splits.json"
 
 @dataclass(frozen=True)
 class Splits:
-    """Each table has `id`, `text` and `label`, an index in `classes`; stages add columns.
+    """Each table has `id`, `text` and `label`; stages add columns.
 
-    A combined set has `schemes`, one for each source and each test set. A row's `label` is then an
-    index in the classes of its own scheme, which its `source` column names. Its `allowed` column
-    has a boolean for each of the model's `classes`.
+    A set is a list of sources, and a single set is a list of one. A row's `label` is an index in
+    the classes of its source's scheme. `scheme`, `sources`, `by_source` and `allowed` answer alike
+    for both, so only code that words or decides something for partial labels asks `is_combined`.
+
+    Only a combined set stores `schemes`, one for each source and each test set, and the columns
+    `source` and `allowed`.
     """
 
     name: str
@@ -35,21 +39,37 @@ class Splits:
     def tables(self) -> list[pa.Table]:
         return [self.training, self.validation, *self.tests.values()]
 
+    @property
+    def is_combined(self) -> bool:
+        """Whether the sources have classes of their own, each allowing some of the model's."""
+        return bool(self.schemes)
+
+    @property
+    def source_names(self) -> list[str]:
+        """Every source, and in a combined set also each test set that is not named for one."""
+        return list(self.schemes) or [self.name]
+
     def scheme(self, name: str) -> LabelScheme:
         """The classes in which a source or a test set is labelled and scored."""
-        if self.schemes:
+        if self.is_combined:
             return self.schemes[name]
         return LabelScheme.same_as_model(self.classes, self.hate_classes)
 
     def sources(self, table: pa.Table) -> np.ndarray:
         """The name of each row's source. A single set is its own only source."""
-        if self.schemes:
+        if self.is_combined:
             return np.array(table["source"].to_pylist(), dtype=object)
         return np.full(len(table), self.name, dtype=object)
 
+    def by_source(self, table: pa.Table) -> Iterator[tuple[str, LabelScheme, np.ndarray]]:
+        """Each source in `table`, as they first appear, with its scheme and a mask of its rows."""
+        sources = self.sources(table)
+        for name in dict.fromkeys(sources):
+            yield name, self.scheme(name), sources == name
+
     def allowed(self, table: pa.Table) -> np.ndarray:
         """Booleans (rows, classes): which of the model's classes each row's label allows."""
-        if self.schemes:
+        if self.is_combined:
             return np.array(table["allowed"].to_pylist(), bool).reshape(-1, len(self.classes))
         return np.eye(len(self.classes), dtype=bool)[table["label"].to_numpy()]
 
@@ -62,7 +82,7 @@ class Splits:
     def save(self, target: Path) -> None:
         index: dict[str, object] = {"name": self.name, "classes": self.classes}
         index["hate_classes"] = self.hate_classes
-        if self.schemes:
+        if self.is_combined:
             index["schemes"] = {name: asdict(scheme) for name, scheme in self.schemes.items()}
         with atomic_folder(target) as folder:
             write_json(folder / _INDEX, {**index, "tests": list(self.tests)})
