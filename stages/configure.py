@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable
 from pathlib import Path
 
-from longtail.checks import language_warnings, unused_settings
+from longtail.checks import ignored_settings, language_warnings
 from longtail.core import hardware
 from longtail.core.console import log
 from longtail.core.errors import LongtailError
@@ -140,7 +140,7 @@ def write_inputs_and_recipes(params: Params, out: Path) -> None:
             write_recipe(folder, role, recipe)
         write_json(folder / "vectors.json", {r: item.model_dump() for r, item in requests.items()})
         write_json(folder / "reference.json", {"code": code_fingerprint(*reference_modules)})
-    for sentence in (*unused_settings(params, recipes), *language_warnings(params, recipes)):
+    for sentence in (*ignored_settings(params), *language_warnings(params, recipes)):
         log.warning("warning: %s", sentence)
 
 

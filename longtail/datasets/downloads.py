@@ -15,8 +15,6 @@ from longtail.datasets.tables.files import Layout
 from longtail.datasets.tables.reader import read_rows
 from longtail.text.duplicates import near_duplicate_key
 
-_SHIPPED_MIRROR = "../shared/datasets"  # params.yaml names it, and most machines do not have it
-
 
 class FetchSettings(Settings):
     mirrors: list[str]
@@ -24,17 +22,6 @@ class FetchSettings(Settings):
     def mirror_folders(self) -> list[Path]:
         named = os.environ.get("LONGTAIL_MIRROR")
         return [project_path(path) for path in (named.split(os.pathsep) if named else self.mirrors)]
-
-    def unused(self) -> list[str]:
-        """A warning for each mirror that was added but has no effect."""
-        added = [path for path in self.mirrors if path != _SHIPPED_MIRROR]
-        if added and os.environ.get("LONGTAIL_MIRROR"):
-            return ["fetch.mirrors has no effect, because LONGTAIL_MIRROR is set and replaces it."]
-        return [
-            f"{path} in fetch.mirrors has no effect, because it is not a folder."
-            for path in added
-            if not project_path(path).is_dir()
-        ]
 
 
 @dataclass(frozen=True)

@@ -19,9 +19,9 @@ from longtail.core.labels import COMBINED, ClassName, listed
 from longtail.core.params import Seed, Settings
 from longtail.core.paths import project_path
 from longtail.datasets.annotations import JoinLabels
-from longtail.datasets.catalogue import BOTH, DATA_SETS, DAVIDSON_TWEETS
+from longtail.datasets.catalogue import DATA_SETS, DAVIDSON_TWEETS
 from longtail.datasets.downloads import SUITES, public_files
-from longtail.datasets.rows import label_file_name, with_label_file
+from longtail.datasets.rows import with_label_file
 from longtail.datasets.sources import (
     Cutoff,
     SourceSettings,
@@ -30,18 +30,9 @@ from longtail.datasets.sources import (
     source_scheme,
 )
 from longtail.datasets.tables.files import STDIN, LayoutSettings
-from longtail.datasets.unused import (
-    SHIPPED_SOURCES,
-    listed_files,
-    unused_by_format,
-    unused_warnings,
-)
 from longtail.text.language import language_code
 
 CUSTOM = "custom"
-_COLUMN_KEYS = ("text_column", "id_column", "label_column", "author_column", "date_column")
-# An upgrade leaves these off, so neither of their values shows that the user chose it.
-_ON_IN_NEW_PROJECTS = ("own_split", "cutoff")
 
 
 class DataSettings(LayoutSettings):
@@ -136,21 +127,6 @@ class DataSettings(LayoutSettings):
             return any(self.of_source(name).may_need_hydration for name in self.sources)
         return any(self.own_paths().values()) or not DATA_SETS[self.name].has_text
 
-    @property
-    def has_test_set(self) -> bool:
-        """Whether there is an official test set or the user's own, so that none must be drawn."""
-        if self.name == COMBINED:
-            return all(self.of_source(name).has_test_set for name in self.sources)
-        own = DATA_SETS.get(self.name)
-        return bool(self.test_path or (own and (own.tests or own.split_column or own.test_only)))
-
-    @property
-    def has_validation_set(self) -> bool:
-        if self.name == COMBINED:
-            return all(self.of_source(name).has_validation_set for name in self.sources)
-        own = DATA_SETS.get(self.name)
-        return bool(own and (own.validation or own.split_column or own.test_only))
-
     def catalogue_files(self) -> list[str]:
         names = self.sources if self.name == COMBINED else [self.name]
         return list(dict.fromkeys(f for n in names if n in DATA_SETS for f in DATA_SETS[n].files))
@@ -163,69 +139,6 @@ class DataSettings(LayoutSettings):
             ],
             "test": [path for block in blocks for path in block.paths("test_path")],
         }
-
-    def unused(self, split_by_date: bool) -> list[str]:
-        """A warning for each setting that was changed but has no effect."""
-        if self.name == COMBINED:
-            return self._unused_when_combined()
-        reasons = {}
-        if not split_by_date:
-            reasons["date_column"] = "neither split.validation_from nor split.test_from is set"
-        if self.name == CUSTOM:
-            reasons["keep_both"] = f"rows labelled {BOTH!r} in your own files are always kept"
-        else:
-            if BOTH not in self._catalogue_classes():
-                reasons["keep_both"] = f"{self.name} has no class named {BOTH!r}"
-            # Only the training rows' authors and dates are used, so a test file's do not count.
-            keys = ("author_column", "date_column", "split_column")
-            reasons |= dict.fromkeys(keys, f"{self.name} is not read from data.path")
-        if self.sources and self.sources != self._each_source(SHIPPED_SOURCES):
-            reasons["sources"] = f"data.name is {self.name}, and not {COMBINED}"
-        return unused_warnings("data", self, reasons | self._unused_by_files())
-
-    def _unused_when_combined(self) -> list[str]:
-        keys = type(self).model_fields.keys() - {
-            "name",
-            "sources",
-            "language",
-            *_ON_IN_NEW_PROJECTS,
-        }
-        reason = "data.name is combined, and each of data.sources has its own settings"
-        warnings = unused_warnings("data", self, dict.fromkeys(keys, reason))
-        for name, source in self.sources.items():
-            reasons = self.of_source(name)._unused_by_files()
-            if source.use == "test":
-                reasons["limit"] = "that source is not trained on"
-            block = f"data.sources.{name}"
-            defaults = {key: field.default for key, field in SourceSettings.model_fields.items()}
-            warnings += unused_warnings(block, source, reasons, {block: defaults})
-        return warnings
-
-    def _catalogue_classes(self) -> set[str]:
-        """The classes of a catalogue set after `label_map`, which ignores the case of its keys."""
-        renamed = {label.casefold(): name for label, name in self.label_map.items()}
-        names = DATA_SETS[self.name].labels.values()
-        return set(filter(None, (renamed.get(name.casefold(), name) for name in names)))
-
-    def _unused_by_files(self) -> dict[str, str]:
-        paths = [path for part in self.own_paths().values() for path in part]
-        if not paths:
-            keys = (
-                *_COLUMN_KEYS,
-                "format",
-                "encoding",
-                "sheet",
-                "join_labels",
-                "file_per_annotator",
-            )
-            return dict.fromkeys(keys, f"it describes your own files, and data.name is {self.name}")
-        files = listed_files(paths)
-        names = set(map(str, files))
-        paired = {name for name in names if label_file_name(name) in names}
-        if names and names == paired | set(map(label_file_name, paired)):
-            reason = "a text.txt file and its labels.txt file are always read as plain lines"
-            return dict.fromkeys((*_COLUMN_KEYS, "split_column", "format", "sheet"), reason)
-        return unused_by_format(self, files)
 
 
 def data_settings(name: str, **given: Any) -> DataSettings:
@@ -275,28 +188,6 @@ class SplitSettings(Settings):
             if getattr(self, key):
                 raise LongtailError(f"split.{key} does not work with data.name combined; {remedy}")
 
-    def unused(self, data: DataSettings) -> list[str]:
-        """A warning for each setting that was changed but has no effect."""
-        reasons = {}
-        if self.validation_from:
-            reasons["validation"] = "split.validation_from chooses the validation set"
-        elif data.has_validation_set:
-            reasons["validation"] = "the data has a validation set of its own"
-        if self.test_from:
-            reasons["test"] = "split.test_from chooses the test set"
-        elif data.has_test_set and not self.draw_test:
-            reasons["test"] = "the data has a test set of its own, and split.draw_test is false"
-        capped = any(data.sources[name].limit for name in data.training_sources())
-        if "validation" in reasons and "test" in reasons and not capped:
-            reasons["seed"] = "no split is drawn at random"
-        if not data.has_test_set:
-            reasons["draw_test"] = "a test set is always drawn for data that has none"
-        if not self.by_date:
-            reasons["day_first"] = "neither split.validation_from nor split.test_from is set"
-        elif data.name != CUSTOM:
-            reasons["day_first"] = f"the dates of {data.name} come from its tweet IDs"
-        return unused_warnings("split", self, reasons)
-
 
 SAMPLE_POOL = "sample/pool.txt"
 PUBLIC_LIMIT = 20_000
@@ -343,16 +234,3 @@ class PoolSettings(LayoutSettings):
 
     def own_paths(self) -> list[Path]:
         return [project_path(self.path)] if self.path and self.name != "none" else []
-
-    def unused(self, data_name: str) -> list[str]:
-        """A warning for each setting that was changed but has no effect. Call before `resolved`."""
-        name = self.resolved(data_name).name
-        if name == "none":
-            keys = type(self).model_fields.keys() - {"name"}
-            reasons = dict.fromkeys(keys, "pool.name is none")
-        elif self.path:
-            reasons = unused_by_format(self, listed_files(self.own_paths()))
-        else:
-            reason = f"it describes your own files, and the {name} pool is used"
-            reasons = dict.fromkeys(LayoutSettings.model_fields, reason)
-        return unused_warnings("pool", self, reasons)

@@ -1,6 +1,5 @@
 """The `embed` block, and the table of vectors that each of its sources gives."""
 
-from collections.abc import Collection
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal, Self
@@ -48,46 +47,6 @@ _KINDS: dict[str, type[Source]] = {
     "download": DownloadSource,
     "file": FileSource,
 }
-
-
-# The values that params.yaml ships with. That file cannot be asked for them, since it is the one
-# that the user edits.
-_SHIPPED_COMMON_WORDS = 40_000
-_SHIPPED_TRAINING = {"width": 300, "window": 5, "min_count": 2, "epochs": 10}
-_SHIPPED_SOURCES: dict[str, object] = {
-    "bert_table": {
-        "kind": "transformer",
-        "checkpoint": "google-bert/bert-base-uncased@86b5e0934494bd15c9632b12f734a8a67f723594",
-        "width": 300,
-    },
-    "word2vec": {"kind": "word2vec", **_SHIPPED_TRAINING},
-    "fasttext": {"kind": "fasttext", **_SHIPPED_TRAINING},
-    "download": {"kind": "download", "name": "glove-twitter-50"},
-    "file": {"kind": "file", "path": None},
-}
-
-
-class EmbedSettings(Settings):
-    common_words: NonNegativeInt
-    sources: dict[str, Source]
-
-    def unused(self, used_sources: Collection[str]) -> list[str]:
-        """A warning for each setting that was changed but has no effect.
-
-        `used_sources` are the names that the teacher's and the student's `vectors` give.
-        """
-        warnings = [
-            f"embed.sources.{name} has no effect, because neither the teacher nor the student "
-            "names it in its vectors setting."
-            for name, source in self.sources.items()
-            if name not in used_sources and source.model_dump() != _SHIPPED_SOURCES.get(name)
-        ]
-        if not used_sources and self.common_words != _SHIPPED_COMMON_WORDS:
-            warnings.append(
-                "embed.common_words has no effect, because neither the teacher nor the student "
-                "reads word vectors."
-            )
-        return warnings
 
 
 class VectorRequest(Settings):

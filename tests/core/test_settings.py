@@ -1,6 +1,6 @@
 import pytest
 
-from longtail.checks import unused_settings
+from longtail.checks import ignored_settings
 from longtail.core import hardware
 from longtail.core.console import log
 from longtail.core.errors import LongtailError
@@ -128,42 +128,31 @@ def test_the_most_specific_setting_wins(changes, teacher, student, tmp_path):
         ) == expected
 
 
+OWN_SOURCE = {"data.sources.mine": {"path": "a.csv", "allows": {"a": "hate", "b": "neither"}}}
+DATED = {"data.name": "custom", "data.path": "a.csv", "data.date_column": "day"}
+
+
 @pytest.mark.parametrize(
     ("changes", "keys"),
     [
         ({}, []),
-        (
-            {"model.arch": "svm", "model.svm.class_weights": "none", "pool.name": "none"}
-            | {"behaviour.dialect": False, "behaviour.evasion": False, "behaviour.transfer": {}},
-            [],
-        ),
-        ({"model.arch": "linear", "train.keep": "last"}, ["train.keep"]),
-        (
-            {"model.arch": "linear", "student.arch": "cnn", "train.epochs": 3, "student.epochs": 2},
-            ["train.epochs"],
-        ),
-        ({"pool.name": "none", "student.labels": "hard"}, ["student.labels"]),
-        ({"pool.name": "none", "pseudo_label.engine": "cascade"}, ["pseudo_label.engine"]),
-        ({"pseudo_label.agreement": 0.9}, ["pseudo_label.agreement"]),
-        ({"pseudo_label.agreement": 0.9, "pseudo_label.engine": "int8"}, []),
-        ({"behaviour.dialect": False, "behaviour.dialect_tweets": 9}, ["behaviour.dialect_tweets"]),
-        ({"model.arch": "linear", "train.epochs": 3}, ["train.epochs"]),
-        ({"model.arch": "linear", "student.arch": "cnn", "train.epochs": 3}, []),
-        ({"data.sheet": "May", "embed.common_words": 5}, ["data.sheet", "embed.common_words"]),
-        ({"student.arch": "linear", "student.epochs": 3}, ["student.epochs"]),
-        ({"pool.name": "none", "student.arch": "cnn"}, ["student.arch"]),
-        ({"model.arch": "svm", "train.class_weights": "none"}, ["train.class_weights"]),
+        (OWN_SOURCE | {"data.name": "combined"}, []),
+        (OWN_SOURCE, ["data.sources.mine"]),
+        ({"data.label_map": {"OFF": "bad"}}, []),
+        ({"data.label_map": {"OFF": "bad"}, "data.name": "combined"}, ["data.label_map"]),
+        ({"data.hate_classes": ["offensive"], "data.name": "combined"}, ["data.hate_classes"]),
+        (DATED, ["data.date_column"]),
+        (DATED | {"split.test_from": "2024-01-01"}, []),
     ],
 )
-def test_a_setting_that_no_model_reads_is_named(changes, keys, tmp_path):
-    params = write_params(tmp_path, changes)
-    assert [line.split()[0] for line in unused_settings(params, read_recipes(params))] == keys
+def test_an_ignored_choice_of_rows_or_labels_is_named(changes, keys, tmp_path):
+    assert [line.split()[0] for line in ignored_settings(write_params(tmp_path, changes))] == keys
 
 
 def test_configure_warns_of_it_and_goes_on(tmp_path, caplog, monkeypatch):
     monkeypatch.setattr(log, "propagate", True)
-    configure.main(write_params(tmp_path, {"model.arch": "svm", "train.epochs": 3}), tmp_path)
-    assert "train.epochs has no effect" in caplog.text
+    configure.main(write_params(tmp_path, OWN_SOURCE), tmp_path)
+    assert "data.sources.mine has no effect" in caplog.text
     assert (tmp_path / "data/recipes/training/teacher.json").exists()
 
 

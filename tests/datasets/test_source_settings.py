@@ -1,4 +1,4 @@
-"""`data.sources`: what is refused, what is warned of, and the classes that each is scored in."""
+"""`data.sources`: what is refused, and the classes that each is scored in."""
 
 import pytest
 
@@ -105,22 +105,6 @@ def test_the_files_of_sources_are_linked_so_that_an_edit_reruns(tmp_path):
     link_data(write_params(tmp_path, COMBINED | changes), links)
     assert {link.resolve() for link in links.glob("training/*/*")} == {files["a"], files["b"]}
     assert (links / "test").resolve() == files["c"]
-
-
-@pytest.mark.parametrize(
-    ("changes", "named"),
-    [
-        ({}, []),  # if this fails, bring corpora/combined/shipped.py in step with params.yaml
-        ({"data.sources": {}}, []),
-        (COMBINED, []),
-        ({"data.sources.waseem": None}, ["data.sources"]),
-        ({"data.sources.edos.limit": 9}, ["data.sources"]),
-        (COMBINED | {"data.label_map": {"a": "b"}}, ["data.label_map"]),
-        (COMBINED | {"data.sources.moderation.limit": 9}, ["data.sources.moderation.limit"]),
-    ],
-)
-def test_settings_without_effect_are_named(changes, named, data):
-    assert [warning.split()[0] for warning in data(changes).unused(False)] == named
 
 
 def test_the_card_credits_each_training_source_and_no_other(data):

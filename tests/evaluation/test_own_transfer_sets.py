@@ -4,12 +4,10 @@ from pathlib import Path
 
 import pytest
 
-from longtail.checks import unused_settings
 from longtail.core.errors import LongtailError
 from longtail.datasets.hydration.settings import Sources
 from longtail.evaluation.behaviour.probes import BehaviourSettings, build_probe_sets
 from longtail.text.duplicates import near_duplicate_key
-from longtail.training.recipe import read_recipes
 from stages import configure
 from tests.building import write_params
 from tests.evaluation.test_behaviour import own_splits
@@ -108,13 +106,6 @@ def test_dvc_watches_the_files_and_the_archives_that_they_may_need(params, tmp_p
     watched = {path.resolve().name for path in Path("data/inputs/transfer").glob("*/*")}
     assert watched == {"forum.csv", "ids.csv"}
     assert Path("data/inputs/archives").resolve().name == "old.csv"
-    assert list(unused_settings(own, read_recipes(own))) == []
-
-
-def test_a_key_that_the_files_format_ignores_is_named(params):
-    own = params({"a": FORUM | {"sheet": "May"}})
-    (warning,) = unused_settings(own, read_recipes(own))
-    assert warning.startswith("behaviour.transfer.a.sheet has no effect")
 
 
 def test_an_entry_reads_lists_scores_and_stated_splits(params):

@@ -9,7 +9,7 @@ import pytest
 import yaml
 
 import longtail
-from longtail.checks import language_warnings, unused_settings
+from longtail.checks import language_warnings
 from longtail.datasets.hydration.settings import Sources
 from longtail.datasets.settings import DataSettings, PoolSettings
 from longtail.evaluation.behaviour import probes
@@ -151,9 +151,3 @@ def test_settings_that_suit_only_english_are_named(changes, named, tmp_path):
     warnings = language_warnings(params, read_recipes(params))
     for warning, start in zip(warnings, named, strict=True):
         assert warning.startswith(f"data.language is es, but {start}")
-
-
-def test_the_size_of_a_skipped_test_has_no_effect(tmp_path):
-    params = write_params(tmp_path, SUITABLE | {"behaviour.evasion_tweets": 9})
-    (warning,) = unused_settings(params, read_recipes(params))
-    assert warning.startswith("behaviour.evasion_tweets has no effect, because that test is only")

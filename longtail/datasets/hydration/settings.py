@@ -1,6 +1,6 @@
 """The `hydrate` block."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
@@ -11,8 +11,6 @@ from longtail.core.params import Settings
 from longtail.core.paths import files_under, project_path
 from longtail.datasets.catalogue import DATA_SETS
 from longtail.datasets.downloads import FetchSettings
-from longtail.datasets.settings import DataSettings, PoolSettings
-from longtail.datasets.unused import unused_warnings
 
 FieldNames = Literal["tweet", "post"]
 
@@ -35,25 +33,6 @@ class HydrateSettings(Settings):
     def sources(self, fetch: FetchSettings, already_asked: int = 0) -> Sources:
         archives = [*map(project_path, self.archives), *mirrored_archives(fetch)]
         return Sources(archives, max(0, self.max_posts - already_asked), self.field_names)
-
-    def unused(
-        self, data: DataSettings, pool: PoolSettings, transfer: Mapping[str, object]
-    ) -> list[str]:
-        """A warning for each setting that was changed but has no effect.
-
-        `transfer` is behaviour.transfer, whose sets are hydrated from archives but never the API.
-        """
-        reasons = {}
-        if not self.max_posts:
-            reasons["field_names"] = "hydrate.max_posts is 0, so the X API is never asked"
-        if not data.may_need_hydration:
-            reasons["min_coverage"] = f"{data.name} comes with its text"
-            if not pool.own_paths():
-                reason = f"{data.name} and the pool need no hydration"
-                reasons |= dict.fromkeys(("max_posts", "field_names"), reason)
-                if not may_need_text(name for name, entry in transfer.items() if entry):
-                    reasons["archives"] = reason
-        return unused_warnings("hydrate", self, reasons)
 
 
 def may_need_text(sets: Iterable[str]) -> bool:
