@@ -43,7 +43,7 @@ def fitted(posts: Posts, picked: Collection[int] = ()) -> Model:
     """As in a project, the rows that a model `picked` are only for training."""
     rows = enumerate(zip(*posts, strict=True))
     tweets = [Tweet("", text, label, training_only=n in picked) for n, (text, label) in rows]
-    return fit_posts({TRAINING: [tweets]}, read_settings("linear", {}))
+    return fit_posts({TRAINING: tweets}, read_settings("linear", {}))
 
 
 def models(arm: str, pool: Posts, seed: int) -> Iterator[Model]:

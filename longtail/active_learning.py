@@ -19,7 +19,7 @@ from longtail.core.files import write_json
 from longtail.core.params import Params
 from longtail.core.splits import Splits
 from longtail.datasets.annotations import Tweet, one_post_each
-from longtail.datasets.gold import TRAINING, ClassifiedRows, Listed
+from longtail.datasets.gold import TRAINING, ClassifiedRows, Parts
 from longtail.datasets.rows import RANDOM, SELECTION, SUGGESTED, UNCERTAIN, WAS
 from longtail.datasets.settings import DataSettings
 from longtail.datasets.tables.files import File, Layout, data_files, refuse_overwriting
@@ -149,7 +149,7 @@ _CONFLICTS_SHOWN = 10
 _MOST_DOUBTED = 0.2  # of each class
 
 
-def audit(listed: Listed, data: DataSettings, params: Params, folds: int) -> pa.Table:
+def audit(listed: Parts, data: DataSettings, params: Params, folds: int) -> pa.Table:
     """The posts that a model would label otherwise, or whose near-duplicates have another label.
 
     They are in the order of the probability that a model which never saw them gives their label.
@@ -212,7 +212,7 @@ def _out_of_fold(
     for number, (rest, held) in enumerate(splitter.split(labels, labels, keys), start=1):
         log.info("fold %d of %d", number, folds)
         model = fit_posts(
-            {TRAINING: [[Tweet("", posts[r].text, posts[r].label) for r in rest]]}, params
+            {TRAINING: [Tweet("", posts[r].text, posts[r].label) for r in rest]}, params
         )
         columns = [classes.index(name) for name in model.classes_]
         found[np.ix_(held, columns)] = model.predict_proba(posts[row].text or "" for row in held)

@@ -12,7 +12,7 @@ from longtail.core.errors import LongtailError
 from longtail.core.params import Params
 from longtail.core.paths import project_path
 from longtail.core.splits import Splits
-from longtail.datasets.gold import Listed, build_gold, given_posts
+from longtail.datasets.gold import Parts, build_gold, given_posts
 from longtail.datasets.hydration.settings import Sources
 from longtail.datasets.settings import CUSTOM, DataSettings, SplitSettings
 from longtail.datasets.split import draw_split
@@ -67,10 +67,10 @@ def read_settings(arch: str | None, settings: Mapping[str, Any]) -> Params:
     return params
 
 
-def fit_posts(listed: Listed, params: Params) -> Model:
+def fit_posts(listed: Parts, params: Params) -> Model:
     """The model lives in a temporary folder for as long as it is in use, until it is saved."""
     recipe, data = read_teacher(params), params.get("data", DataSettings)
-    labels = {t.label.casefold() for files in listed.values() for f in files for t in f} - {""}
+    labels = {t.label.casefold() for rows in listed.values() for t in rows} - {""}
     if not data.named_labels and labels in ({"0", "1"}, {"0.0", "1.0"}, {"false", "true"}):
         data = data.model_copy(update={"hate_classes": [max(labels)]})
     whole, _ = build_gold(listed, data, Sources([], 0), 0.0, subclasses=False)

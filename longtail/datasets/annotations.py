@@ -36,6 +36,7 @@ class Tweet(NamedTuple):
     training_only: bool = False  # as when a model chose it for labelling
     row: int = 0  # its number among all the rows that were read together, from 1
     file: str = ""
+    entry: int = 0  # where its file, or its folder, stands in the user's list of paths
     annotator: str = ""  # if its file names who gave the label
     answered: str = ""  # when they gave it, as written
     corrects: str | None = None  # in a file of corrections, the label that the post had, if known
@@ -172,13 +173,10 @@ def _labels(cell: Any, place: str) -> list[str]:
     return [label for item in items if (label := as_text(item).strip())]
 
 
-def without_missing_labels(files: list[list[Tweet]], classes: Iterable[str]) -> list[list[Tweet]]:
+def without_missing_labels(tweets: Iterable[Tweet], classes: Iterable[str]) -> list[Tweet]:
     """Blank the labels such as NA, but for those that the user has named as `classes`."""
     missing = _NO_LABEL - set(map(label_key, classes))
-    return [
-        [tweet._replace(label="") if tweet.label.casefold() in missing else tweet for tweet in file]
-        for file in files
-    ]
+    return [t._replace(label="") if t.label.casefold() in missing else t for t in tweets]
 
 
 def are_scores(labels: Iterable[str], named: Iterable[str]) -> bool:

@@ -18,7 +18,7 @@ from longtail.core.labels import COMBINED, COMBINED_CLASSES, LabelScheme, label_
 from longtail.core.splits import Splits
 from longtail.datasets.catalogue import DATA_SETS
 from longtail.datasets.downloads import LEFT_OUT, SUITES, drop_reasons, suite_keys
-from longtail.datasets.gold import COLUMNS, TRAINING, Listed, build_gold, read_parts
+from longtail.datasets.gold import COLUMNS, TRAINING, Parts, build_gold, read_parts
 from longtail.datasets.hydration.settings import Sources
 from longtail.datasets.settings import CUSTOM, DataSettings, SplitSettings
 from longtail.datasets.sources import (
@@ -65,7 +65,7 @@ def load_sources(
     listed, sets, metrics = {}, {}, {}
     for name, source in data.sources.items():
         with blaming(name):
-            listed[name] = read_parts(_settings_of(name, data, source.allows), raw, source.layout())
+            listed[name] = read_parts(_settings_of(name, data, source.allows), raw)
         if source.path:
             _check_labels(name, source, listed[name])
     for name, parts in listed.items():
@@ -73,7 +73,7 @@ def load_sources(
         remedy = f". To do without this source, pass -S data.sources.{name}=null"
         with blaming(name, remedy if only_ids else ""):
             # A catalogue set may lack one of its classes, as `both`, and has no rows of a subclass.
-            found = {label_key(t.label) for files in parts.values() for t in chain(*files)}
+            found = {label_key(t.label) for t in chain(*parts.values())}
             labels = [label for label in data.sources[name].allows if label_key(label) in found]
             settings = _settings_of(name, data, labels)
             whole, metrics[name] = build_gold(parts, settings, archives, min_coverage)
@@ -105,15 +105,15 @@ def _settings_of(name: str, data: DataSettings, labels: Collection[str]) -> Data
             "label_map": {label: label if source.allows[label] else None for label in labels},
             "hate_classes": [label for label in labels if merged.get(label) in scheme.hate_classes],
             "keep_both": True,
+            "date_column": None,
         }
     )
 
 
-def _check_labels(name: str, source: SourceSettings, listed: Listed) -> None:
+def _check_labels(name: str, source: SourceSettings, listed: Parts) -> None:
     named = {label_key(label): label for label in source.allows}
     found = {
-        part: Counter(tweet.label for tweet in chain(*files) if tweet.label)
-        for part, files in listed.items()
+        part: Counter(tweet.label for tweet in rows if tweet.label) for part, rows in listed.items()
     }
     labels = sum(found.values(), Counter())
     if unknown := [label for label in labels if label_key(label) not in named]:

@@ -5,6 +5,7 @@ from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
+from enum import Enum
 from itertools import chain
 from pathlib import Path
 from typing import Any, Self
@@ -17,7 +18,6 @@ from longtail.core.errors import LongtailError
 from longtail.core.labels import check_classes, class_of_label, hate_classes, label_key
 from longtail.core.shards import column_values
 from longtail.core.splits import Splits
-from longtail.datasets import catalogue
 from longtail.datasets.annotations import (
     YES,
     Tweet,
@@ -33,88 +33,86 @@ from longtail.datasets.hydration.settings import Sources
 from longtail.datasets.rows import grouped, one_row_per_tweet, settled
 from longtail.datasets.settings import CUSTOM, DataSettings, data_settings
 from longtail.datasets.split import distinct_rows
-from longtail.datasets.tables.files import Layout
 from longtail.datasets.user_files import UserFile, read_labelled
 
-# A test set's key is its name, which these cannot be.
-TRAINING, VALIDATION, TRAINING_ONLY = "", " validation", " training only"
+COLUMNS = ("id", "text", "label", "author", "date")
 
-Listed = dict[str, list[list[Tweet]]]  # for each part, the rows of each of its files
+
+class Part(Enum):
+    TRAINING = "training"
+    VALIDATION = "validation"
+    TRAINING_ONLY = "training only"
+
+
+TRAINING, VALIDATION, TRAINING_ONLY = Part
+Parts = dict[Part | str, list[Tweet]]  # a test set's key is its name
 
 
 def read_parts(
-    settings: DataSettings,
-    raw: Path,
-    layout: Layout,
-    on_file: Callable[[UserFile], object] = lambda _: None,
-) -> Listed:
-    """`layout` describes the user's own files."""
+    settings: DataSettings, raw: Path, on_file: Callable[[UserFile], object] = lambda _: None
+) -> Parts:
+    """The rows of a catalogue set's files in `raw`, and those of the user's files."""
 
-    def read_own(key: str) -> list[Tweet]:
+    def read(key: str) -> list[Tweet]:
         own_split = settings.own_split if key == "path" else None
-        paths, join = settings.paths(key), settings.join_labels
-        read = read_labelled(paths, layout, join, own_split, settings.cutoff)
-        for file in read:
+        paths, layout = settings.paths(key), settings.layout()
+        files = read_labelled(paths, layout, settings.join_labels, own_split, settings.cutoff)
+        for file in files:
             on_file(file)
-        rows = chain(*without_missing_labels([f.tweets for f in read], settings.named_labels))
-        return [_as_vote(row) if settings.file_per_annotator else row for row in rows]
+        rows = without_missing_labels(chain(*(f.tweets for f in files)), settings.named_labels)
+        return list(map(_as_vote, rows)) if settings.file_per_annotator else rows
 
     keys = [key for key in ("path", "training_only_path", "test_path") if getattr(settings, key)]
-    sets = settled({key: read_own(key) for key in keys}, settings.label_map)
-    own: Listed = {}
+    sets = settled({key: read(key) for key in keys}, settings.label_map)
+    parts: Parts = {}
     if settings.path:
         rows = sets["path"]
         splits = {tweet.split for tweet in rows if tweet.label and not tweet.replaced}
         if splits and "training" not in splits:
             log.warning("%s marks no row for training, so its split is not used", settings.source)
             rows = [tweet._replace(split="training") for tweet in rows]
-        own = _by_own_split([rows], settings.name)
+        parts = _by_stated_split(rows, settings.name)
     if settings.training_only_path:
-        own[TRAINING_ONLY] = [sets["training_only_path"]]
+        parts[TRAINING_ONLY] = sets["training_only_path"]
     if settings.test_path:
         name = "sample" if settings.name == "sample" else CUSTOM
-        own[f"{name}_test_path" if name in own else name] = [sets["test_path"]]
-    labels = (tweet.label for files in own.values() for tweet in chain(*files))
+        parts[f"{name}_test_path" if name in parts else name] = sets["test_path"]
+    labels = (tweet.label for tweet in chain(*parts.values()))
     if (cutoff := settings.cutoff) is not None and are_scores(labels, settings.named_labels):
-        own = {part: [[cut_off(t, cutoff) for t in f] for f in own[part]] for part in own}
+        parts = {part: [cut_off(t, cutoff) for t in rows] for part, rows in parts.items()}
     data_set = DATA_SETS.get(settings.name)
-    return (_catalogue_parts(settings.name, data_set, raw) if data_set else {}) | own
+    return (_catalogue_parts(settings.name, data_set, raw) if data_set else {}) | parts
 
 
 def _as_vote(row: Tweet) -> Tweet:
     """With a file for each annotator, the files count as one, apart from any corrections."""
     if row.corrects is not None:
         return row
-    return row._replace(file="", is_vote=True, annotator=row.annotator and row.file + row.annotator)
+    annotator = row.annotator and row.file + row.annotator
+    return row._replace(file="", entry=0, is_vote=True, annotator=annotator)
 
 
-def is_users(part: str, settings: DataSettings) -> bool:
+def _is_users(part: Part | str, settings: DataSettings) -> bool:
     """Whether the part's rows are from the user's files, and not from the catalogue's."""
     return settings.name == CUSTOM or part in (TRAINING_ONLY, CUSTOM, "sample")
 
 
-def _catalogue_parts(name: str, data_set: DataSet, raw: Path) -> Listed:
-    rows = catalogue.read_catalogue_training(data_set, raw)
+def _catalogue_parts(name: str, data_set: DataSet, raw: Path) -> Parts:
+    rows = data_set.read_main(raw)
     if data_set.test_only:
-        return {TRAINING: [], name: [rows]}
-    parts = _by_own_split([rows], name)
-    official = {VALIDATION: data_set.validation} if data_set.validation else {}
-    for part, files in (official | dict(data_set.tests)).items():
-        parts[part] = [catalogue.read_catalogue_test(files, raw, data_set)]
-    return parts
+        return {TRAINING: [], name: rows}
+    parts = _by_stated_split(rows, name)
+    if data_set.validation:
+        parts[VALIDATION] = data_set.read_test(data_set.validation, raw)
+    return parts | {test: data_set.read_test(files, raw) for test, files in data_set.tests.items()}
 
 
-def _by_own_split(files: list[list[Tweet]], test_name: str) -> Listed:
+def _by_stated_split(rows: list[Tweet], test_name: str) -> Parts:
     """Rows go where their files say. Otherwise, all are for training."""
-    parts: Listed = {TRAINING: []}
-    for split, part in {"training": TRAINING, "validation": VALIDATION, "test": test_name}.items():
-        own = [[tweet for tweet in file if tweet.split == split] for file in files]
-        if any(own):
-            parts[part] = own
-    return parts
-
-
-Parts = dict[str, list[Tweet]]
+    by_split = grouped(rows, lambda row: row.split)
+    parts: Parts = {TRAINING: by_split["training"], VALIDATION: by_split["validation"]}
+    parts[test_name] = by_split["test"]
+    return {part: rows for part, rows in parts.items() if rows or part == TRAINING}
 
 
 @dataclass(frozen=True)
@@ -128,9 +126,9 @@ class ClassifiedRows:
     dropped: Counter[str]
 
     @classmethod
-    def of(cls, listed: Listed, settings: DataSettings, *, for_training: bool = True) -> Self:
+    def of(cls, listed: Parts, settings: DataSettings, *, for_training: bool = True) -> Self:
         data_set = DATA_SETS.get(settings.name)
-        rows = [tweet for files in listed.values() for tweet in chain(*files)]
+        rows = list(chain(*listed.values()))
         labels = (label for tweet in rows for label in (tweet.label, *tweet.several))
         class_of = class_of_label(labels, settings.label_map)
         class_of |= _classes_of_several(rows, class_of, settings)
@@ -168,7 +166,7 @@ class ClassifiedRows:
         """The `parts`, in which the user's rows for the same post have become one."""
         return {
             part: one_post_each(tweets, hateful, self.settings.cutoff, self.dropped)
-            if is_users(part, self.settings)
+            if _is_users(part, self.settings)
             else tweets
             for part, tweets in parts.items()
         }
@@ -192,7 +190,7 @@ def _classes_of_several(
 
 
 def _kept_rows(
-    listed: Listed, settings: DataSettings, class_of: dict[str, str], dropped: Counter[str]
+    listed: Parts, settings: DataSettings, class_of: dict[str, str], dropped: Counter[str]
 ) -> Parts:
     """Each part's labelled rows, with their classes for labels."""
     data_set = DATA_SETS.get(settings.name)
@@ -203,17 +201,15 @@ def _kept_rows(
         return "class_both" if data_set and tweet.label == BOTH and not settings.keep_both else None
 
     parts = {}
-    for part, files in listed.items():
-        dropped["no_label"] += sum(not tweet.label for file in files for tweet in file)
-        dropped["replaced_by_a_later_file"] += sum(t.replaced for file in files for t in file)
-        files = [
-            [t._replace(label=class_of[t.label]) for t in file if t.label and not t.replaced]
-            for file in files
-        ]
-        if not data_set or is_users(part, settings):
-            tweets = _left_out_by_most(list(chain(*files)))
+    for part, rows in listed.items():
+        dropped["no_label"] += sum(not tweet.label for tweet in rows)
+        dropped["replaced_by_a_later_file"] += sum(tweet.replaced for tweet in rows)
+        tweets = [t._replace(label=class_of[t.label]) for t in rows if t.label and not t.replaced]
+        if not data_set or _is_users(part, settings):
+            tweets = _left_out_by_most(tweets)
         else:
-            tweets = files[0] if part in data_set.tests else one_row_per_tweet(files, dropped)
+            if part not in data_set.tests:
+                tweets = one_row_per_tweet(tweets, dropped)
             if data_set.merges_repeats:
                 rows = distinct_rows([t.text for t in tweets], [t.label for t in tweets], dropped)
                 tweets = [tweets[row] for row in rows]
@@ -231,9 +227,6 @@ def _left_out_by_most(rows: list[Tweet]) -> list[Tweet]:
     return [t._replace(label="") if (t.text or t.tweet_id) in out else t for t in rows]
 
 
-COLUMNS = ("id", "text", "label", "author", "date")
-
-
 def load_gold(
     settings: DataSettings, raw: Path, sources: Sources, min_coverage: float
 ) -> tuple[Splits, dict[str, Any]]:
@@ -242,12 +235,11 @@ def load_gold(
     Also returns the counts of rows listed, kept and dropped. Every check that needs no text runs
     before hydration, which may cost money.
     """
-    listed = read_parts(settings, raw, settings.layout())
-    return build_gold(listed, settings, sources, min_coverage, subclasses=False)
+    return build_gold(read_parts(settings, raw), settings, sources, min_coverage, subclasses=False)
 
 
 def build_gold(
-    listed: Listed,
+    listed: Parts,
     settings: DataSettings,
     sources: Sources,
     min_coverage: float,
@@ -259,7 +251,7 @@ def build_gold(
     classes, hateful, dropped = rows.classes, rows.hate_classes(), rows.dropped
     found, hydration = hydrate_rows(rows.posts(rows.parts, hateful), sources, min_coverage, dropped)
     if hydration:  # different IDs may have turned out to have the same text
-        found = rows.posts(dict(found), hateful)
+        found = rows.posts(found, hateful)
     two_labels = dropped.pop("ids_with_two_labels", 0)
 
     voted = any(t.votes or t.score is not None for t in chain(*found.values()))
@@ -272,18 +264,19 @@ def build_gold(
     validation = tables.pop(VALIDATION, _table([], classes, False, high))
     if any(marks := [tweet.training_only for tweet in parts[TRAINING]]):
         training = training.append_column("training_only", [marks])
-    if any(not len(table) for table in tables.values()):
+    tests = {str(name): table for name, table in tables.items()}
+    if not all(map(len, tests.values())):
         raise LongtailError(
             f"the test set of {settings.source} has no labelled tweet; check data.test_path"
         )
     data_set = DATA_SETS.get(settings.name)
     only_test = data_set and data_set.test_only
     main = [settings.name] if only_test else [TRAINING, VALIDATION, TRAINING_ONLY]
-    labels = (t.label for part in main for file in listed.get(part, []) for t in file if t.label)
+    labels = (t.label for part in main for t in listed.get(part, []) if t.label)
     listed_counts = Counter(rows.class_of[label] or label for label in labels)
     kept_counts = Counter(tweet.label for part in main for tweet in found.get(part, []))
     stated = {t.split for t in chain(*found.values()) if not data_set} - {"training"}
-    return Splits(settings.name, classes, hateful, training, validation, tables), {
+    return Splits(settings.name, classes, hateful, training, validation, tests), {
         "listed": dict(sorted(listed_counts.items())),
         "kept": dict(sorted(kept_counts.items())),
         "dropped": dict(sorted((+dropped).items())),
@@ -294,7 +287,7 @@ def build_gold(
     }
 
 
-def _sizes(parts: Mapping[str, list[Tweet]], splits: set[str]) -> dict[str, int]:
+def _sizes(parts: Parts, splits: set[str]) -> dict[str, int]:
     sizes = Counter(tweet.split for tweet in chain(*parts.values()))
     return {split: sizes[split] for split in sorted(splits, reverse=True)}
 
@@ -356,24 +349,22 @@ def log_columns(file: UserFile) -> None:
     log.info("%s: %s", file.name, ", ".join(chosen) or "no rows")
 
 
-def read_posts(settings: DataSettings, *, only_test: bool = False) -> Listed:
+def read_posts(settings: DataSettings, *, only_test: bool = False) -> Parts:
     """The files' rows as one part. With `only_test`, just the test rows, if the files mark any."""
-    listed = read_parts(
-        settings, Path(), settings.layout(), log_columns if only_test else lambda _: None
-    )
+    listed = read_parts(settings, Path(), log_columns if only_test else lambda _: None)
     if only_test and CUSTOM in listed:
         log.info("scoring only the rows that are marked for testing; --no-own-split scores all")
         listed = {CUSTOM: listed[CUSTOM]}
-    files = [list(chain(*parts)) for parts in zip(*filter(None, listed.values()), strict=True)]
-    if any(tweet.text is None for tweet in chain(*files) if tweet.label):
+    rows = list(chain(*listed.values()))
+    if any(tweet.text is None for tweet in rows if tweet.label):
         raise LongtailError(
             f"{settings.source} has rows with an ID and no text; find their text with "
             "`longtail hydrate` first"
         )
-    return {TRAINING: files}
+    return {TRAINING: rows}
 
 
-def given_posts(texts: Iterable[str], labels: Iterable[object], settings: DataSettings) -> Listed:
+def given_posts(texts: Iterable[str], labels: Iterable[object], settings: DataSettings) -> Parts:
     """Python's values as the rows of one file. None and NaN are no label."""
     texts, labels = column_values(texts, "text"), column_values(labels, "label")
     if len(texts) != len(labels):
@@ -384,4 +375,4 @@ def given_posts(texts: Iterable[str], labels: Iterable[object], settings: DataSe
             raise TypeError(f"text {number} is {text!r}, not a string; use '' for no text")
         name = "" if label is None else str(label)
         tweets.append(Tweet("", as_text(text).strip(), as_text(name).strip()))
-    return {TRAINING: without_missing_labels([tweets], settings.named_labels)}
+    return {TRAINING: without_missing_labels(tweets, settings.named_labels)}

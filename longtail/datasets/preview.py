@@ -9,10 +9,8 @@ from typing import Any
 from longtail.core.console import log
 from longtail.core.errors import LongtailError
 from longtail.datasets.gold import (
-    TRAINING,
-    TRAINING_ONLY,
-    VALIDATION,
     ClassifiedRows,
+    Part,
     Parts,
     file_settings,
     log_columns,
@@ -23,11 +21,6 @@ from longtail.datasets.settings import DataSettings
 from longtail.datasets.user_files import UserFile
 
 _FILES_SHOWN = 5
-_PARTS = {TRAINING: "training", VALIDATION: "validation", TRAINING_ONLY: "training only"}
-
-
-def check_labelled_file(path: Path, given: Mapping[str, Any]) -> None:
-    check_labelled_files({"path": [path]}, given)
 
 
 def check_labelled_files(files: Mapping[str, Sequence[Path]], given: Mapping[str, Any]) -> None:
@@ -39,7 +32,7 @@ def check_labelled_files(files: Mapping[str, Sequence[Path]], given: Mapping[str
 
 def _describe(settings: DataSettings) -> None:
     files: list[UserFile] = []
-    listed = read_parts(settings, Path(), settings.layout(), files.append)
+    listed = read_parts(settings, Path(), files.append)
     for file in files[:_FILES_SHOWN]:
         _describe_file(file)
     if files[_FILES_SHOWN:]:
@@ -47,7 +40,7 @@ def _describe(settings: DataSettings) -> None:
     rows = ClassifiedRows.of(listed, settings)
     if rows.has_scores:
         log.info("the labels are scores, and class 1 starts at the cut-off %s", settings.cutoff)
-    labels = (rows.class_of[t.label] for own in listed.values() for t in chain(*own))
+    labels = (rows.class_of[t.label] for t in chain(*listed.values()))
     log.info("%s has %s", settings.source, _counts(filter(None, labels), "row"))
     hateful = []
     try:
@@ -76,8 +69,9 @@ def _describe_posts(parts: Parts, dropped: Counter[str]) -> None:
         log.info("further rows, %s: %s", reason.replace("_", " "), f"{count:,}")
     if len(parts) > 1 or +dropped:
         for part, posts in parts.items():
-            name = _PARTS.get(part, "test") if len(parts) > 1 else "that leaves"
-            log.info("%s: %s", name, _counts((post.label for post in posts), "post"))
+            name = part.value if isinstance(part, Part) else "test"
+            counts = _counts((post.label for post in posts), "post")
+            log.info("%s: %s", name if len(parts) > 1 else "that leaves", counts)
     if voted := sum(post.is_vote and bool(post.votes) for post in chain(*parts.values())):
         log.info("%s posts have several votes, and their shares are kept", f"{voted:,}")
 

@@ -7,6 +7,7 @@ from functools import cache, lru_cache
 from itertools import chain, islice
 from operator import attrgetter
 from pathlib import Path, PurePath
+from typing import Any
 
 from longtail.core.console import as_text, log, unescape_formula
 from longtail.core.errors import LongtailError
@@ -176,7 +177,7 @@ def as_tweets(file: File, rows: Iterable[Row]) -> list[Tweet]:
     return tweets
 
 
-def grouped(rows: Iterable[Tweet], key: Callable[[Tweet], object]) -> dict[object, list[Tweet]]:
+def grouped(rows: Iterable[Tweet], key: Callable[[Tweet], Any]) -> dict[Any, list[Tweet]]:
     groups = defaultdict(list)
     for row in rows:
         groups[key(row)].append(row)
@@ -188,7 +189,8 @@ def settled(
 ) -> dict[str, list[Tweet]]:
     """Each set's rows, with the corrections of all sets applied, and outdated rows `replaced`.
 
-    The order of the files decides no label. Where nothing else does, the user is asked.
+    Of the paths in a list, a later one wins, and so does the later time in names that start alike.
+    The alphabet decides nothing: where other files in a folder disagree, the user is asked.
     """
     mapped = {label_key(label): label_key(name or "") for label, name in label_map.items()}
     class_of = cache(lambda label: mapped.get(label_key(label), label_key(label)))
@@ -211,14 +213,20 @@ def settled(
                 kept += corrected
                 kept += [t if t.row in standing else t._replace(replaced=True) for t in side]
         found[name] = sorted(kept, key=attrgetter("row"))
-        for file, own in grouped(kept, attrgetter("file")).items():
-            if _time(str(file))[1] and sum(row.replaced for row in own) > len(own) / 2:
-                log.warning(
-                    "warning: later files replace most labels of %s. If they are other annotators' "
-                    "votes, set data.file_per_annotator, or pass --file-per-annotator.",
-                    file,
-                )
+        _warn_of_replaced_files(kept)
     return found
+
+
+def _warn_of_replaced_files(rows: list[Tweet]) -> None:
+    last_entry = max((row.entry for row in rows), default=0)
+    for file, of_file in grouped(rows, attrgetter("file")).items():
+        has_successors = _time(file)[1] or of_file[0].entry < last_entry
+        if has_successors and sum(row.replaced for row in of_file) > len(of_file) / 2:
+            log.warning(
+                "warning: later files replace most labels of %s. If they are other annotators' "
+                "votes, set data.file_per_annotator, or pass --file-per-annotator.",
+                file,
+            )
 
 
 def _post_finder(rows: Sequence[Tweet]) -> Callable[[Tweet], str | int | None]:
@@ -247,13 +255,13 @@ def _time(file: str) -> tuple[str, list[str]]:
 
 
 def _with_origins(rows: list[Tweet], post: object) -> list[Tweet]:
-    """A post's rows by time. One in a later file keeps what the first says about the post."""
-    rows = sorted(rows, key=lambda row: _time(row.file)[1])
+    """A post's rows in order. One in a later file keeps what the first says about the post."""
+    rows = sorted(rows, key=lambda row: (row.entry, _time(row.file)[1]))
     firsts = {_time(row.file)[0]: row for row in reversed(rows)}
     found = []
     for row in rows:
-        first = firsts[_time(row.file)[0]]
-        if _time(first.file) != _time(row.file):
+        first = rows[0] if row.entry > rows[0].entry else firsts[_time(row.file)[0]]
+        if (first.entry, _time(first.file)) != (row.entry, _time(row.file)):
             row = row._replace(
                 split=row.split or first.split,
                 author=first.author or row.author,
@@ -289,7 +297,15 @@ def _corrected(
     return [plain._replace(label=row.label, several=row.several) for row in edits[:1]]
 
 
+def _listed_last(rows: list[Tweet]) -> list[Tweet]:
+    last = max((row.entry for row in rows), default=0)
+    return [row for row in rows if row.entry == last]
+
+
 def _of_latest_files(rows: list[Tweet]) -> list[Tweet]:
+    """Named annotators' votes are pooled, wherever their files stand in a list."""
+    if not all(row.annotator for row in rows):
+        rows = _listed_last(rows)
     last = dict(sorted(_time(row.file) for row in rows))
     return [row for row in rows if _time(row.file)[1] == last[_time(row.file)[0]]]
 
@@ -312,11 +328,11 @@ def _standing(rows: list[Tweet], class_of: Callable[[str], str]) -> list[Tweet]:
 
 
 def _of_one_file(rows: list[Tweet], class_of: Callable[[str], str]) -> list[Tweet]:
-    files = list(grouped(rows, lambda row: _SHARD.sub("", row.file)).values())
+    files = list(grouped(_listed_last(rows), lambda row: _SHARD.sub("", row.file)).values())
     answers = [sorted(class_of(row.label) for row in own) for own in files]
     if len(set(chain(*answers))) > 1 and any(own != answers[0] for own in answers):
         raise _disagreement(
-            rows,
+            _listed_last(rows),
             "if each file is an annotator's, set data.file_per_annotator to true; if one corrects "
             "the other, put `corrections` in its name",
         )
@@ -332,13 +348,13 @@ def _disagreement(rows: list[Tweet], remedy: str) -> LongtailError:
     )
 
 
-def one_row_per_tweet(files: Sequence[Sequence[Tweet]], counts: Counter[str]) -> list[Tweet]:
+def one_row_per_tweet(tweets: Sequence[Tweet], counts: Counter[str]) -> list[Tweet]:
     """An ID that is listed again is kept once if its labels agree.
 
     `counts` gains the rows dropped, by reason, and the `ids_with_two_labels`.
     """
     by_id: dict[object, list[Tweet]] = defaultdict(list)
-    for number, tweet in enumerate(chain(*files)):
+    for number, tweet in enumerate(tweets):
         by_id[tweet.tweet_id or f"row {number}"].append(tweet)
     kept = []
     for rows in by_id.values():

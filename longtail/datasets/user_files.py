@@ -96,11 +96,6 @@ class UserFile:
     tweets: list[Tweet]
 
 
-def read_user_files(paths: Sequence[Path], layout: Layout) -> list[list[Tweet]]:
-    """Each file's rows, from the earliest file to the latest."""
-    return [file.tweets for file in read_labelled(paths, layout)]
-
-
 def read_labelled(
     paths: Sequence[Path],
     layout: Layout,
@@ -112,7 +107,9 @@ def read_labelled(
 
     A row whose file states no split has an empty one.
     """
-    files = {str(file): file for file in data_files(paths)}
+    listed = [(entry, file) for entry, path in enumerate(paths) for file in data_files([path])]
+    files = {str(file): file for _, file in listed}
+    entries = {str(file): entry for entry, file in listed}
     rows = with_answers(_rows_by_file(files, layout))
     files = {name: files[name] for name in rows}
     one_class_each = _label_by_file_name(files, rows)
@@ -127,10 +124,13 @@ def read_labelled(
             column, splits = _stated(tweets, rows[name], own_split)
             roles |= {"split": column} if column else {}
             splits = splits if column else [by_name.get(name, "")] * len(tweets)
-            source = "" if one_class_each else name  # so that no class's rows replace another's
+            # Files that hold a class each count as one, so that no class's rows replace another's.
+            source, entry = ("", 0) if one_class_each else (name, entries[name])
             written = zip(as_written(tweets, rows[name], name in corrections), splits, strict=True)
             tweets = [
-                tweet._replace(row=next(numbers), file=source, split=split if own_split else "")
+                tweet._replace(
+                    row=next(numbers), file=source, entry=entry, split=split if own_split else ""
+                )
                 for tweet, split in written
             ]
             tweets = labelled(tweets, rows[name], join, None if is_ours(rows[name]) else cutoff)

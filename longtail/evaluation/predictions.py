@@ -15,7 +15,7 @@ from longtail.core.errors import LongtailError
 from longtail.core.labels import LabelScheme, label_key
 from longtail.core.metrics import confusion, rounded
 from longtail.core.splits import Splits
-from longtail.datasets.gold import TRAINING, ClassifiedRows, Listed, given_posts
+from longtail.datasets.gold import TRAINING, ClassifiedRows, Parts, given_posts
 from longtail.datasets.settings import CUSTOM, DataSettings, data_settings
 from longtail.evaluation import calibration
 from longtail.evaluation.behaviour import findings
@@ -241,7 +241,7 @@ class ScoredPosts:
     dropped: dict[str, int]  # rows, by the reason
 
     @classmethod
-    def of(cls, model: Model, listed: Listed, settings: DataSettings) -> Self:
+    def of(cls, model: Model, listed: Parts, settings: DataSettings) -> Self:
         rows = ClassifiedRows.of(listed, _mapping_present(listed, settings), for_training=False)
         scheme, index = scheme_for(rows.classes, model.description)
         hateful_labels = [label for label in index if index[label] in scheme.hate]
@@ -284,9 +284,9 @@ class ScoredPosts:
         return np.where(always, 1, model.description.hate_scores(self.rescored(model)))
 
 
-def _mapping_present(listed: Listed, settings: DataSettings) -> DataSettings:
+def _mapping_present(listed: Parts, settings: DataSettings) -> DataSettings:
     """One mapping serves every week's file, though a quiet week lacks some of its labels."""
-    rows = (row for files in listed.values() for file in files for row in file)
+    rows = (row for part in listed.values() for row in part)
     present = set(map(label_key, {label for row in rows for label in (row.label, *row.several)}))
     mapping = {old: new for old, new in settings.label_map.items() if label_key(old) in present}
     if absent := [repr(label) for label in settings.label_map if label not in mapping]:
@@ -296,7 +296,7 @@ def _mapping_present(listed: Listed, settings: DataSettings) -> DataSettings:
 
 def evaluate_posts(
     model: Model,
-    listed: Listed,
+    listed: Parts,
     settings: DataSettings,
     *,
     prevalence: float | None = None,
@@ -499,7 +499,7 @@ def check_reference(folder: Path, splits: Splits) -> None:
 
 def evaluate_attribute(
     model: Model,
-    listed: Listed,
+    listed: Parts,
     settings: DataSettings,
     attribute: str,
     *,

@@ -563,6 +563,54 @@ def test_a_corrected_post_keeps_its_split_author_and_date(name, content, own):
     assert metrics["dropped"] == {"replaced_by_a_later_file": 1}
 
 
+def listing(tmp_path, *names):
+    return [str(tmp_path / "own" / name) for name in names]
+
+
+@pytest.mark.parametrize(
+    "names", [("a.csv", "b.csv"), ("b.csv", "a.csv"), ("week-2.csv", "week-1.csv")]
+)
+def test_a_file_listed_later_changes_only_the_label(names, own, tmp_path):
+    files = dict(zip(names, (POSTS, HEAD + "c,none\n"), strict=True))
+    gold, metrics = own(files, path=listing(tmp_path, *names))
+    tested = {row["text"]: row for row in gold.tests["custom"].to_pylist()}
+    assert (labels(gold), labels(gold, gold.tests["custom"])["c"]) == (EXPECTED, "none")
+    assert (tested["c"]["author"], tested["c"]["date"]) == ("ann", "2026-01-05")
+    assert metrics["dropped"] == {"replaced_by_a_later_file": 1}
+
+
+@pytest.mark.parametrize("names", list(permutations(["hate.csv", "none.csv", "spam.csv"])))
+def test_the_last_of_the_listed_files_wins(names, own, tmp_path):
+    files = {name: f"{HEAD}{name},{name[:4]}\nc,{name[:4]}\n" for name in names}
+    assert labels(own(files, path=listing(tmp_path, *names))[0])["c"] == names[-1][:4]
+
+
+def test_a_list_orders_its_folders_but_not_the_files_in_one(own, tmp_path):
+    files = {"old/x.csv": HEAD + "a,hate\nb,none\nc,hate\n", "old/y.csv": HEAD + "c,none\n"}
+    files |= {"new.csv": HEAD + "c,none\n"}
+    assert labels(own(files, path=listing(tmp_path, "old", "new.csv"))[0])["c"] == "none"
+    with pytest.raises(LongtailError, match=r"in \S+x.csv and 'none' in \S+y.csv; if each file"):
+        own(files, path=listing(tmp_path, "new.csv", "old"))
+
+
+@pytest.mark.parametrize("by_column", [True, False])
+def test_listed_annotators_files_are_still_votes(by_column, own, tmp_path):
+    head = f"text,label,{'annotator' if by_column else 'note'}\n"
+    answers = {"x": "hate", "y": "hate", "z": "none"}
+    files = {f"{n}.csv": f"{head}b,none,{n}\nc,{label},{n}\n" for n, label in answers.items()}
+    gold, _ = own(files, path=listing(tmp_path, *files), file_per_annotator=not by_column)
+    assert labels(gold) == {"b": "none", "c": "hate"}
+
+
+def test_replacing_most_of_a_listed_file_gets_a_warning(own, tmp_path, monkeypatch):
+    warnings = []
+    monkeypatch.setattr(log, "warning", lambda message, *values: warnings.append(message % values))
+    files = {"x.csv": HEAD + "a,hate\nb,none\n", "y.csv": HEAD + "a,none\nb,hate\n"}
+    own(files, path=listing(tmp_path, *files))
+    assert len(warnings) == 1
+    assert f"replace most labels of {tmp_path / 'own/x.csv'}" in warnings[0]
+
+
 @pytest.mark.parametrize("names", list(permutations("xyz")))
 @pytest.mark.parametrize(
     ("edits", "expected"),

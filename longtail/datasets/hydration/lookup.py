@@ -4,7 +4,7 @@ import re
 import tempfile
 from array import array
 from collections import Counter
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
@@ -132,12 +132,9 @@ def _with_progress(lookups: Iterator[Lookup]) -> Iterator[Lookup]:
             yield lookup
 
 
-Parts = Mapping[str, list[Tweet]]
-
-
 def hydrate_rows(
-    parts: Parts, sources: Sources, min_coverage: float, dropped: Counter[str]
-) -> tuple[Parts, dict[str, Any]]:
+    parts: dict[Any, list[Tweet]], sources: Sources, min_coverage: float, dropped: Counter[str]
+) -> tuple[dict[Any, list[Tweet]], dict[str, Any]]:
     """The rows that have text after hydration, and each class's count of IDs by status."""
     without_text = [tweet for tweets in parts.values() for tweet in tweets if tweet.text is None]
     if not without_text:
