@@ -1,12 +1,14 @@
 """Show what each flag rate would do to a combined run's teacher, without reading any test set.
 
-python -m benchmarks.flag_rates detector/run ORDINARY_TWEETS 0.01 0.02 0.04
+python -m benchmarks.flag_rates detector ORDINARY_TWEETS 0.01 0.02 0.04
 """
 
 import argparse
+import tempfile
 from pathlib import Path
 
 import numpy as np
+from dvc.api import DVCFileSystem
 
 import longtail
 from benchmarks.tweets import distinct_texts
@@ -33,28 +35,36 @@ def source_scores(splits: Splits, found: np.ndarray, decided: np.ndarray) -> dic
     return scores
 
 
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("run", type=Path)
-    parser.add_argument("ordinary", type=Path, help="a file of posts that should not be flagged")
-    parser.add_argument("rates", type=float, nargs="+")
-    arguments = parser.parse_args()
-    if not (traffic := read_traffic(arguments.run / "data/traffic.json")):
-        raise LongtailError(f"{arguments.run} must be a run in which train.threshold is flag_rate")
-    model = longtail.load(arguments.run / "models/teacher")
-    splits = Splits.load(arguments.run / "data/splits")
+def rates_table(run: Path, ordinary_file: Path, rates: list[float]) -> str:
+    if not (traffic := read_traffic(run / "data/traffic.json")):
+        raise LongtailError("name a run in which train.threshold is flag_rate")
+    model = longtail.load(run / "models/teacher")
+    splits = Splits.load(run / "data/splits")
     pool, ordinary, found = map(
         model.predict_proba,
-        (traffic, distinct_texts([arguments.ordinary]), splits.validation["text"].to_pylist()),
+        (traffic, distinct_texts([ordinary_file]), splits.validation["text"].to_pylist()),
     )
     rows = []
-    for rate in arguments.rates:
+    for rate in rates:
         thresholds = choose_combined_thresholds(found, splits, FlagRate(rate, pool))
         decide = model.description.model_copy(update={"thresholds": thresholds}).decide
         scores = source_scores(splits, found, decide(found))
         flagged = np.mean(decide(ordinary) == _HATE)
         rows.append([f"{rate:g}", f"{flagged:.2%}", np.mean([*scores.values()]), *scores.values()])
-    print(markdown_table(["Flag rate", "Ordinary posts flagged", "Mean macro F1", *scores], rows))
+    return markdown_table(["Flag rate", "Ordinary posts flagged", "Mean macro F1", *scores], rows)
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("revision", help="a DVC experiment or a commit")
+    parser.add_argument("ordinary", type=Path, help="a file of posts that should not be flagged")
+    parser.add_argument("rates", type=float, nargs="+")
+    arguments = parser.parse_args()
+    files = DVCFileSystem(rev=arguments.revision)
+    with tempfile.TemporaryDirectory() as run:
+        for name in ("models/teacher", "data/splits", "data/traffic.json"):
+            files.get(name, f"{run}/{name}", recursive=True)
+        print(rates_table(Path(run), arguments.ordinary, arguments.rates))
 
 
 if __name__ == "__main__":

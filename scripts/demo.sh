@@ -10,7 +10,9 @@ tar -cf - --exclude __pycache__ .dvc/config .dvcignore .gitignore dvc.yaml param
 # Only 180 posts are left for training, so that the unlabelled pool has something to add, and so that
 # the 300 test posts can tell the models apart. The word vectors learn from those 180 and the pool,
 # which is so little text that they need many passes. The student is a smaller network, with no GRU.
-python scripts/set_params.py "$scratch/params.yaml" \
+# This is what `dvc exp run -S` calls. That command would warn of every output that is not there yet.
+python -c 'import sys, dvc.utils.hydra as hydra; hydra.apply_overrides(sys.argv[1], sys.argv[2:])' \
+    "$scratch/params.yaml" \
     data.name=sample pool.name=sample split.validation=0.2 split.test=0.5 \
     embed.sources.word2vec.epochs=100 embed.sources.word2vec.width=50 \
     model.arch=cnn_gru model.cnn_gru.vectors=word2vec \

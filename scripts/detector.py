@@ -1,62 +1,89 @@
-"""Run the pipeline on the combined sets, beside the default run: detector.py [KEY=VALUE...]
+"""Run presets/detector.txt as a DVC experiment, and take its results: detector.py [KEY=VALUE...]
 
-It works in a copy of the pipeline under detector/run, which is a DVC project of its own. So a
-second run repeats only what has changed, and the default run's outputs are never touched.
+The experiment runs apart from the workspace, so the default run's outputs are never touched. It
+shares DVC's run cache, so a second run trains again only if something has changed.
 """
 
 import os
 import shutil
 import subprocess
 import sys
+import tempfile
 from pathlib import Path
-from typing import Any
+
+from dvc.api import DVCFileSystem
+from dvc.exceptions import InvalidArgumentError
+from dvc.utils.hydra import apply_overrides
 
 from longtail.core.console import log, reporting_errors
+from longtail.core.errors import LongtailError
 from longtail.core.files import atomic_folder
 from longtail.core.params import Params
+from longtail.core.paths import git
 from longtail.datasets.downloads import FetchSettings
 from longtail.datasets.hydration.settings import HydrateSettings
 from longtail.datasets.settings import DataSettings
 from longtail.models.folder import trained_roles
-from scripts.set_params import read_changes, read_yaml, set_params
 
 ROOT = Path(__file__).resolve().parents[1]
-RUN = ROOT / "detector/run"
-_FOLDERS = ("longtail", "stages", "data/sample")
-_FILES = (".dvc/config", ".dvcignore", ".gitignore", "dvc.yaml", "params.yaml")
+NAME = "detector"
 
 
-def copy_pipeline() -> None:
-    for name in _FOLDERS:
-        shutil.rmtree(RUN / name, ignore_errors=True)
-        shutil.copytree(ROOT / name, RUN / name)
-    (RUN / ".dvc").mkdir(exist_ok=True)
-    for name in _FILES:
-        shutil.copyfile(ROOT / name, RUN / name)
-    subprocess.run(["git", "init", "--quiet"], cwd=RUN, check=True)
+def read_preset(path: Path) -> list[str]:
+    """The KEY=VALUE of each -S in a preset."""
+    lines = path.read_text(encoding="utf-8").splitlines()
+    return [line.removeprefix("-S").strip() for line in lines if line.startswith("-S")]
 
 
-def own_changes(params: Params) -> dict[str, Any]:
-    """The detector's changes, without those to a source that the user has taken out."""
-    changes, kept = read_yaml(ROOT / "detector/changes.yaml"), params.get("data", DataSettings)
-    return {
-        key: value
-        for key, value in changes.items()
-        if not key.startswith("data.sources.") or key.split(".")[2] in kept.sources
-    }
+def changed_params(changes: list[str]) -> Params:
+    """What `dvc exp run` will make of params.yaml."""
+    with tempfile.TemporaryDirectory() as scratch:
+        path = Path(shutil.copy(ROOT / "params.yaml", scratch))
+        for change in changes:
+            try:
+                apply_overrides(path, [change])
+            except InvalidArgumentError:
+                raise LongtailError(
+                    f"cannot set {change!r}; give KEY=VALUE, with a key of params.yaml"
+                ) from None
+        return Params(path)
 
 
-def drop_waseem_without_text(path: Path) -> None:
-    """Waseem's set is published as IDs, and most people hold no archive of its tweets."""
-    params = Params(path)
-    sources = params.get("hydrate", HydrateSettings).sources(params.get("fetch", FetchSettings))
-    has_text = sources.archives or sources.max_posts
-    if "waseem" in params.get("data", DataSettings).sources and not has_text:
+def detector_changes(arguments: list[str]) -> list[str]:
+    """The preset and then the arguments, for the sources that can be had."""
+    sources = Params(ROOT / "params.yaml").get("data", DataSettings).sources
+    changes = [
+        change
+        for change in read_preset(ROOT / f"presets/{NAME}.txt")
+        if not change.startswith("data.sources.") or change.split(".")[2] in sources
+    ] + arguments
+    params = changed_params(changes)
+    texts = params.get("hydrate", HydrateSettings).sources(params.get("fetch", FetchSettings))
+    # Waseem's set is published as IDs, and most people hold no archive of its tweets.
+    can_hydrate = texts.archives or texts.max_posts
+    if "waseem" in params.get("data", DataSettings).sources and not can_hydrate:
         log.warning(
             "warning: training without Waseem's set, since no archive of its tweets is named in "
             "hydrate.archives; the scores will differ from those in the docs"
         )
-        set_params(path, {"data.sources.waseem": None})
+        changes.append("data.sources.waseem=null")
+    return changes
+
+
+def experiment_refs() -> list[str]:
+    listed = git(ROOT, "for-each-ref", "--format=%(refname)", f"refs/exps/*/*/{NAME}")
+    return listed.decode().split()
+
+
+def dvc(*arguments: str) -> None:
+    # An experiment is a commit, which needs an author even where Git has been told of none.
+    identity = {}
+    for key, fallback in (("name", "longtail"), ("email", "longtail@example.invalid")):
+        if not git(ROOT, "config", f"user.{key}", check=False):
+            identity |= {f"GIT_{role}_{key.upper()}": fallback for role in ("AUTHOR", "COMMITTER")}
+    finished = subprocess.run(["dvc", *arguments], cwd=ROOT, env=identity | os.environ, check=False)
+    if finished.returncode:
+        raise SystemExit(finished.returncode)
 
 
 def publish(source: Path, target: Path) -> None:
@@ -64,19 +91,29 @@ def publish(source: Path, target: Path) -> None:
         shutil.copytree(source, folder, copy_function=shutil.copyfile, dirs_exist_ok=True)
 
 
+def take_results(revision: str) -> None:
+    experiment = DVCFileSystem(str(ROOT), rev=revision)
+    with tempfile.TemporaryDirectory() as scratch:
+        results = Path(scratch)
+        for name in ("models", "metrics", "plots", "report.html", "dvc.lock"):
+            experiment.get(name, str(results / name), recursive=True)
+        roles = trained_roles(results / "models")
+        publish(roles.get("student", roles["teacher"]), ROOT / "models" / NAME)
+        for name in ("metrics", "plots"):
+            publish(results / name, ROOT / NAME / name)
+        for name in ("report.html", "dvc.lock"):
+            shutil.copyfile(results / name, ROOT / NAME / name)
+
+
 def main(arguments: list[str]) -> None:
     os.environ["DVC_ROOT"] = str(ROOT)  # relative paths in params.yaml start at the checkout
-    copy_pipeline()
-    changes = own_changes(Params(RUN / "params.yaml")) | read_changes(arguments)
-    set_params(RUN / "params.yaml", changes)
-    drop_waseem_without_text(RUN / "params.yaml")
-    if status := subprocess.run(["dvc", "repro"], cwd=RUN, check=False).returncode:
-        raise SystemExit(status)
-    roles = trained_roles(RUN / "models")
-    publish(roles.get("student", roles["teacher"]), ROOT / "models/detector")
-    for name in ("metrics", "plots"):
-        publish(RUN / name, ROOT / "detector" / name)
-    print("The model is in models/detector, and its report is detector/run/report.html.")
+    settings = [f"--set-param={change}" for change in detector_changes(arguments)]
+    # DVC refuses a name that is in use, unless --force also reruns every stage.
+    if earlier := experiment_refs():
+        dvc("exp", "remove", "--quiet", *earlier)
+    dvc("exp", "run", "--temp", "--name", NAME, *settings)
+    take_results(experiment_refs()[0])
+    print(f"The model is in models/{NAME}, and its report is {NAME}/report.html.")
 
 
 if __name__ == "__main__":

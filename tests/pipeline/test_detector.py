@@ -1,57 +1,132 @@
-"""`make detector` runs the whole pipeline on several sets, beside the default run."""
+"""The presets are valid settings, and `make detector` runs one beside the default run."""
 
 import json
 import os
 import re
+import subprocess
 
 import pytest
+import yaml
 
 import longtail
-from tests.building import PRAISE, copy_project, python, write_params
+from longtail.core.errors import LongtailError
+from longtail.training.recipe import read_recipes
+from scripts.detector import changed_params, read_preset
+from tests.building import PRAISE, ROOT, copy_project, python, write_params
 from tests.combined_sample import ALLOWS, combined_sample
-from tests.forking import write_quick_dvc
+
+PRESETS = sorted((ROOT / "presets").glob("*.txt"))
 
 
-@pytest.mark.slow
-def test_it_leaves_a_model_and_its_metrics_and_touches_nothing_else(tmp_path):
-    project = copy_project(tmp_path / "project", "scripts", "benchmarks", "detector/changes.yaml")
-    changes = combined_sample(project / "own") | {"data.name": "olid", "fetch.mirrors": []}
+@pytest.mark.parametrize("preset", PRESETS, ids=lambda path: path.stem)
+def test_the_shell_passes_a_preset_to_dvc_as_it_is_written(preset):
+    words = subprocess.check_output(["sh", "-c", 'printf "%s\\n" $(grep ^-S "$0")', preset])
+    changes = read_preset(preset)
+    assert words.decode().splitlines() == [word for change in changes for word in ("-S", change)]
+    assert read_recipes(changed_params(changes))["teacher"].arch == "bert"
+
+
+def test_a_mistyped_setting_is_named():
+    with pytest.raises(LongtailError, match=r"cannot set 'train\.flagrate=0\.1'"):
+        changed_params(["seed=1", "train.flagrate=0.1"])
+
+
+def git(project, *arguments):
+    identity = ("-c", "user.name=A", "-c", "user.email=a@example.invalid")
+    return subprocess.check_output(["git", *identity, *arguments], cwd=project, text=True)
+
+
+def make_detector(project, *settings):
+    """As a user who has not told Git their name."""
+    result = python(
+        *("-m", "scripts.detector", "model.arch=linear", "train.flag_rate=0.1", *settings),
+        cwd=project,
+        PYTHONPATH="",
+        HOME=str(project.parent),
+        GIT_CONFIG_GLOBAL=os.devnull,
+    )
+    assert result.returncode == 0, result.stdout + result.stderr
+    return result.stdout + result.stderr
+
+
+@pytest.fixture(scope="module")
+def project(tmp_path_factory):
+    others = ("scripts", "benchmarks", "presets", "detector/.gitignore", ".dvc/.gitignore")
+    project = copy_project(tmp_path_factory.mktemp("home") / "project", *others)
+    changes = combined_sample(project / "data/own") | {"data.name": "olid", "fetch.mirrors": []}
     for name, source in changes["data.sources"].items():
-        source["path"] = f"own/{name}.csv"  # from the checkout, and not from the copy
+        source["path"] = f"data/own/{name}.csv"  # Git ignores it, so only the checkout has it
     # With no archive, it must be dropped before anything is downloaded for it.
     allows = {"racism": ["hate"], "sexism": ["hate"], "neither": ["neither"]}
     changes["data.sources"]["waseem"] = {"allows": allows, "limit": None, "use": "train"}
     write_params(project, changes)
-    params = (project / "params.yaml").read_bytes()
-    write_quick_dvc(tmp_path)
+    git(project, "init", "--quiet")
+    git(project, "add", ".")
+    git(project, "commit", "--quiet", "--no-gpg-sign", "--message", "Start")
+    with (project / "params.yaml").open("a") as stream:
+        stream.write("# An edit that is not committed.\n")
+    return project
 
-    result = python(
-        *("-m", "scripts.detector", "model.arch=linear", "train.flag_rate=0.1"),
-        cwd=project,
-        PATH=f"{tmp_path}{os.pathsep}{os.environ['PATH']}",
-    )
-    assert result.returncode == 0, result.stdout + result.stderr
-    assert "without Waseem's set" in result.stderr
-    assert (project / "params.yaml").read_bytes() == params
-    assert not any((project / name).exists() for name in ("metrics", "dvc.lock", "data/splits"))
-    assert [path.name for path in (project / "models").iterdir()] == ["detector"]
 
-    model = longtail.load(project / "models/detector")
-    assert list(model.classes_) == ["neither", "offensive", "hate"]
-    assert list(model.predict([PRAISE])) == ["neither"]
-    pool = (project / "data/sample/pool.txt").read_text(encoding="utf-8").splitlines()
-    assert (model.predict(pool) == "hate").mean() == pytest.approx(0.1, abs=0.02)
-    scores = json.loads((project / "detector/metrics/scores.json").read_text())
-    assert set(scores) == {"baseline", "teacher"}
-    assert set(scores["teacher"]) == set(ALLOWS)
-    assert all(own["auc"] > 0.7 for own in scores["teacher"].values())
+@pytest.fixture(scope="module")
+def first_run(project):
+    return make_detector(project)
 
-    # The benchmark that chose the rate flags the same posts as the model that was given it.
-    rates = python(
-        *("-m", "benchmarks.flag_rates", "detector/run", "data/sample/pool.txt", "0.1", "0.2"),
-        cwd=project,
-    )
-    assert rates.returncode == 0, rates.stderr
-    flagged = [float(share) / 100 for share in re.findall(r"([\d.]+)%", rates.stdout)]
-    assert flagged[0] == pytest.approx((model.predict(set(pool)) == "hate").mean(), abs=0.001)
-    assert flagged[1] == pytest.approx(0.2, abs=0.03)
+
+@pytest.fixture(scope="module")
+def model(project, first_run):
+    return longtail.load(project / "models/detector")
+
+
+@pytest.fixture(scope="module")
+def pool():
+    return (ROOT / "data/sample/pool.txt").read_text(encoding="utf-8").splitlines()
+
+
+@pytest.mark.slow
+class TestMakeDetector:
+    def test_it_says_that_waseem_is_left_out(self, first_run):
+        assert "without Waseem's set" in first_run
+
+    def test_it_leaves_the_workspace_alone(self, project, first_run):
+        assert git(project, "status", "--short", ":!detector") == " M params.yaml\n"
+        assert git(project, "diff", "--numstat") == "1\t0\tparams.yaml\n"
+        assert {path.name for path in project.glob("data/*")} == {"own", "sample"}
+        assert [path.name for path in project.glob("models/*")] == ["detector"]
+
+    def test_the_model_follows_the_settings(self, model, pool):
+        assert list(model.classes_) == ["neither", "offensive", "hate"]
+        assert list(model.predict([PRAISE])) == ["neither"]
+        assert (model.predict(pool) == "hate").mean() == pytest.approx(0.1, abs=0.02)
+
+    def test_it_leaves_scores_for_each_source(self, project, first_run):
+        scores = json.loads((project / "detector/metrics/scores.json").read_text())
+        assert set(scores) == {"baseline", "teacher"}
+        assert set(scores["teacher"]) == set(ALLOWS)
+        assert all(source["auc"] > 0.7 for source in scores["teacher"].values())
+
+    def test_the_report_stays_out_of_git_since_it_holds_posts(self, project, first_run):
+        ignored = git(
+            project, "ls-files", "--others", "--ignored", "--exclude-standard", "detector"
+        )
+        assert ignored == "detector/report.html\n"
+
+    def test_the_lock_records_the_settings(self, project, first_run):
+        stages = yaml.safe_load((project / "detector/dvc.lock").read_text())["stages"]
+        assert stages["fetch"]["params"]["params.yaml"]["data.name"] == "combined"
+
+    def test_the_benchmark_of_rates_flags_the_same_posts(self, project, model, pool):
+        rates = python(
+            *("-m", "benchmarks.flag_rates", "detector", "data/sample/pool.txt", "0.1", "0.2"),
+            cwd=project,
+        )
+        assert rates.returncode == 0, rates.stderr
+        flagged = [float(share) / 100 for share in re.findall(r"([\d.]+)%", rates.stdout)]
+        assert flagged[0] == pytest.approx((model.predict(set(pool)) == "hate").mean(), abs=0.001)
+        assert flagged[1] == pytest.approx(0.2, abs=0.03)
+
+    def test_a_second_run_does_not_train_again(self, project, first_run):
+        second_run = make_detector(project, "evaluate.prevalence=0.05")
+        assert "Running stage 'train'" in first_run
+        assert "Running stage 'train'" not in second_run
+        assert "Running stage 'evaluate'" in second_run
