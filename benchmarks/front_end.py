@@ -6,8 +6,6 @@
 worker, and writes the shards. Both of those answer at once here, with tokens of the usual size.
 Its rate is rows for each second of that process's processor time. "A reader" normalises and
 tokenises distinct tweets on one core, starting with an empty cache of words.
-
-It uses the names of release 0.1.0, so `python PATH/front_end.py` in that checkout times it too.
 """
 
 import argparse
@@ -16,7 +14,6 @@ import os
 import random
 import tempfile
 import time
-from importlib import import_module
 from pathlib import Path
 from typing import Any
 
@@ -26,32 +23,32 @@ import pyarrow.parquet as pq
 
 from longtail.cli.label import label
 from longtail.core import hardware
+from longtail.labeller import executors, worker
 from longtail.models.network import Encoded
 
 os.environ["TOKENIZERS_PARALLELISM"] = "false"
-labeller: Any = import_module("longtail.labeller.worker")
-executors: Any = import_module("longtail.labeller.executors")
 _TOKENS = 23
 
 
 def _prepare_nothing(_: object, raw: list[str]) -> Any:
     lengths = np.full(len(raw), _TOKENS)
     tokens = Encoded.from_flat(np.zeros(lengths.sum(), np.int32), lengths)
-    return labeller.EncodedTask(raw, tokens, np.arange(len(raw)), None)
+    return worker.EncodedTask(raw, tokens, np.arange(len(raw)), None)
 
 
 def _score_nothing(_: object, task: Any) -> Any:
     probabilities = np.random.default_rng(0).dirichlet([1, 1], len(task.rows))
-    return labeller.Scores(probabilities, np.zeros(len(task.rows), np.int8))
+    return worker.Scores(probabilities, np.zeros(len(task.rows), np.int8))
 
 
 if __name__ == "__mp_main__":  # in the reader and the worker
-    labeller.Labeller.prepare, labeller.Labeller.run = _prepare_nothing, _score_nothing
+    worker.Labeller.prepare = _prepare_nothing  # type: ignore[assignment]
+    worker.Labeller.run = _score_nothing  # type: ignore[assignment]
 
 
 def time_job(model: Path, texts: list[str], rows: int) -> int:
     executors.TASK_ROWS["cpu"] = executors.TASK_ROWS["cuda"]
-    executors.local_layout = lambda *_: labeller.WorkerLayout(["cpu"], 1, 1)
+    executors.local_layout = lambda *_: worker.WorkerLayout(["cpu"], 1, 1)
     posts = [f"{texts[row % len(texts)]} {row // len(texts)}" for row in range(rows)]
     with tempfile.TemporaryDirectory() as scratch:
         source = f"{scratch}/tweets.parquet"
@@ -63,7 +60,7 @@ def time_job(model: Path, texts: list[str], rows: int) -> int:
 
 
 def time_reader(model: Path, texts: list[str]) -> dict[str, Any]:
-    reader = labeller.Labeller(labeller.Assignment(model, "cpu", "fp32", threads=1))
+    reader: Any = worker.Labeller(worker.Assignment(model, "cpu", "fp32", threads=1))
     size = executors.TASK_ROWS["cuda"]
     start = time.perf_counter()
     tasks = [reader.prepare(texts[first : first + size]) for first in range(0, len(texts), size)]
@@ -71,7 +68,7 @@ def time_reader(model: Path, texts: list[str]) -> dict[str, Any]:
     tokenizer = reader._model.scorer.net.tokenizer
     wanted = (Encoded.of(tokenizer(task.texts, truncation=True)["input_ids"]) for task in tasks)
     pairs = zip(tasks, wanted, strict=True)
-    same = all(np.array_equal(task.encoded.tokens, own.tokens) for task, own in pairs)
+    same = all(np.array_equal(task.encoded.tokens, plain.tokens) for task, plain in pairs)
     return {"tweets": len(texts), "per_second": rate, "same_tokens_as_transformers": same}
 
 

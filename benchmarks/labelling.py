@@ -18,7 +18,6 @@ import sys
 import tempfile
 import time
 import zipfile
-from itertools import product
 from pathlib import Path
 from typing import Any
 
@@ -91,15 +90,13 @@ def seconds_at_peak(
     return total
 
 
-def time_command(
-    model: Path, texts: list[str], shards: Path, options: list[str], checkout: Path | None = None
-) -> float:
-    """Seconds for the whole of `longtail label`: the one in `checkout`, or else today's."""
+def time_command(model: Path, texts: list[str], shards: Path, options: list[str]) -> float:
+    """Seconds for the whole of `longtail label`."""
     source = shards.with_name("tweets.parquet")
     pq.write_table(pa.table({"text": texts}), source)
-    command = [sys.executable, "-m", "longtail", "label", model.resolve(), source, "-o", shards]
+    command = [sys.executable, "-m", "longtail", "label", model, source, "-o", shards]
     start = time.perf_counter()
-    subprocess.run([*map(str, command), *options], check=True, cwd=checkout)
+    subprocess.run([*map(str, command), *options], check=True)
     return time.perf_counter() - start
 
 
@@ -141,8 +138,7 @@ def main() -> None:
     parser.add_argument("--device", default="auto")
     parser.add_argument("--sample", type=int, default=1000, help="tweets for the pipeline")
     parser.add_argument("--repeat", type=int, default=1, help="copies of the tweets, for a GPU")
-    parser.add_argument("--release", type=Path, help="an earlier checkout, to time as well")
-    parser.add_argument("--keep", type=Path, help="a folder in which to keep today's shards")
+    parser.add_argument("--keep", type=Path, help="a folder in which to keep the shards")
     arguments, options = parser.parse_known_args()
     device = hardware.choose(arguments.device, "auto")[0]
     model: Any = longtail.load(arguments.model, device="cpu")
@@ -155,26 +151,25 @@ def main() -> None:
     peer, labels = run_peer(arguments.model, read, device)
     references, peaks = {"the_pipeline": labels}, dict[str, float]()
     result: dict[str, Any] = {"device": hardware.device_model(device), "pipeline": peer}
-    checkouts = {"": None} | ({"release_": arguments.release} if arguments.release else {})
-    for (prefix, checkout), name in product(checkouts.items(), arguments.engine or ["exact"]):
+    for name in arguments.engine or ["exact"]:
         engine, _, limit = name.partition(":")
         rows = min(len(texts), int(limit or len(texts)))
         with tempfile.TemporaryDirectory() as scratch:
             shards = Path(scratch, "labelled")
-            own = ["--engine", engine, "--device", device, *options]
-            seconds = time_command(arguments.model, texts[:rows], shards, own, checkout)
-            found = figures(
+            flags = ["--engine", engine, "--device", device, *options]
+            seconds = time_command(arguments.model, texts[:rows], shards, flags)
+            measured = figures(
                 arguments.model, shards, seconds, lengths[:rows], peer["per_second"], peaks
             )
             ours = pq.read_table(shards)["label"].to_numpy()
-            if arguments.keep and not checkout:
+            if arguments.keep:
                 shutil.copytree(shards, arguments.keep / engine)
         for other, theirs in references.items():
-            found[f"against_{other}"] = agreement(ours, theirs, model.description.hate_classes)
-        result[prefix + engine] = found
-        print(json.dumps({"pipeline": peer, prefix + engine: found}), file=sys.stderr)
-        if not found["agreement"]:  # these are the teacher's own labels
-            references[prefix + engine] = ours
+            measured[f"against_{other}"] = agreement(ours, theirs, model.description.hate_classes)
+        result[engine] = measured
+        print(json.dumps({"pipeline": peer, engine: measured}), file=sys.stderr)
+        if not measured["agreement"]:  # these are the teacher's own labels
+            references[engine] = ours
     result["peak_billion_operations"] = {name: round(rate / 1e9) for name, rate in peaks.items()}
     print(json.dumps(result, indent=2))
 
