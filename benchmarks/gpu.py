@@ -109,13 +109,13 @@ def training(folder: Path, device: str) -> dict[str, Any]:
     """One epoch with every layer trained, with its loading, tokenising and checkpoint."""
     from longtail.core.params import Params
     from longtail.training import trainer
-    from longtail.training.examples import gold_examples
+    from longtail.training.examples import Examples
     from longtail.training.recipe import read_recipe
 
     texts = generated_tweets(_ROWS[device]["training"])
-    gold, validation = (
-        gold_examples(own, np.arange(len(own)) % 2, 2, "none") for own in (texts, texts[:64])
-    )
+    targets = np.eye(2, dtype=np.float32)[np.arange(len(texts)) % 2]
+    gold = Examples(texts, targets, np.ones(len(texts)))
+    validation = gold.take(slice(64))
     recipe = read_recipe(Params(ROOT / "params.yaml"), "bert")
     assert recipe.loop is not None
     changes = {"checkpoint": str(folder / "model"), "frozen_layers": None, "epochs": 1}

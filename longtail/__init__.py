@@ -15,10 +15,21 @@ __all__ = ["LongtailError", "evaluate", "explain", "fit", "load"]
 
 
 def load(folder: str | PathLike[str], *, device: str = "auto", precision: str = "fp32") -> "Model":
-    """Open a model folder, giving `predict(texts)`, `predict_proba(texts)` and `classes_`.
+    """Open a model folder, to score raw text with it.
 
-    `device` is auto, cpu, cuda or cuda:N. `precision` is fp32, bf16, fp16, or auto for the
-    fastest that the device supports.
+    Args:
+        folder: A folder that the pipeline or `model.save` wrote.
+        device: `auto`, `cpu`, `cuda` or `cuda:N`.
+        precision: `fp32`, `bf16`, `fp16`, or `auto` for the fastest that the device supports.
+
+    Returns:
+        A model with `predict`, `predict_proba` and `classes_`.
+
+    Raises:
+        LongtailError: The folder is missing or damaged, or the device is not there.
+
+    Example:
+        longtail.load("models/student").predict(["what a clown you are"])
     """
     from longtail.models.model import Model
 
@@ -26,23 +37,49 @@ def load(folder: str | PathLike[str], *, device: str = "auto", precision: str = 
 
 
 def explain(model: "Model", texts: Iterable[str]) -> list[list[tuple[str, float]]]:
-    """For each text, up to five words and how far its label's log odds fall without each."""
+    """Find the words that each text's label rests on, by leaving each one out in turn.
+
+    Args:
+        model: A model from `load` or `fit`.
+        texts: Raw posts, as for `model.predict`.
+
+    Returns:
+        For each text, up to five pairs of a word and its weight, the heaviest first. The weight
+        is how far the log odds of the label fall without the word.
+
+    Example:
+        word, weight = longtail.explain(model, ["what a clown you are"])[0][0]
+    """
     from longtail.models.model import explain
 
     return explain(model, texts)
 
 
-# These two import by name, since every stage imports this file and would depend on all their code.
-
-
 def fit(
     texts: Iterable[str], labels: Iterable[object], arch: str | None = None, **settings: Any
 ) -> "Model":
-    """Train, calibrate and threshold a model as the pipeline does. `model.save(folder)` keeps it.
+    """Train a model as the pipeline does, then calibrate it and choose its threshold.
 
-    `settings` are keys of params.yaml, such as `epochs=3`, `seed=1` or `hate_classes=["abuse"]`.
+    Args:
+        texts: Raw posts. A tenth of them is held out for validation.
+        labels: A class for each post. Classes become strings, and of 0 and 1, `"1"` is hateful.
+        arch: An architecture, such as `linear`. It is `bert` unless `start_from` has another.
+        **settings: Keys of params.yaml, dotted or by their last part: those of `train` and of the
+            architecture, and `seed`, `hate_classes`, `label_map`, `language`, `validation` and
+            `prevalence`.
+
+    Returns:
+        The model. Its files are temporary until `model.save` keeps them.
+
+    Raises:
+        LongtailError: A setting is unknown or wrong, or the posts are too few to train on.
+
+    Example:
+        longtail.fit(texts, labels, arch="linear", c=2.0).save("my-model")
     """
-    return import_module("longtail.api").fit(texts, labels, arch, settings)
+    from longtail.api import fit
+
+    return fit(texts, labels, arch, settings)
 
 
 def evaluate(
@@ -56,7 +93,27 @@ def evaluate(
     for_precision: float | None = None,
     for_flag_rate: float | None = None,
 ) -> dict[str, Any]:
-    """What `longtail evaluate --json` prints, such as `macro_f1`, `hate_f1` and `thresholds`."""
+    """Score a model on labelled posts, and find thresholds for an aim.
+
+    Args:
+        model: A model from `load` or `fit`.
+        texts: Raw posts that the model was not trained on.
+        labels: The true label of each post.
+        label_map: A class for each label that needs renaming, or None to leave its posts out.
+        prevalence: The share of hateful posts in real traffic, to estimate the precision there.
+        for_recall: Choose a threshold that finds this share of the hateful posts.
+        for_precision: Choose a threshold at which this share of the flags is right.
+        for_flag_rate: Choose a threshold that flags at most this share of the posts.
+
+    Returns:
+        What `longtail evaluate --json` prints, such as `macro_f1`, `hate_f1` and `thresholds`.
+
+    Raises:
+        LongtailError: The labels do not fit the model's classes, or more than one aim is given.
+
+    Example:
+        longtail.evaluate(model, texts, labels, for_recall=0.9)["macro_f1"]
+    """
     aims = for_recall, for_precision, for_flag_rate
     scores = import_module("longtail.evaluation.predictions")
     return scores.evaluate_given(model, texts, labels, label_map or {}, prevalence, aims)

@@ -21,7 +21,6 @@ from longtail.models.folder import read_description
 from longtail.models.model import Model
 from longtail.packaging import train_model
 from longtail.text.profiles import normaliser
-from longtail.text.vector_sources import VectorTable
 from longtail.training.recipe import Recipe, read_teacher, vector_request
 
 # The keys outside `model`, `train` and `embed` that have an effect here.
@@ -106,6 +105,11 @@ def _build_vectors(params: Params, recipe: Recipe, splits: Splits, target: Path)
         from longtail.text.vectors import build_vectors  # gensim is slow to import
 
         texts = splits.training[request.profile].to_pylist()
-        options: dict[str, Any] = {"profile": request.profile, "common_words": request.common_words}
-        vectors = build_vectors(source, texts, iter([]), seed=recipe.seed, **options)
-        VectorTable(list(vectors.index_to_key), vectors.vectors).save(target / name)
+        build_vectors(
+            source,
+            texts,
+            [],
+            profile=request.profile,
+            common_words=request.common_words,
+            seed=recipe.seed,
+        ).save(target / name)

@@ -22,8 +22,8 @@ def build(request: VectorRequest, name: str, seed: int, out: Path) -> VectorTabl
         common_words=request.common_words,
         seed=seed,
     )
-    log.info("%s: %d words, %d wide", name, len(vectors), vectors.vector_size)
-    return VectorTable(list(vectors.index_to_key), vectors.vectors)
+    log.info("%s: %d words, %d wide", name, len(vectors.words), vectors.width)
+    return vectors
 
 
 def main(params: Params, out: Path) -> None:

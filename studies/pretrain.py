@@ -46,7 +46,7 @@ def pretrain(job: Pretraining, fetch: FetchSettings, target: Path, own_files: st
 def table_for(folder: Path, normalised: Sequence[str], common_words: int) -> VectorTable:
     """The readied source's vectors for the tweets' words. They are looked up; nothing is fitted."""
     job = Pretraining.load(folder / _JOB)
-    vectors = build_vectors(
+    return build_vectors(
         pretrained_source(folder),
         normalised,
         [],
@@ -54,7 +54,6 @@ def table_for(folder: Path, normalised: Sequence[str], common_words: int) -> Vec
         common_words=common_words,
         seed=job.seed,
     )
-    return VectorTable(list(vectors.index_to_key), vectors.vectors)
 
 
 def pretrained_source(folder: Path) -> TransformerSource | DownloadSource | FileSource:

@@ -5,6 +5,8 @@ from importlib.util import find_spec
 
 
 class LongtailError(Exception):
+    """A failure that the user can put right. Its one line gives the cause and a remedy."""
+
     exit_code = 1
 
 

@@ -1,4 +1,7 @@
-"""The model folder: its description, checksums and copies. docs/formats.md describes it."""
+"""The model folder: its description and rule for labels, its checksums, and copying it.
+
+docs/formats.md describes the files.
+"""
 
 import os
 import re
@@ -24,6 +27,18 @@ from longtail.core.labels import COMBINED_CLASSES, names_hate, names_offence
 from longtail.models import registry
 from longtail.models.registry import Scorer
 
+FORMAT_VERSION = 3
+DESCRIPTION = "longtail.json"
+TRAINING_RECORD = "training.json"
+CARD = "README.md"
+_NEITHER, _OFFENSIVE, _HATE = map(COMBINED_CLASSES.index, ("neither", "offensive", "hate"))
+# OLID's levels B and C sort offensive posts by their target, and say nothing of other posts.
+_TARGETS_OF_OFFENCE = {"TIN", "UNT", "IND", "GRP", "OTH"}
+_NOTE = (
+    "> This copy flags posts at a threshold of {:.4g}: whenever their probability of hate is above "
+    "that. It was set after training. The rest of this card describes the model at its original "
+    "threshold, and `longtail.json` has the new one."
+)
 # What scoring reads besides the description. A tokenizer's files have many names, but these stems.
 _SCORING_FILES = (
     *("*.safetensors", "*.safetensors.index.json", "config.json", "words.json", "ngrams.json"),
@@ -32,40 +47,6 @@ _SCORING_FILES = (
     *("emoji.json", "normalizer.json", "byte_maps.json", "word_shape.json"),
     "word_pronunciation.json",
 )
-
-
-def file_checksums(folder: Path) -> dict[str, str]:
-    """The SHA-256 of each file that scoring reads, in the order of their names."""
-    try:
-        # Not `glob`, which finds nothing in a folder that it may not list.
-        files = [file for file in sorted(folder.iterdir()) if any(map(file.match, _SCORING_FILES))]
-        return {file.name: sha256(file) for file in files if file.is_file() and file.name[0] != "."}
-    except OSError as error:
-        raise unreadable_error(folder, error) from None
-
-
-def verify_checksums(folder: Path, stored: Mapping[str, str]) -> None:
-    """Refuse a folder whose files are unreadable, or are not the ones that were saved.
-
-    Even with none `stored`, every file is read, since safetensors calls an unreadable file missing.
-    """
-    found = file_checksums(folder)
-    for name, checksum in stored.items():
-        if name not in found:
-            raise LongtailError(f"{folder / name} is missing; copy the model again")
-        if found[name] != checksum:
-            raise LongtailError(
-                f"{folder / name} is damaged: its checksum has changed; copy the model again, or "
-                "if you edited the file, remove it from the checksums in longtail.json"
-            )
-
-
-def unreadable_error(folder: Path, error: OSError) -> LongtailError:
-    remedy = "copy the model again"
-    if isinstance(error, PermissionError):
-        remedy = f"have its owner let this user read it, as with `chmod -R a+rX {folder}`"
-    return LongtailError(f"{error.filename or folder} is unreadable ({error.strerror}); {remedy}")
-
 
 # The settings that were added after a release, each with the value that keeps the old behaviour.
 #
@@ -105,13 +86,6 @@ def with_earlier_values(block: str, stored: Mapping[str, Any]) -> dict[str, Any]
     return {name: value for parent, _, name, value in places if parent == block} | dict(stored)
 
 
-FORMAT_VERSION = 3
-DESCRIPTION = "longtail.json"
-TRAINING_RECORD = "training.json"
-CARD = "README.md"
-_NEITHER, _OFFENSIVE, _HATE = map(COMBINED_CLASSES.index, ("neither", "offensive", "hate"))
-
-
 class Calibration(BaseModel):
     model_config = ConfigDict(allow_inf_nan=False)
 
@@ -124,6 +98,8 @@ class Calibration(BaseModel):
 
 
 class Description(BaseModel):
+    """The content of longtail.json, and the rule that turns probabilities into labels."""
+
     format_version: int = FORMAT_VERSION
     checksums: dict[str, str] = {}  # by file name; the folders of release 0.1.0 have none
     arch: str
@@ -300,7 +276,7 @@ def read_description(folder: Path) -> Description:
             "give one that the pipeline wrote, such as models/teacher"
         ) from None
     except OSError as error:
-        raise unreadable_error(folder, error) from None
+        raise _unreadable_error(folder, error) from None
     except ValidationError as error:
         problem = error.errors()[0]
         cause = ": ".join(filter(None, [".".join(map(str, problem["loc"])), problem["msg"]]))
@@ -317,6 +293,39 @@ def damaged_description_error(folder: Path, cause: str) -> LongtailError:
     )
 
 
+def file_checksums(folder: Path) -> dict[str, str]:
+    """The SHA-256 of each file that scoring reads, in the order of their names."""
+    try:
+        # Not `glob`, which finds nothing in a folder that it may not list.
+        files = [file for file in sorted(folder.iterdir()) if any(map(file.match, _SCORING_FILES))]
+        return {file.name: sha256(file) for file in files if file.is_file() and file.name[0] != "."}
+    except OSError as error:
+        raise _unreadable_error(folder, error) from None
+
+
+def verify_checksums(folder: Path, stored: Mapping[str, str]) -> None:
+    """Refuse a folder whose files are unreadable, or are not the ones that were saved.
+
+    Even with none `stored`, every file is read, since safetensors calls an unreadable file missing.
+    """
+    present = file_checksums(folder)
+    for name, checksum in stored.items():
+        if name not in present:
+            raise LongtailError(f"{folder / name} is missing; copy the model again")
+        if present[name] != checksum:
+            raise LongtailError(
+                f"{folder / name} is damaged: its checksum has changed; copy the model again, or "
+                "if you edited the file, remove it from the checksums in longtail.json"
+            )
+
+
+def _unreadable_error(folder: Path, error: OSError) -> LongtailError:
+    remedy = "copy the model again"
+    if isinstance(error, PermissionError):
+        remedy = f"have its owner let this user read it, as with `chmod -R a+rX {folder}`"
+    return LongtailError(f"{error.filename or folder} is unreadable ({error.strerror}); {remedy}")
+
+
 def scoring_fingerprint(folder: Path) -> str:
     """A digest of all that decides the model's answers. Its card and other notes do not count."""
     # Only the stored fields, so that a field added by a later release changes no fingerprint.
@@ -325,13 +334,6 @@ def scoring_fingerprint(folder: Path) -> str:
         notes.add("format_version")  # it counts only where its rule changes the labels
     stored = description.model_dump(exclude=notes, exclude_unset=True)
     return fingerprint(stored, list(file_checksums(folder).items()))
-
-
-_NOTE = (
-    "> This copy flags posts at a threshold of {:.4g}: whenever their probability of hate is above "
-    "that. It was set after training. The rest of this card describes the model at its original "
-    "threshold, and `longtail.json` has the new one."
-)
 
 
 def check_free(target: Path) -> None:
@@ -367,10 +369,6 @@ def _note_threshold(folder: Path, threshold: float) -> None:
         write_text(card, re.sub(title, noted, card.read_text(encoding="utf-8"), count=1))
 
 
-# OLID's levels B and C sort offensive posts by their target, and say nothing of other posts.
-_TARGETS_OF_OFFENCE = {"TIN", "UNT", "IND", "GRP", "OTH"}
-
-
 def attribute_classes(model: Description) -> dict[str, list[str]]:
     """The classes that make up each attribute that the model can score."""
     if _TARGETS_OF_OFFENCE.issuperset(model.classes):
@@ -381,7 +379,7 @@ def attribute_classes(model: Description) -> dict[str, list[str]]:
         hate |= set(model.hate_classes) - offence
     members = {"TOXICITY": hate | offence | set(model.hate_classes), "IDENTITY_ATTACK": hate}
     return {
-        attribute: [name for name in model.classes if name in own]
-        for attribute, own in members.items()
-        if 0 < len(own) < len(model.classes)  # the sum of every class is always 1
+        attribute: [name for name in model.classes if name in names]
+        for attribute, names in members.items()
+        if 0 < len(names) < len(model.classes)  # the sum of every class is always 1
     }

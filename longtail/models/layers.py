@@ -1,4 +1,8 @@
-"""The layers that the networks over word vectors are made of."""
+"""The layers that the networks over word vectors are made of.
+
+A kernel's shape is a string with O for each position that it reads and X for each that it skips.
+"OOO" is an ordinary kernel of size 3, and "OXO" ignores the middle word.
+"""
 
 from abc import abstractmethod
 from collections.abc import Mapping, Sequence
@@ -21,13 +25,13 @@ from longtail.text.vector_sources import VectorTable
 _UNKNOWN = 0  # a row of zeros, which also pads
 
 
-class WordInputSettings(NetworkSettings):
+class _WordInputSettings(NetworkSettings):
     max_tokens: PositiveInt
     drop_stop_words: bool
     word_order: Literal["written", "alphabetical"]
 
 
-class WordSettings(WordInputSettings):
+class WordSettings(_WordInputSettings):
     vectors: str
 
     def vector_sources(self) -> list[str]:
@@ -35,6 +39,8 @@ class WordSettings(WordInputSettings):
 
 
 class WordNetwork(Network):
+    """A network over fixed word vectors. A subclass adds its layers, and `forward`."""
+
     table: Tensor
 
     def __init__(self, settings: Any, class_count: int, vectors: VectorTable) -> None:
@@ -123,79 +129,6 @@ class BiLstm(nn.Module):
             return torch.cat([self.forwards(inputs)[0], backwards], dim=2)
 
 
-class MetaSettings(WordInputSettings):
-    vectors: list[str] = Field(min_length=2)
-    projection_width: PositiveInt
-    hidden_width: PositiveInt  # in each direction
-    dropout: float = Field(ge=0, lt=1)
-
-    def vector_sources(self) -> list[str]:
-        return self.vectors
-
-
-def concatenate_tables(tables: Sequence[VectorTable]) -> VectorTable:
-    """One table of all sources' words, with each source padded with zeros to the same width."""
-    words = list(dict.fromkeys(word for table in tables for word in table.words))
-    width = max(table.width for table in tables)
-    matrix = np.zeros((len(words), len(tables), width), np.float32)
-    for source, table in enumerate(tables):
-        rows = {word: row for row, word in enumerate(table.words)}
-        found = np.array([rows.get(word, rows.get(word.lower(), -1)) for word in words])
-        matrix[found >= 0, source, : table.width] = table.matrix[found[found >= 0]]
-    return VectorTable(words, matrix.reshape(len(words), -1))
-
-
-class MetaNetwork(WordNetwork):
-    def __init__(self, settings: MetaSettings, class_count: int, vectors: VectorTable) -> None:
-        super().__init__(settings, class_count, vectors)
-        width = vectors.width // len(settings.vectors)
-        self.projections = nn.ModuleList(
-            nn.Linear(width, settings.projection_width) for _ in settings.vectors
-        )
-        self.dropout = nn.Dropout(settings.dropout)
-        self.lstm = BiLstm(settings.projection_width, settings.hidden_width)
-        self.classifier = nn.Linear(2 * settings.hidden_width, class_count)
-
-    @classmethod
-    def create(
-        cls, settings: MetaSettings, classes: Sequence[str], vectors: Mapping[str, VectorTable]
-    ) -> Self:
-        return cls(
-            settings, len(classes), concatenate_tables([vectors[n] for n in settings.vectors])
-        )
-
-    @abstractmethod
-    def scores(self, projected: Tensor, mask: Tensor) -> Tensor:
-        """Attention scores (batch, sources, time, 1), from parameters that all sources share."""
-
-    def weighted_sources(self, tokens: Tensor, mask: Tensor) -> tuple[Tensor, Tensor]:
-        """Projections (batch, sources, time, width), and their weights in each token."""
-        parts = self.embed(tokens).chunk(len(self.projections), dim=2)
-        pairs = zip(self.projections, parts, strict=True)
-        projected = torch.stack([projection(part) for projection, part in pairs], dim=1)
-        return projected, self.scores(projected, mask).softmax(dim=1)
-
-    def forward(self, tokens: Tensor, mask: Tensor) -> Tensor:
-        projected, weights = self.weighted_sources(tokens, mask)
-        words = self.dropout((weights * projected).sum(dim=1))  # (batch, time, width)
-        return self.classifier(self.dropout(max_over_time(self.lstm(words, mask), mask)))
-
-
-# One-dimensional convolutions whose kernels may skip positions, and max-pooling.
-#
-# A kernel's shape is a string with O for each position that it reads and X for each that it skips.
-# "OOO" is an ordinary kernel of size 3, and "OXO" ignores the middle word.
-
-
-def dense_kernel(size: int) -> str:
-    return "O" * size
-
-
-def skipped_kernels(gap: int, size: int) -> list[str]:
-    """The shape of every kernel of `size` that skips `gap` consecutive inner positions."""
-    return ["O" * start + "X" * gap + "O" * (size - gap - start) for start in range(1, size - gap)]
-
-
 class Convolution(nn.Module):
     """Dropout, a convolution with "same" padding, and ReLU. A skipped position has no weights."""
 
@@ -257,7 +190,7 @@ class BranchSettings(WordSettings):
 
     def window_shapes(self) -> list[str]:
         """The shape of each branch's kernel, such as "OOO"."""
-        return list(map(dense_kernel, self.windows))
+        return ["O" * size for size in self.windows]
 
 
 class BranchNetwork(WordNetwork):
@@ -287,3 +220,61 @@ class FlatNetwork(BranchNetwork):
         pooled = self.pooled(tokens, mask)
         steps = functional.pad(pooled, (0, 0, 0, self.pools - pooled.shape[2])).flatten(1, 2)
         return self.classifier(max_pool(steps, self.settings.second_pool_size).flatten(1))
+
+
+class MetaSettings(_WordInputSettings):
+    vectors: list[str] = Field(min_length=2)
+    projection_width: PositiveInt
+    hidden_width: PositiveInt  # in each direction
+    dropout: float = Field(ge=0, lt=1)
+
+    def vector_sources(self) -> list[str]:
+        return self.vectors
+
+
+def concatenate_tables(tables: Sequence[VectorTable]) -> VectorTable:
+    """One table of all sources' words, with each source padded with zeros to the same width."""
+    words = list(dict.fromkeys(word for table in tables for word in table.words))
+    width = max(table.width for table in tables)
+    matrix = np.zeros((len(words), len(tables), width), np.float32)
+    for source, table in enumerate(tables):
+        rows = {word: row for row, word in enumerate(table.words)}
+        places = np.array([rows.get(word, rows.get(word.lower(), -1)) for word in words])
+        matrix[places >= 0, source, : table.width] = table.matrix[places[places >= 0]]
+    return VectorTable(words, matrix.reshape(len(words), -1))
+
+
+class MetaNetwork(WordNetwork):
+    def __init__(self, settings: MetaSettings, class_count: int, vectors: VectorTable) -> None:
+        super().__init__(settings, class_count, vectors)
+        width = vectors.width // len(settings.vectors)
+        self.projections = nn.ModuleList(
+            nn.Linear(width, settings.projection_width) for _ in settings.vectors
+        )
+        self.dropout = nn.Dropout(settings.dropout)
+        self.lstm = BiLstm(settings.projection_width, settings.hidden_width)
+        self.classifier = nn.Linear(2 * settings.hidden_width, class_count)
+
+    @classmethod
+    def create(
+        cls, settings: MetaSettings, classes: Sequence[str], vectors: Mapping[str, VectorTable]
+    ) -> Self:
+        return cls(
+            settings, len(classes), concatenate_tables([vectors[n] for n in settings.vectors])
+        )
+
+    @abstractmethod
+    def scores(self, projected: Tensor, mask: Tensor) -> Tensor:
+        """Attention scores (batch, sources, time, 1), from parameters that all sources share."""
+
+    def weighted_sources(self, tokens: Tensor, mask: Tensor) -> tuple[Tensor, Tensor]:
+        """Projections (batch, sources, time, width), and their weights in each token."""
+        parts = self.embed(tokens).chunk(len(self.projections), dim=2)
+        pairs = zip(self.projections, parts, strict=True)
+        projected = torch.stack([projection(part) for projection, part in pairs], dim=1)
+        return projected, self.scores(projected, mask).softmax(dim=1)
+
+    def forward(self, tokens: Tensor, mask: Tensor) -> Tensor:
+        projected, weights = self.weighted_sources(tokens, mask)
+        words = self.dropout((weights * projected).sum(dim=1))  # (batch, time, width)
+        return self.classifier(self.dropout(max_over_time(self.lstm(words, mask), mask)))

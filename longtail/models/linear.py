@@ -1,10 +1,10 @@
 """The `linear` architecture, and the scoring of n-grams that it shares with `svm`."""
 
 from abc import abstractmethod
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Self
+from typing import Annotated, Self
 
 import numpy as np
 from pydantic import AfterValidator, PositiveFloat, PositiveInt
@@ -14,11 +14,9 @@ from sklearn.feature_extraction.text import TfidfVectorizer
 
 from longtail.core import hardware
 from longtail.core.files import read_json, write_json
+from longtail.models.folder import Description
 from longtail.models.registry import ArchitectureSettings, Scorer
 from longtail.models.windows import WINDOW
-
-if TYPE_CHECKING:
-    from longtail.models.folder import Description
 
 
 def _rising(sizes: tuple[int, int]) -> tuple[int, int]:
@@ -28,26 +26,6 @@ def _rising(sizes: tuple[int, int]) -> tuple[int, int]:
 
 
 NgramRange = Annotated[tuple[PositiveInt, PositiveInt], AfterValidator(_rising)]
-
-
-def save_with_ngrams(
-    folder: Path, features: Mapping[str, TfidfVectorizer], **arrays: np.ndarray
-) -> None:
-    arrays |= {kind: part.idf_ for kind, part in features.items()}
-    contiguous = {name: np.ascontiguousarray(array) for name, array in arrays.items()}
-    save_file(contiguous, folder / "model.safetensors")
-    ngrams = {kind: list(part.get_feature_names_out()) for kind, part in features.items()}
-    write_json(folder / "ngrams.json", ngrams)
-
-
-def load_ngrams(folder: Path, features: Mapping[str, TfidfVectorizer]) -> dict[str, np.ndarray]:
-    """Put what was fitted back into `features`, and give the saved arrays."""
-    arrays = load_file(folder / "model.safetensors")
-    ngrams = read_json(folder / "ngrams.json")
-    for kind, part in features.items():
-        part.set_params(vocabulary=ngrams[kind])
-        part.idf_ = arrays[kind]
-    return arrays
 
 
 @dataclass
@@ -75,19 +53,25 @@ class NgramScorer(Scorer):
         return np.zeros(len(encoded), bool)
 
     def save(self, folder: Path) -> None:
-        save_with_ngrams(folder, self.features, weight=self.weight, bias=self.bias)
+        arrays = {"weight": self.weight, "bias": self.bias}
+        arrays |= {kind: part.idf_ for kind, part in self.features.items()}
+        contiguous = {name: np.ascontiguousarray(array) for name, array in arrays.items()}
+        save_file(contiguous, folder / "model.safetensors")
+        ngrams = {kind: list(part.get_feature_names_out()) for kind, part in self.features.items()}
+        write_json(folder / "ngrams.json", ngrams)
 
     @classmethod
-    def restore(cls, features: dict[str, TfidfVectorizer], folder: Path) -> Self:
+    def load(
+        cls, features: dict[str, TfidfVectorizer], folder: Path, device: str, precision: str
+    ) -> Self:
         """The scorer that `save` wrote. `features` are its vectorisers, not yet fitted."""
-        arrays = load_ngrams(folder, features)
+        if device.startswith("cuda"):  # it runs on the CPU, but a GPU that is named must exist
+            hardware.choose(device, precision)
+        arrays, ngrams = load_file(folder / "model.safetensors"), read_json(folder / "ngrams.json")
+        for kind, part in features.items():
+            part.set_params(vocabulary=ngrams[kind])
+            part.idf_ = arrays[kind]
         return cls(features, arrays["weight"], arrays["bias"])
-
-
-def check_device(device: str, precision: str) -> None:
-    """These models run on the CPU, but a GPU that is asked for by name must still exist."""
-    if device.startswith("cuda"):
-        hardware.choose(device, precision)
 
 
 class ModelSettings(ArchitectureSettings):
@@ -115,11 +99,6 @@ class LinearScorer(NgramScorer):
         matrix = sparse.hstack([part.transform(inputs) for part in self.features.values()])
         return matrix @ self.weight + self.bias
 
-    @classmethod
-    def load(cls, settings: ModelSettings, folder: Path) -> Self:
-        return cls.restore(vectorisers(settings), folder)
 
-
-def load_scorer(model: "Description", folder: Path, device: str, precision: str) -> LinearScorer:
-    check_device(device, precision)
-    return LinearScorer.load(model.model_settings(), folder)
+def load_scorer(model: Description, folder: Path, device: str, precision: str) -> LinearScorer:
+    return LinearScorer.load(vectorisers(model.model_settings()), folder, device, precision)

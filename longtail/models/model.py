@@ -2,7 +2,7 @@
 
 import string
 from collections.abc import Callable, Iterable
-from itertools import accumulate, chain, pairwise
+from itertools import chain
 from os import PathLike
 from pathlib import Path
 from typing import Self
@@ -23,16 +23,28 @@ from longtail.models.folder import (
     verify_checksums,
 )
 from longtail.models.registry import Scorer
-from longtail.models.windows import WINDOW, windows
+from longtail.models.windows import WINDOW, highest_of_each, windows
 from longtail.text.profiles import Normaliser, load_normaliser
 
 # Tweets tokenised and sorted at once: enough for batches of equal length, few enough for memory.
 CHUNK = 8192
 CHUNK_CHARACTERS = CHUNK * WINDOW  # and fewer of them, if they are long
 _LONG_AT_ONCE = 64  # posts, of up to some 500 windows each
+_MOST_WORDS = 5  # in an explanation
+_EDGES = string.punctuation.translate(str.maketrans("", "", "@#$")) + "“”‘’…"
+_EXPLAINED_AT_ONCE = 64  # texts, each of which is scored once for each of its words
+
+Reasons = list[tuple[str, float]]
 
 
 class Model:
+    """A trained model, from `longtail.load` or `longtail.fit`. It does its own normalising.
+
+    Attributes:
+        classes_: The class names, in the order of the columns of `predict_proba`.
+        scorer: What runs the weights. A network's `scorer.net.encode(normalised)` gives token IDs.
+    """
+
     def __init__(
         self,
         description: Description,
@@ -45,7 +57,7 @@ class Model:
         self.classes_ = np.array(description.classes, dtype=object)
         self.device = scorer.device
         self.precision = scorer.precision
-        self.normalise = normalise
+        self._normalise = normalise
         self.scorer = scorer
         self._model_input = description.model_settings().model_input
 
@@ -69,13 +81,84 @@ class Model:
             raise damaged_description_error(folder, cause)
         return model
 
+    def predict(self, texts: Iterable[str]) -> np.ndarray:
+        """Label posts, by the model's thresholds.
+
+        Args:
+            texts: Raw posts. A data frame or a dict gives its column `text`, or its only one.
+
+        Returns:
+            A name from `classes_` for each post.
+
+        Raises:
+            TypeError: `texts` is a single string, or holds something that is no string.
+
+        Example:
+            model.predict(["first post", "second post"])  # array(['NOT', 'NOT'])
+        """
+        return self.classes_[self.decide(self.predict_proba(texts))]
+
+    def predict_proba(self, texts: Iterable[str]) -> np.ndarray:
+        """Give each class's probability. A long post gets those of its most hateful window.
+
+        Args:
+            texts: Raw posts, as for `predict`.
+
+        Returns:
+            An array (posts, classes), with its columns in the order of `classes_`.
+
+        Example:
+            dict(zip(model.classes_, model.predict_proba(["a post"])[0]))
+        """
+        texts = self.checked(texts)
+        result, too_long = self._score(texts)
+        rows = np.flatnonzero(too_long)
+        for start in range(0, len(rows), _LONG_AT_ONCE):
+            part = rows[start : start + _LONG_AT_ONCE]
+            result[part] = self.worst_windows([texts[row] for row in part])[1]
+        return self.description.calibrate(result)
+
+    def normalise(self, text: str) -> str:
+        """Apply the model's normalising profile, for a tokenizer or an exported graph to read.
+
+        Args:
+            text: One raw post.
+
+        Returns:
+            One line of text, in the form that the model was trained on.
+
+        Example:
+            model.normalise("@sam see https://t.co/x")  # '@USER see URL', with the profile light
+        """
+        return self._normalise(text)
+
     def with_threshold(self, threshold: float) -> "Model":
-        """The same weights, flagging a post when its probability of hate is above `threshold`."""
+        """Move the threshold for hate, and leave this model as it is.
+
+        Args:
+            threshold: A post is flagged when its probability of hate is above this; from 0 to 1.
+
+        Returns:
+            A model that shares this one's weights.
+
+        Example:
+            model.with_threshold(0.8).save("cautious")
+        """
         description = self.description.with_hate_threshold(threshold)
-        return Model(description, self.normalise, self.scorer, self.folder)
+        return Model(description, self._normalise, self.scorer, self.folder)
 
     def save(self, folder: str | PathLike[str]) -> None:
-        """Write a model folder, which `longtail.load` opens. It must be new or empty."""
+        """Write a model folder, which `longtail.load` opens.
+
+        Args:
+            folder: Where to write it.
+
+        Raises:
+            LongtailError: The folder exists and is not empty.
+
+        Example:
+            model.save("my-model")
+        """
         if self.folder is None:
             raise LongtailError(
                 "this model has no files to save; use longtail.load or longtail.fit"
@@ -93,22 +176,9 @@ class Model:
     def inputs(self, texts: Iterable[str]) -> tuple[list[str], list[int]]:
         """What the model reads of the texts, each once, and every text's index among those."""
         distinct: dict[str, int] = {}
-        reads = (self._model_input(text, self.normalise(text)) for text in self.checked(texts))
+        reads = (self._model_input(text, self._normalise(text)) for text in self.checked(texts))
         rows = [distinct.setdefault(read, len(distinct)) for read in reads]
         return list(distinct), rows
-
-    def predict_proba(self, texts: Iterable[str]) -> np.ndarray:
-        """Probabilities (texts, classes), with columns in the order of `classes_`.
-
-        A long post gets those of its most hateful window.
-        """
-        texts = self.checked(texts)
-        result, too_long = self._score(texts)
-        rows = np.flatnonzero(too_long)
-        for start in range(0, len(rows), _LONG_AT_ONCE):
-            part = rows[start : start + _LONG_AT_ONCE]
-            result[part] = self.worst_windows([texts[row] for row in part])[1]
-        return self.description.calibrate(result)
 
     def _score(self, texts: list[str]) -> tuple[np.ndarray, np.ndarray]:
         """Probabilities before calibration, and which texts are too long for them to count."""
@@ -130,29 +200,23 @@ class Model:
     def worst_windows(self, texts: list[str]) -> tuple[list[str], np.ndarray]:
         """Each text's most hateful window, and its probabilities before calibration."""
         pieces, counts = self.windows(texts)
-        found = self._score(pieces)[0]
-        worst = self.worst_of(found, counts)
-        return [pieces[index] for index in worst], found[worst]
+        probabilities = self._score(pieces)[0]
+        worst = self.worst_of(probabilities, counts)
+        return [pieces[index] for index in worst], probabilities[worst]
 
     def windows(self, texts: Iterable[str]) -> tuple[list[str], list[int]]:
         """The windows of all the texts, end to end, and how many each text has."""
         pieces = [windows(text, self.too_long) for text in texts]
         return list(chain.from_iterable(pieces)), list(map(len, pieces))
 
-    def worst_of(self, found: np.ndarray, counts: list[int]) -> list[int]:
+    def worst_of(self, probabilities: np.ndarray, counts: list[int]) -> list[int]:
         """The row of each text's most hateful window, among probabilities before calibration."""
         # By the rule that gives labels, so that a post is flagged if any window of it would be.
-        calibrated = self.description.calibrate(found)
+        calibrated = self.description.calibrate(probabilities)
         hate = self.description.hate_margins(calibrated)
         # In a combined model, an offensive window also outranks every harmless one.
         severity = self.decide(calibrated) * (tuple(self.classes_) == COMBINED_CLASSES)
-        ranks = list(zip(severity.tolist(), hate.tolist(), strict=True))
-        bounds = pairwise(accumulate(counts, initial=0))
-        return [max(range(*rows), key=ranks.__getitem__) for rows in bounds]
-
-    def predict(self, texts: Iterable[str]) -> np.ndarray:
-        """A class name for each text."""
-        return self.classes_[self.decide(self.predict_proba(texts))]
+        return highest_of_each(list(zip(severity.tolist(), hate.tolist(), strict=True)), counts)
 
     def decide(self, probabilities: np.ndarray) -> np.ndarray:
         """Each row's index in `classes_`, by the model's thresholds."""
@@ -198,17 +262,10 @@ def prediction_rows(
     return pa.table(columns)
 
 
-Reasons = list[tuple[str, float]]
-
-_MOST_WORDS = 5
-_EDGES = string.punctuation.translate(str.maketrans("", "", "@#$")) + "“”‘’…"
-_AT_ONCE = 64  # texts, each of which is scored once for each of its words
-
-
 def explain(model: Model, texts: Iterable[str]) -> list[Reasons]:
     texts = model.checked(texts)
-    groups = (texts[start : start + _AT_ONCE] for start in range(0, len(texts), _AT_ONCE))
-    return [reasons for group in groups for reasons in _explain(model, group)]
+    parts = chunks(map(len, texts), _EXPLAINED_AT_ONCE, CHUNK_CHARACTERS)
+    return [reasons for part in parts for reasons in _explain(model, texts[part])]
 
 
 def explanation_text(reasons: Reasons) -> str:
@@ -235,8 +292,8 @@ def _explain(model: Model, texts: list[str]) -> list[Reasons]:
             for key in dict.fromkeys(keys)
         }
         trials.append((list(without), [passage, *without.values()]))
-    found = model.predict_proba([text for _, variants in trials for text in variants]).clip(1e-30)
-    parts = np.split(found, np.cumsum([len(variants) for _, variants in trials])[:-1])
+    scored = model.predict_proba([text for _, variants in trials for text in variants]).clip(1e-30)
+    parts = np.split(scored, np.cumsum([len(variants) for _, variants in trials])[:-1])
     reasons = []
     for (names, _), part, label in zip(trials, parts, labels, strict=True):
         odds = np.log(part[:, label] / np.delete(part, label, axis=1).sum(axis=1))

@@ -17,6 +17,11 @@ from longtail.models.registry import ArchitectureSettings, module_name
 from longtail.text.vector_sources import VectorTable
 
 
+def ranges(starts: np.ndarray, lengths: np.ndarray) -> np.ndarray:
+    """The indices of several runs, end to end: starts 7, 2 and lengths 2, 1 give 7, 8, 2."""
+    return np.arange(lengths.sum()) + np.repeat(starts - (np.cumsum(lengths) - lengths), lengths)
+
+
 @dataclass(frozen=True)
 class Encoded:
     tokens: np.ndarray  # every tweet's tokens, end to end
@@ -39,8 +44,7 @@ class Encoded:
 
     def take(self, rows: np.ndarray) -> Self:
         lengths = self.lengths[rows]
-        shifts = np.repeat(self.starts[rows] - (np.cumsum(lengths) - lengths), lengths)
-        return self.from_flat(self.tokens[np.arange(len(shifts)) + shifts], lengths)
+        return self.from_flat(self.tokens[ranges(self.starts[rows], lengths)], lengths)
 
     def pad(self, rows: np.ndarray) -> tuple[Tensor, Tensor]:
         """Tokens and mask, both (len(rows), the longest of them)."""

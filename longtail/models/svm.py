@@ -4,20 +4,17 @@ import re
 from collections.abc import Sequence
 from functools import cache, lru_cache
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Literal, Self
+from typing import Any, Literal
 
 import numpy as np
 from pydantic import PositiveFloat, PositiveInt
 from scipy import sparse
 from sklearn.feature_extraction.text import TfidfVectorizer
 
-from longtail.models.linear import NgramRange, NgramScorer, check_device
+from longtail.models.folder import Description
+from longtail.models.linear import NgramRange, NgramScorer
 from longtail.models.registry import ArchitectureSettings
 from longtail.text.markup import HASHTAG, MENTION, content_words, tokens, unescape
-
-if TYPE_CHECKING:
-    from longtail.models.folder import Description
-
 
 MEASURES = (
     *("mentions", "hashtags", "characters", "words", "syllables", "grade", "reading_ease"),
@@ -90,8 +87,8 @@ class ModelSettings(ArchitectureSettings):
 
 def vectorisers(settings: ModelSettings) -> dict[str, TfidfVectorizer]:
     def words(read: str) -> list[str]:
-        found = read.partition("\n")[0].lower().split()
-        return content_words(found) if settings.drop_stop_words else found
+        every = read.partition("\n")[0].lower().split()
+        return content_words(every) if settings.drop_stop_words else every
 
     def tags(read: str) -> list[str]:
         return parts_of_speech(read.partition("\n")[0])
@@ -125,11 +122,6 @@ class SvmScorer(NgramScorer):
         ngrams = [part.transform(inputs) for part in self.features.values()]
         return sparse.hstack([*ngrams, measured(inputs)]).tocsr() @ self.weight + self.bias
 
-    @classmethod
-    def load(cls, settings: ModelSettings, folder: Path) -> Self:
-        return cls.restore(vectorisers(settings), folder)
 
-
-def load_scorer(model: "Description", folder: Path, device: str, precision: str) -> SvmScorer:
-    check_device(device, precision)
-    return SvmScorer.load(model.model_settings(), folder)
+def load_scorer(model: Description, folder: Path, device: str, precision: str) -> SvmScorer:
+    return SvmScorer.load(vectorisers(model.model_settings()), folder, device, precision)

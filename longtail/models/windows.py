@@ -1,14 +1,23 @@
-"""Cutting a long post into overlapping windows, for scoring and for training."""
+"""Cutting a long post into overlapping windows, of which the most hateful counts.
+
+Training does this as scoring does. The label belongs to the whole post, and most windows of a
+hateful post are harmless. So the model learns from the window that it now finds most hateful, as in
+multiple-instance learning.
+"""
 
 import re
 from bisect import bisect_left, bisect_right
 from collections.abc import Callable, Iterable, Sequence
-from itertools import pairwise
+from itertools import accumulate, pairwise
+from typing import Any
 
 import numpy as np
 
 WINDOW = 280  # characters
 _SHORTEST = 12
+
+Reader = Callable[[str], str]  # from a raw text to what the model reads of it
+TooLong = Callable[[list[str], list[str]], np.ndarray]  # of raw texts and the model's inputs
 
 
 def cut(text: str, size: int) -> list[str]:
@@ -37,26 +46,22 @@ def windows(text: str, too_long: Callable[[list[str]], Iterable[bool]]) -> list[
     return done or [""]
 
 
-# Training on a long post as it will be scored: in windows, of which the most hateful counts.
-#
-# The label belongs to the whole post, and most windows of a hateful post are harmless. So the model
-# learns from the window that it now finds most hateful, as in multiple-instance learning.
-
-Reader = Callable[[str], str]  # from a raw text to what the model reads of it
-TooLong = Callable[[list[str], list[str]], np.ndarray]  # of raw texts and the model's inputs
-
-
 def model_windows(raw: str, read: Reader, too_long: TooLong) -> list[str]:
     """What the model reads of each window that scoring would cut from `raw`."""
     pieces = windows(raw, lambda texts: too_long(texts, list(map(read, texts))))
     return list(dict.fromkeys(map(read, pieces)))
 
 
-def most_hateful(logits: np.ndarray, counts: np.ndarray, hate: Sequence[int]) -> np.ndarray:
-    """An index in `logits` for each post. The posts have `counts` windows, one after another."""
+def highest_of_each(ranks: Sequence[Any], counts: Iterable[int]) -> list[int]:
+    """An index in `ranks` for each post. The posts have `counts` windows, one after another."""
+    bounds = pairwise(accumulate(counts, initial=0))
+    return [max(range(*rows), key=ranks.__getitem__) for rows in bounds]
+
+
+def most_hateful(logits: np.ndarray, counts: Iterable[int], hate: Sequence[int]) -> list[int]:
+    """Each post's window in training, before there are thresholds for `Model.worst_of` to read."""
     hateful = np.isin(np.arange(logits.shape[1]), hate)
     odds = logits[:, hateful].max(axis=1)
     if not hateful.all():
         odds -= logits[:, ~hateful].max(axis=1)
-    bounds = pairwise([0, *np.cumsum(counts)])
-    return np.array([start + odds[start:end].argmax() for start, end in bounds], np.int64)
+    return highest_of_each(odds.tolist(), counts)

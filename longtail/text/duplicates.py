@@ -11,6 +11,11 @@ from pathlib import Path
 from longtail.core.errors import LongtailError
 from longtail.text.markup import words_only
 
+# A model folder's records of the tweets that it has seen.
+GOLD, POOL = "gold_twins.txt", "pool_twins.txt"
+TEST = "test_twins.txt"  # labelled, but never seen
+_KEY_BYTES = 12
+_KEY_LINE = re.compile(rb"[0-9a-f]{%d}\r?\n" % (2 * _KEY_BYTES))
 _LINK_PLACEHOLDER = re.compile(r"u(?<!\w.)rl\b")
 
 
@@ -34,17 +39,13 @@ _DROP_PUNCTUATION = _PunctuationTable()
 def near_duplicate_key(text: str) -> bytes:
     """A 96-bit hash that near-duplicates share. Collisions are unlikely among a billion tweets."""
     folded = _LINK_PLACEHOLDER.sub("", words_only(text).casefold())
-    return hashlib.blake2b(folded.translate(_DROP_PUNCTUATION).encode(), digest_size=12).digest()
+    letters = folded.translate(_DROP_PUNCTUATION).encode()
+    return hashlib.blake2b(letters, digest_size=_KEY_BYTES).digest()
 
 
 def seeded_rank(key: bytes, seed: int) -> bytes:
     """A sort key that shuffles tweets. It depends only on the tweet's `key` and the seed."""
     return hashlib.blake2b(key, digest_size=12, key=str(seed).encode()).digest()
-
-
-GOLD, POOL = "gold_twins.txt", "pool_twins.txt"
-TEST = "test_twins.txt"  # labelled, but never seen
-_KEY_LINE = re.compile(rb"[0-9a-f]{%d}\r?\n" % (2 * len(near_duplicate_key(""))))
 
 
 def save_hashes(path: Path, texts: Iterable[str], inherited: Iterable[bytes] = ()) -> None:

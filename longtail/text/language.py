@@ -16,7 +16,7 @@ from longtail.text.profiles import plain, robust
 if TYPE_CHECKING:
     import pyarrow as pa
 
-
+ENGLISH = "en"
 _PER_TABLE, _IN_ALL = 200, 5000  # the most posts to sample
 _READ = 500  # characters of a post
 _SHORTEST = 20  # bytes of letters; the language of fewer is a guess
@@ -30,6 +30,12 @@ _ALIKE = (
     *({"en", "sco"}, {"bs", "hr", "sr"}, {"id", "ms"}, {"da", "nb", "nn", "no"}, {"cs", "sk"}),
     *({"gl", "pt"}, {"es", "gl"}, {"bh", "hi"}, {"rn", "rw"}, {"xh", "zu"}),
 )
+
+
+def language_code(written: str) -> str:
+    if not re.fullmatch("[a-z]{2,3}", code := written.strip().lower()):
+        raise ValueError("give the language's ISO 639 code, such as en, es or de")
+    return ENGLISH if code == "eng" else code
 
 
 @cache
@@ -58,8 +64,8 @@ def detect(text: str, guess: bool = False) -> list[str] | None:
     words = " ".join(word for word in _words(text[:_READ]) if not word.startswith("#"))
     if sum(len(c.encode()) for c in words if c.isalpha()) < (1 if guess else _SHORTEST):
         return None
-    reliable, _, found = pycld2.detect(words, isPlainText=True, bestEffort=guess)
-    codes = (_ISO.get(code, code) for _, code, _, _ in found if reliable)
+    reliable, _, guesses = pycld2.detect(words, isPlainText=True, bestEffort=guess)
+    codes = (_ISO.get(code, code) for _, code, _, _ in guesses if reliable)
     return [code for code in codes if code != "un" and not code.startswith(("xx", "zz"))]
 
 
@@ -69,14 +75,14 @@ def _taken_for(language: str) -> set[str]:
 
 def in_other_script(text: str, language: str) -> bool:
     """However few its letters, a post with no Latin one is not English."""
-    return language == "en" and not re.search("[A-Za-z]", "".join(_words(text)))
+    return language == ENGLISH and not re.search("[A-Za-z]", "".join(_words(text)))
 
 
 def other_language(text: str, language: str) -> str | None:
     """The language of the post's opening, if that seems to have nothing in `language`."""
     guess = in_other_script(text[:_READ], language)
-    found = detect(text, guess=guess) if language in _names() else None
-    return found[0] if found and _taken_for(language).isdisjoint(found) else None
+    codes = detect(text, guess=guess) if language in _names() else None
+    return codes[0] if codes and _taken_for(language).isdisjoint(codes) else None
 
 
 def has_part_in(text: str, language: str) -> bool:
@@ -85,8 +91,8 @@ def has_part_in(text: str, language: str) -> bool:
     starts = range(max(1, len(words) - _PART + 1))
     accepted = _taken_for(language)
     for part in dict.fromkeys(" ".join(words[start : start + _PART]) for start in starts):
-        found = pycld2.detect(part, isPlainText=True, bestEffort=True)[2]
-        if any(_ISO.get(code, code) in accepted for _, code, _, _ in found):
+        guesses = pycld2.detect(part, isPlainText=True, bestEffort=True)[2]
+        if any(_ISO.get(code, code) in accepted for _, code, _, _ in guesses):
             return True
     return False
 
@@ -101,10 +107,10 @@ def warn_of_other_language(tables: Iterable["pa.Table"], language: str) -> Itera
         step = ceil(len(table) / _PER_TABLE) or 1
         for row in range(0, len(table), step):
             sampled += 1
-            if (found := detect(table["text"][row].as_py())) is not None:
+            if (codes := detect(table["text"][row].as_py())) is not None:
                 judged += step
-                if found and accepted.isdisjoint(found):
-                    others[found[0]] += step
+                if codes and accepted.isdisjoint(codes):
+                    others[codes[0]] += step
                     examples += 1
         if foreign := examples >= _FEWEST and others.total() > judged / 2:
             log.warning(
@@ -119,12 +125,3 @@ def warn_of_other_language(tables: Iterable["pa.Table"], language: str) -> Itera
         if foreign or sampled >= _IN_ALL:
             break
     yield from tables
-
-
-ENGLISH = "en"
-
-
-def language_code(written: str) -> str:
-    if not re.fullmatch("[a-z]{2,3}", code := written.strip().lower()):
-        raise ValueError("give the language's ISO 639 code, such as en, es or de")
-    return ENGLISH if code == "eng" else code

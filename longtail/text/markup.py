@@ -13,7 +13,9 @@ MAX_CHARACTERS = 100_000  # four times X's longest post
 MENTION = re.compile(r"[@＠](?<![A-Za-z0-9_].)[A-Za-z0-9_]+")
 # OLID and OffensEval write every link as URL. A link cut short by the API ends in an ellipsis.
 LINK = re.compile(r"(?i:https?://|\bwww\.(?=\w)|\bpic\.twitter\.com/)\S*|\bhttps?:?/?…|\bURL\b")
-RETWEET = re.compile(r"[Rr](?<!\w.)[Tt]\b")
+_RETWEET = re.compile(r"[Rr](?<!\w.)[Tt]\b")
+HASHTAG = re.compile(r"(?<![\w&])[#＃]\w+")
+_TOKEN = re.compile(r"@?\w+(?:['’*]+\w+)*|\S")
 
 # html.unescape alone also decodes names that lack the semicolon, as in "this&nothing".
 _ENTITY = re.compile(r"&(?:amp;){0,3}(#?\w{1,32};)")
@@ -45,15 +47,11 @@ def replace_mentions(text: str, replacement: str) -> str:
 
 def without_markup(text: str) -> str:
     """Text that is already unescaped, without links, mentions and retweet marks."""
-    return RETWEET.sub(" ", replace_mentions(replace_links(text, " "), " "))
+    return _RETWEET.sub(" ", replace_mentions(replace_links(text, " "), " "))
 
 
 def words_only(text: str) -> str:
     return without_markup(unescape(text))
-
-
-HASHTAG = re.compile(r"(?<![\w&])[#＃]\w+")
-_TOKEN = re.compile(r"@?\w+(?:['’*]+\w+)*|\S")
 
 
 def tokens(normalised: str, profile: str) -> list[str]:

@@ -27,58 +27,12 @@ from longtail.text.vector_sources import (
     Source,
     TrainedSource,
     TransformerSource,
+    VectorTable,
 )
 
 _FASTTEXT_MAGIC = (793712314).to_bytes(4, "little")
 _HEADER = re.compile(r"\s*(\d+)[ \t]+(\d+)\s*")
 _TEXT_ROW = re.compile(rb"\s*\S+[ \t]+[-+.\d][-+.,\deE \t]*(\r?\n|$)")
-
-
-def read_vectors(path: Path, wanted: Collection[str], common_words: int) -> KeyedVectors:
-    """The file's vectors; of a text file, only its first `common_words` and those `wanted`."""
-    try:
-        with smart_open.open(path, "rb") as stream:
-            first, second = stream.readline(64), stream.read(256)
-        if first.startswith(_FASTTEXT_MAGIC):
-            return load_facebook_vectors(str(path))
-        if re.fullmatch(rb"\d+ \d+\n", first) and not _TEXT_ROW.match(second):
-            return KeyedVectors.load_word2vec_format(path, binary=True, unicode_errors="replace")
-        return _read_text(path, wanted, common_words)
-    except (ValueError, EOFError, AssertionError, NotImplementedError) as error:
-        raise LongtailError(
-            f"{path}: {first_line(error)}; it must hold word2vec (text or binary), GloVe or "
-            "fastText vectors, plain or compressed with gzip or bzip2"
-        ) from None
-
-
-def _read_text(path: Path, wanted: Collection[str], common_words: int) -> KeyedVectors:
-    """gensim's own reader keeps every row, and fails on GloVe's words that hold spaces."""
-    vectors: dict[str, np.ndarray] = {}
-    with smart_open.open(path, encoding="utf-8-sig") as stream:
-        lines = ((number, line) for number, line in enumerate(stream, start=1) if line.strip())
-        first = next(lines, (0, ""))
-        header = _HEADER.fullmatch(first[1])
-        width = int(header[2]) if header else len(first[1].split()) - 1
-        if width < 1:
-            raise ValueError("it starts with neither a size nor a vector")
-        rows = 0
-        for rows, (number, line) in enumerate(lines if header else chain([first], lines), start=1):
-            word, *values = line.replace("\t", " ").rstrip(" \r\n").rsplit(" ", width)
-            if len(values) != width:
-                raise ValueError(f"line {number} has {len(values)} numbers, not {width}")
-            if word not in vectors and (rows <= common_words or word in wanted):
-                try:
-                    vectors[word] = np.array(values, np.float32)
-                except ValueError as error:
-                    raise ValueError(f"line {number}: {error}") from None
-    if header and rows != int(header[1]):
-        raise ValueError(f"its header announces {header[1]} vectors but holds {rows}")
-    table = KeyedVectors(width)
-    if vectors:
-        table.add_vectors(list(vectors), list(vectors.values()))
-    return table
-
-
 # Vectors from a transformer's input embeddings are scaled to this standard deviation, which is
 # about that of GloVe's.
 _EMBEDDING_STD = 0.4
@@ -96,7 +50,7 @@ def build_vectors(
     profile: str,
     common_words: int,
     seed: int,
-) -> KeyedVectors:
+) -> VectorTable:
     """Vectors for the words of normalised `training` tweets and for `common_words` others.
 
     The raw tweets of `pool` are read only by sources that are trained here.
@@ -113,7 +67,7 @@ def build_vectors(
         unlabelled = (tokens(normaliser(profile)(text), profile) for text in pool)
         full = train_vectors(source, chain(unlabelled, sentences), seed).wv
     else:
-        full = read_vectors(_file_of(source), wanted, common_words)
+        full = _read_vectors(_file_of(source), wanted, common_words)
     # Every format lists its words from the commonest down. fastText knows unlisted words too.
     known = [word for word in wanted if word in full]
     if not known:
@@ -123,7 +77,7 @@ def build_vectors(
     kept = full.vectors_for_all([*known, *full.index_to_key[:common_words]])
     if not np.isfinite(kept.vectors).all():
         raise LongtailError(f"the {source.kind} vectors hold NaN or infinity; use another file")
-    return kept
+    return VectorTable(list(kept.index_to_key), kept.vectors)
 
 
 def listed_words(
@@ -131,7 +85,7 @@ def listed_words(
 ) -> set[str]:
     """Those of `words` that have an entry of their own, not one made of subwords or n-grams."""
     if not isinstance(source, TransformerSource):
-        return set(words & read_vectors(_file_of(source), words, 0).key_to_index.keys())
+        return set(words & _read_vectors(_file_of(source), words, 0).key_to_index.keys())
     return {word for word, pieces in _subword_ids(source, words).items() if len(pieces) == 1}
 
 
@@ -144,7 +98,7 @@ def _common_english(profile: str, count: int) -> dict[str, None]:
 
 def _from_input_embeddings(
     source: TransformerSource, words: Collection[str], profile: str
-) -> KeyedVectors:
+) -> VectorTable:
     """A word's vector is the mean of its subwords' input embeddings, centred and reduced by PCA."""
     from sklearn.decomposition import PCA
     from transformers import AutoModel
@@ -153,15 +107,16 @@ def _from_input_embeddings(
     table = model.get_input_embeddings().weight.detach().float().numpy()
 
     def means(words: Collection[str]) -> dict[str, np.ndarray]:
-        found = {word: table[row].mean(axis=0) for word, row in _subword_ids(source, words).items()}
-        if not found:
+        known = {word: table[row].mean(axis=0) for word, row in _subword_ids(source, words).items()}
+        if not known:
             raise LongtailError(
                 f"the tokenizer of {source.checkpoint} knows no English word; "
                 "use another checkpoint"
             )
-        return found
+        return known
 
-    common, own = np.stack(list(means(_common_english(profile, _PCA_WORDS)).values())), means(words)
+    common = np.stack(list(means(_common_english(profile, _PCA_WORDS)).values()))
+    wanted = means(words)
     pca = PCA(min(source.width, *common.shape), svd_solver="covariance_eigh")
     if pca.n_components < source.width:
         log.warning(
@@ -172,9 +127,8 @@ def _from_input_embeddings(
             source.width,
         )
     scale = _EMBEDDING_STD / pca.fit_transform(common).std()
-    vectors = KeyedVectors(pca.n_components)
-    vectors.add_vectors(list(own), pca.transform(np.stack(list(own.values()))) * scale)
-    return vectors
+    reduced = pca.transform(np.stack(list(wanted.values()))) * scale
+    return VectorTable(list(wanted), reduced.astype(np.float32))
 
 
 def _subword_ids(source: TransformerSource, words: Collection[str]) -> dict[str, list[int]]:
@@ -235,3 +189,48 @@ def _file_of(source: DownloadSource | FileSource) -> Path:
             f"cannot get {name!r} from gensim's downloader ({first_line(error)}); check the name "
             "and the connection, or use a source of kind file"
         ) from None
+
+
+def _read_vectors(path: Path, wanted: Collection[str], common_words: int) -> KeyedVectors:
+    """The file's vectors; of a text file, only its first `common_words` and those `wanted`."""
+    try:
+        with smart_open.open(path, "rb") as stream:
+            first, second = stream.readline(64), stream.read(256)
+        if first.startswith(_FASTTEXT_MAGIC):
+            return load_facebook_vectors(str(path))
+        if re.fullmatch(rb"\d+ \d+\n", first) and not _TEXT_ROW.match(second):
+            return KeyedVectors.load_word2vec_format(path, binary=True, unicode_errors="replace")
+        return _read_text(path, wanted, common_words)
+    except (ValueError, EOFError, AssertionError, NotImplementedError) as error:
+        raise LongtailError(
+            f"{path}: {first_line(error)}; it must hold word2vec (text or binary), GloVe or "
+            "fastText vectors, plain or compressed with gzip or bzip2"
+        ) from None
+
+
+def _read_text(path: Path, wanted: Collection[str], common_words: int) -> KeyedVectors:
+    """gensim's own reader keeps every row, and fails on GloVe's words that hold spaces."""
+    vectors: dict[str, np.ndarray] = {}
+    with smart_open.open(path, encoding="utf-8-sig") as stream:
+        lines = ((number, line) for number, line in enumerate(stream, start=1) if line.strip())
+        first = next(lines, (0, ""))
+        header = _HEADER.fullmatch(first[1])
+        width = int(header[2]) if header else len(first[1].split()) - 1
+        if width < 1:
+            raise ValueError("it starts with neither a size nor a vector")
+        rows = 0
+        for rows, (number, line) in enumerate(lines if header else chain([first], lines), start=1):
+            word, *values = line.replace("\t", " ").rstrip(" \r\n").rsplit(" ", width)
+            if len(values) != width:
+                raise ValueError(f"line {number} has {len(values)} numbers, not {width}")
+            if word not in vectors and (rows <= common_words or word in wanted):
+                try:
+                    vectors[word] = np.array(values, np.float32)
+                except ValueError as error:
+                    raise ValueError(f"line {number}: {error}") from None
+    if header and rows != int(header[1]):
+        raise ValueError(f"its header announces {header[1]} vectors but holds {rows}")
+    table = KeyedVectors(width)
+    if vectors:
+        table.add_vectors(list(vectors), list(vectors.values()))
+    return table

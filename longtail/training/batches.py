@@ -1,4 +1,12 @@
-"""Tokenised training rows, and which of them each step reads."""
+"""Tokenised training rows, and which of them each step reads, in an order fixed by the seed.
+
+Pseudo-labelled rows lie on disk in blocks. An epoch divides the blocks at random among shuffle
+buffers. A buffer is read whole, joined by its share of the gold rows, and shuffled. So memory holds
+one buffer however large the pool is, and any step can be found without replaying those before it.
+
+An epoch is also cut into rounds, and Lightning's "epoch" is one round. So every validation check
+falls at a point from which training resumes exactly.
+"""
 
 from bisect import bisect_right
 from collections.abc import Iterable, Iterator, Sequence
@@ -19,19 +27,9 @@ from torch.utils.data import DataLoader, Dataset
 
 from longtail.core.console import progress
 from longtail.core.files import read_json, write_json
-from longtail.models.network import Encoded, Network
+from longtail.models.network import Encoded, Network, ranges
 from longtail.models.windows import Reader, model_windows
 from longtail.training.examples import Examples
-
-# Which rows each training step reads, in an order fixed by the seed.
-#
-# Pseudo-labelled rows lie on disk in blocks. An epoch divides the blocks at random among shuffle
-# buffers. A buffer is read whole, joined by its share of the gold rows, and shuffled. So memory
-# holds one buffer however large the pool is, and any step can be found without replaying those
-# before it.
-#
-# An epoch is also cut into rounds, and Lightning's "epoch" is one round. So every validation check
-# falls at a point from which training resumes exactly.
 
 BLOCK_ROWS = 4096
 BUFFER_BLOCKS = 64
@@ -39,6 +37,8 @@ MAX_ROUND_STEPS = 5000  # the most that an interruption can cost
 # Rows are sorted by length within groups of this many batches: batches then need little padding,
 # and still differ from epoch to epoch.
 _GROUP = 100
+# Padded tokens in a batch. A GPU's is about a large training batch, so that it fits if those do.
+_VALIDATION_TOKENS = {"cpu": 1024, "cuda": 16_384}
 
 
 @dataclass(frozen=True)
@@ -151,6 +151,16 @@ class Rows(Dataset):
             np.concatenate([part.counts for part in parts]),
         )
 
+    def save(self, path: Path) -> None:
+        arrays = {"tokens": self.encoded.tokens, "lengths": self.encoded.lengths}
+        arrays |= {"targets": self.targets, "weights": self.weights, "counts": self.counts}
+        path.write_bytes(save({name: np.ascontiguousarray(a) for name, a in arrays.items()}))
+
+    @classmethod
+    def load(cls, path: Path) -> Self:
+        arrays = load_file(path)
+        return cls(Encoded.from_flat(arrays.pop("tokens"), arrays.pop("lengths")), **arrays)
+
     @cached_property
     def _first_windows(self) -> np.ndarray:
         return np.cumsum(self.counts) - self.counts
@@ -160,17 +170,12 @@ class Rows(Dataset):
         """The tokens in each row's longest window."""
         return np.maximum.reduceat(self.encoded.lengths, self._first_windows)
 
-    def sorted_batches(self, token_budget: int) -> list[np.ndarray]:
-        """All rows, in batches of similar length."""
-        return Encoded.from_flat(np.empty(0), self.lengths).sorted_batches(token_budget)
-
     def __len__(self) -> int:
         return len(self.weights)
 
     def __getitem__(self, rows: np.ndarray) -> Batch:
         counts = self.counts[rows]
-        shifts = np.repeat(self._first_windows[rows] - (np.cumsum(counts) - counts), counts)
-        tokens, mask = self.encoded.pad(np.arange(len(shifts)) + shifts)
+        tokens, mask = self.encoded.pad(ranges(self._first_windows[rows], counts))
         targets, weights = map(torch.from_numpy, (self.targets[rows], self.weights[rows]))
         return Batch(tokens, mask, targets, weights, counts, rows)
 
@@ -184,6 +189,8 @@ def _tokenise(net: Network, texts: list[str]) -> Encoded:
 
 @dataclass(frozen=True)
 class Blocks:
+    """The pseudo-labelled rows, tokenised on disk."""
+
     folder: Path
     rows: int
 
@@ -199,47 +206,26 @@ class Blocks:
                 total = 0
                 with progress("tokenising", "tweets") as bar:
                     for number, examples in enumerate(_recut(parts)):
-                        _save(Rows.encode(net, examples, read), folder / f"{number}.safetensors")
+                        Rows.encode(net, examples, read).save(folder / f"{number}.safetensors")
                         total += len(examples.texts)
                         bar.update(len(examples.texts))
                 write_json(count, total)
         return cls(folder, read_json(count))
 
     def read(self, number: int) -> Rows:
-        arrays = load_file(self.folder / f"{number}.safetensors")
-        encoded = Encoded.from_flat(arrays["tokens"], arrays["lengths"])
-        return Rows(encoded, arrays["targets"], arrays["weights"], arrays["counts"])
-
-
-def _save(rows: Rows, path: Path) -> None:
-    arrays = {"tokens": rows.encoded.tokens, "lengths": rows.encoded.lengths}
-    arrays |= {"targets": rows.targets, "weights": rows.weights, "counts": rows.counts}
-    path.write_bytes(save(arrays))
+        return Rows.load(self.folder / f"{number}.safetensors")
 
 
 def _recut(parts: Iterable[Examples]) -> Iterator[Examples]:
     """The same rows in parts of `BLOCK_ROWS`, and what is left over."""
-    rest: list[Examples] = []
+    rest: Examples | None = None
     for part in parts:
-        texts = [text for piece in (*rest, part) for text in piece.texts]
-        raw = [text for piece in (*rest, part) for text in piece.raw]
-        targets = np.concatenate([piece.targets for piece in (*rest, part)])
-        weights = np.concatenate([piece.weights for piece in (*rest, part)])
-        rest = []
-        for start in range(0, len(texts), BLOCK_ROWS):
-            rows = slice(start, start + BLOCK_ROWS)
-            block = Examples(
-                texts[rows], np.ascontiguousarray(targets[rows]), weights[rows], raw[rows]
-            )
-            if len(block.texts) == BLOCK_ROWS:
-                yield block
-            else:
-                rest = [block]
-    yield from rest
-
-
-# Padded tokens in a batch. A GPU's is about a large training batch, so that it fits if those do.
-_VALIDATION_TOKENS = {"cpu": 1024, "cuda": 16_384}
+        rest = rest.followed_by([part]) if rest else part
+        whole = len(rest.texts) - len(rest.texts) % BLOCK_ROWS
+        yield from (rest.take(slice(n, n + BLOCK_ROWS)) for n in range(0, whole, BLOCK_ROWS))
+        rest = rest.take(slice(whole, None))
+    if rest and rest.texts:
+        yield rest
 
 
 class Steps(Dataset):
@@ -281,5 +267,5 @@ class TweetDataModule(LightningDataModule):
         """Every process validates on all rows, so all of them reach the same decisions."""
         assert self.trainer is not None
         budget = _VALIDATION_TOKENS[self.trainer.strategy.root_device.type]
-        batches = self.validation.sorted_batches(budget)
+        batches = Encoded.from_flat(np.empty(0), self.validation.lengths).sorted_batches(budget)
         return DataLoader(self.validation, batch_size=None, sampler=batches, collate_fn=_unchanged)

@@ -12,7 +12,6 @@ from longtail.models.network import NetworkSettings
 from longtail.training.batches import BatchSchedule, Blocks, Rows, Steps, TweetDataModule
 from longtail.training.examples import Examples
 from longtail.training.module import Classifier
-from longtail.training.recipe import TrainerSettings
 from longtail.training.trainer import Processes, run_trainer, seeded
 
 _TEMPERATURE = 2.0
@@ -29,10 +28,8 @@ def distil_encoder(
 ) -> None:
     """Train a `bert` network in place, in this process, towards the `logits` for `texts`."""
     targets = torch.from_numpy(logits / _TEMPERATURE).float().softmax(dim=1).numpy()
-    rows, checked = (
-        Rows.encode(net, Examples(list(texts[:n]), targets[:n], np.ones(n)))
-        for n in (len(texts), min(len(texts), _CHECKED_ROWS))
-    )
+    examples = Examples(list(texts), targets, np.ones(len(texts)))
+    rows, checked = Rows.encode(net, examples), examples.take(slice(_CHECKED_ROWS))
     schedule = BatchSchedule(
         gold_rows=len(rows),
         pseudo_rows=0,
@@ -42,22 +39,14 @@ def distil_encoder(
         checks_per_epoch=1,
         seed=0,
     )
-    loop = TrainerSettings(
-        checks_per_epoch=1,
-        patience=None,
-        keep="last",
-        device=device,
-        devices=1,
-        precision=precision,
-    )
     for module in net.modules():
         if isinstance(module, torch.nn.Dropout):
             module.p = 0.0  # the aim is to copy the teacher, noise and all
     _scale_logits(net.cpu().train(), 1 / _TEMPERATURE)
-    data = TweetDataModule(Steps(schedule, rows, Blocks(Path(), rows=0)), checked)
+    data = TweetDataModule(Steps(schedule, rows, Blocks(Path(), rows=0)), Rows.encode(net, checked))
     processes = Processes(device, precision, 1, 1, LightningEnvironment())
     with seeded(0, device):
-        run_trainer(Classifier(net, settings, schedule, loop), data, processes, checkpoint=None)
+        run_trainer(Classifier(net, settings, schedule, checked), data, processes, checkpoint=None)
     _scale_logits(net.cpu().eval(), _TEMPERATURE)
 
 

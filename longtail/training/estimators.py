@@ -16,24 +16,21 @@ from longtail.training.examples import Examples, gold_draws, reader
 from longtail.training.recipe import TrainingRecipe
 
 MAX_PSEUDO_ROWS = 500_000
+_MAX_ITERATIONS = 200
 Fitted = TypeVar("Fitted", bound=NgramScorer)
 
 
 @dataclass(frozen=True)
 class Problem:
-    """Gold and pseudo-labelled tweets. A soft label is its tweet once for each class, weighted."""
+    """What an estimator is fitted on, all in memory."""
 
     recipe: TrainingRecipe
-    texts: list[str]
+    examples: Examples  # the gold rows, and then the pseudo-labelled ones
     gold_rows: int
-    rows: np.ndarray  # indices in `texts`
-    labels: np.ndarray
-    weights: np.ndarray
-    whole: Examples | None = None  # the same tweets, once each
 
     @classmethod
     def of(cls, recipe: TrainingRecipe, gold: Examples, pseudo: Iterable[Examples]) -> Self:
-        parts, pseudo_rows = [gold], 0
+        parts, gold_rows, pseudo_rows = [], len(gold.texts), 0
         for part in pseudo:
             parts.append(part)
             pseudo_rows += len(part.texts)
@@ -43,38 +40,39 @@ class Problem:
                     "pseudo-labels; set student.arch to a network, which streams them, or lower "
                     "pool.limit"
                 )
-        texts = [text for part in parts for text in part.texts]
-        gold_rows = len(gold.texts)
-        weights = np.concatenate([part.weights for part in parts])
-        weights[:gold_rows] *= gold_draws(gold_rows, len(texts) - gold_rows, recipe.mix) / gold_rows
-        targets = np.concatenate([part.targets for part in parts])
+        repeats = gold_draws(gold_rows, pseudo_rows, recipe.mix) / gold_rows
+        gold = replace(gold, weights=gold.weights * repeats)
+        return cls(recipe, gold.followed_by(parts), gold_rows)
+
+    def hard_labels(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """Rows, labels and weights for scikit-learn, with a row once for each class that it has."""
+        targets = self.examples.targets
         rows, labels = targets.nonzero()
         # A label that allows several classes is shared equally among them.
         shares = targets[rows, labels] / targets.sum(axis=1).round()[rows]
-        raw = [text for part in parts for text in part.raw]
-        whole = replace(gold, texts=texts, targets=targets, weights=weights, raw=raw)
-        return cls(recipe, texts, gold_rows, rows, labels, weights[rows] * shares, whole)
+        return rows, labels, self.examples.weights[rows] * shares
 
     def fit_as_scored(self, fit: Callable[[Self], Fitted]) -> Fitted:
         """Fit, and if any post is long, fit again with its most hateful window in its place."""
-        scorer, whole = fit(self), self.whole
-        if self.recipe.long_posts == "truncate" or not whole:
+        scorer, examples = fit(self), self.examples
+        long = np.flatnonzero(scorer.over_length(examples.raw))
+        if self.recipe.long_posts == "truncate" or not long.size:
             return scorer
-        if not (long := np.flatnonzero(scorer.over_length(whole.raw))).size:
-            return scorer
-        read, texts = reader(self.recipe.model_settings()), list(self.texts)
+        read, texts = reader(self.recipe.model_settings()), list(examples.texts)
         cut = [
-            model_windows(whole.raw[r], read, lambda raw, _: scorer.over_length(raw)) for r in long
+            model_windows(examples.raw[row], read, lambda raw, _: scorer.over_length(raw))
+            for row in long
         ]
         windows = list(chain(*cut))
-        chosen = most_hateful(scorer.logits(windows), np.array(list(map(len, cut))), whole.hate)
+        chosen = most_hateful(scorer.logits(windows), map(len, cut), examples.hate)
         for row, window in zip(long, chosen, strict=True):
             texts[row] = windows[window]
-        return fit(replace(self, texts=texts))
+        return fit(replace(self, examples=replace(examples, texts=texts)))
 
     def fit_ngrams(self, features: Mapping[str, Any]) -> sparse.csr_matrix:
+        texts = self.examples.texts
         try:
-            return sparse.hstack([p.fit_transform(self.texts) for p in features.values()]).tocsr()
+            return sparse.hstack([p.fit_transform(texts) for p in features.values()]).tocsr()
         except ValueError:
             raise LongtailError(
                 f"no n-gram occurs in {self.recipe.settings['min_count']} training tweets; "
@@ -86,7 +84,7 @@ class Problem:
             "device": scorer.device,
             "precision": scorer.precision,
             "gold_rows": self.gold_rows,
-            "pseudo_rows": len(self.texts) - self.gold_rows,
+            "pseudo_rows": len(self.examples.texts) - self.gold_rows,
             "validation_macro_f1": validation.macro_f1(scorer.probabilities(validation.texts)),
             "curve": [],
         }
@@ -100,7 +98,32 @@ def logit_for_each_class(estimator: Any) -> tuple[np.ndarray, np.ndarray]:
     return weight, bias
 
 
-_MAX_ITERATIONS = 200
+def fit(
+    recipe: TrainingRecipe,
+    gold: Examples,
+    pseudo: Iterable[Examples],
+    validation: Examples,
+    **_: object,
+) -> tuple[LinearScorer, dict[str, Any]]:
+    problem = Problem.of(recipe, gold, pseudo)
+    scorer = problem.fit_as_scored(_regression)
+    return scorer, problem.record(scorer, validation)
+
+
+def _regression(problem: Problem) -> LinearScorer:
+    settings, examples = problem.recipe.model_settings(), problem.examples
+    features = vectorisers(settings)
+    matrix = problem.fit_ngrams(features)
+    if examples.by_source:
+        sources = np.zeros(len(examples.texts), np.int64)
+        if problem.recipe.source_offsets:  # the pseudo-labelled rows count as one more source
+            sources[: problem.gold_rows] = examples.by_source.sources
+            sources[problem.gold_rows :] = len(examples.by_source.schemes)
+        fitted = fit_softmax(matrix, examples.targets, examples.weights, sources, settings.c)
+        return LinearScorer(features, *fitted)
+    rows, labels, weights = problem.hard_labels()
+    regression = LogisticRegression(C=settings.c, max_iter=1000).fit(matrix[rows], labels, weights)
+    return LinearScorer(features, *logit_for_each_class(regression))
 
 
 def fit_softmax(
@@ -112,6 +135,7 @@ def fit_softmax(
 ) -> tuple[np.ndarray, np.ndarray]:
     """Weight (features, classes) and bias, with scikit-learn's L2 penalty and its meaning of `c`.
 
+    scikit-learn has no loss for a label that allows several classes, so SciPy minimises this one.
     `targets` are as in `Examples`. Each source has a bias of its own, and their mean is returned.
     """
     features, classes, partial = matrix.shape[1], targets.shape[1], targets.sum(axis=1) > 1.5
@@ -139,31 +163,3 @@ def fit_softmax(
     best = optimize.minimize(loss, start, jac=True, method="L-BFGS-B", options=options).x
     weight, biases = np.split(best.reshape(-1, classes), [features])
     return weight, biases.mean(axis=0)
-
-
-def fit(
-    recipe: TrainingRecipe,
-    gold: Examples,
-    pseudo: Iterable[Examples],
-    validation: Examples,
-    **_: object,
-) -> tuple[LinearScorer, dict[str, Any]]:
-    problem = Problem.of(recipe, gold, pseudo)
-    scorer = problem.fit_as_scored(_regression)
-    return scorer, problem.record(scorer, validation)
-
-
-def _regression(problem: Problem) -> LinearScorer:
-    settings, whole = problem.recipe.model_settings(), problem.whole
-    features = vectorisers(settings)
-    matrix = problem.fit_ngrams(features)
-    if whole and whole.by_source:
-        sources = np.zeros(len(problem.texts), np.int64)
-        if problem.recipe.source_offsets:  # the pseudo-labelled rows count as one more source
-            sources[: problem.gold_rows] = whole.by_source.sources
-            sources[problem.gold_rows :] = len(whole.by_source.schemes)
-        fitted = fit_softmax(matrix, whole.targets, whole.weights, sources, settings.c)
-        return LinearScorer(features, *fitted)
-    regression = LogisticRegression(C=settings.c, max_iter=1000)
-    regression.fit(matrix[problem.rows], problem.labels, problem.weights)
-    return LinearScorer(features, *logit_for_each_class(regression))

@@ -5,6 +5,7 @@ import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
+from typing import Self
 
 import numpy as np
 import pyarrow as pa
@@ -22,6 +23,11 @@ from longtail.text.markup import HASHTAG, words_only
 from longtail.text.profiles import normaliser
 from longtail.training.recipe import ClassWeights, PseudoLabelSettings, TrainingRecipe
 
+# For dressing posts as tweets.
+_EMOJI = re.compile("[\u2600-\u27bf\U0001f300-\U0001f3fa\U0001f400-\U0001faff]")
+_MOST_PARTS = 3
+_MOST_WORDS = 4  # in a fragment
+
 
 @dataclass(frozen=True)
 class SourceLabels:
@@ -35,8 +41,8 @@ class SourceLabels:
         """The mean over the sources, so that a large one counts for no more than a small one."""
         scores = []
         for number, scheme in enumerate(self.schemes):
-            own = probabilities[self.sources == number]
-            predicted = scheme.labels(own.argmax(axis=1), own)
+            of_source = probabilities[self.sources == number]
+            predicted = scheme.labels(of_source.argmax(axis=1), of_source)
             true = self.labels[self.sources == number]
             scores.append(macro_f1(confusion(true, predicted, len(scheme.classes))))
         return float(np.mean(scores))
@@ -53,6 +59,19 @@ class Examples:
     hate: list[int] = field(default_factory=list)  # the hateful classes, for gold rows
     by_source: SourceLabels | None = None
 
+    def followed_by(self, others: Sequence[Self]) -> Self:
+        parts = [self, *others]
+        return replace(
+            self,
+            texts=[text for part in parts for text in part.texts],
+            targets=np.concatenate([part.targets for part in parts]),
+            weights=np.concatenate([part.weights for part in parts]),
+            raw=[text for part in parts for text in part.raw],
+        )
+
+    def take(self, rows: slice) -> "Examples":
+        return Examples(self.texts[rows], self.targets[rows], self.weights[rows], self.raw[rows])
+
     def macro_f1(self, probabilities: np.ndarray) -> float:
         if self.by_source:
             return self.by_source.macro_f1(probabilities)
@@ -65,13 +84,6 @@ def class_weights(labels: np.ndarray, class_count: int, rule: ClassWeights) -> n
     counts = np.bincount(labels, minlength=class_count)
     weights = np.maximum(counts, 1) ** -{"balanced": 1.0, "sqrt": 0.5, "none": 0.0}[rule]
     return weights * len(labels) / (weights @ counts)
-
-
-def gold_examples(
-    texts: list[str], labels: np.ndarray, class_count: int, rule: ClassWeights
-) -> Examples:
-    weights = class_weights(labels, class_count, rule)[labels]
-    return Examples(texts, np.eye(class_count, dtype=np.float32)[labels], weights)
 
 
 def reader(settings: ArchitectureSettings) -> Reader:
@@ -115,53 +127,18 @@ def gold_draws(gold_rows: int, pseudo_rows: int, mix: PseudoLabelSettings | None
     return max(gold_rows, round(pseudo_rows * share / (1 - share)))
 
 
-# Dressing training posts as tweets, so that a model does not take the look of a tweet for a label.
-#
-# In a mix of sets, hashtags, emoji and slang occur mostly in the sets where hate is rare. A model
-# then learns that they excuse a post. Adding them to posts of every class undoes that. They are
-# drawn from the harmless training posts, and never from a behavioural test.
-
-_EMOJI = re.compile("[\u2600-\u27bf\U0001f300-\U0001f3fa\U0001f400-\U0001faff]")
-_MOST_PARTS = 3
-_MOST_WORDS = 4  # in a fragment
-
-
-def dress(texts: Sequence[str], harmless: Sequence[str], share: float, seed: int) -> dict[int, str]:
-    """A `share` of the texts, by index, with hashtags, emoji or words from `harmless` ones."""
-    chance, plain = random.Random(seed), list(map(words_only, harmless))
-    # Each distinct one counts once. Otherwise one political hashtag would be half of them.
-    hashtags, emoji = (
-        sorted({found for text in plain for found in pattern.findall(text)})
-        for pattern in (HASHTAG, _EMOJI)
-    )
-    fragments = []
-    for words in filter(None, map(str.split, plain)):
-        size = chance.randint(1, _MOST_WORDS)
-        fragments.append(" ".join(chance.choice([words[:size], words[-size:]])))
-    kinds = [kind for kind in (hashtags, emoji, fragments) if kind]
-
-    def dressed(text: str) -> str:
-        for _ in range(chance.randint(1, _MOST_PARTS)):
-            part = chance.choice(chance.choice(kinds))
-            text = f"{part} {text}" if chance.random() < 1 / 3 else f"{text} {part}"
-        return text
-
-    rows = chance.sample(range(len(texts)), round(share * len(texts))) if kinds else []
-    return {row: dressed(texts[row]) for row in rows}
-
-
 def labelled_examples(recipe: TrainingRecipe, splits: Splits, table: pa.Table) -> Examples:
     """The classes are weighted within each source, so each source keeps its share of the loss."""
     names, sources = np.unique(splits.sources(table), return_inverse=True)
     schemes, labels = list(map(splits.scheme, names)), table["label"].to_numpy()
     weights, targets = np.empty(len(labels)), splits.allowed(table).astype(np.float32)
     for number, scheme in enumerate(schemes):
-        own = labels[sources == number]
-        of_class = class_weights(own, len(scheme.classes), recipe.class_weights)
-        weights[sources == number] = of_class[own]
+        rows = sources == number
+        of_class = class_weights(labels[rows], len(scheme.classes), recipe.class_weights)
+        weights[rows] = of_class[labels[rows]]
         if recipe.shared_classes == "split":
             sharing = np.sum(scheme.allows, axis=0).clip(1)
-            targets[sources == number] *= sharing.max() / sharing
+            targets[rows] *= sharing.max() / sharing
     return Examples(
         model_inputs(table, recipe.model_settings()),
         targets,
@@ -207,3 +184,32 @@ def dressed(recipe: TrainingRecipe, gold: Examples) -> Examples:
     for row, text in dress(raw, harmless, recipe.dressing, recipe.seed).items():
         texts[row], raw[row] = read(text), text
     return replace(gold, texts=texts, raw=raw)
+
+
+def dress(texts: Sequence[str], harmless: Sequence[str], share: float, seed: int) -> dict[int, str]:
+    """A `share` of the texts, by index, with hashtags, emoji or words from `harmless` ones.
+
+    In a mix of sets, hashtags, emoji and slang occur mostly in the sets where hate is rare. A model
+    then learns that they excuse a post. Adding them to posts of every class undoes that. They are
+    drawn from the harmless training posts, and never from a behavioural test.
+    """
+    chance, plain = random.Random(seed), list(map(words_only, harmless))
+    # Each distinct one counts once. Otherwise one political hashtag would be half of them.
+    hashtags, emoji = (
+        sorted({part for text in plain for part in pattern.findall(text)})
+        for pattern in (HASHTAG, _EMOJI)
+    )
+    fragments = []
+    for words in filter(None, map(str.split, plain)):
+        size = chance.randint(1, _MOST_WORDS)
+        fragments.append(" ".join(chance.choice([words[:size], words[-size:]])))
+    kinds = [kind for kind in (hashtags, emoji, fragments) if kind]
+
+    def dressed(text: str) -> str:
+        for _ in range(chance.randint(1, _MOST_PARTS)):
+            part = chance.choice(chance.choice(kinds))
+            text = f"{part} {text}" if chance.random() < 1 / 3 else f"{text} {part}"
+        return text
+
+    rows = chance.sample(range(len(texts)), round(share * len(texts))) if kinds else []
+    return {row: dressed(texts[row]) for row in rows}

@@ -35,34 +35,6 @@ class Weights(Protocol):
         """Write the files that the architecture's `load_scorer` reads."""
 
 
-def save_weights(
-    target: Path,
-    recipe: TrainingRecipe,
-    splits: Splits,
-    pool: Path | None,
-    weights: Weights,
-    record: dict[str, Any],
-) -> None:
-    with atomic_folder(target) as folder:
-        weights.save(folder)
-        save_normaliser(recipe.settings["profile"], folder)
-        seen = {
-            duplicates.GOLD: [splits.training, splits.validation],
-            duplicates.POOL: read_shards(pool, ["text"]) if pool else None,
-        }
-        for name, tables in seen.items():
-            earlier = project_path(recipe.start.folder) / name if recipe.start else None
-            if tables or (earlier and earlier.exists()):
-                inherited = duplicates.read_hashes(earlier) if earlier else ()
-                duplicates.save_hashes(folder / name, _texts(tables or []), inherited)
-        write_json(folder / RECORD, record)
-    log.info("trained %s: validation macro F1 %.4f", recipe.arch, record["validation_macro_f1"])
-
-
-def _texts(tables: Iterable[pa.Table]) -> Iterator[str]:
-    return (text for table in tables for text in table["text"].to_pylist())
-
-
 def train_weights(
     recipe: TrainingRecipe,
     normalised: Path,
@@ -88,7 +60,7 @@ def train_weights(
             weights, record = fitted
             if tables and vectors and (vectors / SOURCES).exists():
                 record["vectors"] = read_json(vectors / SOURCES)
-            save_weights(target, recipe, splits, pseudo_labels, weights, record)
+            _save_weights(target, recipe, splits, pseudo_labels, weights, record)
 
 
 def fit_model(
@@ -121,3 +93,31 @@ def work_folder(
 
 def _training_module(recipe: TrainingRecipe) -> ModuleType:
     return import_module(recipe.model_settings().training_module)
+
+
+def _save_weights(
+    target: Path,
+    recipe: TrainingRecipe,
+    splits: Splits,
+    pool: Path | None,
+    weights: Weights,
+    record: dict[str, Any],
+) -> None:
+    with atomic_folder(target) as folder:
+        weights.save(folder)
+        save_normaliser(recipe.settings["profile"], folder)
+        seen = {
+            duplicates.GOLD: [splits.training, splits.validation],
+            duplicates.POOL: read_shards(pool, ["text"]) if pool else None,
+        }
+        for name, tables in seen.items():
+            earlier = project_path(recipe.start.folder) / name if recipe.start else None
+            if tables or (earlier and earlier.exists()):
+                inherited = duplicates.read_hashes(earlier) if earlier else ()
+                duplicates.save_hashes(folder / name, _texts(tables or []), inherited)
+        write_json(folder / RECORD, record)
+    log.info("trained %s: validation macro F1 %.4f", recipe.arch, record["validation_macro_f1"])
+
+
+def _texts(tables: Iterable[pa.Table]) -> Iterator[str]:
+    return (text for table in tables for text in table["text"].to_pylist())

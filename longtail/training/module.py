@@ -14,9 +14,10 @@ from longtail.models.network import Network, NetworkSettings
 from longtail.models.windows import most_hateful
 from longtail.training.batches import Batch, BatchSchedule
 from longtail.training.examples import Examples
-from longtail.training.recipe import TrainerSettings
 
 _WINDOWS_AT_ONCE = 32
+_MAX_GRADIENT_NORM = 1.0
+_OFFSET_LEARNING_RATE = 0.01  # far above a network's, so that the offsets learn the sources first
 
 
 def cross_entropy(logits: Tensor, targets: Tensor) -> Tensor:
@@ -72,10 +73,6 @@ class SourceOffsets(nn.Module):
         return (torch.from_numpy(members).to(centred.device) * centred).sum(dim=1)
 
 
-_MAX_GRADIENT_NORM = 1.0
-_OFFSET_LEARNING_RATE = 0.01  # far above a network's, so that the offsets learn the sources first
-
-
 class Classifier(LightningModule):
     """Keeps the curve and one check's weights, and stops when the checks stop improving."""
 
@@ -84,18 +81,19 @@ class Classifier(LightningModule):
         net: Network,
         settings: NetworkSettings,
         batch_schedule: BatchSchedule,
-        loop: TrainerSettings,
-        validation: Examples | None = None,
+        validation: Examples,
+        patience: int | None = None,
+        keep: str = "last",
         offsets: SourceOffsets | None = None,
     ) -> None:
         super().__init__()
         self.net, self.settings, self.batch_schedule = net, settings, batch_schedule
         self.validation, self.offsets = validation, offsets
-        self.patience, self.keep = loop.patience, loop.keep
+        self.patience, self.keep = patience, keep
         self.total_steps = settings.epochs * batch_schedule.steps_per_epoch
         self.curve: list[dict[str, float]] = []
         self.kept_weights: dict[str, Tensor] = {}
-        self._validation: list[tuple[Tensor, ...]] = []
+        self._validated: list[tuple[Tensor, ...]] = []
 
     @property
     def best_check(self) -> int:
@@ -111,13 +109,11 @@ class Classifier(LightningModule):
     def out_of_patience(self) -> bool:
         if self.patience is None or not self.curve:
             return False
-        return (
-            len(self.curve) - 1 - self.best_check
-            >= self.patience * self.batch_schedule.rounds_per_epoch
-        )
+        checks_since_best = len(self.curve) - 1 - self.best_check
+        return checks_since_best >= self.patience * self.batch_schedule.rounds_per_epoch
 
     def _losses(self, batch: Batch) -> tuple[Tensor, Tensor]:
-        logits = post_logits(self.net, batch, self.validation.hate if self.validation else [])
+        logits = post_logits(self.net, batch, self.validation.hate)
         if self.offsets and self.training:
             logits = logits + self.offsets(batch.rows)
         return logits, batch.weights * cross_entropy(logits, batch.targets)
@@ -141,25 +137,22 @@ class Classifier(LightningModule):
 
     def validation_step(self, batch: Batch, index: int) -> None:
         logits, losses = self._losses(batch)
-        rows = torch.as_tensor(batch.rows)
-        self._validation.append((rows, batch.targets, logits.softmax(dim=1), losses))
+        self._validated.append((torch.as_tensor(batch.rows), logits.softmax(dim=1), losses))
 
     def on_validation_epoch_end(self) -> None:
-        rows, targets, probabilities, losses = (
-            torch.cat(column).cpu().numpy() for column in zip(*self._validation, strict=True)
+        rows, probabilities, losses = (
+            torch.cat(column).cpu().numpy() for column in zip(*self._validated, strict=True)
         )
         if not np.isfinite(losses).all():
             raise LongtailError("training diverged; lower the learning rate or use fp32")
-        order = np.argsort(rows)
-        validation = self.validation or Examples([], targets[order], losses)
         point = {
             "epoch": self.global_step / self.batch_schedule.steps_per_epoch,
             "training_loss": self._training_losses.mean().item(),
             "validation_loss": float(losses.mean()),
-            "validation_macro_f1": validation.macro_f1(probabilities[order]),
+            "validation_macro_f1": self.validation.macro_f1(probabilities[np.argsort(rows)]),
         }
         self.curve.append(self.trainer.strategy.broadcast(point))
-        self._validation = []
+        self._validated = []
         if self.kept_check == len(self.curve) - 1:
             weights = self.net.state_dict().items()
             self.kept_weights = {name: value.to("cpu", copy=True) for name, value in weights}

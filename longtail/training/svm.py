@@ -36,11 +36,21 @@ def _margins(problem: Problem) -> SvmScorer:
     recipe, settings = problem.recipe, problem.recipe.model_settings()
     features, scaler = vectorisers(settings), StandardScaler()
     ngrams = problem.fit_ngrams(features)
-    matrix = sparse.hstack([ngrams, scaler.fit_transform(measured(problem.texts))]).tocsr()
-    matrix = matrix[problem.rows]
-    chosen = _choose(matrix, problem, settings.selection_c)
+    measures = scaler.fit_transform(measured(problem.examples.texts))
+    rows, labels, weights = problem.hard_labels()
+    matrix = sparse.hstack([ngrams, measures]).tocsr()[rows]
+
+    # The features that an L1 logistic regression of any class against the rest gives a weight.
+    c = settings.selection_c
+    chosen = np.full(matrix.shape[1], c is None)
+    if c is not None:
+        sieve = LogisticRegression(C=c, l1_ratio=1, solver="liblinear", random_state=recipe.seed)
+        for label in np.unique(labels):
+            chosen |= sieve.fit(matrix, labels == label, weights).coef_[0] != 0
+    if not chosen.any():
+        raise LongtailError(f"model.svm.selection_c: {c} leaves no feature; raise it, or set null")
     svm = LinearSVC(C=settings.c, dual=False, random_state=recipe.seed)
-    svm.fit(matrix[:, chosen], problem.labels, problem.weights)
+    svm.fit(matrix[:, chosen], labels, weights)
 
     # Selection and scaling fold into the weights.
     fitted, bias = logit_for_each_class(svm)
@@ -49,20 +59,6 @@ def _margins(problem: Problem) -> SvmScorer:
     weight[ngrams.shape[1] :] /= scaler.scale_[:, None]
     bias = bias - scaler.mean_ @ weight[ngrams.shape[1] :]
     return SvmScorer(features, weight, bias)
-
-
-def _choose(matrix: sparse.csr_matrix, problem: Problem, c: float | None) -> np.ndarray:
-    """The features that an L1 logistic regression of any class against the rest gives a weight."""
-    chosen = np.full(matrix.shape[1], c is None)
-    if c is not None:
-        sieve = LogisticRegression(
-            C=c, l1_ratio=1, solver="liblinear", random_state=problem.recipe.seed
-        )
-        for label in np.unique(problem.labels):
-            chosen |= sieve.fit(matrix, problem.labels == label, problem.weights).coef_[0] != 0
-    if not chosen.any():
-        raise LongtailError(f"model.svm.selection_c: {c} leaves no feature; raise it, or set null")
-    return chosen
 
 
 def _sharpness(margins: np.ndarray, validation: Examples) -> float:

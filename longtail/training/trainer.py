@@ -7,7 +7,7 @@ import warnings
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 import torch
@@ -28,7 +28,6 @@ from longtail.core import hardware
 from longtail.core.console import log, progress
 from longtail.core.errors import LongtailError
 from longtail.core.files import files_fingerprint, fingerprint
-from longtail.core.hardware import keep_freed_memory
 from longtail.core.labels import label_key
 from longtail.core.paths import project_path, resumable_work, work_root
 from longtail.models.network import Network, network_type
@@ -39,6 +38,7 @@ from longtail.training.module import Classifier, SourceOffsets
 from longtail.training.recipe import StartingModel, TrainerSettings, TrainingRecipe
 
 _LIGHTNING_PRECISION: dict[str, Any] = {"fp32": "32-true", "bf16": "bf16-mixed", "fp16": "16-mixed"}
+_FIRST_SPECIAL_STEP = 0xFFFFFFF0  # Slurm numbers a batch script and salloc's shell above this
 
 
 class Processes(NamedTuple):
@@ -49,6 +49,158 @@ class Processes(NamedTuple):
     devices: int  # on each machine
     machines: int
     launcher: ClusterEnvironment
+
+    @classmethod
+    def of(cls, loop: TrainerSettings | None) -> Self:
+        """What a network's `loop` comes to here."""
+        assert loop is not None
+        device, precision = hardware.choose(loop.device, loop.precision)
+        available = torch.cuda.device_count() if device == "cuda" else 1
+        devices = available if loop.devices == "auto" else loop.devices
+        if device != "cpu" and devices > available:
+            raise LongtailError(
+                f"train.devices: got {devices}, but train.device {device} offers {available}"
+            )
+        return cls(device, precision, devices, *launch(devices))
+
+    @property
+    def total(self) -> int:
+        return self.machines * self.devices
+
+
+def fit(
+    recipe: TrainingRecipe,
+    classes: Sequence[str],
+    vectors: Mapping[str, VectorTable],
+    gold: Examples,
+    pseudo: Iterable[Examples],
+    validation: Examples,
+    work: Path,
+) -> tuple[Network, dict[str, Any]] | None:
+    """The network at its kept check and the run's record; None in DDP's other processes."""
+    assert recipe.loop is not None
+    kind, settings, loop = network_type(recipe.arch), recipe.model_settings(), recipe.loop
+    processes = Processes.of(loop)
+    device, precision = processes.device, processes.precision
+    with seeded(recipe.seed, device):
+        if start := recipe.start:
+            net = kind.load(settings, start.classes, project_path(start.folder))
+            shares = class_shares(start, classes, gold.hate)
+            net.change_classes(classes, torch.tensor(shares).float())
+        else:
+            net = kind.create(settings, classes, vectors)
+        net.train()
+        read = reader(settings) if recipe.long_posts == "windows" else None
+        blocks = Blocks.encode(net, pseudo, work / "tokens", read)
+        gold_rows, pseudo_rows = len(gold.texts), blocks.rows
+        schedule = BatchSchedule(
+            gold_rows=gold_rows,
+            pseudo_rows=pseudo_rows,
+            gold_draws=gold_draws(gold_rows, pseudo_rows, recipe.mix),
+            batch_size=settings.batch_size,
+            processes=processes.total,
+            checks_per_epoch=loop.checks_per_epoch,
+            seed=recipe.seed,
+        )
+        offsets = None
+        if recipe.source_offsets and gold.by_source:
+            offsets = SourceOffsets(gold.by_source.sources, len(classes))
+        module = Classifier(net, settings, schedule, validation, loop.patience, loop.keep, offsets)
+        steps = Steps(schedule, Rows.encode(net, gold, read), blocks)
+        data = TweetDataModule(steps, Rows.encode(net, validation, read))
+        if rank_zero_only.rank == 0:  # type: ignore[attr-defined]
+            rows = gold_rows + pseudo_rows
+            log.info("%s: %d tweets, on %s in %s", recipe.arch, rows, device, precision)
+        try:
+            if not run_trainer(module, data, processes, work / "last.ckpt"):
+                return None
+        except torch.OutOfMemoryError:
+            raise _out_of_memory_error(recipe, device) from None
+    net.load_state_dict(module.kept_weights)
+    best = module.curve[module.kept_check]
+    return net, {
+        "device": device,
+        "device_model": hardware.device_model(device),
+        "processes": processes.total,
+        "precision": precision,
+        "gold_rows": gold_rows,
+        "pseudo_rows": pseudo_rows,
+        "best_epoch": best["epoch"],
+        "validation_macro_f1": best["validation_macro_f1"],
+        "curve": module.curve,
+    }
+
+
+def _out_of_memory_error(recipe: TrainingRecipe, device: str) -> LongtailError:
+    size = recipe.settings["batch_size"]
+    key = "student.settings.batch_size" if recipe.mix else "train.batch_size"
+    smaller = f"set {key} to {size // 2}, " if size > 1 else ""
+    return LongtailError(
+        f"{device} ran out of memory in training, with {size} posts in a batch; {smaller}lower "
+        f"model.{recipe.arch}.max_tokens, or stop other programs that use the device"
+    )
+
+
+def class_shares(start: StartingModel, classes: Sequence[str], hate: Sequence[int]) -> np.ndarray:
+    """(new classes, old classes): the mix of old logits with which each new one begins.
+
+    A class keeps the logit of its namesake. Any other takes the mean of the old hateful classes if
+    it is hateful, and otherwise that of the old harmless ones.
+    """
+    keys, hateful = list(map(label_key, start.classes)), np.isin(start.classes, start.hate_classes)
+    rows = []
+    for index, name in enumerate(classes):
+        alike = hateful == (index in hate)
+        # `offensive` is not hateful beside `hate`, but may be in a project that has no such class.
+        named = np.equal(keys, label_key(name)) & (alike | (not name.isdecimal()))
+        rows.append(named if named.any() else alike)
+    shares = np.array(rows, float)
+    return shares / shares.sum(axis=1, keepdims=True).clip(1)
+
+
+def checkpoint_folder(
+    recipe: TrainingRecipe, inputs: Sequence[Path], purpose: object
+) -> AbstractContextManager[Path]:
+    """The place for checkpoints, which an interrupted run with the same inputs finds again."""
+    processes = Processes.of(recipe.loop)
+    checkpoints = map(project_path, recipe.checkpoints())
+    key = fingerprint(
+        recipe.for_training().model_dump(),
+        purpose,
+        (processes.device, processes.precision, processes.devices),
+        processes.machines,  # the steps of an epoch depend on the number of machines
+        [files_fingerprint(path) for path in (*inputs, *filter(Path.is_dir, checkpoints))],
+    )
+    # Under DDP every process runs this function, and the first owns the folder.
+    if rank_zero_only.rank == 0:  # type: ignore[attr-defined]
+        return resumable_work("training", key)
+    return nullcontext(work_root() / "training" / key)
+
+
+def _job_shell() -> bool:
+    """Whether this runs in the shell of sbatch or salloc, which have SLURM_NTASKS without srun."""
+    step = int(os.environ.get("SLURM_STEP_ID", _FIRST_SPECIAL_STEP))
+    return "SLURM_JOB_ID" in os.environ and not 0 <= step < _FIRST_SPECIAL_STEP
+
+
+def launch(devices: int) -> tuple[int, ClusterEnvironment]:
+    """The number of machines, and who starts the `devices` processes on each."""
+    launcher: ClusterEnvironment
+    if TorchElasticEnvironment.detect():
+        machines, launcher = int(os.environ.get("GROUP_WORLD_SIZE", 1)), TorchElasticEnvironment()
+    elif SLURMEnvironment.detect() and int(os.environ["SLURM_NTASKS"]) > 1 and not _job_shell():
+        machines = int(os.environ.get("SLURM_NNODES", 1))
+        launcher = SLURMEnvironment(auto_requeue=False)  # the checkpoints are longtail's own
+    else:
+        # Left to itself in a Slurm job, Lightning would start no other process. It would train on
+        # one process's share of the rows, or wait for peers that nobody started.
+        return 1, LightningEnvironment()
+    if launcher.world_size() != machines * devices:
+        raise LongtailError(
+            f"{launcher.world_size()} processes were started on {machines} machines, but "
+            f"train.devices comes to {devices}; start that many on each"
+        )
+    return machines, launcher
 
 
 class _ProgressAndCheckpoints(Callback):
@@ -113,7 +265,7 @@ def run_trainer(
     module: Classifier, data: TweetDataModule, processes: Processes, checkpoint: Path | None
 ) -> bool:
     """Train, resuming from `checkpoint` if it exists. Say whether this is the first process."""
-    keep_freed_memory()
+    hardware.keep_freed_memory()
     for name in ("pytorch_lightning", "lightning_fabric"):
         logging.getLogger(name).setLevel(logging.WARNING)
     accelerator, _, index = processes.device.partition(":")
@@ -126,7 +278,7 @@ def run_trainer(
             devices=[int(index)] if index else processes.devices,
             num_nodes=processes.machines,
             plugins=[processes.launcher],
-            strategy=_ddp() if processes.machines * processes.devices > 1 else "auto",
+            strategy=_ddp() if processes.total > 1 else "auto",
             precision=_LIGHTNING_PRECISION[processes.precision],
             max_epochs=module.settings.epochs * module.batch_schedule.rounds_per_epoch,
             reload_dataloaders_every_n_epochs=1,
@@ -146,162 +298,3 @@ def run_trainer(
             log.error("stopped; run the same command to resume")
             raise SystemExit(143) from None
     return trainer.is_global_zero
-
-
-_FIRST_SPECIAL_STEP = 0xFFFFFFF0  # Slurm numbers a batch script and salloc's shell above this
-
-
-def _job_shell() -> bool:
-    """Whether this runs in the shell of sbatch or salloc, which have SLURM_NTASKS without srun."""
-    step = int(os.environ.get("SLURM_STEP_ID", _FIRST_SPECIAL_STEP))
-    return "SLURM_JOB_ID" in os.environ and not 0 <= step < _FIRST_SPECIAL_STEP
-
-
-def launch(devices: int) -> tuple[int, ClusterEnvironment]:
-    """The number of machines, and who starts the `devices` processes on each."""
-    launcher: ClusterEnvironment
-    if TorchElasticEnvironment.detect():
-        machines, launcher = int(os.environ.get("GROUP_WORLD_SIZE", 1)), TorchElasticEnvironment()
-    elif SLURMEnvironment.detect() and int(os.environ["SLURM_NTASKS"]) > 1 and not _job_shell():
-        machines = int(os.environ.get("SLURM_NNODES", 1))
-        launcher = SLURMEnvironment(auto_requeue=False)  # the checkpoints are longtail's own
-    else:
-        # Left to itself in a Slurm job, Lightning would start no other process. It would train on
-        # one process's share of the rows, or wait for peers that nobody started.
-        return 1, LightningEnvironment()
-    if launcher.world_size() != machines * devices:
-        raise LongtailError(
-            f"{launcher.world_size()} processes were started on {machines} machines, but "
-            f"train.devices comes to {devices}; start that many on each"
-        )
-    return machines, launcher
-
-
-def started_network(
-    arch: str, settings: Any, start: StartingModel, classes: Sequence[str], hate: Sequence[int]
-) -> Network:
-    net = network_type(arch).load(settings, start.classes, project_path(start.folder))
-    net.change_classes(classes, torch.tensor(class_shares(start, classes, hate)).float())
-    return net
-
-
-def class_shares(start: StartingModel, classes: Sequence[str], hate: Sequence[int]) -> np.ndarray:
-    """(new classes, old classes): the mix of old logits with which each new one begins.
-
-    A class keeps the logit of its namesake. Any other takes the mean of the old hateful classes if
-    it is hateful, and otherwise that of the old harmless ones.
-    """
-    keys, hateful = list(map(label_key, start.classes)), np.isin(start.classes, start.hate_classes)
-    rows = []
-    for index, name in enumerate(classes):
-        alike = hateful == (index in hate)
-        # `offensive` is not hateful beside `hate`, but may be in a project that has no such class.
-        named = np.equal(keys, label_key(name)) & (alike | (not name.isdecimal()))
-        rows.append(named if named.any() else alike)
-    shares = np.array(rows, float)
-    return shares / shares.sum(axis=1, keepdims=True).clip(1)
-
-
-def placement(loop: TrainerSettings) -> tuple[str, str, int]:
-    """The device, precision and number of processes that `loop` comes to on this machine."""
-    device, precision = hardware.choose(loop.device, loop.precision)
-    available = torch.cuda.device_count() if device == "cuda" else 1
-    if loop.devices == "auto":
-        return device, precision, available
-    if device != "cpu" and loop.devices > available:
-        raise LongtailError(
-            f"train.devices: got {loop.devices}, but train.device {device} offers {available}"
-        )
-    return device, precision, loop.devices
-
-
-def checkpoint_folder(
-    recipe: TrainingRecipe, inputs: Sequence[Path], purpose: object
-) -> AbstractContextManager[Path]:
-    """The place for checkpoints, which an interrupted run with the same inputs finds again."""
-    assert recipe.loop is not None
-    place = placement(recipe.loop)
-    checkpoints = map(project_path, recipe.checkpoints())
-    key = fingerprint(
-        recipe.for_training().model_dump(),
-        purpose,
-        place,
-        launch(place[2])[0],  # the steps of an epoch depend on the number of machines
-        [files_fingerprint(path) for path in (*inputs, *filter(Path.is_dir, checkpoints))],
-    )
-    # Under DDP every process runs this function, and the first owns the folder.
-    if rank_zero_only.rank == 0:  # type: ignore[attr-defined]
-        return resumable_work("training", key)
-    return nullcontext(work_root() / "training" / key)
-
-
-def fit(
-    recipe: TrainingRecipe,
-    classes: Sequence[str],
-    vectors: Mapping[str, VectorTable],
-    gold: Examples,
-    pseudo: Iterable[Examples],
-    validation: Examples,
-    work: Path,
-) -> tuple[Network, dict[str, Any]] | None:
-    """The network at its kept check and the run's record; None in DDP's other processes."""
-    assert recipe.loop is not None
-    settings, loop = recipe.model_settings(), recipe.loop
-    device, precision, devices = placement(loop)
-    machines, launcher = launch(devices)
-    processes = machines * devices
-    with seeded(recipe.seed, device):
-        if recipe.start:
-            net = started_network(recipe.arch, settings, recipe.start, classes, gold.hate).train()
-        else:
-            net = network_type(recipe.arch).create(settings, classes, vectors).train()
-        read = reader(settings) if recipe.long_posts == "windows" else None
-        blocks = Blocks.encode(net, pseudo, work / "tokens", read)
-        gold_rows, pseudo_rows = len(gold.texts), blocks.rows
-        schedule = BatchSchedule(
-            gold_rows=gold_rows,
-            pseudo_rows=pseudo_rows,
-            gold_draws=gold_draws(gold_rows, pseudo_rows, recipe.mix),
-            batch_size=settings.batch_size,
-            processes=processes,
-            checks_per_epoch=loop.checks_per_epoch,
-            seed=recipe.seed,
-        )
-        offsets = None
-        if recipe.source_offsets and gold.by_source:
-            offsets = SourceOffsets(gold.by_source.sources, len(classes))
-        module = Classifier(net, settings, schedule, loop, validation, offsets)
-        steps = Steps(schedule, Rows.encode(net, gold, read), blocks)
-        data = TweetDataModule(steps, Rows.encode(net, validation, read))
-        if rank_zero_only.rank == 0:  # type: ignore[attr-defined]
-            rows = gold_rows + pseudo_rows
-            log.info("%s: %d tweets, on %s in %s", recipe.arch, rows, device, precision)
-        place = Processes(device, precision, devices, machines, launcher)
-        try:
-            if not run_trainer(module, data, place, work / "last.ckpt"):
-                return None
-        except torch.OutOfMemoryError:
-            raise _out_of_memory_error(recipe, device) from None
-    net.load_state_dict(module.kept_weights)
-    best = module.curve[module.kept_check]
-    return net, {
-        "device": device,
-        "device_model": hardware.device_model(device),
-        "processes": processes,
-        "precision": precision,
-        "gold_rows": gold_rows,
-        "pseudo_rows": pseudo_rows,
-        "best_epoch": best["epoch"],
-        "validation_macro_f1": best["validation_macro_f1"],
-        "curve": module.curve,
-    }
-
-
-def _out_of_memory_error(recipe: TrainingRecipe, device: str) -> LongtailError:
-    size = recipe.settings["batch_size"]
-    key = "student.settings.batch_size" if recipe.mix else "train.batch_size"
-    smaller = f"set {key} to {size // 2}, " if size > 1 else ""
-    return LongtailError(
-        f"{device} ran out of memory in training, with {size} posts in a batch; {smaller}lower "
-        f"model.{recipe.arch}.max_tokens, or stop other programs that use the device"
-    )

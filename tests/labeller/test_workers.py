@@ -22,7 +22,8 @@ from longtail.models.folder import read_description
 from longtail.models.nets import bert
 from longtail.models.network import Encoded
 from longtail.models.runtimes import packed
-from longtail.models.runtimes.packed import PackedScorer, even_batches
+from longtail.models.runtimes.packed import PackedScorer
+from longtail.models.runtimes.threads import even_batches
 from tests.building import ROOT, cut, label, recombined, tiny_checkpoint
 
 TWEETS = recombined(1200)

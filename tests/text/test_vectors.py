@@ -22,7 +22,11 @@ MATRIX = np.arange(12, dtype=np.float32).reshape(4, 3) / 4 - 1
 
 def build(source, training=("Cat sat",), pool=(), common_words=2, seed=0):
     options = {"profile": "light", "common_words": common_words, "seed": seed}
-    return build_vectors(source, training, pool, **options)
+    table = build_vectors(source, training, pool, **options)
+    assert table.matrix.dtype == np.float32
+    vectors = KeyedVectors(table.width)
+    vectors.add_vectors(table.words, table.matrix)
+    return vectors
 
 
 def from_file(path):

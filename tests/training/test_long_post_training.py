@@ -11,7 +11,7 @@ from longtail.core.splits import Splits
 from longtail.models.model import Model
 from longtail.models.network import network_type
 from longtail.models.runtimes import cpu_forward
-from longtail.models.runtimes.cpu_forward import in_halves
+from longtail.models.runtimes.threads import in_halves
 from longtail.models.windows import most_hateful
 from longtail.packaging import train_model
 from longtail.text.profiles import normaliser
@@ -68,7 +68,7 @@ def test_linear_is_fitted_on_the_windows_that_it_will_score(quick, tmp_path):
 
 def test_the_most_hateful_window_is_judged_against_the_likeliest_other_class():
     logits = np.array([[0, 0, 9], [0, 5, 4], [0, 0, 1], [2, 0, 0]], float)
-    assert most_hateful(logits, np.array([1, 3]), [2]).tolist() == [0, 2]
+    assert most_hateful(logits, [1, 3], [2]) == [0, 2]
 
 
 def bert(quick, tmp_path, **changes):

@@ -22,126 +22,11 @@ from longtail.models.network import Encoded, Network, NetworkSettings
 from longtail.models.runtimes import cpu_forward, fast_bert
 from longtail.text.vector_sources import VectorTable
 
-# Letting the first DeBERTa run in bf16 and fp16.
-#
-# Under autocast its queries are fp32 and its attention scores are not. It masks the scores with the
-# lowest number of the queries' type, which overflows.
-
-
-def mask_in_fp32(model: Any) -> None:
-    """Cast the scores in the optional step that comes just before the mask. It adds no weights."""
-    if model.config.model_type == "deberta":
-        for layer in model.base_model.encoder.layer:
-            attention = layer.attention.self
-            attention.head_logits_proj = step = attention.head_logits_proj or nn.Identity()
-            step.register_forward_hook(lambda _module, _inputs, scores: scores.float())
-
-
+# What a saved tokenizer is checked on.
 _TEXTS = ["@USER You're SUCH an  idiot!!! 😂 #Weekend HTTPURL", "Ça va? Привет, 世界 1,234", ""]
 _WORDS_CHECKED = 1000
-
-
-def save_tokenizer(tokenizer: Any, folder: Path) -> None:
-    tokenizer.save_pretrained(folder)
-    if _encodes_alike(tokenizer, folder):
-        return
-    # transformers writes BERTweet's merges without the counts that its own reader expects.
-    for argument, name in tokenizer.vocab_files_names.items():
-        if (original := getattr(tokenizer, argument, None)) and Path(original).is_file():
-            shutil.copyfile(original, folder / name)
-    if not _encodes_alike(tokenizer, folder):
-        raise LongtailError(
-            f"the tokenizer of {tokenizer.name_or_path} gives other tokens once it is saved; "
-            "choose another checkpoint, or another version of transformers"
-        )
-
-
-def _encodes_alike(tokenizer: Any, folder: Path) -> bool:
-    from transformers import AutoTokenizer
-
-    saved = from_pretrained(AutoTokenizer, str(folder.resolve()))
-    numbers = range(0, len(tokenizer), max(1, len(tokenizer) // _WORDS_CHECKED))
-    texts = [*_TEXTS, *(tokenizer.decode([number]) for number in numbers)]
-    before, after = (each(texts, truncation=True)["input_ids"] for each in (tokenizer, saved))
-    return before == after
-
-
-def has_lost_merges(tokenizer: Any) -> bool:
-    """Whether it was read from a `bpe.codes` without counts, so that each pair lost a half."""
-    merges = getattr(tokenizer, "bpe_ranks", {})
-    return bool(merges) and all(len(merge) < 2 for merge in merges)
-
-
-# Tokenising each distinct word once. Tweets repeat their words, so this is several times as fast.
-#
-# It gives the tokenizer's own tokens, and so is used only for tokenizers that never look across a
-# space: BERT's WordPiece, and RoBERTa's byte-level BPE.
-
-_MOST_WORDS, _MOST_CHARACTERS = 2**19, 2**23  # about 150 MB; the cache then starts afresh
+_MOST_WORDS, _MOST_CHARACTERS = 2**19, 2**23  # about 150 MB; the word cache then starts afresh
 _AT_ONCE = 256  # texts; few enough that their words die before the garbage collector sees them
-
-
-class WordCache:
-    def __init__(self, tokenizer: Any, *, keeps_spaces: bool) -> None:
-        # A copy, since transformers changes its own one's truncation and padding with each call.
-        backend = tokenizer.backend_tokenizer
-        self._backend = type(backend).from_str(backend.to_str())
-        self._backend.no_truncation()
-        self._backend.no_padding()
-        self._keeps_spaces = keeps_spaces
-        self._known: dict[str, tuple[int, ...]] = {}
-        self._characters = 0
-        probe = self._backend.encode("a")
-        own = [place for place, added in enumerate(probe.special_tokens_mask) if not added]
-        self._before, self._after = probe.ids[: own[0]], probe.ids[own[-1] + 1 :]
-
-    @classmethod
-    def of(cls, tokenizer: Any) -> Self | None:
-        """A cache for a tokenizer of transformers, or None if it might give other tokens."""
-        backend = getattr(tokenizer, "backend_tokenizer", None)
-        if backend is None or tokenizer.truncation_side != "right":
-            return None
-        added = tokenizer.added_tokens_decoder.values()
-        if tokenizer.split_special_tokens or any(t.rstrip or " " in t.content for t in added):
-            return None
-        normaliser, splitter = (
-            json.loads(part.__getstate__()) if part else {"type": None}
-            for part in (backend.normalizer, backend.pre_tokenizer)
-        )
-        if (normaliser["type"], splitter["type"]) == ("BertNormalizer", "BertPreTokenizer"):
-            return cls(tokenizer, keeps_spaces=False)
-        if (normaliser["type"], splitter["type"]) == (None, "ByteLevel") and splitter["use_regex"]:
-            return cls(tokenizer, keeps_spaces=True)
-        return None
-
-    def applies_to(self, text: str) -> bool:
-        """Byte-level BPE reads a run of white space as a whole. Normalised texts have none."""
-        return not self._keeps_spaces or text == " ".join(text.split())
-
-    def encode(self, texts: Sequence[str], max_tokens: int) -> list[list[int]]:
-        parts = (texts[start : start + _AT_ONCE] for start in range(0, len(texts), _AT_ONCE))
-        return [tokens for part in parts for tokens in self._encode(part, max_tokens)]
-
-    def _encode(self, texts: Sequence[str], max_tokens: int) -> list[list[int]]:
-        posts = list(map(self._words, texts))
-        known = self._known  # another thread may replace it, but never removes a word from it
-        new = list(set(chain.from_iterable(posts)).difference(known))
-        found = self._backend.encode_batch_fast(new, add_special_tokens=False)
-        known.update(zip(new, (tuple(encoding.ids) for encoding in found), strict=True))
-        self._characters += sum(map(len, new))
-        if len(known) > _MOST_WORDS or self._characters > _MOST_CHARACTERS:
-            self._known, self._characters = {}, 0
-        room, look_up = max_tokens - len(self._before) - len(self._after), known.__getitem__
-        return [
-            [*self._before, *list(chain.from_iterable(map(look_up, words)))[:room], *self._after]
-            for words in posts
-        ]
-
-    def _words(self, text: str) -> list[str]:
-        words = text.split(" ")
-        return [words[0], *(f" {word}" for word in words[1:])] if self._keeps_spaces else words
-
-
 # Characters. A tokenizer holds on to the tokens that it cuts off, until its call returns.
 _TOKENISED_AT_ONCE = 1_000_000
 
@@ -170,11 +55,11 @@ class Net(Network):
             dtype=torch.float32,
             **options,
         )
-        mask_in_fp32(self.model)
+        _mask_in_fp32(self.model)
         self.tokenizer = from_pretrained(AutoTokenizer, source)
         if len(self.tokenizer) <= len(self.tokenizer.all_special_ids):
             raise LongtailError(f"{source} has no tokenizer files; save the tokenizer beside it")
-        if has_lost_merges(self.tokenizer):
+        if _has_lost_merges(self.tokenizer):
             problem = (
                 f"{source} was saved with a bpe.codes that splits every word into letters; "
                 "replace that file with the one from the original checkpoint"
@@ -237,7 +122,7 @@ class Net(Network):
             ignore_mismatched_sizes=True,  # the checkpoint may have a head for other classes
         )
         with TemporaryDirectory() as scratch:  # so that a failure comes before the training
-            save_tokenizer(net.tokenizer, Path(scratch))
+            _save_tokenizer(net.tokenizer, Path(scratch))
         return net
 
     @classmethod
@@ -251,7 +136,7 @@ class Net(Network):
 
     def save(self, folder: Path) -> None:
         self.model.save_pretrained(folder)
-        save_tokenizer(self.tokenizer, folder)
+        _save_tokenizer(self.tokenizer, folder)
 
     def encode(self, normalised: Sequence[str]) -> list[list[int]]:
         texts, rows = list(normalised), []
@@ -260,7 +145,7 @@ class Net(Network):
         return rows
 
     @cached_property
-    def _word_cache(self) -> WordCache | None:
+    def _word_cache(self) -> "WordCache | None":
         return WordCache.of(self.tokenizer)
 
     def _tokenise(self, texts: list[str]) -> list[list[int]]:
@@ -285,3 +170,114 @@ class Net(Network):
         groups = zip(distinct.tolist(), order.split(counts.tolist()), strict=True)
         logits = [self.model(input_ids=tokens[rows, :length]).logits for length, rows in groups]
         return torch.cat(logits)[order.argsort()]
+
+
+def _mask_in_fp32(model: Any) -> None:
+    """Let the first DeBERTa run in bf16 and fp16. It adds no weights.
+
+    Under autocast its queries are fp32 and its attention scores are not. It masks the scores with
+    the lowest number of the queries' type, which overflows. So the step before the mask casts them.
+    """
+    if model.config.model_type == "deberta":
+        for layer in model.base_model.encoder.layer:
+            attention = layer.attention.self
+            attention.head_logits_proj = step = attention.head_logits_proj or nn.Identity()
+            step.register_forward_hook(lambda _module, _inputs, scores: scores.float())
+
+
+def _save_tokenizer(tokenizer: Any, folder: Path) -> None:
+    tokenizer.save_pretrained(folder)
+    if _encodes_alike(tokenizer, folder):
+        return
+    # transformers writes BERTweet's merges without the counts that its own reader expects.
+    for argument, name in tokenizer.vocab_files_names.items():
+        if (original := getattr(tokenizer, argument, None)) and Path(original).is_file():
+            shutil.copyfile(original, folder / name)
+    if not _encodes_alike(tokenizer, folder):
+        raise LongtailError(
+            f"the tokenizer of {tokenizer.name_or_path} gives other tokens once it is saved; "
+            "choose another checkpoint, or another version of transformers"
+        )
+
+
+def _encodes_alike(tokenizer: Any, folder: Path) -> bool:
+    from transformers import AutoTokenizer
+
+    saved = from_pretrained(AutoTokenizer, str(folder.resolve()))
+    numbers = range(0, len(tokenizer), max(1, len(tokenizer) // _WORDS_CHECKED))
+    texts = [*_TEXTS, *(tokenizer.decode([number]) for number in numbers)]
+    before, after = (each(texts, truncation=True)["input_ids"] for each in (tokenizer, saved))
+    return before == after
+
+
+def _has_lost_merges(tokenizer: Any) -> bool:
+    """Whether it was read from a `bpe.codes` without counts, so that each pair lost a half."""
+    merges = getattr(tokenizer, "bpe_ranks", {})
+    return bool(merges) and all(len(merge) < 2 for merge in merges)
+
+
+class WordCache:
+    """Tokenises each distinct word once. Tweets repeat their words, so it is several times as fast.
+
+    It gives the tokenizer's own tokens, and so is used only for tokenizers that never look across a
+    space: BERT's WordPiece, and RoBERTa's byte-level BPE.
+    """
+
+    def __init__(self, tokenizer: Any, *, keeps_spaces: bool) -> None:
+        # A copy, since transformers changes its own one's truncation and padding with each call.
+        backend = tokenizer.backend_tokenizer
+        self._backend = type(backend).from_str(backend.to_str())
+        self._backend.no_truncation()
+        self._backend.no_padding()
+        self._keeps_spaces = keeps_spaces
+        self._known: dict[str, tuple[int, ...]] = {}
+        self._characters = 0
+        probe = self._backend.encode("a")
+        word = [place for place, added in enumerate(probe.special_tokens_mask) if not added]
+        self._before, self._after = probe.ids[: word[0]], probe.ids[word[-1] + 1 :]
+
+    @classmethod
+    def of(cls, tokenizer: Any) -> Self | None:
+        """A cache for a tokenizer of transformers, or None if it might give other tokens."""
+        backend = getattr(tokenizer, "backend_tokenizer", None)
+        if backend is None or tokenizer.truncation_side != "right":
+            return None
+        added = tokenizer.added_tokens_decoder.values()
+        if tokenizer.split_special_tokens or any(t.rstrip or " " in t.content for t in added):
+            return None
+        normaliser, splitter = (
+            json.loads(part.__getstate__()) if part else {"type": None}
+            for part in (backend.normalizer, backend.pre_tokenizer)
+        )
+        if (normaliser["type"], splitter["type"]) == ("BertNormalizer", "BertPreTokenizer"):
+            return cls(tokenizer, keeps_spaces=False)
+        if (normaliser["type"], splitter["type"]) == (None, "ByteLevel") and splitter["use_regex"]:
+            return cls(tokenizer, keeps_spaces=True)
+        return None
+
+    def applies_to(self, text: str) -> bool:
+        """Byte-level BPE reads a run of white space as a whole. Normalised texts have none."""
+        return not self._keeps_spaces or text == " ".join(text.split())
+
+    def encode(self, texts: Sequence[str], max_tokens: int) -> list[list[int]]:
+        parts = (texts[start : start + _AT_ONCE] for start in range(0, len(texts), _AT_ONCE))
+        return [tokens for part in parts for tokens in self._encode(part, max_tokens)]
+
+    def _encode(self, texts: Sequence[str], max_tokens: int) -> list[list[int]]:
+        posts = list(map(self._words, texts))
+        known = self._known  # another thread may replace it, but never removes a word from it
+        new = list(set(chain.from_iterable(posts)).difference(known))
+        encodings = self._backend.encode_batch_fast(new, add_special_tokens=False)
+        known.update(zip(new, (tuple(encoding.ids) for encoding in encodings), strict=True))
+        self._characters += sum(map(len, new))
+        if len(known) > _MOST_WORDS or self._characters > _MOST_CHARACTERS:
+            self._known, self._characters = {}, 0
+        room, look_up = max_tokens - len(self._before) - len(self._after), known.__getitem__
+        return [
+            [*self._before, *list(chain.from_iterable(map(look_up, words)))[:room], *self._after]
+            for words in posts
+        ]
+
+    def _words(self, text: str) -> list[str]:
+        words = text.split(" ")
+        return [words[0], *(f" {word}" for word in words[1:])] if self._keeps_spaces else words

@@ -4,14 +4,7 @@ import torch
 from pydantic import Field, PositiveInt
 from torch import Tensor, nn
 
-from longtail.models.layers import (
-    BiLstm,
-    Convolution,
-    WordNetwork,
-    WordSettings,
-    dense_kernel,
-    max_pool,
-)
+from longtail.models.layers import BiLstm, Convolution, WordNetwork, WordSettings, max_pool
 from longtail.text.vector_sources import VectorTable
 
 
@@ -26,7 +19,7 @@ class ModelSettings(WordSettings):
 class Net(WordNetwork):
     def __init__(self, settings: ModelSettings, class_count: int, vectors: VectorTable) -> None:
         super().__init__(settings, class_count, vectors)
-        shape = dense_kernel(settings.window)
+        shape = "O" * settings.window
         self.convolution = Convolution(shape, vectors.width, settings.filters, settings.dropout)
         self.lstm = BiLstm(settings.filters, settings.hidden_width)
         self.classifier = nn.Linear(2 * settings.hidden_width, class_count)

@@ -2,7 +2,7 @@
 
 from pydantic import Field, PositiveInt, field_validator
 
-from longtail.models.layers import BranchSettings, FlatNetwork, skipped_kernels
+from longtail.models.layers import BranchSettings, FlatNetwork
 
 
 class ModelSettings(BranchSettings):
@@ -16,7 +16,12 @@ class ModelSettings(BranchSettings):
         return skips
 
     def window_shapes(self) -> list[str]:
-        skipped = (shape for gap, size in self.skips for shape in skipped_kernels(gap, size))
+        """Adds every kernel of each size that skips `gap` consecutive inner positions."""
+        skipped = (
+            "O" * start + "X" * gap + "O" * (size - gap - start)
+            for gap, size in self.skips
+            for start in range(1, size - gap)
+        )
         return [*super().window_shapes(), *skipped]
 
 

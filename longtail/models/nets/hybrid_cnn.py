@@ -8,7 +8,7 @@ import torch
 from pydantic import Field, PositiveInt
 from torch import Tensor, nn
 
-from longtail.models.layers import Convolution, WordNetwork, WordSettings, dense_kernel
+from longtail.models.layers import Convolution, WordNetwork, WordSettings
 from longtail.text.vector_sources import VectorTable
 
 # Seventy one-hot characters, as in the paper: these, and one for any other.
@@ -32,9 +32,7 @@ class Net(WordNetwork):
     def __init__(self, settings: ModelSettings, class_count: int, vectors: VectorTable) -> None:
         super().__init__(settings, class_count, vectors)
         self.word_branches, self.character_branches = (
-            nn.ModuleList(
-                Convolution(dense_kernel(size), width, settings.filters) for size in sizes
-            )
+            nn.ModuleList(Convolution("O" * size, width, settings.filters) for size in sizes)
             for sizes, width in (
                 (settings.windows, vectors.width),
                 (settings.character_windows, _OTHER),

@@ -1,16 +1,17 @@
-"""Quicker forward passes for BERT and RoBERTa, which give the same logits."""
+"""Quicker forward passes for BERT and RoBERTa classifiers, which give the same logits.
 
+These classifiers read only the first token's state. So the last layer's queries, attention and
+feed-forward block are computed for that token alone, which saves five sixths of a layer, forwards
+and backwards.
+"""
+
+from collections.abc import Iterable
 from copy import deepcopy
 from typing import Any
 
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
-
-# A faster forward pass for BERT and RoBERTa classifiers, which read only the first token's state.
-#
-# The last layer's queries, attention and feed-forward block are computed for that token only. That
-# saves five sixths of a layer, forwards and backwards, and gives the same logits.
 
 
 def applies_to(model: Any) -> bool:
@@ -36,28 +37,25 @@ def head(model: Any, first: Tensor) -> Tensor:
         return model.classifier(model.dropout(model.bert.pooler(first.float())))
 
 
-def _layer(layer: Any, query_states: Tensor, states: Tensor, attention_mask: Tensor) -> Tensor:
+def _layer(layer: Any, query_states: Tensor, states: Tensor, mask: Tensor) -> Tensor:
     attention = layer.attention.self
-
-    def heads(projected: Tensor) -> Tensor:  # (batch, heads, time, head width)
-        return projected.unflatten(-1, (attention.num_attention_heads, -1)).transpose(1, 2)
-
-    attended = functional.scaled_dot_product_attention(
-        heads(attention.query(query_states)),
-        heads(attention.key(states)),
-        heads(attention.value(states)),
-        attn_mask=attention_mask,
-        dropout_p=attention.dropout.p if attention.training else 0.0,
-    )
-    query_states = layer.attention.output(attended.transpose(1, 2).flatten(2), query_states)
-    return layer.output(layer.intermediate(query_states), query_states)
+    projected = attention.query(query_states), attention.key(states), attention.value(states)
+    dropout = attention.dropout.p if attention.training else 0.0
+    attended = _attend(attention, projected, mask, dropout).flatten(2)
+    return _rest_of_layer(layer, attended, query_states)
 
 
-# A BERT or RoBERTa classifier whose linear layers run on real tokens only, packed end to end.
-#
-# It gives the logits of `logits` above. Only attention sees padding, and that is a fiftieth
-# of the arithmetic. In bf16 and fp16 the weights are cast once and the states stay in that format,
-# where autocast would return to fp32 after every product.
+def _attend(attention: Any, projected: Iterable[Tensor], mask: Tensor, dropout: float) -> Tensor:
+    """(batch, time, heads, head width), from queries, keys and values (batch, time, width)."""
+    shape = attention.num_attention_heads, attention.attention_head_size
+    queries, keys, values = (part.unflatten(-1, shape).transpose(1, 2) for part in projected)
+    attended = functional.scaled_dot_product_attention(queries, keys, values, mask, dropout)
+    return attended.transpose(1, 2)
+
+
+def _rest_of_layer(layer: Any, attended: Tensor, states: Tensor) -> Tensor:
+    states = layer.attention.output(attended, states)
+    return layer.output(layer.intermediate(states), states)
 
 
 def can_pack(net: Any) -> bool:
@@ -65,6 +63,12 @@ def can_pack(net: Any) -> bool:
 
 
 class PackedEncoder(nn.Module):
+    """A classifier whose linear layers run on real tokens only, packed end to end.
+
+    Only attention sees padding, and that is a fiftieth of the arithmetic. In bf16 and fp16 the
+    weights are cast once and the states stay so, where autocast would keep returning to fp32.
+    """
+
     def __init__(self, net: Any, dtype: torch.dtype = torch.float32) -> None:
         """`net` is left as it is. In fp32 the two share their weights."""
         super().__init__()
@@ -89,11 +93,11 @@ class PackedEncoder(nn.Module):
         *lower, last = self.layers
         for layer in lower:
             queries = _padded(layer.attention.self.query(states), rows)
-            attended = _attention(layer, queries, states, rows, bias)
+            attended = _attend_packed(layer, queries, states, rows, bias)
             states = _rest_of_layer(layer, attended.index_select(1, real), states)
         first = states.index_select(1, rows[:, 0])
         queries = last.attention.self.query(first).transpose(0, 1)
-        first = _rest_of_layer(last, _attention(last, queries, states, rows, bias), first)
+        first = _rest_of_layer(last, _attend_packed(last, queries, states, rows, bias), first)
         return head(self.model, first.transpose(0, 1))
 
 
@@ -101,18 +105,11 @@ def _padded(packed: Tensor, rows: Tensor) -> Tensor:
     return functional.embedding(rows, packed.flatten(0, 1))
 
 
-def _attention(layer: Any, queries: Tensor, states: Tensor, rows: Tensor, bias: Tensor) -> Tensor:
+def _attend_packed(
+    layer: Any, queries: Tensor, states: Tensor, rows: Tensor, bias: Tensor
+) -> Tensor:
     """(1, batch * time, width), from queries (batch, time, width) and the packed states."""
     attention = layer.attention.self
-    shape = attention.num_attention_heads, attention.attention_head_size
     keys, values = (_padded(linear(states), rows) for linear in (attention.key, attention.value))
-    queries, keys, values = (
-        x.unflatten(-1, shape).transpose(1, 2) for x in (queries, keys, values)
-    )
-    attended = functional.scaled_dot_product_attention(queries, keys, values, attn_mask=bias)
-    return attended.transpose(1, 2).reshape(1, -1, shape[0] * shape[1])
-
-
-def _rest_of_layer(layer: Any, attended: Tensor, states: Tensor) -> Tensor:
-    states = layer.attention.output(attended, states)
-    return layer.output(layer.intermediate(states), states)
+    attended = _attend(attention, (queries, keys, values), bias, dropout=0.0)
+    return attended.reshape(1, -1, attention.all_head_size)

@@ -19,20 +19,23 @@ from longtail.core.errors import LongtailError, first_line
 from longtail.core.files import atomic_file
 from longtail.models.model import Model
 from longtail.models.network import Encoded, Network
-from longtail.models.runtimes import fast_bert
-from longtail.models.runtimes.fast_bert import PackedEncoder
-from longtail.models.runtimes.packed import even_batches, map_batches
+from longtail.models.runtimes.fast_bert import PackedEncoder, can_pack
+from longtail.models.runtimes.threads import even_batches, map_batches
 from longtail.models.runtimes.torch_scorer import NetworkScorer, in_row_order
 
 # An ONNX graph is one protobuf message, and those end at 2 GiB.
 MAX_PARAMETERS = 500_000_000
+TOKEN_BUDGET = 512  # real tokens in a batch
+TOLERANCE = 1e-4  # the most that an export may move any probability
+_INPUTS = ("input_ids", "attention_mask")
+_WORDS = "you people are such pathetic idiots, and I love this day! @USER 😂 #Weekend".split()  # noqa: SIM905
 
 
 def onnx_installed() -> bool:
     return all(map(find_spec, ["onnx", "onnxruntime"]))
 
 
-def fits_in_onnx(module: nn.Module) -> bool:
+def _fits_in_onnx(module: nn.Module) -> bool:
     arrays = (*module.parameters(), *module.buffers())
     return sum(array.numel() for array in arrays) <= MAX_PARAMETERS
 
@@ -48,7 +51,7 @@ def open_session(graph: bytes | str, threads: int | None = None) -> Any:
     return onnxruntime.InferenceSession(graph, options, providers=["CPUExecutionProvider"])
 
 
-def example_batch(net: Network) -> tuple[Tensor, Tensor]:
+def _example_batch(net: Network) -> tuple[Tensor, Tensor]:
     """Tokens and mask. The lengths differ, so that a trace cannot skip the mask."""
     return Encoded.of(net.encode(["one two three four five", "one"])).pad(np.arange(2))
 
@@ -57,7 +60,7 @@ def trace(
     module: nn.Module, inputs: tuple[Tensor, Tensor], names: Sequence[str], output: str
 ) -> bytes:
     """The graph of a module on the CPU, for inputs of any shape (batch, time)."""
-    if not fits_in_onnx(module):
+    if not _fits_in_onnx(module):
         raise LongtailError(f"ONNX holds up to {MAX_PARAMETERS:,} weights, and this model has more")
     graph = io.BytesIO()
     try:
@@ -77,9 +80,31 @@ def trace(
     return graph.getvalue()
 
 
-TOLERANCE = 1e-4  # in any probability
-INPUTS = ("input_ids", "attention_mask")
-_WORDS = "you people are such pathetic idiots, and I love this day! @USER 😂 #Weekend".split()  # noqa: SIM905
+def can_run(net: Network) -> bool:
+    return onnx_installed() and _fits_in_onnx(net)
+
+
+def packed_graph(net: Network) -> bytes:
+    module = PackedEncoder(net) if can_pack(net) else net
+    try:
+        return trace(module, _example_batch(net), ["tokens", "mask"], "logits")
+    except LongtailError as error:
+        raise LongtailError(f"{error}; choose the engine exact") from None
+
+
+def feed(encoded: Encoded, rows: np.ndarray) -> dict[str, np.ndarray]:
+    tokens, mask = encoded.pad(rows)
+    return {"tokens": tokens.numpy(), "mask": mask.numpy()}
+
+
+class OnnxScorer:
+    def __init__(self, graph: bytes) -> None:
+        self._session = open_session(graph, threads=1)
+
+    def score(self, encoded: Encoded) -> np.ndarray:
+        batches = even_batches(encoded, TOKEN_BUDGET)
+        logits = map_batches(lambda rows: self._session.run(None, feed(encoded, rows))[0], batches)
+        return in_row_order(torch.from_numpy(np.vstack(logits)), batches)
 
 
 class _AsTransformers(nn.Module):
@@ -93,7 +118,7 @@ class _AsTransformers(nn.Module):
         return self.net(tokens * mask, mask != 0)
 
 
-def export(folder: Path, target: Path, own_texts: Iterable[list[str]] = ()) -> tuple[int, float]:
+def export(folder: Path, target: Path, user_texts: Iterable[list[str]] = ()) -> tuple[int, float]:
     """Write the graph; give the number of texts checked, and the largest gap in probability."""
     model = Model.load(folder, device="cpu", precision="fp32")
     if not isinstance(model.scorer, NetworkScorer):
@@ -106,8 +131,8 @@ def export(folder: Path, target: Path, own_texts: Iterable[list[str]] = ()) -> t
     import onnx
 
     net = model.scorer.net
-    tokens, mask = example_batch(net)
-    traced = trace(_AsTransformers(net), (tokens, mask.long()), INPUTS, "logits")
+    tokens, mask = _example_batch(net)
+    traced = trace(_AsTransformers(net), (tokens, mask.long()), _INPUTS, "logits")
     graph = onnx.load_model_from_string(traced)
     described = model.description.model_dump() | model.description.stated_thresholds()
     onnx.helper.set_model_props(graph, {"longtail": json.dumps(described)})
@@ -116,15 +141,15 @@ def export(folder: Path, target: Path, own_texts: Iterable[list[str]] = ()) -> t
     count, gap = 0, 0.0
     with _blaming_the_graph():
         session = open_session(content)
-    for texts in chain(_shapes(), own_texts):
+    for texts in chain(_shapes(), user_texts):
         encoded = Encoded.of(net.encode(model.inputs(texts)[0]))
         wanted = model.scorer.score(encoded)
         for rows in encoded.sorted_batches(4096):
             arrays = (part.long().numpy() for part in encoded.pad(rows))
             with _blaming_the_graph():
-                (logits,) = session.run(None, dict(zip(INPUTS, arrays, strict=True)))
-            found = torch.from_numpy(logits).softmax(dim=1).numpy()
-            both = map(model.description.calibrate, (found, wanted[rows]))
+                (logits,) = session.run(None, dict(zip(_INPUTS, arrays, strict=True)))
+            exported = torch.from_numpy(logits).softmax(dim=1).numpy()
+            both = map(model.description.calibrate, (exported, wanted[rows]))
             gap = np.maximum(gap, np.abs(np.subtract(*both)).max())
         count += len(texts)
     if not gap <= TOLERANCE:
@@ -152,33 +177,3 @@ def _shapes() -> Iterator[Sequence[str]]:
     random = np.random.default_rng(0)
     for lengths in ([0], [1], [2, 3], [7], range(4, 40), [5, 90, 600]):
         yield [" ".join(random.choice(_WORDS, length)) for length in lengths]
-
-
-TOKEN_BUDGET = 512
-
-
-def can_run(net: Network) -> bool:
-    return onnx_installed() and fits_in_onnx(net)
-
-
-def packed_graph(net: Network) -> bytes:
-    module = PackedEncoder(net) if fast_bert.can_pack(net) else net
-    try:
-        return trace(module, example_batch(net), ["tokens", "mask"], "logits")
-    except LongtailError as error:
-        raise LongtailError(f"{error}; choose the engine exact") from None
-
-
-def feed(encoded: Encoded, rows: np.ndarray) -> dict[str, np.ndarray]:
-    tokens, mask = encoded.pad(rows)
-    return {"tokens": tokens.numpy(), "mask": mask.numpy()}
-
-
-class OnnxScorer:
-    def __init__(self, graph: bytes) -> None:
-        self._session = open_session(graph, threads=1)
-
-    def score(self, encoded: Encoded) -> np.ndarray:
-        batches = even_batches(encoded, TOKEN_BUDGET)
-        logits = map_batches(lambda rows: self._session.run(None, feed(encoded, rows))[0], batches)
-        return in_row_order(torch.from_numpy(np.vstack(logits)), batches)

@@ -1,16 +1,12 @@
 """Scoring with a packed encoder in torch, on a CPU's threads or on a GPU."""
 
-from collections.abc import Callable
-from concurrent.futures import ThreadPoolExecutor
-from functools import cache
-from typing import TypeVar
-
 import numpy as np
 import torch
 from torch import Tensor, nn
 
 from longtail.models.network import Encoded, Network
 from longtail.models.runtimes.fast_bert import PackedEncoder
+from longtail.models.runtimes.threads import even_batches, map_batches
 from longtail.models.runtimes.torch_scorer import (
     DTYPES,
     TOKEN_BUDGET,
@@ -18,13 +14,16 @@ from longtail.models.runtimes.torch_scorer import (
     scoring_kernels,
 )
 
-# Linear layers whose weights oneDNN lays out once.
-#
-# In bf16 on a CPU, torch otherwise rearranges each weight matrix for every batch. These are the
-# operators that `torch.compile` uses for the same purpose, without its need for a compiler.
+# oneDNN builds a bf16 kernel for each new shape, so the count of tokens is a multiple of this.
+_TOKEN_STEP = 32
 
 
 class _Prepacked(nn.Module):
+    """A linear layer whose weights oneDNN lays out once, and not for every batch in bf16.
+
+    These are the operators that `torch.compile` uses for that, without its need for a compiler.
+    """
+
     def __init__(self, linear: nn.Linear, dtype: torch.dtype) -> None:
         super().__init__()
         self._dtype = dtype
@@ -47,51 +46,6 @@ def prepack(layers: nn.Module, dtype: torch.dtype) -> None:
         for name, child in module.named_children():
             if isinstance(child, nn.Linear):
                 setattr(module, name, _Prepacked(child, dtype))
-
-
-# Scoring a batch on each core at once.
-#
-# Sharing one batch among the cores makes them wait for each other after every small operation.
-# Threads avoid that as separate processes would, and need only one copy of the weights.
-
-T = TypeVar("T")
-
-
-def even_batches(encoded: Encoded, token_budget: int) -> list[np.ndarray]:
-    """All rows, longest first, in batches of about equal work that share out among the cores.
-
-    The budget counts real tokens. A batch may exceed it by less than one row.
-    """
-    order, threads = np.argsort(-encoded.lengths, kind="stable"), torch.get_num_threads()
-    ends = np.cumsum(encoded.lengths[order])
-    count = -(-ends[-1] // (token_budget * threads)) * threads
-    cuts = np.searchsorted(ends, np.arange(1, count) * ends[-1] / count, side="right")
-    return [rows for rows in np.split(order, cuts) if len(rows)]
-
-
-def map_batches(function: Callable[[np.ndarray], T], batches: list[np.ndarray]) -> list[T]:
-    threads = torch.get_num_threads()
-    if threads == 1 or len(batches) == 1:
-        return list(map(function, batches))
-    try:
-        return list(_pool(threads).map(function, batches))
-    finally:
-        torch.set_num_threads(threads)  # the last call also sets the default of new threads
-
-
-@cache
-def _pool(threads: int) -> ThreadPoolExecutor:
-    """The threads stay, since each has its own cache of oneDNN's kernels."""
-    return ThreadPoolExecutor(threads, initializer=_use_one_core)
-
-
-def _use_one_core() -> None:
-    torch.get_num_threads()  # a thread's first use of torch would undo the next line
-    torch.set_num_threads(1)
-
-
-# oneDNN builds a bf16 kernel for each new shape, so the count of tokens is a multiple of this.
-_TOKEN_STEP = 32
 
 
 class PackedScorer(NetworkScorer):

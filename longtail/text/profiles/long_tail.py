@@ -1,4 +1,8 @@
-"""The profile `long_tail`, which normalises as Zhang and Luo (2019) did."""
+"""The profile `long_tail`, which normalises as Zhang and Luo (2019) did, from ekphrasis's parts.
+
+ekphrasis's `TextPreProcessor` downloads statistics, prints, and takes exponential or cubic time on
+some texts. Its patterns, emoticons and language model are used here on bounded pieces instead.
+"""
 
 import re
 import unicodedata
@@ -15,10 +19,7 @@ from longtail.text.markup import unescape, without_markup
 from longtail.text.profiles.offenseval import split_emoji
 from longtail.text.profiles.segmenter import LinearSegmenter, WordStatistics
 
-# Unpacking English contractions, in any case.
-#
-# ekphrasis's own list misses capitals and forms such as "wasn't", and importing it loads NLTK.
-
+# ekphrasis's contractions miss capitals and forms such as "wasn't", and importing them loads NLTK.
 _WHOLE = {
     "ain't": "is not",
     "can't": "can not",
@@ -36,19 +37,6 @@ _IS_AFTER = "he|she|it|that|there|here|what|who|where|how"
 _WHOLE_WORD = re.compile(rf"\b(?:{'|'.join(_WHOLE)})\b", re.IGNORECASE | re.ASCII)
 _ENDING = re.compile(rf"(?<=[a-z])(?:{'|'.join(_ENDINGS)})\b", re.IGNORECASE | re.ASCII)
 _IS = re.compile(rf"\b({_IS_AFTER})'s\b", re.IGNORECASE | re.ASCII)
-
-
-def unpack_contractions(text: str) -> str:
-    """Expects straight apostrophes."""
-    text = _WHOLE_WORD.sub(lambda match: _WHOLE[match[0].lower()], text)
-    text = _ENDING.sub(lambda match: f" {_ENDINGS[match[0].lower()]}", text)
-    return _IS.sub(r"\1 is", text)
-
-
-# The `long_tail` profile (Zhang and Luo 2019), built from ekphrasis's parts.
-#
-# ekphrasis's `TextPreProcessor` downloads statistics, prints, and takes exponential or cubic time
-# on some texts. Its patterns, emoticons and language model are used here on bounded pieces instead.
 
 # In the order of ekphrasis's tokeniser. Links, mentions and emoji are dealt with beforehand.
 _TOKEN_KINDS = (
@@ -70,6 +58,13 @@ _REPEATED_MARK = re.compile(r"([^\w\s*])\1+")
 _POSSESSIVE = re.compile(r"(?<=\w)'s\b", re.IGNORECASE)
 _INVISIBLE = re.compile("[\u00ad\u200b-\u200f\u202a-\u202e\u2060-\u2069\ufe0e\ufe0f\ufeff]")
 _HASHTAG_PART = re.compile(r"[A-Z]{2,}s(?![a-z])|[A-Z]+(?![a-z])|[A-Z]?[a-z]+|\d+")
+
+
+def unpack_contractions(text: str) -> str:
+    """Unpack English contractions, in any case. It expects straight apostrophes."""
+    text = _WHOLE_WORD.sub(lambda match: _WHOLE[match[0].lower()], text)
+    text = _ENDING.sub(lambda match: f" {_ENDINGS[match[0].lower()]}", text)
+    return _IS.sub(r"\1 is", text)
 
 
 class LongTail:

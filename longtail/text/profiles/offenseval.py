@@ -10,6 +10,8 @@ from longtail.text.markup import replace_links, replace_mentions, unescape
 
 # A character class of every emoji's first character would be slow: `re` tests its members in turn.
 _CANDIDATE = re.compile(r"[^\x00-\x7f]|[#*0-9](?=[^\x00-\x7f])")
+_HASH = re.compile(r"[#＃](?=\w)")
+_STRAY_JOINERS = re.compile("[\u200d\ufe0f]")
 
 
 @cache
@@ -35,16 +37,12 @@ def split_emoji(text: str) -> Iterator[tuple[str, bool]]:
     yield text[done:], False
 
 
-def unicode_name(symbol: str) -> str:
+def _unicode_name(symbol: str) -> str:
     """The name that Unicode's emoji list gives, in capitals: FACE WITH TEARS OF JOY."""
     return emoji.EMOJI_DATA[symbol]["en"].strip(":").replace("_", " ").upper()
 
 
-_HASH = re.compile(r"[#＃](?=\w)")
-_STRAY_JOINERS = re.compile("[\u200d\ufe0f]")
-
-
 def normalise(text: str) -> str:
     text = replace_mentions(replace_links(unescape(text), " "), "@USER")
-    pieces = (unicode_name(piece) if is_emoji else piece for piece, is_emoji in split_emoji(text))
+    pieces = (_unicode_name(piece) if is_emoji else piece for piece, is_emoji in split_emoji(text))
     return " ".join(_STRAY_JOINERS.sub("", _HASH.sub(" ", " ".join(pieces))).split())

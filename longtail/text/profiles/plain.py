@@ -1,4 +1,9 @@
-"""The profile `plain`, which undoes disguises and damage, and turns emoji into words."""
+"""The profile `plain`: a post's words, without the marks of the site or data set that it is from.
+
+A model that learns from several sets would otherwise label a post by the set that it looks like.
+Each of the four steps below stands with its own patterns: undoing disguises, reading emoji as words
+(which a subword vocabulary has), mending damaged encodings, and removing markup.
+"""
 
 import json
 import re
@@ -69,10 +74,6 @@ def undo_spellings(text: str) -> str:
     return robust.join_spaced_letters(robust.undo_leetspeak(text, _is_code))
 
 
-# Reading emoji as English words, which a subword vocabulary has and the emoji themselves lack.
-#
-# The words come from a table in this package, so no upgrade of Python or of `emoji` changes them.
-
 _JOINER = "\u200d"
 _TONES = {
     "🏻": "light skin",
@@ -102,6 +103,7 @@ _BOXED_LETTER = re.compile("[\U0001f150-\U0001f189]")
 
 @cache
 def _table() -> dict[str, str]:
+    """It lies in this package, so that no upgrade of Python or of `emoji` changes the words."""
     lines = Path(__file__).with_name("emoji_words.tsv").read_text(encoding="utf-8").splitlines()
     rows = (line.split("\t") for line in lines if not line.startswith("#"))
     return {"".join(chr(int(code, 16)) for code in codes.split()): name for codes, name in rows}
@@ -130,7 +132,7 @@ def _read_run(run: re.Match[str]) -> str:
     return f" {' '.join(once.values())} "
 
 
-def read_emoji(text: str) -> str:
+def _read_emoji(text: str) -> str:
     """Replace each emoji with its name, once in a run. Those that show a letter become it."""
     text = _PRESENTATION.sub("", text)
     if not _SIGN.search(text):
@@ -175,13 +177,13 @@ def _decode_again(text: str, codec: str) -> str:
         return match[0].encode(codec).decode(errors="ignore") or match[0]
 
     for _ in range(2):  # a file that was saved twice is damaged twice
-        text, found = _MOJIBAKE[codec].subn(decoded, text)
-        if not found:
+        text, count = _MOJIBAKE[codec].subn(decoded, text)
+        if not count:
             break
     return text
 
 
-def mend(text: str) -> str:
+def _mend(text: str) -> str:
     if "\\" in text:
         text = _ESCAPE.sub(_unescaped, text)
     if not text.isascii() and _MOJIBAKE_SIGN.search(text):
@@ -189,10 +191,6 @@ def mend(text: str) -> str:
             text = _decode_again(text, codec)
     return text
 
-
-# The `plain` profile: a post's words, without the marks of the site or data set that it is from.
-#
-# A model that learns from several sets would otherwise label a post by the set that it looks like.
 
 _NO_WORDS = "."  # for a post that is all markup, since not every tokenizer takes an empty text
 _GAP = "\0"  # stands where markup was, until the punctuation that belongs to it is gone too
@@ -225,7 +223,7 @@ _WORD_BREAK = re.compile(
 
 
 def _usual_characters(text: str) -> str:
-    text = robust.compatibility_forms(_UNREADABLE.sub(" ", read_emoji(text)))
+    text = robust.compatibility_forms(_UNREADABLE.sub(" ", _read_emoji(text)))
     text = undo_styled_letters(text)
     for mark, usual in _TYPOGRAPHY.items():
         text = text.replace(mark, usual)
@@ -248,7 +246,7 @@ def _without_markup(text: str) -> str:
 
 
 def normalise(text: str) -> str:
-    words = mend(unescape(text))
+    words = _mend(unescape(text))
     if not words.isascii():
         words = _usual_characters(words)
     words = undo_spellings(_without_markup(words))

@@ -1,4 +1,4 @@
-"""Splitting hashtags and correcting spellings, from counts of words and word pairs."""
+"""Counts of English words and word pairs, and splitting hashtags by them."""
 
 import gzip
 import json
@@ -10,7 +10,7 @@ from pathlib import Path
 
 from ekphrasis.classes.segmenter import Pdist, Segmenter
 
-FILE_NAME = "word_statistics.json.gz"
+_FILE_NAME = "word_statistics.json.gz"
 
 # symspellpy's counts come from books. These words of social media get the count of a fairly
 # common word, so that a hashtag keeps them whole.
@@ -21,6 +21,11 @@ _SOCIAL_WORDS = """
     snapchat stfu tbh tbt tcot thats tiktok tv uk usa vlog wtf www yall yolo youre youtube
 """
 _SOCIAL_COUNT = 3_000_000
+
+_LONGEST_WORD = 20  # ekphrasis's own bound
+_NO_WORD = ""  # the context at the start and after an unknown word, where no pair applies
+_Path = tuple[float, int, str]  # log probability, the last word's start, and the word before it
+_NO_PATH = (float("-inf"), 0, _NO_WORD)
 
 
 @dataclass(frozen=True, eq=False)
@@ -34,11 +39,11 @@ class WordStatistics:
         return gzip.compress(content, compresslevel=6, mtime=0)
 
     def save(self, folder: Path) -> None:
-        (folder / FILE_NAME).write_bytes(self._compressed)
+        (folder / _FILE_NAME).write_bytes(self._compressed)
 
     @classmethod
     def load(cls, folder: Path) -> "WordStatistics":
-        return _decompress((folder / FILE_NAME).read_bytes())
+        return _decompress((folder / _FILE_NAME).read_bytes())
 
     def commonest(self, count: int) -> list[str]:
         return sorted(self.unigrams, key=lambda word: (-self.unigrams[word], word))[:count]
@@ -70,12 +75,6 @@ def english() -> WordStatistics:
         if (first := pair.partition("_")[0]) in unigrams
     }
     return WordStatistics(unigrams, bigrams)
-
-
-_LONGEST_WORD = 20  # ekphrasis's own bound
-_NO_WORD = ""  # the context at the start and after an unknown word, where no pair applies
-_Path = tuple[float, int, str]  # log probability, the last word's start, and the word before it
-_NO_PATH = (float("-inf"), 0, _NO_WORD)
 
 
 class LinearSegmenter(Segmenter):
