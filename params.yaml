@@ -1,135 +1,57 @@
-# Every setting of the pipeline. Try one with `dvc exp run -S key=value`.
-
-seed: 0  # for training, trained vectors and the pool's sample
-seeds: []  # the teacher is also trained with each of these, and comparisons then allow for their luck
+# Every setting of the pipeline. Try one with `dvc exp run -S key=value`. No value means null.
 
 data:
   # olid, olid_b, olid_c, dt, davidson, wz, wz_pj, wz_s_amt, wz_s_exp, wz_s_gb, waseem, founta,
   # dynahate, measuring, edos, hatemoji, sample, custom for your own files, or combined for sources
   name: olid
+  path:  # for custom: a file, a folder or a list of them
+  test_path:  # likewise, your own test set; a public set can be tested on it too
+  training_only_path:  # likewise, rows that must never be validated or tested on
   language: en  # of the posts, as an ISO 639 code; for any other, the English tests are skipped
-  keep_both: false  # keep the few tweets that Waseem's sets call both racist and sexist
   label_map: {}  # merges or renames labels, as in {racism: hate, sexism: hate}; null leaves one out
-  hate_classes: null  # null is the set's own, or those whose names tell
-  path: null  # for custom: a file, a folder or a list of them
-  test_path: null  # likewise, your own test set; a public set can be tested on it too
-  training_only_path: null  # likewise, rows that must never be validated or tested on
+  hate_classes:  # null is the set's own, or those whose names tell
+  keep_both: false  # keep the few tweets that Waseem's sets call both racist and sexist
   own_split: true  # use the train, dev and test that a column or the files' names state
-  text_column: null  # these are needed only if the names are unusual; data.text is a nested field
-  id_column: null
-  label_column: null  # or a list of columns
-  author_column: null
-  date_column: null
-  split_column: null
+  text_column:  # these are needed only if the names are unusual; data.text is a nested field
+  id_column:
+  label_column:  # or a list of columns
+  author_column:
+  date_column:
+  split_column:
   join_labels: any  # several label columns are 0/1, of which any may be 1; or annotators' votes
   cutoff: 0.5  # if the labels are scores from 0 to 1, the lowest in class 1; null keeps them apart
   file_per_annotator: false  # whether each file's label for a post is a vote
   format: auto  # csv (any separator), jsonl, parquet, excel or lines
   encoding: utf-8
-  sheet: null
+  sheet:
   # For combined, whose classes are neither, offensive and hate. Each source says which of those its
   # own classes allow. limit caps its training rows, use: test keeps it out of training, and null
   # drops it. A source with a path is a file of yours. docs/data-sets.md lists the other keys.
   sources:
-    dynahate:
-      allows: {hate: [hate], not_hate: [neither, offensive]}
-      limit: null
-      use: train
-    measuring:
-      allows: {hate: [hate], not_hate: [neither, offensive]}
-      limit: null
-      use: train
-    hatemoji:
-      allows: {hate: [hate], not_hate: [neither, offensive]}
-      limit: null
-      use: train
-    edos:
-      allows: {sexist: [offensive, hate], not_sexist: [neither, offensive]}
-      limit: null
-      use: train
-    waseem:
-      allows: {racism: [hate], sexism: [offensive, hate], neither: [neither, offensive]}
-      limit: null
-      use: train
-      by_author: true
-    olid:
-      allows: {NOT: [neither], "OFF": [offensive], OFF/GRP: [offensive, hate]}
-      limit: null
-      use: train
-    davidson:
-      allows: {hate: [hate], offensive: [offensive], neither: [neither]}
-      limit: null
-      use: train
-    moderation:
-      allows: {hate: [hate], not_hate: [neither, offensive]}
-      limit: null
-      use: test
-
-fetch:
-  # Folders searched before downloading. LONGTAIL_MIRROR, if set, takes their place.
-  mirrors: [../shared/datasets]
-
-hydrate:
-  # Files or folders of tweets with IDs. Each mirror's archives/ is read too.
-  archives: []
-  max_posts: 0  # the most IDs to ask the X API for in a run, at up to $0.005 each
-  min_coverage: 0.5  # stop if a smaller share of any class has text
-  field_names: tweet  # or post, the newer spelling in the X API's specification
-
-split:
-  seed: 0  # apart from the main seed, so that runs with other seeds share their test set
-  validation: 0.1
-  test: 0.1  # drawn where the set has no official test
-  draw_test: false  # draw one anyway; it replaces the official test that has the set's name
-  by_author: false  # keep each author's tweets in one split
-  validation_from: null  # a date such as "2024-01-31", from which tweets go to this split
-  test_from: null
-  day_first: null  # whether 01/02/2024 is in February; null stops at such a date
-
-pool:
-  # public, tweeteval, sample, solid, custom or none (no student). auto is custom if a path is set,
-  # sample for the sample set, tweeteval for combined, and otherwise public.
-  name: auto
-  path: null  # for solid and custom: a file, zip or folder of tweets or of their IDs
-  limit: auto  # the size of a uniform sample; null for all. auto is 20,000 of a public pool
-  shard_size: 10000
-  text_column: null  # these five as under data
-  id_column: null
-  format: auto
-  encoding: utf-8
-  sheet: null
-
-embed:
-  common_words: 40000  # kept besides the training set's words, for tweets yet to come
-  sources:  # only those that the chosen architectures name are built
-    bert_table:  # the mean of a word's pieces in a transformer's input table
-      kind: transformer
-      checkpoint: google-bert/bert-base-uncased@86b5e0934494bd15c9632b12f734a8a67f723594
-      width: 300
-    word2vec:  # trained on the pool and the training text
-      kind: word2vec
-      width: 300
-      window: 5
-      min_count: 2
-      epochs: 10
-    fasttext:
-      kind: fasttext
-      width: 300
-      window: 5
-      min_count: 2
-      epochs: 10
-    download:  # any name in gensim's downloader
-      kind: download
-      name: glove-twitter-50
-    file:  # word2vec text or binary, GloVe text, or fastText
-      kind: file
-      path: null
+    dynahate: {allows: {hate: hate, not_hate: [neither, offensive]}, use: train, 
+        limit: null}
+    measuring: {allows: {hate: hate, not_hate: [neither, offensive]}, use: train,
+      limit: null}
+    hatemoji: {allows: {hate: hate, not_hate: [neither, offensive]}, use: train, 
+        limit: null}
+    edos: {allows: {sexist: [offensive, hate], not_sexist: [neither, offensive]},
+      use: train, limit: null}
+    waseem: {allows: {racism: hate, sexism: [offensive, hate], neither: [neither,
+          offensive]}, use: train, limit: null, by_author: true}
+    olid: {allows: {NOT: neither, OFF: offensive, OFF/GRP: [offensive, hate]}, 
+        use: train, limit: null}
+    davidson: {allows: {hate: hate, offensive: offensive, neither: neither}, use: 
+        train, limit: null}
+    moderation: {allows: {hate: hate, not_hate: [neither, offensive]}, use: test,
+      limit: null}
 
 model:
-  arch: bert  # any of the blocks below
+  # bert, linear, cnn, cnn_gru, cnn_scnn, hybrid_cnn, cnn_bilstm, dme, cdme or svm
+  arch: bert
   bert:
     # A Hugging Face encoder's folder or name. A name without @revision follows its main branch.
-    checkpoint: sentence-transformers/all-MiniLM-L6-v2@1110a243fdf4706b3f48f1d95db1a4f5529b4d41
+    checkpoint: 
+      sentence-transformers/all-MiniLM-L6-v2@1110a243fdf4706b3f48f1d95db1a4f5529b4d41
     profile: plain  # plain, robust, light, long_tail or offenseval
     max_tokens: 128  # a longer post is cut into windows
     frozen_layers: 2  # the lowest layers and the embeddings stay fixed; null trains them all
@@ -139,13 +61,27 @@ model:
     learning_rate: 1.0e-4  # suits MiniLM; BERT-base wants about 3.0e-5
     weight_decay: 0.01
     warmup: 0.1  # the share of steps over which the rate rises before falling; null for constant
+  linear:  # also the baseline
+    profile: light
+    word_ngrams:
+    - 1
+    - 2
+    character_ngrams:
+    - 2
+    - 5
+    min_count: 2  # tweets that an n-gram must occur in
+    c: 1.0  # the inverse of the regularisation's strength
   cnn:
     vectors: bert_table  # a name under embed.sources
     profile: long_tail
     drop_stop_words: false  # and everything but letters
     word_order: written  # or alphabetical
     max_tokens: 100
-    windows: [2, 3, 4]  # the kernel sizes of its convolutions, in words
+    # The kernel sizes of its convolutions, in words.
+    windows:
+    - 2
+    - 3
+    - 4
     filters: 100
     pool_size: 4
     second_pool_size: 1  # a max-pool after the branches are joined; 1 is none
@@ -155,14 +91,17 @@ model:
     batch_size: 100
     learning_rate: 1.0e-3
     weight_decay: 0.0
-    warmup: null
+    warmup:
   cnn_gru:
     vectors: bert_table
     profile: long_tail
     drop_stop_words: false
     word_order: written
     max_tokens: 100
-    windows: [2, 3, 4]
+    windows:
+    - 2
+    - 3
+    - 4
     filters: 100
     pool_size: 4
     second_pool_size: 1
@@ -173,34 +112,51 @@ model:
     batch_size: 100
     learning_rate: 1.0e-3
     weight_decay: 0.0
-    warmup: null
+    warmup:
   cnn_scnn:
     vectors: bert_table
     profile: long_tail
     drop_stop_words: false
     word_order: written
     max_tokens: 100
-    windows: [2, 3, 4]
+    windows:
+    - 2
+    - 3
+    - 4
     filters: 100
     pool_size: 4
     second_pool_size: 1
     dropout: 0.2
-    skips: [[1, 3], [1, 4], [2, 4]]  # [gap, size]: these give OXO, OXOO, OOXO and OXXO
+    # Pairs of a gap and a size. These give OXO, OXOO, OOXO and OXXO.
+    skips:
+    - - 1
+      - 3
+    - - 1
+      - 4
+    - - 2
+      - 4
     epochs: 8
     student_epochs: 4
     batch_size: 100
     learning_rate: 1.0e-3
     weight_decay: 0.0
-    warmup: null
+    warmup:
   hybrid_cnn:
     vectors: bert_table
     profile: long_tail
     drop_stop_words: false
     word_order: written
     max_tokens: 100
-    windows: [1, 2, 3]
-    character_windows: [3, 4, 5]  # [] leaves the word half alone
+    windows:
+    - 1
+    - 2
+    - 3
     max_characters: 280
+    # With [], only the half that reads words is left.
+    character_windows:
+    - 3
+    - 4
+    - 5
     filters: 50
     dropout: 0.5
     epochs: 8
@@ -208,7 +164,7 @@ model:
     batch_size: 100
     learning_rate: 1.0e-3
     weight_decay: 0.0
-    warmup: null
+    warmup:
   cnn_bilstm:
     vectors: bert_table
     profile: offenseval
@@ -225,9 +181,12 @@ model:
     batch_size: 100
     learning_rate: 1.0e-3
     weight_decay: 0.0
-    warmup: null
+    warmup:
   dme:
-    vectors: [word2vec, fasttext]  # two or more
+    # Two or more names under embed.sources.
+    vectors:
+    - word2vec
+    - fasttext
     profile: offenseval
     drop_stop_words: false
     word_order: written
@@ -240,9 +199,11 @@ model:
     batch_size: 100
     learning_rate: 1.0e-3
     weight_decay: 0.0
-    warmup: null
+    warmup:
   cdme:
-    vectors: [word2vec, fasttext]
+    vectors:
+    - word2vec
+    - fasttext
     profile: offenseval
     drop_stop_words: false
     word_order: written
@@ -256,30 +217,32 @@ model:
     batch_size: 100
     learning_rate: 1.0e-3
     weight_decay: 0.0
-    warmup: null
+    warmup:
   svm:
     profile: long_tail
     drop_stop_words: false
-    word_ngrams: [1, 3]
-    tag_ngrams: [1, 3]  # of parts of speech
+    word_ngrams:
+    - 1
+    - 3
     min_count: 5
+    # Of parts of speech.
+    tag_ngrams:
+    - 1
+    - 3
     max_word_ngrams: 10000  # the commonest
     max_tag_ngrams: 5000
-    selection_c: null  # C of an L1 model that picks the features first; null keeps them all
+    selection_c:  # C of an L1 model that picks the features first; null keeps them all
     c: 0.01
     class_weights: balanced  # null is train.class_weights
-  linear:  # also the baseline
-    profile: light
-    word_ngrams: [1, 2]
-    character_ngrams: [2, 5]
-    min_count: 2  # tweets that an n-gram must occur in
-    c: 1.0  # the inverse of the regularisation's strength
+
+seed: 0  # for training, trained vectors and the pool's sample
+seeds: []  # the teacher is also trained with each of these, and comparisons then allow for their luck
 
 train:  # for teacher and student alike
-  start_from: null  # a model folder of the same architecture, whose weights the teacher begins with
-  epochs: null  # these three replace the architecture's own; the student block can replace them
-  batch_size: null
-  learning_rate: null
+  start_from:  # a model folder of the same architecture, whose weights the teacher begins with
+  epochs:  # these three replace the architecture's own; the student block can replace them
+  batch_size:
+  learning_rate:
   class_weights: balanced  # balanced (inverse to frequency), sqrt (its root) or none
   soft_labels: false  # train on the vote shares or scores in your files, and not on the majority
   checks_per_epoch: 2  # validations, each with a checkpoint to resume from
@@ -300,38 +263,41 @@ train:  # for teacher and student alike
   devices: auto  # processes under DDP; auto is every GPU, or one on a CPU
   precision: auto  # fp32, bf16 or fp16; auto is the device's fastest
 
-pseudo_label:
-  # exact is the teacher as trained. int8 is a bert teacher quantised for the CPU. cascade lets
-  # quicker models, taught by the teacher, label the easy tweets. auto picks the quickest.
-  engine: exact
-  agreement: 0.99  # for int8 and cascade: the share of labels to keep the same as exact's
-  class_agreement: 0.95  # the same, within each of the teacher's classes
-  check_sample: auto  # tweets held out to measure that; auto is 5% of the pool, 2,000 to 20,000
-  fit_sample: auto  # how much the cascade learns; auto is a sixth of the pool, 2,000 to 100,000
-  # The cascade's middle model, or null.
-  small_encoder: sentence-transformers/all-MiniLM-L6-v2@1110a243fdf4706b3f48f1d95db1a4f5529b4d41
-  executor: local  # or ray
-  address: local  # Ray's: local starts one here, auto joins this machine's cluster, or HOST:PORT
-  workers: auto  # one for each GPU or group of cores
-  device: auto
-  precision: auto
-
 student:
   train: true  # false trains no student, even with a pool
-  arch: null  # null is the teacher's
+  arch:  # null is the teacher's
   settings: {}  # its own values for its block under model, as in {checkpoint: a/smaller-encoder}
-  epochs: null  # passes over the pseudo-labels; null is train.epochs, or else student_epochs
+  epochs:  # passes over the pseudo-labels; null is train.epochs, or else its student_epochs
   min_confidence: 0.0  # rows whose label the teacher gives a lower probability are left out
   labels: soft  # soft (the teacher's probabilities) or hard
   gold_share: 0.5  # gold rows repeat to fill this share of an epoch, and each comes at least once
 
-predict:
-  device: auto
-  precision: fp32
+pool:
+  # public, tweeteval, sample, solid, custom or none (no student). auto is custom if a path is set,
+  # sample for the sample set, tweeteval for combined, and otherwise public.
+  name: auto
+  path:  # for solid and custom: a file, zip or folder of tweets or of their IDs
+  limit: auto  # the size of a uniform sample; null for all. auto is 20,000 of a public pool
+  shard_size: 10000
+  text_column:  # these five as under data
+  id_column:
+  format: auto
+  encoding: utf-8
+  sheet:
+
+split:
+  seed: 0  # apart from the main seed, so that runs with other seeds share their test set
+  validation: 0.1
+  test: 0.1  # drawn where the set has no official test
+  draw_test: false  # draw one anyway; it replaces the official test that has the set's name
+  by_author: false  # keep each author's tweets in one split
+  validation_from:  # a date such as "2024-01-31", from which tweets go to this split
+  test_from:
+  day_first:  # whether 01/02/2024 is in February; null stops at such a date
 
 evaluate:
   prevalence: 0.01  # precision is also given as it would be at this share of hate
-  reference: null  # an older model folder, to score on today's test sets beside the teacher
+  reference:  # an older model folder, to score on today's test sets beside the teacher
 
 behaviour:
   hatecheck: true
@@ -343,8 +309,72 @@ behaviour:
   dressing_posts: 300  # the most hateful posts to dress, and as many others
   everyday: true  # how many ordinary tweets are flagged?
   everyday_tweets: 5000
-  transfer:  # other data sets, each with the classes that a model should flag; null leaves one out
-    davidson: [hate, offensive]
-    olid: ["OFF"]
-    # forum: {path: forum.csv, hate_classes: [hate]}  # your own files, with the keys under data
+  # Other data sets, each with the classes that a model should flag; null leaves one out. For your
+  # own files, use the keys under data, as in forum: {path: forum.csv, hate_classes: [hate]}.
+  transfer:
+    davidson:
+    - hate
+    - offensive
+    olid:
+    - OFF
   transfer_tweets: 1500  # the most from each
+
+predict:
+  device: auto
+  precision: fp32
+
+pseudo_label:
+  # exact is the teacher as trained. int8 is a bert teacher quantised for the CPU. cascade lets
+  # quicker models, taught by the teacher, label the easy tweets. auto picks the quickest.
+  engine: exact
+  agreement: 0.99  # for int8 and cascade: the share of labels to keep the same as exact's
+  class_agreement: 0.95  # the same, within each of the teacher's classes
+  check_sample: auto  # tweets held out to measure that; auto is 5% of the pool, 2,000 to 20,000
+  fit_sample: auto  # how much the cascade learns; auto is a sixth of the pool, 2,000 to 100,000
+  # The cascade's middle model, or null.
+  small_encoder: 
+    sentence-transformers/all-MiniLM-L6-v2@1110a243fdf4706b3f48f1d95db1a4f5529b4d41
+  executor: local  # or ray
+  address: local  # Ray's: local starts one here, auto joins this machine's cluster, or HOST:PORT
+  workers: auto  # one for each GPU or group of cores
+  device: auto
+  precision: auto
+
+hydrate:
+  # Files or folders of tweets with IDs. Each mirror's archives/ is read too.
+  archives: []
+  max_posts: 0  # the most IDs to ask the X API for in a run, at up to $0.005 each
+  min_coverage: 0.5  # stop if a smaller share of any class has text
+  field_names: tweet  # or post, the newer spelling in the X API's specification
+
+embed:
+  common_words: 40000  # kept besides the training set's words, for tweets yet to come
+  sources:  # only those that the chosen architectures name are built
+    bert_table:  # the mean of a word's pieces in a transformer's input table
+      kind: transformer
+      checkpoint: 
+        google-bert/bert-base-uncased@86b5e0934494bd15c9632b12f734a8a67f723594
+      width: 300
+    word2vec:  # trained on the pool and the training text
+      kind: word2vec
+      width: 300
+      window: 5
+      min_count: 2
+      epochs: 10
+    fasttext:
+      kind: fasttext
+      width: 300
+      window: 5
+      min_count: 2
+      epochs: 10
+    download:  # any name in gensim's downloader
+      kind: download
+      name: glove-twitter-50
+    file:  # word2vec text or binary, GloVe text, or fastText
+      kind: file
+      path:
+
+fetch:
+  # Folders searched before downloading. LONGTAIL_MIRROR, if set, takes their place.
+  mirrors:
+  - ../shared/datasets

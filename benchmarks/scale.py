@@ -29,6 +29,7 @@ import yaml
 from benchmarks.tweets import distinct_texts
 from longtail.core import shards
 from longtail.core.files import read_json
+from longtail.core.params import read_yaml
 from longtail.text.duplicates import near_duplicate_key
 
 SOLID_ROWS = 9_075_418
@@ -36,7 +37,7 @@ SHARD_ROWS = 50_000
 
 
 def write_params(out: Path, pool: Path | None) -> None:
-    params = yaml.safe_load(Path("params.yaml").read_bytes())
+    params = read_yaml(Path("params.yaml").read_bytes(), plain=True)
     params["pool"] |= {"path": pool and str(pool), "shard_size": SHARD_ROWS}
     params["model"]["arch"] = "linear"
     params["model"]["linear"] |= {"word_ngrams": [1, 1], "character_ngrams": [5, 5]}

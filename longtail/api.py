@@ -7,10 +7,9 @@ from shutil import rmtree
 from tempfile import mkdtemp
 from typing import Any
 
-from longtail import project
 from longtail.core.errors import LongtailError
 from longtail.core.params import Params
-from longtail.core.paths import project_path
+from longtail.core.paths import project_path, shipped
 from longtail.core.splits import Splits
 from longtail.datasets.gold import Parts, build_gold, given_posts
 from longtail.datasets.hydration.settings import Sources
@@ -39,7 +38,7 @@ def fit(
 
 def read_settings(arch: str | None, settings: Mapping[str, Any]) -> Params:
     """The shipped params.yaml, with `settings` by their dotted keys or by their last parts."""
-    params = Params(project.shipped("params.yaml"), name="longtail.fit")
+    params = Params(shipped("params.yaml"), name="longtail.fit")
     params.set("data.name", CUSTOM)
     params.set("data.path", "the posts")
     if start := settings.get("start_from") or settings.get("train.start_from"):

@@ -1,6 +1,5 @@
 """A project outside the checkout: its files, making it, and keeping its posts out of Git."""
 
-import io
 import os
 import re
 import shutil
@@ -13,13 +12,13 @@ from pathlib import Path
 from typing import Any
 
 from packaging.version import Version
-from ruamel.yaml import YAML
 
 from longtail import __version__
 from longtail.core.console import log
 from longtail.core.errors import LongtailError
 from longtail.core.files import atomic_file, json_text, read_json
-from longtail.core.paths import RECORD, files_under, git, ignore_rule
+from longtail.core.params import read_yaml, yaml_bytes
+from longtail.core.paths import RECORD, files_under, git, ignore_rule, shipped
 from longtail.datasets.rows import split_folder, with_label_file
 
 FORMAT_VERSION = 1
@@ -87,35 +86,9 @@ Activate the environment that has longtail first. After installing a newer relea
 """
 
 
-def _source() -> Path:
-    packed = Path(__file__).with_name("project_files")
-    return packed if packed.is_dir() else LIBRARY.parent
-
-
-def shipped(name: str) -> Path:
-    return _source() / name
-
-
-def read_yaml(content: bytes) -> Any:
-    """With its comments, and as DVC reads it."""
-    yaml = YAML()
-    yaml.preserve_quotes = True
-    return yaml.load(content)
-
-
-def yaml_bytes(values: Any) -> bytes:
-    yaml, stream = YAML(), io.BytesIO()
-    yaml.width = 200
-    yaml.representer.add_representer(
-        type(None), lambda writer, _: writer.represent_scalar("tag:yaml.org,2002:null", "null")
-    )
-    yaml.dump(values, stream)
-    return stream.getvalue()
-
-
 def managed_files() -> dict[str, bytes]:
     """Those that must match the installed release, by their paths in a project."""
-    source = _source()
+    source = shipped()
     pipeline = (source / "dvc.yaml").read_text(encoding="utf-8")
     scripts = (source / "stages").glob("*.py")
     copied = [*scripts, source / "scripts/compare.sh", *files_under(source / "data/sample")]
@@ -137,9 +110,7 @@ def pipeline_outputs(pipeline: bytes) -> list[str]:
 def starting_files() -> dict[str, bytes]:
     """Those that are the user's from then on."""
     names = ("params.yaml", ".gitignore", ".dvcignore", ".dvc/config", ".dvc/.gitignore")
-    return {name: (_source() / name).read_bytes() for name in names} | {
-        "README.md": _README.encode()
-    }
+    return {name: shipped(name).read_bytes() for name in names} | {"README.md": _README.encode()}
 
 
 def write_files(folder: Path, files: Mapping[str, bytes]) -> None:

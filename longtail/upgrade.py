@@ -1,20 +1,22 @@
 """`longtail init --upgrade`: bringing a project up to the installed release."""
 
 import os
+import re
 import shutil
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
 from packaging.version import Version
-from ruamel.yaml import YAMLError
 
 from longtail import project
 from longtail.core.console import log
-from longtail.core.errors import LongtailError, first_line
+from longtail.core.errors import LongtailError
+from longtail.core.params import read_yaml, yaml_bytes
 from longtail.core.paths import git
 from longtail.models.folder import EARLIER_VALUES
 from longtail.project import RECORD, project_release
+from longtail.training.recipe import EPOCH_KEYS
 
 # What each release dropped from a project, and the files that it added.
 _OBSOLETE_FILES = {"0.2.0": ["stages/bias_probes.py"]}
@@ -33,15 +35,18 @@ def upgrade(folder: Path) -> list[str]:
     files, obsolete = project.managed_files(), _since(release, _OBSOLETE_FILES)
     _check_committed(folder, ["params.yaml", *files, *obsolete])
     pipeline = _read(folder / "dvc.yaml")
-    earlier = project.pipeline_outputs(project.yaml_bytes(pipeline))
+    earlier = project.pipeline_outputs(yaml_bytes(pipeline))
     new = [name for name in project.pipeline_outputs(files["dvc.yaml"]) if name not in earlier]
     _check_free(folder, [*new, *_since(release, _NEW_FILES)])
     starting = project.starting_files()
-    defaults = project.read_yaml(starting["params.yaml"])
+    defaults = read_yaml(starting["params.yaml"])
     files["dvc.yaml"] = _with_users_additions(files, pipeline, release, defaults)
     params = _read(folder / "params.yaml")
-    if added := list(_add_missing(params, defaults)):
-        files["params.yaml"] = project.yaml_bytes(params)
+    added = list(_add_missing(params, defaults))
+    for change in (changes := [*_fold_epochs(params), *_pin_checkpoints(params, defaults, folder)]):
+        log.info("params.yaml: %s", change)
+    if added or changes:
+        files["params.yaml"] = yaml_bytes(params)
     if "data.own_split" in added and params["data"].get("name") == "custom":
         log.warning(
             "warning: data.own_split is left false, so that your test set stays as it is. If your "
@@ -95,7 +100,7 @@ def _with_users_additions(
     files: Mapping[str, bytes], earlier: Any, release: Version, defaults: Any
 ) -> bytes:
     """The new dvc.yaml, with all that the user added to the `earlier` one."""
-    pipeline = project.read_yaml(files["dvc.yaml"])
+    pipeline = read_yaml(files["dvc.yaml"])
     gone = [*_since(release, _OBSOLETE_OUTPUTS), *_since(release, _OBSOLETE_FILES)]
     paths = [*files, *project.pipeline_outputs(files["dvc.yaml"]), *gone]
     for name in _since(release, _OBSOLETE_STAGES):
@@ -109,10 +114,10 @@ def _with_users_additions(
         for dep in [dep for dep in deps if dep.startswith(tuple(gone))]:
             log.warning("the stage %s no longer depends on %s, which is obsolete", name, dep)
             deps.remove(dep)
-    if (merged := _merged(pipeline, earlier)) == project.read_yaml(files["dvc.yaml"]):
+    if (merged := _merged(pipeline, earlier)) == read_yaml(files["dvc.yaml"]):
         return files["dvc.yaml"]
     log.info("keeping what you added to dvc.yaml")
-    return project.yaml_bytes(merged)
+    return yaml_bytes(merged, width=200)
 
 
 def _keep_command(name: str, stage: Any, shipped: Any) -> None:
@@ -165,10 +170,7 @@ def _name(entry: Any) -> str:
 
 
 def _read(path: Path) -> Any:
-    try:
-        content = project.read_yaml(path.read_bytes())
-    except YAMLError as error:
-        raise LongtailError(f"{path} is not YAML: {first_line(error)}") from None
+    content = read_yaml(path.read_bytes(), path)
     if not isinstance(content, dict):
         raise LongtailError(f"{path} holds no settings; restore it from Git")
     return content
@@ -192,6 +194,57 @@ def _earlier_value(name: str, default: Any) -> Any:
         for key in default:
             default[key] = _earlier_value(f"{name}.{key}", default[key])
     return default
+
+
+def _fold_epochs(params: Any) -> Iterator[str]:
+    """Move a count of epochs from `student.settings`, which once took it, to `student.epochs`."""
+    student = params["student"]
+    settings = student["settings"] if isinstance(student, dict) else None
+    for key in EPOCH_KEYS:
+        if isinstance(settings, dict) and key in settings:
+            if student["epochs"] not in (None, settings[key]):
+                raise LongtailError(
+                    f"params.yaml: student.settings.{key} is {settings[key]}, but the student also "
+                    f"has {student['epochs']} epochs; set only student.epochs, and commit"
+                )
+            student["epochs"] = settings[key]
+            _remove_key(student, "settings", key)
+            yield f"student.settings.{key} is now student.epochs"
+
+
+def _remove_key(parent: Any, block: str, key: str) -> None:
+    """The comments that ruamel would drop with the key move to the line above its block."""
+    before = _comments(parent)
+    del parent[block][key]
+    if not parent[block]:  # ruamel cannot write an empty block that has a comment
+        parent.ca.items.pop(block, None)
+        parent[block] = {}
+    kept = _comments(parent)
+    if lost := [comment for comment in before if comment not in kept]:
+        parent.yaml_set_comment_before_after_key(block, before="\n".join(lost), indent=2)
+
+
+def _comments(block: Any) -> list[str]:
+    return re.findall(r"(?m)(?:^| )# ?(.+)", yaml_bytes(block).decode())
+
+
+def _pin_checkpoints(params: Any, defaults: Any, folder: Path) -> Iterator[str]:
+    """Give the shipped revision to each shipped checkpoint that is named without one."""
+    pinned = (block[key] for block, key, _ in _checkpoints(defaults))
+    revisions = {name.partition("@")[0]: name for name in pinned if "@" in name}
+    for block, key, dotted in _checkpoints(params):
+        if block[key] in revisions and not (folder / block[key]).is_dir():
+            block[key] = revisions[block[key]]
+            yield f"{dotted} is now {block[key]}"
+
+
+def _checkpoints(block: Any, prefix: str = "") -> Iterator[tuple[Any, str, str]]:
+    """Each setting that names a checkpoint: its block, its key there, and its dotted key."""
+    for key, value in block.items():
+        if isinstance(value, dict):
+            yield from _checkpoints(value, f"{prefix}{key}.")
+        elif key in ("checkpoint", "small_encoder") and isinstance(value, str):
+            yield block, key, prefix + key
 
 
 def _remove(path: Path) -> None:

@@ -13,8 +13,9 @@ import pyarrow.parquet as pq
 import pytest
 import yaml
 
+from longtail.cli import label as cli_label
 from longtail.core import shards
-from longtail.core.params import Params
+from longtail.core.params import Params, read_yaml
 from longtail.core.splits import Splits
 from longtail.labeller.folder import ShardFolder
 from longtail.labeller.job import label_into
@@ -50,7 +51,7 @@ def copy_project(folder, *others):
 
 def write_params(folder, changes=None, base=ROOT / "params.yaml"):
     """A params.yaml like `base`, with dotted keys changed."""
-    values = yaml.load(base.read_text(), yaml.CSafeLoader)
+    values = read_yaml(base.read_bytes(), plain=True)
     for key, value in (changes or {}).items():
         *parents, last = key.split(".")
         block = values
@@ -60,6 +61,12 @@ def write_params(folder, changes=None, base=ROOT / "params.yaml"):
     folder.mkdir(parents=True, exist_ok=True)
     (folder / "params.yaml").write_text(yaml.dump(values, Dumper=yaml.CSafeDumper))
     return Params(folder / "params.yaml")
+
+
+def label_command(*arguments, **options):
+    """`longtail label`, with the defaults that only its command line would look up."""
+    tuned = {"agreement": 0.99, "class_agreement": 0.95, "small_encoder": "none"}
+    cli_label.label(*arguments, **tuned | options)
 
 
 def sample_rows():

@@ -8,6 +8,8 @@ from pathlib import Path
 import pytest
 import yaml
 
+from longtail.core.params import read_yaml
+
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", ROOT / "CONTRIBUTING.md", *sorted(ROOT.glob("docs/*.md"))]
 # Mappings whose keys the user chooses.
@@ -44,7 +46,7 @@ def dotted(block, prefix=""):
 
 @cache
 def settings_in(file):
-    return set(dotted(yaml.safe_load(read(ROOT / file))))
+    return set(dotted(read_yaml((ROOT / file).read_bytes())))
 
 
 @each_page

@@ -1,12 +1,14 @@
 """Projects of earlier releases: what their own `dvc repro` says, and `longtail init --upgrade`."""
 
 import json
+import re
 import shutil
 
 import pytest
 import yaml
 
 from longtail.core.errors import LongtailError
+from longtail.core.params import Params, read_yaml, yaml_bytes
 from longtail.core.paths import keep_out_of_git
 from longtail.models.folder import EARLIER_VALUES
 from longtail.project import (
@@ -15,10 +17,9 @@ from longtail.project import (
     create,
     installed_release,
     managed_files,
-    read_yaml,
     write_files,
-    yaml_bytes,
 )
+from longtail.training.recipe import read_recipes
 from longtail.upgrade import upgrade
 from tests.building import ROOT, write_params
 from tests.projects import Project
@@ -83,7 +84,7 @@ def test_an_upgraded_project_has_a_new_ones_files_and_keeps_the_users(released, 
 
 
 def test_every_setting_added_since_the_release_has_its_earlier_value(released):
-    then, now = (yaml.safe_load((f / "params.yaml").read_text()) for f in (released.folder, ROOT))
+    then, now = (read_yaml((f / "params.yaml").read_bytes()) for f in (released.folder, ROOT))
     then, now = set(dotted(then)), set(dotted(now))
     assert then <= now
     # A whole new block, such as an architecture's, changes no behaviour by being there.
@@ -105,14 +106,87 @@ def test_an_upgrade_adds_new_settings_with_the_old_behaviour_and_loses_nothing(n
     new.commit()
 
     assert upgrade(new.folder) == ["train.keep", "predict"]
-    expected = yaml.safe_load((ROOT / "params.yaml").read_text()) | {"seed": 7}
+    expected = read_yaml((ROOT / "params.yaml").read_bytes(), plain=True) | {"seed": 7}
     del expected["embed"]["sources"]["download"]
     expected["train"]["keep"], expected["predict"]["device"] = "last", "cpu"
-    assert yaml.safe_load((new.folder / "params.yaml").read_text()) == expected
+    assert read_yaml((new.folder / "params.yaml").read_bytes(), plain=True) == expected
     assert (new.folder / "params.yaml").read_text().startswith("# mine\n")
     assert (new.folder / "stages/train.py").read_bytes() == (ROOT / "stages/train.py").read_bytes()
     with pytest.raises(LongtailError, match="not a project"):
         upgrade(ROOT)
+
+
+@pytest.fixture(params=["cbba9b2", "185ff8c"])
+def of_each_release(request, tmp_path):
+    shutil.unpack_archive(ROOT / f"tests/released/project-{request.param}.zip", tmp_path / "old")
+    return Project(tmp_path / "old")
+
+
+def upgraded_params(project, edits):
+    for old, new in edits.items():
+        project.replace("params.yaml", old, new)
+    project.commit()
+    upgrade(project.folder)
+    return Params(project.folder / "params.yaml")
+
+
+def test_an_upgrade_keeps_the_users_values_and_every_comment(of_each_release):
+    path = of_each_release.folder / "params.yaml"
+    comments = set(re.findall("# .*", path.read_text()))
+    edits = {
+        "  hate_classes: null": '  # Agreed in May.\n  hate_classes: ["OFF", no]',
+        "learning_rate: 1.0e-4": "learning_rate: 3e-5",
+        "student_epochs: 1\n": "student_epochs: 3  # mine\n",
+    }
+    params = upgraded_params(of_each_release, edits)
+    assert params.get("data.hate_classes", list) == ["OFF", "no"]
+    student = read_recipes(params)["student"].settings
+    assert (student["epochs"], student["learning_rate"]) == (3, 0.00003)
+    assert comments | {"# Agreed in May.", "# mine"} <= set(re.findall("# .*", path.read_text()))
+
+
+@pytest.mark.parametrize(
+    "settings",
+    ["{epochs: 5, batch_size: 8}", "\n    student_epochs: 5  # mine\n    batch_size: 8"],
+)
+def test_an_upgrade_moves_the_students_epochs(settings, of_each_release):
+    params = upgraded_params(of_each_release, {"settings: {}": f"settings: {settings}"})
+    assert params.get("student.settings", dict) == {"batch_size": 8}
+    assert read_recipes(params)["student"].settings["epochs"] == 5
+    assert ("# mine" in params.path.read_text()) == ("# mine" in settings)
+
+
+def test_an_upgrade_keeps_the_comments_of_emptied_settings(of_each_release):
+    settings = "settings:  # first\n    epochs: 5  # second\n  # third\n  #"
+    params = upgraded_params(of_each_release, {"settings: {}": settings})
+    assert (params.get("student.settings", dict), params.get("student.epochs", int)) == ({}, 5)
+    assert all(f"# {word}" in params.path.read_text() for word in ("first", "second", "third"))
+
+
+def test_an_upgrade_asks_which_of_two_counts_of_epochs_is_meant(of_each_release):
+    edits = {"settings: {}": "settings: {epochs: 5}", "epochs: null  # passes": "epochs: 2  #"}
+    with pytest.raises(LongtailError, match=r"set only student\.epochs"):
+        upgraded_params(of_each_release, edits)
+    assert not of_each_release.run("git", "status", "--porcelain").stdout
+
+
+def test_an_upgrade_pins_the_shipped_checkpoints(of_each_release):
+    edits = {"settings: {}": "settings: {checkpoint: google-bert/bert-base-uncased}"}
+    params, shipped = upgraded_params(of_each_release, edits), Params(ROOT / "params.yaml")
+    table = "embed.sources.bert_table.checkpoint"
+    for key in ("model.bert.checkpoint", "pseudo_label.small_encoder", table):
+        assert params.get(key, str) == shipped.get(key, str)
+    assert params.get("student.settings.checkpoint", str) == shipped.get(table, str)
+
+
+def test_an_upgrade_leaves_the_users_checkpoints(of_each_release):
+    minilm = "sentence-transformers/all-MiniLM-L6-v2"
+    edits = {f"checkpoint: {minilm}": f"checkpoint: {minilm}@v1", "google-bert/": "mine/"}
+    (of_each_release.folder / minilm).mkdir(parents=True)
+    params = upgraded_params(of_each_release, edits)
+    assert params.get("model.bert.checkpoint", str) == f"{minilm}@v1"
+    assert params.get("embed.sources.bert_table.checkpoint", str) == "mine/bert-base-uncased"
+    assert params.get("pseudo_label.small_encoder", str) == minilm  # a folder of that name
 
 
 def test_an_upgrade_keeps_the_users_own_stages(released):

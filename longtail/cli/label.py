@@ -5,7 +5,6 @@ from typer import Argument, Option
 
 from longtail.cli import options
 from longtail.core.errors import LongtailError
-from longtail.core.hub import SMALL_ENCODER
 
 
 def label(
@@ -25,10 +24,10 @@ def label(
     ] = "exact",
     agreement: Annotated[
         float, Option(min=0.5, max=1, help="The share of labels to keep the same as exact's.")
-    ] = 0.99,
+    ] = options.default("pseudo_label.agreement"),
     class_agreement: Annotated[
         float, Option(min=0.5, max=1, help="The same, within each of the teacher's classes.")
-    ] = 0.95,
+    ] = options.default("pseudo_label.class_agreement"),
     check_sample: Annotated[
         int | None, Option(min=200, max=200_000, help="Tweets held out to measure agreement.")
     ] = None,
@@ -37,7 +36,7 @@ def label(
     ] = None,
     small_encoder: Annotated[
         str, Option(help="The cascade's middle model: a checkpoint's name or folder, or none.")
-    ] = SMALL_ENCODER,
+    ] = options.default("pseudo_label.small_encoder"),
     executor: Annotated[Literal["local", "ray"], Option(help="Where the workers run.")] = "local",
     address: Annotated[str, Option(help="Ray's: local, auto or HOST:PORT.")] = "local",
     workers: Annotated[

@@ -75,6 +75,23 @@ _DEFAULTS = {
 }
 
 
+def default(key: str) -> Any:
+    """An option's default from the shipped params.yaml, read only once it is used or shown."""
+
+    class Default:
+        def __call__(self) -> Any:
+            from longtail.core.params import Params
+            from longtail.core.paths import shipped
+
+            value = Params(shipped("params.yaml")).get(key, object)
+            return "none" if value is None else value
+
+        def __str__(self) -> str:
+            return str(self())
+
+    return Default()
+
+
 def data_keys(options: Mapping[str, Any]) -> dict[str, Any]:
     """The keys of the `data` block that differ from their defaults, among a command's options."""
     given = {

@@ -9,7 +9,6 @@ from typing import Any
 from longtail.core.errors import LongtailError, first_line
 from longtail.core.paths import files_under, project_path
 
-SMALL_ENCODER = "sentence-transformers/all-MiniLM-L6-v2@1110a243fdf4706b3f48f1d95db1a4f5529b4d41"
 _COMMIT = re.compile(r"[0-9a-f]{40}")
 
 

@@ -1,11 +1,15 @@
-"""Reading params.yaml into validated types. Each module declares the settings that it uses."""
+"""YAML as DVC reads and writes it, and params.yaml as validated types.
 
+Each module declares the settings that it uses.
+"""
+
+import io
 from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Annotated, Any, TypeVar, overload
 
-import yaml
 from pydantic import BaseModel, ConfigDict, Field, TypeAdapter, ValidationError
+from ruamel.yaml import YAML, YAMLError
 
 from longtail.core.errors import LongtailError, uncapitalised
 
@@ -13,34 +17,40 @@ T = TypeVar("T")
 Seed = Annotated[int, Field(ge=0, lt=2**32)]
 
 
-class Settings(BaseModel):
-    """A block of params.yaml, where the defaults live.
+def read_yaml(content: bytes, name: object = "the file", *, plain: bool = False) -> Any:
+    """YAML 1.2, in which 1e-05 is a number and OFF is a word. Errors are blamed on `name`.
 
-    Only a field that was added after a release has a value here. It is the one that keeps the
-    earlier behaviour, for programs that build the block without that field.
+    Unless they are `plain`, the values keep their comments and layout for `yaml_bytes`.
     """
+    yaml = YAML(typ="safe" if plain else "rt")
+    yaml.preserve_quotes = True
+    try:
+        return yaml.load(content)
+    except YAMLError as error:
+        problem = " ".join(str(error).partition("\nTo suppress")[0].split())
+        problem = problem.replace('in "<byte string>", ', "at ")
+        raise LongtailError(f"{name} is not YAML: {problem}") from None
+
+
+def yaml_bytes(values: Any, width: int | None = None) -> bytes:
+    """Lines break where `dvc exp run -S` would break them, unless a `width` is given."""
+    yaml, stream = YAML(), io.BytesIO()
+    yaml.width = width
+    yaml.dump(values, stream)
+    return stream.getvalue()
+
+
+class Settings(BaseModel):
+    """A block of params.yaml. Its fields have no defaults, since that file holds them."""
 
     model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False)
-
-
-class _Loader(yaml.SafeLoader):
-    """Only true and false are booleans, as for DVC, whose -S strips the quotes from "OFF"."""
-
-    def construct_yaml_bool(self, node: yaml.ScalarNode) -> Any:
-        return {"true": True, "false": False}.get(node.value.lower(), node.value)
-
-
-_Loader.add_constructor("tag:yaml.org,2002:bool", _Loader.construct_yaml_bool)
 
 
 class Params:
     def __init__(self, path: Path, name: str | None = None) -> None:
         """Errors are blamed on `name`, if the settings will not be those in the file."""
         self.path = Path(name or path)
-        try:
-            self._values = yaml.load(path.read_bytes(), _Loader)
-        except yaml.YAMLError as error:
-            raise LongtailError(f"{path} is not YAML: {' '.join(str(error).split())}") from None
+        self._values = read_yaml(path.read_bytes(), path, plain=True)
 
     @overload
     def get(self, key: str, kind: type[T]) -> T: ...

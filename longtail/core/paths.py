@@ -18,6 +18,13 @@ from longtail.core.errors import LongtailError, first_line
 RECORD = "longtail-project.json"  # marks a project's folder
 
 
+def shipped(name: str = "") -> Path:
+    """A file that a new project starts with: in the wheel, or else in the checkout."""
+    library = Path(__file__).parents[1]
+    packed = library / "project_files"
+    return (packed if packed.is_dir() else library.parent) / name
+
+
 def cache_folder() -> Path:
     return Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "longtail"
 

@@ -340,7 +340,7 @@ def naming_options() -> Iterator[None]:
 def file_settings(paths: Sequence[Path], given: Mapping[str, Any]) -> DataSettings:
     """The `data` block of a new project that reads these files. `given` changes its keys."""
     named = [str(path if str(path) == "-" else path.absolute()) for path in paths]
-    return data_settings(CUSTOM, **{"own_split": True, "cutoff": 0.5, "path": named, **given})
+    return data_settings(CUSTOM, **{"path": named, **given})
 
 
 def log_columns(file: UserFile) -> None:

@@ -30,7 +30,7 @@ from longtail.datasets.sources import (
     source_scheme,
 )
 from longtail.datasets.tables.files import STDIN, LayoutSettings
-from longtail.text.language import language_code
+from longtail.text.language import ENGLISH, language_code
 
 CUSTOM = "custom"
 
@@ -45,14 +45,14 @@ class DataSettings(LayoutSettings):
     label_column: str | list[str] | None
     author_column: str | None
     date_column: str | None
-    sources: dict[str, SourceSettings] = Field(default_factory=dict)  # without the dropped ones
-    language: Annotated[str, AfterValidator(language_code)] = "en"
-    training_only_path: str | list[str] | None = None
-    split_column: str | None = None
-    own_split: bool = False
-    cutoff: Cutoff | None = None
-    join_labels: JoinLabels = "any"
-    file_per_annotator: bool = False
+    sources: dict[str, SourceSettings]  # without the dropped ones
+    language: Annotated[str, AfterValidator(language_code)]
+    training_only_path: str | list[str] | None
+    split_column: str | None
+    own_split: bool
+    cutoff: Cutoff | None
+    join_labels: JoinLabels
+    file_per_annotator: bool
 
     @field_validator("name")
     @classmethod
@@ -142,10 +142,14 @@ class DataSettings(LayoutSettings):
 
 
 def data_settings(name: str, **given: Any) -> DataSettings:
-    """A data block in which every other key has its plainest value."""
-    unset = {key: None for key, own in DataSettings.model_fields.items() if own.is_required()}
-    plain = {"keep_both": False, "label_map": {}, "format": "auto", "encoding": "utf-8"}
-    return DataSettings.model_validate(unset | plain | given | {"name": name})
+    """A data block whose other keys are as in a source that leaves them out.
+
+    They are not read from params.yaml, where they may describe the user's other files.
+    """
+    source = SourceSettings(allows={}).model_dump()
+    unset = {key: source.get(key) for key in DataSettings.model_fields}
+    unset |= {"keep_both": False, "label_map": {}, "language": ENGLISH}
+    return DataSettings.model_validate(unset | given | {"name": name})
 
 
 class SplitSettings(Settings):

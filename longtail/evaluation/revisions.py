@@ -9,9 +9,8 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any, Self
 
-from ruamel.yaml import YAML, YAMLError
-
-from longtail.core.errors import LongtailError, first_line
+from longtail.core.errors import LongtailError
+from longtail.core.params import read_yaml
 from longtail.core.paths import git
 
 WORKSPACE = "workspace"
@@ -86,13 +85,12 @@ class Revision:
         return self.contents([path])[path]
 
     def yaml(self, path: str) -> Any:
-        """As DVC reads it: in YAML 1.2, where 1e-05 is a number and OFF is a word."""
+        content = self.read(path)
         try:
-            return YAML(typ="safe").load(self.read(path)) or {}
-        except YAMLError as error:
+            return read_yaml(content, f"{path} of {self.name!r}", plain=True) or {}
+        except LongtailError as error:
             raise LongtailError(
-                f"{path} of {self.name!r} is not YAML ({first_line(error)}); if a merge left a "
-                "conflict in it, see docs/comparing.md"
+                f"{error}; if a merge left a conflict in it, see docs/comparing.md"
             ) from None
 
 

@@ -3,7 +3,7 @@
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import Field, NonNegativeInt, PositiveFloat, PositiveInt
+from pydantic import Field, NonNegativeInt, PositiveFloat, PositiveInt, field_validator
 
 from longtail.core import hardware
 from longtail.core.console import log
@@ -25,6 +25,7 @@ LongPosts = Literal["windows", "truncate"]
 SharedClasses = Literal["split", "whole"]
 Share = Annotated[float, Field(gt=0, le=1)]
 Threshold = Literal["macro_f1", "hate_f1", "even", "flag_rate", "precision_at_prevalence"] | Share
+EPOCH_KEYS = ("epochs", "student_epochs")  # in a network's block
 
 
 class TrainSettings(Settings):
@@ -40,14 +41,14 @@ class TrainSettings(Settings):
     device: DeviceName
     devices: PositiveInt | Literal["auto"]
     precision: Precision
-    long_posts: LongPosts = "truncate"
-    source_offsets: bool = True
-    shared_classes: SharedClasses = "whole"
-    dressing: float = Field(default=0.0, ge=0, le=1)
-    soft_labels: bool = False
-    start_from: str | None = None
-    flag_rate: Share = 0.01
-    precision_at_prevalence: Share = 0.5
+    long_posts: LongPosts
+    source_offsets: bool
+    shared_classes: SharedClasses
+    dressing: float = Field(ge=0, le=1)
+    soft_labels: bool
+    start_from: str | None
+    flag_rate: Share
+    precision_at_prevalence: Share
 
 
 class StudentSettings(Settings):
@@ -57,7 +58,14 @@ class StudentSettings(Settings):
     min_confidence: float = Field(ge=0, le=1)
     labels: Literal["hard", "soft"]
     gold_share: float = Field(ge=0, le=0.95)
-    train: bool = True
+    train: bool
+
+    @field_validator("settings")
+    @classmethod
+    def _without_epochs(cls, settings: dict[str, Any]) -> dict[str, Any]:
+        if keys := [key for key in EPOCH_KEYS if key in settings]:
+            raise ValueError(f"take {keys[0]} out of it, and set student.epochs instead")
+        return settings
 
 
 class TrainerSettings(Settings):
@@ -97,11 +105,11 @@ class TrainingRecipe(Settings):
     class_weights: ClassWeights
     loop: TrainerSettings | None  # None for a model that does not train in epochs
     mix: PseudoLabelSettings | None  # None for a model that learns from gold labels alone
-    long_posts: LongPosts = "truncate"
-    source_offsets: bool = False
-    shared_classes: SharedClasses = "whole"
-    dressing: float = 0.0
-    soft_labels: bool = False
+    long_posts: LongPosts
+    source_offsets: bool
+    shared_classes: SharedClasses
+    dressing: float
+    soft_labels: bool
     start: StartingModel | None = None
 
     @classmethod
@@ -139,8 +147,8 @@ class Recipe(TrainingRecipe):
 
 
 _FIT_MODULE = "longtail.training.fit"
-NETWORK_OVERRIDES = ("epochs", "batch_size", "learning_rate")  # in `train`
-_TRAINING_KEYS = (*NETWORK_OVERRIDES, "student_epochs", "weight_decay", "warmup", "frozen_layers")
+_NETWORK_OVERRIDES = ("epochs", "batch_size", "learning_rate")  # in `train`
+_TRAINING_KEYS = (*_NETWORK_OVERRIDES, "student_epochs", "weight_decay", "warmup", "frozen_layers")
 
 
 def read_recipes(params: Params) -> dict[str, Recipe]:
@@ -219,7 +227,7 @@ def read_recipe(params: Params, arch: str, student: StudentSettings | None = Non
     if kind.is_network:
         loop = TrainerSettings(**train.model_dump(include=set(TrainerSettings.model_fields)))
         settings["epochs"] = settings["student_epochs" if student else "epochs"]
-        settings |= train.model_dump(include=set(NETWORK_OVERRIDES), exclude_none=True)
+        settings |= train.model_dump(include=set(_NETWORK_OVERRIDES), exclude_none=True)
     if student:
         mix = PseudoLabelSettings(
             **student.model_dump(include=set(PseudoLabelSettings.model_fields))
@@ -227,7 +235,7 @@ def read_recipe(params: Params, arch: str, student: StudentSettings | None = Non
         changed = params.validate("student.settings", settings | student.settings, kind)
         settings = changed.model_dump(mode="json")
     if kind.is_network:
-        epochs = (student and _student_epochs(student, settings)) or settings["epochs"]
+        epochs = (student and student.epochs) or settings["epochs"]
         # Both keys get the role's own count, so that the other role's cannot retrain it.
         settings.update(epochs=epochs, student_epochs=epochs)
     if "checkpoint" in settings:
@@ -261,18 +269,6 @@ def _threshold_aims(params: Params, train: TrainSettings) -> dict[str, Any]:
         prevalence = params.get("evaluate.prevalence", Share)
         return {"precision_at_prevalence": train.precision_at_prevalence, "prevalence": prevalence}
     return {}
-
-
-def _student_epochs(student: StudentSettings, settings: dict[str, Any]) -> int | None:
-    """The count that the `student` block gives, by any of its three spellings."""
-    keys = [key for key in ("epochs", "student_epochs") if key in student.settings]
-    given = {f"student.settings.{key}": settings[key] for key in keys}
-    if student.epochs:
-        given["student.epochs"] = student.epochs
-    if len(set(given.values())) > 1:
-        both = " and ".join(f"{key} is {count}" for key, count in given.items())
-        raise LongtailError(f"{both}; set only student.epochs")
-    return next(iter(given.values()), None)
 
 
 def vector_request(params: Params, recipe: Recipe) -> VectorRequest:

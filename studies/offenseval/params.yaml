@@ -23,6 +23,13 @@ data:
   encoding: utf-8
   sheet: null
   sources: {}
+  language: en
+  training_only_path: null
+  split_column: null
+  own_split: false
+  cutoff: null
+  join_labels: any
+  file_per_annotator: false
 
 fetch:
   mirrors: [../shared/datasets]
@@ -144,6 +151,9 @@ train:
   dressing: 0.0
   flag_rate: 0.01
   precision_at_prevalence: 0.5
+  start_from: null
+  soft_labels: false
+  shared_classes: whole
 
 pseudo_label:
   engine: exact

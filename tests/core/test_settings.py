@@ -22,10 +22,8 @@ from tests.building import write_params
         ({"model.bert.epochs": 0}, "model.bert.epochs: got 0; input should be greater than 0"),
         ({"student.labels": "fuzzy"}, "student.labels: got 'fuzzy'.*'hard' or 'soft'"),
         ({"student.settings": {"filters": 3}}, "student.settings.filters is not a setting"),
-        (
-            {"student.settings": {"epochs": 3}, "student.epochs": 2},
-            "student.settings.epochs is 3 and student.epochs is 2",
-        ),
+        ({"student.settings": {"epochs": 3}}, "student.settings: take epochs out.*student.epochs"),
+        ({"student.settings": {"student_epochs": 3}}, "set student.epochs instead"),
         ({"pool.limit": "lots"}, "pool.limit: got 'lots'.*integer.*'auto'"),
         ({"data.name": "custom"}, "needs data.path"),
         ({"data.path": "mine.csv"}, "set data.name to custom"),
@@ -107,10 +105,9 @@ def test_a_cpu_gets_bf16_only_with_the_instructions(instructions, precision, mon
     ("changes", "teacher", "student"),
     [
         ({}, (2, 1e-4), (1, 1e-4)),
-        ({"student.settings": {"epochs": 5}}, (2, 1e-4), (5, 1e-4)),
-        ({"student.settings": {"student_epochs": 5}}, (2, 1e-4), (5, 1e-4)),
+        ({"student.epochs": 5}, (2, 1e-4), (5, 1e-4)),
+        ({"model.bert.student_epochs": 5}, (2, 1e-4), (5, 1e-4)),
         ({"train.epochs": 3, "train.learning_rate": 0.3}, (3, 0.3), (3, 0.3)),
-        ({"train.epochs": 3, "student.settings": {"epochs": 5}}, (3, 1e-4), (5, 1e-4)),
         ({"train.epochs": 3, "student.epochs": 5}, (3, 1e-4), (5, 1e-4)),
         (
             {"train.learning_rate": 0.3, "student.settings": {"learning_rate": 0.5}},

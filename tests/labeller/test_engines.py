@@ -17,7 +17,7 @@ from sklearn.metrics import recall_score
 
 import longtail
 from benchmarks import random_bert
-from longtail.cli.label import label as label_command
+from longtail.cli import label as label_module
 from longtail.core.shards import read_manifest, shard_name
 from longtail.labeller import cascade, engines, fit, records, routing, students
 from longtail.labeller.engines import FitInputs, OwnTokensStep
@@ -33,6 +33,7 @@ from tests.building import (
     ROOT,
     cut,
     label,
+    label_command,
     labelling_settings,
     python,
     recombined,
@@ -347,7 +348,7 @@ def test_the_command_names_every_engine(tmp_path):
     with pytest.raises(longtail.LongtailError) as refusal:
         label_command(tmp_path, ["tweets.csv"], "out", engine="fast")
     assert str(refusal.value) == "--engine: got 'fast'; choose one of exact, int8, cascade, auto"
-    _, option = get_args(label_command.__annotations__["engine"])
+    _, option = get_args(label_module.label.__annotations__["engine"])
     assert all(name in option.help for name in ENGINES)
 
 

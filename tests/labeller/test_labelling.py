@@ -17,7 +17,6 @@ from filelock import FileLock
 from fsspec.implementations.local import LocalFileSystem
 
 import longtail
-from longtail.cli.label import label as label_command
 from longtail.core import hardware
 from longtail.core.paths import locate
 from longtail.core.shards import read_manifest, read_shards, shard_name
@@ -26,7 +25,7 @@ from longtail.labeller import folder as folders
 from longtail.labeller.folder import ShardFolder
 from longtail.labeller.records import buffered
 from longtail.labeller.worker import Labeller, Placement
-from tests.building import label, recombined, sample_rows
+from tests.building import label, label_command, recombined, sample_rows
 
 TWEETS = pa.Table.from_pylist(sample_rows()[:25]).select(["id", "text"])
 

@@ -141,6 +141,6 @@ def test_a_model_records_the_commit_that_it_began_from(hub):
 
 def test_the_shipped_checkpoints_are_pinned():
     shipped = (ROOT / "params.yaml").read_text()
-    named = re.findall(r"(?m)^ *(?:checkpoint|small_encoder): (\S+)", shipped)
+    named = re.findall(r"(?m)^ *(?:checkpoint|small_encoder):\s+(\S+)", shipped)
     assert len(named) == 3
     assert all(re.fullmatch(r".+@[0-9a-f]{40}", name) for name in named)

@@ -96,10 +96,10 @@ class BehaviourSettings(Settings):
     evasion_tweets: PositiveInt
     transfer: dict[str, TransferSet]
     transfer_tweets: PositiveInt
-    dressing: bool = False
-    dressing_posts: PositiveInt = 300
-    everyday: bool = False
-    everyday_tweets: PositiveInt = 5000
+    dressing: bool
+    dressing_posts: PositiveInt
+    everyday: bool
+    everyday_tweets: PositiveInt
 
     @field_validator("transfer", mode="before")
     @classmethod

@@ -40,7 +40,7 @@ def read_own_set(name: object, entry: Mapping[str, Any]) -> DataSettings:
     if not entry.get("path"):
         raise ValueError(f"{name}.path is missing; name a file or folder of labelled posts")
     try:
-        return data_settings(CUSTOM, **{"own_split": True, "cutoff": 0.5, **entry})
+        return data_settings(CUSTOM, **entry)
     except ValidationError as error:
         problem = error.errors()[0]
         reason = in_entry(name, problem["msg"].removeprefix("Value error, "))
