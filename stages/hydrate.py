@@ -3,12 +3,10 @@
 from pathlib import Path
 
 from longtail.core.files import write_json
-from longtail.core.labels import COMBINED
 from longtail.core.params import Params
-from longtail.datasets.combined import load_sources
 from longtail.datasets.downloads import FetchSettings
-from longtail.datasets.gold import load_gold
 from longtail.datasets.hydration.settings import HydrateSettings
+from longtail.datasets.joining import load_sources
 from longtail.datasets.settings import DataSettings
 from stages.stage import run
 
@@ -17,7 +15,7 @@ def main(params: Params, out: Path) -> None:
     settings = params.get("hydrate", HydrateSettings)
     data = params.get("data", DataSettings)
     data.check_trainable()
-    gold, metrics = (load_sources if data.name == COMBINED else load_gold)(
+    gold, metrics = load_sources(
         data,
         out / "data/raw/gold",
         settings.sources(params.get("fetch", FetchSettings)),

@@ -6,14 +6,14 @@ from itertools import compress
 from pathlib import Path
 from typing import Any
 
-from longtail.core.files import write_json
-from longtail.core.labels import COMBINED
+from longtail.core.files import atomic_folder, write_json
 from longtail.core.params import Params
 from longtail.core.splits import Splits
-from longtail.datasets.catalogue import DATA_SETS
-from longtail.datasets.combined import LoadedSources, split_sources
+from longtail.datasets.downloads import LEFT_OUT
+from longtail.datasets.joining import LoadedSources, split_sources
 from longtail.datasets.settings import DataSettings, SplitSettings
-from longtail.datasets.split import draw_split, unseen_tests
+from longtail.datasets.split import unseen_tests
+from longtail.text.duplicates import save_keys
 from stages.stage import run
 
 
@@ -32,17 +32,11 @@ def fairly_tested(splits: Splits, start: Path, metrics: dict[str, Any]) -> Split
 
 def main(params: Params, out: Path) -> None:
     settings, data = params.get("split", SplitSettings), params.get("data", DataSettings)
-    start = out / "data/inputs/start"
-    if data.name == COMBINED:
-        loaded = LoadedSources.load(out / "data/hydrated", data.sources)
-        combined = split_sources(loaded, data.sources, settings)
-        metrics = combined.metrics
-        splits = fairly_tested(combined.splits, start, metrics)
-        replace(combined, splits=splits).save(out / "data/splits")
-    else:
-        whole = Splits.load(out / "data/hydrated")
-        splits, metrics = draw_split(whole, settings, growing=whole.name not in DATA_SETS)
-        fairly_tested(splits, start, metrics).save(out / "data/splits")
+    loaded = LoadedSources.load(out / "data/hydrated", data)
+    splits, metrics = split_sources(loaded, settings)
+    with atomic_folder(out / "data/splits") as folder:
+        fairly_tested(splits, out / "data/inputs/start", metrics).save(folder)
+        save_keys(folder / LEFT_OUT, loaded.left_out)
     write_json(out / "metrics/split.json", metrics)
 
 

@@ -41,7 +41,7 @@ def main(params: Params, out: Path) -> None:
     splits.with_tables(parts).save(out / "data/uniqueness")
 
     def as_stored(by_source: dict[str, Any]) -> dict[str, Any]:
-        return by_source if splits.schemes else by_source[splits.name]
+        return by_source if splits.is_combined else by_source[splits.name]
 
     write_json(out / "data/unique_words.json", as_stored(words))
     sizes = {source: {name: len(own[name]) for name in own} for source, own in words.items()}
@@ -61,7 +61,7 @@ def write_plots(plots: Path, splits: Splits, counts: dict[str, dict[str, list[in
         for name, values in classes.items()
         for label, count in zip(metrics.BINS, values, strict=True)
     )
-    if splits.schemes:
+    if splits.is_combined:
         write_csv(plots / "uniqueness.csv", header, rows)
         draw_uniqueness_by_source(plots / "uniqueness.png", counts)
     else:

@@ -1,6 +1,8 @@
 """The one kind of error that users can put right, and the wording of common ones."""
 
-from collections.abc import Iterable
+import re
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager
 from importlib.util import find_spec
 
 
@@ -18,6 +20,18 @@ class UnavailableError(LongtailError):
 
 def not_allowed(key: str, value: object, allowed: Iterable[str]) -> LongtailError:
     return LongtailError(f"{key}: got {value!r}; choose one of {', '.join(allowed)}")
+
+
+@contextmanager
+def rewording(changes: Mapping[str, str]) -> Iterator[None]:
+    """Replace patterns in an error, in turn, so that its remedy works where it is shown."""
+    try:
+        yield
+    except LongtailError as error:
+        message = str(error)
+        for pattern, replacement in changes.items():
+            message = re.sub(pattern, replacement, message)
+        raise type(error)(message) from None
 
 
 def first_line(error: BaseException) -> str:

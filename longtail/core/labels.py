@@ -1,4 +1,8 @@
-"""What a set's labels mean: its classes, which are hateful, and which each label allows."""
+"""What a set's labels mean: its classes, which are hateful, and which each label allows.
+
+Sets disagree on what they label, so each of a set's classes allows one or more of the model's.
+For example, a post that EDOS calls "not sexist" may be `neither` or `offensive`, but not `hate`.
+"""
 
 import re
 import unicodedata
@@ -13,13 +17,18 @@ from pydantic import BeforeValidator
 from longtail.core.console import as_text
 from longtail.core.errors import LongtailError, not_allowed
 
-# How the classes of one data set relate to those of a model that learns from several.
-#
-# Sets disagree on what they label, so each of a set's classes allows one or more of the model's.
-# For example, a post that EDOS calls "not sexist" may be `neither` or `offensive`, but not `hate`.
-
 COMBINED = "combined"  # the value of data.name
 COMBINED_CLASSES = ("neither", "offensive", "hate")  # from the least severe to the most
+_MAX_CLASSES = 100
+
+# Names for hate, then names for offence. In a set that has both, such as Davidson's, only the
+# classes in the first group count as hateful.
+_HATEFUL = (
+    {"hate", "hateful", "hatespeech", "hs", "racism", "racist", "sexism", "sexist", "misogyny"},
+    {"off", "offensive", "offensivelanguage", "abuse", "abusive", "toxic", "insult", "hof"},
+)
+_HARMLESS = {"not", "none", "neither", "normal", "neutral", "clean", "ok", "benign", "spam"}
+_HARMLESS |= {no + word for group in _HATEFUL for word in group for no in ("no", "non", "not")}
 
 
 @dataclass(frozen=True)
@@ -51,17 +60,6 @@ class LabelScheme:
         """The set's class that allows each label. If several or none do, it is the likeliest."""
         fitting = np.array(self.allows).T[model_labels]
         return (self.probabilities(of_model) + 2 * fitting).argmax(axis=1)
-
-
-MAX_CLASSES = 100
-
-# Names for hate, then names for offence. In a set that has both, such as Davidson's, only the
-# classes in the first group count as hateful.
-_HATEFUL = (
-    {"hate", "hateful", "hatespeech", "hs", "racism", "racist", "sexism", "sexist", "misogyny"},
-    {"off", "offensive", "offensivelanguage", "abuse", "abusive", "toxic", "insult", "hof"},
-)
-_HARMLESS = {"not", "none", "neither", "normal", "neutral", "clean", "ok", "benign", "spam"}
 
 
 def _class_name(value: Any) -> Any:
@@ -101,9 +99,9 @@ def class_of_label(labels: Iterable[str], label_map: Mapping[str, str | None]) -
 
 def check_classes(classes: Sequence[str], source: str) -> None:
     shown = ", ".join(repr(name[:20]) for name in classes[:5])
-    if not 2 <= len(classes) <= MAX_CLASSES:
+    if not 2 <= len(classes) <= _MAX_CLASSES:
         raise LongtailError(
-            f"{source} has {len(classes)} classes ({shown}), and 2 to {MAX_CLASSES} are needed; "
+            f"{source} has {len(classes)} classes ({shown}), and 2 to {_MAX_CLASSES} are needed; "
             "check data.label_column and data.label_map"
         )
 
@@ -121,8 +119,7 @@ def names_offence(name: str) -> bool:
 
 
 def is_harmless(name: str) -> bool:
-    word = _as_word(name)
-    return word in _HARMLESS or re.sub("^no[nt]?", "", word) in set.union(*_HATEFUL) - {word}
+    return _as_word(name) in _HARMLESS
 
 
 def hate_classes(
@@ -136,13 +133,10 @@ def hate_classes(
         return [name for name in classes if label_key(name) in map(label_key, chosen)]
     if usual:
         return [name for name in classes if name in usual]
-    words = {name: _as_word(name) for name in classes}
-    hateful = set.union(*_HATEFUL)
-    known = hateful | _HARMLESS | {no + word for word in hateful for no in ("no", "non", "not")}
-    if known.issuperset(words.values()):
+    if _HARMLESS.union(*_HATEFUL).issuperset(map(_as_word, classes)):
         for group in _HATEFUL:
-            if found := [name for name in classes if words[name] in group]:
-                return found
+            if hateful := [name for name in classes if _as_word(name) in group]:
+                return hateful
     raise LongtailError(
         f"cannot tell from their names which of the classes {', '.join(map(repr, classes))} are "
         "hateful; list those in data.hate_classes"

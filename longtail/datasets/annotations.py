@@ -7,7 +7,7 @@ from collections import Counter, defaultdict
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from contextlib import suppress
 from statistics import fmean
-from typing import Any, Literal, NamedTuple
+from typing import Any, Literal, NamedTuple, TypeVar
 
 import numpy as np
 import pyarrow as pa
@@ -19,6 +19,29 @@ from longtail.core.metrics import macro_f1, rounded
 from longtail.datasets.tables.ids import intact_tweet_id
 from longtail.datasets.tables.json_rows import Votes, by_status
 from longtail.datasets.tables.reader import Row, with_label
+
+T = TypeVar("T")
+JoinLabels = Literal["any", "votes"]
+
+# Why a row that repeats another is dropped: if their labels agree, and if they differ.
+REPEATED_ID = ("repeated_id", "conflicting_labels")
+REPEATED_TEXT = ("repeated_text", "text_with_two_labels")
+YES, NO = "1", "0"  # the classes that scores, and several 0/1 columns, are turned into
+# How R, pandas, spreadsheets and databases write that a row has no label.
+_NO_LABEL = {"na", "n/a", "#n/a", "<na>", "nan", "null", "\\n", "#div/0!", "#value!", "#ref!"}
+FLAGS = {"1": YES, "true": YES, "yes": YES, "0": NO, "false": NO, "no": NO}
+_UNKNOWN_FLAGS = {"", "-1", *_NO_LABEL}  # Jigsaw's test labels have -1 for a post that is unscored
+_PEOPLE = "annotator|rater|worker|coder|labell?er|judge|reviewer|moderator|^_session_id"
+_ANNOTATOR = re.compile(rf"_?({_PEOPLE})[ _]?(id|name|email)?", re.IGNORECASE)
+_ANSWERED = re.compile(r".*(date|timestamp|^time|ed[ _]?(at|on))", re.IGNORECASE)
+_SEPARATOR = re.compile(r"\s*[,;|]\s*")
+_COUNT = re.compile(r"\d+(\.0*)?")
+_SCORE = re.compile(r"0?[.,]\d+|[01]([.,]0*)?|\d([.,]\d+)?e-\d+", re.IGNORECASE)
+_NUMPY_ITEM = r"""'[^']*'|"[^"]*"|-?[\d.]++"""  # NumPy prints an array without commas
+_NUMPY_ARRAY = re.compile(rf"\[(?:\s*+(?:{_NUMPY_ITEM}))++\s*\]")
+_MAX_LIST = 10_000  # characters of a cell that is read as a list
+_NONE = "none"  # the class of a post to which none of Prodigy's labels applies
+_LEAST_SHARE = 0.1  # where fewer posts have several votes, those are stray repeats
 
 
 class Tweet(NamedTuple):
@@ -48,22 +71,12 @@ class Tweet(NamedTuple):
         return int(self.id) if self.text is None else intact_tweet_id(self.id)
 
 
-JoinLabels = Literal["any", "votes"]
-
-YES, NO = "1", "0"  # the classes that scores, and several 0/1 columns, are turned into
-# How R, pandas, spreadsheets and databases write that a row has no label.
-_NO_LABEL = {"na", "n/a", "#n/a", "<na>", "nan", "null", "\\n", "#div/0!", "#value!", "#ref!"}
-FLAGS = {"1": YES, "true": YES, "yes": YES, "0": NO, "false": NO, "no": NO}
-_UNKNOWN_FLAGS = {"", "-1", *_NO_LABEL}  # Jigsaw's test labels have -1 for a post that is unscored
-_PEOPLE = "annotator|rater|worker|coder|labell?er|judge|reviewer|moderator|^_session_id"
-_ANNOTATOR = re.compile(rf"_?({_PEOPLE})[ _]?(id|name|email)?", re.IGNORECASE)
-_ANSWERED = re.compile(r".*(date|timestamp|^time|ed[ _]?(at|on))", re.IGNORECASE)
-_SEPARATOR = re.compile(r"\s*[,;|]\s*")
-_COUNT = re.compile(r"\d+(\.0*)?")
-_SCORE = re.compile(r"0?[.,]\d+|[01]([.,]0*)?|\d([.,]\d+)?e-\d+", re.IGNORECASE)
-_NUMPY_ITEM = r"""'[^']*'|"[^"]*"|-?[\d.]++"""  # NumPy prints an array without commas
-_NUMPY_ARRAY = re.compile(rf"\[(?:\s*+(?:{_NUMPY_ITEM}))++\s*\]")
-_MAX_LIST = 10_000  # characters of a cell that is read as a list
+def grouped(rows: Iterable[T], key: Callable[..., Any]) -> dict[Any, list[T]]:
+    """In order of first appearance. A key that no row has gives an empty list."""
+    groups = defaultdict(list)
+    for row in rows:
+        groups[key(row)].append(row)
+    return groups
 
 
 def labelled(
@@ -78,7 +91,7 @@ def labelled(
     flags = width > 1 and join == "any"
     fewest = cutoff if cutoff and (cutoff >= 1 if flags else cutoff > 1) else None
     lists = width == 1 and (join == "votes" or _are_lists({tweet.label for tweet in tweets}))
-    found = []
+    answers = []
     for tweet, row in zip(tweets, rows, strict=True):
         cells = [_cell(row, name) for role, name in row.roles.items() if role.startswith("label")]
         if row.cells.get("AssignmentStatus") == "Rejected":  # by whoever paid for it on MTurk
@@ -91,8 +104,8 @@ def labelled(
         annotator, answered = (as_text(row.cells.get(name)).strip() for name in (who, when))
         is_vote = by_annotator or len(votes) > 1
         tweet = tweet._replace(is_vote=is_vote, annotator=annotator, answered=answered)
-        found += [tweet._replace(label=name, several=parts) for name, parts in votes or [("", ())]]
-    return found
+        answers += [tweet._replace(label=name, several=of) for name, of in votes or [("", ())]]
+    return answers
 
 
 def _cell(row: Row, name: str) -> Any:
@@ -211,9 +224,6 @@ def _number(score: str) -> float:
     return float(score.replace(",", "."))
 
 
-_NONE = "none"
-
-
 def with_answers(files: Mapping[str, list[Row]]) -> dict[str, list[Row]]:
     """The rows of each file, where those of Prodigy's have the label that their answer gives.
 
@@ -224,7 +234,7 @@ def with_answers(files: Mapping[str, list[Row]]) -> dict[str, list[Row]]:
     every = [row for rows in exports.values() for row in rows]
     asked = {_label(row) for row in every if "accept" not in row.cells} - {""}
     chosen = [row.cells["accept"] for row in every if isinstance(row.cells.get("accept"), list)]
-    has_harmless_choice = any(is_harmless(as_text(one)) for own in chosen for one in own)
+    has_harmless_choice = any(is_harmless(as_text(one)) for ones in chosen for one in ones)
     accepted, rejected = defaultdict(set), defaultdict(set)
     for row in every:
         if _answer(row) == "accept":
@@ -239,14 +249,12 @@ def with_answers(files: Mapping[str, list[Row]]) -> dict[str, list[Row]]:
         if _answer(row) != "reject" or "accept" in row.cells:
             return with_label(row, "")
         # An annotator has one such vote: against every label, or against all that others accepted.
-        own = rejected.pop(_who(row), set())
+        against = rejected.pop(_who(row), set())
         neither = f"not_{min(asked)}" if len(asked) == 1 else _NONE
-        is_vote = own and own >= (accepted[_who(row)[0]] or asked)
+        is_vote = against and against >= (accepted[_who(row)[0]] or asked)
         return with_label(row, neither if is_vote else "")
 
-    return {
-        name: list(map(answered, own)) if name in exports else own for name, own in files.items()
-    }
+    return dict(files) | {name: list(map(answered, rows)) for name, rows in exports.items()}
 
 
 def _is_export(rows: list[Row]) -> bool:
@@ -277,23 +285,12 @@ def one_post_each(
     A tie between annotators goes to a hateful class, as a score of one half does. In a file that
     does not name annotators, a tie is a contradiction, and the post is dropped.
     """
-    keys: list[tuple[Callable[[Tweet], object], str, str]] = [
-        (
-            lambda tweet: tweet.tweet_id and (tweet.tweet_id, tweet.text),
-            "repeated_id",
-            "conflicting_labels",
-        ),
-        (
-            lambda tweet: tweet.text,
-            "repeated_text",
-            "text_with_two_labels",
-        ),
-    ]
-    for key, repeated, contradicted in keys:
-        groups: dict[object, list[Tweet]] = defaultdict(list)
-        for number, tweet in enumerate(tweets):
-            groups[key(tweet) or (number,)].append(tweet)
-        tweets = []
+    keys: dict[tuple[str, str], Callable[[Tweet], object]] = {
+        REPEATED_ID: lambda tweet: tweet.tweet_id and (tweet.tweet_id, tweet.text),
+        REPEATED_TEXT: lambda tweet: tweet.text,
+    }
+    for (repeated, contradicted), key in keys.items():
+        groups, tweets = grouped(tweets, lambda tweet, key=key: key(tweet) or object()), []
         for rows in groups.values():
             post = rows[0] if len(rows) == 1 else _post(rows, hateful, cutoff)
             if post is None:
@@ -328,9 +325,6 @@ def vote_shares(tweet: Tweet, classes: Sequence[str], high: str) -> list[float]:
         return [tweet.score if name == high else 1 - tweet.score for name in classes]
     votes = tweet.votes or {tweet.label: 1}
     return [votes.get(name, 0) / sum(votes.values()) for name in classes]
-
-
-_LEAST_SHARE = 0.1  # where fewer posts have several votes, those are stray repeats
 
 
 def annotator_agreement(table: pa.Table) -> dict[str, Any] | None:

@@ -1,6 +1,5 @@
 """Getting the public files from a mirror or by download, each checked by its SHA-256."""
 
-import csv
 import os
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
@@ -11,9 +10,18 @@ from longtail.core.errors import LongtailError, UnavailableError
 from longtail.core.files import sha256
 from longtail.core.params import Settings
 from longtail.core.paths import cache_folder, project_path
+from longtail.datasets.catalogue import PINS
 from longtail.datasets.tables.files import Layout
 from longtail.datasets.tables.reader import read_rows
 from longtail.text.duplicates import near_duplicate_key
+
+# By the key in the `behaviour` block that turns the test on.
+SUITES = {
+    "hatecheck": "hatecheck/test_suite_cases.csv",
+    "everyday": "tweeteval/emoji/test_text.txt",
+}
+LEFT_OUT = "left_out_twins.txt"  # in a combined set's splits: the keys of sources with use: test
+_LAYOUTS = {"hatecheck": Layout({"text": "test_case"}), "everyday": Layout(file_format="lines")}
 
 
 class FetchSettings(Settings):
@@ -32,8 +40,7 @@ class PublicFile:
 
 
 def public_files() -> dict[str, PublicFile]:
-    lines = Path(__file__).with_name("files.tsv").read_text(encoding="utf-8").splitlines()
-    return {row["name"]: PublicFile(**row) for row in csv.DictReader(lines, delimiter="\t")}
+    return {pin[0]: PublicFile(*pin) for pin in map(str.split, PINS.strip().splitlines())}
 
 
 def locate(file: PublicFile, mirrors: list[Path]) -> Path:
@@ -67,15 +74,6 @@ def locate(file: PublicFile, mirrors: list[Path]) -> Path:
             f"the download of {file.url} has the wrong checksum (expected SHA-256 {file.sha256}) "
             f"and was discarded; try again, or put a correct copy in a mirror as {file.name}"
         ) from None
-
-
-# By the key in the `behaviour` block that turns the test on.
-SUITES = {
-    "hatecheck": "hatecheck/test_suite_cases.csv",
-    "everyday": "tweeteval/emoji/test_text.txt",
-}
-LEFT_OUT = "left_out_twins.txt"  # in a combined set's splits: the keys of sources with use: test
-_LAYOUTS = {"hatecheck": Layout({"text": "test_case"}), "everyday": Layout(file_format="lines")}
 
 
 def locate_suites(names: Iterable[str], mirrors: list[Path]) -> dict[str, Path]:

@@ -1,6 +1,5 @@
 """Making the gold set: rows become posts with classes, in the parts that their files state."""
 
-import re
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
@@ -14,7 +13,7 @@ import pyarrow as pa
 from pydantic import ValidationError
 
 from longtail.core.console import as_text, log
-from longtail.core.errors import LongtailError
+from longtail.core.errors import LongtailError, rewording
 from longtail.core.labels import check_classes, class_of_label, hate_classes, label_key
 from longtail.core.shards import column_values
 from longtail.core.splits import Splits
@@ -23,6 +22,7 @@ from longtail.datasets.annotations import (
     Tweet,
     are_scores,
     cut_off,
+    grouped,
     one_post_each,
     vote_shares,
     without_missing_labels,
@@ -30,12 +30,21 @@ from longtail.datasets.annotations import (
 from longtail.datasets.catalogue import BOTH, DATA_SETS, DataSet
 from longtail.datasets.hydration.lookup import hydrate_rows
 from longtail.datasets.hydration.settings import Sources
-from longtail.datasets.rows import grouped, one_row_per_tweet, settled
+from longtail.datasets.rows import distinct_rows, settled
 from longtail.datasets.settings import CUSTOM, DataSettings, data_settings
-from longtail.datasets.split import distinct_rows
 from longtail.datasets.user_files import UserFile, read_labelled
 
 COLUMNS = ("id", "text", "label", "author", "date")
+# An error names a key of params.yaml, and in a command that must be one of its options.
+_OPTIONS = {
+    r"set data\.own_split to false": "pass --no-own-split",
+    r"set data\.join_labels to votes": "pass --join-labels votes",
+    r"set data\.file_per_annotator to true": "pass --file-per-annotator",
+    r"\bdata\.cutoff": "--cutoff",
+    r"\bdata\.hate_classes": "--hate-class",
+    r"\bdata\.(label|split)_(column|map)\b": r"--\1-\2",
+    r", or with \w+ in params\.yaml": "",
+}
 
 
 class Part(Enum):
@@ -136,7 +145,7 @@ class ClassifiedRows:
         parts = _kept_rows(listed, settings, class_of, dropped)
         if not for_training:  # in training, it is the split that drops and counts them
             dropped["empty_text"] += sum(tweet.text == "" for tweet in chain(*parts.values()))
-            parts = {part: [t for t in own if t.text != ""] for part, own in parts.items()}
+            parts = {part: [t for t in parts[part] if t.text != ""] for part in parts}
         main = [settings.name] if data_set and data_set.test_only else [TRAINING, TRAINING_ONLY]
         present = {tweet.label for part in main for tweet in parts.get(part, [])}
         order = [class_of.get(name, name) for name in data_set.classes] if data_set else []
@@ -176,7 +185,7 @@ def _classes_of_several(
     rows: list[Tweet], class_of: dict[str, str], settings: DataSettings
 ) -> dict[str, str]:
     """A row with several labels needs them to be one class, unless the user has mapped that set."""
-    named, found = set(map(label_key, settings.label_map)), {}
+    named, joined = set(map(label_key, settings.label_map)), {}
     for label, several in {t.label: t.several for t in rows if t.several}.items():
         if label_key(label) not in named:
             if len(classes := {class_of[one] for one in several} - {""}) > 1:
@@ -185,8 +194,8 @@ def _classes_of_several(
                     "that name, or each of its labels, to one class with data.label_map, or if "
                     "they are annotators' answers, set data.join_labels to votes"
                 )
-            found[label] = next(iter(classes), "")
-    return found
+            joined[label] = next(iter(classes), "")
+    return joined
 
 
 def _kept_rows(
@@ -200,6 +209,11 @@ def _kept_rows(
             return "left_out_by_label_map"
         return "class_both" if data_set and tweet.label == BOTH and not settings.keep_both else None
 
+    def distinct(tweets: list[Tweet], by_id: bool) -> list[Tweet]:
+        keys = [tweet.tweet_id if by_id else tweet.text for tweet in tweets]
+        rows = distinct_rows(keys, [tweet.label for tweet in tweets], dropped, by_id=by_id)
+        return [tweets[row] for row in rows]
+
     parts = {}
     for part, rows in listed.items():
         dropped["no_label"] += sum(not tweet.label for tweet in rows)
@@ -209,10 +223,9 @@ def _kept_rows(
             tweets = _left_out_by_most(tweets)
         else:
             if part not in data_set.tests:
-                tweets = one_row_per_tweet(tweets, dropped)
+                tweets = distinct(tweets, by_id=True)
             if data_set.merges_repeats:
-                rows = distinct_rows([t.text for t in tweets], [t.label for t in tweets], dropped)
-                tweets = [tweets[row] for row in rows]
+                tweets = distinct(tweets, by_id=False)
         dropped.update(filter(None, map(reason_to_drop, tweets)))
         parts[part] = [tweet for tweet in tweets if not reason_to_drop(tweet)]
     return parts
@@ -221,9 +234,7 @@ def _kept_rows(
 def _left_out_by_most(rows: list[Tweet]) -> list[Tweet]:
     """If most of a post's rows have a label that is left out, so do the rest."""
     posts = grouped(rows, lambda row: row.text or row.tweet_id)
-    out = {
-        key for key, own in posts.items() if key and 2 * sum(not t.label for t in own) > len(own)
-    }
+    out = {key for key, ts in posts.items() if key and sum(not t.label for t in ts) > len(ts) / 2}
     return [t._replace(label="") if (t.text or t.tweet_id) in out else t for t in rows]
 
 
@@ -235,7 +246,7 @@ def load_gold(
     Also returns the counts of rows listed, kept and dropped. Every check that needs no text runs
     before hydration, which may cost money.
     """
-    return build_gold(read_parts(settings, raw), settings, sources, min_coverage, subclasses=False)
+    return build_gold(read_parts(settings, raw), settings, sources, min_coverage)
 
 
 def build_gold(
@@ -244,20 +255,20 @@ def build_gold(
     sources: Sources,
     min_coverage: float,
     *,
-    subclasses: bool = True,
+    subclasses: bool = False,
 ) -> tuple[Splits, dict[str, Any]]:
-    """As `load_gold`, for rows that are already read. Their `subclasses` become a column."""
+    """As `load_gold`, for rows that are already read. With `subclasses`, those get a column."""
     rows = ClassifiedRows.of(listed, settings)
     classes, hateful, dropped = rows.classes, rows.hate_classes(), rows.dropped
-    found, hydration = hydrate_rows(rows.posts(rows.parts, hateful), sources, min_coverage, dropped)
+    posts, hydration = hydrate_rows(rows.posts(rows.parts, hateful), sources, min_coverage, dropped)
     if hydration:  # different IDs may have turned out to have the same text
-        found = rows.posts(found, hateful)
+        posts = rows.posts(posts, hateful)
     two_labels = dropped.pop("ids_with_two_labels", 0)
 
-    voted = any(t.votes or t.score is not None for t in chain(*found.values()))
+    voted = any(t.votes or t.score is not None for t in chain(*posts.values()))
     high = rows.class_of.get(YES, YES) if voted else None
-    extra = [tweet._replace(training_only=True) for tweet in found.get(TRAINING_ONLY, [])]
-    parts = {part: found[part] for part in found if part != TRAINING_ONLY}
+    extra = [tweet._replace(training_only=True) for tweet in posts.get(TRAINING_ONLY, [])]
+    parts = {part: posts[part] for part in posts if part != TRAINING_ONLY}
     parts[TRAINING] = parts[TRAINING] + extra
     tables = {part: _table(tweets, classes, subclasses, high) for part, tweets in parts.items()}
     training = tables.pop(TRAINING)
@@ -274,22 +285,18 @@ def build_gold(
     main = [settings.name] if only_test else [TRAINING, VALIDATION, TRAINING_ONLY]
     labels = (t.label for part in main for t in listed.get(part, []) if t.label)
     listed_counts = Counter(rows.class_of[label] or label for label in labels)
-    kept_counts = Counter(tweet.label for part in main for tweet in found.get(part, []))
-    stated = {t.split for t in chain(*found.values()) if not data_set} - {"training"}
+    kept_counts = Counter(tweet.label for part in main for tweet in posts.get(part, []))
+    sizes = Counter(tweet.split for tweet in chain(*posts.values()) if not data_set)
+    stated = {split: sizes[split] for split in ("validation", "test") if sizes[split]}
     return Splits(settings.name, classes, hateful, training, validation, tests), {
         "listed": dict(sorted(listed_counts.items())),
         "kept": dict(sorted(kept_counts.items())),
         "dropped": dict(sorted((+dropped).items())),
         "ids_with_two_labels": two_labels,
         **hydration,
-        **({"own_split": _sizes(found, stated)} if stated else {}),
+        **({"own_split": stated} if stated else {}),
         **({"cutoff": settings.cutoff} if rows.has_scores else {}),
     }
-
-
-def _sizes(parts: Parts, splits: set[str]) -> dict[str, int]:
-    sizes = Counter(tweet.split for tweet in chain(*parts.values()))
-    return {split: sizes[split] for split in sorted(splits, reverse=True)}
 
 
 def _table(
@@ -309,32 +316,16 @@ def _table(
     return pa.table(columns)
 
 
-# An error names a key of params.yaml, and in a command that must be one of its options.
-_OPTIONS = {
-    r"set data\.own_split to false": "pass --no-own-split",
-    r"set data\.join_labels to votes": "pass --join-labels votes",
-    r"set data\.file_per_annotator to true": "pass --file-per-annotator",
-    r"\bdata\.cutoff": "--cutoff",
-    r"\bdata\.hate_classes": "--hate-class",
-    r"\bdata\.(label|split)_(column|map)\b": r"--\1-\2",
-    r", or with \w+ in params\.yaml": "",
-}
-
-
 @contextmanager
 def naming_options() -> Iterator[None]:
     """Make errors about the `data` block name a command's options."""
     try:
-        yield
+        with rewording(_OPTIONS):
+            yield
     except ValidationError as error:
         first = error.errors()[0]
         reason = first["msg"].removeprefix("Value error, ").lower()
         raise LongtailError(f"--{first['loc'][0]}: got {first['input']!r}; {reason}") from None
-    except LongtailError as error:
-        message = str(error)
-        for key, option in _OPTIONS.items():
-            message = re.sub(key, option, message)
-        raise LongtailError(message) from None
 
 
 def file_settings(paths: Sequence[Path], given: Mapping[str, Any]) -> DataSettings:

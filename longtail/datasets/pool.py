@@ -24,13 +24,17 @@ from longtail.datasets.hydration.lookup import hydrated, read_ids
 from longtail.datasets.hydration.settings import Sources
 from longtail.datasets.hydration.store import CHUNK, Results, Status
 from longtail.datasets.settings import PoolSettings
+from longtail.datasets.split import keys_of
 from longtail.datasets.tables.files import File, Layout, data_files
 from longtail.datasets.tables.ids import parse_id
-from longtail.datasets.tables.reader import Row, read_rows
+from longtail.datasets.tables.reader import Row, chunks, read_rows
 from longtail.text.duplicates import near_duplicate_key, seeded_rank
 
 _CACHE_KIB = 128 * 1024
-_MEAN_CHARACTERS = 1400
+_MEAN_CHARACTERS = 1400  # a shard of longer posts ends early, so that it fits in memory
+_OPTIONAL_ROLES = ("id", "average")
+_FLAG_RATE = "flag_rate"  # the value of train.threshold
+_SAMPLE_SIZE = 20_000  # at a flag rate of 1%, the rate on the whole pool is then within about 0.14%
 
 
 class PoolTweet(NamedTuple):
@@ -55,11 +59,8 @@ def build_pool(
     With a `limit`, a seeded uniform sample of the remaining tweets is kept. `barred` holds more
     near-duplicate keys to keep out, by the reason to count.
     """
-    labelled = {
-        near_duplicate_key(text) for table in gold.tables for text in table["text"].to_pylist()
-    }
     dropped = Counter(empty_text=0, twin_of_gold=0, twin_in_pool=0)
-    barred = {"twin_of_gold": labelled, **(barred or {})}
+    barred = {"twin_of_gold": keys_of(gold.tables), **(barred or {})}
     sizes: list[int] = []
     with _scratch_database() as database, atomic_folder(target) as folder:
         keyed = _deduplicate(tweets, barred, database, dropped)
@@ -70,7 +71,8 @@ def build_pool(
             database.executemany("INSERT INTO ranked VALUES (?, ?, ?, ?)", ranked)
             query = "SELECT id, text, average FROM ranked ORDER BY rank LIMIT ?"
             rows = (row for row in database.execute(query, [limit]))
-        while chunk := list(_next_shard(rows, shard_size)):
+        room = _MEAN_CHARACTERS * max(shard_size, 10_000)
+        for chunk in chunks(rows, shard_size, room):
             ids, texts, averages = zip(*chunk, strict=True)
             table = pa.table(
                 {"id": ids, "text": texts, "average": pa.array(averages, pa.float64())}
@@ -82,15 +84,6 @@ def build_pool(
     read = distinct + dropped.total()
     dropped["not_sampled"] = distinct - sum(sizes)
     return {"read": read, "kept": sum(sizes), "dropped": dict(dropped)}
-
-
-def _next_shard(rows: Iterator[Any], size: int) -> Iterator[Any]:
-    """A shard of long posts ends early, so that it fits in memory."""
-    room = _MEAN_CHARACTERS * max(size, 10_000)
-    for row in islice(rows, size):
-        yield row
-        if (room := room - len(row[1])) <= 0:
-            return
 
 
 @contextmanager
@@ -137,9 +130,6 @@ def _deduplicate(
                 yield key, tweet
             else:
                 dropped["twin_in_pool"] += 1
-
-
-_OPTIONAL_ROLES = ("id", "average")
 
 
 def pool_tweets(settings: PoolSettings, raw: Path, sources: Sources) -> Iterator[PoolTweet]:
@@ -201,12 +191,8 @@ def _average(file: File, row: Row) -> float | None:
         ) from None
 
 
-FLAG_RATE = "flag_rate"  # the value of train.threshold
-SAMPLE_SIZE = 20_000  # at a flag rate of 1%, the rate on the whole pool is then within about 0.14%
-
-
 def wants_traffic(params: Params) -> bool:
-    return params.get("train.threshold", object) == FLAG_RATE
+    return params.get("train.threshold", object) == _FLAG_RATE
 
 
 def check_traffic(params: Params) -> None:
@@ -218,7 +204,7 @@ def check_traffic(params: Params) -> None:
         )
 
 
-def sample_traffic(pool: Path, seed: int, size: int = SAMPLE_SIZE) -> list[str]:
+def sample_traffic(pool: Path, seed: int, size: int = _SAMPLE_SIZE) -> list[str]:
     """A uniform sample of the pool's texts, read one shard at a time."""
     total = read_manifest(pool)["rows"]
     rows = np.sort(np.random.default_rng(seed).choice(total, min(size, total), replace=False))

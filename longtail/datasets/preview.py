@@ -78,5 +78,7 @@ def _describe_posts(parts: Parts, dropped: Counter[str]) -> None:
 
 def _counts(labels: Iterable[str], unit: str) -> str:
     counts = sorted(Counter(labels).items())
-    sizes = (f'{count:,} {unit}{"s" * (count != 1)} labelled "{name}"' for name, count in counts)
+    sizes = (
+        f'{count:,} {unit}{"" if count == 1 else "s"} labelled "{name}"' for name, count in counts
+    )
     return ", ".join(sizes) or "none"

@@ -1,18 +1,21 @@
-"""Turning a file's rows into tweets, with their stated split, and deciding which stand."""
+"""Turning a file's rows into tweets, and deciding which of them stand.
+
+In order: the files that `audit` and `suggest` wrote, the split that a column or a file's name
+states, corrections and later files, repeats, and labels that lie in a file of their own.
+"""
 
 import re
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from functools import cache, lru_cache
 from itertools import chain, islice
 from operator import attrgetter
 from pathlib import Path, PurePath
-from typing import Any
 
 from longtail.core.console import as_text, log, unescape_formula
 from longtail.core.errors import LongtailError
 from longtail.core.labels import label_key
-from longtail.datasets.annotations import FLAGS, NO, YES, Tweet
+from longtail.datasets.annotations import FLAGS, NO, REPEATED_ID, REPEATED_TEXT, YES, Tweet, grouped
 from longtail.datasets.tables.dates import latest
 from longtail.datasets.tables.files import File, Layout, read_lines
 from longtail.datasets.tables.ids import IdChecker, intact_tweet_id
@@ -20,8 +23,28 @@ from longtail.datasets.tables.reader import Row, read_rows, with_label
 
 SELECTION, RANDOM, UNCERTAIN = "selection", "random", "uncertain"
 SUGGESTED, WAS = "suggested", "was"
-CHANGED = "?"  # stands for the label that a correction replaces, where its file does not give that
+_CHANGED = "?"  # stands for the label that a correction replaces, where its file does not give that
 _CORRECTIONS = re.compile(r"(?<![a-z])(corrections?|fixes)(?![a-z])", re.IGNORECASE)
+
+_SPLITS = {
+    **dict.fromkeys(("train", "training", "trainval", "traindev"), "training"),
+    **dict.fromkeys(("dev", "development", "val", "valid", "validation"), "validation"),
+    **dict.fromkeys(("devtest", "eval"), "validation"),
+    **dict.fromkeys(("test", "testing", "holdout", "heldout"), "test"),
+}
+_SPLITS |= {word + end: split for word, split in _SPLITS.items() for end in ("set", "data")}
+_MARK = re.compile(rf"(?:is|in|for)?({'|'.join(_SPLITS)})")  # a column such as is_test
+_COLUMN = re.compile(r"split|partition|subset|fold|set$", re.IGNORECASE)
+_BLANK = ("", "na", "nan")
+_key = lru_cache(64)(label_key)
+
+# A time in a file's name, such as 2026-01, 20260115, 2026-W03, week-2b or round3.
+_TIME = re.compile(
+    r"(?<![a-z\d])(?:(?:19|20)\d\d(?:\d\d){0,2}(?:[-_. t/][qw]?\d+)*"
+    r"|(day|week|month|round|version|v)[-_ ]?\d+)[a-z]?(?![a-z\d])"
+)
+_SHARD = re.compile(r"-\d+-of-\d+")
+_MAPPING = "mapping.txt"  # TweetEval's names for its numbered labels
 
 
 def is_ours(rows: Sequence[Row]) -> bool:
@@ -42,7 +65,7 @@ def as_written(tweets: Sequence[Tweet], rows: Sequence[Row], corrections: bool) 
     ours = is_ours(rows)
     for tweet, row in zip(tweets, rows, strict=True):
         if not ours:
-            yield tweet._replace(corrects=CHANGED) if corrections else tweet
+            yield tweet._replace(corrects=_CHANGED) if corrections else tweet
             continue
         cells = {name.casefold(): label_key(as_text(cell)) for name, cell in row.cells.items()}
         # An audit lists a post with its suggested label only for the sake of a conflict.
@@ -52,21 +75,8 @@ def as_written(tweets: Sequence[Tweet], rows: Sequence[Row], corrections: bool) 
         yield tweet._replace(
             text=tweet.text and unescape_formula(tweet.text),
             training_only=cells.get(SELECTION) == UNCERTAIN,
-            corrects=cells.get(WAS, CHANGED if accepted else "") if corrections else None,
+            corrects=cells.get(WAS, _CHANGED if accepted else "") if corrections else None,
         )
-
-
-_SPLITS = {
-    **dict.fromkeys(("train", "training", "trainval", "traindev"), "training"),
-    **dict.fromkeys(("dev", "development", "val", "valid", "validation"), "validation"),
-    **dict.fromkeys(("devtest", "eval"), "validation"),
-    **dict.fromkeys(("test", "testing", "holdout", "heldout"), "test"),
-}
-_SPLITS |= {word + end: split for word, split in _SPLITS.items() for end in ("set", "data")}
-_MARK = re.compile(rf"(?:is|in|for)?({'|'.join(_SPLITS)})")  # a column such as is_test
-_COLUMN = re.compile(r"split|partition|subset|fold|set$", re.IGNORECASE)
-_BLANK = ("", "na", "nan")
-_key = lru_cache(64)(label_key)
 
 
 def split_named(written: str, place: str) -> str:
@@ -93,7 +103,7 @@ def marked_splits(rows: Sequence[Row]) -> tuple[str, list[str]]:
                 marks[name] = _SPLITS[word[1]], flags
     for split, flags in sorted(marks.values(), key=lambda mark: mark[0] != "training"):
         named = {YES: split, NO: "test" if split == "training" else ""}
-        splits = [named.get(flag or "") or own for flag, own in zip(flags, splits, strict=True)]
+        splits = [named.get(flag or "") or old for flag, old in zip(flags, splits, strict=True)]
     return ", ".join(marks), splits
 
 
@@ -101,19 +111,17 @@ def split_column(rows: Sequence[Row]) -> str | None:
     """The column that says train, dev or test, even if some of its cells say something else."""
     if given := next((row.roles["split"] for row in rows if "split" in row.roles), None):
         return given
-    found = []
+    columns = []
     names = dict.fromkeys(name for row in rows for name in row.cells)
     for name in islice(filter(_COLUMN.search, names), 20):
         cells = [text for row in rows if (text := _key(as_text(row.cells.get(name))))]
-        if sum(cell in _SPLITS for cell in cells) > (
-            0 if _key(name) == "split" else len(cells) / 2
-        ):
-            found.append(name)
-    if len(found) > 1:
-        raise LongtailError(
-            f"the split could be in {' or '.join(map(repr, found))}; name one in data.split_column"
-        )
-    return next(iter(found), None)
+        too_few = 0 if _key(name) == "split" else len(cells) / 2
+        if sum(cell in _SPLITS for cell in cells) > too_few:
+            columns.append(name)
+    if len(columns) > 1:
+        choices = " or ".join(map(repr, columns))
+        raise LongtailError(f"the split could be in {choices}; name one in data.split_column")
+    return next(iter(columns), None)
 
 
 def splits_by_name(files: Sequence[File]) -> list[str]:
@@ -125,13 +133,13 @@ def splits_by_name(files: Sequence[File]) -> list[str]:
     paths = [PurePath(str(file)) for file in files]
     shared = set.intersection(*(set(path.parents) for path in paths)) if paths else set()
     folders = ([folder.name for folder in path.parents if folder not in shared] for path in paths)
-    by_folder = [_SPLITS.get(split_folder(own).casefold(), "") for own in folders]
-    found = [in_name(path.name) or split for path, split in zip(paths, by_folder, strict=True)]
-    if "training" not in found:
-        words = (_words(path.name.partition(".")[0]) or [""] for path in paths)
-        ends = (own[0] if _SPLITS.get(own[0]) == "test" else own[-1] for own in words)
-        found = [_SPLITS.get(end, split) for end, split in zip(ends, by_folder, strict=True)]
-    return found if {"training", ""} & set(found) else [""] * len(files)
+    by_folder = [_SPLITS.get(split_folder(names).casefold(), "") for names in folders]
+    splits = [in_name(path.name) or split for path, split in zip(paths, by_folder, strict=True)]
+    if "training" not in splits:
+        names = (_words(path.name.partition(".")[0]) or [""] for path in paths)
+        ends = (words[0] if _SPLITS.get(words[0]) == "test" else words[-1] for words in names)
+        splits = [_SPLITS.get(end, split) for end, split in zip(ends, by_folder, strict=True)]
+    return splits if {"training", ""} & set(splits) else [""] * len(files)
 
 
 def split_folder(names: Iterable[str]) -> str:
@@ -152,14 +160,6 @@ def _words(name: str) -> list[str]:
     return [word.casefold() for word in words]
 
 
-# A time in a file's name, such as 2026-01, 20260115, 2026-W03, week-2b or round3.
-_TIME = re.compile(
-    r"(?<![a-z\d])(?:(?:19|20)\d\d(?:\d\d){0,2}(?:[-_. t/][qw]?\d+)*"
-    r"|(day|week|month|round|version|v)[-_ ]?\d+)[a-z]?(?![a-z\d])"
-)
-_SHARD = re.compile(r"-\d+-of-\d+")
-
-
 def as_tweets(file: File, rows: Iterable[Row]) -> list[Tweet]:
     checker, tweets = IdChecker(str(file)), []
     for row in rows:
@@ -177,13 +177,6 @@ def as_tweets(file: File, rows: Iterable[Row]) -> list[Tweet]:
     return tweets
 
 
-def grouped(rows: Iterable[Tweet], key: Callable[[Tweet], Any]) -> dict[Any, list[Tweet]]:
-    groups = defaultdict(list)
-    for row in rows:
-        groups[key(row)].append(row)
-    return groups
-
-
 def settled(
     sets: Mapping[str, list[Tweet]], label_map: Mapping[str, str | None]
 ) -> dict[str, list[Tweet]]:
@@ -198,13 +191,13 @@ def settled(
     post = _post_finder(list(chain(*sets.values())))
     known = {post(row) for row in rows if row.corrects is None}
     corrections = grouped((row for row in rows if row.corrects is not None), post)
-    if known and (new := [own[0] for key, own in corrections.items() if key not in known]):
+    if known and (new := [edits[0] for key, edits in corrections.items() if key not in known]):
         message = "warning: %d corrections match no post, so they are new posts, as is %r in %s"
         log.warning(message, len(new), (new[0].text or new[0].id)[:40], new[0].file)
-    found = {}
-    for name, own in sets.items():
-        kept = [row._replace(split=row.split or "training") for row in own if not row.label]
-        for key, group in grouped((row for row in own if row.label), post).items():
+    outcome = {}
+    for name, of_set in sets.items():
+        kept = [row._replace(split=row.split or "training") for row in of_set if not row.label]
+        for key, group in grouped((row for row in of_set if row.label), post).items():
             applied = corrections.get(key, []) if key in known else []
             group = [row for row in group if not applied or row.corrects is None]
             for side in grouped(_with_origins(group, key), attrgetter("split")).values():
@@ -212,9 +205,9 @@ def settled(
                 standing = set() if corrected else {row.row for row in _standing(side, class_of)}
                 kept += corrected
                 kept += [t if t.row in standing else t._replace(replaced=True) for t in side]
-        found[name] = sorted(kept, key=attrgetter("row"))
+        outcome[name] = sorted(kept, key=attrgetter("row"))
         _warn_of_replaced_files(kept)
-    return found
+    return outcome
 
 
 def _warn_of_replaced_files(rows: list[Tweet]) -> None:
@@ -233,9 +226,9 @@ def _post_finder(rows: Sequence[Tweet]) -> Callable[[Tweet], str | int | None]:
     """A post is known by the first text of its ID, unless one file gives that ID several texts."""
     by_id = grouped((row for row in rows if row.text and row.tweet_id), attrgetter("tweet_id"))
     texts = {
-        identity: own[0].text
-        for identity, own in by_id.items()
-        if len({(row.file, row.text) for row in own}) == len({row.file for row in own})
+        identity: of_id[0].text
+        for identity, of_id in by_id.items()
+        if len({(row.file, row.text) for row in of_id}) == len({row.file for row in of_id})
     }
 
     def post(row: Tweet) -> str | int | None:
@@ -248,17 +241,17 @@ def _post_finder(rows: Sequence[Tweet]) -> Callable[[Tweet], str | int | None]:
 @cache
 def _time(file: str) -> tuple[str, list[str]]:
     """The series that a file belongs to, which is its path up to a time, and that time."""
-    if not (found := list(_TIME.finditer(file.casefold()))):
+    if not (times := list(_TIME.finditer(file.casefold()))):
         return file, []
-    parts = re.findall(r"^\d{4}|\d{1,3}(?!\d)|\d\d|[a-z]$", found[-1][0])
-    return file[: found[-1].start()] + (found[-1][1] or ""), [part.zfill(4) for part in parts]
+    parts = re.findall(r"^\d{4}|\d{1,3}(?!\d)|\d\d|[a-z]$", times[-1][0])
+    return file[: times[-1].start()] + (times[-1][1] or ""), [part.zfill(4) for part in parts]
 
 
 def _with_origins(rows: list[Tweet], post: object) -> list[Tweet]:
     """A post's rows in order. One in a later file keeps what the first says about the post."""
     rows = sorted(rows, key=lambda row: (row.entry, _time(row.file)[1]))
     firsts = {_time(row.file)[0]: row for row in reversed(rows)}
-    found = []
+    completed = []
     for row in rows:
         first = rows[0] if row.entry > rows[0].entry else firsts[_time(row.file)[0]]
         if (first.entry, _time(first.file)) != (row.entry, _time(row.file)):
@@ -270,8 +263,8 @@ def _with_origins(rows: list[Tweet], post: object) -> list[Tweet]:
         # A row that only relabels an ID takes its text from another row, not from the API.
         text = row.text or (post if isinstance(post, str) else row.text)
         split = row.split or "training"
-        found.append(row._replace(text=text, split=split, training_only=rows[0].training_only))
-    return found
+        completed.append(row._replace(text=text, split=split, training_only=rows[0].training_only))
+    return completed
 
 
 def _corrected(
@@ -282,14 +275,16 @@ def _corrected(
         return []
     labels = {class_of(row.label) for row in _of_latest_files(rows)}
     edits = [row for row in corrections if row.corrects != label_key(row.label)]
-    given = [{class_of(t.label) for t in own} for own in grouped(rows, attrgetter("file")).values()]
-    for own in grouped(edits, attrgetter("file")).values():  # an audit may not say what changed
-        if not any(row.corrects for row in own) and {class_of(t.label) for t in own} in given:
-            edits = [row for row in edits if row not in own]
+    given = [
+        {class_of(t.label) for t in file} for file in grouped(rows, attrgetter("file")).values()
+    ]
+    for file in grouped(edits, attrgetter("file")).values():  # an audit may not say what changed
+        if not any(row.corrects for row in file) and {class_of(t.label) for t in file} in given:
+            edits = [row for row in edits if row not in file]
     # Each edit leads from one label to another, and the post's label is where that path ends.
     ends = Counter(labels if len(labels) == 1 else ())
     ends.update(class_of(row.label) for row in edits)
-    ends.subtract(class_of(t.corrects) for t in edits if t.corrects and t.corrects != CHANGED)
+    ends.subtract(class_of(t.corrects) for t in edits if t.corrects and t.corrects != _CHANGED)
     edits = _of_latest_files([row for row in edits if ends[class_of(row.label)] > 0])
     if len({class_of(row.label) for row in edits}) > 1:
         raise _disagreement(edits, "remove the wrong correction")
@@ -314,29 +309,31 @@ def _standing(rows: list[Tweet], class_of: Callable[[str], str]) -> list[Tweet]:
     """Of a post's rows in its latest files, each annotator's last, and no other file's copy."""
     if len(rows) == 1:
         return rows
-    found = []
-    for who, own in grouped(_of_latest_files(rows), attrgetter("annotator")).items():
-        if who and len({t.answered for t in own}) > 1 and len({t.label for t in own}) > 1:
-            if (last := latest({row.answered for row in own})) is None:
-                raise _disagreement(own, f"write when {who!r} gave each, as in 2024-01-31 14:00")
-            own = [row for row in own if row.answered == last]
+    kept = []
+    for who, answers in grouped(_of_latest_files(rows), attrgetter("annotator")).items():
+        if who and len({t.answered for t in answers}) > 1 and len({t.label for t in answers}) > 1:
+            if (last := latest({row.answered for row in answers})) is None:
+                raise _disagreement(
+                    answers, f"write when {who!r} gave each, as in 2024-01-31 14:00"
+                )
+            answers = [row for row in answers if row.answered == last]
         if who:
-            lasts = {row.file: row.row for row in own}
-            own = _of_one_file([row for row in own if row.row == lasts[row.file]], class_of)
-        found += own
-    return found if all(row.annotator for row in found) else _of_one_file(found, class_of)
+            lasts = {row.file: row.row for row in answers}
+            answers = _of_one_file([row for row in answers if row.row == lasts[row.file]], class_of)
+        kept += answers
+    return kept if all(row.annotator for row in kept) else _of_one_file(kept, class_of)
 
 
 def _of_one_file(rows: list[Tweet], class_of: Callable[[str], str]) -> list[Tweet]:
     files = list(grouped(_listed_last(rows), lambda row: _SHARD.sub("", row.file)).values())
-    answers = [sorted(class_of(row.label) for row in own) for own in files]
-    if len(set(chain(*answers))) > 1 and any(own != answers[0] for own in answers):
+    answers = [sorted(class_of(row.label) for row in file) for file in files]
+    if len(set(chain(*answers))) > 1 and any(file != answers[0] for file in answers):
         raise _disagreement(
             _listed_last(rows),
             "if each file is an annotator's, set data.file_per_annotator to true; if one corrects "
             "the other, put `corrections` in its name",
         )
-    return max(files, key=lambda own: own[-1].row)
+    return max(files, key=lambda file: file[-1].row)
 
 
 def _disagreement(rows: list[Tweet], remedy: str) -> LongtailError:
@@ -348,43 +345,38 @@ def _disagreement(rows: list[Tweet], remedy: str) -> LongtailError:
     )
 
 
-def one_row_per_tweet(tweets: Sequence[Tweet], counts: Counter[str]) -> list[Tweet]:
-    """An ID that is listed again is kept once if its labels agree.
-
-    `counts` gains the rows dropped, by reason, and the `ids_with_two_labels`.
-    """
-    by_id: dict[object, list[Tweet]] = defaultdict(list)
-    for number, tweet in enumerate(tweets):
-        by_id[tweet.tweet_id or f"row {number}"].append(tweet)
+def distinct_rows(
+    keys: Sequence[object], labels: Sequence[object], dropped: Counter[str], *, by_id: bool = False
+) -> list[int]:
+    """The first row of each text or ID. If its labels differ, none has the better claim: all go."""
+    repeated, contradicted = REPEATED_ID if by_id else REPEATED_TEXT
     kept = []
-    for rows in by_id.values():
-        if len({row.label for row in rows}) > 1:
-            counts.update(conflicting_labels=len(rows), ids_with_two_labels=1)
+    # Rows that lack the key are not repeats of each other.
+    for rows in grouped(range(len(keys)), lambda row: keys[row] or (row,)).values():
+        if len({labels[row] for row in rows}) > 1:
+            dropped.update({contradicted: len(rows), "ids_with_two_labels": int(by_id)})
         else:
-            counts["repeated_id"] += len(rows) - 1
+            dropped[repeated] += len(rows) - 1
             kept.append(rows[0])
     return kept
 
 
-_MAPPING = "mapping.txt"  # TweetEval's names for its numbered labels
-
-
-def label_file_name(name: str) -> str:
+def _label_file_name(name: str) -> str:
     """The labels of x_text.txt may be the lines of x_labels.txt, as in TweetEval."""
     return f"{name.removesuffix('text.txt')}labels.txt" if name.endswith("text.txt") else ""
 
 
 def with_label_file(path: Path) -> list[Path]:
-    labels = Path(label_file_name(str(path)))
+    labels = Path(_label_file_name(str(path)))
     return [path, *([labels] if labels.is_file() else [])]
 
 
 def companions(name: str, files: Mapping[str, File]) -> list[File]:
     """The file of labels that belongs to the file `name`, and then the nearest mapping, if any."""
-    if label_file_name(name) not in files:
+    if _label_file_name(name) not in files:
         return []
     mappings = (str(folder / _MAPPING) for folder in PurePath(name).parents)
-    return [files[label_file_name(name)], *[files[m] for m in mappings if m in files][:1]]
+    return [files[_label_file_name(name)], *[files[m] for m in mappings if m in files][:1]]
 
 
 def paired_rows(file: File, others: list[File], encoding: str) -> list[Row]:

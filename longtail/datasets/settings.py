@@ -33,6 +33,9 @@ from longtail.datasets.tables.files import STDIN, LayoutSettings
 from longtail.text.language import ENGLISH, language_code
 
 CUSTOM = "custom"
+_SAMPLE_POOL = "sample/pool.txt"
+_PUBLIC_LIMIT = 20_000
+_PUBLIC = ("public", "tweeteval")
 
 
 class DataSettings(LayoutSettings):
@@ -66,22 +69,19 @@ class DataSettings(LayoutSettings):
     def _each_source(cls, entries: Any) -> Any:
         if not isinstance(entries, Mapping):
             return {} if entries is None else entries
-        sources = {name: read_source(name, own) for name, own in entries.items() if own is not None}
-        for name, source in sources.items():
-            source_scheme(name, source)
-        return sources
+        return {name: read_source(name, e) for name, e in entries.items() if e is not None}
 
     @model_validator(mode="after")
     def _paths_fit_name(self) -> Self:
         if self.name == CUSTOM and not self.path:
             raise ValueError("name custom needs data.path, a file or folder of labelled tweets")
         beside = self.test_path or self.training_only_path
-        if self.name != CUSTOM and (self.path or (beside and self.name == COMBINED)):
+        if self.name != CUSTOM and (self.path or (beside and self.is_combined)):
             remedy = "set data.name to custom"
-            if self.name == COMBINED:
+            if self.is_combined:
                 remedy = "list them in data.sources, and set the paths in the data block to null"
             raise ValueError(f"name {self.name} would ignore your files; {remedy}")
-        if self.name == COMBINED:
+        if self.is_combined:
             check_together(self.sources)
         return self
 
@@ -92,20 +92,34 @@ class DataSettings(LayoutSettings):
                 "behaviour.transfer, or in data.sources with use: test"
             )
 
-    def training_sources(self) -> list[str]:
-        """The sources that a combined set trains on. Any other set has none."""
-        sources = self.sources if self.name == COMBINED else {}
-        return [name for name, source in sources.items() if source.use != "test"]
+    @property
+    def is_combined(self) -> bool:
+        return self.name == COMBINED
 
-    def of_source(self, name: str) -> Self:
-        """The block that would read one source's files."""
-        own = {key: value for key, value in self.sources[name] if key in type(self).model_fields}
-        return self.model_copy(update=own | {"name": CUSTOM if own["path"] else name})
+    def by_source(self) -> dict[str, Self]:
+        """The block that would load each source alone. A single set is its own only source."""
+        if not self.is_combined:
+            return {self.name: self}
+        return {name: self._of_source(name, source) for name, source in self.sources.items()}
+
+    def _of_source(self, name: str, source: SourceSettings) -> Self:
+        """Its classes are spelt as in `allows`."""
+        scheme, merged = source_scheme(name, source)
+        keys = {key: value for key, value in source if key in type(self).model_fields}
+        keys["name"] = CUSTOM if source.path else name
+        keys["label_map"] = {label: label if to else None for label, to in source.allows.items()}
+        keys["hate_classes"] = [label for label in merged if merged[label] in scheme.hate_classes]
+        return self.model_copy(update=keys | {"keep_both": True, "date_column": None})
+
+    def training_sources(self) -> list[str]:
+        if not self.is_combined:
+            return [self.name]
+        return [name for name, source in self.sources.items() if source.use != "test"]
 
     def paths(self, key: str) -> list[Path]:
         """The files and folders that the setting `key` names, with any files of their labels."""
         named = (STDIN if n == "-" else project_path(n) for n in listed(getattr(self, key) or []))
-        return [path for own in named for path in with_label_file(own)]
+        return [file for path in named for file in with_label_file(path)]
 
     @property
     def source(self) -> str:
@@ -123,22 +137,18 @@ class DataSettings(LayoutSettings):
 
     @property
     def may_need_hydration(self) -> bool:
-        if self.name == COMBINED:
-            return any(self.of_source(name).may_need_hydration for name in self.sources)
-        return any(self.own_paths().values()) or not DATA_SETS[self.name].has_text
+        if any(self.own_paths().values()):
+            return True
+        return not all(DATA_SETS[name].has_text for name in self.by_source())
 
     def catalogue_files(self) -> list[str]:
-        names = self.sources if self.name == COMBINED else [self.name]
-        return list(dict.fromkeys(f for n in names if n in DATA_SETS for f in DATA_SETS[n].files))
+        sets = (DATA_SETS[name] for name in self.by_source() if name in DATA_SETS)
+        return list(dict.fromkeys(file for data_set in sets for file in data_set.files))
 
     def own_paths(self) -> dict[str, list[Path]]:
-        blocks = list(map(self.of_source, self.sources)) if self.name == COMBINED else [self]
-        return {
-            "training": [
-                p for b in blocks for p in b.paths("path") + b.paths("training_only_path")
-            ],
-            "test": [path for block in blocks for path in block.paths("test_path")],
-        }
+        blocks = self.by_source().values()
+        keys = {"training": ("path", "training_only_path"), "test": ("test_path",)}
+        return {part: [p for b in blocks for k in keys[part] for p in b.paths(k)] for part in keys}
 
 
 def data_settings(name: str, **given: Any) -> DataSettings:
@@ -181,7 +191,7 @@ class SplitSettings(Settings):
             raise LongtailError(
                 "split.draw_test would replace data.test_path; set only one of them"
             )
-        if data.name != COMBINED:
+        if not data.is_combined:
             return
         remedies = {
             "by_author": "set by_author for a source in data.sources instead",
@@ -191,11 +201,6 @@ class SplitSettings(Settings):
         for key, remedy in remedies.items():
             if getattr(self, key):
                 raise LongtailError(f"split.{key} does not work with data.name combined; {remedy}")
-
-
-SAMPLE_POOL = "sample/pool.txt"
-PUBLIC_LIMIT = 20_000
-_PUBLIC = ("public", "tweeteval")
 
 
 class PoolSettings(LayoutSettings):
@@ -221,7 +226,7 @@ class PoolSettings(LayoutSettings):
                 name = "tweeteval"
         limit = self.limit
         if limit == "auto":
-            limit = PUBLIC_LIMIT if name in _PUBLIC else None
+            limit = _PUBLIC_LIMIT if name in _PUBLIC else None
         return self.model_copy(update={"name": name, "limit": limit})
 
     def catalogue_files(self) -> list[str]:
@@ -230,7 +235,7 @@ class PoolSettings(LayoutSettings):
             return [*tweeteval, DAVIDSON_TWEETS]
         if self.name == "tweeteval":
             return [name for name in tweeteval if name not in SUITES.values()]
-        return [SAMPLE_POOL] if self.name == "sample" else []
+        return [_SAMPLE_POOL] if self.name == "sample" else []
 
     def bars_suites(self, data_name: str) -> bool:
         """Whether the behavioural suites' posts are dropped from the resolved pool."""

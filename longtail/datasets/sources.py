@@ -21,6 +21,8 @@ from longtail.datasets.catalogue import DATA_SETS
 from longtail.datasets.tables.files import Format, LayoutSettings
 
 Cutoff = Annotated[float, Field(gt=0)]  # a score, or a number of votes
+VALIDATION_SUFFIX = "_validation"  # names the test set made of a left-out source's validation part
+_CATALOGUE_KEYS = ("allows", "limit", "use", "by_author")
 
 
 class SourceSettings(LayoutSettings):
@@ -46,9 +48,6 @@ class SourceSettings(LayoutSettings):
     sheet: str | None = None
 
 
-_CATALOGUE_KEYS = ("allows", "limit", "use", "by_author")
-
-
 def read_source(name: object, entry: Any) -> SourceSettings:
     """The checked entry. The message of a ValueError starts with the key that is at fault."""
     if not isinstance(name, str) or not re.fullmatch(r"[A-Za-z][A-Za-z0-9_-]*", name):
@@ -64,6 +63,7 @@ def read_source(name: object, entry: Any) -> SourceSettings:
         _check_own_file(name, source)
     else:
         _check_catalogue_set(name, source)
+    source_scheme(name, source)
     return source
 
 
@@ -123,9 +123,6 @@ def _check_catalogue_set(name: str, source: SourceSettings) -> None:
         raise ValueError(f"{name}.by_author is set, but its authors are not known; remove it")
 
 
-VALIDATION_SUFFIX = "_validation"  # names the test set made of a left-out source's validation part
-
-
 def class_allowances(name: str, source: SourceSettings) -> dict[str, set[str]]:
     """For each class that is kept, all that its rows allow, those of its subclasses included."""
     data_set = DATA_SETS.get(name)
@@ -146,12 +143,12 @@ def source_scheme(name: str, source: SourceSettings) -> tuple[LabelScheme, dict[
     Where one class allows only what another allows too, no answer of the model's could pick it out,
     so the two are merged: Waseem's racism and sexism become racism_or_sexism.
     """
-    own = class_allowances(name, source)
-    groups: dict[tuple[str, ...], set[str]] = {(label,): own[label] for label in own}
+    allowances = class_allowances(name, source)
+    groups: dict[tuple[str, ...], set[str]] = {(label,): to for label, to in allowances.items()}
     while pair := _nested_pair(groups):
-        joined = tuple(label for label in own if label in pair[0] + pair[1])
+        joined = tuple(label for label in allowances if label in pair[0] + pair[1])
         groups[joined] = groups.pop(pair[0]) | groups.pop(pair[1])
-    ordered = sorted(groups, key=lambda group: list(own).index(group[0]))
+    ordered = sorted(groups, key=lambda group: list(allowances).index(group[0]))
     allows = {"_or_".join(group): groups[group] for group in ordered}
     merged = {label: "_or_".join(group) for group in ordered for label in group}
     if len(allows) < 2:
@@ -187,7 +184,7 @@ def check_together(sources: Mapping[str, SourceSettings]) -> None:
             "docs/data-sets.md has an example"
         )
     for option in COMBINED_CLASSES:
-        if not any(option in (own or ()) for s in trained.values() for own in s.allows.values()):
+        if not any(option in (to or ()) for s in trained.values() for to in s.allows.values()):
             raise ValueError(f"no training source in data.sources allows {option}; add one")
     owners: dict[str, str] = {}
     for name, source in sources.items():

@@ -1,7 +1,7 @@
 """Splitting a set by class, hash, author or date, so that no near-duplicate is shared."""
 
 from collections import Counter, defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from datetime import date
 from pathlib import Path
@@ -18,11 +18,84 @@ from longtail.datasets.settings import SplitSettings
 from longtail.datasets.tables.dates import tweet_date
 from longtail.text.duplicates import GOLD, near_duplicate_key, read_hashes, seeded_rank
 
-SPLIT_NAMES = ("training", "validation", "test")  # from the least held out to the most
+_SPLIT_NAMES = ("training", "validation", "test")  # from the least held out to the most
 _FEW_GROUPS = 50  # a class that occurs in fewer groups than this is assigned first
 
 
-def assign_splits(
+def draw_split(
+    whole: Splits,
+    settings: SplitSettings,
+    *,
+    growing: bool = False,
+    merged: Mapping[str, str] | None = None,
+    with_test: bool = True,
+) -> tuple[Splits, dict[str, Any]]:
+    """Split `whole.training`. A test set is drawn where there is no official one, or if asked for.
+
+    The split is stratified, unless the set is `growing` (rows may be added later) or is split by
+    date. Then a tweet's split depends on that tweet alone. Also returns the split's metrics.
+
+    An official validation set is kept. Every split must have each class, or with `merged`, each of
+    the classes that it maps them to.
+    """
+    official = keys_of(whole.tests.values())
+    dropped = Counter(empty_text=0, twin_of_test=0)
+    keys = {}
+    listed = whole.training
+    if len(whole.validation):
+        listed = pa.concat_tables([listed, whole.validation], promote_options="default")
+    for row, text in enumerate(listed["text"].to_pylist()):
+        if not text.strip():
+            dropped["empty_text"] += 1
+        elif (key := near_duplicate_key(text)) in official:
+            dropped["twin_of_test"] += 1
+        else:
+            keys[row] = key
+    usable = listed.take(pa.array(list(keys), pa.int64()))
+    if marked := "training_only" in whole.training.column_names:
+        usable = usable.drop_columns("training_only")
+    drawn_test = with_test and (settings.draw_test or not whole.tests)
+    marks = whole.training["training_only"].to_pylist() if marked else [False] * len(whole.training)
+    drawn = [row for row in keys if row < len(marks) and not marks[row]]
+    to_draw = listed.take(pa.array(drawn, pa.int64())), [keys[row] for row in drawn]
+    splits_drawn = _assign_splits(
+        *to_draw, settings, growing, drawn_test, not len(whole.validation)
+    )
+    chosen = dict(zip(drawn, splits_drawn, strict=True))
+    assigned = [chosen.get(row, "training" if row < len(marks) else "validation") for row in keys]
+
+    # An official split, or one by author or date, can separate near-duplicates. Only the most
+    # held-out ones stay.
+    pairs = list(zip(keys.values(), assigned, strict=True))
+    most_held_out = dict(sorted(pairs, key=lambda pair: _SPLIT_NAMES.index(pair[1])))
+    assigned = [split if split == most_held_out[key] else "" for key, split in pairs]
+    dropped.update("twin_on_another_side" for split in assigned if not split)
+    tables = {
+        name: usable.filter(pa.array([split == name for split in assigned], pa.bool_()))
+        for name in (_SPLIT_NAMES if drawn_test else _SPLIT_NAMES[:2])
+    }
+
+    counts = {split: class_counts(table, whole.classes) for split, table in tables.items()}
+    _check_sizes(counts, merged or {name: name for name in whole.classes}, whole.name, settings)
+    tests = whole.tests | ({whole.name: tables["test"]} if drawn_test else {})
+    splits = replace(
+        whole, training=tables["training"], validation=tables["validation"], tests=tests
+    )
+    agreement = {name: score for name in tests if (score := annotator_agreement(tests[name]))}
+    return splits, {
+        "training": counts["training"],
+        "validation": counts["validation"],
+        "test": {name: class_counts(table, whole.classes) for name, table in tests.items()},
+        "dropped": dict(dropped),
+        "rows_with_a_twin": sum(size for size in Counter(keys.values()).values() if size > 1),
+        "by_author": settings.by_author,
+        "authors": _author_statistics(usable, whole.classes),
+        **({"training_only": sum(marks)} if marked else {}),
+        **({"annotators": agreement} if agreement else {}),
+    }
+
+
+def _assign_splits(
     table: pa.Table,
     keys: list[bytes],
     settings: SplitSettings,
@@ -60,18 +133,18 @@ def assign_splits(
     if not shares:
         return ["training"] * len(keys)
     if not starts and not growing:
-        return by_class(ranks, table["label"].to_numpy(), shares)
+        return _by_class(ranks, table["label"].to_numpy(), shares)
     shares = {split: share for split, share in shares.items() if split not in starts}
-    assigned = [by_rank(rank, shares) for rank in ranks]
+    assigned = [_by_rank(rank, shares) for rank in ranks]
     if not starts:
         return assigned
     return [
-        by_date(tweet_date(row["date"], row["id"], settings.day_first), starts, split)
+        _by_date(tweet_date(row["date"], row["id"], settings.day_first), starts, split)
         for row, split in zip(table.select(["id", "date"]).to_pylist(), assigned, strict=True)
     ]
 
 
-def by_class(ranks: Sequence[bytes], labels: np.ndarray, shares: Mapping[str, float]) -> list[str]:
+def _by_class(ranks: Sequence[bytes], labels: np.ndarray, shares: Mapping[str, float]) -> list[str]:
     """A stratified group split. Rows of equal rank form a group, and share a split.
 
     Each group, in order of rank, goes to a held-out split that has room for it in every class, or
@@ -102,7 +175,7 @@ def by_class(ranks: Sequence[bytes], labels: np.ndarray, shares: Mapping[str, fl
     return assigned
 
 
-def by_rank(rank: bytes, shares: Mapping[str, float]) -> str:
+def _by_rank(rank: bytes, shares: Mapping[str, float]) -> str:
     """A split that depends on the row alone, so that adding rows never moves an old one.
 
     Test and validation take opposite ends of the range, so resizing one leaves the other as it is.
@@ -113,83 +186,10 @@ def by_rank(rank: bytes, shares: Mapping[str, float]) -> str:
     return "validation" if quantile >= 1 - shares.get("validation", 0) else "training"
 
 
-def by_date(day: date, starts: Mapping[str, date], otherwise: str) -> str:
+def _by_date(day: date, starts: Mapping[str, date], otherwise: str) -> str:
     """The most held-out split among `otherwise` and those that start on or before `day`."""
     started = (split for split in starts if day >= starts[split])
-    return max([otherwise, *started], key=SPLIT_NAMES.index)
-
-
-def draw_split(
-    whole: Splits,
-    settings: SplitSettings,
-    *,
-    growing: bool = False,
-    merged: Mapping[str, str] | None = None,
-    with_test: bool = True,
-) -> tuple[Splits, dict[str, Any]]:
-    """Split `whole.training`. A test set is drawn where there is no official one, or if asked for.
-
-    The split is stratified, unless the set is `growing` (rows may be added later) or is split by
-    date. Then a tweet's split depends on that tweet alone. Also returns the split's metrics.
-
-    An official validation set is kept. Every split must have each class, or with `merged`, each of
-    the classes that it maps them to.
-    """
-    official = {
-        near_duplicate_key(text) for t in whole.tests.values() for text in t["text"].to_pylist()
-    }
-    dropped = Counter(empty_text=0, twin_of_test=0)
-    keys = {}
-    listed = whole.training
-    if len(whole.validation):
-        listed = pa.concat_tables([listed, whole.validation], promote_options="default")
-    for row, text in enumerate(listed["text"].to_pylist()):
-        if not text.strip():
-            dropped["empty_text"] += 1
-        elif (key := near_duplicate_key(text)) in official:
-            dropped["twin_of_test"] += 1
-        else:
-            keys[row] = key
-    usable = listed.take(pa.array(list(keys), pa.int64()))
-    if marked := "training_only" in whole.training.column_names:
-        usable = usable.drop_columns("training_only")
-    drawn_test = with_test and (settings.draw_test or not whole.tests)
-    marks = whole.training["training_only"].to_pylist() if marked else [False] * len(whole.training)
-    drawn = [row for row in keys if row < len(marks) and not marks[row]]
-    to_draw = listed.take(pa.array(drawn, pa.int64())), [keys[row] for row in drawn]
-    splits_drawn = assign_splits(*to_draw, settings, growing, drawn_test, not len(whole.validation))
-    chosen = dict(zip(drawn, splits_drawn, strict=True))
-    assigned = [chosen.get(row, "training" if row < len(marks) else "validation") for row in keys]
-
-    # An official split, or one by author or date, can separate near-duplicates. Only the most
-    # held-out ones stay.
-    pairs = list(zip(keys.values(), assigned, strict=True))
-    most_held_out = dict(sorted(pairs, key=lambda pair: SPLIT_NAMES.index(pair[1])))
-    assigned = [split if split == most_held_out[key] else "" for key, split in pairs]
-    dropped.update("twin_on_another_side" for split in assigned if not split)
-    tables = {
-        name: usable.filter(pa.array([split == name for split in assigned], pa.bool_()))
-        for name in (SPLIT_NAMES if drawn_test else SPLIT_NAMES[:2])
-    }
-
-    counts = {split: class_counts(table, whole.classes) for split, table in tables.items()}
-    _check_sizes(counts, merged or {name: name for name in whole.classes}, whole.name, settings)
-    tests = whole.tests | ({whole.name: tables["test"]} if drawn_test else {})
-    splits = replace(
-        whole, training=tables["training"], validation=tables["validation"], tests=tests
-    )
-    agreement = {name: found for name in tests if (found := annotator_agreement(tests[name]))}
-    return splits, {
-        "training": counts["training"],
-        "validation": counts["validation"],
-        "test": {name: class_counts(table, whole.classes) for name, table in tests.items()},
-        "dropped": dict(dropped),
-        "rows_with_a_twin": sum(size for size in Counter(keys.values()).values() if size > 1),
-        "by_author": settings.by_author,
-        "authors": _author_statistics(usable, whole.classes),
-        **({"training_only": sum(marks)} if marked else {}),
-        **({"annotators": agreement} if agreement else {}),
-    }
+    return max([otherwise, *started], key=_SPLIT_NAMES.index)
 
 
 def _check_sizes(
@@ -197,7 +197,7 @@ def _check_sizes(
 ) -> None:
     for label in dict.fromkeys(merged.values()):
         sizes = {
-            split: sum(count for own, count in by_class.items() if merged[own] == label)
+            split: sum(count for part, count in by_class.items() if merged[part] == label)
             for split, by_class in counts.items()
         }
         if empty := [split for split in sizes if not sizes[split]]:
@@ -207,6 +207,11 @@ def _check_sizes(
                 f"leave none for {empty[0]}; add tweets, merge or drop the class with "
                 "data.label_map, or change the split block"
             )
+
+
+def keys_of(tables: Iterable[pa.Table]) -> set[bytes]:
+    """The near-duplicate keys of every row."""
+    return {near_duplicate_key(text) for table in tables for text in table["text"].to_pylist()}
 
 
 def class_counts(table: pa.Table, classes: list[str]) -> dict[str, int]:
@@ -247,20 +252,3 @@ def unseen_tests(splits: Splits, model: Path) -> dict[str, pa.Table]:
                 "other posts, or start from another model"
             )
     return tests
-
-
-def distinct_rows(
-    texts: Sequence[str | None], labels: Sequence[object], dropped: Counter[str]
-) -> list[int]:
-    """The first row of each text. If its labels differ, none has the better claim, and all go."""
-    rows_of: dict[str | int, list[int]] = defaultdict(list)
-    for row, text in enumerate(texts):
-        rows_of[text or row].append(row)  # rows that lack their text are not repeats of each other
-    kept = []
-    for rows in rows_of.values():
-        if len({labels[row] for row in rows}) > 1:
-            dropped["text_with_two_labels"] += len(rows)
-        else:
-            dropped["repeated_text"] += len(rows) - 1
-            kept.append(rows[0])
-    return kept

@@ -35,57 +35,6 @@ from longtail.datasets.tables.reader import (
     with_label,
 )
 
-
-def has_labels(rows: list[Row]) -> bool:
-    return any(role.startswith("label") for row in rows for role in row.roles)
-
-
-def joined_by_id(
-    files: Mapping[str, File], read: Mapping[str, list[Row]], layout: Layout
-) -> Iterator[tuple[str, list[Row], str]]:
-    """Each file that lacks labels, its rows with them, and the file that lists just its IDs.
-
-    `read` has each file's rows as a labelled file, or none if it is not one.
-    """
-    posts = {}
-    read = {name: rows for name, rows in read.items() if name != "-"}  # it cannot be read twice
-    for name in [name for name in read if not has_labels(read[name])]:
-        with suppress(LongtailError):
-            rows = list(read_rows(files[name], layout, "text", ["id", "author", "date"]))
-            if len(ids := frozenset(row.values.get("id", "") for row in rows) - {""}) == len(rows):
-                posts[ids] = name, rows
-    for other in read if posts else ():
-        labels = _label_rows(files[other], read[other], layout.encoding)
-        # A file without a header that the reader knows may still have one.
-        for ids in (frozenset(labels), frozenset(islice(labels, 1, None))):
-            if ids and ids in posts and posts[ids][0] != other:
-                name, rows = posts.pop(ids)
-                yield name, [_joined(row, labels[row.values["id"]]) for row in rows], other
-                break
-
-
-def _label_rows(file: File, rows: list[Row], encoding: str) -> dict[str, Row]:
-    """By ID, the rows of a file that has labels and no text."""
-    if has_labels(rows) or any(row.roles.keys() >= {"id", "text"} for row in rows[:1]):
-        return {row.values.get("id", ""): row for row in rows if "text" not in row.roles}
-    with suppress(LongtailError, UnicodeError, OSError):
-        lines = [text for _, text in read_lines(file, encoding) if text.strip()]
-        delimiter, blank = likeliest_delimiter(lines[:30]), Row("", {}, {}, {})
-        pairs = [[cell.strip() for cell in split_line(line, delimiter)] for line in lines]
-        if all(len(cells) == 2 for cells in pairs):
-            return {identity: with_label(blank, label, file.name) for identity, label in pairs}
-    return {}
-
-
-def _joined(post: Row, labels: Row) -> Row:
-    return Row(
-        post.place,
-        labels.values | post.values,
-        labels.cells | post.cells,
-        labels.roles | post.roles,
-    )
-
-
 _ONLY_LABELLED = ". If it is not a file of labelled posts, name only those that are"
 
 
@@ -172,14 +121,14 @@ def _rows_by_file(files: dict[str, File], layout: Layout) -> dict[str, list[Row]
             rows[name] = _rows(files[name], layout, paired[name])
         except LongtailError as error:
             rows[name], errors[name] = [], error
-    for name, joined, other in list(joined_by_id(files, rows, layout)):
+    for name, joined, other in list(_joined_by_id(files, rows, layout)):
         log.info("%s: the labels are from %s", name, other)
         rows[name] = joined
         used.add(other)
         errors.pop(name, None)
     if failed := [error for name, error in errors.items() if name not in used]:
-        raise LongtailError(f"{failed[0]}{_ONLY_LABELLED * (len(rows) > 1)}")
-    return {name: own for name, own in rows.items() if name not in used}
+        raise LongtailError(f"{failed[0]}{_ONLY_LABELLED if len(rows) > 1 else ''}")
+    return {name: rows[name] for name in rows if name not in used}
 
 
 def _rows(file: File, layout: Layout, others: list[File]) -> list[Row]:
@@ -189,7 +138,7 @@ def _rows(file: File, layout: Layout, others: list[File]) -> list[Row]:
     if layout.given and str(file) != "-":
         with suppress(LongtailError):  # `audit` and `suggest` write their own columns
             top = list(islice(read_rows(file, Layout(), "text", ["id", "label"]), 1))
-            if is_ours(top) and has_labels(top) and {*layout.given.values()} - {*top[0].cells}:
+            if is_ours(top) and _has_labels(top) and {*layout.given.values()} - {*top[0].cells}:
                 layout, named = Layout(), []
     return read_labelled_rows(file, layout, ["id", "label", "author", "date", *named])
 
@@ -220,7 +169,7 @@ def _stated(tweets: list[Tweet], rows: list[Row], own_split: bool | None) -> tup
 
 def _label_by_file_name(files: dict[str, File], rows: dict[str, list[Row]]) -> bool:
     """Plain lines in hate.txt and neither.txt take those names. Any other file needs labels."""
-    unlabelled = [name for name, own in rows.items() if own and not has_labels(own)]
+    unlabelled = [name for name in rows if rows[name] and not _has_labels(rows[name])]
     if not unlabelled:
         return False
     names = {name: plain_name(file) for name, file in files.items()}
@@ -231,8 +180,59 @@ def _label_by_file_name(files: dict[str, File], rows: dict[str, list[Row]]) -> b
         cells = rows[unlabelled[0]][0].cells
         raise LongtailError(
             f"{unlabelled[0]}: no column for the label among {columns.listing(list(cells))}; "
-            f"{columns.remedy('label')}{path_hint([cells])}{_ONLY_LABELLED * (len(rows) > 1)}"
+            f"{columns.remedy('label')}{path_hint([cells])}"
+            + (_ONLY_LABELLED if len(rows) > 1 else "")
         )
     for name in files:
         rows[name] = [with_label(row, names[name].stem) for row in rows[name]]
     return True
+
+
+def _has_labels(rows: list[Row]) -> bool:
+    return any(role.startswith("label") for row in rows for role in row.roles)
+
+
+def _joined_by_id(
+    files: Mapping[str, File], read: Mapping[str, list[Row]], layout: Layout
+) -> Iterator[tuple[str, list[Row], str]]:
+    """Each file that lacks labels, its rows with them, and the file that lists just its IDs.
+
+    `read` has each file's rows as a labelled file, or none if it is not one.
+    """
+    posts = {}
+    read = {name: rows for name, rows in read.items() if name != "-"}  # it cannot be read twice
+    for name in [name for name in read if not _has_labels(read[name])]:
+        with suppress(LongtailError):
+            rows = list(read_rows(files[name], layout, "text", ["id", "author", "date"]))
+            if len(ids := frozenset(row.values.get("id", "") for row in rows) - {""}) == len(rows):
+                posts[ids] = name, rows
+    for other in read if posts else ():
+        labels = _label_rows(files[other], read[other], layout.encoding)
+        # A file without a header that the reader knows may still have one.
+        for ids in (frozenset(labels), frozenset(islice(labels, 1, None))):
+            if ids and ids in posts and posts[ids][0] != other:
+                name, rows = posts.pop(ids)
+                yield name, [_joined(row, labels[row.values["id"]]) for row in rows], other
+                break
+
+
+def _label_rows(file: File, rows: list[Row], encoding: str) -> dict[str, Row]:
+    """By ID, the rows of a file that has labels and no text."""
+    if _has_labels(rows) or any(row.roles.keys() >= {"id", "text"} for row in rows[:1]):
+        return {row.values.get("id", ""): row for row in rows if "text" not in row.roles}
+    with suppress(LongtailError, UnicodeError, OSError):
+        lines = [text for _, text in read_lines(file, encoding) if text.strip()]
+        delimiter, blank = likeliest_delimiter(lines[:30]), Row("", {}, {}, {})
+        pairs = [[cell.strip() for cell in split_line(line, delimiter)] for line in lines]
+        if all(len(cells) == 2 for cells in pairs):
+            return {identity: with_label(blank, label, file.name) for identity, label in pairs}
+    return {}
+
+
+def _joined(post: Row, labels: Row) -> Row:
+    return Row(
+        post.place,
+        labels.values | post.values,
+        labels.cells | post.cells,
+        labels.roles | post.roles,
+    )

@@ -145,7 +145,7 @@ def labelled_examples(recipe: TrainingRecipe, splits: Splits, table: pa.Table) -
         weights,
         table["text"].to_pylist(),
         [splits.classes.index(name) for name in splits.hate_classes],
-        SourceLabels(schemes, sources, labels) if splits.schemes else None,
+        SourceLabels(schemes, sources, labels) if splits.is_combined else None,
     )
 
 

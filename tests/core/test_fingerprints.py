@@ -54,7 +54,7 @@ def test_only_what_can_change_a_result_counts(file, old, new, counts, shop):
     assert (code_fingerprint("shop.main") != before) == counts
 
 
-@pytest.mark.parametrize(("stage", "file"), [("fetch", "files.tsv"), ("report", "report.css")])
+@pytest.mark.parametrize(("stage", "file"), [("report", "report.css")])
 def test_the_packages_data_files_count_for_the_stages_that_read_them(stage, file):
     sources = imported_sources(f"stages.{stage}").values()
     assert file in {path.name for source in sources for path in source.data_files}

@@ -1,5 +1,6 @@
 """The layouts that an entry of the catalogue can describe."""
 
+import re
 from dataclasses import replace
 
 import pytest
@@ -78,6 +79,12 @@ def test_overlapping_files_are_joined_and_go_by_their_split_column(load):
 def test_every_public_sets_files_are_pinned():
     named = {file for name in DATA_SETS.keys() - {"sample"} for file in DATA_SETS[name].files}
     assert named <= public_files().keys()
+
+
+def test_each_pin_has_a_checksum_and_a_url_that_names_a_commit():
+    for file in public_files().values():
+        assert re.fullmatch("[0-9a-f]{64}", file.sha256), file.name
+        assert re.fullmatch(r"https://.*/[0-9a-f]{40}/.+", file.url), file.name
 
 
 def test_a_set_for_testing_cannot_be_trained_on(tmp_path):

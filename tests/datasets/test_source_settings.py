@@ -114,7 +114,7 @@ def test_the_card_credits_each_training_source_and_no_other(data):
     for words in ("Vidgen", "Kennedy", "Kirk et al. (2022)", "Zampieri", "Davidson", "source mine"):
         assert words in credit
     assert not any(words in credit for words in ("Waseem", "EDOS", "Markov"))
-    assert data({}).training_sources() == []
+    assert data({}).training_sources() == ["olid"]
 
 
 def test_the_pool_of_a_combined_set_has_no_file_that_is_tested_on(tmp_path):

@@ -28,67 +28,8 @@ _GONE = {
     "not-authorized-for-resource": Status.PROTECTED,
     "resource-unavailable": Status.UNAVAILABLE,
 }
-
-
-def problems_in(reply: Reply) -> list[Reply]:
-    """A refusal is itself a problem, and any reply may list more."""
-    return [*objects(reply.get("errors")), reply]
-
-
-def error_type(problem: Reply) -> str:
-    """The last part of an error's `type` URL. The host before it varies."""
-    return str(problem.get("type", "")).rpartition("/")[2]
-
-
-def error_detail(reply: Reply, token: str) -> str:
-    """X's own account of a failure as a sentence to append, or nothing if it gives none."""
-    said = (problem.get(key) for problem in problems_in(reply) for key in ("detail", "message"))
-    text = "; ".join(dict.fromkeys(words for words in said if words and isinstance(words, str)))
-    for spelling in (token, unquote(token)):
-        text = text.replace(spelling, "[token]")
-    text = " ".join("".join(c if c.isprintable() else " " for c in text).split())
-    shown = text if len(text) <= _MAX_DETAIL else f"{text[:_MAX_DETAIL]}..."
-    return f'. X says: "{shown}"' if text else ""
-
-
-def _id(value: Any) -> int | None:
-    return int(value) if re.fullmatch("[0-9]{1,19}", str(value)) else None
-
-
-def posts_in(reply: Reply) -> list[Any]:
-    data = reply.get("data") or []
-    return data if isinstance(data, list) else [data]
-
-
-def is_readable(post: Any) -> bool:
-    return bool(own_text(post)) and _id(post.get("id")) is not None
-
-
-def parse_reply(reply: Reply, asked: Collection[int]) -> list[Lookup]:
-    """The lookups in a reply, in either spelling of its fields.
-
-    An edited post is returned under each of its IDs, so that no other version is paid for.
-    An ID with a transient error gets the status NEVER_ASKED.
-    """
-    lookups = {}
-    for problem in objects(reply.get("errors")):
-        about_a_post = problem.get("resource_type", "tweet") in ("tweet", "post")
-        tweet_id = _id(problem.get("resource_id") or problem.get("value"))
-        if about_a_post and tweet_id is not None and tweet_id in asked:
-            lookups[tweet_id] = Lookup(tweet_id, _GONE.get(error_type(problem), Status.NEVER_ASKED))
-    by_own_id = {}  # these override what another version's edit history says of the ID
-    for post in filter(is_readable, posts_in(reply)):
-        history = post.get("edit_history_tweet_ids") or post.get("edit_history_post_ids")
-        versions = [post["id"], *(history if isinstance(history, list) else ())]
-        ids = [version for version in map(_id, versions) if version is not None]
-        text, author = as_text(own_text(post)), as_text(_id(post.get("author_id")))
-        lookups |= {i: Lookup(i, Status.FOUND, text, author, max(ids)) for i in ids}
-        by_own_id[ids[0]] = lookups[ids[0]]
-    return list((lookups | by_own_id).values())
-
-
-BATCH = 100  # the most IDs that one request may hold
-PRICE = 0.005  # US dollars for each post returned
+_BATCH = 100  # the most IDs that one request may hold
+_PRICE = 0.005  # US dollars for each post returned
 TIMEOUT = 30.0  # seconds of silence
 BACK_OFF = 1.0  # seconds; doubles with each retry
 _RATE_LIMIT_PERIOD = 15 * 60  # seconds
@@ -105,24 +46,80 @@ _CAUSE_BY_STATUS = {
     404: "it has no such address; check X_API_URL",
     429: "the account's usage cap is reached; wait for the next period, or raise the cap",
 }
+_MAX_ATTEMPTS = 3  # for an ID with a transient error, and for a request whose reply is lost
 
 
-class ReplyLostError(Exception):
+def _problems_in(reply: Reply) -> list[Reply]:
+    """A refusal is itself a problem, and any reply may list more."""
+    return [*objects(reply.get("errors")), reply]
+
+
+def _error_type(problem: Reply) -> str:
+    """The last part of an error's `type` URL. The host before it varies."""
+    return str(problem.get("type", "")).rpartition("/")[2]
+
+
+def _error_detail(reply: Reply, token: str) -> str:
+    """X's own account of a failure as a sentence to append, or nothing if it gives none."""
+    said = (problem.get(key) for problem in _problems_in(reply) for key in ("detail", "message"))
+    text = "; ".join(dict.fromkeys(words for words in said if words and isinstance(words, str)))
+    for spelling in (token, unquote(token)):
+        text = text.replace(spelling, "[token]")
+    text = " ".join("".join(c if c.isprintable() else " " for c in text).split())
+    shown = text if len(text) <= _MAX_DETAIL else f"{text[:_MAX_DETAIL]}..."
+    return f'. X says: "{shown}"' if text else ""
+
+
+def _id(value: Any) -> int | None:
+    return int(value) if re.fullmatch("[0-9]{1,19}", str(value)) else None
+
+
+def _posts_in(reply: Reply) -> list[Any]:
+    data = reply.get("data") or []
+    return data if isinstance(data, list) else [data]
+
+
+def _is_readable(post: Any) -> bool:
+    return bool(own_text(post)) and _id(post.get("id")) is not None
+
+
+def _parse_reply(reply: Reply, asked: Collection[int]) -> list[Lookup]:
+    """The lookups in a reply, in either spelling of its fields.
+
+    An edited post is returned under each of its IDs, so that no other version is paid for.
+    An ID with a transient error gets the status NEVER_ASKED.
+    """
+    lookups = {}
+    for problem in objects(reply.get("errors")):
+        about_a_post = problem.get("resource_type", "tweet") in ("tweet", "post")
+        tweet_id = _id(problem.get("resource_id") or problem.get("value"))
+        if about_a_post and tweet_id is not None and tweet_id in asked:
+            lookups[tweet_id] = Lookup(
+                tweet_id, _GONE.get(_error_type(problem), Status.NEVER_ASKED)
+            )
+    by_own_id = {}  # these override what another version's edit history says of the ID
+    for post in filter(_is_readable, _posts_in(reply)):
+        history = post.get("edit_history_tweet_ids") or post.get("edit_history_post_ids")
+        versions = [post["id"], *(history if isinstance(history, list) else ())]
+        ids = [version for version in map(_id, versions) if version is not None]
+        text, author = as_text(own_text(post)), as_text(_id(post.get("author_id")))
+        lookups |= {i: Lookup(i, Status.FOUND, text, author, max(ids)) for i in ids}
+        by_own_id[ids[0]] = lookups[ids[0]]
+    return list((lookups | by_own_id).values())
+
+
+class _ReplyLostError(Exception):
     """The request may have been served and charged for, but its reply did not arrive whole."""
 
 
-def stopped(cause: str) -> LongtailError:
+def _stopped(cause: str) -> LongtailError:
     return LongtailError(
         f"stopped asking the X API: {cause}. The tweets fetched so far are stored, and the next "
         "run resumes from there"
     )
 
 
-def has_token() -> bool:
-    return bool(os.environ.get("X_BEARER_TOKEN", "").strip())
-
-
-class XApi:
+class _XApi:
     def __init__(self, field_names: FieldNames) -> None:
         self._token = os.environ["X_BEARER_TOKEN"].strip().removeprefix("Bearer ")
         # requests would quote a malformed header, token and all, in its error.
@@ -154,7 +151,7 @@ class XApi:
         return request
 
     def look_up(self, ids: Sequence[int]) -> list[Lookup]:
-        """Look up at most BATCH IDs, waiting for the rate limit if necessary.
+        """Look up at most _BATCH IDs, waiting for the rate limit if necessary.
 
         urllib3 cannot do the waiting: X gives the time in x-rate-limit-reset, not in Retry-After,
         and only a 429's body tells the rate limit from the usage cap, which must stop the run.
@@ -164,25 +161,27 @@ class XApi:
             reply = _json_object(response)
             if response.status_code == 200:
                 if reply is None:
-                    raise ReplyLostError
+                    raise _ReplyLostError
                 return self._read(reply, ids)
-            kinds = map(error_type, problems_in(reply or {}))
-            detail = error_detail(reply or {}, self._token)
+            kinds = map(_error_type, _problems_in(reply or {}))
+            detail = _error_detail(reply or {}, self._token)
             if response.status_code != 429 or "usage-capped" in kinds:
                 cause = _CAUSE_BY_STATUS.get(response.status_code, "it is failing; try again later")
-                raise stopped(f"HTTP {response.status_code}, {cause}{detail}")
+                raise _stopped(f"HTTP {response.status_code}, {cause}{detail}")
             reset = response.headers.get("x-rate-limit-reset", "")
             wait = float(reset) - time.time() if reset.isdecimal() else 60 * BACK_OFF
             wait = min(max(wait, 0), _RATE_LIMIT_PERIOD) + BACK_OFF  # the two clocks may differ
             log.info("the X API's rate limit is reached; waiting %.0f s", wait)
             time.sleep(wait)
-        raise stopped(f"it is still rate-limited after {_MAX_WAITS} waits; try again later{detail}")
+        raise _stopped(
+            f"it is still rate-limited after {_MAX_WAITS} waits; try again later{detail}"
+        )
 
     def _read(self, reply: Reply, ids: Sequence[int]) -> list[Lookup]:
-        posts = posts_in(reply)
-        if unreadable := sum(not is_readable(post) for post in posts):
+        posts = _posts_in(reply)
+        if unreadable := sum(not _is_readable(post) for post in posts):
             if unreadable == len(posts):  # more such replies would be paid for in vain
-                raise stopped(
+                raise _stopped(
                     "no post in its reply has both an ID and a text; check X_API_URL, or try the "
                     "other field names (--field-names, hydrate.field_names)"
                 )
@@ -191,8 +190,8 @@ class XApi:
                 unreadable,
                 len(posts),
             )
-        if not (lookups := parse_reply(reply, set(ids))):
-            detail = error_detail(reply, self._token)
+        if not (lookups := _parse_reply(reply, set(ids))):
+            detail = _error_detail(reply, self._token)
             log.warning("warning: the X API gave no result for %d IDs%s", len(ids), detail)
         return lookups
 
@@ -207,8 +206,8 @@ class XApi:
         except requests.RequestException as error:
             cause = error.args[0] if error.args else None
             if isinstance(cause, MaxRetryError):
-                raise stopped("it cannot be reached; check the connection and X_API_URL") from None
-            raise ReplyLostError from None
+                raise _stopped("it cannot be reached; check the connection and X_API_URL") from None
+            raise _ReplyLostError from None
 
 
 def _json_object(response: requests.Response) -> Reply | None:
@@ -219,12 +218,9 @@ def _json_object(response: requests.Response) -> Reply | None:
     return content if isinstance(content, dict) else None
 
 
-_MAX_ATTEMPTS = 3  # for an ID with a transient error, and for a request whose reply is lost
-
-
 def cost(posts: int) -> str:
     """The highest possible price of this many posts, rounded up to a cent."""
-    return f"${-(-posts * round(PRICE * 1000) // 10) / 100:,.2f}"
+    return f"${-(-posts * round(_PRICE * 1000) // 10) / 100:,.2f}"
 
 
 class BudgetedClient:
@@ -241,7 +237,7 @@ class BudgetedClient:
             log.info(
                 "%s. To allow it, set X_BEARER_TOKEN and --max-posts (hydrate.max_posts).", quote
             )
-        elif not has_token():
+        elif not os.environ.get("X_BEARER_TOKEN", "").strip():
             log.info("%s. X_BEARER_TOKEN is not set, so none is asked for.", quote)
         else:
             allowed = min(count, self._max_posts)
@@ -249,18 +245,14 @@ class BudgetedClient:
             return True
         return False
 
-    def buy(self, ids: Iterable[int], count: int) -> Iterator[Lookup]:
-        """Look up IDs that the store lacks. Each reply is stored before the next request."""
-        return self._ask_all(ids, count, recheck=False)
+    def ask(self, ids: Iterable[int], count: int, *, recheck: bool = False) -> Iterator[Lookup]:
+        """Look up IDs that the store lacks. Each reply is stored before the next request.
 
-    def recheck(self, ids: Iterable[int], count: int) -> Iterator[Lookup]:
-        """Look up stored IDs again, and withdraw the tweets that are gone."""
-        return self._ask_all(ids, count, recheck=True)
-
-    def _ask_all(self, ids: Iterable[int], count: int, recheck: bool) -> Iterator[Lookup]:
-        client, ids = XApi(self._field_names), iter(ids)
+        With `recheck`, stored IDs are looked up again, and the tweets that are gone are withdrawn.
+        """
+        client, ids = _XApi(self._field_names), iter(ids)
         with progress("asking X", "tweets", min(count, self._max_posts)) as bar:
-            while batch := list(islice(ids, min(BATCH, self._max_posts - self.asked))):
+            while batch := list(islice(ids, min(_BATCH, self._max_posts - self.asked))):
                 with self._store.request_lock:
                     # Another run may have fetched some of these IDs since this one began.
                     known = [] if recheck else [lookup for lookup, _ in self._store.look_up(batch)]
@@ -268,7 +260,7 @@ class BudgetedClient:
                 yield from known + fetched
                 bar.update(len(batch))
 
-    def _ask(self, client: XApi, ids: list[int], recheck: bool) -> list[Lookup]:
+    def _ask(self, client: _XApi, ids: list[int], recheck: bool) -> list[Lookup]:
         lookups: list[Lookup] = []
         lost = 0
         self.asked += len(ids)
@@ -277,10 +269,10 @@ class BudgetedClient:
                 break
             try:
                 new = client.look_up(ids)
-            except ReplyLostError:
+            except _ReplyLostError:
                 lost += 1
                 if lost == _MAX_ATTEMPTS or self.asked + len(ids) > self._max_posts:
-                    raise stopped("a reply stalled or was cut short") from None
+                    raise _stopped("a reply stalled or was cut short") from None
                 self.asked += len(ids)
                 continue
             # Retry only the IDs that X reported an error for. An ID that is merely absent may

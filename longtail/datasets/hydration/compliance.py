@@ -32,7 +32,7 @@ class ForgetList:
 
 def read_forget_list(files: Iterable[File], layout: Layout) -> ForgetList:
     """Forgetting cannot be undone, so an action that X does not document is refused."""
-    found = ForgetList()
+    tweets = ForgetList()
     for file in files:
         checker = IdChecker(display_name(file))
         for row in read_rows(file, layout, "id", wanted=(), deletions=True):
@@ -40,20 +40,20 @@ def read_forget_list(files: Iterable[File], layout: Layout) -> ForgetList:
                 as_text(row.cells.get(key)).strip().lower() for key in ("action", "reason", "error")
             )
             if error == "invalid_id":
-                found.invalid += 1
+                tweets.invalid += 1
                 continue
             if not row.values.get("id"):
                 continue
             tweet_id = checker.parse(row.values["id"], row.place)
             if "scrub_geo" in (action, reason):
-                found.scrubbed += 1
+                tweets.scrubbed += 1
             elif action == "rehydrate":
-                found.edited.append(tweet_id)
+                tweets.edited.append(tweet_id)
             elif action == "delete":
                 status = _STATUS_BY_REASON.get(reason or "deleted", Status.UNAVAILABLE)
-                found.gone.append(Lookup(tweet_id, status))
+                tweets.gone.append(Lookup(tweet_id, status))
             elif DELETED in row.cells:
-                found.gone.append(Lookup(tweet_id, Status.DELETED))
+                tweets.gone.append(Lookup(tweet_id, Status.DELETED))
             elif action and reason:
                 raise LongtailError(
                     f"{display_name(file)}: {row.place} has the action {action[:40]!r}, where X's "
@@ -61,9 +61,9 @@ def read_forget_list(files: Iterable[File], layout: Layout) -> ForgetList:
                     "list only the IDs to forget"
                 )
             else:
-                found.listed.append(tweet_id)
+                tweets.listed.append(tweet_id)
         checker.finish()
-    return found
+    return tweets
 
 
 def forget_ids(ids: Sequence[int]) -> int:
@@ -92,4 +92,5 @@ def forget_gone(ids: Sequence[int] | None, max_posts: int, field_names: FieldNam
         client = BudgetedClient(store, max_posts, field_names)
         if not order or not client.may_ask(len(order)):
             return 0
-        return sum(lookup.status != Status.FOUND for lookup in client.recheck(order, len(order)))
+        lookups = client.ask(order, len(order), recheck=True)
+        return sum(lookup.status != Status.FOUND for lookup in lookups)

@@ -1,18 +1,17 @@
 """Finding tweets by ID in the store, in archives and at X, and counting the lost."""
 
-import re
 import tempfile
 from array import array
 from collections import Counter
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from longtail.core.console import log, progress
-from longtail.core.errors import LongtailError
+from longtail.core.errors import LongtailError, rewording
 from longtail.core.paths import cache_folder
 from longtail.datasets.annotations import Tweet
 from longtail.datasets.hydration.client import BudgetedClient, cost
@@ -24,33 +23,19 @@ from longtail.datasets.tables.ids import IdChecker
 from longtail.datasets.tables.json_rows import DELETED
 from longtail.datasets.tables.reader import read_rows
 
-_OPTION = re.compile(r" with --\w| in params\.yaml|name its encoding")
-_SETTING = re.compile(r",? or with \w+ in params\.yaml")
+# Archives of many layouts are read together, so no option describes them.
 _ARCHIVE_REMEDY = (
-    "an archive is read without options, so save it as UTF-8 CSV or JSON Lines, with columns "
+    "; an archive is read without options, so save it as UTF-8 CSV or JSON Lines, with columns "
     "named id and text and at most one for the author"
 )
+_OPTION = r"(?: with --\w| in params\.yaml|name its encoding)"
+# The last clause if it names an option, or in a message of one clause, the rest from that option.
+_FOR_ARCHIVES = {rf"; (?!.*; ).*{_OPTION}.*|{_OPTION}(?!.*; ).*": _ARCHIVE_REMEDY}
 
 
-@contextmanager
-def archive_remedies() -> Iterator[None]:
-    """Archives of many layouts are read together, so no option describes them."""
-    try:
-        yield
-    except LongtailError as error:
-        cause, _, remedy = str(error).rpartition("; ")
-        if not (option := _OPTION.search(remedy)):
-            raise
-        raise LongtailError(f"{cause or remedy[: option.start()]}; {_ARCHIVE_REMEDY}") from None
-
-
-@contextmanager
-def command_remedies() -> Iterator[None]:
+def command_remedies() -> AbstractContextManager[None]:
     """For a command that has the reader's options, and does not read params.yaml."""
-    try:
-        yield
-    except LongtailError as error:
-        raise LongtailError(_SETTING.sub("", str(error))) from None
+    return rewording({r",? or with \w+ in params\.yaml": ""})
 
 
 def read_ids(files: Iterable[File], layout: Layout, need: Need = "id") -> np.ndarray:
@@ -68,7 +53,7 @@ def read_ids(files: Iterable[File], layout: Layout, need: Need = "id") -> np.nda
 def read_archives(paths: Iterable[Path]) -> Iterator[Lookup]:
     """Every tweet that has text, and every notice of a deletion."""
     for file in data_files(paths):
-        with archive_remedies():
+        with rewording(_FOR_ARCHIVES):
             yield from _read_archive(file)
 
 
@@ -114,7 +99,7 @@ def hydrated(ids: np.ndarray, sources: Sources) -> Iterator[Results]:
             if client.may_ask(len(missing)):
                 # Files are often sorted by class or date, which would bias a partial download.
                 shuffled = np.random.default_rng(0).permutation(missing)
-                results.add(client.buy(map(int, shuffled), len(missing)), final=True)
+                results.add(client.ask(map(int, shuffled), len(missing)), final=True)
                 results.asked = client.asked
         log.info("%s", describe(results.counts()))
         yield results

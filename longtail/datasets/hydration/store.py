@@ -18,6 +18,19 @@ from longtail.core.errors import LongtailError
 from longtail.core.paths import cache_folder
 
 CHUNK = 20_000
+FORMAT_VERSION = 1
+_SCHEMA = """
+CREATE TABLE IF NOT EXISTS tweets (
+    id TEXT PRIMARY KEY,  -- a 19-digit ID can overflow SQLite's integers
+    status TEXT NOT NULL,
+    text TEXT NOT NULL,
+    author TEXT NOT NULL,
+    newest TEXT NOT NULL,  -- shared by the versions of an edited post; 0 if there is no text
+    checked REAL NOT NULL,  -- seconds since 1970
+    withdrawn INTEGER NOT NULL  -- 1: never use this tweet again, even from an archive
+);
+CREATE INDEX IF NOT EXISTS versions ON tweets (newest);
+"""
 
 
 class Status(IntEnum):
@@ -115,21 +128,6 @@ class Results:
     def counts(self) -> dict[str, int]:
         totals = np.bincount(self.statuses, minlength=len(Status))
         return {status.key: int(totals[status]) for status in Status}
-
-
-FORMAT_VERSION = 1
-_SCHEMA = """
-CREATE TABLE IF NOT EXISTS tweets (
-    id TEXT PRIMARY KEY,  -- a 19-digit ID can overflow SQLite's integers
-    status TEXT NOT NULL,
-    text TEXT NOT NULL,
-    author TEXT NOT NULL,
-    newest TEXT NOT NULL,  -- shared by the versions of an edited post; 0 if there is no text
-    checked REAL NOT NULL,  -- seconds since 1970
-    withdrawn INTEGER NOT NULL  -- 1: never use this tweet again, even from an archive
-);
-CREATE INDEX IF NOT EXISTS versions ON tweets (newest);
-"""
 
 
 def withdrawals_marker() -> Path:

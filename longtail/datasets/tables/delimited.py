@@ -1,4 +1,8 @@
-"""Reading CSV with any separator, without ever joining rows at a stray quote."""
+"""Reading CSV with any separator, without ever joining rows at a stray quote.
+
+The csv module lets a quote that opens a tweet swallow every row up to the next quote. Here a cell
+counts as quoted only if it closes properly and its record then has as many cells as the header.
+"""
 
 import re
 from collections import deque
@@ -8,11 +12,6 @@ from functools import cache
 from longtail.core.errors import LongtailError
 from longtail.datasets.tables.files import Line
 from longtail.text.markup import MAX_CHARACTERS
-
-# Splitting CSV and TSV into records, with tweets' stray quotes taken as text.
-#
-# The csv module lets a quote that opens a tweet swallow every row up to the next quote. Here a cell
-# counts as quoted only if it closes properly and its record then has as many cells as the header.
 
 _INSIDE_QUOTES = re.compile(r'(?:[^"]++|"")*+')
 # As in 2,50 or 1,000. A lone 0, 1 or 2 after a comma may well be a label.
@@ -67,7 +66,7 @@ def split_lines(lines: Sequence[str], delimiter: str) -> list[list[str]]:
     return rows
 
 
-def count_cells(text: str, delimiter: str) -> int:
+def _count_cells(text: str, delimiter: str) -> int:
     """A cell whose quote is still open counts as one, whatever it holds."""
     cells, opened = _parse(text, delimiter)
     return len(cells) if opened is None else opened + 1
@@ -194,6 +193,6 @@ def _as_rows(pieces: list[Line], delimiter: str, width: int) -> list[Line]:
         return pieces
     start, end = filled[0], filled[-1] + 1
     joined = "\r".join(text for _, text in pieces[start:end])
-    if count_cells(joined, delimiter) > width:
+    if _count_cells(joined, delimiter) > width:
         return pieces
     return [*pieces[:start], (pieces[start][0], joined), *pieces[end:]]

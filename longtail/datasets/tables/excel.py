@@ -14,8 +14,10 @@ from longtail.core.errors import LongtailError
 from longtail.datasets.tables.files import Layout
 from longtail.datasets.tables.header import header_among, top_rows
 
-MAX_ROWS = 1_048_576  # Excel's own limits
-MAX_CELL = 32_767
+_MAX_ROWS = 1_048_576  # Excel's own limits
+_MAX_CELL = 32_767
+# All that XML 1.0's `Char` leaves out. openpyxl's own pattern has only the control characters.
+_NOT_XML = re.compile(r"[\x00-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]")
 
 
 def _rows(sheet: Any) -> Iterator[list[str]]:
@@ -44,10 +46,6 @@ def read_sheet(stream: IO[bytes], layout: Layout) -> Iterator[list[str]]:
     return _rows(sheets[names[0]])
 
 
-# All that XML 1.0's `Char` leaves out. openpyxl's own pattern has only the control characters.
-_NOT_XML = re.compile(r"[\x00-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]")
-
-
 def write_sheet(path: Path, rows: Iterable[Iterable[object]]) -> None:
     book = openpyxl.Workbook(write_only=True)
     sheet = book.create_sheet()
@@ -55,9 +53,9 @@ def write_sheet(path: Path, rows: Iterable[Iterable[object]]) -> None:
     def cell(value: object) -> object:
         if not isinstance(value, str):
             return value
-        if len(value) > MAX_CELL:
+        if len(value) > _MAX_CELL:
             raise LongtailError(
-                f"an Excel cell holds at most {MAX_CELL:,} characters; write CSV instead"
+                f"an Excel cell holds at most {_MAX_CELL:,} characters; write CSV instead"
             )
         text = WriteOnlyCell(sheet, _NOT_XML.sub("\ufffd", value))
         text.data_type = "s"  # else openpyxl takes a leading = for a formula
@@ -65,9 +63,9 @@ def write_sheet(path: Path, rows: Iterable[Iterable[object]]) -> None:
 
     try:
         for number, row in enumerate(rows, start=1):
-            if number > MAX_ROWS:
+            if number > _MAX_ROWS:
                 raise LongtailError(
-                    f"an Excel sheet holds at most {MAX_ROWS:,} rows; write CSV instead"
+                    f"an Excel sheet holds at most {_MAX_ROWS:,} rows; write CSV instead"
                 )
             sheet.append([cell(value) for value in row])
     finally:

@@ -23,6 +23,36 @@ from longtail.core.params import Settings
 from longtail.core.paths import Url, files_under
 
 Format = Literal["auto", "csv", "jsonl", "parquet", "excel", "lines"]
+File = Path | Url | zipfile.Path
+Line = tuple[int, str]  # its number, and its text without the line end
+
+STDIN = Path("-")
+MAX_LINE = 256 * 2**20  # characters; a JSON array may be a single line
+_DECOMPRESS: dict[str, Callable[..., Any]] = {
+    ".gz": gzip.open,
+    ".gzip": gzip.open,
+    ".bz2": bz2.open,
+    ".xz": lzma.open,
+    # Reddit's dumps use the longest window, 2 GiB, which zstd refuses by default.
+    ".zst": partial(zstd.open, options={zstd.DecompressionParameter.window_log_max: 31}),
+}
+DAMAGED = (OSError, EOFError, zipfile.BadZipFile, zlib.error, lzma.LZMAError, zstd.ZstdError)
+_BY_SUFFIX: dict[str, Format] = {
+    ".csv": "csv",
+    ".tsv": "csv",
+    ".jsonl": "jsonl",
+    ".ndjson": "jsonl",
+    ".json": "jsonl",
+    ".xlsx": "excel",
+    ".xlsm": "excel",
+}
+# pandas's docs add the codec, as in x.parquet.gzip. Arrow files are read by the same code.
+_PARQUET = {".parquet", ".parq", ".pq", ".arrow", ".feather"}
+_ZIP_METHODS = (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED, zipfile.ZIP_BZIP2, zipfile.ZIP_LZMA)
+_NOT_DATA = re.compile(r"[._]|~\$")  # hidden files, manifests and Excel's lock files
+_NOTES = re.compile(r"(?i:readme\b|licen[sc]e(\.\w+)?$)|LICEN[SC]E(\b|_)")
+_HUB = re.compile(r"(dataset_(dict|infos?)|state)\.json|cache-.*\.arrow")  # what `datasets` adds
+_ACCOUNT_POSTS = re.compile(r"(community-)?tweets?(-part\d+)?\.js")
 
 
 @dataclass(frozen=True)
@@ -54,38 +84,6 @@ class LayoutSettings(Settings):
                 for number, name in enumerate(names if isinstance(names, list) else [names], 1):
                     columns[role if number == 1 else f"{role}_{number}"] = name
         return Layout(columns, self.format, self.encoding, self.sheet)
-
-
-File = Path | Url | zipfile.Path
-Line = tuple[int, str]  # its number, and its text without the line end
-
-STDIN = Path("-")
-MAX_LINE = 256 * 2**20  # characters; a JSON array may be a single line
-_DECOMPRESS: dict[str, Callable[..., Any]] = {
-    ".gz": gzip.open,
-    ".gzip": gzip.open,
-    ".bz2": bz2.open,
-    ".xz": lzma.open,
-    # Reddit's dumps use the longest window, 2 GiB, which zstd refuses by default.
-    ".zst": partial(zstd.open, options={zstd.DecompressionParameter.window_log_max: 31}),
-}
-DAMAGED = (OSError, EOFError, zipfile.BadZipFile, zlib.error, lzma.LZMAError, zstd.ZstdError)
-_BY_SUFFIX: dict[str, Format] = {
-    ".csv": "csv",
-    ".tsv": "csv",
-    ".jsonl": "jsonl",
-    ".ndjson": "jsonl",
-    ".json": "jsonl",
-    ".xlsx": "excel",
-    ".xlsm": "excel",
-}
-# pandas's docs add the codec, as in x.parquet.gzip. Arrow files are read by the same code.
-_PARQUET = {".parquet", ".parq", ".pq", ".arrow", ".feather"}
-_ZIP_METHODS = (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED, zipfile.ZIP_BZIP2, zipfile.ZIP_LZMA)
-_NOT_DATA = re.compile(r"[._]|~\$")  # hidden files, manifests and Excel's lock files
-_NOTES = re.compile(r"(?i:readme\b|licen[sc]e(\.\w+)?$)|LICEN[SC]E(\b|_)")
-_HUB = re.compile(r"(dataset_(dict|infos?)|state)\.json|cache-.*\.arrow")  # what `datasets` adds
-_ACCOUNT_POSTS = re.compile(r"(community-)?tweets?(-part\d+)?\.js")
 
 
 def _natural_sort_key(file: File) -> list[str | int]:
@@ -128,7 +126,8 @@ def _only_data(files: list[Any], within: str) -> list[Any]:
         or (_NOTES.match(file.name) and file_format(file, "auto") == "auto")
     }
     if named := sorted(n for n in left_out if not n.startswith((".", "~", "_manifest.", "_SUCC"))):
-        _say_once(f"{within}: not read as data: {', '.join(named[:5])}{', ...' * bool(named[5:])}")
+        more = ", ..." if named[5:] else ""
+        _say_once(f"{within}: not read as data: {', '.join(named[:5])}{more}")
     return [file for file in files if file.name not in left_out]
 
 
@@ -146,12 +145,9 @@ def data_files(paths: Iterable[Path | Url]) -> list[File]:
         listed: list[Any] = list(path.files() if isinstance(path, Url) else files_under(path))
         if listed != [path]:
             listed = _only_data(listed, str(path))
-        found = sorted(
-            (member for file in listed for member in _members(file)), key=_natural_sort_key
-        )
-        if not found:
+        if not (members := [member for file in listed for member in _members(file)]):
             raise LongtailError(f"{path} holds no data files; check the path")
-        files += found
+        files += sorted(members, key=_natural_sort_key)
     return files
 
 

@@ -25,6 +25,7 @@ from longtail.datasets.tables.json_rows import ARCHIVE_SCRIPT, DELETED, json_rec
 Record = tuple[str, dict[str, Any]]
 
 _BLANK = ' \t\r,;|"'  # all that an empty row of a table holds
+_BATCH_ROWS = 4096
 
 
 def read_records(
@@ -54,17 +55,19 @@ def read_records(
         return json_records(lines, on_broken, layout.given.get("text", ""))
     if kind != "lines" and first:
         is_table = kind == "csv" or bool(layout.given) or id_digits == 1
-        if found := _delimited_header(top, layout, id_digits, is_table, piped=str(file) == "-"):
-            _log_skipped_lines(file, found, any(map(str.strip, top[: max(0, found.index)])))
-            rows = delimited.split_lines(top[max(0, found.index) :], found.delimiter)
+        if heading := _delimited_header(top, layout, id_digits, is_table, piped=str(file) == "-"):
+            _log_skipped_lines(file, heading, any(map(str.strip, top[: max(0, heading.index)])))
+            rows = delimited.split_lines(top[max(0, heading.index) :], heading.delimiter)
             second = next((index for index, cells in enumerate(rows) if index and cells), len(rows))
-            if marked_top[max(0, found.index) + second - 1][1].endswith("\r"):  # its line end
-                body: Iterator[Line] = islice(lines, found.index + 1, None)
+            if marked_top[max(0, heading.index) + second - 1][1].endswith("\r"):  # its line end
+                body: Iterator[Line] = islice(lines, heading.index + 1, None)
             else:
-                body = islice(marked, found.index + 1, None)
-                body = rejoin_cells(body, found.delimiter, len(found.names))
-            least = header.fewest_cells(found, rows[second:], layout.given)
-            return _named(delimited.records(body, found.delimiter, least, len(found.names)), found)
+                body = islice(marked, heading.index + 1, None)
+                body = rejoin_cells(body, heading.delimiter, len(heading.names))
+            least = header.fewest_cells(heading, rows[second:], layout.given)
+            return _named(
+                delimited.records(body, heading.delimiter, least, len(heading.names)), heading
+            )
         if is_table or header.is_tabulated(top):
             raise _no_header_error(first, id_digits)
     return ((f"line {number}", {"text": text}) for number, text in lines)
@@ -73,31 +76,29 @@ def read_records(
 def _delimited_header(
     top: list[str], layout: Layout, id_digits: int | None, is_table: bool, piped: bool
 ) -> Header | None:
-    found = header.find_header(top, layout.given)
-    if found and not (is_table or header.is_clearly_header(found, piped)):
-        found = None
-    if not found and header.positions(layout.given):
+    heading = header.find_header(top, layout.given)
+    if heading and not (is_table or header.is_clearly_header(heading, piped)):
+        heading = None
+    if not heading and header.positions(layout.given):
         by_ids = header.find_id_header(top, TWEET_ID_DIGITS)
         delimiter = by_ids.delimiter if by_ids else header.likeliest_delimiter(top)
         rows = delimited.split_lines(top, delimiter)
         return replace(header.by_position(rows, by_ids, layout.given), delimiter=delimiter)
-    if not layout.given and (found is None or found.roles == 1):
+    if not layout.given and (heading is None or heading.roles == 1):
         by_ids = header.find_id_header(top, id_digits or TWEET_ID_DIGITS)
         if by_ids and (id_digits or "text" in by_ids.names):
-            return _choose_header(found, by_ids)
-    return found
+            # Prefer a header with one usual name, unless it is only a title above a table of IDs.
+            return (
+                heading
+                if heading and (len(heading.names) > 1 or len(by_ids.names) == 1)
+                else by_ids
+            )
+    return heading
 
 
-def _choose_header(named: Header | None, by_ids: Header) -> Header:
-    """Prefer a header with one usual name, unless it is only a title above a table of IDs."""
-    if named and (len(named.names) > 1 or len(by_ids.names) == 1):
-        return named
-    return by_ids
-
-
-def _log_skipped_lines(file: File, found: Header, skipped: bool) -> None:
+def _log_skipped_lines(file: File, heading: Header, skipped: bool) -> None:
     if skipped:
-        log.info("%s: the rows start after line %d", file, found.index + 1)
+        log.info("%s: the rows start after line %d", file, heading.index + 1)
 
 
 def _no_header_error(first: str, id_digits: int | None) -> LongtailError:
@@ -110,8 +111,8 @@ def _no_header_error(first: str, id_digits: int | None) -> LongtailError:
     )
 
 
-def _named(rows: Iterator[tuple[int, list[str]]], found: Header) -> Iterator[Record]:
-    names = columns.distinct_names(found.names)
+def _named(rows: Iterator[tuple[int, list[str]]], heading: Header) -> Iterator[Record]:
+    names = columns.distinct_names(heading.names)
     # twarc-csv, known by its column names, writes a line break as a backslash and an n.
     escaped = "text" in names and any(n.startswith(("__twarc", "author.")) for n in names)
     # Where tweets are the only column, a blank row is an empty tweet, unless no tweet follows it.
@@ -121,7 +122,7 @@ def _named(rows: Iterator[tuple[int, list[str]]], found: Header) -> Iterator[Rec
         if not any(map(str.strip, cells)):
             blanks += [number] if only_text else []
             continue
-        if cells == found.names and not only_text:  # files joined end to end repeat their header
+        if cells == heading.names and not only_text:  # files joined end to end repeat their header
             continue
         yield from ((f"line {blank}", {names[0]: ""}) for blank in blanks)
         blanks = []
@@ -141,7 +142,7 @@ def _parquet(file: File) -> Iterator[Record]:
             arrow = pa.ipc.open_file(stream)
             batches = map(arrow.get_batch, range(arrow.num_record_batches))
         else:
-            batches = pq.ParquetFile(stream).iter_batches(4096)
+            batches = pq.ParquetFile(stream).iter_batches(_BATCH_ROWS)
         for number, row in enumerate(chain.from_iterable(map(_rows_of, batches)), start=1):
             yield f"row {number}", row
 
@@ -188,39 +189,34 @@ def _times_as_text(kind: pa.DataType) -> pa.DataType:
 
 
 def _excel(file: File, layout: Layout, id_digits: int | None) -> Iterator[Record]:
-
     from longtail.datasets.tables.excel import read_sheet  # openpyxl is slow to import
 
     with open_binary(file) as stream:
         rows = read_sheet(stream, layout)
         top = header.top_rows(rows, any)
-        found = header.header_among(top, layout.given)
-        if found is None and id_digits and not layout.given:
-            found = header.id_header(top, id_digits)
-        if found is None and header.positions(layout.given) and any(map(any, top)):
+        heading = header.header_among(top, layout.given)
+        if heading is None and id_digits and not layout.given:
+            heading = header.id_header(top, id_digits)
+        if heading is None and header.positions(layout.given) and any(map(any, top)):
             widest = max(map(len, top))
             padded = [cells + [""] * (widest - len(cells)) for cells in top]
             by_ids = header.id_header(padded, TWEET_ID_DIGITS)
-            found = header.by_position(padded, by_ids, layout.given)
-        if found is None:
+            heading = header.by_position(padded, by_ids, layout.given)
+        if heading is None:
             if first := next((cell for cells in top for cell in cells if cell), ""):
                 raise _no_header_error(first, id_digits)
             return
-        _log_skipped_lines(file, found, any(map(any, top[: max(0, found.index)])))
-        width = len(found.names)
-        body = islice(enumerate(chain(top, rows), start=1), found.index + 1, None)
-        yield from _named(((n, (cells + [""] * width)[:width]) for n, cells in body), found)
-
-
-# Reading tweets from Parquet a column at a time, which is far quicker than row by row.
-#
-# It gives the row reader's tables, and so takes only files in which no cell needs a closer look.
-
-_BATCH_ROWS = 4096
+        _log_skipped_lines(file, heading, any(map(any, top[: max(0, heading.index)])))
+        width = len(heading.names)
+        body = islice(enumerate(chain(top, rows), start=1), heading.index + 1, None)
+        yield from _named(((n, (cells + [""] * width)[:width]) for n, cells in body), heading)
 
 
 def plain_columns(file: File, layout: Layout) -> dict[str, str] | None:
-    """The columns of the text and any ID, or None if the file must be read row by row."""
+    """The columns of the text and any ID, or None if some cell needs the row reader's closer look.
+
+    Reading Parquet a column at a time gives the same tables, and is far quicker.
+    """
     if file_format(file, layout.file_format) != "parquet" or str(file) == "-":
         return None
     try:

@@ -15,11 +15,13 @@ from longtail.datasets.tables.ids import TWEET_ID_DIGITS, id_digits
 T = TypeVar("T")
 
 SEARCHED_ROWS = 30  # not counting blank ones
-MAX_BLANK_ROWS = 100_000
-ONE_COLUMN = "\0"  # a separator that no text holds
+_MAX_BLANK_ROWS = 100_000
+_ONE_COLUMN = "\0"  # a separator that no text holds
 _MAX_TITLE_ROWS = 4
-DELIMITERS = ("\t", ",", ";", "|")
+_DELIMITERS = ("\t", ",", ";", "|")
 _QUOTED_NAMES = re.compile(r'"[^"]*"( "[^"]*")+')  # as R writes them, with spaces between
+_BY_POSITION = re.compile(r"column[ _]?([1-9][0-9]{0,3})", re.IGNORECASE)
+_R_ROW_NAME = re.compile(r'"[0-9]{1,8}"([ \t,;])|[0-9]{1,7}( )(?=[0-9]{10,19}$)')
 
 
 @dataclass(frozen=True)
@@ -30,7 +32,7 @@ class Header:
     delimiter: str
 
 
-def filled(cells: Sequence[str]) -> int:
+def _filled(cells: Sequence[str]) -> int:
     return sum(bool(cell.strip()) for cell in cells)
 
 
@@ -41,10 +43,10 @@ def top_rows(rows: Iterator[T], is_filled: Callable[[T], object]) -> list[T]:
     for row in rows:
         top.append(row)
         count += bool(is_filled(row))
-        if count == SEARCHED_ROWS or len(top) - count > MAX_BLANK_ROWS:
+        if count == SEARCHED_ROWS or len(top) - count > _MAX_BLANK_ROWS:
             break
-    if not count and len(top) > MAX_BLANK_ROWS:
-        raise LongtailError(f"it starts with over {MAX_BLANK_ROWS:,} blank rows; remove them")
+    if not count and len(top) > _MAX_BLANK_ROWS:
+        raise LongtailError(f"it starts with over {_MAX_BLANK_ROWS:,} blank rows; remove them")
     return top
 
 
@@ -55,28 +57,28 @@ def header_among(
     best = None
     widest_above = above = 0
     for index, cells in enumerate(rows):
-        if not filled(cells):
+        if not _filled(cells):
             continue
         roles = recognised(cells[:MAX_COLUMNS], given)
         # A row with one usual name, below rows that are just as full, is data and not a header.
-        plausible = roles > 1 or widest_above <= max(1, filled(cells) - 1)
-        if best and filled(cells) <= filled(best.names) and matching(best.names, "text", given):
+        plausible = roles > 1 or widest_above <= max(1, _filled(cells) - 1)
+        if best and _filled(cells) <= _filled(best.names) and matching(best.names, "text", given):
             # So is any row under such a header, unless that is a title right above a better one.
             plausible &= above == best.index and text_rank(cells) <= text_rank(best.names)
         if plausible and roles > (best.roles if best else 0):
             best = Header(index, cells, roles, delimiter)
-        widest_above, above = max(widest_above, filled(cells)), index
+        widest_above, above = max(widest_above, _filled(cells)), index
     return best
 
 
 def find_header(lines: Sequence[str], given: Mapping[str, str]) -> Header | None:
     """The header of delimited text, with the separator that makes most sense of it."""
     spaced = [" "] if lines and _QUOTED_NAMES.fullmatch(lines[0]) else []
-    found = [
+    headers = [
         header_among([split_line(line, delimiter) for line in lines], given, delimiter)
-        for delimiter in (ONE_COLUMN, *DELIMITERS, *spaced)
+        for delimiter in (_ONE_COLUMN, *_DELIMITERS, *spaced)
     ]
-    return max(filter(None, found), key=lambda h: (h.roles, -h.index, len(h.names)), default=None)
+    return max(filter(None, headers), key=lambda h: (h.roles, -h.index, len(h.names)), default=None)
 
 
 def fewest_cells(header: Header, rows: Sequence[list[str]], given: Mapping[str, str]) -> int:
@@ -99,7 +101,7 @@ def id_header(rows: Sequence[list[str]], least_digits: int, delimiter: str = "")
     Its index is that of the row above the first ID. If there is just one other column, that is
     taken as the label or the text.
     """
-    full = [(index, cells) for index, cells in enumerate(rows) if filled(cells)]
+    full = [(index, cells) for index, cells in enumerate(rows) if _filled(cells)]
     for skipped, (index, first) in enumerate(full[: _MAX_TITLE_ROWS + 1]):
         body = [cells for _, cells in full[skipped:]]
         if skipped > len(body):
@@ -113,7 +115,7 @@ def id_header(rows: Sequence[list[str]], least_digits: int, delimiter: str = "")
         if max(digits) >= least_digits and sum(n >= least_digits for n in below) >= len(body) / 2:
             if sum(count >= TWEET_ID_DIGITS for count in digits) > 1:
                 return None
-            labelled = filled(first) == 2
+            labelled = _filled(first) == 2
             others = [cell for cells in body for cell in cells if cell and not id_digits(cell)]
             role = "text" if others and is_prose(others) else "label"
             names = [role if labelled and cell.strip() else "" for cell in first]
@@ -123,9 +125,9 @@ def id_header(rows: Sequence[list[str]], least_digits: int, delimiter: str = "")
 
 
 def find_id_header(lines: Sequence[str], least_digits: int) -> Header | None:
-    found = (
+    headers = (
         id_header(split_lines(lines, delimiter), least_digits, delimiter)
-        for delimiter in (ONE_COLUMN, *DELIMITERS)
+        for delimiter in (_ONE_COLUMN, *_DELIMITERS)
     )
 
     def preference(header: Header) -> tuple[int, int]:
@@ -133,7 +135,7 @@ def find_id_header(lines: Sequence[str], least_digits: int) -> Header | None:
         first_row = split_line(lines[header.index + 1], header.delimiter)
         return header.index, -max(map(id_digits, first_row))
 
-    return min(filter(None, found), key=preference, default=None)
+    return min(filter(None, headers), key=preference, default=None)
 
 
 def is_clearly_header(header: Header, piped: bool) -> bool:
@@ -144,14 +146,10 @@ def is_clearly_header(header: Header, piped: bool) -> bool:
     return header.roles > 1 or (header.index == 0 and tidy)
 
 
-_BY_POSITION = re.compile(r"column[ _]?([1-9][0-9]{0,3})", re.IGNORECASE)
-_R_ROW_NAME = re.compile(r'"[0-9]{1,8}"([ \t,;])|[0-9]{1,7}( )(?=[0-9]{10,19}$)')
-
-
 def positions(given: Mapping[str, str]) -> dict[str, int]:
     """The index of each role that the user named as column_1, column_2 and so on."""
-    found = {role: _BY_POSITION.fullmatch(name) for role, name in given.items()}
-    return {role: int(match[1]) - 1 for role, match in found.items() if match}
+    matches = {role: _BY_POSITION.fullmatch(name) for role, name in given.items()}
+    return {role: int(match[1]) - 1 for role, match in matches.items() if match}
 
 
 def by_position(
@@ -159,7 +157,7 @@ def by_position(
 ) -> Header:
     """Blank names, which become column_1 and so on, but for those `guessed` of other roles."""
     if guessed is None:
-        start = next(index for index, cells in enumerate(rows) if filled(cells))
+        start = next(index for index, cells in enumerate(rows) if _filled(cells))
         return Header(start - 1, [""] * len(rows[start]), 0, "")
     chosen = positions(given)
     names = [
@@ -176,13 +174,13 @@ def likeliest_delimiter(lines: Sequence[str]) -> str:
         widths = Counter(map(len, split_lines(lines, delimiter)))
         return max((rows for width, rows in widths.items() if width > 1), default=0)
 
-    return max(DELIMITERS, key=regular_rows)
+    return max(_DELIMITERS, key=regular_rows)
 
 
 def is_tabulated(lines: Sequence[str]) -> bool:
     """Whether the lines are a table's rows, since tweets do not have a tab in each line."""
     rows = [line.split("\t") for line in lines if line.strip()]
-    return len(rows) > 1 and all(filled(cells) > 1 for cells in rows)
+    return len(rows) > 1 and all(_filled(cells) > 1 for cells in rows)
 
 
 def has_row_names(top: Sequence[str]) -> bool:
@@ -193,7 +191,7 @@ def has_row_names(top: Sequence[str]) -> bool:
     if not (quoted or match[2]) or top[1].rstrip("\r").endswith(match[1] or match[2]):
         return False
     header, row = (split_line(line.replace('\\"', '""'), match[1] or match[2]) for line in top[:2])
-    return len(row) == len(header) + 1 and filled(header) == len(header)
+    return len(row) == len(header) + 1 and _filled(header) == len(header)
 
 
 def without_row_names(lines: Iterator[Line]) -> Iterator[Line]:

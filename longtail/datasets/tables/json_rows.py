@@ -11,12 +11,113 @@ from longtail.core.errors import LongtailError
 from longtail.datasets.tables.columns import ANNOTATED, listing, matching
 from longtail.datasets.tables.files import MAX_LINE, Line
 
+_Json = dict[str, Any]
+
 _MAX_DEPTH = 8  # of the paths that an error offers
 _WITHDRAWN = ("discarded", "draft")  # the statuses of Argilla's responses that do not count
+_BREAK = re.compile(r"<br ?/?>|</p>")
+_DIGIT = re.compile(r"\d")
+_TAG = re.compile(r"<[^<>]*>")
+
+# Floats are kept as they are written, so that a rounded ID can be recognised.
+_decode = json.JSONDecoder(parse_float=str).decode
+
+# The files of an X account's archive are scripts, each of which assigns one JSON list.
+ARCHIVE_SCRIPT = re.compile(r"\s*(window\.YTD|Grailbird\.data)\.[\w.]+\s*=")
+
+DELETED = "deletion_notice"  # the key that marks a record as the notice of a deleted tweet
+_NOTICES = {"limit", "scrub_geo", "status_withheld", "user_withheld", "disconnect", "warning"}
+_PAGE_KEYS = {"data", "includes", "errors", "meta", "__twarc", "matching_rules"}
+_TRUNCATION_KEYS = {
+    "extended_tweet",
+    "retweeted_status",
+    "note_tweet",
+    "note_post",
+    "referenced_tweets",
+}
 
 
 class Votes(list[Any]):
     """One value for each annotator. A plain list is several labels that one annotator gave."""
+
+
+def json_records(
+    lines: Iterator[Line], on_broken: Callable[[int], object] | None, text_path: str = ""
+) -> Iterator[tuple[str, dict[str, Any]]]:
+    """A line that is not a JSON object is an error, unless `on_broken` is given to report it."""
+    lines = (line for line in lines if line[1].strip())
+    if (first := next(lines, None)) is None:
+        return
+    script, named = ARCHIVE_SCRIPT.match(first[1]), text_path.partition(".")[0]
+    lines = chain([(first[0], first[1][script.end() if script else 0 :])], lines)
+    if script or first[1].lstrip().startswith("[") or first[1].rstrip().endswith(("{", "[", ",")):
+        yield from _document(lines, named)
+        return
+    for number, text in lines:
+        try:
+            content = _decode(text)
+        except (ValueError, RecursionError):
+            content = None
+        if isinstance(content, dict):
+            for record in _records_in(content, named):
+                yield f"line {number}", record
+        elif on_broken and number != first[0]:
+            on_broken(number)
+        else:
+            raise LongtailError(
+                f"line {number} is not a whole JSON object; write one object on each line"
+            )
+
+
+def _document(lines: Iterator[Line], named: str) -> Iterator[tuple[str, dict[str, Any]]]:
+    parts, size = [], 0
+    for _, text in lines:
+        parts.append(text)
+        if (size := size + len(text)) > MAX_LINE:
+            raise LongtailError(
+                f"the JSON document is over the limit of {MAX_LINE:,} characters; "
+                "save it as JSON Lines"
+            )
+    try:
+        content = _decode("\n".join(parts))
+    except (ValueError, RecursionError) as error:
+        raise LongtailError(f"it is not JSON ({error}); write one object on each line") from None
+    for number, item in enumerate(content if isinstance(content, list) else [content], start=1):
+        # A bare value in a list is a tweet, or an ID, as a bare line is.
+        for record in _records_in(item, named) if isinstance(item, dict) else [{"text": item}]:
+            yield f"item {number}", record
+
+
+def _records_in(content: _Json, named: str = "") -> Iterator[_Json]:
+    """The rows in one JSON object: a plain row or post, a page of posts, or a stream's notice.
+
+    An object is not unpacked if it has the key `named`, which starts the user's path to the text.
+    """
+    only = next(iter(content.values())) if len(content) == 1 else None
+    if task := _labelling_task(content):
+        yield task
+    elif named in content:
+        yield _with_text_and_author(content, {})
+    elif _is_page(content):
+        originals = objects(_at(content, "includes", "tweets") or _at(content, "includes", "posts"))
+        included = {str(post.get("id")): post for post in originals}
+        yield from (_with_text_and_author(post, included) for post in objects(content.get("data")))
+    elif isinstance(status := _at(content, "delete", "status"), dict):
+        yield {"id": status.get("id_str") or status.get("id"), "text": "", DELETED: True}
+    elif rows := _table_rows(content):
+        yield from rows
+    elif "orderedItems" in content:
+        yield from _outbox_posts(content)
+    elif len(content) != 1 or _NOTICES.isdisjoint(content):
+        # An account's archive wraps each post, as in {"tweet": {...}}.
+        yield _with_text_and_author(only if isinstance(only, dict) else content, {})
+
+
+def _is_page(content: _Json) -> bool:
+    if not content or not _PAGE_KEYS.issuperset(content):
+        return False
+    data = content.get("data", [])
+    return len(objects(data)) == (len(data) if isinstance(data, list) else 1)
 
 
 def joined_pieces(value: Any) -> str | None:
@@ -28,7 +129,7 @@ def joined_pieces(value: Any) -> str | None:
     return "".join(pieces) if pieces != value and all(isinstance(p, str) for p in pieces) else None
 
 
-def standing(answers: list[Any]) -> list[dict[str, Any]]:
+def _standing(answers: list[Any]) -> list[dict[str, Any]]:
     """Each person's last answer that was not withdrawn, or only those marked as ground truth."""
     last = {
         str(answer.get("completed_by") or [number]): answer
@@ -85,7 +186,7 @@ def _follow(value: Any, keys: Sequence[str]) -> list[Any]:
     if isinstance(value, list) and keys[0].isdecimal():
         return _follow(value[int(keys[0])], keys[1:]) if int(keys[0]) < len(value) else []
     if isinstance(value, list):
-        return Votes(found for member in standing(value) for found in _follow(member, keys))
+        return Votes(found for member in _standing(value) for found in _follow(member, keys))
     if isinstance(value, dict) and keys[0] in value:
         if not keys[1:] and (votes := by_status(value[keys[0]], value.get("status"))) is not None:
             return votes
@@ -114,20 +215,13 @@ def _paths(value: Any, keys: tuple[str, ...]) -> Iterator[str]:
             yield from _paths(None if is_text else inner, (*keys, key))
 
 
-Json = dict[str, Any]
-
-_BREAK = re.compile(r"<br ?/?>|</p>")
-_DIGIT = re.compile(r"\d")
-_TAG = re.compile(r"<[^<>]*>")
-
-
-def objects(content: Any) -> list[Json]:
+def objects(content: Any) -> list[_Json]:
     """The JSON objects in `content`, which may be a list or a single object."""
     items = content if isinstance(content, list) else [content]
     return [item for item in items if isinstance(item, dict)]
 
 
-def labelling_task(content: Json) -> Json | None:
+def _labelling_task(content: _Json) -> _Json | None:
     """The row for a task of Label Studio's, or of a doccano that calls the text `data`."""
     data, annotations = content.get("data"), content.get("annotations", content.get("completions"))
     if isinstance(data, str) and isinstance(content.get("label"), list):
@@ -144,7 +238,7 @@ def labelling_task(content: Json) -> Json | None:
         row = {"text": next(iter(row.values()))} if not matching(list(row), "text", {}) else row
     if "id" in content and not matching(list(row), "id", {}):
         row["id"] = content["id"]
-    for annotation in standing(annotations):
+    for annotation in _standing(annotations):
         for result in objects(annotation.get("result")):
             if isinstance(value := result.get("value"), dict) and (chosen := _chosen(value)):
                 question = f"{ANNOTATED}{result.get('from_name', 'label')}"
@@ -152,7 +246,7 @@ def labelling_task(content: Json) -> Json | None:
     return row | {"data": data, "annotations": annotations}
 
 
-def _chosen(value: Json) -> Any:
+def _chosen(value: _Json) -> Any:
     if "start" in value:  # it is about a span, and not the whole post
         return None
     if isinstance(taxonomy := value.get("taxonomy"), list):  # each choice is a path from the root
@@ -160,7 +254,7 @@ def _chosen(value: Json) -> Any:
     return value.get("choices") or value.get("rating")
 
 
-def table_rows(content: Json) -> list[Json]:
+def _table_rows(content: _Json) -> list[_Json]:
     """The rows of an object that holds a whole table, as pandas's `split` and `index` do."""
     names, data = content.get("columns"), content.get("data")
     if isinstance(names, list) and isinstance(data, list):
@@ -175,80 +269,15 @@ def table_rows(content: Json) -> list[Json]:
     return [row if has_id else {"id": key} | row for key, row in content.items()]
 
 
-def outbox_posts(content: Json) -> list[Json]:
+def _outbox_posts(content: _Json) -> list[_Json]:
     """The posts of an ActivityPub outbox, whose text is HTML. A boost holds no text."""
     posts = []
     for item in objects(content["orderedItems"]):
         for post in objects(item.get("object")):
             text = _TAG.sub("", _BREAK.sub("\n", str(post.get("content") or "")))
-            own = {"id": post["id"]} if "id" in post else {}
-            posts.append(own | {"text": html.unescape(text), "object": post})
+            identity = {"id": post["id"]} if "id" in post else {}
+            posts.append(identity | {"text": html.unescape(text), "object": post})
     return posts
-
-
-# Floats are kept as they are written, so that a rounded ID can be recognised.
-_decode = json.JSONDecoder(parse_float=str).decode
-
-# The files of an X account's archive are scripts, each of which assigns one JSON list.
-ARCHIVE_SCRIPT = re.compile(r"\s*(window\.YTD|Grailbird\.data)\.[\w.]+\s*=")
-
-DELETED = "deletion_notice"  # the key that marks a record as the notice of a deleted tweet
-_NOTICES = {"limit", "scrub_geo", "status_withheld", "user_withheld", "disconnect", "warning"}
-_PAGE_KEYS = {"data", "includes", "errors", "meta", "__twarc", "matching_rules"}
-_TRUNCATION_KEYS = {
-    "extended_tweet",
-    "retweeted_status",
-    "note_tweet",
-    "note_post",
-    "referenced_tweets",
-}
-
-
-def json_records(
-    lines: Iterator[Line], on_broken: Callable[[int], object] | None, text_path: str = ""
-) -> Iterator[tuple[str, dict[str, Any]]]:
-    """A line that is not a JSON object is an error, unless `on_broken` is given to report it."""
-    lines = (line for line in lines if line[1].strip())
-    if (first := next(lines, None)) is None:
-        return
-    script, named = ARCHIVE_SCRIPT.match(first[1]), text_path.partition(".")[0]
-    lines = chain([(first[0], first[1][script.end() if script else 0 :])], lines)
-    if script or first[1].lstrip().startswith("[") or first[1].rstrip().endswith(("{", "[", ",")):
-        yield from _document(lines, named)
-        return
-    for number, text in lines:
-        try:
-            content = _decode(text)
-        except (ValueError, RecursionError):
-            content = None
-        if isinstance(content, dict):
-            for record in records_in(content, named):
-                yield f"line {number}", record
-        elif on_broken and number != first[0]:
-            on_broken(number)
-        else:
-            raise LongtailError(
-                f"line {number} is not a whole JSON object; write one object on each line"
-            )
-
-
-def _document(lines: Iterator[Line], named: str) -> Iterator[tuple[str, dict[str, Any]]]:
-    parts, size = [], 0
-    for _, text in lines:
-        parts.append(text)
-        if (size := size + len(text)) > MAX_LINE:
-            raise LongtailError(
-                f"the JSON document is over the limit of {MAX_LINE:,} characters; "
-                "save it as JSON Lines"
-            )
-    try:
-        content = _decode("\n".join(parts))
-    except (ValueError, RecursionError) as error:
-        raise LongtailError(f"it is not JSON ({error}); write one object on each line") from None
-    for number, item in enumerate(content if isinstance(content, list) else [content], start=1):
-        # A bare value in a list is a tweet, or an ID, as a bare line is.
-        for record in records_in(item, named) if isinstance(item, dict) else [{"text": item}]:
-            yield f"item {number}", record
 
 
 def _at(content: Any, *keys: str) -> Any:
@@ -269,7 +298,7 @@ def own_text(post: Any) -> str:
     return next((form for form in forms if form and isinstance(form, str)), "")
 
 
-def _full_text(post: Json, included: dict[Any, Json]) -> str:
+def _full_text(post: _Json, included: dict[Any, _Json]) -> str:
     """The untruncated text. A retweet's own text is cut short, so the original's is used."""
     text = own_text(post)
     original = post.get("retweeted_status")
@@ -282,41 +311,9 @@ def _full_text(post: Json, included: dict[Any, Json]) -> str:
     return text
 
 
-def _with_text_and_author(post: Json, included: dict[Any, Json]) -> Json:
+def _with_text_and_author(post: _Json, included: dict[Any, _Json]) -> _Json:
     if not _TRUNCATION_KEYS.isdisjoint(post):
         post = post | {"full_text": _full_text(post, included)}
     if isinstance(user := post.get("user"), dict) and "author_id" not in post:
         post = post | {"author_id": user.get("id_str") or user.get("id")}
     return post
-
-
-def records_in(content: Json, named: str = "") -> Iterator[Json]:
-    """The rows in one JSON object: a plain row or post, a page of posts, or a stream's notice.
-
-    An object is not unpacked if it has the key `named`, which starts the user's path to the text.
-    """
-    only = next(iter(content.values())) if len(content) == 1 else None
-    if task := labelling_task(content):
-        yield task
-    elif named in content:
-        yield _with_text_and_author(content, {})
-    elif _is_page(content):
-        originals = objects(_at(content, "includes", "tweets") or _at(content, "includes", "posts"))
-        included = {str(post.get("id")): post for post in originals}
-        yield from (_with_text_and_author(post, included) for post in objects(content.get("data")))
-    elif isinstance(status := _at(content, "delete", "status"), dict):
-        yield {"id": status.get("id_str") or status.get("id"), "text": "", DELETED: True}
-    elif rows := table_rows(content):
-        yield from rows
-    elif "orderedItems" in content:
-        yield from outbox_posts(content)
-    elif len(content) != 1 or _NOTICES.isdisjoint(content):
-        # An account's archive wraps each post, as in {"tweet": {...}}.
-        yield _with_text_and_author(only if isinstance(only, dict) else content, {})
-
-
-def _is_page(content: Json) -> bool:
-    if not content or not _PAGE_KEYS.issuperset(content):
-        return False
-    data = content.get("data", [])
-    return len(objects(data)) == (len(data) if isinstance(data, list) else 1)

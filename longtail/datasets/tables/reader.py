@@ -5,7 +5,7 @@ import math
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from functools import partial
-from itertools import chain, islice
+from itertools import chain, islice, starmap
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -45,6 +45,56 @@ from longtail.text.markup import MAX_CHARACTERS
 _BLOCK = 2**20
 # Labelled rows are held in memory. Civil Comments, the largest public set, has 2 million in 1 GB.
 MAX_LABELLED_ROWS, MAX_LABELLED_BYTES = 10_000_000, 4 * 10**9
+_ID_DIGITS = {"text": None, "id": 1, "either": TWEET_ID_DIGITS}
+_NO_FULL_TEXT = {"", "NA", "nan", "NaN", "None", "null"}
+_UNREADABLE = (LongtailError, LookupError, SyntaxError, OverflowError, pa.ArrowException, *DAMAGED)
+
+
+class Row(NamedTuple):
+    place: str
+    values: dict[str, str]  # by role
+    cells: dict[str, Any]  # by column name
+    roles: dict[str, str]  # each role's column name
+
+
+def read_rows(
+    file: File,
+    layout: Layout,
+    need: Need = "text",
+    wanted: Sequence[str] = ("id",),
+    *,
+    on_broken: Callable[[int], object] | None = None,
+    deletions: bool = False,
+) -> Iterator[Row]:
+    """Stream a file's rows, with the roles that `need` requires and any `wanted` ones.
+
+    An archive's notices of deletion are skipped unless `deletions` is set.
+    """
+    with _explaining_faults(file, layout):
+        records = read_records(file, layout, _ID_DIGITS[need], on_broken)
+        if not deletions:
+            records = (record for record in records if DELETED not in record[1])
+        if any("." in name for name in layout.given.values()):
+            records = (
+                (place, row) for place, cells in records for row in with_paths(cells, layout.given)
+            )
+        top = list(islice(records, SEARCHED_ROWS))
+        names: tuple[str, ...] | None = None
+        chooser = _RoleChooser(need, wanted, layout.given, [cells for _, cells in top])
+        for place, cells in chain(top, records):
+            if tuple(cells) != names:  # each JSON object has keys of its own
+                names = tuple(cells)
+                roles = chooser.roles(names, place)
+                shorter = None if "text" in layout.given else columns.shorter_text(names, roles)
+            values = {role: columns.as_text(cells[name]).strip() for role, name in roles.items()}
+            if shorter and values["text"] in _NO_FULL_TEXT:
+                values["text"] = columns.as_text(cells[shorter]).strip()
+            if "text" in roles and not isinstance(cells[roles["text"]], str):
+                values["text"] = columns.as_text(_other_text(cells, roles["text"], place)).strip()
+            if len(values.get("text", "")) > MAX_CHARACTERS:
+                raise _too_long_error(place)
+            yield Row(place, values, cells, roles)
+        chooser.finish()
 
 
 def _sizes(file: File) -> Iterator[tuple[int, int] | None]:
@@ -82,10 +132,10 @@ def refuse_oversized(files: Iterable[File]) -> None:
     rows = size = 0
     for file in files:
         for more_rows, more_bytes in filter(None, _sizes(file)):
-            check_labelled_size(file, rows := rows + more_rows, size := size + more_bytes)
+            _check_labelled_size(file, rows := rows + more_rows, size := size + more_bytes)
 
 
-def check_labelled_size(file: File, rows: int, size: int) -> None:
+def _check_labelled_size(file: File, rows: int, size: int) -> None:
     if rows > MAX_LABELLED_ROWS or size > MAX_LABELLED_BYTES:
         raise LongtailError(
             f"{display_name(file)} takes the labelled input over its limit of "
@@ -94,7 +144,7 @@ def check_labelled_size(file: File, rows: int, size: int) -> None:
         )
 
 
-class RoleChooser:
+class _RoleChooser:
     """An object that lacks the label's key is unlabelled, as long as some other object has it."""
 
     def __init__(
@@ -130,10 +180,10 @@ class RoleChooser:
         for role in self._labels:
             self._names |= dict.fromkeys(matching(names, role, self._given))
             # Another key, such as "category", must not stand in for an absent "label".
-            found = matching(list(self._names), role, self._given)
-            if not set(found).isdisjoint(names):
+            candidates = matching(list(self._names), role, self._given)
+            if not set(candidates).isdisjoint(names):
                 # Unlike two spellings of a key, two of Label Studio's questions are two labels.
-                among = list(self._names) if found[0].startswith(ANNOTATED) else names
+                among = list(self._names) if candidates[0].startswith(ANNOTATED) else names
                 roles |= assign(among, [], [role], self._given)
         return roles
 
@@ -147,65 +197,13 @@ class RoleChooser:
             raise LongtailError(f"{error}{path_hint(self._top)}") from None
 
 
-_ID_DIGITS = {"text": None, "id": 1, "either": TWEET_ID_DIGITS}
-_NO_FULL_TEXT = {"", "NA", "nan", "NaN", "None", "null"}
-_UNREADABLE = (LongtailError, LookupError, SyntaxError, OverflowError, pa.ArrowException, *DAMAGED)
-
-
-class Row(NamedTuple):
-    place: str
-    values: dict[str, str]  # by role
-    cells: dict[str, Any]  # by column name
-    roles: dict[str, str]  # each role's column name
-
-
-def read_rows(
-    file: File,
-    layout: Layout,
-    need: Need = "text",
-    wanted: Sequence[str] = ("id",),
-    *,
-    on_broken: Callable[[int], object] | None = None,
-    deletions: bool = False,
-) -> Iterator[Row]:
-    """Stream a file's rows, with the roles that `need` requires and any `wanted` ones.
-
-    An archive's notices of deletion are skipped unless `deletions` is set.
-    """
-    with _explaining_faults(file, layout):
-        records = read_records(file, layout, _ID_DIGITS[need], on_broken)
-        if not deletions:
-            records = (record for record in records if DELETED not in record[1])
-        if any("." in name for name in layout.given.values()):
-            records = (
-                (place, row) for place, cells in records for row in with_paths(cells, layout.given)
-            )
-        top = list(islice(records, SEARCHED_ROWS))
-        names: tuple[str, ...] | None = None
-        chooser = RoleChooser(need, wanted, layout.given, [cells for _, cells in top])
-        for place, cells in chain(top, records):
-            if tuple(cells) != names:  # each JSON object has keys of its own
-                names = tuple(cells)
-                roles = chooser.roles(names, place)
-                shorter = None if "text" in layout.given else columns.shorter_text(names, roles)
-            values = {role: columns.as_text(cells[name]).strip() for role, name in roles.items()}
-            if shorter and values["text"] in _NO_FULL_TEXT:
-                values["text"] = columns.as_text(cells[shorter]).strip()
-            if "text" in roles and not isinstance(cells[roles["text"]], str):
-                values["text"] = columns.as_text(_other_text(cells, roles["text"], place)).strip()
-            if len(values.get("text", "")) > MAX_CHARACTERS:
-                raise _too_long_error(place)
-            yield Row(place, values, cells, roles)
-        chooser.finish()
-
-
 def read_labelled_rows(file: File, layout: Layout, wanted: Sequence[str]) -> list[Row]:
     """All of a labelled file. A row needs its text, or an ID by which to find that."""
     rows, size = [], 0
     for row in read_rows(file, layout, "either", wanted):
         rows.append(row)
         size += len(row.values.get("text", ""))
-        check_labelled_size(file, len(rows), size)  # a pipe's size is not known beforehand
+        _check_labelled_size(file, len(rows), size)  # a pipe's size is not known beforehand
     roles = rows[0].roles if rows else {}
     ids = (row.values.get("id", "") for row in rows)
     if "text" in roles and not size and not any(map(looks_like_tweet_id, ids)):
@@ -306,6 +304,18 @@ def given_tweets(texts: Sequence[str], keep_columns: bool) -> pa.Table:
     return pa.table({"id": numbers, "text": column, **kept})
 
 
+def chunks(rows: Iterable[Any], size: int, characters: float) -> Iterator[list[Any]]:
+    """Rows of (ID, text, ...), in lists that end at `size` rows or at `characters` of text."""
+    chunk, room = [], characters
+    for row in rows:
+        chunk.append(row)
+        if (room := room - len(row[1])) <= 0 or len(chunk) == size:
+            yield chunk
+            chunk, room = [], characters
+    if chunk:
+        yield chunk
+
+
 def _tables(
     rows: Iterator[tuple[int, Row]], size: int, keep_columns: bool, characters: float
 ) -> Iterator[pa.Table]:
@@ -318,16 +328,9 @@ def _tables(
         }
         return row.values.get("id", str(number)), row.values["text"], others
 
-    def next_rows() -> Iterator[tuple[str, str, dict[str, str]]]:
-        room = characters
-        for number, row in islice(rows, size):
-            yield fields(number, row)
-            if (room := room - len(row.values["text"])) <= 0:
-                return
-
     kept: list[str] = []
     done = 0
-    while chunk := list(next_rows()):
+    for chunk in chunks(starmap(fields, rows), size, characters):
         ids, texts, others = zip(*chunk, strict=True)
         table = {"id": ids, "text": texts}
         if keep_columns:

@@ -1,0 +1,339 @@
+"""Loading and splitting each source of a data set, and joining them.
+
+A single set is a list of one source. Its classes are the model's, so nothing is left to join. The
+sources of a combined set keep their own classes, and each row says which of the model's it allows.
+"""
+
+from collections import Counter
+from collections.abc import Iterable, Mapping
+from contextlib import AbstractContextManager
+from dataclasses import dataclass, replace
+from functools import cached_property
+from itertools import chain, compress
+from pathlib import Path
+from typing import Any, Self
+
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from longtail.core.errors import LongtailError, rewording
+from longtail.core.files import atomic_folder
+from longtail.core.labels import COMBINED, COMBINED_CLASSES, LabelScheme, label_key
+from longtail.core.splits import Splits
+from longtail.datasets.catalogue import DATA_SETS
+from longtail.datasets.downloads import SUITES, drop_reasons, suite_keys
+from longtail.datasets.gold import COLUMNS, TRAINING, Parts, build_gold, read_parts
+from longtail.datasets.hydration.settings import Sources
+from longtail.datasets.rows import distinct_rows
+from longtail.datasets.settings import DataSettings, SplitSettings
+from longtail.datasets.sources import (
+    VALIDATION_SUFFIX,
+    SourceSettings,
+    class_allowances,
+    source_scheme,
+)
+from longtail.datasets.split import class_counts, draw_split, keys_of
+from longtail.text.duplicates import near_duplicate_key, read_hashes, save_keys, seeded_rank
+
+Metrics = dict[str, Any]
+
+_FACTS = ("rows_with_a_twin", "by_author", "authors", "annotators")  # kept for each source
+
+
+@dataclass(frozen=True)
+class LoadedSources:
+    """What the hydrate stage hands to the split stage."""
+
+    data: DataSettings
+    sets: dict[str, Splits]  # each as `build_gold` gives it
+    suites: dict[str, set[bytes]]  # the near-duplicate keys of the behavioural suites at hand
+
+    def save(self, target: Path) -> None:
+        with atomic_folder(target) as folder:
+            for name, whole in self.sets.items():
+                whole.save(_folder_of(name, self.data, folder))
+            for name, keys in self.suites.items():
+                save_keys(folder / f"{name}.txt", keys)
+
+    @classmethod
+    def load(cls, folder: Path, data: DataSettings) -> Self:
+        sets = {name: Splits.load(_folder_of(name, data, folder)) for name in data.by_source()}
+        files = {name: folder / f"{name}.txt" for name in SUITES}
+        return cls(data, sets, {n: set(read_hashes(f)) for n, f in files.items() if f.exists()})
+
+    @cached_property
+    def left_out(self) -> set[bytes]:
+        """The near-duplicate keys of every row of the sources with use: test."""
+        tested = self.sets.keys() - set(self.data.training_sources())
+        return keys_of(table for name in tested for table in self.sets[name].tables)
+
+
+def _folder_of(name: str, data: DataSettings, hydrated: Path) -> Path:
+    return hydrated / "sources" / name if data.is_combined else hydrated
+
+
+def load_sources(
+    data: DataSettings, raw: Path, archives: Sources, min_coverage: float
+) -> tuple[LoadedSources, Metrics]:
+    """Also returns the counts of rows, for a combined set in total and for each source.
+
+    Every file is read and checked before any source is hydrated, which may cost money.
+    """
+    blocks, listed, sets, metrics = data.by_source(), {}, {}, {}
+    for name, block in blocks.items():
+        with _blaming(name, data):
+            listed[name] = read_parts(block, raw)
+        if data.is_combined:
+            _check_labels(name, data.sources[name], listed[name])
+            blocks[name] = _for_labels_present(block, listed[name])
+    for name, block in blocks.items():
+        only_ids = name in DATA_SETS and not DATA_SETS[name].has_text
+        remedy = f". To do without this source, pass -S data.sources.{name}=null"
+        with _blaming(name, data, remedy if only_ids else ""):
+            whole, metrics[name] = build_gold(
+                listed[name], block, archives, min_coverage, subclasses=data.is_combined
+            )
+        tests = {test.replace(block.name, name, 1): table for test, table in whole.tests.items()}
+        sets[name] = replace(whole, name=name, tests=tests)
+        archives = replace(archives, max_posts=archives.max_posts - metrics[name].get("asked", 0))
+    totals = _add_up(metrics.values())
+    if data.is_combined:
+        totals.pop("cutoff", None)
+        totals["sources"] = metrics
+    return LoadedSources(data, sets, suite_keys(raw)), totals
+
+
+def _blaming(name: str, data: DataSettings, remedy: str = "") -> AbstractContextManager[None]:
+    """Make an error name its entry of data.sources, and the keys that mend it there."""
+    keys = "|".join(SourceSettings.model_fields)
+    changes = {
+        r"data\.label_map": "its allows",
+        rf"\b(?:data|split)\.({keys})\b(?!\.)": r"its \1",
+        r"(?s)\A.*": rf"data.sources.{name}: \g<0>{remedy}",
+    }
+    return rewording(changes if data.is_combined else {})
+
+
+def _for_labels_present(block: DataSettings, listed: Parts) -> DataSettings:
+    """A catalogue set may lack one of its classes, as `both`, and has no rows of a subclass."""
+    present = set(map(label_key, {tweet.label for tweet in chain(*listed.values())}))
+    label_map = {old: new for old, new in block.label_map.items() if label_key(old) in present}
+    hateful = [label for label in block.hate_classes or () if label in label_map]
+    return block.model_copy(update={"label_map": label_map, "hate_classes": hateful})
+
+
+def _check_labels(name: str, source: SourceSettings, listed: Parts) -> None:
+    if not source.path:  # a catalogue set's labels are checked with the settings
+        return
+    named = {label_key(label): label for label in source.allows}
+    labels = Counter(tweet.label for tweet in chain(*listed.values()) if tweet.label)
+    trained = {tweet.label for tweet in listed[TRAINING]}
+    if unknown := [label for label in labels if label_key(label) not in named]:
+        raise LongtailError(
+            f"data.sources.{name}.allows lacks the label {unknown[0][:40]!r}, which its files give "
+            f"to {labels[unknown[0]]:,} rows; list what it allows, or give null to leave them out"
+        )
+    for key, label in named.items():
+        if key not in map(label_key, trained if source.allows[label] else labels):
+            raise LongtailError(
+                f"data.sources.{name}.allows has the label {label!r}, but no training row of "
+                f"{source.path} has it; remove it, or correct its spelling"
+            )
+
+
+def _add_up(metrics: Iterable[Mapping[str, Any]]) -> Metrics:
+    """The sum of nested counts, key by key."""
+    total: Metrics = {}
+    for key, value in (item for counts in metrics for item in counts.items()):
+        nested = isinstance(value, Mapping)
+        total[key] = _add_up([total.get(key, {}), value]) if nested else total.get(key, 0) + value
+    return total
+
+
+def split_sources(loaded: LoadedSources, settings: SplitSettings) -> tuple[Splits, Metrics]:
+    """Each source is split as it would be alone. Then those of a combined set are joined."""
+    data, drawn = loaded.data, {}
+    for name, whole in loaded.sets.items():
+        with _blaming(name, data):
+            drawn[name] = _draw(whole, data.sources[name] if data.is_combined else None, settings)
+    if not data.is_combined:
+        return drawn[data.name]
+    parts = {name: _relabelled(*drawn[name], source) for name, source in data.sources.items()}
+    splits = _joined(parts, loaded, settings.seed)
+    unchecked = [name for name in SUITES if name not in loaded.suites]
+    return splits, _metrics(splits, parts) | {"unchecked_suites": unchecked}
+
+
+def _draw(
+    whole: Splits, source: SourceSettings | None, settings: SplitSettings
+) -> tuple[Splits, Metrics]:
+    data_set, merged = DATA_SETS.get(whole.name), None
+    if source:
+        if source.use == "training_only" or (data_set and data_set.test_only):
+            return _undrawn(whole, source)
+        if source.by_author and source.use == "test":
+            whole = replace(whole, training=_without_dominant_authors(whole.training))
+        settings = settings.model_copy(update={"by_author": source.by_author})
+        _, merged = source_scheme(whole.name, source)
+    return draw_split(whole, settings, growing=not data_set, merged=merged)
+
+
+def _undrawn(whole: Splits, source: SourceSettings) -> tuple[Splits, Metrics]:
+    """A source that is all for testing or all for training. The latter's own tests stay unused."""
+    dropped = {}
+    if source.use == "training_only":
+        usable = whole.training.filter(pc.not_equal(whole.training["text"], ""))
+        dropped["empty_text"] = len(whole.training) - len(usable)
+        dropped["source_only_for_training"] = sum(map(len, whole.tables[1:]))
+        whole = replace(whole, training=usable, validation=usable[:0], tests={})
+    facts = {"rows_with_a_twin": 0, "by_author": source.by_author, "authors": {}}
+    return whole, {"dropped": dropped, **facts}
+
+
+def _without_dominant_authors(table: pa.Table) -> pa.Table:
+    """Forget each author who wrote most of a class, so that their posts are split one by one.
+
+    Kept together, they would leave the tests almost without that class. No model trains on a source
+    that is only tested on, so none can learn to recognise them.
+    """
+    authors, labels = table["author"].to_pylist(), table["label"].to_pylist()
+    sizes, written = Counter(labels), Counter(zip(authors, labels, strict=True))
+    dominant = {author for (author, label), count in written.items() if count > sizes[label] / 2}
+    column = pa.array(["" if author in dominant else author for author in authors], pa.string())
+    return table.set_column(table.column_names.index("author"), "author", column)
+
+
+@dataclass
+class _SourceSplit:
+    scheme: LabelScheme
+    training: pa.Table
+    validation: pa.Table
+    tests: dict[str, pa.Table]
+    dropped: Counter[str]
+    facts: Metrics  # the rest of `draw_split`'s metrics
+
+
+def _relabelled(splits: Splits, metrics: Metrics, source: SourceSettings) -> _SourceSplit:
+    """The rows in the classes of the source's scheme, with each text at most once in each part."""
+    name, dropped = splits.name, Counter(metrics["dropped"])
+    scheme, merged = source_scheme(name, source)
+    allowances = class_allowances(name, source)
+
+    def labelled(table: pa.Table, official: bool = False) -> pa.Table:
+        if not official:
+            rows = distinct_rows(table["text"].to_pylist(), table["label"].to_pylist(), dropped)
+            table = table.take(pa.array(rows, pa.int64()))
+        classes = [splits.classes[label] for label in table["label"].to_pylist()]
+        if "subclass" in table.column_names:
+            finer = zip(classes, table["subclass"].to_pylist(), strict=True)
+            allowed = [
+                set(source.allows.get(f"{c}/{s}") or source.allows[c] or ()) for c, s in finer
+            ]
+        else:  # the row may be of any subclass
+            allowed = [allowances[label] for label in classes]
+        flags = [[option in options for option in COMBINED_CLASSES] for options in allowed]
+        columns = {key: table[key] for key in COLUMNS} | {
+            "label": pa.array([scheme.classes.index(merged[c]) for c in classes], pa.int64()),
+            "source": pa.array([name] * len(table), pa.string()),
+            "allowed": pa.array(flags, pa.list_(pa.bool_())),
+        }
+        return pa.table(columns)
+
+    official = name in DATA_SETS and DATA_SETS[name].has_test_set
+    tests = {test: labelled(table, official) for test, table in splits.tests.items()}
+    facts = {key: metrics[key] for key in _FACTS if key in metrics}
+    training, validation = labelled(splits.training), labelled(splits.validation)
+    return _SourceSplit(scheme, training, validation, tests, dropped, facts)
+
+
+def _joined(parts: Mapping[str, _SourceSplit], loaded: LoadedSources, seed: int) -> Splits:
+    """Also takes out of the `parts` each row that another source or a suite holds out."""
+    sources, trained = loaded.data.sources, loaded.data.training_sources()
+    validated = [name for name in trained if sources[name].use == "train"]
+    tested = [name for name in sources if name not in trained]
+
+    # Each step bars more keys, from the most held-out rows to the least.
+    barred = {"twin_of_test": keys_of(t for part in parts.values() for t in part.tests.values())}
+    barred |= drop_reasons(loaded.suites)
+    for name in tested:
+        part = parts[name]
+        if len(validation := _without(part.validation, barred, part.dropped)):
+            part.tests[name + VALIDATION_SUFFIX] = validation
+        part.dropped["source_only_for_testing"] = len(part.training)
+        part.training = part.validation = part.training[:0]
+    barred["twin_of_left_out_source"] = loaded.left_out
+    for part in parts.values():
+        part.validation = _without(part.validation, barred, part.dropped)
+    barred["twin_of_validation"] = keys_of(part.validation for part in parts.values())
+    for name in trained:
+        part = parts[name]
+        usable = _without(part.training, barred, part.dropped)
+        part.training = _capped(usable, sources[name].limit, seed)
+        part.dropped["over_limit"] = len(usable) - len(part.training)
+        if not len(part.training) or (name in validated and not len(part.validation)):
+            raise LongtailError(
+                f"data.sources.{name} has no training or validation row left, since other sources "
+                "hold out the same posts; drop one of them with null"
+            )
+
+    return Splits(
+        COMBINED,
+        list(COMBINED_CLASSES),
+        ["hate"],
+        pa.concat_tables(parts[name].training for name in trained),
+        pa.concat_tables(parts[name].validation for name in validated),
+        {test: table for part in parts.values() for test, table in part.tests.items()},
+        {key: part.scheme for name, part in parts.items() for key in (name, *part.tests)},
+    )
+
+
+def _without(table: pa.Table, barred: Mapping[str, set[bytes]], dropped: Counter[str]) -> pa.Table:
+    keys = map(near_duplicate_key, table["text"].to_pylist())
+    reasons = [next((reason for reason in barred if key in barred[reason]), "") for key in keys]
+    dropped.update(filter(None, reasons))
+    return table.filter(pa.array([not reason for reason in reasons], pa.bool_()))
+
+
+def _capped(table: pa.Table, limit: int | None, seed: int) -> pa.Table:
+    """A uniform sample, which a higher limit only adds to."""
+    if limit is None or len(table) <= limit:
+        return table
+    # The prefix makes these ranks independent of those that chose the training rows.
+    keys = (b"limit" + near_duplicate_key(text) for text in table["text"].to_pylist())
+    ranks = [seeded_rank(key, seed) for key in keys]
+    return table.take(sorted(sorted(range(len(table)), key=ranks.__getitem__)[:limit]))
+
+
+def _metrics(splits: Splits, parts: Mapping[str, _SourceSplit]) -> Metrics:
+    """The totals count rows by what they allow, since the sources' own classes differ."""
+    by_source = {
+        name: {
+            "training": class_counts(part.training, part.scheme.classes),
+            "validation": class_counts(part.validation, part.scheme.classes),
+            "test": {test: class_counts(t, part.scheme.classes) for test, t in part.tests.items()},
+            "dropped": dict(+part.dropped),
+            **part.facts,
+        }
+        for name, part in parts.items()
+    }
+    counts = [Counter(map(tuple, table["allowed"].to_pylist())) for table in splits.tables]
+    kinds = sorted(set().union(*counts), reverse=True, key=lambda flags: (-sum(flags), flags))
+    training, validation, *tests = (
+        {"_or_".join(compress(splits.classes, flags)): by_kind[flags] for flags in kinds}
+        for by_kind in counts
+    )
+    authored = {name: part.facts for name, part in parts.items() if part.facts["authors"]}
+    return {
+        "training": training,
+        "validation": validation,
+        "test": dict(zip(splits.tests, tests, strict=True)),
+        "dropped": _add_up(+part.dropped for part in parts.values()),
+        "rows_with_a_twin": sum(part.facts["rows_with_a_twin"] for part in parts.values()),
+        "by_author": bool(authored) and all(facts["by_author"] for facts in authored.values()),
+        "authors": {
+            f"{label} of {name}": statistics
+            for name, facts in authored.items()
+            for label, statistics in facts["authors"].items()
+        },
+        "sources": by_source,
+    }
