@@ -1,4 +1,4 @@
-"""The docs' links resolve, and the stages and settings that they name exist."""
+"""The docs' links resolve, and the stages, settings and files that they name exist."""
 
 import re
 import subprocess
@@ -11,7 +11,9 @@ import yaml
 from longtail.core.params import read_yaml
 
 ROOT = Path(__file__).parents[1]
-PAGES = [ROOT / "README.md", ROOT / "CONTRIBUTING.md", *sorted(ROOT.glob("docs/*.md"))]
+PAGES = [*sorted(ROOT.glob("*.md")), *sorted(ROOT.glob("docs/*.md"))]
+MANUAL = [page for page in PAGES if page.name != "CHANGELOG.md"]  # that names what is gone, too
+NOT_SOURCES = {"longtail/models/nets/mean.py"}  # an example for the reader to write
 # Mappings whose keys the user chooses.
 FREE_FORM = ("data.label_map.", "student.settings.")
 
@@ -83,3 +85,11 @@ def test_every_setting_in_a_command_exists(page):
         text = text.replace(f"${{{variable}}}", value)
     for file, key in re.findall(r"""-S ['"]?(?:([^\s:=]+):)?\+?([\w.]+)=""", text):
         assert key in settings_in(file or "params.yaml") or key.startswith(FREE_FORM), key
+
+
+@pytest.mark.parametrize("page", MANUAL, ids=lambda page: page.name)
+def test_every_source_file_and_benchmark_that_a_page_names_exists(page):
+    text = read(page)
+    names = set(re.findall(r"\b(?:longtail|stages|tests|scripts|presets)/[a-z_/]+\.\w+", text))
+    names |= {f"benchmarks/{name}.py" for name in re.findall(r"\bbenchmarks\.(\w+)", text)}
+    assert [name for name in names - NOT_SOURCES if not (ROOT / name).exists()] == []

@@ -1,6 +1,6 @@
 """The model folder: its description and rule for labels, its checksums, and copying it.
 
-docs/formats.md describes the files.
+docs/models.md describes the files.
 """
 
 import os

@@ -229,7 +229,7 @@ def test_thresholds_for_an_attribute_are_scikit_learns(model, tmp_path):
 
 
 def test_the_docs_steps_work_as_written(model, monkeypatch, capsys):
-    page = (ROOT / "docs/serving.md").read_text(encoding="utf-8")
+    page = (ROOT / "docs/shipping.md").read_text(encoding="utf-8").partition("## Serving")[2]
     monkeypatch.setenv("LONGTAIL_API_KEY", "key")
     with serving(model, os.environ["LONGTAIL_API_KEY"]) as client:
         page = page.replace("http://127.0.0.1:8000", client.url)
