@@ -91,5 +91,5 @@ def test_every_setting_in_a_command_exists(page):
 def test_every_source_file_and_benchmark_that_a_page_names_exists(page):
     text = read(page)
     names = set(re.findall(r"\b(?:longtail|stages|tests|scripts|presets)/[a-z_/]+\.\w+", text))
-    names |= {f"benchmarks/{name}.py" for name in re.findall(r"\bbenchmarks\.(\w+)", text)}
+    names |= {f"benchmarks/{name}.py" for name in re.findall(r"\bbenchmarks\.([a-z_]+)", text)}
     assert [name for name in names - NOT_SOURCES if not (ROOT / name).exists()] == []
