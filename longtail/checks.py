@@ -11,9 +11,10 @@ from longtail.core.params import Params
 from longtail.datasets.catalogue import DATA_SETS
 from longtail.datasets.settings import DataSettings, PoolSettings, SplitSettings
 from longtail.labeller.settings import LabellingSettings
+from longtail.models.folder import EARLIER_VALUES
 from longtail.text.language import ENGLISH
 from longtail.text.vector_sources import read_sources
-from longtail.training.recipe import Recipe
+from longtail.training.recipe import Recipe, TrainSettings
 
 # The checkpoints that params.yaml ships with, and other common ones, without their owners' names.
 _ENGLISH_CHECKPOINTS = {
@@ -26,24 +27,30 @@ _ENGLISH_PROFILES = {
     "offenseval": "turns emoji into English words",
     "plain": "turns emoji into English words",
 }
-_ENCODER = (
+_ENCODER_FAULT = (
     "is an English encoder; choose one for that language, or a multilingual one such as "
     "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
 )
 
 
 def ignored_settings(params: Params) -> list[str]:
-    """A sentence for each setting that seems to choose this run's rows or labels, and does not."""
-    data = params.get("data", DataSettings)
+    """A sentence for each that seems to choose the rows, labels or threshold, and does not."""
+    data, train = params.get("data", DataSettings), params.get("train", TrainSettings)
+    reasons = {}
     if data.name == COMBINED:
-        keys = [key for key in ("label_map", "hate_classes", "keep_both") if getattr(data, key)]
-        reasons = dict.fromkeys(keys, "each of data.sources has its own classes")
+        for key in ("label_map", "hate_classes", "keep_both"):
+            if getattr(data, key):
+                reasons[f"data.{key}"] = "each of data.sources has its own classes"
     else:
-        keys = [f"sources.{name}" for name, source in data.sources.items() if source.path]
-        reasons = dict.fromkeys(keys, f"data.name is {data.name}, and not {COMBINED}")
+        for name, source in data.sources.items():
+            if source.path:
+                reasons[f"data.sources.{name}"] = f"data.name is {data.name}, and not {COMBINED}"
     if data.date_column and not params.get("split", SplitSettings).by_date:
-        reasons["date_column"] = "neither split.validation_from nor split.test_from is set"
-    return [f"data.{key} has no effect, because {reason}." for key, reason in reasons.items()]
+        reasons["data.date_column"] = "neither split.validation_from nor split.test_from is set"
+    for aim in ("flag_rate", "precision_at_prevalence"):
+        if train.threshold != aim and getattr(train, aim) != EARLIER_VALUES[f"train.{aim}"]:
+            reasons[f"train.{aim}"] = f"train.threshold is not {aim}"
+    return [f"{key} has no effect, because {reason}." for key, reason in reasons.items()]
 
 
 def language_warnings(params: Params, recipes: Mapping[str, Recipe]) -> list[str]:
@@ -51,8 +58,8 @@ def language_warnings(params: Params, recipes: Mapping[str, Recipe]) -> list[str
     data = params.get("data", DataSettings)
     if data.language == ENGLISH:
         return []
-    faults = [*_of_data(data), *_of_model(params, recipes["baseline"], "model")]
-    faults += _of_model(params, recipes["teacher"], "model")
+    faults = [*_english_data(data), *_english_model(params, recipes["baseline"], "model")]
+    faults += _english_model(params, recipes["teacher"], "model")
     pool = params.get("pool", PoolSettings).resolved(data.name).name
     if pool not in ("custom", "none"):
         faults.append(
@@ -60,10 +67,10 @@ def language_warnings(params: Params, recipes: Mapping[str, Recipe]) -> list[str
             "in pool.path"
         )
     if pool != "none" and params.get("student.train", bool):
-        faults += _of_model(params, recipes["student"], "student")
+        faults += _english_model(params, recipes["student"], "student")
         encoder = params.get("pseudo_label", LabellingSettings).outcome().get("small_encoder")
         if _is_english(encoder):
-            faults.append(f"pseudo_label.small_encoder {_ENCODER}")
+            faults.append(f"pseudo_label.small_encoder {_ENCODER_FAULT}")
     return [f"data.language is {data.language}, but {fault}." for fault in dict.fromkeys(faults)]
 
 
@@ -71,24 +78,24 @@ def _is_english(checkpoint: object) -> bool:
     return without_revision(str(checkpoint)).rpartition("/")[2] in _ENGLISH_CHECKPOINTS
 
 
-def _of_data(data: DataSettings) -> Iterator[str]:
+def _english_data(data: DataSettings) -> Iterator[str]:
     if data.name in DATA_SETS:
         yield f"data.name is {data.name}, an English set; set data.language to {ENGLISH}"
     elif data.name == COMBINED and (public := [n for n in data.sources if n in DATA_SETS]):
         yield f"data.sources has the English sets {', '.join(public)}; set each to null"
 
 
-def _of_model(params: Params, recipe: Recipe, block: str) -> Iterator[str]:
-    own = params.get("student.settings", dict) if block == "student" else {}
+def _english_model(params: Params, recipe: Recipe, block: str) -> Iterator[str]:
+    overrides = params.get("student.settings", dict) if block == "student" else {}
 
     def key(name: str) -> str:
-        return f"student.settings.{name}" if name in own else f"model.{recipe.arch}.{name}"
+        return f"student.settings.{name}" if name in overrides else f"model.{recipe.arch}.{name}"
 
     settings = recipe.settings
     if effect := _ENGLISH_PROFILES.get(settings["profile"]):
         yield f"{key('profile')} is {settings['profile']}, which {effect}; choose light or robust"
     if _is_english(settings.get("checkpoint")):
-        yield f"{key('checkpoint')} {_ENCODER}"
+        yield f"{key('checkpoint')} {_ENCODER_FAULT}"
     if settings.get("drop_stop_words"):
         yield f"{key('drop_stop_words')} drops English words; set it to false"
     if "tag_ngrams" in settings:

@@ -138,11 +138,13 @@ DATED = {"data.name": "custom", "data.path": "a.csv", "data.date_column": "day"}
         ({"data.label_map": {"OFF": "bad"}}, []),
         ({"data.label_map": {"OFF": "bad"}, "data.name": "combined"}, ["data.label_map"]),
         ({"data.hate_classes": ["offensive"], "data.name": "combined"}, ["data.hate_classes"]),
+        ({"train.flag_rate": 0.05}, ["train.flag_rate"]),
+        ({"train.flag_rate": 0.05, "train.threshold": "flag_rate"}, []),
         (DATED, ["data.date_column"]),
         (DATED | {"split.test_from": "2024-01-01"}, []),
     ],
 )
-def test_an_ignored_choice_of_rows_or_labels_is_named(changes, keys, tmp_path):
+def test_an_ignored_setting_that_would_change_the_result_is_named(changes, keys, tmp_path):
     assert [line.split()[0] for line in ignored_settings(write_params(tmp_path, changes))] == keys
 
 
