@@ -1,21 +1,13 @@
-# `configure` runs first, every time. It checks params.yaml and writes what the other stages depend
-# on, so that each reruns only when something that it uses has changed:
-#   data/code     for each stage, a fingerprint of its script and the code that the script imports
-#   data/recipes  for each model, its settings and a fingerprint of its architecture's code
-#   data/inputs   links to the files of yours that params.yaml names
-# Comments and docstrings do not count in a fingerprint.
+# Each stage lists the settings that it reads, and depends on its data, its script and the library
+# folders that the script imports. tests/test_structure.py checks that the lists are complete.
 
 stages:
+  # This runs first, every time. It checks params.yaml, and writes what `deps` cannot name: links to
+  # your files, and the commit behind each name on the Hugging Face Hub (in NAME.hub).
   configure:
     cmd: python -m stages.configure
     always_changed: true
-    params:
-      - params.yaml:
-    deps: [longtail, stages]
-    outs:
-      - data/code
-      - data/recipes
-      - data/inputs: {cache: false}
+    outs: [data/inputs: {cache: false}]
 
   # Prepare the data.
 
@@ -23,32 +15,38 @@ stages:
     cmd: python -m stages.fetch
     params: [data.name, data.language, data.sources, fetch, pool.name, pool.path,
              behaviour.hatecheck, behaviour.everyday]
-    deps: [data/code/stages.fetch, data/sample]
+    deps: [data/inputs/checked, data/sample,
+           stages/fetch.py, stages/stage.py, longtail/core, longtail/text, longtail/datasets]
     outs: [data/raw]
 
   hydrate:
     cmd: python -m stages.hydrate
     params: [data, hydrate]
-    deps: [data/code/stages.hydrate, data/raw/gold, data/inputs/training, data/inputs/test,
-           data/inputs/archives, data/inputs/mirrored_archives, data/inputs/withdrawals]
+    deps: [data/raw/gold, data/inputs/training, data/inputs/test, data/inputs/archives,
+           data/inputs/mirrored_archives, data/inputs/withdrawals,
+           stages/hydrate.py, stages/stage.py, longtail/core, longtail/text, longtail/datasets]
     outs: [data/hydrated]
     metrics: [metrics/hydrate.json: {cache: false}]
 
   split:
     cmd: python -m stages.split
-    params: [split, data.sources]
-    deps: [data/code/stages.split, data/hydrated, data/inputs/start]
+    params: [split, data.name, data.sources]
+    deps: [data/hydrated, data/inputs/start,
+           stages/split.py, stages/stage.py, longtail/core, longtail/text, longtail/datasets]
     outs: [data/splits]
     metrics: [metrics/split.json: {cache: false}]
 
   normalise:
     cmd: python -m stages.normalise
-    deps: [data/code/stages.normalise, data/splits]
+    deps: [data/splits,
+           stages/normalise.py, stages/stage.py, longtail/core, longtail/text]
     outs: [data/normalised]
 
   vocabulary:
     cmd: python -m stages.vocabulary
-    deps: [data/code/stages.vocabulary, data/normalised]
+    deps: [data/normalised,
+           stages/vocabulary.py, stages/stage.py, longtail/core, longtail/text, longtail/datasets,
+           longtail/models, longtail/evaluation, longtail/reports]
     outs:
       - data/uniqueness
       - data/unique_words.json
@@ -59,94 +57,134 @@ stages:
   pool:
     cmd: python -m stages.pool
     params: [seed, pool, hydrate]
-    deps: [data/code/stages.pool, data/splits, data/raw/pool, data/inputs/pool, metrics/hydrate.json,
-           data/inputs/archives, data/inputs/mirrored_archives, data/inputs/withdrawals]
+    deps: [data/splits, data/raw/pool, data/inputs/pool, metrics/hydrate.json,
+           data/inputs/archives, data/inputs/mirrored_archives, data/inputs/withdrawals,
+           stages/pool.py, stages/stage.py, longtail/core, longtail/text, longtail/datasets]
     outs: [data/pool]
     metrics: [metrics/pool.json: {cache: false}]
 
   traffic:
     cmd: python -m stages.traffic
     params: [seed, train.threshold]
-    deps: [data/code/stages.traffic, data/pool]
+    deps: [data/pool,
+           stages/traffic.py, stages/stage.py, longtail/core, longtail/text, longtail/datasets]
     outs: [data/traffic.json]
 
   embed:
     cmd: python -m stages.embed
-    params: [seed]
-    deps: [data/code/stages.embed, data/recipes/vectors.json, data/inputs/vectors, data/normalised,
-           data/pool]
+    params: [seed, embed, model, student.arch, student.settings, train.start_from]
+    deps: [data/normalised, data/pool, data/inputs/start, data/inputs/vectors,
+           data/inputs/vectors.hub,
+           stages/embed.py, stages/stage.py, longtail/core, longtail/text, longtail/datasets,
+           longtail/models, longtail/training]
     outs: [data/vectors]
 
   probes:
     cmd: python -m stages.probes
     params: [behaviour, data.language, evaluate.reference, fetch, hydrate.archives]
-    deps: [data/code/stages.probes, data/splits, data/pool, data/inputs/reference,
-           data/inputs/start, data/inputs/transfer, data/inputs/archives,
-           data/inputs/mirrored_archives, data/inputs/withdrawals]
+    deps: [data/splits, data/pool, data/inputs/reference, data/inputs/start, data/inputs/transfer,
+           data/inputs/archives, data/inputs/mirrored_archives, data/inputs/withdrawals,
+           stages/probes.py, stages/stage.py, longtail/core, longtail/text, longtail/datasets,
+           longtail/models, longtail/evaluation]
     outs: [data/probes.json]
 
   # Train each model's weights, then package them as a model folder. Later stages depend on a
   # folder's fingerprint, which covers all that decides its scores and leaves out its card.
-  # data/probabilities only saves time: a stage that does not find a text there scores it.
+  # Packaging scores the tests and probes for the card, and leaves the answers in data/probabilities.
 
   baseline:
     cmd: python -m stages.baseline
-    deps: [data/code/stages.baseline, data/recipes/training/baseline.json, data/normalised]
+    params: [seed, model.linear, data.name, train.class_weights, train.soft_labels,
+             train.long_posts, train.source_offsets, train.shared_classes, train.dressing]
+    deps: [data/normalised,
+           stages/baseline.py, stages/stage.py, longtail/core, longtail/text, longtail/datasets,
+           longtail/models, longtail/training]
     outs: [data/weights/baseline]
 
   package_baseline:
     cmd: python -m stages.package baseline
-    params: [predict]
-    deps: [data/code/stages.package, data/recipes/baseline.json, data/weights/baseline, data/splits,
-           data/probes.json, data/traffic.json]
+    params: [model.linear, train, data.name, data.language, data.sources, evaluate.prevalence,
+             predict]
+    deps: [data/weights/baseline, data/splits, data/probes.json, data/traffic.json,
+           stages/package.py, stages/stage.py, longtail/core, longtail/text, longtail/datasets,
+           longtail/models, longtail/training, longtail/evaluation, longtail/reports,
+           longtail/packaging.py]
     outs: [models/baseline, data/fingerprints/baseline, data/probabilities/baseline]
 
   train:
     cmd: python -m stages.train
-    deps: [data/code/stages.train, data/recipes/training/teacher.json, data/normalised,
-           data/vectors/teacher, data/inputs/teacher]
+    params: [seed, model.arch, "model.${model.arch}", data.name, train.class_weights,
+             train.soft_labels, train.long_posts, train.source_offsets, train.shared_classes,
+             train.dressing, train.start_from, train.epochs, train.batch_size, train.learning_rate,
+             train.checks_per_epoch, train.patience, train.keep, train.device, train.devices,
+             train.precision]
+    deps: [data/normalised, data/vectors/teacher, data/inputs/teacher, data/inputs/teacher.hub,
+           stages/train.py, stages/stage.py, longtail/core, longtail/text, longtail/datasets,
+           longtail/models, longtail/training]
     outs: [data/weights/teacher]
 
   package_teacher:
     cmd: python -m stages.package teacher
-    params: [predict]
-    deps: [data/code/stages.package, data/recipes/teacher.json, data/weights/teacher, data/splits,
-           data/probes.json, data/traffic.json]
+    params: [model.arch, "model.${model.arch}", train, data.name, data.language, data.sources,
+             evaluate.prevalence, predict]
+    deps: [data/weights/teacher, data/splits, data/probes.json, data/traffic.json,
+           data/inputs/teacher, data/inputs/teacher.hub,
+           stages/package.py, stages/stage.py, longtail/core, longtail/text, longtail/datasets,
+           longtail/models, longtail/training, longtail/evaluation, longtail/reports,
+           longtail/packaging.py]
     outs: [models/teacher, data/fingerprints/teacher, data/probabilities/teacher]
 
   reseed:
     cmd: python -m stages.reseed
-    params: [seeds]
-    deps: [data/code/stages.reseed, data/recipes/training/teacher.json, data/normalised,
-           data/vectors/teacher, data/inputs/teacher]
+    params: [seed, seeds, model.arch, "model.${model.arch}", data.name, train.class_weights,
+             train.soft_labels, train.long_posts, train.source_offsets, train.shared_classes,
+             train.dressing, train.start_from, train.epochs, train.batch_size, train.learning_rate,
+             train.checks_per_epoch, train.patience, train.keep, train.device, train.devices,
+             train.precision]
+    deps: [data/normalised, data/vectors/teacher, data/inputs/teacher, data/inputs/teacher.hub,
+           stages/reseed.py, stages/one_seed.py, stages/stage.py, longtail/core, longtail/text,
+           longtail/datasets, longtail/models, longtail/training]
     outs: [data/weights/seeds]
 
   package_seeds:
     cmd: python -m stages.package_seeds
-    params: [predict]
-    deps: [data/code/stages.package_seeds, data/recipes/teacher.json, data/weights/seeds, data/splits,
-           data/traffic.json]
+    params: [model.arch, "model.${model.arch}", train, data.name, data.language, data.sources,
+             evaluate.prevalence, predict]
+    deps: [data/weights/seeds, data/splits, data/traffic.json, data/inputs/teacher,
+           data/inputs/teacher.hub,
+           stages/package_seeds.py, stages/stage.py, longtail/core, longtail/text,
+           longtail/datasets, longtail/models, longtail/training, longtail/evaluation,
+           longtail/reports, longtail/packaging.py]
     outs: [models/seeds, data/fingerprints/seeds]
 
   pseudo_label:
     cmd: python -m stages.pseudo_label
     params: [pseudo_label, student.train]
-    deps: [data/code/stages.pseudo_label, data/fingerprints/teacher, data/pool, data/inputs/engine]
+    deps: [data/fingerprints/teacher, data/pool, data/inputs/engine,
+           stages/pseudo_label.py, stages/stage.py, longtail/core, longtail/text,
+           longtail/datasets, longtail/models, longtail/training, longtail/labeller]
     outs: [data/pseudo_labels]
     metrics: [metrics/pseudo_label.json: {cache: false}]
 
+  # With student.arch null the student's block has no name here, so all of `model` counts.
   retrain:
     cmd: python -m stages.retrain
-    params: [student.train]
-    deps: [data/code/stages.retrain, data/recipes/training/student.json, data/normalised,
-           data/vectors/student, data/inputs/student, data/pseudo_labels]
+    params: [seed, model, train, student, data.name]
+    deps: [data/normalised, data/vectors/student, data/pseudo_labels, data/inputs/student,
+           data/inputs/student.hub,
+           stages/retrain.py, stages/stage.py, longtail/core, longtail/text, longtail/datasets,
+           longtail/models, longtail/training]
     outs: [data/weights/student]
 
   package_student:
     cmd: python -m stages.package student
-    params: [predict]
-    deps: [data/code/stages.package, data/recipes/student.json, data/weights/student, data/splits,
-           data/probes.json, data/traffic.json]
+    params: [model, train, student, pool.name, pool.path, data.name, data.language, data.sources,
+             evaluate.prevalence, predict]
+    deps: [data/weights/student, data/splits, data/probes.json, data/traffic.json,
+           data/inputs/student, data/inputs/student.hub,
+           stages/package.py, stages/stage.py, longtail/core, longtail/text, longtail/datasets,
+           longtail/models, longtail/training, longtail/evaluation, longtail/reports,
+           longtail/packaging.py]
     outs: [models/student, data/fingerprints/student, data/probabilities/student]
 
   # Evaluate the models.
@@ -154,26 +192,31 @@ stages:
   predict:
     cmd: python -m stages.predict
     params: [predict, evaluate.reference]
-    deps: [data/code/stages.predict, data/fingerprints/baseline, data/fingerprints/teacher,
-           data/fingerprints/student, data/fingerprints/seeds, data/splits, data/inputs/reference,
-           data/recipes/reference.json]
+    deps: [data/fingerprints/baseline, data/fingerprints/teacher, data/fingerprints/student,
+           data/fingerprints/seeds, data/probabilities/baseline, data/probabilities/teacher,
+           data/probabilities/student, data/splits, data/inputs/reference,
+           stages/predict.py, stages/stage.py, longtail/core, longtail/text, longtail/datasets,
+           longtail/models, longtail/evaluation]
     outs: [data/predictions]
 
   behaviour:
     cmd: python -m stages.behaviour
     params: [predict, evaluate.reference]
-    deps: [data/code/stages.behaviour, data/fingerprints/baseline, data/fingerprints/teacher,
-           data/fingerprints/student, data/probes.json, data/inputs/reference,
-           data/recipes/reference.json]
+    deps: [data/fingerprints/baseline, data/fingerprints/teacher, data/fingerprints/student,
+           data/probabilities/baseline, data/probabilities/teacher, data/probabilities/student,
+           data/probes.json, data/inputs/reference,
+           stages/behaviour.py, stages/stage.py, longtail/core, longtail/text, longtail/datasets,
+           longtail/models, longtail/evaluation]
     outs: [metrics/behaviour_details.json: {cache: false}]
     metrics: [metrics/behaviour.json: {cache: false}]
 
   evaluate:
     cmd: python -m stages.evaluate
     params: [evaluate.prevalence]
-    deps: [data/code/stages.evaluate, data/predictions, data/splits, data/uniqueness, data/pool,
-           data/pseudo_labels, models/baseline/training.json, models/teacher/training.json,
-           models/student]
+    deps: [data/predictions, data/splits, data/uniqueness, data/pool, data/pseudo_labels,
+           models/baseline/training.json, models/teacher/training.json, models/student,
+           stages/evaluate.py, stages/stage.py, longtail/core, longtail/text, longtail/datasets,
+           longtail/models, longtail/evaluation]
     outs:
       - data/mistakes.json
       - metrics/details.json: {cache: false}
@@ -192,11 +235,13 @@ stages:
 
   report:
     cmd: python -m stages.report
-    deps: [data/code/stages.report, data/mistakes.json, metrics/scores.json, metrics/details.json,
-           metrics/intervals.json, metrics/long_tail.json, metrics/behaviour_details.json,
-           metrics/training.json, metrics/hydrate.json, metrics/split.json, metrics/pool.json,
+    deps: [data/mistakes.json, metrics/scores.json, metrics/details.json, metrics/intervals.json,
+           metrics/long_tail.json, metrics/behaviour_details.json, metrics/training.json,
+           metrics/hydrate.json, metrics/split.json, metrics/pool.json,
            metrics/solid_agreement.json, plots/confusion.csv, plots/precision_recall.csv,
-           plots/recall_by_uniqueness.csv, plots/reliability.csv, plots/training.csv]
+           plots/recall_by_uniqueness.csv, plots/reliability.csv, plots/training.csv,
+           stages/report.py, stages/stage.py, longtail/core, longtail/text, longtail/datasets,
+           longtail/models, longtail/evaluation, longtail/reports]
     outs:
       - report.html
       - metrics/report.md: {cache: false}

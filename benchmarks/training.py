@@ -14,10 +14,11 @@ import time
 from pathlib import Path
 
 from longtail.core.hardware import share_cores
+from longtail.core.params import Params
 from longtail.core.splits import Splits
 from longtail.text.vector_sources import VectorTable
 from longtail.training.fit import fit_model
-from longtail.training.recipe import Recipe
+from longtail.training.recipe import role_recipe
 
 
 def main() -> None:
@@ -28,8 +29,9 @@ def main() -> None:
 
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--out", type=Path, default=Path(), help="the folder of a pipeline run")
-    data = parser.parse_args().out / "data"
-    recipe, splits = Recipe.load(data / "recipes/teacher.json"), Splits.load(data / "normalised")
+    out = parser.parse_args().out
+    data, recipe = out / "data", role_recipe(Params(out / "params.yaml"), "teacher")
+    splits = Splits.load(data / "normalised")
     if recipe.loop is None:
         parser.error(f"{recipe.arch} is not a network")
     sources = recipe.model_settings().vector_sources()

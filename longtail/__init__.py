@@ -10,7 +10,7 @@ from longtail.core.errors import LongtailError
 if TYPE_CHECKING:
     from longtail.models.model import Model
 
-__version__ = "0.2.0"
+__version__ = "0.3.0"
 __all__ = ["LongtailError", "evaluate", "explain", "fit", "load"]
 
 

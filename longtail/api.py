@@ -20,7 +20,7 @@ from longtail.models.folder import read_description
 from longtail.models.model import Model
 from longtail.packaging import train_model
 from longtail.text.profiles import normaliser
-from longtail.training.recipe import Recipe, read_teacher, vector_request
+from longtail.training.recipe import Recipe, role_recipe, vector_request
 
 # The keys outside `model`, `train` and `embed` that have an effect here.
 _OTHER_KEYS = (
@@ -67,7 +67,7 @@ def read_settings(arch: str | None, settings: Mapping[str, Any]) -> Params:
 
 def fit_posts(listed: Parts, params: Params) -> Model:
     """The model lives in a temporary folder for as long as it is in use, until it is saved."""
-    recipe, data = read_teacher(params), params.get("data", DataSettings)
+    recipe, data = role_recipe(params, "teacher"), params.get("data", DataSettings)
     labels = {t.label.casefold() for rows in listed.values() for t in rows} - {""}
     if not data.named_labels and labels in ({"0", "1"}, {"0.0", "1.0"}, {"false", "true"}):
         data = data.model_copy(update={"hate_classes": [max(labels)]})

@@ -4,21 +4,23 @@ import shutil
 from collections.abc import Sequence
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from typing import Any
 
 import numpy as np
+import pyarrow.parquet as pq
 
-from longtail.core.console import log
+from longtail.core.console import log, progress
 from longtail.core.errors import LongtailError
-from longtail.core.files import atomic_folder, fingerprint, read_json, write_json, write_text
+from longtail.core.files import atomic_folder, read_json, write_json, write_text
 from longtail.core.splits import Splits
 from longtail.evaluation import thresholds
+from longtail.evaluation.behaviour.probes import Probe
 from longtail.evaluation.calibration import fit_calibration
 from longtail.evaluation.metrics import HEADLINES
 from longtail.evaluation.predictions import measure
-from longtail.evaluation.saved_probabilities import CachingModel
 from longtail.evaluation.thresholds import Aim, FlagRate, PrecisionAtPrevalence
 from longtail.models.folder import CARD, TRAINING_RECORD, Description, scoring_fingerprint
-from longtail.models.model import Model
+from longtail.models.model import Model, prediction_rows
 from longtail.reports.card import card
 from longtail.text import duplicates
 from longtail.training.fit import RECORD, train_weights
@@ -40,7 +42,7 @@ def package_model(
     """Calibrate the model and choose its thresholds on validation, and write it with its card.
 
     With the behavioural tests' `probes`, the card also gives its biases and its test scores, and
-    the folder `probabilities` keeps what was scored for those. A threshold that is set by its flag
+    the folder `probabilities` gets what was scored for those. A threshold that is set by its flag
     rate needs the unlabelled posts of `traffic`.
     """
     if recipe.flag_rate and not traffic:
@@ -65,20 +67,45 @@ def package_model(
         flagged = description.hateful[description.decide(found)]
         facts |= {"validation_flags": int(flagged.sum()), **record}
         write_json(folder / TRAINING_RECORD, facts)
-        model = CachingModel(description, plain.normalise, plain.scorer)
+        model = Model(description, plain.normalise, plain.scorer)
         suite = read_json(probes) if probes else None
         seen_in_pool = duplicates.read_hashes(folder / duplicates.POOL)
-        measures = measure(model, splits, description.decide(found), suite, seen_in_pool, found)
+        scored, labels = _score_tests(model, splits, suite) if suite else ({}, [])
+        measures = measure(model, splits, found, scored, suite, labels, seen_in_pool)
         text = card(description, facts, splits, recipe.credit, measures, _aim_in_words(recipe))
         write_text(folder / CARD, text)
         if probabilities:
-            model.save_probabilities(probabilities, folder)
+            _save_scores(probabilities, description, splits, scored, labels)
     log.info("saved %s, with a threshold of %.3f", target, description.hate_threshold)
 
 
-def model_fingerprint(folder: Path, recipe: Recipe) -> str:
-    """A digest of the files and the architecture's code that decide a packaged model's scores."""
-    return fingerprint(scoring_fingerprint(folder), recipe.scoring_code)
+def _score_tests(
+    model: Model, splits: Splits, suite: dict[str, Any]
+) -> tuple[dict[str, np.ndarray], list[str]]:
+    """The probabilities on each test set, and the label of each probe."""
+    probes, tests = [Probe(*row).text for row in suite["probes"]], {}
+    with progress("tests", "tweets", sum(map(len, splits.tests.values())) + len(probes)) as bar:
+        for name, tweets in splits.tests.items():
+            tests[name] = model.predict_proba(tweets["text"].to_pylist())
+            bar.update(len(tweets))
+        labels = model.predict(probes).tolist()
+        bar.update(len(probes))
+    return tests, labels
+
+
+def _save_scores(
+    target: Path,
+    model: Description,
+    splits: Splits,
+    tests: dict[str, np.ndarray],
+    probe_labels: list[str],
+) -> None:
+    """For the stages `predict` and `behaviour`, which then need not score them again."""
+    with atomic_folder(target) as folder:
+        for name, probabilities in tests.items():
+            rows = prediction_rows(model, splits.tests[name], probabilities)
+            pq.write_table(rows, folder / f"{name}.parquet")
+        write_json(folder / "probes.json", probe_labels)
 
 
 def _calibrated(

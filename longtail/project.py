@@ -58,18 +58,9 @@ def project_release(folder: Path) -> Version | None:
     return release
 
 
-def check_release(folder: Path) -> None:
-    """Refuse to run a project whose stages belong to another release than the installed one."""
-    release = project_release(folder)
-    if release and release != installed_release():
-        raise LongtailError(
-            f"this project is from longtail {release}, and {installed_release()} is installed; "
-            "in the project's folder, run `longtail init --upgrade`"
-        )
-
-
 LIBRARY = Path(__file__).parent
 _PLOT_TEMPLATES = "longtail/reports/templates"
+_LIBRARY_DEPS = re.compile(r"longtail/[\w./]+(,\s+longtail/[\w./]+)*")
 _README = """\
 # A longtail project
 
@@ -93,11 +84,12 @@ def managed_files() -> dict[str, bytes]:
     scripts = (source / "stages").glob("*.py")
     copied = [*scripts, source / "scripts/compare.sh", *files_under(source / "data/sample")]
     files = {file.relative_to(source).as_posix(): file.read_bytes() for file in sorted(copied)}
-    # The package lies outside the project, where dvc.yaml can name none of its files.
+    # The package lies outside the project, where dvc.yaml can name none of its files. So the
+    # plots get copies of their templates, and the stages depend on the record of the release.
     for name in re.findall(rf"template: {_PLOT_TEMPLATES}/(\S+)", pipeline):
         files[f"plot_templates/{name}"] = (LIBRARY.parent / _PLOT_TEMPLATES / name).read_bytes()
     pipeline = pipeline.replace(f"template: {_PLOT_TEMPLATES}/", "template: plot_templates/")
-    pipeline = pipeline.replace("deps: [longtail, stages]", f"deps: [{RECORD}, stages]")
+    pipeline = _LIBRARY_DEPS.sub(RECORD, pipeline)
     return files | {"dvc.yaml": pipeline.encode(), RECORD: record_bytes()}
 
 

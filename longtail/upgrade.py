@@ -20,7 +20,10 @@ from longtail.training.recipe import EPOCH_KEYS
 
 # What each release dropped from a project, and the files that it added.
 _OBSOLETE_FILES = {"0.2.0": ["stages/bias_probes.py"]}
-_OBSOLETE_OUTPUTS = {"0.2.0": ["data/bias_probes.json", "data/library"]}
+_OBSOLETE_OUTPUTS = {
+    "0.2.0": ["data/bias_probes.json", "data/library"],
+    "0.3.0": ["data/code", "data/recipes"],
+}
 _OBSOLETE_STAGES = {"0.2.0": ["library", "bias_probes"]}
 _NEW_FILES = {"0.2.0": ["stages/package.py", "stages/package_seeds.py", "stages/traffic.py"]}
 # Users may delete entries here, and an upgrade must not bring them back.
@@ -110,14 +113,24 @@ def _with_users_additions(
             _keep_command(name, stage, shipped)
             _drop_outdated(stage, shipped, paths, defaults)
             continue
-        deps = stage.get("do", stage).get("deps", [])
-        for dep in [dep for dep in deps if dep.startswith(tuple(gone))]:
-            log.warning("the stage %s no longer depends on %s, which is obsolete", name, dep)
-            deps.remove(dep)
+        _replace_obsolete_deps(name, stage.get("do", stage).get("deps", []), gone)
     if (merged := _merged(pipeline, earlier)) == read_yaml(files["dvc.yaml"]):
         return files["dvc.yaml"]
     log.info("keeping what you added to dvc.yaml")
     return yaml_bytes(merged, width=200)
+
+
+def _replace_obsolete_deps(name: str, deps: list[str], gone: list[str]) -> None:
+    """In a user's own stage. The fingerprint of a script gives way to the script itself."""
+    for dep in [dep for dep in deps if any(map(Path(dep).is_relative_to, gone))]:
+        deps.remove(dep)
+        if dep.startswith("data/code/"):
+            script = Path(dep).name.replace(".", "/") + ".py"
+            deps += [new for new in (script, RECORD) if new not in deps]
+            remedy = f"it now depends on {script}; add any other script of yours that it imports"
+        else:
+            remedy = "see that its script does not read it, and list its settings under params"
+        log.warning("warning: your stage %s depended on %s, which is gone; %s.", name, dep, remedy)
 
 
 def _keep_command(name: str, stage: Any, shipped: Any) -> None:

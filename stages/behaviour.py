@@ -7,8 +7,8 @@ from longtail.core.params import Params
 from longtail.evaluation.behaviour.findings import findings_of_labels, headlines
 from longtail.evaluation.behaviour.probes import Probe, Suite
 from longtail.evaluation.metrics import EvaluateSettings
-from longtail.evaluation.saved_probabilities import CachingModel
-from longtail.models.folder import trained_roles
+from longtail.models.folder import read_description, trained_roles
+from longtail.models.model import Model
 from longtail.models.registry import ScoringSettings
 from stages.stage import run
 
@@ -20,11 +20,12 @@ def main(params: Params, out: Path) -> None:
     for path in params.get("evaluate", EvaluateSettings).own_paths():
         roles["reference"] = path
     for role, path in roles.items() if suite.probes else ():
-        model = CachingModel.resume(
-            path, out / "data/probabilities" / role, **settings.model_dump()
-        )
-        labels = model.predict(probe.text for probe in suite.probes).tolist()
-        found[role] = findings_of_labels(suite, labels, model.description.hate_classes)
+        if role == "reference":
+            model = Model.load(path, **settings.model_dump())
+            labels = model.predict(probe.text for probe in suite.probes).tolist()
+        else:
+            labels = read_json(out / "data/probabilities" / role / "probes.json")
+        found[role] = findings_of_labels(suite, labels, read_description(path).hate_classes)
     write_json(out / "metrics/behaviour_details.json", notes | {"models": found})
     write_json(
         out / "metrics/behaviour.json", {role: headlines(own) for role, own in found.items()}

@@ -1,6 +1,6 @@
-"""Check every setting before any long work, and write down what each model and stage depends on."""
+"""Check every setting before any long work, and link to the inputs that they name."""
 
-import re
+import shutil
 from collections.abc import Iterable
 from pathlib import Path
 
@@ -8,7 +8,7 @@ from longtail.checks import ignored_settings, language_warnings
 from longtail.core import hardware
 from longtail.core.console import log
 from longtail.core.errors import LongtailError
-from longtail.core.files import atomic_folder, code_fingerprint, write_json, write_text
+from longtail.core.files import atomic_folder, write_text
 from longtail.core.params import Params, Seed
 from longtail.core.paths import link_inputs, project_path
 from longtail.datasets.downloads import FetchSettings
@@ -20,14 +20,12 @@ from longtail.evaluation.behaviour.probes import BehaviourSettings
 from longtail.evaluation.behaviour.transfer import load_own
 from longtail.evaluation.metrics import EvaluateSettings
 from longtail.labeller.settings import LabellingSettings
-from longtail.models import registry
 from longtail.models.folder import read_description
 from longtail.models.registry import ScoringSettings
-from longtail.project import check_release
+from longtail.text.vector_sources import TransformerSource
 from longtail.training.recipe import Recipe, read_recipes, vector_request
-from stages.stage import run
+from stages.stage import CHECKED_PARAMS, run
 
-ROOT = Path(__file__).parents[1]
 SECTIONS = (
     *("seed", "data", "fetch", "hydrate", "split", "pool", "embed", "model", "train"),
     *("pseudo_label", "student", "predict"),
@@ -71,9 +69,23 @@ def read_split(params: Params) -> SplitSettings:
     return split
 
 
-def link_checkpoints(link: Path, recipe: Recipe, *others: Recipe) -> None:
-    names = (name for each in (recipe, *others) for name in each.checkpoints())
+def link_checkpoints(link: Path, *recipes: Recipe) -> None:
+    names = [name for recipe in recipes for name in recipe.checkpoints()]
     _link_folders(link, names)
+    _write_hub_names(link, names)
+
+
+def _link_vectors(params: Params, link: Path, *recipes: Recipe) -> None:
+    requests = [vector_request(params, recipe) for recipe in recipes]
+    link_inputs(link, list(dict.fromkeys(path for each in requests for path in each.own_paths())))
+    sources = (source for each in requests for source in each.sources.values())
+    _write_hub_names(link, [s.checkpoint for s in sources if isinstance(s, TransformerSource)])
+
+
+def _write_hub_names(link: Path, checkpoints: Iterable[str]) -> None:
+    """Recipes pin each name to a commit, so a new commit behind it changes this file."""
+    names = sorted({name for name in checkpoints if not project_path(name).is_dir()})
+    write_text(link.with_name(f"{link.name}.hub"), "\n".join(names or ["none"]) + "\n")
 
 
 def link_engine_checkpoints(params: Params, links: Path) -> None:
@@ -82,7 +94,6 @@ def link_engine_checkpoints(params: Params, links: Path) -> None:
 
 
 def _link_folders(link: Path, checkpoints: Iterable[str]) -> None:
-    """A checkpoint that is no folder is a name on the hub, which DVC cannot watch."""
     link_inputs(link, [path for path in map(project_path, checkpoints) if path.is_dir()])
 
 
@@ -94,29 +105,13 @@ def check_scoring(params: Params, teachers: Iterable[str]) -> None:
         params.get("pseudo_label", LabellingSettings).check(arch)
 
 
-def write_recipe(folder: Path, role: str, recipe: Recipe) -> None:
-    """Packaging depends on the whole recipe, and training only on its own part."""
-    write_json(folder / f"{role}.json", recipe.model_dump())
-    write_json(folder / f"training/{role}.json", recipe.for_training().model_dump())
-
-
-def write_code_fingerprints(target: Path, pipeline: Path) -> None:
-    """Write a fingerprint for each `data/code/<module>` that the dvc.yaml at `pipeline` names."""
-    modules = re.findall(
-        r"data/code/((?:stages|studies)[\w.]*\w)", pipeline.read_text(encoding="utf-8")
-    )
-    with atomic_folder(target) as folder:
-        for module in set(modules):
-            write_text(folder / module, code_fingerprint(module) + "\n")
-
-
-def write_inputs_and_recipes(params: Params, out: Path) -> None:
+def main(params: Params, out: Path) -> None:
     params.allow_only("", [*SECTIONS, "seeds", "evaluate", "behaviour"])
     params.get("seeds", list[Seed])
     transfer = params.get("behaviour", BehaviourSettings).transfer
-    reference, reference_modules = params.get("evaluate", EvaluateSettings).own_paths(), []
+    reference = params.get("evaluate", EvaluateSettings).own_paths()
     for path in reference:
-        reference_modules = registry.scoring_modules(read_description(path).arch)
+        read_description(path)
         if path.resolve().is_relative_to(project_path("models").resolve()):
             raise LongtailError(f"evaluate.reference: this run replaces {path}; copy it elsewhere")
     read_split(params)
@@ -124,31 +119,22 @@ def write_inputs_and_recipes(params: Params, out: Path) -> None:
     recipes = read_recipes(params)
     check_scoring(params, [recipes["teacher"].arch])
     hardware.warn_of_unused_gpu(*(r.loop.device for r in recipes.values() if r.loop))
-    requests = {role: vector_request(params, recipes[role]) for role in ("teacher", "student")}
 
-    with atomic_folder(out / "data/inputs") as links, atomic_folder(out / "data/recipes") as folder:
+    with atomic_folder(out / "data/inputs") as links:
         link_data(params, links, [name for name, entry in transfer.items() if entry])
         link_transfer_sets(params, links / "transfer")
         link_engine_checkpoints(params, links)
         link_inputs(links / "reference", reference)
         start = recipes["teacher"].start
         link_inputs(links / "start", [project_path(start.folder)] if start else [])
-        vector_paths = (path for request in requests.values() for path in request.own_paths())
-        link_inputs(links / "vectors", list(dict.fromkeys(vector_paths)))
-        for role, recipe in recipes.items():
-            link_checkpoints(links / role, recipe)
-            write_recipe(folder, role, recipe)
-        write_json(folder / "vectors.json", {r: item.model_dump() for r, item in requests.items()})
-        write_json(folder / "reference.json", {"code": code_fingerprint(*reference_modules)})
+        _link_vectors(params, links / "vectors", recipes["teacher"], recipes["student"])
+        for role in ("teacher", "student"):
+            link_checkpoints(links / role, recipes[role])
+        write_text(links / "checked", "The first stage depends on this, and so waits for it.\n")
+        shutil.copyfile(params.path, links / CHECKED_PARAMS)
     for sentence in (*ignored_settings(params), *language_warnings(params, recipes)):
         log.warning("warning: %s", sentence)
 
 
-def main(params: Params, out: Path) -> None:
-    check_release(ROOT)
-    write_inputs_and_recipes(params, out)
-    write_code_fingerprints(out / "data/code", ROOT / "dvc.yaml")
-
-
 if __name__ == "__main__":
-    run(main)
+    run(main, configuring=True)

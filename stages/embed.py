@@ -3,11 +3,12 @@
 from pathlib import Path
 
 from longtail.core.console import log
-from longtail.core.files import atomic_folder, read_json
+from longtail.core.files import atomic_folder
 from longtail.core.params import Params, Seed
 from longtail.core.shards import read_shards
 from longtail.core.splits import Splits
 from longtail.text.vector_sources import VectorRequest, VectorTable
+from longtail.training.recipe import role_recipe, vector_request
 from stages.stage import run
 
 
@@ -29,8 +30,8 @@ def build(request: VectorRequest, name: str, seed: int, out: Path) -> VectorTabl
 def main(params: Params, out: Path) -> None:
     built: dict[tuple[str, str], VectorTable] = {}
     with atomic_folder(out / "data/vectors") as folder:
-        for role, content in read_json(out / "data/recipes/vectors.json").items():
-            request = VectorRequest.model_validate(content)
+        for role in ("teacher", "student"):
+            request = vector_request(params, role_recipe(params, role))
             request.save(folder / role)
             for name in request.sources:
                 if (key := (request.profile, name)) not in built:

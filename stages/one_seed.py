@@ -4,12 +4,12 @@ from pathlib import Path
 
 from longtail.core.params import Params
 from longtail.training.fit import train_weights
-from longtail.training.recipe import TrainingRecipe
+from longtail.training.recipe import role_recipe
 from stages.stage import run
 
 
 def main(params: Params, out: Path, seed: str, target: str) -> None:
-    recipe = TrainingRecipe.load(out / "data/recipes/training/teacher.json")
+    recipe = role_recipe(params, "teacher")
     train_weights(
         recipe.model_copy(update={"seed": int(seed)}),
         out / "data/normalised",

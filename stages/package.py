@@ -7,10 +7,11 @@ from longtail.core.files import atomic_folder, write_text
 from longtail.core.params import Params
 from longtail.core.splits import Splits
 from longtail.datasets.pool import read_traffic
+from longtail.models.folder import scoring_fingerprint
 from longtail.models.registry import ScoringSettings
-from longtail.packaging import model_fingerprint, package_model
+from longtail.packaging import package_model
 from longtail.training.fit import RECORD
-from longtail.training.recipe import Recipe
+from longtail.training.recipe import role_recipe
 from stages.stage import if_present, run
 
 
@@ -18,9 +19,8 @@ def main(params: Params, out: Path, role: str) -> None:
     weights, target = out / "data/weights" / role, out / "models" / role
     probabilities = out / "data/probabilities" / role
     if (weights / RECORD).exists():
-        recipe = Recipe.load(out / f"data/recipes/{role}.json")
         package_model(
-            recipe,
+            role_recipe(params, role),
             Splits.load(out / "data/splits"),
             weights,
             target,
@@ -29,7 +29,7 @@ def main(params: Params, out: Path, role: str) -> None:
             probabilities=probabilities,
             **params.get("predict", ScoringSettings).model_dump(),
         )
-        digest = model_fingerprint(target, recipe)
+        digest = scoring_fingerprint(target)
     else:  # a run without a student has only a note that says why
         for each in (target, probabilities):
             with atomic_folder(each) as folder:

@@ -6,17 +6,15 @@ from longtail.core.files import atomic_folder, read_json, write_json
 from longtail.core.params import Params
 from longtail.core.splits import Splits
 from longtail.datasets.pool import read_traffic
+from longtail.models.folder import scoring_fingerprint
 from longtail.models.registry import ScoringSettings
-from longtail.packaging import model_fingerprint, package_model
-from longtail.training.recipe import Recipe
+from longtail.packaging import package_model
+from longtail.training.recipe import role_recipe
 from stages.stage import run
 
 
 def main(params: Params, out: Path) -> None:
-    recipe, splits = (
-        Recipe.load(out / "data/recipes/teacher.json"),
-        Splits.load(out / "data/splits"),
-    )
+    recipe, splits = role_recipe(params, "teacher"), Splits.load(out / "data/splits")
     weights, traffic = out / "data/weights/seeds", read_traffic(out / "data/traffic.json")
     scoring = params.get("predict", ScoringSettings).model_dump()
     seeds = read_json(weights / "seeds.json")
@@ -24,7 +22,7 @@ def main(params: Params, out: Path) -> None:
         write_json(folder / "seeds.json", seeds)
         for seed in seeds:
             package_model(recipe, splits, weights / seed, folder / seed, traffic=traffic, **scoring)
-    digests = {seed: model_fingerprint(out / "models/seeds" / seed, recipe) for seed in seeds}
+    digests = {seed: scoring_fingerprint(out / "models/seeds" / seed) for seed in seeds}
     write_json(out / "data/fingerprints/seeds", digests)
 
 

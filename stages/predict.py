@@ -1,5 +1,6 @@
-"""Score every test set's raw text with every model, unless packaging has done so for its card."""
+"""Gather the test sets' predictions: from packaging, or scored here for seeds and a reference."""
 
+import shutil
 from pathlib import Path
 
 import pyarrow.parquet as pq
@@ -10,9 +11,8 @@ from longtail.core.params import Params
 from longtail.core.splits import Splits
 from longtail.evaluation.metrics import EvaluateSettings
 from longtail.evaluation.predictions import check_reference
-from longtail.evaluation.saved_probabilities import CachingModel
 from longtail.models.folder import trained_roles
-from longtail.models.model import predict_table
+from longtail.models.model import Model, predict_table
 from longtail.models.registry import ScoringSettings
 from stages.stage import run
 
@@ -34,9 +34,12 @@ def main(params: Params, out: Path) -> None:
     with atomic_folder(out / "data/predictions") as folder:
         write_json(folder / "models.json", {role: list(own) for role, own in roles.items()})
         for name, path in (item for own in roles.values() for item in own.items()):
-            saved = out / "data/probabilities" / name
-            model = CachingModel.resume(path, saved, **settings.model_dump())
             (folder / name).mkdir()
+            if (packaged := out / "data/probabilities" / name).exists():
+                for file in packaged.glob("*.parquet"):
+                    shutil.copyfile(file, folder / name / file.name)
+                continue
+            model = Model.load(path, **settings.model_dump())
             with progress(name, "tweets", sum(map(len, splits.tests.values()))) as bar:
                 for test, tweets in splits.tests.items():
                     table = predict_table(model, tweets, bar.update)

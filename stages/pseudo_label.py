@@ -8,9 +8,9 @@ import pyarrow as pa
 from longtail.core import shards
 from longtail.core.files import (
     atomic_folder,
-    code_fingerprint,
     files_fingerprint,
     fingerprint,
+    library_fingerprint,
     write_json,
 )
 from longtail.core.params import Params
@@ -30,7 +30,7 @@ def keeping_text(shard: pa.Table) -> pa.Table:
 def main(params: Params, out: Path) -> None:
     settings = params.get("pseudo_label", LabellingSettings)
     teacher, pool, target = out / "models/teacher", out / "data/pool", out / "data/pseudo_labels"
-    code = code_fingerprint(label_into.__module__)
+    code = library_fingerprint("core", "text", "models", "training", "labeller")
     watched = out / "data/fingerprints/teacher", pool, out / "data/inputs/engine"
     inputs = list(map(files_fingerprint, watched))
     wanted = params.get("student.train", bool)

@@ -7,25 +7,26 @@ from pathlib import Path
 
 from longtail.core.files import (
     atomic_folder,
-    code_fingerprint,
     files_fingerprint,
     fingerprint,
+    library_fingerprint,
     write_json,
 )
 from longtail.core.params import Params, Seed
 from longtail.core.paths import resumable_work
-from longtail.training.recipe import TrainingRecipe
+from longtail.training.recipe import TRAINING_PACKAGES, role_recipe
 from stages import one_seed
 from stages.stage import run
 
-_INPUTS = ("recipes/training/teacher.json", "inputs/teacher", "normalised", "vectors/teacher")
+_INPUTS = ("inputs/teacher", "normalised", "vectors/teacher")
 
 
 def main(params: Params, out: Path) -> None:
-    own = TrainingRecipe.load(out / "data/recipes/training/teacher.json").seed
-    seeds = [str(seed) for seed in sorted(set(params.get("seeds", list[Seed])) - {own})]
+    recipe = role_recipe(params, "teacher").for_training()
+    seeds = [str(seed) for seed in sorted(set(params.get("seeds", list[Seed])) - {recipe.seed})]
     inputs = [files_fingerprint(out / "data" / name) for name in _INPUTS]
-    with resumable_work("seeds", fingerprint(inputs, code_fingerprint(one_seed.__name__))) as work:
+    code = library_fingerprint(*TRAINING_PACKAGES), files_fingerprint(Path(one_seed.__file__))
+    with resumable_work("seeds", fingerprint(recipe.model_dump(), inputs, code)) as work:
         for seed in seeds:
             # A command of its own, because DDP starts its other processes by repeating the command.
             command = [sys.executable, "-m", one_seed.__name__, "--params", str(params.path)]

@@ -7,7 +7,7 @@ from longtail.core.files import atomic_folder, write_text
 from longtail.core.params import Params
 from longtail.core.shards import read_manifest
 from longtail.training.fit import train_weights
-from longtail.training.recipe import TrainingRecipe
+from longtail.training.recipe import role_recipe
 from stages.stage import run
 
 NO_STUDENT = "There is no student, because pool.name is none."
@@ -23,7 +23,7 @@ def main(params: Params, out: Path) -> None:
             write_text(folder / "README.txt", note + "\n")
         return
     train_weights(
-        TrainingRecipe.load(out / "data/recipes/training/student.json"),
+        role_recipe(params, "student"),
         out / "data/normalised",
         out / "data/weights/student",
         vectors=out / "data/vectors/student",

@@ -1,5 +1,6 @@
 """The `study` block of each study, and what their `configure` stages share."""
 
+import re
 from collections.abc import Hashable, Sequence
 from itertools import product
 from pathlib import Path
@@ -8,7 +9,13 @@ from typing import Annotated, Self, TypeVar
 from pydantic import AfterValidator, Field, model_validator
 
 from longtail.core.errors import LongtailError
-from longtail.core.files import write_json
+from longtail.core.files import (
+    atomic_folder,
+    files_fingerprint,
+    library_fingerprint,
+    write_json,
+    write_text,
+)
 from longtail.core.labels import COMBINED
 from longtail.core.params import Params, Seed, Settings
 from longtail.core.paths import link_inputs, project_path
@@ -17,7 +24,6 @@ from longtail.datasets.settings import SplitSettings
 from longtail.models import registry
 from longtail.text.vector_sources import FileSource, Source, TrainedSource, own_paths, read_sources
 from longtail.training.recipe import Recipe, TrainingRecipe
-from stages.configure import ROOT, write_code_fingerprints
 
 TWEETEVAL = "tweeteval"
 ORDER, AUTHORS = "order", "authors"  # two of the checks
@@ -142,7 +148,19 @@ def check_limits(params: Params) -> None:
 
 def write_code(plan: Path, study: str) -> None:
     """Write the fingerprints that the study's stages depend on into `plan`/code."""
-    write_code_fingerprints(plan / "code", ROOT / "studies" / study / "dvc.yaml")
+    root = Path(__file__).parents[1]
+    pipeline = (root / "studies" / study / "dvc.yaml").read_text(encoding="utf-8")
+    scripts = sorted([*root.glob("stages/*.py"), *root.glob("studies/**/*.py")])
+    code = library_fingerprint("") + "".join(map(files_fingerprint, scripts))
+    with atomic_folder(plan / "code") as folder:
+        for module in set(re.findall(r"data/code/((?:stages|studies)[\w.]*\w)", pipeline)):
+            write_text(folder / module, code)
+
+
+def write_recipe(folder: Path, role: str, recipe: Recipe) -> None:
+    """Packaging depends on the whole recipe, and training only on its own part."""
+    write_json(folder / f"{role}.json", recipe.model_dump())
+    write_json(folder / f"training/{role}.json", recipe.for_training().model_dump())
 
 
 def link_vectors(

@@ -26,7 +26,6 @@ from longtail.text.markup import tokens
 from longtail.text.profiles import normaliser
 from longtail.text.vector_sources import VectorTable
 from longtail.training.recipe import read_recipes
-from stages.configure import write_recipe
 from tests.forking import run_module
 
 ROOT = Path(__file__).parents[1]
@@ -149,7 +148,6 @@ def prepare(folder, changes, role="teacher", **options):
     (folder / "data/vectors/teacher").mkdir(parents=True, exist_ok=True)
     for name in settings.vector_sources():
         VectorTable(words, matrix).save(folder / "data/vectors/teacher" / name)
-    write_recipe(folder / "data/recipes", role, recipe)
     return recipe
 
 

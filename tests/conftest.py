@@ -36,7 +36,6 @@ def isolated(tmp_path_factory):
     """Keep the tests away from the user's caches, mirrors and token, and from the model hub."""
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("XDG_CACHE_HOME", str(tmp_path_factory.mktemp("cache")))
-        patch.setenv("PARSED_SOURCE", str(tmp_path_factory.mktemp("parsed")))
         patch.setenv("HF_HUB_OFFLINE", "1")
         patch.setenv("DVC_NO_ANALYTICS", "1")
         patch.setenv("PATH", str(Path(sys.executable).parent), prepend=os.pathsep)

@@ -14,12 +14,13 @@ from sklearn import metrics
 import longtail
 from longtail.core.errors import LongtailError
 from longtail.core.files import write_csv
+from longtail.core.params import Params
 from longtail.evaluation.predictions import scheme_for
 from longtail.evaluation.thresholds import ThresholdTable
 from longtail.models.folder import Description
 from longtail.models.model import Model
 from longtail.reports.comparison import evaluation_markdown
-from longtail.training.recipe import StartingModel
+from longtail.training.recipe import StartingModel, read_recipes
 from longtail.training.trainer import class_shares
 from tests.building import ROOT, assert_one_line_error, command, module, sample_rows
 
@@ -304,13 +305,14 @@ def test_a_model_begins_where_another_ended_though_the_classes_differ(arch, trai
 
 
 @pytest.mark.slow
-def test_init_starts_only_from_a_network(trained, tmp_path):
+def test_init_starts_only_from_a_network(trained, tmp_path, monkeypatch):
     assert_one_line_error(
         command("init", tmp_path / "a", "--start-from", trained("linear")), "only a network"
     )
     assert command("init", tmp_path / "b", "--start-from", trained("cnn")).returncode == 0
     assert module("stages.configure", cwd=tmp_path / "b").returncode == 0
-    recipe = json.loads((tmp_path / "b/data/recipes/teacher.json").read_text())
-    assert (recipe["arch"], recipe["settings"]["filters"]) == ("cnn", 32)
+    monkeypatch.chdir(tmp_path / "b")
+    recipes = read_recipes(Params(tmp_path / "b/params.yaml"))
+    assert (recipes["teacher"].arch, recipes["teacher"].settings["filters"]) == ("cnn", 32)
     assert (tmp_path / "b/data/inputs/teacher").resolve() == trained("cnn").resolve()
-    assert json.loads((tmp_path / "b/data/recipes/student.json").read_text())["start"] is None
+    assert recipes["student"].start is None

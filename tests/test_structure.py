@@ -2,46 +2,79 @@
 
 import ast
 import graphlib
-import re
-from functools import cache
+from copy import deepcopy
 
 import pytest
 import yaml
 
-from longtail.core.source import imported_sources
-from tests.building import ROOT
+from longtail.core.errors import LongtailError
+from longtail.training.recipe import role_recipe, vector_request
+from tests.building import ROOT, write_params
+from tests.imports import code_imported_by, imports_of, modules_in, reached_from
 
-STUDIES = ("long_tail", "offenseval")
-PIPELINES = ["dvc.yaml", *(f"studies/{study}/dvc.yaml" for study in STUDIES)]
+STAGES = yaml.safe_load((ROOT / "dvc.yaml").read_text())["stages"]
 
 
 def test_the_pipeline_stays_short():
     assert len((ROOT / "dvc.yaml").read_text().splitlines()) <= 300
 
 
-@pytest.mark.parametrize("pipeline", PIPELINES)
-def test_a_stage_depends_on_the_fingerprint_of_each_script_that_it_runs_and_on_no_source(pipeline):
-    stages = yaml.safe_load((ROOT / pipeline).read_text())["stages"]
-    configure = stages.pop("configure")
-    assert configure["always_changed"]
-    assert [dep.removeprefix("../../") for dep in configure["deps"]][:2] == ["longtail", "stages"]
-    for name, entry in stages.items():
-        stage = entry.get("do", entry)
-        modules = re.findall(r" ((?:stages|studies)\.[\w.]+)", str(stage["cmd"]))
-        assert modules
-        code = {dep for dep in stage["deps"] if re.search(r"data/code|stages|longtail/", dep)}
-        assert code == {f"data/code/{module}" for module in modules}, name
+@pytest.mark.parametrize("name", [name for name in STAGES if name != "configure"])
+def test_a_stage_depends_on_all_the_code_that_it_imports(name):
+    deps = [ROOT / dep for dep in STAGES[name]["deps"]]
+    files = code_imported_by(STAGES[name]["cmd"].split()[2])
+    assert len(files) > 2
+    assert [file for file in sorted(files) if not any(map(file.is_relative_to, deps))] == []
 
 
-def modules_in(package):
-    paths = (ROOT / "longtail" / package).rglob("*.py")
-    names = (".".join(path.relative_to(ROOT).with_suffix("").parts) for path in paths)
-    return [name.removesuffix(".__init__") for name in names]
+def other_values(block, prefix=""):
+    """Each key under `block`, with values to try in place of its own."""
+    words = ["none", "last", "truncate", "split", "hard", "cpu", "fp32", "light", "hate_f1", "es"]
+    for key, value in block.items():
+        if isinstance(value, dict) and value:
+            yield from other_values(value, f"{prefix}{key}.")
+        elif isinstance(value, bool):
+            yield prefix + key, [not value]
+        else:
+            yield prefix + key, [3, 0.25, *words, "cnn", "combined", "word2vec", {"dropout": 0.3}]
 
 
-@cache
-def sources_of(package):
-    return imported_sources(*modules_in(package))
+def what_stages_read(params):
+    recipes = {role: role_recipe(params, role) for role in ("baseline", "teacher", "student")}
+    # A seed reaches packaging only through the weights.
+    packaged = {f"package_{role}": r.model_dump(exclude={"seed"}) for role, r in recipes.items()}
+    return packaged | {
+        "package_seeds": packaged["package_teacher"],
+        "baseline": recipes["baseline"].for_training(),
+        "train": recipes["teacher"].for_training(),
+        "reseed": recipes["teacher"].for_training(),
+        "retrain": recipes["student"].for_training(),
+        "embed": [vector_request(params, recipes[role]) for role in ("teacher", "student")],
+    }
+
+
+@pytest.mark.slow
+def test_a_stage_lists_every_setting_that_can_change_its_recipe(tmp_path):
+    base = {"model.arch": "cnn_gru", "train.threshold": "precision_at_prevalence"}
+    params = write_params(tmp_path, base | {"student.arch": "cnn"})
+    before, values, felt = what_stages_read(params), yaml.safe_load(params.path.read_text()), set()
+    values["model"] = {key: values["model"][key] for key in ("arch", "cnn", "cnn_gru", "linear")}
+    for key, candidates in other_values(values):
+        for value in candidates:
+            changed = deepcopy(params)
+            changed.set(key, value)
+            try:
+                after = what_stages_read(changed)
+            except LongtailError:
+                continue
+            if not (stages := [stage for stage in before if before[stage] != after[stage]]):
+                continue
+            felt.add(key)
+            for stage in stages:
+                listed = (n.replace("${model.arch}", "cnn_gru") for n in STAGES[stage]["params"])
+                assert any(f"{key}.".startswith(f"{name}.") for name in listed), (stage, key)
+            break
+    assert felt >= {"seed", "model.linear.c", "train.keep", "evaluate.prevalence", "data.name"}
 
 
 @pytest.mark.parametrize(
@@ -55,28 +88,26 @@ def sources_of(package):
     ],
 )
 def test_imports_run_one_way(package, banned):
-    assert sources_of(package)
-    for module, source in sources_of(package).items():
-        for name in source.imports:
+    modules = reached_from(*modules_in(f"longtail.{package}".rstrip(".")))
+    assert modules
+    for module in modules:
+        for name in imports_of(module):
             assert not any(f"{name}.".startswith(f"{other}.") for other in banned), module
 
 
 def test_labelling_uses_the_training_code_only_to_distil():
     importers = {
         module
-        for module, source in sources_of("labeller").items()
+        for module in reached_from(*modules_in("longtail.labeller"))
         if not module.startswith("longtail.training")
-        and any(name.startswith(("longtail.training", "pytorch_l")) for name in source.imports)
+        and any(name.startswith(("longtail.training", "pytorch_l")) for name in imports_of(module))
     }
     assert importers == {"longtail.labeller.students"}
 
 
 def test_no_module_imports_itself_through_others():
-    sources = sources_of("")
-    graph = {
-        name: source.imports & sources.keys() - {name, name.rpartition(".")[0]}
-        for name, source in sources.items()
-    }
+    modules = modules_in("longtail") - {"longtail"}
+    graph = {name: imports_of(name) & modules - {name, name.rpartition(".")[0]} for name in modules}
     assert len(list(graphlib.TopologicalSorter(graph).static_order())) > 100
 
 

@@ -13,7 +13,6 @@ from longtail.core.paths import keep_out_of_git
 from longtail.models.folder import EARLIER_VALUES
 from longtail.project import (
     RECORD,
-    check_release,
     create,
     installed_release,
     managed_files,
@@ -21,7 +20,7 @@ from longtail.project import (
 )
 from longtail.training.recipe import read_recipes
 from longtail.upgrade import upgrade
-from tests.building import ROOT, write_params
+from tests.building import ROOT, assert_one_line_error, write_params
 from tests.projects import Project
 
 LIBRARY_LINK = "data/library/longtail"  # release 0.1.0 linked to its package
@@ -30,18 +29,29 @@ OFFLINE = {
     "behaviour.hatecheck": False,
     "behaviour.dialect": False,
     "behaviour.transfer": {},
+    "behaviour.everyday": False,
     "pool.name": "sample",
     "seeds": [1],
 }
 
 
+def unpacked(commit, folder):
+    shutil.unpack_archive(ROOT / f"tests/released/project-{commit}.zip", folder / "old/project")
+    project = Project(folder / "old/project")
+    project.commit()
+    return project
+
+
 @pytest.fixture
 def released(tmp_path):
     """What `longtail init` wrote in release 0.1.0."""
-    shutil.unpack_archive(ROOT / "tests/released/project-cbba9b2.zip", tmp_path / "old/project")
-    project = Project(tmp_path / "old/project")
-    project.commit()
-    return project
+    return unpacked("cbba9b2", tmp_path)
+
+
+@pytest.fixture
+def second(tmp_path):
+    """The same in release 0.2.0."""
+    return unpacked("185ff8c", tmp_path)
 
 
 @pytest.fixture
@@ -57,10 +67,11 @@ def dotted(block, prefix=""):
 
 
 @pytest.mark.slow
-def test_an_upgraded_project_runs(released):
-    write_params(released.folder, OFFLINE, released.folder / "params.yaml")
-    released.commit()
+@pytest.mark.parametrize("which", ["released", "second"])
+def test_an_upgraded_project_runs(which, request):
+    released = request.getfixturevalue(which)
     released.run("longtail", "init", "--upgrade")
+    write_params(released.folder, OFFLINE, released.folder / "params.yaml")
     assert {"train", "retrain", "report"} <= released.stages_run("repro")
     assert list(released.json("metrics/scores.json")) == ["baseline", "teacher", "student"]
 
@@ -80,7 +91,35 @@ def test_an_upgraded_project_has_a_new_ones_files_and_keeps_the_users(released, 
     assert (released.folder / "posts.csv").exists()
     assert not (released.folder / LIBRARY_LINK).parent.exists()
     assert (ROOT / "longtail/__init__.py").exists()
-    check_release(released.folder)
+
+
+def test_an_upgrade_removes_the_fingerprints_and_mends_a_users_stage_that_read_them(second, caplog):
+    gone = ["data/code/stages.mine", "data/recipes/teacher.json"]
+    write_files(second.folder, dict.fromkeys([*gone, "stages/mine.py"], b""))
+    mine = {"cmd": "python -m stages.mine", "deps": [*gone, "data/codebook.csv"]}
+    second.replace("dvc.yaml", "\nstages:\n", f"\nstages:\n  mine: {json.dumps(mine)}\n")
+    second.commit()
+    upgrade(second.folder)
+    expected = yaml.safe_load(managed_files()["dvc.yaml"])
+    expected["stages"]["mine"] = mine | {"deps": ["data/codebook.csv", "stages/mine.py", RECORD]}
+    assert yaml.safe_load((second.folder / "dvc.yaml").read_text()) == expected
+    for name in gone:
+        assert f"your stage mine depended on {name}, which is gone" in caplog.text
+        assert not (second.folder / name).parent.exists()
+
+
+@pytest.mark.parametrize(
+    ("record", "message"),
+    [
+        ({"format_version": 1, "release": "99.0"}, "install longtail 99.0 or later"),
+        ({"format_version": 2, "release": "0.1.9"}, "or later"),
+        ({"release": "soon"}, "damaged"),
+    ],
+)
+def test_a_newer_or_damaged_project_is_not_upgraded(record, message, new):
+    (new.folder / RECORD).write_text(json.dumps(record))
+    with pytest.raises(LongtailError, match=message):
+        upgrade(new.folder)
 
 
 def test_every_setting_added_since_the_release_has_its_earlier_value(released):
@@ -204,7 +243,7 @@ def test_an_upgrade_keeps_the_users_own_stages(released):
     assert yaml.safe_load((released.folder / "dvc.yaml").read_text()) == expected
 
 
-@pytest.mark.parametrize("which", ["released", "new"])
+@pytest.mark.parametrize("which", ["released", "second", "new"])
 def test_upgrades_keep_what_the_user_added_anywhere_in_the_pipeline(which, request):
     def add_to(pipeline):
         pipeline["plots"] += ["mine.png", {"costs": {"x": "week", "y": {"costs.csv": "euros"}}}]
@@ -288,13 +327,14 @@ def test_an_upgrade_refuses_to_cost_the_user_a_file(name, released):
     ("record", "message"),
     [
         ({"format_version": 1, "release": "0.1.9"}, "longtail init --upgrade"),
-        ({"format_version": 1, "release": "99.0"}, "install longtail 99.0 or later"),
-        ({"format_version": 2, "release": "0.1.9"}, "or later"),
-        ({"release": "soon"}, "damaged"),
+        ({"format_version": 1, "release": "99.0"}, "install longtail 99.0"),
+        ({"format_version": 1}, "damaged"),
     ],
 )
 def test_a_project_records_its_release_and_runs_under_no_other(record, message, new):
     assert new.json(RECORD) == {"format_version": 1, "release": str(installed_release())}
     (new.folder / RECORD).write_text(json.dumps(record))
-    assert message in new.run("stages.configure", fails=True).stderr
-    assert not (new.folder / "data/recipes").exists()
+    new.replace("stages/train.py", "longtail.training.fit", "longtail.since_moved")
+    for stage in ("stages.configure", "stages.train"):
+        assert_one_line_error(new.run(stage, fails=True), message)
+    assert not (new.folder / "data/inputs").exists()

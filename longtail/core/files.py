@@ -19,7 +19,6 @@ from filelock import FileLock
 from longtail.core.console import escape_formula, unescape_formula
 from longtail.core.errors import LongtailError
 from longtail.core.paths import files_under
-from longtail.core.source import imported_sources
 
 # Hidden names for outputs that are still being written, and clearing those of killed runs.
 #
@@ -189,14 +188,7 @@ def files_fingerprint(path: Path) -> str:
     return fingerprint([(str(file.relative_to(path)), sha256(file)) for file in files_under(path)])
 
 
-def code_fingerprint(*modules: str) -> str:
-    """A digest of the modules, of the project's modules that they import, and of their data files.
-
-    Comments, docstrings and layout do not count.
-    """
-    return fingerprint(
-        {
-            name: [source.code, *map(sha256, source.data_files)]
-            for name, source in imported_sources(*modules).items()
-        }
-    )
+def library_fingerprint(*packages: str) -> str:
+    """A digest of some of longtail's packages, so that changed code resumes no earlier work."""
+    files = (file for name in packages for file in files_under(Path(__file__).parents[1] / name))
+    return fingerprint([sha256(file) for file in files if "__pycache__" not in file.parts])

@@ -416,17 +416,14 @@ class Measures:
 def measure(
     model: Model,
     splits: Splits,
-    validated: np.ndarray,
+    probabilities: np.ndarray,
+    tests: dict[str, np.ndarray],
     suite: dict[str, Any] | None,
+    probe_labels: list[str],
     met_in_pool: Iterable[bytes],
-    probabilities: np.ndarray | None = None,
 ) -> Measures:
-    """`validated` holds the labels given on validation, and `probabilities` what gave them.
-
-    Without a `suite`, no test is scored.
-    """
-    if probabilities is None:
-        probabilities = model.predict_proba(splits.validation["text"].to_pylist())
+    """From the `probabilities` on validation and on the `tests`, and the labels of the probes."""
+    validated = model.decide(probabilities)
     scores, results = [], {}
     sources, true = splits.sources(splits.validation), splits.validation["label"].to_numpy()
     for source in dict.fromkeys(sources):
@@ -438,21 +435,17 @@ def measure(
     if suite is None:
         reason = "this model was packaged without the behavioural tests"
         return Measures(scores, {}, {}, dict.fromkeys(findings.CHECKS, reason), results)
-    log.info("scoring the tests and bias probes for the model card")
-    with progress("test sets", "tweets", sum(map(len, splits.tests.values()))) as bar:
-        for name, tweets in splits.tests.items():
-            given = model.predict_proba(tweets["text"].to_pylist())
-            true = tweets["label"].to_numpy()
-            own, results[name] = _card_scores(splits.scheme(name), true, model.decide(given), given)
-            scores.append((name, len(tweets), own))
-            bar.update(len(tweets))
+    for name, given in tests.items():
+        true = splits.tests[name]["label"].to_numpy()
+        own, results[name] = _card_scores(splits.scheme(name), true, model.decide(given), given)
+        scores.append((name, len(true), own))
 
-    probes = [Probe(*row) for row in suite["probes"]]
-    probes = [probe for probe in probes if probe.check in findings.CHECKS]
-    seen = {near_duplicate_key(probe.text) for probe in probes}.intersection(met_in_pool)
-    probes = [probe for probe in probes if near_duplicate_key(probe.text) not in seen]
-    flagged = np.isin(model.predict(probe.text for probe in probes), splits.hate_classes).tolist()
-    found = findings.each(list(zip(probes, flagged, strict=True)), lambda probe: probe.check, list)
+    flags = np.isin(probe_labels, splits.hate_classes).tolist()
+    probes = [(Probe(*row), flag) for row, flag in zip(suite["probes"], flags, strict=True)]
+    probes = [(probe, flag) for probe, flag in probes if probe.check in findings.CHECKS]
+    seen = {near_duplicate_key(probe.text) for probe, _ in probes}.intersection(met_in_pool)
+    probes = [(probe, flag) for probe, flag in probes if near_duplicate_key(probe.text) not in seen]
+    found = findings.each(probes, lambda probe: probe.check, list)
     return Measures(
         scores,
         findings.hatecheck(found.get("hatecheck", [])),

@@ -1,4 +1,7 @@
-"""The architectures by name, and what each one's settings and scorer must offer."""
+"""The architectures by name, and what each one's settings and scorer must offer.
+
+An architecture's module is imported only when asked for, since most need torch.
+"""
 
 import pkgutil
 from abc import ABC, abstractmethod
@@ -13,11 +16,6 @@ from longtail.core.errors import not_allowed
 from longtail.core.hardware import DeviceName, Precision
 from longtail.core.params import Settings
 from longtail.text.profiles import Profile
-
-# The architectures by name, and the settings class through which each is trained and loaded.
-#
-# A module is imported only when asked for, so that one architecture's code never affects another's
-# results.
 
 LINEAR = "linear"
 ESTIMATORS = (LINEAR, "svm")  # beside this file; every module of nets/ is found by name
@@ -59,16 +57,6 @@ def module_name(arch: str, key: str = "arch") -> str:
 
 def settings_type(arch: str, key: str = "arch") -> type[ArchitectureSettings]:
     return import_module(module_name(arch, key)).ModelSettings
-
-
-def training_modules(arch: str) -> list[str]:
-    """The modules, imported by name, whose code decides the weights."""
-    return [module_name(arch), settings_type(arch).training_module]
-
-
-def scoring_modules(arch: str) -> list[str]:
-    """The modules, imported by name, whose code decides the scores that the weights give."""
-    return [module_name(arch), settings_type(arch).scoring_module]
 
 
 class Scorer(ABC):

@@ -8,7 +8,6 @@ from pydantic import Field, NonNegativeInt, PositiveFloat, PositiveInt, field_va
 from longtail.core import hardware
 from longtail.core.console import log
 from longtail.core.errors import LongtailError, not_allowed
-from longtail.core.files import code_fingerprint
 from longtail.core.hardware import DeviceName, Precision
 from longtail.core.hub import pinned
 from longtail.core.labels import COMBINED
@@ -19,6 +18,8 @@ from longtail.datasets.settings import DataSettings, PoolSettings
 from longtail.models import registry
 from longtail.models.folder import Description, read_description, verify_checksums
 from longtail.text.vector_sources import FileSource, TransformerSource, VectorRequest, read_sources
+
+TRAINING_PACKAGES = ("core", "text", "models", "training")  # whose code decides the weights
 
 ClassWeights = Literal["balanced", "sqrt", "none"]
 LongPosts = Literal["windows", "truncate"]
@@ -100,7 +101,6 @@ class TrainingRecipe(Settings):
 
     arch: str
     settings: dict[str, Any]
-    code: str  # a fingerprint of the code that trains this architecture
     seed: Seed
     class_weights: ClassWeights
     loop: TrainerSettings | None  # None for a model that does not train in epochs
@@ -143,10 +143,8 @@ class Recipe(TrainingRecipe):
     prevalence: Share | None = None
     credit: list[str] = Field(default_factory=list)  # sentences for its card
     language: str = "en"
-    scoring_code: str = ""  # a fingerprint of the code that scores with this architecture
 
 
-_FIT_MODULE = "longtail.training.fit"
 _NETWORK_OVERRIDES = ("epochs", "batch_size", "learning_rate")  # in `train`
 _TRAINING_KEYS = (*_NETWORK_OVERRIDES, "student_epochs", "weight_decay", "warmup", "frozen_layers")
 
@@ -164,17 +162,24 @@ def read_recipes(params: Params) -> dict[str, Recipe]:
     outputs = (project_path("models") / role for role in ("teacher", "student", "seeds"))
     if start and any(project_path(start).resolve().is_relative_to(o.resolve()) for o in outputs):
         raise LongtailError(f"train.start_from: this run replaces {start}; copy it elsewhere")
-    recipes = {
-        "baseline": read_recipe(params, registry.LINEAR),
-        "teacher": _started(params, read_recipe(params, teacher)),
-        "student": read_recipe(params, student.arch or teacher, student),
-    }
-    return {role: credited(params, recipe) for role, recipe in recipes.items()}
+    recipes = {role: role_recipe(params, role) for role in ("baseline", "teacher", "student")}
+    if start and not recipes["teacher"].start:
+        log.warning(
+            "warning: train.start_from has no effect, because its arch is %s and model.arch is %s.",
+            *(read_description(project_path(start)).arch, teacher),
+        )
+    return recipes
 
 
-def read_teacher(params: Params) -> Recipe:
-    """The teacher's recipe alone, which spares importing every architecture."""
-    return credited(params, _started(params, read_recipe(params, params.get("model.arch", str))))
+def role_recipe(params: Params, role: str) -> Recipe:
+    """The recipe of the baseline, the teacher or the student."""
+    if role == "baseline":
+        return credited(params, read_recipe(params, registry.LINEAR))
+    arch = params.get("model.arch", str)
+    if role == "teacher":
+        return credited(params, _started(params, read_recipe(params, arch)))
+    student = params.get("student", StudentSettings)
+    return credited(params, read_recipe(params, student.arch or arch, student))
 
 
 def starting_description(folder: Path, key: str) -> Description:
@@ -194,10 +199,6 @@ def _started(params: Params, recipe: Recipe) -> Recipe:
         return recipe
     start = starting_description(project_path(name), "train.start_from")
     if start.arch != recipe.arch:
-        log.warning(
-            "warning: train.start_from has no effect, because its arch is %s and model.arch is %s.",
-            *(start.arch, recipe.arch),
-        )
         return recipe
     own = {key: value for key, value in recipe.settings.items() if key in _TRAINING_KEYS}
     model = StartingModel(folder=name, classes=start.classes, hate_classes=start.hate_classes)
@@ -245,8 +246,6 @@ def read_recipe(params: Params, arch: str, student: StudentSettings | None = Non
     return Recipe(
         arch=arch,
         settings=settings,
-        code=code_fingerprint(_FIT_MODULE, *registry.training_modules(arch)),
-        scoring_code=code_fingerprint(*registry.scoring_modules(arch)),
         seed=params.get("seed", Seed),
         class_weights=settings.get("class_weights") or train.class_weights,
         calibrate=train.calibrate,

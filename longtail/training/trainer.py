@@ -27,7 +27,7 @@ from torch.nn.parallel import DistributedDataParallel
 from longtail.core import hardware
 from longtail.core.console import log, progress
 from longtail.core.errors import LongtailError
-from longtail.core.files import files_fingerprint, fingerprint
+from longtail.core.files import files_fingerprint, fingerprint, library_fingerprint
 from longtail.core.labels import label_key
 from longtail.core.paths import project_path, resumable_work, work_root
 from longtail.models.network import Network, network_type
@@ -35,7 +35,12 @@ from longtail.text.vector_sources import VectorTable
 from longtail.training.batches import BatchSchedule, Blocks, Rows, Steps, TweetDataModule
 from longtail.training.examples import Examples, gold_draws, reader
 from longtail.training.module import Classifier, SourceOffsets
-from longtail.training.recipe import StartingModel, TrainerSettings, TrainingRecipe
+from longtail.training.recipe import (
+    TRAINING_PACKAGES,
+    StartingModel,
+    TrainerSettings,
+    TrainingRecipe,
+)
 
 _LIGHTNING_PRECISION: dict[str, Any] = {"fp32": "32-true", "bf16": "bf16-mixed", "fp16": "16-mixed"}
 _FIRST_SPECIAL_STEP = 0xFFFFFFF0  # Slurm numbers a batch script and salloc's shell above this
@@ -166,6 +171,7 @@ def checkpoint_folder(
     checkpoints = map(project_path, recipe.checkpoints())
     key = fingerprint(
         recipe.for_training().model_dump(),
+        library_fingerprint(*TRAINING_PACKAGES),
         purpose,
         (processes.device, processes.precision, processes.devices),
         processes.machines,  # the steps of an epoch depend on the number of machines

@@ -6,7 +6,7 @@ import yaml
 
 from longtail.core.console import log
 from longtail.core.errors import LongtailError, not_allowed
-from longtail.core.files import atomic_folder, fingerprint, write_json, write_text
+from longtail.core.files import atomic_folder, write_json, write_text
 from longtail.core.params import Params
 from longtail.datasets.settings import SplitSettings
 from longtail.text.vector_sources import read_sources
@@ -39,8 +39,7 @@ def experiment(
             raise LongtailError(f"study.checks.order: {cell.arch} has no word_order; leave it out")
         settings["word_order"] = "alphabetical"
     # A cell both trains and scores, so the code of both counts.
-    code = fingerprint(recipe.code, recipe.scoring_code)
-    recipe = recipe.model_copy(update={"settings": settings, "code": code})
+    recipe = recipe.model_copy(update={"settings": settings})
     return Experiment(recipe=recipe.for_training(), split=split, by_author=cell.variant == AUTHORS)
 
 

@@ -13,10 +13,9 @@ from stages.configure import (
     link_data,
     link_engine_checkpoints,
     read_split,
-    write_recipe,
 )
 from stages.stage import run
-from studies.settings import OffensEvalStudy, check_limits, link_vectors, write_code
+from studies.settings import OffensEvalStudy, check_limits, link_vectors, write_code, write_recipe
 
 
 def main(params: Params, out: Path) -> None:

@@ -5,6 +5,7 @@
 vars:
   - run: cd ../.. && python -m
   - here: --params studies/offenseval/params.yaml --out studies/offenseval
+  - chosen: --params studies/offenseval/data/chosen.yaml --out studies/offenseval
 
 stages:
   configure:
@@ -119,12 +120,13 @@ stages:
 
   select:
     cmd: ${run} studies.offenseval.select ${here}
-    params: [study.candidates]
+    params:
+      - params.yaml:
     deps: [data/code/studies.offenseval.select, data/plan, models/candidates, data/vectors/candidates]
     outs:
       - models/teacher
       - data/fingerprints/teacher
-      - data/recipes
+      - data/chosen.yaml
       - data/vectors/student
       - metrics/selection.json: {cache: false}
 
@@ -137,16 +139,16 @@ stages:
       - metrics/pseudo_label.json: {cache: false}
 
   retrain:
-    cmd: ${run} stages.retrain ${here}
+    cmd: ${run} stages.retrain ${chosen}
     params: [student.train]
-    deps: [data/code/stages.retrain, data/recipes/training/student.json, data/normalised,
+    deps: [data/code/stages.retrain, data/chosen.yaml, data/normalised,
            data/vectors/student, data/inputs/student, data/pseudo_labels]
     outs: [data/weights/student]
 
   package_student:
-    cmd: ${run} stages.package ${here} student
+    cmd: ${run} stages.package ${chosen} student
     params: [predict]
-    deps: [data/code/stages.package, data/recipes/student.json, data/weights/student, data/splits]
+    deps: [data/code/stages.package, data/chosen.yaml, data/weights/student, data/splits]
     outs: [models/student, data/fingerprints/student]
 
   predict:

@@ -6,9 +6,8 @@ from pathlib import Path
 from longtail.core.console import log
 from longtail.core.files import atomic_folder, read_json, write_json, write_text
 from longtail.core.params import Params
-from longtail.models.folder import TRAINING_RECORD
-from longtail.packaging import model_fingerprint
-from longtail.training.recipe import Recipe
+from longtail.models.folder import TRAINING_RECORD, scoring_fingerprint
+from stages.configure import SECTIONS
 from stages.stage import run
 from studies.settings import OffensEvalStudy
 
@@ -22,12 +21,13 @@ def main(params: Params, out: Path) -> None:
     for source, target in (
         ("models/candidates", "models/teacher"),
         ("data/vectors/candidates", "data/vectors/student"),
-        ("data/plan", "data/recipes"),
     ):
         with atomic_folder(out / target) as folder:
             shutil.copytree(out / source / teacher, folder, dirs_exist_ok=True)
-    recipe = Recipe.load(out / "data/recipes/teacher.json")
-    write_text(out / "data/fingerprints/teacher", model_fingerprint(out / "models/teacher", recipe))
+    chosen = {block: params.get(block, object) for block in SECTIONS}
+    chosen["model"] = chosen["model"] | {"arch": teacher}
+    write_json(out / "data/chosen.yaml", chosen)
+    write_text(out / "data/fingerprints/teacher", scoring_fingerprint(out / "models/teacher"))
     write_json(out / "metrics/selection.json", {"teacher": teacher, "candidates": records})
     log.info("the teacher is %s", teacher)
 

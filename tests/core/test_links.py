@@ -6,6 +6,7 @@ import shutil
 import pytest
 
 from longtail.core.splits import Splits
+from stages import configure
 from tests.building import ROOT, copy_project, sample_rows, write_params
 from tests.projects import Project
 
@@ -100,3 +101,14 @@ def test_a_new_or_renamed_file_in_one_of_several_archive_folders_is_read(project
     (project.folder / "two/_2.jsonl").rename(project.folder / "two/2.jsonl")
     project.run("dvc", "repro", "hydrate")
     assert rows_read(project) == len(tweets)
+
+
+def test_a_new_commit_behind_a_hub_name_changes_what_training_depends_on(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    params = write_params(tmp_path, {"model.bert.checkpoint": "some/encoder"})
+    for commit in (40 * "a", 40 * "b"):
+        config = f"snapshots/{commit}/config.json"
+        monkeypatch.setattr("huggingface_hub.hf_hub_download", lambda *_, path=config, **__: path)
+        configure.main(params, tmp_path)
+        for role in ("teacher", "student"):
+            assert (tmp_path / f"data/inputs/{role}.hub").read_text() == f"some/encoder@{commit}\n"

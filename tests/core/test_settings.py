@@ -152,7 +152,7 @@ def test_configure_warns_of_it_and_goes_on(tmp_path, caplog, monkeypatch):
     monkeypatch.setattr(log, "propagate", True)
     configure.main(write_params(tmp_path, OWN_SOURCE), tmp_path)
     assert "data.sources.mine has no effect" in caplog.text
-    assert (tmp_path / "data/recipes/training/teacher.json").exists()
+    assert (tmp_path / "data/inputs/checked").exists()
 
 
 @pytest.mark.parametrize(
@@ -167,5 +167,5 @@ def test_configure_warns_of_it_and_goes_on(tmp_path, caplog, monkeypatch):
 def test_each_folder_that_a_setting_names_is_watched(link, changes, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     (tmp_path / "mine").mkdir()
-    configure.write_inputs_and_recipes(write_params(tmp_path, changes), tmp_path)
+    configure.main(write_params(tmp_path, changes), tmp_path)
     assert str((tmp_path / "data/inputs" / link).readlink()) == "../../mine"

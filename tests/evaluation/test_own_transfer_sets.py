@@ -96,13 +96,13 @@ def test_ids_take_their_text_from_archives_and_are_never_bought(params, x):
 )
 def test_a_bad_entry_is_refused_by_configure(sets, message, params, tmp_path):
     with pytest.raises(LongtailError, match=rf"behaviour\.transfer.*{message}"):
-        configure.write_inputs_and_recipes(params(sets), tmp_path)
+        configure.main(params(sets), tmp_path)
 
 
 def test_dvc_watches_the_files_and_the_archives_that_they_may_need(params, tmp_path):
     Path("old.csv").write_text("id,text\n{},bad\n{},good\n".format(*IDS))
     own = params({"a": FORUM, "b": {"path": "ids.csv"}}, **{"hydrate.archives": ["old.csv"]})
-    configure.write_inputs_and_recipes(own, tmp_path)
+    configure.main(own, tmp_path)
     watched = {path.resolve().name for path in Path("data/inputs/transfer").glob("*/*")}
     assert watched == {"forum.csv", "ids.csv"}
     assert Path("data/inputs/archives").resolve().name == "old.csv"

@@ -16,7 +16,6 @@ from longtail.core import shards
 from longtail.core.errors import LongtailError
 from longtail.core.files import fingerprint, read_json, write_json
 from longtail.datasets.pool import check_traffic, sample_traffic
-from longtail.evaluation.saved_probabilities import CachingModel
 from longtail.evaluation.thresholds import (
     CANDIDATES,
     FlagRate,
@@ -26,7 +25,6 @@ from longtail.evaluation.thresholds import (
 )
 from longtail.labeller.routing import margins
 from longtail.models.folder import Description, file_checksums, scoring_fingerprint
-from longtail.models.model import Model
 from longtail.models.windows import windows
 from longtail.packaging import package_model
 from longtail.training.fit import train_weights
@@ -298,16 +296,8 @@ def test_a_combined_card_scores_each_set_in_its_own_classes(packaged):
         assert phrase in card
 
 
-def test_saved_probabilities_serve_only_the_model_that_gave_them(packaged, trained, monkeypatch):
+def test_packaging_leaves_the_models_own_probabilities_on_the_test_sets(packaged):
     folder, splits, _ = packaged
-    texts = [*splits.tests["olid"]["text"].to_pylist(), "a new post"]
-    expected = longtail.load(folder).predict_proba(texts)
-    ours, other = (
-        CachingModel.resume(each, folder.parent / "saved", device="cpu", precision="fp32")
-        for each in (folder, trained("linear"))
-    )
-    scored, score = [], Model.predict_proba
-    monkeypatch.setattr(Model, "predict_proba", lambda m, t: scored.append(t) or score(m, t))
-    np.testing.assert_array_equal(ours.predict_proba(texts), expected)
-    other.predict_proba(texts)
-    assert scored == [["a new post"], texts]
+    expected = longtail.load(folder).predict_proba(splits.tests["olid"]["text"].to_pylist())
+    saved = pq.read_table(folder.parent / "saved/olid.parquet")
+    np.testing.assert_array_equal(saved["p_hate"], expected[:, 2])

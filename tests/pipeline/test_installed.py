@@ -3,7 +3,6 @@
 import csv
 import json
 import os
-import re
 import subprocess
 import sys
 import sysconfig
@@ -15,7 +14,7 @@ import yaml
 from packaging.requirements import Requirement
 
 from longtail.core.errors import LongtailError
-from longtail.project import create
+from longtail.project import RECORD, create
 from tests.building import INSULT, ROOT, assert_one_line_error, command, sample_rows
 
 
@@ -80,7 +79,7 @@ def git(folder, *arguments):
 
 
 @pytest.mark.slow
-def test_the_wheel_makes_a_project_that_runs_and_sees_the_library_change(wheel, tmp_path):
+def test_the_wheel_makes_a_project_that_runs(wheel, tmp_path):
     installed, project = Environment(tmp_path / "env", wheel), tmp_path / "my project"
     own_file(tmp_path / "mine.csv")
     options = ["--data", "mine.csv", "--label-column", "verdict", "--hate-class", "rude"]
@@ -103,11 +102,6 @@ def test_the_wheel_makes_a_project_that_runs_and_sees_the_library_change(wheel, 
     assert str(tmp_path) not in git(project, "show", "HEAD")
     installed.run("longtail", "compare", "HEAD", "--fail-on-regression", cwd=project)
     assert "errors" not in json.loads(installed.run("dvc", "plots", "show", "--json", cwd=project))
-
-    with (installed.packages / "longtail/reports/run.py").open("a") as stream:
-        stream.write("EDITED = True\n")
-    ran = re.findall(r"Running stage '(\w+)'", installed.run("dvc", "repro", cwd=project))
-    assert ran == ["configure", "report"]
 
 
 @pytest.mark.slow
@@ -132,6 +126,7 @@ def test_a_new_project_has_the_checkouts_settings_and_every_dep_it_needs(tmp_pat
     stages = yaml.safe_load((tmp_path / "dvc.yaml").read_text())["stages"]
     deps = {dep for stage in stages.values() for dep in stage.get("deps", [])}
     assert not [dep for dep in deps if dep.startswith("longtail/")]
+    assert [name for name in stages if RECORD not in stages[name].get("deps", [])] == ["configure"]
     assert all((tmp_path / dep).exists() for dep in deps if dep.startswith("stages"))
     with pytest.raises(LongtailError, match=r"exists already.*--upgrade"):
         create(tmp_path, None, {})

@@ -9,6 +9,7 @@ import shutil
 import numpy as np
 import pyarrow.parquet as pq
 import pytest
+import yaml
 from sklearn.metrics import f1_score
 
 import longtail
@@ -36,7 +37,9 @@ def built(tmp_path_factory, quick):
         "train.calibrate": True,
         "train.threshold": "macro_f1",
     }
-    write_params(project.folder, quick | changes)
+    blocks = write_params(project.folder, quick | changes).get("model", dict)
+    # DVC rewrites its lock after every stage, which takes the longer the more settings it holds.
+    change(project, {"model": {key: blocks[key] for key in ("arch", "bert", "cnn_gru", "linear")}})
     project.commit()
     project.run("dvc", "repro")
     project.commit()
@@ -100,97 +103,93 @@ def test_dvc_renders_every_plot(project):
 
 
 PACKAGING = {"package_baseline", "package_teacher", "package_seeds", "package_student"}
+TEACHER, STUDENT = {"train", "reseed"}, {"retrain", "package_student"}
 
 
-def test_an_edit_to_comments_and_docstrings_reruns_nothing(project):
-    for folder in ("longtail", "stages"):
-        for path in (project.folder / folder).rglob("*.py"):
-            path.write_text(path.read_text().replace('"""', '"""Edited. ', 1) + "\n# edited\n")
-    assert project.stages_run("repro") == set()
+def change(project, settings):
+    write_params(project.folder, settings, project.folder / "params.yaml")
 
 
-def test_an_edit_to_a_plot_reruns_the_stages_that_draw(project):
-    project.append("longtail/reports/plots.py", "EDITED = True\n")
-    assert project.stages_run("repro") == {"vocabulary", "report"}
-    project.run("longtail", "compare", "HEAD", "--fail-on-regression")
+def test_a_setting_shows_at_once_and_reruns_its_stage_alone(project):
+    change(project, {"model.linear.c": 0.01})
+    assert project.stale_stages() == {"baseline", "package_baseline", "embed"} | STUDENT
+    before = project.json("data/weights/baseline/record.json")
+    assert project.stages_run("repro", "-s", "baseline") == {"baseline"}
+    assert project.json("data/weights/baseline/record.json") != before
+    compared = project.run("longtail", "compare", "HEAD", "--fail-on-regression", fails=True)
+    assert "older than its code" in compared.stdout
 
 
-def test_an_edit_to_the_cards_wording_retrains_and_relabels_nothing(project):
-    project.replace("longtail/reports/card.py", "## Intended use", "## What it is for")
-    assert project.stages_run("repro") == PACKAGING | {"evaluate"}
-    assert "## What it is for" in (project.folder / "models/teacher/README.md").read_text()
+def test_a_data_file_shows_at_once_and_reruns_its_stage_alone(project):
+    rows = project.json("metrics/pool.json")["kept"]
+    project.append("../mine.txt", "one more tweet\n")
+    assert project.stale_stages() == {"pool"}
+    assert project.stages_run("repro", "-s", "pool") == {"pool"}
+    assert project.json("metrics/pool.json")["kept"] == rows + 1
 
 
-def test_an_edit_to_another_architecture_reruns_nothing(project):
-    project.append("longtail/models/nets/bert.py", "EDITED = True\n")
-    write_params(project.folder, {"model.cnn.filters": 7}, project.folder / "params.yaml")
-    assert project.stages_run("repro") == set()
+def test_a_line_of_training_code_shows_at_once_and_reruns_its_stage_alone(project):
+    project.append("longtail/training/module.py", 'print("the edited line")\n')
+    assert project.stale_stages() == (
+        {"embed", "baseline", "pseudo_label"} | TEACHER | STUDENT | PACKAGING
+    )
+    assert "the edited line" in project.run("dvc", "repro", "-s", "train").stdout
 
 
-def test_a_new_threshold_retrains_no_teacher(project):
+def test_a_stage_that_is_rerun_alone_watches_the_newly_named_file(project):
+    other = project.folder.parent / "other.csv"
+    other.write_text(
+        "text,label\n" + "".join(f"post {n},{'NOT' if n % 2 else 'OFF'}\n" for n in range(40))
+    )
+    change(project, {"data.name": "custom", "data.path": "../other.csv"})
+    assert project.stages_run("repro", "-s", "hydrate") == {"hydrate"}
+    project.append("../other.csv", "one more,NOT\n")
+    assert "hydrate" in project.stale_stages()
+
+
+def test_a_stage_that_is_rerun_alone_refuses_an_unknown_key(project):
+    change(project, {"model.linear.c": 0.01, "sed": 1})
+    assert (
+        "sed is not a setting" in project.run("dvc", "repro", "-s", "baseline", fails=True).stderr
+    )
+
+
+def test_the_students_settings_and_the_threshold_retrain_no_teacher(project):
     assert project.json("metrics/training.json")["teacher"]["hate_threshold"] != 0.5
-    write_params(project.folder, {"train.threshold": "even"}, project.folder / "params.yaml")
-    assert project.stages_run("repro", "package_teacher") == {"traffic", "package_teacher"}
+    student = {"student.gold_share": 0.3, "student.epochs": 1, "student.settings": {"filters": 8}}
+    change(project, student | {"train.threshold": "even"})
+    assert project.stale_stages() == {"traffic", "embed"} | STUDENT | PACKAGING
+    assert project.stages_run("repro", "package_teacher") == {"traffic", "embed", "package_teacher"}
     assert project.json("models/teacher/training.json")["hate_threshold"] == 0.5
-    users = {"pseudo_label", "predict", "behaviour", "evaluate"}
-    assert project.stale_stages() == PACKAGING - {"package_teacher"} | users
+    assert project.stale_stages() >= {"pseudo_label", "predict", "behaviour"}
 
 
-def test_a_behavioural_setting_retrains_nothing(project):
-    write_params(project.folder, {"behaviour.evasion_tweets": 5}, project.folder / "params.yaml")
-    ran = project.stages_run("repro")
-    assert ran == PACKAGING - {"package_seeds"} | {"probes", "behaviour", "report"}
+def test_the_lock_records_the_teachers_block_and_no_other(built):
+    locked = yaml.safe_load((built.folder / "dvc.lock").read_text())["stages"]["train"]
+    blocks = {key for key in locked["params"]["params.yaml"] if key.startswith("model")}
+    assert blocks == {"model.arch", "model.cnn_gru"}
 
 
-def test_a_new_language_and_a_transfer_file_reach_the_report_and_retrain_nothing(project):
+def test_new_scoring_code_makes_every_stage_that_scores_stale(project):
+    project.append("longtail/models/runtimes/torch_scorer.py", "EDITED = True\n")
+    assert project.stale_stages() >= PACKAGING | {"pseudo_label", "predict", "behaviour"}
+
+
+def test_new_wording_a_language_and_a_transfer_file_reach_the_report_and_retrain_nothing(project):
     (project.folder.parent / "forum.csv").write_text("text,label\nvaya payaso,hate\nhola,none\n")
-    changes = {"data.language": "es", "behaviour.transfer.forum": {"path": "../forum.csv"}}
-    write_params(project.folder, changes, project.folder / "params.yaml")
-    ran = project.stages_run("repro") - {"fetch", "hydrate", "evaluate"}
+    change(project, {"data.language": "es", "behaviour.transfer.forum": {"path": "../forum.csv"}})
+    project.replace("longtail/reports/card.py", "Intended use", "What it is for")
+    ran = project.stages_run("repro") - {"fetch", "hydrate", "vocabulary", "predict", "evaluate"}
     assert ran == PACKAGING | {"probes", "behaviour", "report"}
     assert project.json("models/student/longtail.json")["language"] == "es"
-    assert "only for English" in (project.folder / "models/student/README.md").read_text()
+    card = (project.folder / "models/student/README.md").read_text()
+    assert "only for English" in card
+    assert "## What it is for" in card
     report = (project.folder / "metrics/report.md").read_text()
     assert "The test of evasion was skipped: it is only for English" in report
     assert "| forum | student |" in report
     project.append("../forum.csv", "buenos días,none\n")
     assert project.stale_stages() == {"probes"}
-
-
-def test_a_changed_data_file_reruns_what_reads_it(project):
-    rows = project.json("metrics/pool.json")["kept"]
-    project.append("../mine.txt", "one more tweet\n")
-    assert project.stages_run("repro", "traffic") == {"pool", "traffic"}
-    assert project.json("metrics/pool.json")["kept"] == rows + 1
-    assert project.stale_stages() == {"embed", "probes", "pseudo_label", "evaluate", "report"}
-
-
-@pytest.mark.parametrize(
-    ("file", "stale"),
-    [
-        ("longtail/training/module.py", {"train", "reseed", "retrain"}),
-        ("longtail/models/nets/cnn_gru.py", {"train", "reseed", "retrain"}),
-        ("longtail/training/estimators.py", {"baseline"}),
-        ("stages/train.py", {"train"}),
-        ("longtail/models/runtimes/torch_scorer.py", set()),
-    ],
-)
-def test_a_line_of_code_retrains_the_models_that_run_it(file, stale, project):
-    project.append(file, "EDITED = True\n")
-    project.run("dvc", "repro", "configure")
-    assert project.stale_stages() - PACKAGING - {"pseudo_label"} == stale
-    compared = project.run("longtail", "compare", "HEAD", "--fail-on-regression", fails=True)
-    assert "older than its code: data/" in compared.stdout
-
-
-def test_new_scoring_code_gives_new_predictions_from_the_same_weights(project):
-    project.replace(
-        "longtail/models/runtimes/torch_scorer.py", "logits.double()", "logits.double().mul(2)"
-    )
-    compared = project.run("longtail", "compare", "HEAD", "--fail-on-regression", fails=True)
-    assert "older than its code: longtail." in compared.stdout
-    assert project.stages_run("repro", "package_baseline", "package_teacher") == {"package_teacher"}
-    assert project.stale_stages() >= {"pseudo_label", "predict", "behaviour"}
 
 
 def test_an_unknown_architecture_stops_the_run_at_once(project):
@@ -267,5 +266,5 @@ def test_the_ci_script_compares_two_branches_in_a_fresh_clone(experiment, tmp_pa
 
     clone.append("stages/train.py", "EDITED = True\n")
     failed = clone.run("sh", script, name, tmp_path / "plots", fails=True)
-    assert "older than its code: stages." in failed.stdout
+    assert "older than its code: stages/train.py" in failed.stdout
     assert failed.stdout.endswith("</details>\n")

@@ -19,7 +19,8 @@ import longtail
 from longtail.cli.app import main
 from longtail.labelling.storage.folder import ShardFolder
 from longtail.packaging.model_folder import train_model
-from longtail.training.settings import Recipe
+from longtail.training.settings import role_recipe
+from longtail.core.params import Params
 from tests import building
 from tests.combined_sample import combined_sample
 
@@ -81,7 +82,7 @@ def train(name):
         for stage in ("configure", "fetch", "hydrate", "split", "normalise", "embed"):
             options = ["--params", work / "params.yaml", "--out", work]
             subprocess.run([sys.executable, "-m", f"stages.{stage}", *options], check=True)
-        recipe = Recipe.load(work / "data/recipes/teacher.json")
+        recipe = role_recipe(Params(work / "params.yaml"), "teacher")
     else:
         recipe = building.prepare(work, changes, label_of=building.three_classes)
     train_model(recipe, work / "data/normalised", target, vectors=work / "data/vectors/teacher")

@@ -19,7 +19,6 @@ import longtail
 from longtail.core.splits import Splits
 from longtail.text.profiles import normaliser
 from tests.building import ROOT, copy_project, sample_rows, three_classes, write_params
-from tests.dvc_yaml import spare_dvc_yaml
 
 pytestmark = [
     pytest.mark.slow,
@@ -39,7 +38,6 @@ def project(tmp_path, monkeypatch):
             runpy.run_module(module, run_name="__main__")
 
     monkeypatch.setattr("dvc.stage.run._run", run_here)
-    spare_dvc_yaml(monkeypatch.setattr)
     studies = ("long_tail", "offenseval")
     folder = copy_project(
         tmp_path / "project",
