@@ -1,10 +1,10 @@
 # Every setting of the pipeline. Try one with `dvc exp run -S key=value`. No value means null.
 
 data:
-  # olid, olid_b, olid_c, dt, davidson, wz, wz_pj, wz_s_amt, wz_s_exp, wz_s_gb, waseem, founta,
-  # dynahate, measuring, edos, hatemoji, sample, custom for your own files, or combined for sources
+  # A public set, such as olid, davidson or dynahate (docs/data-sets.md has all); sample; custom
+  # for your own files; or combined for several sources.
   name: olid
-  path:  # for custom: a file, a folder or a list of them
+  path:  # for custom: a file, a folder or a list of them, in which a later one's label wins
   test_path:  # likewise, your own test set; a public set can be tested on it too
   training_only_path:  # likewise, rows that must never be validated or tested on
   language: en  # of the posts, as an ISO 639 code; for any other, the English tests are skipped

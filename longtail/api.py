@@ -71,7 +71,7 @@ def fit_posts(listed: Parts, params: Params) -> Model:
     labels = {t.label.casefold() for rows in listed.values() for t in rows} - {""}
     if not data.named_labels and labels in ({"0", "1"}, {"0.0", "1.0"}, {"false", "true"}):
         data = data.model_copy(update={"hate_classes": [max(labels)]})
-    whole, _ = build_gold(listed, data, Sources([], 0), 0.0, subclasses=False)
+    whole, _ = build_gold(listed, data, Sources([], 0), 0.0)
     splits, _ = draw_split(whole, params.get("split", SplitSettings), with_test=False)
     work = Path(mkdtemp(prefix="longtail-"))
     try:

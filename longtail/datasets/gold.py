@@ -233,8 +233,9 @@ def _kept_rows(
 
 def _left_out_by_most(rows: list[Tweet]) -> list[Tweet]:
     """If most of a post's rows have a label that is left out, so do the rest."""
-    posts = grouped(rows, lambda row: row.text or row.tweet_id)
-    out = {key for key, ts in posts.items() if key and sum(not t.label for t in ts) > len(ts) / 2}
+    sizes = Counter(row.text or row.tweet_id for row in rows)
+    left_out = Counter(row.text or row.tweet_id for row in rows if not row.label)
+    out = {post for post, count in left_out.items() if post and count > sizes[post] / 2}
     return [t._replace(label="") if (t.text or t.tweet_id) in out else t for t in rows]
 
 
