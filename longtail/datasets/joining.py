@@ -215,7 +215,7 @@ class _SourceSplit:
 
 def _relabelled(splits: Splits, metrics: Metrics, source: SourceSettings) -> _SourceSplit:
     """The rows in the classes of the source's scheme, with each text at most once in each part."""
-    name, dropped = splits.name, Counter(metrics["dropped"])
+    name, dropped = splits.name, Counter[str](metrics["dropped"])
     scheme, merged = source_scheme(name, source)
     allowances = class_allowances(name, source)
 
