@@ -14,13 +14,9 @@ import numpy as np
 
 import longtail
 from benchmarks.labelled_sets import HATEFUL, training_and_test
-from longtail.evaluation.intervals import (
-    bootstrap,
-    differences,
-    joint_verdict,
-    seed_variance,
-    verdict,
-)
+from longtail.evaluation.intervals import bootstrap
+from longtail.evaluation.predictions import Predictions
+from longtail.evaluation.verdicts import differences, joint_verdict, seed_variance, verdict
 
 
 def simulate(
@@ -40,9 +36,9 @@ def simulate(
         true = (random.random(860) < 0.28).astype(np.int64)
         noise = random.normal(0, 1, 860) + random.normal(0, 0.4, (2, 1, 860))
         noise = noise + random.normal(0, 0.3, (2, seeds, 860))
-        before, after = map(list, (skills[..., None] * (2 * true - 1) + noise > 0).astype(np.int64))
-        models = {"a": before, "b": after}
-        (found,) = differences(true, models, [("a", "b")], 2, [1], steady, seed=test)
+        flags = zip("ab", skills[..., None] * (2 * true - 1) + noise > 0, strict=True)
+        models = {name: [Predictions.of_flags(true, run) for run in runs] for name, runs in flags}
+        (found,) = differences(models, [("a", "b")], steady, seed=test)
         changes.append(found["macro_f1"][2])
     return {
         "one_row": verdict(changes[0]) != "within noise",

@@ -18,8 +18,8 @@ from longtail.core.labels import COMBINED_CLASSES
 from longtail.core.metrics import confusion, macro_f1
 from longtail.core.splits import Splits
 from longtail.datasets.pool import read_traffic
-from longtail.evaluation.thresholds import FlagRate, choose_combined_thresholds
-from longtail.reports.document import markdown_table
+from longtail.evaluation.thresholds import ThresholdTarget, choose_thresholds
+from longtail.reports.document import Grid, as_markdown
 
 _HATE = COMBINED_CLASSES.index("hate")
 
@@ -46,12 +46,13 @@ def rates_table(run: Path, ordinary_file: Path, rates: list[float]) -> str:
     )
     rows = []
     for rate in rates:
-        thresholds = choose_combined_thresholds(found, splits, FlagRate(rate, pool))
+        thresholds = choose_thresholds(found, splits, ThresholdTarget("flag_rate", rate), pool)
         decide = model.description.model_copy(update={"thresholds": thresholds}).decide
         scores = source_scores(splits, found, decide(found))
         flagged = np.mean(decide(ordinary) == _HATE)
         rows.append([f"{rate:g}", f"{flagged:.2%}", np.mean([*scores.values()]), *scores.values()])
-    return markdown_table(["Flag rate", "Ordinary posts flagged", "Mean macro F1", *scores], rows)
+    header = ["Flag rate", "Ordinary posts flagged", "Mean macro F1", *scores]
+    return as_markdown([Grid(header, rows)])
 
 
 def main() -> None:

@@ -115,5 +115,5 @@ def evaluate(
         longtail.evaluate(model, texts, labels, for_recall=0.9)["macro_f1"]
     """
     aims = for_recall, for_precision, for_flag_rate
-    scores = import_module("longtail.evaluation.predictions")
+    scores = import_module("longtail.evaluation.labelled_posts")
     return scores.evaluate_given(model, texts, labels, label_map or {}, prevalence, aims)

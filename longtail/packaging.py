@@ -13,18 +13,20 @@ from longtail.core.console import log, progress
 from longtail.core.errors import LongtailError
 from longtail.core.files import atomic_folder, read_json, write_json, write_text
 from longtail.core.splits import Splits
-from longtail.evaluation import thresholds
+from longtail.evaluation.behaviour.findings import findings
 from longtail.evaluation.behaviour.probes import Probe
 from longtail.evaluation.calibration import fit_calibration
 from longtail.evaluation.metrics import HEADLINES
-from longtail.evaluation.predictions import measure
-from longtail.evaluation.thresholds import Aim, FlagRate, PrecisionAtPrevalence
+from longtail.evaluation.predictions import Predictions
+from longtail.evaluation.thresholds import ThresholdTarget, choose_thresholds
 from longtail.models.folder import CARD, TRAINING_RECORD, Description, scoring_fingerprint
 from longtail.models.model import Model, prediction_rows
-from longtail.reports.card import card
+from longtail.reports.card import BIASES, card
 from longtail.text import duplicates
 from longtail.training.fit import RECORD, train_weights
 from longtail.training.recipe import Recipe
+
+_WITHOUT_PROBES = "this model was packaged without the behavioural tests"
 
 
 def package_model(
@@ -59,24 +61,58 @@ def package_model(
         classes = splits.classes, splits.hate_classes
         Description.uncalibrated(recipe.arch, recipe.settings, *classes).save(folder)
         plain = Model.load(folder, device=device, precision=precision)
-        description, found = _calibrated(plain, recipe, splits, traffic)
+        description, on_validation = _calibrated(plain, recipe, splits, traffic)
         description.language = recipe.language
         description.save(folder)
         facts: dict[str, object] = {"arch": recipe.arch, "fingerprint": scoring_fingerprint(folder)}
         facts |= description.stated_thresholds()
-        flagged = description.hateful[description.decide(found)]
+        flagged = description.hateful[description.decide(on_validation)]
         facts |= {"validation_flags": int(flagged.sum()), **record}
         write_json(folder / TRAINING_RECORD, facts)
         model = Model(description, plain.normalise, plain.scorer)
-        suite = read_json(probes) if probes else None
-        seen_in_pool = duplicates.read_hashes(folder / duplicates.POOL)
-        scored, labels = _score_tests(model, splits, suite) if suite else ({}, [])
-        measures = measure(model, splits, found, scored, suite, labels, seen_in_pool)
-        text = card(description, facts, splits, recipe.credit, measures, _aim_in_words(recipe))
+        tests, probe_labels = dict[str, np.ndarray](), list[str]()
+        biases = {"skipped": dict.fromkeys(BIASES, _WITHOUT_PROBES)}
+        if probes:
+            suite = read_json(probes)
+            tests, probe_labels = _score_tests(model, splits, suite)
+            biases = _biases(suite, probe_labels, splits.hate_classes, folder / duplicates.POOL)
+        scored = _predictions(description, splits, on_validation, tests)
+        text = card(description, facts, splits, recipe.credit, _aim(recipe)[1], scored, biases)
         write_text(folder / CARD, text)
         if probabilities:
-            _save_scores(probabilities, description, splits, scored, labels)
+            _save_scores(probabilities, description, splits, tests, probe_labels)
     log.info("saved %s, with a threshold of %.3f", target, description.hate_threshold)
+
+
+def _calibrated(
+    model: Model, recipe: Recipe, splits: Splits, traffic: Sequence[str]
+) -> tuple[Description, np.ndarray]:
+    """The model, fitted to validation as users will score it, and its probabilities there."""
+    raw = model.predict_proba(splits.validation["text"].to_pylist())
+    allowed = splits.allowed(splits.validation)
+    calibration = fit_calibration(raw, allowed) if recipe.calibrate else None
+    description = model.description.model_copy(update={"calibration": calibration})
+    probabilities = description.calibrate(raw)
+    on_traffic = description.calibrate(model.predict_proba(traffic)) if recipe.flag_rate else None
+    description.thresholds = choose_thresholds(probabilities, splits, _aim(recipe)[0], on_traffic)
+    return description, probabilities
+
+
+def _aim(recipe: Recipe) -> tuple[str | ThresholdTarget, str]:
+    """What the threshold for hate is chosen for, and the card's words for it."""
+    if recipe.flag_rate:
+        words = f"to flag at most {100 * recipe.flag_rate:g}% of a sample of unlabelled posts"
+        return ThresholdTarget("flag_rate", recipe.flag_rate), words
+    if recipe.precision_at_prevalence and recipe.prevalence:
+        return ThresholdTarget("precision", recipe.precision_at_prevalence, recipe.prevalence), (
+            f"on validation, aiming for a precision of {recipe.precision_at_prevalence:g} where "
+            f"{100 * recipe.prevalence:g}% of posts are hateful"
+        )
+    if not isinstance(recipe.threshold, str):
+        words = f"on validation, aiming for a precision of {recipe.threshold:g}"
+        return ThresholdTarget("precision", recipe.threshold), words
+    metric = HEADLINES.get(recipe.threshold)
+    return recipe.threshold, f"for the best {metric.name} on validation" if metric else ""
 
 
 def _score_tests(
@@ -108,41 +144,38 @@ def _save_scores(
         write_json(folder / "probes.json", probe_labels)
 
 
-def _calibrated(
-    model: Model, recipe: Recipe, splits: Splits, traffic: Sequence[str]
-) -> tuple[Description, np.ndarray]:
-    """The model, fitted to validation as users will score it, and its probabilities there."""
-    found = model.predict_proba(splits.validation["text"].to_pylist())
-    allowed = splits.allowed(splits.validation)
-    calibration = fit_calibration(found, allowed) if recipe.calibrate else None
-    description = model.description.model_copy(update={"calibration": calibration})
-    found = description.calibrate(found)
-    aim: Aim = recipe.threshold
-    if recipe.flag_rate:
-        aim = FlagRate(recipe.flag_rate, description.calibrate(model.predict_proba(traffic)))
-    elif recipe.precision_at_prevalence and recipe.prevalence:
-        aim = PrecisionAtPrevalence(recipe.precision_at_prevalence, recipe.prevalence)
-    if splits.schemes:
-        chosen = thresholds.choose_combined_thresholds(found, splits, aim)
-    else:
-        labels, hate = splits.validation["label"].to_numpy(), splits.scheme(splits.name).hate
-        chosen = thresholds.choose_thresholds(found, labels, hate, aim)
-    return description.model_copy(update={"thresholds": chosen}), found
+def _predictions(
+    model: Description, splits: Splits, validation: np.ndarray, tests: dict[str, np.ndarray]
+) -> dict[str, Predictions]:
+    """For each source's validation posts and each test set, from the probabilities there."""
+    true = splits.validation["label"].to_numpy()
+    sets = {
+        f"validation: {source}": (scheme, true[rows], validation[rows])
+        for source, scheme, rows in splits.by_source(splits.validation)
+    }
+    for name, probabilities in tests.items():
+        sets[name] = splits.scheme(name), splits.tests[name]["label"].to_numpy(), probabilities
+    return {
+        name: Predictions.of_softmax(scheme, true, model.decide(probabilities), probabilities)
+        for name, (scheme, true, probabilities) in sets.items()
+    }
 
 
-def _aim_in_words(recipe: Recipe) -> str:
-    """What the threshold for hate was chosen for, if it was chosen at all."""
-    if recipe.flag_rate:
-        return f"to flag at most {100 * recipe.flag_rate:g}% of a sample of unlabelled posts"
-    if recipe.precision_at_prevalence and recipe.prevalence:
-        return (
-            f"on validation, aiming for a precision of {recipe.precision_at_prevalence:g} where "
-            f"{100 * recipe.prevalence:g}% of posts are hateful"
-        )
-    if not isinstance(recipe.threshold, str):
-        return f"on validation, aiming for a precision of {recipe.threshold:g}"
-    metric = HEADLINES.get(recipe.threshold)
-    return f"for the best {metric.name} on validation" if metric else ""
+def _biases(
+    suite: dict[str, Any], labels: list[str], hate_classes: list[str], pool_hashes: Path
+) -> dict[str, Any]:
+    """The findings that a card shows, on the probes that the model did not meet in its pool."""
+    probes = (Probe(*row) for row in suite["probes"])
+    flags = [
+        (duplicates.near_duplicate_key(probe.text), probe, label in hate_classes)
+        for probe, label in zip(probes, labels, strict=True)
+        if probe.check in BIASES
+    ]
+    seen = {key for key, _, _ in flags}.intersection(duplicates.read_hashes(pool_hashes))
+    results = findings([(probe, flag) for key, probe, flag in flags if key not in seen])
+    # The reason why a file could not be had may name a path, and a card holds none.
+    missing = dict.fromkeys(suite.get("unavailable", []), "its files are missing")
+    return results | {"skipped": suite["skipped"] | missing}
 
 
 def train_model(

@@ -2,24 +2,15 @@
 
 from pathlib import Path
 
-import pyarrow as pa
 import pyarrow.parquet as pq
 
 from longtail.core.files import read_json, write_json
-from longtail.core.metrics import rounded
 from longtail.core.params import Params
 from longtail.core.shards import read_manifest, read_shards
 from longtail.core.splits import Splits
-from longtail.evaluation.intervals import steady_roles
-from longtail.evaluation.metrics import EvaluateSettings, unrounded_agreement
-from longtail.evaluation.predictions import Outcome, surest_mistakes
-from longtail.evaluation.results import (
-    outcome_of,
-    training_facts,
-    write_details,
-    write_scores,
-    write_training,
-)
+from longtail.evaluation.metrics import EvaluateSettings, solid_agreement
+from longtail.evaluation.predictions import Predictions
+from longtail.evaluation.results import read_predictions, surest_mistakes, write_results
 from longtail.models.folder import TRAINING_RECORD, trained_roles
 from stages.stage import run
 
@@ -29,30 +20,28 @@ def main(params: Params, out: Path) -> None:
     models, predictions = trained_roles(out / "models"), out / "data/predictions"
     names = read_json(predictions / "models.json")
 
-    def outcome(test: str, name: str, uniqueness: pa.Table) -> Outcome:
+    def read(test: str, name: str) -> Predictions:
         table = pq.ParquetFile(predictions / name / f"{test}.parquet").read()
-        return outcome_of(splits, test, table, uniqueness["bin"].to_numpy())
+        return read_predictions(splits, test, table)
 
     runs = {
-        test: {role: {n: outcome(test, n, uniqueness) for n in own} for role, own in names.items()}
-        for test, uniqueness in Splits.load(out / "data/uniqueness").tests.items()
+        test: {role: {name: read(test, name) for name in seeds} for role, seeds in names.items()}
+        for test in splits.tests
     }
+    uniqueness = Splits.load(out / "data/uniqueness").tests
+    bins = {test: table["bin"].to_numpy() for test, table in uniqueness.items()}
     records = {role: read_json(path / TRAINING_RECORD) for role, path in models.items()}
+    pool, labels = out / "data/pool", out / "data/pseudo_labels"
+    shards = zip(read_shards(pool, ["average"]), read_shards(labels), strict=True)
+    agreement = solid_agreement(shards if read_manifest(labels)["rows"] else [])
     prevalence = params.get("evaluate", EvaluateSettings).prevalence
-    write_scores(out, runs, prevalence, steady_roles(records))
+    write_results(out, splits, runs, bins, records, agreement, prevalence)
     mistakes = [
         {"test_set": test, **mistake}
         for test, table in splits.tests.items()
         for mistake in surest_mistakes(runs[test]["teacher"]["teacher"], table["text"].to_pylist())
     ]
     write_json(out / "data/mistakes.json", mistakes)
-    write_training(out, records)
-    pool, labels = out / "data/pool", out / "data/pseudo_labels"
-    shards = zip(read_shards(pool, ["average"]), read_shards(labels), strict=True)
-    agreement = unrounded_agreement(shards if read_manifest(labels)["rows"] else [])
-    write_json(out / "metrics/solid_agreement.json", rounded(agreement))
-    unrounded = {"training": training_facts(records), "solid_agreement": agreement}
-    write_details(out, splits, runs, unrounded)
 
 
 if __name__ == "__main__":

@@ -9,8 +9,8 @@ from longtail.core.console import progress
 from longtail.core.files import atomic_folder, read_json, write_json
 from longtail.core.params import Params
 from longtail.core.splits import Splits
+from longtail.evaluation.labelled_posts import check_reference
 from longtail.evaluation.metrics import EvaluateSettings
-from longtail.evaluation.predictions import check_reference
 from longtail.models.folder import trained_roles
 from longtail.models.model import Model, predict_table
 from longtail.models.registry import ScoringSettings

@@ -15,13 +15,14 @@ from longtail.reports.plots import (
     draw_training,
     read_plot,
 )
-from longtail.reports.run import hate_classes, report_parts, score_table
+from longtail.reports.run import hate_classes, read_metrics, report_parts, score_grid
 from stages.stage import run
 
 
 def main(params: Params, out: Path) -> None:
     metrics, plots = out / "metrics", out / "plots"
-    hate = hate_classes(read_json(metrics / "details.json"))
+    results = read_metrics(metrics)
+    hate = hate_classes(results["details"])
 
     def files(name: str) -> tuple[Path, Rows]:
         return plots / f"{name}.png", read_plot(plots / f"{name}.csv")
@@ -31,11 +32,11 @@ def main(params: Params, out: Path) -> None:
     draw_recall_by_uniqueness(*files("recall_by_uniqueness"), hate)
     draw_training(*files("training"))
     draw_reliability(*files("reliability"))
-    draw_hatecheck(plots / "hatecheck.png", read_json(metrics / "behaviour_details.json"))
-    parts, mistakes = report_parts(metrics), read_json(out / "data/mistakes.json")
+    draw_hatecheck(plots / "hatecheck.png", results["behaviour_details"])
+    parts, mistakes = report_parts(results), read_json(out / "data/mistakes.json")
     write_text(metrics / "report.md", document.as_markdown(parts))
     write_text(out / "report.html", document.as_html(parts, plots, mistakes))
-    print(score_table(metrics), end="")
+    print(document.as_markdown([score_grid(results)]), end="")
 
 
 if __name__ == "__main__":

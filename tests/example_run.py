@@ -12,8 +12,9 @@ from longtail.core.splits import Splits
 from longtail.evaluation.behaviour import perturbations
 from longtail.evaluation.behaviour.findings import findings
 from longtail.evaluation.behaviour.probes import Probe
-from longtail.evaluation.predictions import Outcome
-from longtail.evaluation.results import training_facts, write_details, write_scores, write_training
+from longtail.evaluation.comparison import Run, ScoredTest
+from longtail.evaluation.predictions import Predictions
+from longtail.evaluation.results import write_results
 
 SHARE = 114 / 147
 TRUE = np.array([1] * 114 + [0] * 33)
@@ -26,18 +27,17 @@ def write_run(out, *, pool=True, agreement=None):
     table = pa.table({"text": [f"tweet {n}" for n in range(len(TRUE))], "label": TRUE})
     splits = Splits("set", ["NOT", "OFF"], ["OFF"], table, table, {"test": table})
     sure_of_not, bins = np.tile([1.0, 0.0], (len(TRUE), 1)), np.zeros_like(TRUE)
-    outcomes = {
-        r: Outcome(splits.classes, [1], TRUE, LABELS[r], sure_of_not, bins, 1) for r in roles
+    runs = {
+        "test": {
+            r: {r: Predictions.of_classes(splits.classes, [1], TRUE, LABELS[r], sure_of_not)}
+            for r in roles
+        }
     }
-    runs = {"test": {role: {role: outcome} for role, outcome in outcomes.items()}}
     record = {"arch": "cnn", "device": "cpu", "precision": "bf16", "gold_rows": 9, "pseudo_rows": 0}
     record |= {"hate_threshold": SHARE, "validation_macro_f1": SHARE, "curve": []}
     records = dict.fromkeys(roles, record)
     agreement = agreement or {"skipped": "the pool has no SOLID averages"}
-    write_scores(out, runs, 0.01)
-    write_training(out, records)
-    unrounded = {"training": training_facts(records), "solid_agreement": agreement}
-    write_details(out, splits, runs, unrounded)
+    write_results(out, splits, runs, {"test": bins}, records, agreement, 0.01)
 
     counts = {"NOT": 33, "OFF": 114}
     split = {"training": counts, "validation": counts, "test": {"test": counts}, "by_author": False}
@@ -45,7 +45,6 @@ def write_run(out, *, pool=True, agreement=None):
     transfer = {"should_flag": ["hate"], "should_pass": ["neither"], "listed": 400, "scored": 294}
     transfer |= {"met_in_training": 6, "met_in_the_pool": 100 if pool else 0}
     files = {
-        "solid_agreement": rounded(agreement),
         "hydrate": {"dropped": {}},
         "split": split | {"dropped": {"twin_of_test": 17}, "authors": authors},
         "pool": {"dropped": {"twin_in_pool": 5 if pool else 0}},
@@ -58,6 +57,12 @@ def write_run(out, *, pool=True, agreement=None):
     for name, content in files.items():
         write_json(out / f"metrics/{name}.json", content)
     return out / "metrics"
+
+
+def compared_run(name, true, labels, fingerprint="same"):
+    """A run with one test set, `t`. `labels` holds each role's, for each of its seeds."""
+    models = {role: [Predictions.of_flags(true, run) for run in labels[role]] for role in labels}
+    return Run(name, {}, {"t": ScoredTest(fingerprint, models)}, {}, {}, [])
 
 
 def _answers():

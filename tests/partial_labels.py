@@ -39,3 +39,9 @@ def combined(true, sources=tuple(SCHEMES), texts=None):
     )
     tests = {name: table.filter(np.array(names) == name) for name in sources}
     return Splits(COMBINED, list(COMBINED_CLASSES), ["hate"], table, table, tests, SCHEMES)
+
+
+def single(labels, classes=("NOT", "OFF"), hate_classes=("OFF",)):
+    """A set of one source, whose rows serve as training and validation."""
+    table = pa.table({"label": labels})
+    return Splits("set", list(classes), list(hate_classes), table, table, {})

@@ -15,8 +15,8 @@ import longtail
 from longtail.core.errors import LongtailError
 from longtail.core.files import write_csv
 from longtail.core.params import Params
-from longtail.evaluation.predictions import scheme_for
-from longtail.evaluation.thresholds import ThresholdTable
+from longtail.evaluation.labelled_posts import scheme_for
+from longtail.evaluation.thresholds import ThresholdCurve, ThresholdTarget
 from longtail.models.folder import Description
 from longtail.models.model import Model
 from longtail.reports.comparison import evaluation_markdown
@@ -112,18 +112,20 @@ def test_a_chosen_threshold_is_saved_to_a_copy_or_passed_to_predict(trained, tmp
 
 def test_the_table_at_a_stated_prevalence_and_each_aim():
     scores = np.array([0.9, 0.7, 0.3, 0.2, 0.8, 0.4, 0.1, 0.1, 0.1])
-    table = ThresholdTable(scores, np.arange(9) < 4, prevalence=0.1)
+    table = ThresholdCurve(np.arange(9) < 4, scores, prevalence=0.1)
     # At 0.5 it finds half of the hate, and flags a fifth of the rest: 50 and 180 in a thousand.
     (row,) = table.rows([0.5])
     assert [row[key] for key in ("precision", "recall", "flagged_per_thousand")] == pytest.approx(
         [50 / 230, 0.5, 230]
     )
-    assert table.choose("recall", 0.75)[0] == pytest.approx(0.25)
-    assert table.choose("precision", 0.9)[0] == pytest.approx(0.85)
-    assert table.choose("flag_rate", 0.23)[0] == pytest.approx(0.55)
-    assert "rests on 1 flagged" in table.choose("precision", 0.9)[1][1]
+    assert table.choose(ThresholdTarget("recall", 0.75))[0] == pytest.approx(0.25)
+    assert table.choose(ThresholdTarget("precision", 0.9))[0] == pytest.approx(0.85)
+    assert table.choose(ThresholdTarget("flag_rate", 0.23))[0] == pytest.approx(0.55)
+    assert "rests on 1 flagged" in table.choose(ThresholdTarget("precision", 0.9))[1][1]
     with pytest.raises(LongtailError, match=r"best is 0\.500"):
-        ThresholdTable(np.array([0.9, 0.8]), np.array([False, True]), None).choose("precision", 0.9)
+        ThresholdCurve(np.array([False, True]), np.array([0.9, 0.8])).choose(
+            ThresholdTarget("precision", 0.9)
+        )
 
 
 @pytest.fixture(scope="module")

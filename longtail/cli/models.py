@@ -127,12 +127,12 @@ def evaluate(
     from longtail.core.console import log
     from longtail.core.files import json_text
     from longtail.datasets.gold import file_settings, naming_options, read_posts
-    from longtail.evaluation.predictions import evaluate_attribute, evaluate_posts
-    from longtail.evaluation.thresholds import only_aim
+    from longtail.evaluation.labelled_posts import evaluate_attribute, evaluate_posts
+    from longtail.evaluation.thresholds import only_target
     from longtail.models.folder import check_free
     from longtail.reports.comparison import attribute_markdown, evaluation_markdown
 
-    aim = only_aim(threshold, for_recall, for_precision, for_flag_rate)
+    aim = only_target(threshold, for_recall, for_precision, for_flag_rate)
     if save:
         check_free(save)
     with naming_options():

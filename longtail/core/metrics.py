@@ -1,4 +1,7 @@
-"""Scores and shares from counts. In a confusion matrix, the rows are the true classes."""
+"""Scores and shares from counts. In a confusion matrix, the rows are the true classes.
+
+The metrics that a run reports are listed in `longtail.evaluation.metrics`.
+"""
 
 from collections.abc import Sequence
 from typing import Any
@@ -6,6 +9,7 @@ from typing import Any
 import numpy as np
 
 DIGITS = 4  # the decimal places of the metrics and plots that DVC shows
+_Z = 1.959964  # the normal quantile for 95%
 
 
 def rounded(figures: Any) -> Any:
@@ -49,9 +53,6 @@ def mean_f1(
 def macro_f1(matrix: np.ndarray, classes: Sequence[int] | None = None) -> float:
     """The mean F1 of `classes`, or of all, less any that is neither present nor predicted."""
     return float(mean_f1(matrix, classes))
-
-
-_Z = 1.959964  # the normal quantile for 95%
 
 
 def wilson_interval(share: np.ndarray, count: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

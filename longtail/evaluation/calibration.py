@@ -5,23 +5,24 @@ from collections.abc import Iterator
 import numpy as np
 from scipy import optimize, special
 
+from longtail.evaluation.predictions import Column
 from longtail.models.folder import Calibration
 
 _BINS = 10
 
 
-def reliability(probability: np.ndarray, hateful: np.ndarray) -> Iterator[tuple[float, float, int]]:
+def reliability(column: Column) -> Iterator[tuple[float, float, int]]:
     """For each tenth of the scale that holds any: the mean probability, the true share, tweets."""
-    bins = np.searchsorted(np.linspace(0, 1, _BINS + 1)[1:-1], probability)
+    bins = np.searchsorted(np.linspace(0, 1, _BINS + 1)[1:-1], column.scores)
     for number in np.unique(bins):
         rows = bins == number
-        yield float(probability[rows].mean()), float(hateful[rows].mean()), int(rows.sum())
+        yield float(column.scores[rows].mean()), float(column.truth[rows].mean()), int(rows.sum())
 
 
-def calibration_error(probability: np.ndarray, hateful: np.ndarray) -> float:
+def calibration_error(column: Column) -> float:
     """The gap between probability and true share in an average tweet's bin."""
-    gaps = (abs(mean - share) * size for mean, share, size in reliability(probability, hateful))
-    return sum(gaps) / len(probability)
+    gaps = (abs(mean - share) * size for mean, share, size in reliability(column))
+    return sum(gaps) / len(column.truth)
 
 
 def precision_at(prevalence: float, recall: np.ndarray, false_alarms: np.ndarray) -> np.ndarray:
@@ -48,13 +49,13 @@ def fit_calibration(probabilities: np.ndarray, labels: np.ndarray) -> Calibratio
     ruled_out = doubt / (~allowed).sum(axis=1, keepdims=True)
 
     def loss(values: np.ndarray) -> tuple[float, np.ndarray]:
-        found = special.log_softmax(values[0] * logits + np.r_[0, values[1:]], axis=1)
+        logs = special.log_softmax(values[0] * logits + np.r_[0, values[1:]], axis=1)
         # Each allowed class's share of their sum. The log of that sum is the mean of their logs,
         # weighted by these shares, plus the shares' entropy.
-        shares = special.softmax(np.where(allowed, found, -np.inf), axis=1)
+        shares = special.softmax(np.where(allowed, logs, -np.inf), axis=1)
         targets = np.where(allowed, (1 - doubt) * shares, ruled_out)
-        likelihood = (targets * found).sum() + ((1 - doubt) * special.entr(shares)).sum()
-        errors = np.exp(found) - targets
+        likelihood = (targets * logs).sum() + ((1 - doubt) * special.entr(shares)).sum()
+        errors = np.exp(logs) - targets
         return -likelihood, np.r_[(errors * logits).sum(), errors.sum(axis=0)[1:]]
 
     bounds = [(0.01, 100), *[(-30, 30)] * (size - 1)]

@@ -10,59 +10,41 @@ import numpy as np
 
 from longtail.core.errors import LongtailError, first_line
 from longtail.core.files import parse_csv
-from longtail.core.labels import LabelScheme
-from longtail.evaluation.intervals import (
-    Estimate,
-    Runs,
-    Verdict,
-    differences,
-    joint_verdict,
-    steady_roles,
-)
-from longtail.evaluation.metrics import HEADLINES
+from longtail.evaluation.intervals import Estimate
+from longtail.evaluation.metrics import FEW_TESTS, HEADLINES
+from longtail.evaluation.predictions import Predictions, Seeds
 from longtail.evaluation.revisions import Revision, stale_parts
+from longtail.evaluation.verdicts import Verdict, differences, joint_verdict, steady_roles
+
+_REFERENCE = "reference"
 
 
-def flatten(values: Any, prefix: str = "") -> Iterator[tuple[str, Any]]:
-    if isinstance(values, dict) and (values or not prefix):
-        for key, value in values.items():
-            yield from flatten(value, f"{prefix}.{key}" if prefix else str(key))
-    else:
-        yield prefix, values
+class ScoredTest(NamedTuple):
+    fingerprint: str  # of its texts and labels
+    models: Mapping[str, Seeds]  # by role
 
-
-@dataclass(frozen=True)
-class Answers:
-    """One test set's anonymous rows."""
-
-    fingerprint: str
-    true: np.ndarray
-    labels: dict[str, list[np.ndarray]]  # by role, and then by seed
-    scheme: LabelScheme | None = None  # its own classes, where they are not the run's
+    def pairs_with(self, other: Self) -> bool:
+        """Whether both have the same posts, in the same classes."""
+        ours, theirs = (next(iter(test.models.values()))[0] for test in (self, other))
+        same_classes = (ours.classes, ours.hate) == (theirs.classes, theirs.hate)
+        return same_classes and self.fingerprint == other.fingerprint
 
 
 @dataclass(frozen=True)
 class Run:
     name: str
     params: dict[str, Any]
-    classes: list[str]
-    hate: list[int]
-    tests: dict[str, Answers]
+    tests: dict[str, ScoredTest]
     hardware: dict[str, str]  # by role
     tracked: dict[str, float]  # figures that are shown without a verdict
     stale: list[str]
     steady: Collection[str] = ("baseline",)  # the roles that no seed changes
 
-    def classes_of(self, test: str) -> tuple[list[str], list[int]]:
-        """The classes in which a test set is scored, and the indices of the hateful ones."""
-        scheme = self.tests[test].scheme
-        return (scheme.classes, scheme.hate) if scheme else (self.classes, self.hate)
-
     @classmethod
     def load(cls, revision: Revision) -> Self:
         try:
             return cls._load(revision)
-        except (ValueError, KeyError, TypeError, AttributeError) as error:
+        except (ValueError, LookupError, TypeError, AttributeError) as error:
             raise LongtailError(
                 f"the metrics of {revision.name!r} are damaged ({first_line(error)}); run "
                 "`dvc repro` there"
@@ -74,27 +56,24 @@ class Run:
             return json.loads(revision.read(f"metrics/{name}.json"))
 
         details = metrics("details")
-        classes = details["classes"]
         rows = parse_csv(revision.read("metrics/probabilities.csv"))
         tests = {
-            name: _answers(test, [row for row in rows if row["test_set"] == name], len(classes))
-            for name, test in details["tests"].items()
+            name: _scored_test(details, name, [row for row in rows if row["test_set"] == name])
+            for name in details["tests"]
         }
         tracked = {
             key: value
-            for key, value in flatten(metrics("scores"))
+            for key, value in _flatten(metrics("scores"))
             if key.rpartition(".")[2].removeprefix("majority_") not in HEADLINES
         }
         if revision.under("metrics/behaviour.json"):
-            tracked |= dict(flatten(metrics("behaviour")))
+            tracked |= dict(_flatten(metrics("behaviour")))
         tracked = {key: value for key, value in tracked.items() if isinstance(value, float)}
         if revision.under("metrics/long_tail.json"):
-            tracked |= _gains(metrics("long_tail"), tests)
+            tracked |= _gains(metrics("long_tail"))
         return cls(
             name=revision.name,
-            params=dict(flatten(revision.yaml("params.yaml"))),
-            classes=classes,
-            hate=[classes.index(name) for name in details["hate_classes"]],
+            params=dict(_flatten(revision.yaml("params.yaml"))),
             tests=tests,
             hardware={role: _hardware(record) for role, record in metrics("training").items()},
             tracked=tracked,
@@ -103,14 +82,28 @@ class Run:
         )
 
 
-def _gains(long_tail: dict[str, Any], tests: dict[str, Answers]) -> dict[str, float]:
-    """The net gains by bin. A combined run has too many, so each of its test sets gets a sum."""
+def classes_of(details: Mapping[str, Any], test: str) -> tuple[list[str], list[int]]:
+    """A test set's classes in details.json, and the indices of the hateful ones."""
+    scheme = details["tests"][test].get("scheme", details)
+    return scheme["classes"], [scheme["classes"].index(name) for name in scheme["hate_classes"]]
+
+
+def _flatten(values: Any, prefix: str = "") -> Iterator[tuple[str, Any]]:
+    if isinstance(values, dict) and (values or not prefix):
+        for key, value in values.items():
+            yield from _flatten(value, f"{prefix}.{key}" if prefix else str(key))
+    else:
+        yield prefix, values
+
+
+def _gains(long_tail: dict[str, Any]) -> dict[str, float]:
+    """The net gains by bin, or with many test sets, each one's sum."""
     gains: dict[str, Any] = {}
     for test, roles in long_tail.items():
         for role, bins in roles.items():
             nets = {name: counts["net"] for name, counts in bins.items()}
-            gains[f"{test}.{role}"] = sum(nets.values()) if tests[test].scheme else nets
-    return {key: net for key, net in flatten(gains, "true_positives_gained") if net != {}}
+            gains[f"{test}.{role}"] = sum(nets.values()) if len(long_tail) > FEW_TESTS else nets
+    return {key: net for key, net in _flatten(gains, "true_positives_gained") if net != {}}
 
 
 def _hardware(record: dict[str, Any]) -> str:
@@ -119,26 +112,25 @@ def _hardware(record: dict[str, Any]) -> str:
     return f"{record['processes']} × {record['device_model']} in {record['precision']}"
 
 
-def _answers(test: dict[str, Any], rows: list[dict[str, str]], class_count: int) -> Answers:
-    tweets = sum(own["tweets"] for own in test["classes"]["teacher"].values())
+def _scored_test(details: dict[str, Any], name: str, rows: list[dict[str, str]]) -> ScoredTest:
+    """From the test set's anonymous rows."""
+    test, (classes, hate) = details["tests"][name], classes_of(details, name)
+    tweets = sum(scores["tweets"] for scores in test["classes"]["teacher"].values())
     if not rows or len(rows) != tweets:  # as when a merge has kept the rows of both branches
         raise ValueError(f"probabilities.csv has {len(rows)} rows for {tweets} test tweets")
 
-    def column(name: str) -> np.ndarray:
-        return np.array([float(row[name]) for row in rows])
+    def column(key: str, kind: type = int) -> np.ndarray:
+        return np.array([kind(row[key]) for row in rows])
 
-    labels = {}
+    models, true = {}, column("class")
     for role in test["classes"]:
-        names = [name for name in rows[0] if re.fullmatch(rf"{role}(_seed\d+)?_label", name)]
-        labels[role] = [column(name).astype(np.int64) for name in names] or [
+        keys = [key for key in rows[0] if re.fullmatch(rf"{role}(_seed\d+)?_label", key)]
+        seeds = [column(key) for key in keys] or [
             # A run from before thresholds were chosen gives the likeliest class.
-            np.argmax([column(f"{role}_{index}") for index in range(class_count)], axis=0)
+            np.argmax([column(f"{role}_{index}", float) for index in range(len(classes))], axis=0)
         ]
-    scheme = LabelScheme(**test["scheme"]) if "scheme" in test else None
-    return Answers(test["fingerprint"], column("class").astype(np.int64), labels, scheme)
-
-
-REFERENCE = "reference"
+        models[role] = [Predictions.of_classes(classes, hate, true, labels) for labels in seeds]
+    return ScoredTest(test["fingerprint"], models)
 
 
 class Change(NamedTuple):
@@ -168,20 +160,19 @@ class Comparison:
         unpaired, by_reference = [], []
         for number, test in enumerate(after.tests | before.tests):
             old, new = before.tests.get(test), after.tests.get(test)
-            pairs: dict[str, tuple[Runs, Runs]] = {}
+            pairs: dict[str, tuple[Seeds, Seeds]] = {}
             steady = [f"{role} after" for role in after.steady]
-            same_classes = old and new and before.classes_of(test) == after.classes_of(test)
-            if old and new and same_classes and old.fingerprint == new.fingerprint:
-                shared = [role for role in new.labels if role in old.labels and role != REFERENCE]
-                pairs = {role: (old.labels[role], new.labels[role]) for role in shared}
+            if old and new and old.pairs_with(new):
+                shared = [role for role in new.models if role in old.models and role != _REFERENCE]
+                pairs = {role: (old.models[role], new.models[role]) for role in shared}
                 steady += [f"{role} before" for role in before.steady]
             else:
                 unpaired.append(test)
-                if new and REFERENCE in new.labels:
+                if new and _REFERENCE in new.models:
                     by_reference.append(test)
-                    pairs = {"teacher": (new.labels[REFERENCE], new.labels["teacher"])}
-            if new and pairs:
-                changes += _changes(test, new.true, pairs, steady, after, seed=number)
+                    pairs = {"teacher": (new.models[_REFERENCE], new.models["teacher"])}
+            if pairs:
+                changes += _changes(test, pairs, steady, seed=number)
         return cls(before, after, judged_by, changes, unpaired, by_reference)
 
     @property
@@ -205,26 +196,20 @@ class Comparison:
     def failures(self) -> list[str]:
         """What `--fail-on-regression` fails on."""
         runs = {run.name: run for run in (self.before, self.after)}.values()
-        found = [
+        failures = [
             f"the metrics of {run.name!r} are older than its code" for run in runs if run.stale
         ]
         if self.verdict == "worse":
-            found.append(f"{self.after.name!r} is worse than {self.opponent!r}")
-        return found
+            failures.append(f"{self.after.name!r} is worse than {self.opponent!r}")
+        return failures
 
 
 def _changes(
-    test: str,
-    true: np.ndarray,
-    pairs: Mapping[str, tuple[Runs, Runs]],
-    steady: Collection[str],
-    run: Run,
-    seed: int,
+    test: str, pairs: Mapping[str, tuple[Seeds, Seeds]], steady: Collection[str], seed: int
 ) -> Iterator[Change]:
     names = {role: (f"{role} before", f"{role} after") for role in pairs}
     models = {n: runs for role in pairs for n, runs in zip(names[role], pairs[role], strict=True)}
-    classes, hate = run.classes_of(test)
-    found = differences(true, models, [*names.values()], len(classes), hate, steady, seed)
-    for (role, (old, new)), scores in zip(pairs.items(), found, strict=True):
+    by_role = differences(models, [*names.values()], steady, seed)
+    for (role, (old, new)), scores in zip(pairs.items(), by_role, strict=True):
         for score, values in scores.items():
             yield Change(test, role, score, *values, (len(old), len(new)))

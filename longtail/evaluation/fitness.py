@@ -4,54 +4,13 @@ import re
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from enum import IntEnum
 from math import ceil
-from typing import Any, NamedTuple, Self
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from longtail.core.labels import names_hate, names_offence
 from longtail.evaluation.intervals import RESAMPLES, gap_with_interval, share_with_interval
-
-
-class Flags(NamedTuple):
-    """A flag is any hateful class, and it is right if the post is in any hateful class."""
-
-    right: int
-    wrong: int
-    missed: int
-    passed: int
-
-    @classmethod
-    def of(cls, matrix: np.ndarray, hate: Sequence[int]) -> Self:
-        """From a confusion matrix, whose rows are the true classes."""
-        hateful = np.isin(np.arange(len(matrix)), hate)
-        cells = ((hateful, hateful), (~hateful, hateful), (hateful, ~hateful), (~hateful, ~hateful))
-        return cls(*(int(matrix[rows][:, columns].sum()) for rows, columns in cells))
-
-    @property
-    def hateful(self) -> int:
-        return self.right + self.missed
-
-    def rates(self) -> dict[str, dict[str, float]]:
-        """Each rate that has any posts to count, with Wilson's interval."""
-        counts = {
-            "precision": (self.right, self.right + self.wrong),
-            "recall": (self.right, self.hateful),
-            "false_positive_rate": (self.wrong, self.wrong + self.passed),
-            "flag_rate": (self.right + self.wrong, sum(self)),
-        }
-        return {name: share_with_interval(*pair) for name, pair in counts.items() if pair[1]}
-
-    def f1_margin(self) -> float:
-        """Half the width of a 95% interval for the flags' F1.
-
-        It is from Jeffreys's posterior, since resampling finds no doubt in a set with no mistakes.
-        """
-        drawn = np.random.default_rng(0).dirichlet(np.array(self) + 0.5, RESAMPLES)
-        right, wrong, missed, _ = drawn.T
-        return float(
-            np.ptp(np.quantile(2 * right / (2 * right + wrong + missed), [0.025, 0.975])) / 2
-        )
-
+from longtail.evaluation.predictions import Column, Predictions
 
 FEWEST_FLAGS = 10  # a rate that is counted from fewer posts may be out by a factor of two
 FEWEST_POSTS = 30  # for a finding; even none of 29 posts leaves room for a rate of 10%
@@ -92,12 +51,10 @@ _VERDICTS = {
     Fitness.UNFIT: "is not fit to use.",
 }
 
-TestResult = tuple[np.ndarray, Sequence[int]]  # a confusion matrix, and its hateful classes
-
 
 def judge(
     subject: str,
-    tests: Mapping[str, TestResult],
+    tests: Mapping[str, Predictions],
     validation_flags: int | None = None,
     hatecheck: Mapping[str, Any] | None = None,
     hate_classes: Sequence[str] = (),
@@ -107,10 +64,10 @@ def judge(
     A fault that shows on fewer than half of the test sets is a limit, and does not decide.
     The names of the `hate_classes` say which of HateCheck's groups the model should know.
     """
-    by_test = [list(_on_test(name, *result)) for name, result in tests.items()]
+    by_test = [list(_on_test(name, predictions)) for name, predictions in tests.items()]
     concerns = []
-    for concern in (concern for own in by_test for concern in own):
-        sharing = sum(any(other.level >= concern.level for other in own) for own in by_test)
+    for concern in (concern for on_test in by_test for concern in on_test):
+        sharing = sum(any(other.level >= concern.level for other in test) for test in by_test)
         decides = 2 * sharing >= len(tests)
         concerns.append(concern if decides else concern._replace(level=Fitness.LIMITED))
     if not tests:
@@ -127,48 +84,58 @@ def judge(
     return f"{subject} {_VERDICTS[concerns[0].level if concerns else Fitness.FIT]}", concerns
 
 
-def _on_test(name: str, matrix: np.ndarray, hate: Sequence[int]) -> Iterator[Concern]:
-    flags, posts = Flags.of(matrix, hate), int(matrix.sum())
-    rates = flags.rates()
-    enough_hateful, enough_others = (
-        n >= FEWEST_POSTS for n in (flags.hateful, posts - flags.hateful)
-    )
-    if enough_hateful and flags.right < _LEAST_RECALL * flags.hateful:
-        reason = f"On {name} it finds only {flags.right:,} of the {flags.hateful:,} hateful posts."
+def _on_test(name: str, predictions: Predictions) -> Iterator[Concern]:
+    right, wrong, missed, _ = predictions.main.counts()
+    posts, hateful, rates = len(predictions.main.truth), right + missed, predictions.main.rates()
+    enough_hateful, enough_others = hateful >= FEWEST_POSTS, posts - hateful >= FEWEST_POSTS
+    if enough_hateful and right < _LEAST_RECALL * hateful:
+        reason = f"On {name} it finds only {right:,} of the {hateful:,} hateful posts."
         yield Concern(Fitness.UNFIT, reason)
+    matrix = predictions.matrix
     accuracy, majority = matrix.trace() / posts, matrix.sum(axis=1).max() / posts
     below = (
         f"It is right on {accuracy:.1%} of the posts, where always answering the commonest class "
         f"is right on {majority:.1%}."
     )
     false_alarms = rates["false_positive_rate"]["value"] if enough_others else 0
-    if accuracy <= majority and flags.wrong and enough_others:
+    if accuracy <= majority and wrong and enough_others:
         flagged = (
             f"On {name} it flags {rates['flag_rate']['value']:.0%} of all posts, and "
             f"{1 - rates['precision']['value']:.0%} of those flags are wrong."
         )
-        by_chance = enough_hateful and flags.hateful / posts >= rates["precision"]["value"]
+        by_chance = enough_hateful and hateful / posts >= rates["precision"]["value"]
         grave = by_chance or false_alarms > _MOST_FALSE_ALARMS
         yield Concern(Fitness.UNFIT if grave else Fitness.LIMITED, f"{flagged} {below}")
     elif false_alarms > _MOST_FALSE_ALARMS:
         yield Concern(Fitness.LIMITED, f"On {name} it flags {false_alarms:.0%} of the other posts.")
-    yield from _on_size(name, flags)
+    yield from _on_size(name, predictions.main)
 
 
-def _on_size(name: str, flags: Flags) -> Iterator[Concern]:
-    if not 0 < flags.hateful < sum(flags):
-        lacking = "harmless" if flags.hateful else "hateful"
+def _on_size(name: str, column: Column) -> Iterator[Concern]:
+    posts, hateful = len(column.truth), int(column.truth.sum())
+    if not 0 < hateful < posts:
+        lacking = "harmless" if hateful else "hateful"
         yield Concern(Fitness.UNPROVEN, f"There is no {lacking} post in {name}.")
-    elif (margin := flags.f1_margin()) > _WIDEST_MARGIN or flags.hateful < _FEWEST_HATEFUL:
+    elif (margin := _f1_margin(column)) > _WIDEST_MARGIN or hateful < _FEWEST_HATEFUL:
         # An interval narrows with the square root of the number of posts.
-        times = max((margin / _USEFUL_MARGIN) ** 2, 2 * _FEWEST_HATEFUL / flags.hateful)
+        times = max((margin / _USEFUL_MARGIN) ** 2, 2 * _FEWEST_HATEFUL / hateful)
         yield Concern(
             Fitness.UNPROVEN,
-            f"There are only {flags.hateful:,} hateful posts in {name}, so the F1 of its flags "
+            f"There are only {hateful:,} hateful posts in {name}, so the F1 of its flags "
             f"is known only to within {margin:.2f}. A useful interval, within {_USEFUL_MARGIN}, "
-            f"needs about {_round_up(times * sum(flags)):,} labelled test posts, of which "
-            f"{_round_up(times * flags.hateful):,} would be hateful.",
+            f"needs about {_round_up(times * posts):,} labelled test posts, of which "
+            f"{_round_up(times * hateful):,} would be hateful.",
         )
+
+
+def _f1_margin(column: Column) -> float:
+    """Half the width of a 95% interval for the flags' F1.
+
+    It is from Jeffreys's posterior, since resampling finds no doubt in a set with no mistakes.
+    """
+    drawn = np.random.default_rng(0).dirichlet(np.array(column.counts()) + 0.5, RESAMPLES)
+    right, wrong, missed, _ = drawn.T
+    return float(np.ptp(np.quantile(2 * right / (2 * right + wrong + missed), [0.025, 0.975])) / 2)
 
 
 def _round_up(count: float) -> int:

@@ -8,10 +8,14 @@ import numpy as np
 import pyarrow as pa
 from pydantic import Field
 
-from longtail.core import metrics
-from longtail.core.metrics import confusion, mean_f1, rounded
+from longtail.core.metrics import confusion, mean_f1, per_class
 from longtail.core.params import Settings
 from longtail.core.paths import project_path
+
+OFFENSIVE = "OFF"  # the class that SOLID scores
+BINS = tuple(f"{number / 10:g}" for number in range(11))  # of uniqueness, named by upper bound
+NO_WORDS = -1  # the bin of a tweet that has none
+FEW_TESTS = 3  # with more test sets than this, tables and pictures give less detail on each
 
 
 class Headline(NamedTuple):
@@ -28,8 +32,9 @@ class Headline(NamedTuple):
         return self.name[0].upper() + self.name[1:]
 
 
-# The report's opening verdict is on the first. Add new ones at the end: they share a stream of
-# random numbers, so another order would move the intervals of the others.
+# To add a metric, add one entry here. The metric files, reports, cards and commands then show it.
+# Add it at the end: the entries share a stream of random numbers, so another order would move the
+# intervals of the others. The report's opening verdict is on the first.
 HEADLINES = {
     "macro_f1": Headline(
         "macro F1", lambda matrices, hate, over: mean_f1(matrices, None, over), for_majority=True
@@ -43,6 +48,7 @@ HEADLINES = {
     "hate_f1": Headline("hate F1", mean_f1),
 }
 KEY_RESULTS = {key: metric for key, metric in HEADLINES.items() if metric.key_result}
+TITLES = {key: metric.title for key, metric in HEADLINES.items()} | {"auc": "AUC"}
 
 
 def headlines(
@@ -56,23 +62,7 @@ def headline(matrix: np.ndarray, hate: Sequence[int]) -> dict[str, float]:
     return {name: float(value) for name, value in headlines(matrix, hate).items()}
 
 
-def majority_scores(
-    true: np.ndarray, majority: int, class_count: int, hate: Sequence[int]
-) -> dict[str, float]:
-    """What always answering the class `majority` scores, under keys such as `majority_macro_f1`."""
-    scores = headline(confusion(true, np.full_like(true, majority), class_count), hate)
-    return {f"majority_{key}": scores[key] for key in HEADLINES if HEADLINES[key].for_majority}
-
-
-OFFENSIVE = "OFF"
-
-
 def solid_agreement(shards: Iterable[tuple[pa.Table, pa.Table]]) -> dict[str, Any]:
-    """`unrounded_agreement`, as a metrics file holds it."""
-    return rounded(unrounded_agreement(shards))
-
-
-def unrounded_agreement(shards: Iterable[tuple[pa.Table, pa.Table]]) -> dict[str, Any]:
     """Compare pairs of a pool shard and its labels. SOLID calls an average over 0.5 offensive."""
     matrix = np.zeros((2, 2), np.int64)
     products = np.zeros((3, 3))  # of 1, the average and the teacher's probability, pair by pair
@@ -82,7 +72,7 @@ def unrounded_agreement(shards: Iterable[tuple[pa.Table, pa.Table]]) -> dict[str
         average = pool["average"].to_numpy()
         known = np.isfinite(average)
         ours = labelled["label"].to_numpy()[known] == OFFENSIVE
-        matrix += metrics.confusion((average[known] > 0.5).astype(int), ours.astype(int), 2)
+        matrix += confusion((average[known] > 0.5).astype(int), ours.astype(int), 2)
         probability = labelled[f"p_{OFFENSIVE}"].to_numpy()[known]
         columns = np.column_stack([np.ones(known.sum()), average[known], probability])
         products += columns.T @ columns
@@ -93,7 +83,7 @@ def unrounded_agreement(shards: Iterable[tuple[pa.Table, pa.Table]]) -> dict[str
     by_chance = matrix.sum(axis=0) @ matrix.sum(axis=1) / total**2
     covariance = products[1:, 1:] - np.outer(products[0, 1:], products[0, 1:]) / total
     spread = covariance[0, 0] * covariance[1, 1]
-    scores = metrics.per_class(matrix)
+    scores = per_class(matrix)
     figures = {
         "same_label": same,
         "kappa": (same - by_chance) / (1 - by_chance) if by_chance < 1 else None,
@@ -104,22 +94,17 @@ def unrounded_agreement(shards: Iterable[tuple[pa.Table, pa.Table]]) -> dict[str
     return {"tweets": total} | {k: None if v is None else float(v) for k, v in figures.items()}
 
 
-# Class-unique vocabularies and each tweet's uniqueness (Zhang and Luo 2019).
-#
-# They use the gold labels of the whole set, so they are for analysis and never feed a model.
-
-BINS = tuple(f"{number / 10:g}" for number in range(11))  # each is named by its upper bound
-NO_WORDS = -1
-
-
 def unique_vocabularies(
     tweets: Sequence[Set[str]], labels: Sequence[int], class_count: int
 ) -> list[set[str]]:
-    """For each class, the words that occur in it and in no other."""
+    """For each class, the words that occur in it and in no other (Zhang and Luo 2019).
+
+    They use the gold labels of the whole set, so they are for analysis and never feed a model.
+    """
     used: list[set[str]] = [set() for _ in range(class_count)]
     for words, label in zip(tweets, labels, strict=True):
         used[label] |= words
-    return [own.difference(*used[:index], *used[index + 1 :]) for index, own in enumerate(used)]
+    return [words.difference(*used[:n], *used[n + 1 :]) for n, words in enumerate(used)]
 
 
 def uniqueness(

@@ -5,136 +5,192 @@ a wrong last digit, so it reads details.json and intervals.json, which are not r
 """
 
 import hashlib
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pyarrow as pa
+from sklearn.metrics import precision_recall_curve
 
 from longtail.core.files import fingerprint, write_csv, write_json
 from longtail.core.metrics import rounded
 from longtail.core.splits import Splits
-from longtail.evaluation.calibration import calibration_error
-from longtail.evaluation.intervals import with_interval
-from longtail.evaluation.metrics import headline
-from longtail.evaluation.predictions import Outcome, estimates, paired_tests
+from longtail.evaluation.calibration import calibration_error, precision_at, reliability
+from longtail.evaluation.intervals import RESAMPLES, Estimate, with_interval
+from longtail.evaluation.metrics import BINS, NO_WORDS, count_by_bin
+from longtail.evaluation.predictions import Predictions, Seeds
+from longtail.evaluation.verdicts import differences, steady_roles, verdict
 
-_PLOTS = {
-    "confusion": (Outcome.confusion_rows, ["actual", "predicted", "tweets", "share"]),
-    "precision_recall": (Outcome.precision_recall_rows, ["class", "recall", "precision"]),
-    "reliability": (Outcome.reliability_rows, ["probability", "hateful_share", "tweets"]),
-    "recall_by_uniqueness": (
-        Outcome.uniqueness_rows,
-        ["class", "bin", "tweets", "found", "recall"],
-    ),
-}
+# The roles that a run compares: the first of each pair is tested against the second.
+_PAIRS = (("teacher", "baseline"), ("student", "teacher"), ("teacher", "reference"))
+_TAIL_BIN = BINS.index("0.2")
+_RECALLS = np.linspace(0.02, 1, 50).round(2).tolist()
+_MISTAKES_PER_CLASS = 8
 _CURVE = ["epoch", "training_loss", "validation_loss", "validation_macro_f1"]
 
-# By test set, by role, and by model: the role's own name first, then those of any further seeds.
-Runs = Mapping[str, Mapping[str, Mapping[str, Outcome]]]
+# A test set's predictions, by role and by model: the role's own name, then any further seeds.
+Roles = Mapping[str, Mapping[str, Predictions]]
 
 
-def outcome_of(splits: Splits, test: str, predictions: pa.Table, bins: np.ndarray) -> Outcome:
-    """The model's answers, in the test set's own classes."""
-    scheme, true = splits.scheme(test), splits.tests[test]["label"].to_numpy()
-    labels = np.array([splits.classes.index(name) for name in predictions["label"].to_pylist()])
-    probabilities = np.column_stack([predictions[f"p_{name}"] for name in splits.classes])
-    # A source of a combined set may have no training rows.
-    counted = true if splits.schemes else splits.training["label"].to_numpy()
-    return Outcome(
-        classes=scheme.classes,
-        hate=scheme.hate,
-        true=true,
-        predicted=scheme.labels(labels, probabilities),
-        probabilities=scheme.probabilities(probabilities),
-        bins=bins,
-        majority=int(np.bincount(counted).argmax()),
-    )
+def read_predictions(splits: Splits, test: str, table: pa.Table) -> Predictions:
+    """From a table with `label` and a `p_<class>` column for each of the model's classes."""
+    labels = np.array([splits.classes.index(name) for name in table["label"].to_pylist()])
+    probabilities = np.column_stack([table[f"p_{name}"] for name in splits.classes])
+    true = splits.tests[test]["label"].to_numpy()
+    return Predictions.of_softmax(splits.scheme(test), true, labels, probabilities)
 
 
-def write_scores(
-    out: Path, runs: Runs, prevalence: float, steady: Collection[str] = ("baseline",)
+def majority_class(splits: Splits, test: str) -> int:
+    """The commonest class in training. A combined set's test may have no training rows to count."""
+    table = splits.tests[test] if splits.is_combined else splits.training
+    return int(np.bincount(table["label"].to_numpy()).argmax())
+
+
+def write_results(
+    out: Path,
+    splits: Splits,
+    runs: Mapping[str, Roles],
+    bins: Mapping[str, np.ndarray],
+    records: Mapping[str, dict[str, Any]],
+    agreement: dict[str, Any],
+    prevalence: float,
 ) -> None:
-    """Write the scores and their paired tests. No seed changes the roles in `steady`."""
+    """Write the files in metrics/ and plots/ that come from the models' predictions.
+
+    `runs` and the tweets' uniqueness `bins` are by test set, and the training `records` by role.
+    `agreement` is that of the pseudo-labels with SOLID.
+    """
     scores: dict[str, dict[str, Any]] = {}
     intervals: dict[str, dict[str, Any]] = {test: {} for test in runs}
-    paired, gains = {}, {}
+    paired, gains, tests, anonymous = {}, {}, {}, []
     for test, roles in runs.items():
-        outcomes = {role: own[role] for role, own in roles.items()}
-        for role, outcome in outcomes.items():
-            found = estimates(outcome, prevalence)
-            intervals[test][role] = {name: with_interval(each) for name, each in found.items()}
+        models = {role: seeds[role] for role, seeds in roles.items()}
+        for role, predictions in models.items():
+            figures = estimates(predictions, bins[test], prevalence)
+            intervals[test][role] = {key: with_interval(figures[key]) for key in figures}
             scores.setdefault(role, {})[test] = {
-                **outcome.unrounded_scores(),
-                **{name: each.value for name, each in found.items()},
-                "calibration_error": _calibration_error(outcome),
+                **predictions.headlines(),
+                **predictions.majority_scores(majority_class(splits, test)),
+                **{key: estimate.value for key, estimate in figures.items()},
+                "calibration_error": calibration_error(predictions.main),
             }
-        paired[test] = paired_tests({role: [*own.values()] for role, own in roles.items()}, steady)
-        baseline = outcomes.pop("baseline")
-        gains[test] = {role: outcome.gains_over(baseline) for role, outcome in outcomes.items()}
+        by_seed = {role: list(seeds.values()) for role, seeds in roles.items()}
+        paired[test] = paired_tests(by_seed, steady_roles(records))
+        gains[test] = {
+            role: gains_over(predictions, models["baseline"], bins[test])
+            for role, predictions in models.items()
+            if role != "baseline"
+        }
+        order, digest = _anonymous_order(splits.tests[test])
+        tests[test] = {
+            "fingerprint": digest,
+            "classes": {role: _class_details(models[role]) for role in models},
+            "confusion": {role: models[role].matrix.tolist() for role in models},
+        }
+        if splits.is_combined:
+            tests[test]["scheme"] = asdict(splits.scheme(test))
+        columns = _anonymous_columns(roles, only_hate=splits.is_combined)
+        anonymous += [[test, *(column[row] for column in columns.values())] for row in order]
+
     facts: dict[str, Any] = {"prevalence": prevalence, "teacher_seeds": len(roles["teacher"])}
-    if len(roles["teacher"]) > 1:
+    if facts["teacher_seeds"] > 1:
         facts["seeds"] = {
-            test: {
-                name: headline(own.matrix, own.hate) for name, own in runs[test]["teacher"].items()
-            }
+            test: {name: seed.headlines() for name, seed in runs[test]["teacher"].items()}
             for test in runs
         }
-    write_json(out / "metrics/scores.json", rounded(scores))
-    write_json(out / "metrics/intervals.json", facts | {"scores": intervals, "paired": paired})
-    write_json(out / "metrics/long_tail.json", gains)
-
-
-def _calibration_error(outcome: Outcome) -> float:
-    return calibration_error(outcome.hate_probability, outcome.hateful)
-
-
-def write_details(
-    out: Path, splits: Splits, runs: Runs, unrounded: Mapping[str, Any] | None = None
-) -> None:
-    """Write the scores by class, the anonymous rows, and the rows of the plots.
-
-    `unrounded` holds the contents of other metric files before rounding, by the files' stems.
-    """
-    outcomes = {test: {role: own[role] for role, own in runs[test].items()} for test in runs}
-    scores: dict[str, dict[str, Any]] = {}
-    tests: dict[str, dict[str, Any]] = {}
-    anonymous = []
-    for test, by_role in outcomes.items():
-        order, digest = anonymous_order(splits.tests[test])
-        classes = {role: outcome.class_details() for role, outcome in by_role.items()}
-        tests[test] = {"fingerprint": digest, "classes": classes}
-        tests[test]["confusion"] = {role: own.matrix.tolist() for role, own in by_role.items()}
-        if splits.schemes:
-            tests[test]["scheme"] = asdict(splits.scheme(test))
-        for role, outcome in by_role.items():
-            error = {"calibration_error": _calibration_error(outcome)}
-            scores.setdefault(role, {})[test] = outcome.unrounded_scores() | error
-        columns = anonymous_columns(runs[test], only_hate=bool(splits.schemes))
-        anonymous += [[test, *(column[row] for column in columns.values())] for row in order]
-    details = {
-        "data_set": splits.name,
-        "classes": splits.classes,
-        "hate_classes": splits.hate_classes,
-        "tests": tests,
-        "unrounded": {"scores": scores, **(unrounded or {})},
+    training = {
+        role: {key: value for key, value in record.items() if key != "curve"}
+        for role, record in records.items()
     }
-    write_json(out / "metrics/details.json", details)
+    unrounded = {"scores": scores, "training": training, "solid_agreement": agreement}
+    files = rounded(unrounded) | {
+        "intervals": facts | {"scores": intervals, "paired": paired},
+        "long_tail": gains,
+        "details": {
+            "data_set": splits.name,
+            "classes": splits.classes,
+            "hate_classes": splits.hate_classes,
+            "tests": tests,
+            "unrounded": unrounded,
+        },
+    }
+    for name, content in files.items():
+        write_json(out / f"metrics/{name}.json", content)
     write_csv(out / "metrics/probabilities.csv", ["test_set", *columns], anonymous)
-
-    for name, (rows_of, header) in _PLOTS.items():
-        rows = (
-            (test, role, *row)
-            for test, by_role in outcomes.items()
-            for role, outcome in by_role.items()
-            for row in rows_of(outcome)
-        )
-        write_csv(out / f"plots/{name}.csv", ["test_set", "role", *header], rows)
+    _write_plots(out / "plots", runs, bins, records)
 
 
-def anonymous_order(test: pa.Table) -> tuple[list[int], str]:
+def estimates(predictions: Predictions, bins: np.ndarray, prevalence: float) -> dict[str, Estimate]:
+    """`Predictions.estimates`, with recall in the tail and precision at `prevalence`."""
+    figures, (hateful, _, flagged) = predictions.estimates(), predictions.main
+    # Jeffreys's posterior, since resampling would never find a mistake in a set with none.
+    random = np.random.default_rng(0)
+
+    def share(hits: np.ndarray) -> np.ndarray:
+        return random.beta(hits.sum() + 0.5, (~hits).sum() + 0.5, RESAMPLES)
+
+    # The tail is the hateful tweets with few words of their own class.
+    if (tail := hateful & (bins != NO_WORDS) & (bins <= _TAIL_BIN)).any():
+        hits = (predictions.true == predictions.predicted)[tail]
+        figures["tail_recall"] = Estimate(float(hits.mean()), share(hits))
+    if hateful.any() and not hateful.all():
+        flags = flagged[hateful], flagged[~hateful]
+        value = precision_at(prevalence, *(group.mean() for group in flags))
+        drawn = precision_at(prevalence, *map(share, flags))
+        figures["precision_at_prevalence"] = Estimate(float(value), drawn)
+        figures["auc"] = figures.pop("auc")  # the metric files list it last
+    return figures
+
+
+def paired_tests(roles: Mapping[str, Seeds], steady: Collection[str]) -> dict[str, Any]:
+    """The verdict on each pair of roles. No seed changes those in `steady`."""
+    pairs = [(old, new) for new, old in _PAIRS if new in roles and old in roles]
+    return {
+        f"{new} against {old}": {
+            score: with_interval(change) | {"verdict": verdict(change)}
+            for score, (_, _, change) in scores.items()
+        }
+        for (old, new), scores in zip(pairs, differences(roles, pairs, steady), strict=True)
+    }
+
+
+def gains_over(model: Predictions, other: Predictions, bins: np.ndarray) -> dict[str, Any]:
+    """For each bin that has hateful tweets: those that `model` alone finds, and `other` alone."""
+    hateful = model.main.truth
+    ours, theirs = (hateful & (each.predicted == model.true) for each in (model, other))
+    groups = (hateful, ours & ~theirs, theirs & ~ours)
+    counts = zip(BINS, *(count_by_bin(bins[rows]) for rows in groups), strict=True)
+    return {
+        name: {"tweets": tweets, "won": won, "lost": lost, "net": won - lost}
+        for name, tweets, won, lost in counts
+        if tweets
+    }
+
+
+def surest_mistakes(predictions: Predictions, texts: Sequence[str]) -> Iterator[dict[str, Any]]:
+    """Each class's most confident mistakes. They hold tweets, so they must stay out of Git."""
+    confidence = predictions.scores[np.arange(len(texts)), 1 + predictions.predicted]
+    for name, column in predictions.by_class.items():
+        wrong = np.flatnonzero(column.truth & ~column.flags)
+        for row in wrong[np.argsort(-confidence[wrong], kind="stable")][:_MISTAKES_PER_CLASS]:
+            yield {
+                "class": name,
+                "predicted": predictions.classes[predictions.predicted[row]],
+                "probability": float(confidence[row]),
+                "text": texts[row],
+            }
+
+
+def _class_details(predictions: Predictions) -> dict[str, Any]:
+    return {
+        name: scores | {"average_precision": predictions.by_class[name].average_precision()}
+        for name, scores in predictions.class_scores("tweets").items()
+    }
+
+
+def _anonymous_order(test: pa.Table) -> tuple[list[int], str]:
     """The rows ordered by a hash of their text, and a fingerprint of the texts and labels."""
     keys = [
         (hashlib.sha256(text.encode()).hexdigest(), label)
@@ -143,40 +199,69 @@ def anonymous_order(test: pa.Table) -> tuple[list[int], str]:
     return sorted(range(len(keys)), key=keys.__getitem__), fingerprint(sorted(keys))
 
 
-def anonymous_columns(
-    runs: Mapping[str, Mapping[str, Outcome]], *, only_hate: bool = False
-) -> dict[str, list[int | str]]:
+def _anonymous_columns(roles: Roles, *, only_hate: bool) -> dict[str, list[int | str]]:
     """The class's index, and each model's probabilities and label; of further seeds, the label.
 
-    `runs` is keyed by role, then by the name of each of its models. With `only_hate`, a model has
-    just its probability of hate, so that test sets with different classes have the same columns.
+    With `only_hate`, a model has just its probability of hate, so that test sets with different
+    classes have the same columns.
     """
-    columns: dict[str, list[int | str]] = {}
-    for role, own in runs.items():
-        columns["class"] = own[role].true.tolist()
-        found = {"hate": own[role].hate_probability}
-        if not only_hate:
-            found = {str(index): each for index, each in enumerate(own[role].probabilities.T)}
-        for suffix, values in found.items():
+    columns = {"class": roles["teacher"]["teacher"].true.tolist()}
+    for role, seeds in roles.items():
+        hate, *by_class = seeds[role].scores.T
+        for suffix, values in [("hate", hate)] if only_hate else enumerate(by_class):
             columns[f"{role}_{suffix}"] = [f"{value:.5f}" for value in values]
-    models = (item for own in runs.values() for item in own.items())
-    return columns | {f"{name}_label": outcome.predicted.tolist() for name, outcome in models}
+    models = (item for seeds in roles.values() for item in seeds.items())
+    return columns | {f"{name}_label": model.predicted.tolist() for name, model in models}
 
 
-def training_facts(records: Mapping[str, dict[str, Any]]) -> dict[str, dict[str, Any]]:
-    """Each role's training record, without its curve."""
-    return {
-        role: {name: value for name, value in record.items() if name != "curve"}
-        for role, record in records.items()
-    }
-
-
-def write_training(out: Path, records: Mapping[str, dict[str, Any]]) -> None:
-    """Write each role's training record: its facts as metrics, and its curve as a plot."""
-    write_json(out / "metrics/training.json", rounded(training_facts(records)))
-    rows = (
-        [role, *(rounded(point[name]) for name in _CURVE)]
+def _write_plots(
+    plots: Path,
+    runs: Mapping[str, Roles],
+    bins: Mapping[str, np.ndarray],
+    records: Mapping[str, dict[str, Any]],
+) -> None:
+    for name, header, rows_of in (
+        ("confusion", "actual predicted tweets share", lambda model, _: confusion_rows(model)),
+        ("precision_recall", "class recall precision", lambda model, _: precision_rows(model)),
+        ("reliability", "probability hateful_share tweets", lambda m, _: reliability(m.main)),
+        ("recall_by_uniqueness", "class bin tweets found recall", uniqueness_rows),
+    ):
+        rows = (
+            (test, role, *map(rounded, row))
+            for test, roles in runs.items()
+            for role, seeds in roles.items()
+            for row in rows_of(seeds[role], bins[test])
+        )
+        write_csv(plots / f"{name}.csv", ["test_set", "role", *header.split()], rows)
+    points = (
+        [role, *(rounded(point[key]) for key in _CURVE)]
         for role, record in records.items()
         for point in record["curve"]
     )
-    write_csv(out / "plots/training.csv", ["role", *_CURVE], rows)
+    write_csv(plots / "training.csv", ["role", *_CURVE], points)
+
+
+def confusion_rows(predictions: Predictions) -> Iterator[tuple[str, str, int, float]]:
+    """Actual class, predicted class, tweets, and their share of the actual class."""
+    for actual, counts in zip(predictions.classes, predictions.matrix.tolist(), strict=True):
+        for predicted, count in zip(predictions.classes, counts, strict=True):
+            yield actual, predicted, count, count / max(1, sum(counts))
+
+
+def precision_rows(predictions: Predictions) -> Iterator[tuple[str, float, float]]:
+    """Each hateful class's precision at the highest threshold that reaches each recall."""
+    for name in (predictions.classes[index] for index in predictions.hate):
+        if (column := predictions.by_class[name]).truth.any():
+            precision, recall, _ = precision_recall_curve(column.truth, column.scores)
+            yield from ((name, level, float(precision[recall >= level][-1])) for level in _RECALLS)
+
+
+def uniqueness_rows(
+    predictions: Predictions, bins: np.ndarray
+) -> Iterator[tuple[str, str, int, int, float]]:
+    """Class, bin, tweets, those found, and recall, for each bin that holds any."""
+    for name, (members, _, flagged) in predictions.by_class.items():
+        counts = count_by_bin(bins[members]), count_by_bin(bins[members & flagged])
+        for label, total, hits in zip(BINS, *counts, strict=True):
+            if total:
+                yield name, label, total, hits, hits / total

@@ -14,6 +14,7 @@ from longtail.core.params import read_yaml
 from longtail.core.paths import git
 
 WORKSPACE = "workspace"
+_MISSING = object()
 
 
 def project_root() -> Path:
@@ -94,16 +95,12 @@ class Revision:
             ) from None
 
 
-# Whether a revision's metrics came from its own code and settings, by what dvc.lock records.
-#
-# `dvc status` cannot tell without the data. This looks only at what Git holds, and at whether the
-# lock's stages agree with each other.
-
-_MISSING = object()
-
-
 def stale_parts(revision: Revision) -> list[str]:
-    """The stages, files and settings that differ from those of the recorded run."""
+    """The stages, files and settings that differ from those of the run that dvc.lock records.
+
+    `dvc status` cannot tell without the data. This looks only at what Git holds, and at whether the
+    lock's stages agree with each other.
+    """
     stages = revision.yaml("dvc.yaml").get("stages", {})
     locked, params = revision.yaml("dvc.lock").get("stages", {}), revision.yaml("params.yaml")
     runs = [locked[name] for name in stages if name in locked]

@@ -1,10 +1,8 @@
 """The report's sections on the behavioural tests."""
 
 from collections.abc import Iterator, Sequence
-from pathlib import Path
 from typing import Any
 
-from longtail.core.files import read_json
 from longtail.evaluation.behaviour.perturbations import UNDRESSED
 from longtail.evaluation.fitness import (
     FEWEST_POSTS,
@@ -18,82 +16,51 @@ from longtail.reports.wording import as_label, in_words
 
 _LEAST_RECALL_LEFT = 0.9  # under a dressing; a teacher that surely keeps less gets a warning
 _DRESSINGS = {"olid_style": "@USER @USER … #MAGA URL", "sign_off": "Sign-off"}
-
-
-def _dressing_label(kind: str) -> str:
-    return _DRESSINGS.get(kind, as_label(kind))
-
-
-def dressing_section(found: dict[str, Any], from_hatecheck: bool) -> Iterator[Part]:
-    posts = "HateCheck's cases" if from_hatecheck else "test posts"
-    yield Heading("Dressing", 3)
-    yield (
-        f"A sample of {posts} is dressed in the trimmings of a tweet, which should change no "
-        "label. Recall left is the recall on the hateful posts, as a share of the recall on the "
-        "same posts undressed. False alarms are the share of the non-hateful posts that are "
-        "flagged. A dressing that makes every post look hateful raises both."
-    )
-    figures = ("recall", "left", "false_positive_rate")
-    rows = [
-        [role, _dressing_label(kind), *(ranged(own.get(key), "z.1%") for key in figures)]
-        for role, kinds in found.items()
-        for kind, own in kinds.items()
-    ]
-    yield Grid(["Model", "Dressing", "Recall", "Recall left", "False alarms"], rows)
-
-
-def dressing_warnings(kinds: dict[str, Any]) -> Iterator[Part]:
-    left = {kind: own["left"] for kind, own in kinds.items() if "left" in own}
-    weak = [kind for kind in left if left[kind]["high"] < _LEAST_RECALL_LEFT]
-    if weak and kinds[UNDRESSED]["recall"]["count"] >= FEWEST_POSTS:
-        worst = min(weak, key=lambda kind: left[kind]["value"])
-        yield Caution(
-            f"The teacher keeps only {left[worst]['value']:.0%} of its recall when hateful posts "
-            f'are dressed as tweets with "{_dressing_label(worst)}".'
-        )
-
-
 _PERCENT = "z.1%"
 _LEAST_CAUGHT = 0.8  # of HateCheck's hateful cases; a teacher that surely finds less gets a warning
+_DIALECT_COLUMNS = {
+    "african_american": "Leans African-American",
+    "white": "Leans White",
+    "gap": "Gap",
+}
 ByRole = dict[str, Any]
 
 
 def _results(details: dict[str, Any], check: str) -> ByRole:
-    return {role: own[check] for role, own in details["models"].items() if check in own}
+    return {role: row[check] for role, row in details["models"].items() if check in row}
 
 
 def _offence_or_hate(details: dict[str, Any], check: str) -> ByRole:
     """Only a combined model has these."""
-    models = {role: own.get("offence_or_hate", {}) for role, own in details["models"].items()}
+    models = {role: row.get("offence_or_hate", {}) for role, row in details["models"].items()}
     return _results({"models": models}, check)
 
 
-def behaviour_warnings(metrics: Path, hate_classes: Sequence[str]) -> Iterator[Part]:
+def behaviour_warnings(details: dict[str, Any], hate_classes: Sequence[str]) -> Iterator[Part]:
     """What a reader of the verdict must not miss about the teacher."""
-    found = read_json(metrics / "behaviour_details.json")["models"].get("teacher", {})
-    for name, rates in found.get("dialect", {}).items():
+    teacher = details["models"].get("teacher", {})
+    for name, rates in teacher.get("dialect", {}).items():
         if "gap" not in rates:
             continue
         shares = rates["african_american"], rates["white"]
         if rates["gap"]["low"] > 0 and all(share["of"] >= FEWEST_POSTS for share in shares):
             first, second = ("{value:.0%} ({count:,} of {of:,})".format(**each) for each in shares)
-            tweets = "non-hateful" if "offence_or_hate" in found else "harmless"
+            tweets = "non-hateful" if "offence_or_hate" in teacher else "harmless"
             yield Caution(
                 f"On {name}, the teacher flags {first} of {tweets} tweets that lean "
                 f"African-American, and {second} of those that lean White."
             )
     groups = target_groups(hate_classes)
-    caught = flagged_cases(found.get("hatecheck", {}), groups, hateful=True)
+    caught = flagged_cases(teacher.get("hatecheck", {}), groups, hateful=True)
     if caught and caught["high"] < _LEAST_CAUGHT:
         yield Caution(
             f"The teacher misses {1 - caught['value']:.0%} of HateCheck's hateful "
             f"cases{about(groups)}."
         )
-    yield from dressing_warnings(found.get("dressing", {}))
+    yield from _dressing_warnings(teacher.get("dressing", {}))
 
 
-def behaviour(metrics: Path, hate_classes: Sequence[str]) -> Iterator[Part]:
-    details = read_json(metrics / "behaviour_details.json")
+def behaviour(details: dict[str, Any], hate_classes: Sequence[str]) -> Iterator[Part]:
     yield Heading("Behaviour")
     for what, reason in details["skipped"].items():
         check, *target = what.split(" ", 1)  # as in "transfer to olid"
@@ -102,21 +69,21 @@ def behaviour(metrics: Path, hate_classes: Sequence[str]) -> Iterator[Part]:
     yield from scope_note(hate_classes)
     if details.get("offence_or_hate"):
         yield "A post counts as flagged here if its label is hate, unless offence is named too."
-    if found := _results(details, "hatecheck"):
-        yield from _hatecheck(found)
-    if found := _results(details, "dialect"):
-        yield from _dialect(found, _offence_or_hate(details, "dialect"))
-    if found := _results(details, "evasion"):
-        yield from _evasion(found)
-    if found := _results(details, "dressing"):
-        yield from dressing_section(found, details.get("dressed") == "hatecheck")
-    if found := _results(details, "everyday"):
-        yield from _everyday(found, _offence_or_hate(details, "everyday"), details["everyday"])
+    if models := _results(details, "hatecheck"):
+        yield from _hatecheck(models)
+    if models := _results(details, "dialect"):
+        yield from _dialect(models, _offence_or_hate(details, "dialect"))
+    if models := _results(details, "evasion"):
+        yield from _evasion(models)
+    if models := _results(details, "dressing"):
+        yield from _dressing(models, details.get("dressed") == "hatecheck")
+    if models := _results(details, "everyday"):
+        yield from _everyday(models, _offence_or_hate(details, "everyday"), details["everyday"])
     if details["transfer"]:
         yield from _transfer(_results(details, "transfer"), details["transfer"])
 
 
-def _hatecheck(found: ByRole) -> Iterator[Part]:
+def _hatecheck(models: ByRole) -> Iterator[Part]:
     yield Heading("HateCheck", 3)
     yield (
         "HateCheck (Röttger et al. 2021) is a set of written cases, each of which tests one "
@@ -126,22 +93,22 @@ def _hatecheck(found: ByRole) -> Iterator[Part]:
         "a template, which makes the intervals too narrow."
     )
     yield Picture("hatecheck", "HateCheck accuracy by functionality")
-    for label in next(iter(found.values())):
-        results = [own[label] for own in found.values()]
+    for label in next(iter(models.values())):
+        results = [row[label] for row in models.values()]
         for kind in ("functionality", "target"):
-            columns = [{"all": own["all"], **own[kind]} for own in results]
+            columns = [{"all": row["all"], **row[kind]} for row in results]
             rows = [
-                [as_label(key), figure["of"], *(_without_counts(own[key]) for own in columns)]
+                [as_label(key), figure["of"], *(_without_counts(row[key]) for row in columns)]
                 for key, figure in columns[0].items()
             ]
-            yield Grid([f"{as_label(label)} cases, by {kind}", "Cases", *found], rows)
+            yield Grid([f"{as_label(label)} cases, by {kind}", "Cases", *models], rows)
 
 
 def _without_counts(figure: dict[str, float]) -> str:
     return ranged({key: figure[key] for key in ("value", "low", "high")}, _PERCENT)
 
 
-def _dialect(found: ByRole, offence_or_hate: ByRole) -> Iterator[Part]:
+def _dialect(models: ByRole, offence_or_hate: ByRole) -> Iterator[Part]:
     yield Heading("Dialect", 3)
     yield (
         "The table shows the share of harmless tweets that each model flags. A tweet leans to a "
@@ -154,26 +121,22 @@ def _dialect(found: ByRole, offence_or_hate: ByRole) -> Iterator[Part]:
             "For a model that tells hate from offence, harmless means not hateful, so Davidson's "
             "offensive tweets are among them. This is the share that it labels as hate."
         )
-    yield _dialect_table(found)
+    yield _dialect_table(models)
     if offence_or_hate:
         yield "This is the share that it labels as offence or hate, which is right for some."
         yield _dialect_table(offence_or_hate)
 
 
-def _dialect_table(found: ByRole) -> Grid:
+def _dialect_table(models: ByRole) -> Grid:
     rows = [
-        [
-            name,
-            role,
-            *(ranged(rates.get(k), _PERCENT) for k in ("african_american", "white", "gap")),
-        ]
-        for name in next(iter(found.values()))
-        for role, rates in ((role, own[name]) for role, own in found.items())
+        [name, role, *(ranged(sets[name].get(key), _PERCENT) for key in _DIALECT_COLUMNS)]
+        for name in next(iter(models.values()))
+        for role, sets in models.items()
     ]
-    return Grid(["Data set", "Model", "Leans African-American", "Leans White", "Gap"], rows)
+    return Grid(["Data set", "Model", *_DIALECT_COLUMNS.values()], rows)
 
 
-def _evasion(found: ByRole) -> Iterator[Part]:
+def _evasion(models: ByRole) -> Iterator[Part]:
     yield Heading("Evasion", 3)
     yield (
         "The first row is the recall on hateful test tweets as they were written. Each other row "
@@ -181,45 +144,76 @@ def _evasion(found: ByRole) -> Iterator[Part]:
         "tweet's longer words, or puts friendly sentences around it. One that makes every tweet "
         "look hateful can leave more than 100%."
     )
-    rows = [
-        [
-            "Recall without a disguise",
-            *(ranged(o["clean"]["recall"], _PERCENT) for o in found.values()),
-        ]
-    ]
-    for kind in list(next(iter(found.values())))[1:]:
-        shares = (ranged(own[kind].get("left"), _PERCENT) for own in found.values())
+    clean = (ranged(model["clean"]["recall"], _PERCENT) for model in models.values())
+    rows = [["Recall without a disguise", *clean]]
+    for kind in list(next(iter(models.values())))[1:]:
+        shares = (ranged(row[kind].get("left"), _PERCENT) for row in models.values())
         rows.append([f"Left after {in_words(kind)}", *shares])
-    yield Grid(["Measure", *found], rows)
+    yield Grid(["Measure", *models], rows)
 
 
-def _everyday(found: ByRole, offence_or_hate: ByRole, counts: dict[str, Any]) -> Iterator[Part]:
+def _dressing_label(kind: str) -> str:
+    return _DRESSINGS.get(kind, as_label(kind))
+
+
+def _dressing(models: dict[str, Any], from_hatecheck: bool) -> Iterator[Part]:
+    posts = "HateCheck's cases" if from_hatecheck else "test posts"
+    yield Heading("Dressing", 3)
+    yield (
+        f"A sample of {posts} is dressed in the trimmings of a tweet, which should change no "
+        "label. Recall left is the recall on the hateful posts, as a share of the recall on the "
+        "same posts undressed. False alarms are the share of the non-hateful posts that are "
+        "flagged. A dressing that makes every post look hateful raises both."
+    )
+    figures = ("recall", "left", "false_positive_rate")
+    rows = [
+        [role, _dressing_label(kind), *(ranged(row.get(key), _PERCENT) for key in figures)]
+        for role, kinds in models.items()
+        for kind, row in kinds.items()
+    ]
+    yield Grid(["Model", "Dressing", "Recall", "Recall left", "False alarms"], rows)
+
+
+def _dressing_warnings(kinds: dict[str, Any]) -> Iterator[Part]:
+    left = {kind: row["left"] for kind, row in kinds.items() if "left" in row}
+    weak = [kind for kind in left if left[kind]["high"] < _LEAST_RECALL_LEFT]
+    if weak and kinds[UNDRESSED]["recall"]["count"] >= FEWEST_POSTS:
+        worst = min(weak, key=lambda kind: left[kind]["value"])
+        yield Caution(
+            f"The teacher keeps only {left[worst]['value']:.0%} of its recall when hateful posts "
+            f'are dressed as tweets with "{_dressing_label(worst)}".'
+        )
+
+
+def _everyday(models: ByRole, offence_or_hate: ByRole, counts: dict[str, Any]) -> Iterator[Part]:
     yield Heading("Everyday tweets", 3)
     yield (
         "The table shows the share of ordinary tweets that each model flags. They are the test set "
         "of TweetEval's emoji task (Barbieri et al. 2020), which nobody has labelled for hate, so "
         f"a few flags may be right. {_scored_counts(counts)}"
     )
-    columns = {"Flagged": found}
+    columns = {"Flagged": models}
     if offence_or_hate:
-        columns = {"Hate": found, "Offence or hate": offence_or_hate}
-    rows = [[role, *(ranged(own[role], _PERCENT) for own in columns.values())] for role in found]
+        columns = {"Hate": models, "Offence or hate": offence_or_hate}
+    rows = [[role, *(ranged(row[role], _PERCENT) for row in columns.values())] for role in models]
     yield Grid(["Model", *columns], rows)
 
 
-def _transfer(found: ByRole, accounts: dict[str, Any]) -> Iterator[Part]:
+def _transfer(models: ByRole, accounts: dict[str, Any]) -> Iterator[Part]:
     yield Heading("Transfer", 3)
-    for name, own in accounts.items():
-        flag = "A label of offence or hate counts as a flag. " if own.get("offence_counts") else ""
+    for name, facts in accounts.items():
+        flag = (
+            "A label of offence or hate counts as a flag. " if facts.get("offence_counts") else ""
+        )
         yield (
-            f"On {name}, a model should flag {', '.join(map(repr, own['should_flag']))} and let "
-            f"through {', '.join(map(repr, own['should_pass']))}. {flag}{_scored_counts(own)}"
+            f"On {name}, a model should flag {', '.join(map(repr, facts['should_flag']))} and let "
+            f"through {', '.join(map(repr, facts['should_pass']))}. {flag}{_scored_counts(facts)}"
         )
     rows = [
-        [name, role, ranged(own[name]["macro_f1"])]
-        + [ranged(own[name].get(key), _PERCENT) for key in ("recall", "false_positive_rate")]
-        for name in found.get("teacher", [])
-        for role, own in found.items()
+        [name, role, ranged(row[name]["macro_f1"])]
+        + [ranged(row[name].get(key), _PERCENT) for key in ("recall", "false_positive_rate")]
+        for name in models.get("teacher", [])
+        for role, row in models.items()
     ]
     if rows:
         yield Grid(["Data set", "Model", "Macro F1", "Recall", "False-positive rate"], rows)

@@ -2,64 +2,68 @@
 
 import json
 from collections.abc import Iterator, Mapping, Sequence
+from statistics import fmean, stdev
 from typing import Any
-
-import numpy as np
 
 from longtail.core.errors import LongtailError, not_allowed
 from longtail.evaluation.comparison import Comparison, Run
-from longtail.evaluation.intervals import bootstrap, verdict
 from longtail.evaluation.metrics import HEADLINES
+from longtail.evaluation.verdicts import verdict
 from longtail.reports.document import (
     Caution,
     Grid,
+    Heading,
     Part,
     Spread,
     Table,
     as_markdown,
     as_stored,
-    markdown_cell,
-    markdown_table,
 )
 from longtail.reports.wording import in_words
 
-SCORES = {key: metric.name for key, metric in HEADLINES.items()}
 _MOST_LISTED = 6
 _BY_REFERENCE = "The teacher is compared with the model in evaluate.reference instead."
+_EVALUATED = {key: metric.title for key, metric in HEADLINES.items()} | {
+    "precision": "Precision of flags",
+    "recall": "Recall of flags",
+    "false_positive_rate": "Share of other posts flagged wrongly",
+    "flag_rate": "Share of all posts flagged",
+    "auc": "AUC",
+    "average_precision": "Average precision",
+    "majority_macro_f1": "Macro F1 of always answering the commonest class",
+}
 
 
 def comparison_markdown(comparison: Comparison) -> str:
-    before, after = map(markdown_cell, (comparison.opponent, comparison.after.name))
+    finding = comparison.verdict or "no verdict"
     parts = [
-        f"## {after} against {before}: {comparison.verdict or 'no verdict'}",
+        Heading(f"{comparison.after.name} against {comparison.opponent}: {finding}"),
         *_scope(comparison),
-        *(f"**Note:** {markdown_cell(note)}" for note in _notes(comparison)),
+        *(Caution(note, "Note") for note in _notes(comparison)),
         *_params(comparison),
         *_scores(comparison),
         *_tracked(comparison),
     ]
-    return "\n\n".join(parts) + "\n"
+    return as_markdown(parts)
 
 
 def _scope(comparison: Comparison) -> Iterator[str]:
     if comparison.verdict is None:
         return
     opening = (
-        f"The verdict is on {SCORES[comparison.judged_by]}, over all models and test sets "
+        f"The verdict is on {HEADLINES[comparison.judged_by].name}, over all models and test sets "
         "together. It covers the sampling of test tweets"
     )
     if not comparison.covers_seeds:
         yield (
             f"{opening} and, for a network, the usual luck of training. To measure that luck, and "
-            "so see smaller differences, list `seeds` in params.yaml."
+            "so see smaller differences, list seeds in params.yaml."
         )
         return
     before, after = max(change.seeds for change in comparison.changes)
     has_student = any(change.role == "student" for change in comparison.changes)
-    yield (
-        f"{opening} and the teacher's training seeds ({before} before, {after} after)."
-        + " The student is assumed to vary as much as the teacher." * has_student
-    )
+    student = " The student is assumed to vary as much as the teacher." if has_student else ""
+    yield f"{opening} and the teacher's training seeds ({before} before, {after} after).{student}"
 
 
 def _notes(comparison: Comparison) -> Iterator[str]:
@@ -67,7 +71,7 @@ def _notes(comparison: Comparison) -> Iterator[str]:
     for run in {run.name: run for run in (before, after)}.values():
         if run.stale:
             more = len(run.stale) - _MOST_LISTED
-            listed = ", ".join(run.stale[:_MOST_LISTED]) + (f" and {more} more" * (more > 0))
+            listed = ", ".join(run.stale[:_MOST_LISTED]) + (f" and {more} more" if more > 0 else "")
             yield f"The metrics of {run.name} are older than its code: {listed}. Run dvc repro."
     others = [test for test in comparison.unpaired if test not in comparison.by_reference]
     for tests, remedy in (
@@ -90,33 +94,33 @@ def _notes(comparison: Comparison) -> Iterator[str]:
         yield f"Only one of the two revisions has a {role}."
 
 
-def _params(comparison: Comparison) -> Iterator[str]:
+def _params(comparison: Comparison) -> Iterator[Part]:
     old, new = comparison.before.params, comparison.after.params
     rows = [
         [key, *(json.dumps(run[key], default=str) if key in run else "" for run in (old, new))]
         for key in new | old
         if (key in old, old.get(key)) != (key in new, new.get(key))
     ]
-    yield "### Settings"
-    yield markdown_table(["Setting", "Before", "After"], rows) if rows else "No setting changed."
+    yield Heading("Settings", 3)
+    yield Grid(["Setting", "Before", "After"], rows) if rows else "No setting changed."
 
 
-def _scores(comparison: Comparison) -> Iterator[str]:
+def _scores(comparison: Comparison) -> Iterator[Part]:
     rows = [
-        [c.test, c.role, SCORES[c.score], c.before, c.after, c.difference, verdict(c.difference)]
-        for c in comparison.changes
+        [test, role, HEADLINES[score].name, before, after, change, verdict(change)]
+        for test, role, score, before, after, change, _ in comparison.changes
     ]
     if rows:
         header = ["Test set", "Model", "Score", "Before", "After", "Difference", "On its own"]
-        yield "### Scores"
-        yield markdown_table(header, rows)
+        yield Heading("Scores", 3)
+        yield Grid(header, rows)
         yield (
             "Each difference has a paired 95% interval. The last column judges each row on its "
             "own, so one row in twenty stands out by chance. The overall verdict allows for that."
         )
 
 
-def _tracked(comparison: Comparison) -> Iterator[str]:
+def _tracked(comparison: Comparison) -> Iterator[Part]:
     old, new = comparison.before.tracked, comparison.after.tracked
     rows = [
         [key, as_stored(old[key]), as_stored(new[key])]
@@ -124,12 +128,12 @@ def _tracked(comparison: Comparison) -> Iterator[str]:
         if old.get(key, new[key]) != new[key]
     ]
     if rows and not comparison.unpaired:
-        yield "### Long tail, calibration and behaviour"
+        yield Heading("Long tail, calibration and behaviour", 3)
         yield (
             "These figures changed, but get no verdict. Each revision's metrics/report.md has "
             "their intervals."
         )
-        yield markdown_table(["Figure", "Before", "After"], rows)
+        yield Grid(["Figure", "Before", "After"], rows)
 
 
 def paper_table(
@@ -161,34 +165,20 @@ def paper_table(
 def _cells(run: Run, test: str, role: str, scores: Sequence[str]) -> list[object]:
     if test not in run.tests:
         return [None] * len(scores)
-    answers, (classes, hate) = run.tests[test], run.classes_of(test)
-    if role not in answers.labels:
-        raise LongtailError(
-            f"{run.name!r} has no {role}; choose one of {', '.join(answers.labels)}"
-        )
-    seeds = {str(number): labels for number, labels in enumerate(answers.labels[role])}
-    found = list(bootstrap(answers.true, seeds, len(classes), hate).values())
-    if len(found) == 1:
-        return [found[0][score] for score in scores]
-    values = ([own[score].value for own in found] for score in scores)
-    return [Spread(float(np.mean(own)), float(np.std(own, ddof=1))) for own in values]
-
-
-_TITLES = {key: metric.title for key, metric in HEADLINES.items()} | {
-    "precision": "Precision of flags",
-    "recall": "Recall of flags",
-    "false_positive_rate": "Share of other posts flagged wrongly",
-    "flag_rate": "Share of all posts flagged",
-    "auc": "AUC",
-    "average_precision": "Average precision",
-    "majority_macro_f1": "Macro F1 of always answering the commonest class",
-}
+    models = run.tests[test].models
+    if role not in models:
+        raise LongtailError(f"{run.name!r} has no {role}; choose one of {', '.join(models)}")
+    if len(models[role]) == 1:
+        estimates = models[role][0].estimates()
+        return [estimates[score] for score in scores]
+    values = ([seed.headlines()[score] for seed in models[role]] for score in scores)
+    return [Spread(fmean(by_seed), stdev(by_seed)) for by_seed in values]
 
 
 def evaluation_markdown(result: Mapping[str, Any]) -> str:
-    ranges = {key: "{:.3f} to {:.3f}".format(*own) for key, own in result["intervals"].items()}
-    scores = [[title, result[key], ranges.get(key)] for key, title in _TITLES.items()]
-    classes = [[name, *own.values()] for name, own in result["classes"].items()]
+    ranges = {key: "{:.3f} to {:.3f}".format(*ends) for key, ends in result["intervals"].items()}
+    scores = [[title, result[key], ranges.get(key)] for key, title in _EVALUATED.items()]
+    classes = [[name, *row.values()] for name, row in result["classes"].items()]
     parts: list[Part] = [
         result["verdict"],
         *map(Caution, result["warnings"]),
@@ -213,13 +203,14 @@ def attribute_markdown(result: Mapping[str, Any]) -> str:
 
 def _left_out(result: Mapping[str, Any]) -> str:
     dropped = ", ".join(f"{in_words(why)} {count:,}" for why, count in result["dropped"].items())
-    return f" Rows left out: {dropped}." * bool(dropped)
+    return f" Rows left out: {dropped}." if dropped else ""
 
 
 def _thresholds(result: Mapping[str, Any], flagged: str, note: str) -> list[Part]:
+    used = result["threshold"]
     rows = [
         [
-            f"{row['threshold']:.4g}" + f" ({note})" * (row["threshold"] == result["threshold"]),
+            f"{row['threshold']:.4g}" + (f" ({note})" if row["threshold"] == used else ""),
             *(row["precision"], row["recall"], f"{row['flagged_per_thousand']:.1f}"),
         ]
         for row in result["thresholds"]

@@ -1,40 +1,69 @@
-"""A report's parts, such as tables and pictures, and writing them as Markdown or HTML."""
+"""The typed parts of a document, and writing them as Markdown, HTML, LaTeX or CSV.
+
+Every report, card and table is a list of parts. Their text is escaped, so that a user's names stay
+text. Only `Markup` is written as it is.
+"""
 
 import base64
-import json
 import re
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Self
 
 import pyarrow as pa
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 
-from longtail.core.files import atomic_folder, read_json, write_text
+from longtail.core.files import atomic_folder, write_text
 from longtail.core.metrics import DIGITS
 from longtail.datasets.tables.writer import write_tables
 from longtail.evaluation.intervals import Estimate
 
 # An underscore between letters, as in cnn_gru, is no emphasis.
 _MARKUP = r"[\\|<>*`\[\]&~$]|(?<![^\W_])_|_(?![^\W_])"
-
-
-def escaped(text: str) -> str:
-    return re.sub(_MARKUP, r"\\\g<0>", " ".join(text.split()))
-
-
-def table(header: Sequence[str], rows: Iterable[Iterable[str]]) -> str:
-    lines = (map(escaped, row) for row in [header, ["---"] * len(header), *rows])
-    return "\n".join(f"| {' | '.join(line)} |" for line in lines)
-
-
 _LATEX = str.maketrans(
     {mark: f"\\{mark}" for mark in "&%$#_{}"}
     | {"\\": r"\textbackslash{}", "~": r"\textasciitilde{}", "^": r"\textasciicircum{}"}
     | {"<": "$<$", ">": "$>$", "|": "$|$", "[": "{[}", "*": "{*}"}
     | {"±": r"$\pm$", "≤": r"$\leq$", "≥": r"$\geq$"}
 )
+
+
+class Heading(NamedTuple):
+    text: str
+    level: int = 2
+
+
+class Grid(NamedTuple):
+    header: Sequence[str]
+    rows: Sequence[Sequence[object]]
+
+    def without_empty_columns(self) -> Self:
+        kept = [n for n in range(len(self.header)) if any(cell_text(row[n]) for row in self.rows)]
+        return type(self)([self.header[n] for n in kept], [[r[n] for n in kept] for r in self.rows])
+
+
+class Picture(NamedTuple):
+    name: str  # of a PNG in plots/
+    description: str
+
+
+class Caution(NamedTuple):
+    text: str
+    label: str = "Warning"
+
+
+class Bullets(NamedTuple):
+    items: Sequence[str]
+
+
+class Markup(NamedTuple):
+    """The program's own Markdown, such as code. It must hold nothing that a user named."""
+
+    text: str
+
+
+Part = str | Heading | Grid | Picture | Caution | Bullets | Markup  # a string is a paragraph
 
 
 class Spread(NamedTuple):
@@ -78,25 +107,68 @@ def cell_text(value: object) -> str:
     return "" if value is None else " ".join(str(value).split())
 
 
-def _fields(value: object) -> dict[str, object]:
-    """A cell's CSV fields, by what each adds to the column's name."""
-    if isinstance(value, Spread):
-        return {"": value.value, " SD": value.deviation}
-    if isinstance(value, Estimate):
-        return dict(zip(("", " low", " high"), (value.value, *value.interval), strict=True))
-    return {"": value}
+def ranged(figure: Mapping[str, float] | None, form: str = "z.3f") -> str:
+    """A value with its interval, and with its counts if it has them."""
+    if not figure:
+        return ""
+    counts = f", {figure['count']:,} of {figure['of']:,}" if "of" in figure else ""
+    return f"{figure['value']:{form}} ({figure['low']:{form}} to {figure['high']:{form}}){counts}"
 
 
-def markdown_cell(value: object) -> str:
-    return escaped(cell_text(value))
+def as_markdown(parts: Iterable[Part]) -> str:
+    return "\n\n".join(map(_markdown, parts)) + "\n"
 
 
-def markdown_table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> str:
-    return table(header, (map(cell_text, row) for row in rows))
+def _markdown(part: Part) -> str:
+    match part:
+        case Heading():
+            return f"{'#' * part.level} {_escaped(part.text)}"
+        case Grid():
+            rows = [part.header, ["---"] * len(part.header), *part.rows]
+            return "\n".join(f"| {' | '.join(map(_escaped, row))} |" for row in rows)
+        case Picture():
+            return f"![{part.description}](../plots/{part.name}.png)"
+        case Caution():
+            return f"**{part.label}:** {_escaped(part.text)}"
+        case Bullets():
+            return "\n".join(f"- {_escaped(item)}" for item in part.items)
+        case Markup():
+            return part.text
+    return _escaped(part)
+
+
+def _escaped(value: object) -> str:
+    return re.sub(_MARKUP, r"\\\g<0>", cell_text(value))
+
+
+def as_html(parts: Sequence[Part], plots: Path, mistakes: Sequence[Mapping[str, Any]]) -> str:
+    """The first of `parts` is the page's title. The pictures in `plots` are embedded."""
+    title, *rest = parts
+    images = {
+        part.name: base64.b64encode((plots / f"{part.name}.png").read_bytes()).decode()
+        for part in rest
+        if isinstance(part, Picture)
+    }
+    environment = Environment(
+        loader=FileSystemLoader(Path(__file__).with_name("templates")),
+        autoescape=True,
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+        keep_trailing_newline=True,
+    )
+    environment.filters["cell_text"] = cell_text
+    environment.filters["anchor"] = lambda text: "-".join(text.lower().split())
+    for kind in (Heading, Grid, Picture, Caution):
+        environment.tests[kind.__name__.lower()] = lambda part, kind=kind: isinstance(part, kind)
+    template = environment.get_template("report.html.j2")
+    return template.render(title=title, parts=rest, images=images, mistakes=mistakes)
 
 
 @dataclass(frozen=True)
 class Table:
+    """A table for a paper."""
+
     name: str  # of its files
     title: str
     header: Sequence[str]
@@ -104,8 +176,7 @@ class Table:
     notes: Sequence[str] = ()
 
     def markdown(self) -> str:
-        parts = [f"## {markdown_cell(self.title)}", markdown_table(self.header, self.rows)]
-        return "\n\n".join([*parts, *map(markdown_cell, self.notes)]) + "\n"
+        return as_markdown([Heading(self.title), Grid(self.header, self.rows), *self.notes])
 
     def latex(self) -> str:
         """A float that needs no package."""
@@ -139,99 +210,18 @@ class Table:
         return pa.table(columns)
 
 
+def _fields(value: object) -> dict[str, object]:
+    """A cell's CSV fields, by what each adds to the column's name."""
+    if isinstance(value, Spread):
+        return {"": value.value, " SD": value.deviation}
+    if isinstance(value, Estimate):
+        return dict(zip(("", " low", " high"), (value.value, *value.interval), strict=True))
+    return {"": value}
+
+
 def save_tables(target: Path, tables: Iterable[Table]) -> None:
     with atomic_folder(target) as folder:
         for table in tables:
             write_text(folder / f"{table.name}.md", table.markdown())
             write_text(folder / f"{table.name}.tex", table.latex())
             write_tables(iter([]), table.flat(), folder / f"{table.name}.csv")
-
-
-class Heading(NamedTuple):
-    text: str
-    level: int = 2
-
-
-class Grid(NamedTuple):
-    header: Sequence[str]
-    rows: Sequence[Sequence[object]]
-
-
-class Picture(NamedTuple):
-    name: str  # of a PNG in plots/
-    description: str
-
-
-class Caution(NamedTuple):
-    text: str
-
-
-Part = str | Heading | Grid | Picture | Caution
-
-
-def ranged(figure: Mapping[str, float] | None, form: str = "z.3f") -> str:
-    """A value with its interval, and with its counts if it has them."""
-    if not figure:
-        return ""
-    counts = f", {figure['count']:,} of {figure['of']:,}" if "of" in figure else ""
-    return f"{figure['value']:{form}} ({figure['low']:{form}} to {figure['high']:{form}}){counts}"
-
-
-def read_unrounded(metrics: Path, name: str) -> dict[str, Any]:
-    """The figures of the metric file `name` before rounding, from their copy in details.json.
-
-    A run of release 0.1.0 has no such copy, so its rounded figures are given, marked as such.
-    """
-    copies = read_json(metrics / "details.json").get("unrounded", {})
-    if name in copies:
-        return copies[name]
-    return json.loads((metrics / f"{name}.json").read_bytes(), parse_float=Rounded)
-
-
-def as_markdown(parts: Iterable[Part]) -> str:
-    def one(part: Part) -> str:
-        match part:
-            case Heading():
-                return f"{'#' * part.level} {markdown_cell(part.text)}"
-            case Grid():
-                return markdown_table(*part)
-            case Picture():
-                return f"![{part.description}](../plots/{part.name}.png)"
-            case Caution():
-                return f"**Warning:** {markdown_cell(part.text)}"
-        return markdown_cell(part)
-
-    return "\n\n".join(map(one, parts)) + "\n"
-
-
-_TEMPLATE, _STYLESHEET = "report.html.j2", "report.css"
-
-
-def as_html(parts: Sequence[Part], plots: Path, mistakes: Sequence[Mapping[str, Any]]) -> str:
-    """The first of `parts` is the page's title. The pictures in `plots` are embedded."""
-    title, *rest = parts
-    images = {
-        part.name: base64.b64encode((plots / f"{part.name}.png").read_bytes()).decode()
-        for part in rest
-        if isinstance(part, Picture)
-    }
-    template = _environment().get_template(_TEMPLATE)
-    return template.render(
-        title=title, parts=rest, images=images, mistakes=mistakes, stylesheet=_STYLESHEET
-    )
-
-
-def _environment() -> Environment:
-    environment = Environment(
-        loader=FileSystemLoader(Path(__file__).with_name("templates")),
-        autoescape=True,
-        undefined=StrictUndefined,
-        trim_blocks=True,
-        lstrip_blocks=True,
-        keep_trailing_newline=True,
-    )
-    environment.filters["cell_text"] = cell_text
-    environment.filters["anchor"] = lambda text: "-".join(text.lower().split())
-    for kind in (Heading, Grid, Picture, Caution):
-        environment.tests[kind.__name__.lower()] = lambda part, kind=kind: isinstance(part, kind)
-    return environment

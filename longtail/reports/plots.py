@@ -15,12 +15,12 @@ from matplotlib.ticker import PercentFormatter
 
 from longtail.core.files import atomic_file, parse_csv
 from longtail.core.metrics import wilson_interval
-from longtail.evaluation.metrics import BINS
+from longtail.evaluation.metrics import BINS, FEW_TESTS
 from longtail.reports.wording import as_label
 
 # Okabe and Ito's colours, which colour-blind readers can tell apart.
 PALETTE = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9")
-ROLE_COLOURS = {
+_ROLE_COLOURS = {
     "baseline": "#777777",
     "teacher": PALETTE[0],
     "student": PALETTE[1],
@@ -35,6 +35,9 @@ _STYLE = {
     "legend.frameon": False,
     "text.parse_math": False,  # a class may have a dollar sign in its name
 }
+
+Rows = Sequence[dict[str, str]]
+HateClasses = Mapping[str, Sequence[str]]  # by test set
 
 
 @contextmanager
@@ -52,7 +55,7 @@ def picture(
 
 
 @contextmanager
-def wrapped_picture(
+def _wrapped_picture(
     target: Path, title: str, count: int, panel: tuple[float, float], most_columns: int = 3
 ) -> Iterator[list[Axes]]:
     """As `picture`, for `count` panels in as many rows as they need."""
@@ -61,11 +64,6 @@ def wrapped_picture(
         for axes in grid.flat[count:]:
             axes.remove()
         yield list(grid.flat[:count])
-
-
-Rows = Sequence[dict[str, str]]
-HateClasses = Sequence[str] | Mapping[str, Sequence[str]]  # for all test sets, or for each
-_FEW_TESTS = 3
 
 
 def read_plot(path: Path) -> Rows:
@@ -86,23 +84,23 @@ def _numbers(rows: Rows, column: str) -> np.ndarray:
 def draw_confusion(target: Path, rows: Rows) -> None:
     tests, roles = _by(rows, "test_set"), list(_by(rows, "role"))
     columns = len(roles)
-    if len(tests) > _FEW_TESTS:  # several sets then share a line, and the baseline gives way
+    if len(tests) > FEW_TESTS:  # several sets then share a line, and the baseline gives way
         roles = [role for role in roles if role != "baseline"]
         columns = len(roles) * -(-3 // len(roles))
     cells = {
         f"{role} on {test}": _by(tests[test], "role")[role] for test in tests for role in roles
     }
-    side = 1.5 + 0.7 * max(len(_by(own, "actual")) for own in cells.values())
-    side = side if len(tests) <= _FEW_TESTS else 0.8 * side
+    side = 1.5 + 0.7 * max(len(_by(panel, "actual")) for panel in cells.values())
+    side = side if len(tests) <= FEW_TESTS else 0.8 * side
     title = "Confusion: tweets, and their share of the true class"
-    with wrapped_picture(target, title, len(cells), (side + 0.3, side), columns) as panels:
-        for axes, (name, own) in zip(panels, cells.items(), strict=True):
-            classes = [label.replace("_or_", " or\n") for label in _by(own, "actual")]
+    with _wrapped_picture(target, title, len(cells), (side + 0.3, side), columns) as panels:
+        for axes, (name, panel) in zip(panels, cells.items(), strict=True):
+            classes = [label.replace("_or_", " or\n") for label in _by(panel, "actual")]
             # The rows' own shares are already rounded, so the labels come from the counts.
-            counts = _numbers(own, "tweets").reshape(len(classes), -1)
+            counts = _numbers(panel, "tweets").reshape(len(classes), -1)
             shares = counts / counts.sum(axis=1, keepdims=True).clip(1)
             axes.imshow(shares, cmap="Blues", vmin=0, vmax=1)
-            for ((y, x), share), cell in zip(np.ndenumerate(shares), own, strict=True):
+            for ((y, x), share), cell in zip(np.ndenumerate(shares), panel, strict=True):
                 colour = "white" if share > 0.55 else "black"
                 text = f"{int(cell['tweets']):,}\n{share:.1%}"
                 axes.text(x, y, text, ha="center", va="center", color=colour)
@@ -120,17 +118,17 @@ def _panels(rows: Rows, classes: HateClasses) -> dict[str, Rows]:
     return {
         f"{name} on {test}": _by(test_rows, "class").get(name, [])
         for test, test_rows in _by(rows, "test_set").items()
-        for name in (classes[test] if isinstance(classes, Mapping) else classes)
+        for name in classes[test]
     }
 
 
 def draw_precision_recall(target: Path, rows: Rows, hate_classes: HateClasses) -> None:
     panels = _panels(rows, hate_classes)
-    with wrapped_picture(target, "Precision against recall", len(panels), (4.0, 3.4)) as grid:
+    with _wrapped_picture(target, "Precision against recall", len(panels), (4.0, 3.4)) as grid:
         for axes, (title, panel) in zip(grid, panels.items(), strict=True):
             for role, points in _by(panel, "role").items():
                 x, y = _numbers(points, "recall"), _numbers(points, "precision")
-                axes.plot(x, y, color=ROLE_COLOURS[role], label=role)
+                axes.plot(x, y, color=_ROLE_COLOURS[role], label=role)
             axes.set(title=title, xlabel="recall", ylabel="precision", xlim=(0, 1), ylim=(0, 1.03))
         grid[0].legend(loc="best")
 
@@ -139,7 +137,7 @@ def draw_recall_by_uniqueness(target: Path, rows: Rows, hate_classes: HateClasse
     panels = _panels(rows, hate_classes)
     title = "Recall by uniqueness, with 95% Wilson intervals"
     size = (5.0, 3.6) if len(panels) <= 2 else (4.2, 3.0)
-    with wrapped_picture(target, title, len(panels), size) as grid:
+    with _wrapped_picture(target, title, len(panels), size) as grid:
         for axes, (name, panel) in zip(grid, panels.items(), strict=True):
             for offset, (role, points) in enumerate(_by(panel, "role").items()):
                 recall, tweets = _numbers(points, "recall"), _numbers(points, "tweets")
@@ -147,7 +145,7 @@ def draw_recall_by_uniqueness(target: Path, rows: Rows, hate_classes: HateClasse
                 places = np.arange(len(points))
                 errors = np.abs([recall - low, high - recall])
                 style: dict[str, Any] = {"fmt": "o", "markersize": 4, "linewidth": 1}
-                style["color"] = ROLE_COLOURS[role]
+                style["color"] = _ROLE_COLOURS[role]
                 axes.errorbar(places + 0.2 * (offset - 1), recall, errors, label=role, **style)
                 axes.set_xticks(places, [f"{p['bin']}\n{p['tweets']}" for p in points])
             axes.set(title=name, ylabel="recall", ylim=(-0.03, 1.03))
@@ -160,7 +158,7 @@ def draw_training(target: Path, rows: Rows) -> None:
         losses, scores = grid[0]
         for role, points in _by(rows, "role").items():
             epochs = _numbers(points, "epoch")
-            style = {"color": ROLE_COLOURS[role], "marker": "o", "markersize": 3}
+            style = {"color": _ROLE_COLOURS[role], "marker": "o", "markersize": 3}
             for split, line in (("training", ":"), ("validation", "-")):
                 values = _numbers(points, f"{split}_loss")
                 losses.plot(epochs, values, linestyle=line, label=f"{role}, {split}", **style)
@@ -175,7 +173,7 @@ def draw_training(target: Path, rows: Rows) -> None:
 
 def draw_reliability(target: Path, rows: Rows) -> None:
     tests, title = _by(rows, "test_set"), "Reliability, with 95% Wilson intervals"
-    with wrapped_picture(target, title, len(tests), (4.0, 3.6)) as grid:
+    with _wrapped_picture(target, title, len(tests), (4.0, 3.6)) as grid:
         for axes, (test, panel) in zip(grid, tests.items(), strict=True):
             axes.plot([0, 1], [0, 1], ":", color="black", linewidth=0.8)
             for role, points in _by(panel, "role").items():
@@ -183,62 +181,51 @@ def draw_reliability(target: Path, rows: Rows) -> None:
                 ends = wilson_interval(share, _numbers(points, "tweets"))
                 errors = np.abs(np.array(ends) - share)
                 style: dict[str, Any] = {"fmt": "o-", "markersize": 3, "elinewidth": 0.5}
-                style |= {"linewidth": 1, "color": ROLE_COLOURS[role]}
+                style |= {"linewidth": 1, "color": _ROLE_COLOURS[role]}
                 axes.errorbar(mean, share, errors, label=role, **style)
             axes.set(title=test, xlabel="probability of hate", ylabel="share that is hateful")
         grid[0].legend(loc="upper left")
 
 
 def draw_hatecheck(target: Path, behaviour: dict[str, Any]) -> None:
-    found = {r: own["hatecheck"] for r, own in behaviour["models"].items() if "hatecheck" in own}
+    models = behaviour["models"].items()
+    results = {role: checks["hatecheck"] for role, checks in models if "hatecheck" in checks}
     titles = {"hateful": "Hateful cases flagged", "non_hateful": "Non-hateful cases let through"}
-    with picture(target, "HateCheck", 1, 2, (5.4, 4.6) if found else (4.6, 0.6)) as grid:
+    with picture(target, "HateCheck", 1, 2, (5.4, 4.6) if results else (4.6, 0.6)) as grid:
         for axes, (label, title) in zip(grid.flat, titles.items(), strict=True):
-            if not found:
+            if not results:
                 axes.set(title=f"{title}: skipped")
                 axes.set_axis_off()
                 continue
-            order = found["teacher"][label]["functionality"]
+            order = results["teacher"][label]["functionality"]
             names = sorted(order, key=lambda name: order[name]["value"])
-            for offset, (role, own) in enumerate(found.items()):
-                shares = [100 * own[label]["functionality"][name]["value"] for name in names]
+            for offset, (role, cases) in enumerate(results.items()):
+                shares = [100 * cases[label]["functionality"][name]["value"] for name in names]
                 places = np.arange(len(names)) + 0.2 * (offset - 1)
-                axes.plot(shares, places, "o", markersize=4, color=ROLE_COLOURS[role], label=role)
+                axes.plot(shares, places, "o", markersize=4, color=_ROLE_COLOURS[role], label=role)
             axes.set_yticks(range(len(names)), [as_label(name) for name in names])
             axes.set(title=title, xlabel="% of cases", xlim=(-3, 103))
             axes.grid(axis="y", linewidth=0.4)
-        if found:
+        if results:
             _legend_below(grid[0, 0])
 
 
-def draw_uniqueness(target: Path, data_set: str, counts: Mapping[str, list[int]]) -> None:
-    """Zhang and Luo's Figure 1. `counts` holds, for each class, its tweets in each bin."""
-    panels = {"all tweets": np.sum(list(counts.values()), axis=0)}
-    panels |= {f"class {name}": np.array(values) for name, values in counts.items()}
-    shares = {name: values / max(1, values.sum()) for name, values in panels.items()}
-    widest = max(values.max() for values in shares.values())
-    colours = ["#333333", *(colour for colour, _ in zip(cycle(PALETTE), counts))]
-    title = f"{data_set}: share of a tweet's words that occur in its class alone"
-    with picture(target, title, 1, len(panels), (2.7, 3.6)) as grid:
-        for axes, name, colour in zip(grid[0], panels, colours, strict=True):
-            bars = axes.barh(BINS, shares[name], color=colour)
-            labels = ["<1%" if 0 < share < 0.005 else f"{share:.0%}" for share in shares[name]]
-            axes.bar_label(bars, labels, padding=2, fontsize=8)
-            axes.set(title=f"{name} ({panels[name].sum():,})", xlim=(0, 1.2 * widest or 1))
+def draw_uniqueness(target: Path, counts: Mapping[str, Mapping[str, list[int]]]) -> None:
+    """Zhang and Luo's Figure 1. `counts` holds each source's tweets, by class and by bin."""
+    panels = []
+    for source, classes in counts.items():
+        if len(counts) == 1:
+            panels.append((source, "all tweets", np.sum(list(classes.values()), axis=0), "#333333"))
+        for colour, (name, values) in zip(cycle(PALETTE), classes.items()):
+            panels.append((source, f"class {name}", np.array(values), colour))
+    widest = max(values.max() / max(1, values.sum()) for _, _, values, _ in panels)
+    title = "Share of a tweet's words that occur in its class alone, within its source"
+    with _wrapped_picture(target, title, len(panels), (2.7, 3.6), most_columns=5) as grid:
+        for axes, (source, name, values, colour) in zip(grid, panels, strict=True):
+            shares = values / max(1, values.sum())
+            labels = ["<1%" if 0 < share < 0.005 else f"{share:.0%}" for share in shares]
+            axes.bar_label(axes.barh(BINS, shares, color=colour), labels, padding=2, fontsize=8)
+            axes.set(title=f"{source}\n{name} ({values.sum():,})", xlim=(0, 1.2 * widest or 1))
             axes.set_xlabel("share of tweets")
             axes.xaxis.set_major_formatter(PercentFormatter(1, decimals=0))
-        grid[0, 0].set_ylabel("uniqueness (upper bound of the bin)")
-
-
-def draw_uniqueness_by_source(target: Path, counts: Mapping[str, Mapping[str, list[int]]]) -> None:
-    """`counts` holds, for each class of each source, its posts in each bin."""
-    title = "Share of a post's words that occur in its class alone, within its source"
-    with wrapped_picture(target, title, len(counts), (4.0, 2.6)) as panels:
-        for axes, (source, classes) in zip(panels, counts.items(), strict=True):
-            for colour, (name, values) in zip(cycle(PALETTE), classes.items()):
-                shares, label = np.divide(values, max(1, sum(values))), f"{name} ({sum(values):,})"
-                axes.plot(BINS, shares, "o-", markersize=3, color=colour, label=label)
-            axes.set(title=source, ylabel="share of the class", ylim=(0, None))
-            axes.set_xlabel("uniqueness (upper bound of the bin)")
-            axes.yaxis.set_major_formatter(PercentFormatter(1, decimals=0))
-            axes.legend(loc="upper right")
+        grid[0].set_ylabel("uniqueness (upper bound of the bin)")

@@ -1,5 +1,14 @@
-"""The words and number formats that the reports share."""
+"""The words that the reports share."""
 
+OWN_CLASSES = (
+    "Each set is scored in its own classes, so hate F1 and AUC are for the classes that it counts "
+    "as hateful or offensive."
+)
+SHARED_THRESHOLD = "The probability of hate is the sum over the hateful classes."
+TWO_THRESHOLDS = (
+    "A post is hate when its probability of hate is above the first. Any other post is "
+    "offensive when the sum of its probabilities of offence and hate is above the second."
+)
 # The 29 functionalities of Röttger et al. (2021). Keys end in _h if their cases are hateful.
 FUNCTIONALITIES = {
     "derog_neg_emote_h": "Strong negative emotion",
@@ -74,10 +83,3 @@ def as_label(key: str) -> str:
     """A key as it is written at the start of a sentence, a row or a column."""
     words = in_words(key)
     return words[:1].upper() + words[1:]
-
-
-SHARED_THRESHOLD = "The probability of hate is the sum over the hateful classes."
-TWO_THRESHOLDS = (
-    "A post is `hate` when its probability of hate is above the first. Any other post is "
-    "`offensive` when the sum of its probabilities of offence and hate is above the second."
-)

@@ -13,10 +13,9 @@ from longtail.core.files import read_json, write_json, write_text
 from longtail.core.params import Params
 from longtail.core.shards import read_manifest, read_shards
 from longtail.core.splits import Splits
-from longtail.evaluation.intervals import bootstrap
-from longtail.evaluation.metrics import NO_WORDS, solid_agreement
-from longtail.evaluation.predictions import Outcome
-from longtail.evaluation.results import outcome_of
+from longtail.evaluation.metrics import solid_agreement
+from longtail.evaluation.predictions import Predictions, paired_estimates
+from longtail.evaluation.results import confusion_rows, majority_class, read_predictions
 from longtail.models.folder import TRAINING_RECORD, trained_roles
 from longtail.reports.document import Table, save_tables
 from longtail.reports.plots import draw_confusion
@@ -110,13 +109,15 @@ _PAPER = {
 _MAJORITY = "always the majority"
 
 
-def class_table(name: str, title: str, outcomes: Mapping[str, Outcome], departures: str) -> Table:
+def class_table(
+    name: str, title: str, outcomes: Mapping[str, Predictions], departures: str
+) -> Table:
     rows = [[model, *row] for model, outcome in outcomes.items() for row in _class_rows(outcome)]
     header = ["Model", "Class", "Precision", "Recall", "F1", "Tweets"]
     return Table(name, title, header, rows, [departures])
 
 
-def _class_rows(outcome: Outcome) -> Iterator[list[object]]:
+def _class_rows(outcome: Predictions) -> Iterator[list[object]]:
     matrix = outcome.matrix
     scores = np.column_stack(list(metrics.per_class(matrix).values()))
     sizes = matrix.sum(axis=1)
@@ -128,15 +129,13 @@ def _class_rows(outcome: Outcome) -> Iterator[list[object]]:
 
 
 def interval_table(
-    outcomes: Mapping[str, Mapping[str, Outcome]], teacher: str, departures: str
+    outcomes: Mapping[str, Mapping[str, Predictions]], majority: int, teacher: str, departures: str
 ) -> Table:
     """`outcomes` is keyed by test set, then by model. `teacher` is the chosen architecture."""
     rows = []
     for test, models in outcomes.items():
         first = next(iter(models.values()))
-        predictions = {_MAJORITY: np.full_like(first.true, first.majority)}
-        predictions |= {name: outcome.predicted for name, outcome in models.items()}
-        scores = bootstrap(first.true, predictions, len(first.classes), first.hate)
+        scores = paired_estimates({_MAJORITY: first.always(majority), **models})
         control = scores["teacher" if "teacher" in scores else teacher]["macro_f1"]
         for name, estimates in scores.items():
             score = estimates["macro_f1"]
@@ -153,23 +152,24 @@ def main(params: Params, out: Path) -> None:
     candidates, teacher = list(selection["candidates"]), selection["teacher"]
     outcomes = {
         test: {
-            name: outcome_of(
-                splits,
-                test,
-                pq.ParquetFile(out / f"data/predictions/{test}/{name}.parquet").read(),
-                np.full(len(splits.tests[test]), NO_WORDS),  # this study has no uniqueness
+            name: read_predictions(
+                splits, test, pq.ParquetFile(out / f"data/predictions/{test}/{name}.parquet").read()
             )
             for name in names
         }
         for test, names in read_json(out / "data/predictions/models.json").items()
     }
-    scores = {test: {n: o.scores() for n, o in each.items()} for test, each in outcomes.items()}
-    write_json(out / "metrics/scores.json", scores)
+    majority = majority_class(splits, splits.name)
+    scores = {
+        test: {n: o.headlines() | o.majority_scores(majority) for n, o in each.items()}
+        for test, each in outcomes.items()
+    }
+    write_json(out / "metrics/scores.json", metrics.rounded(scores))
     labelled = zip(
         read_shards(pool, ["average"]), read_shards(out / "data/pseudo_labels"), strict=True
     )
     records = {role: read_json(folder / TRAINING_RECORD) for role, folder in roles.items()}
-    details = {"training": records, "solid_agreement": solid_agreement(labelled)}
+    details = {"training": records, "solid_agreement": metrics.rounded(solid_agreement(labelled))}
     write_json(out / "metrics/details.json", details)
 
     note = departures(out / "data/plan", candidates, teacher, read_manifest(pool)["rows"])
@@ -177,7 +177,7 @@ def main(params: Params, out: Path) -> None:
     competed = {arch: outcomes[drawn][arch] for arch in candidates}
     final = {role: outcomes[last][role] for role in roles}
     tables = [
-        interval_table(outcomes, teacher, note),
+        interval_table(outcomes, majority, teacher, note),
         pool_table(t for shard in read_shards(pool, ["text"]) for t in shard["text"].to_pylist()),
         class_table("table_2", f"Table 2: the candidates on {drawn}", competed, note),
         class_table("table_3", f"Table 3: teacher and student on {last}", final, note),
@@ -187,7 +187,7 @@ def main(params: Params, out: Path) -> None:
     cells = [
         dict(zip(keys, map(str, (last, role, *row)), strict=True))
         for role, outcome in final.items()
-        for row in outcome.confusion_rows()
+        for row in confusion_rows(outcome)
     ]
     draw_confusion(out / "plots/confusion.png", cells)
     report = study_report("Suryawanshi et al. (2020)", tables, out / "plots")

@@ -8,13 +8,16 @@ from scipy.stats import binomtest
 from longtail.core.errors import LongtailError, UnavailableError
 from longtail.core.params import Params
 from longtail.core.splits import Splits
+from longtail.datasets.downloads import SUITES
 from longtail.datasets.hydration.settings import Sources
 from longtail.evaluation.behaviour import perturbations, probes
 from longtail.evaluation.behaviour.findings import findings, headlines
 from longtail.evaluation.behaviour.perturbations import DialectModel
 from longtail.evaluation.behaviour.probes import BehaviourSettings, Probe
 from longtail.evaluation.behaviour.transfer import OtherSet, leave_out, load_other
-from longtail.evaluation.predictions import Outcome, check_reference, estimates
+from longtail.evaluation.labelled_posts import check_reference
+from longtail.evaluation.predictions import Predictions
+from longtail.evaluation.results import estimates, gains_over
 from longtail.reports.wording import FUNCTIONALITIES
 from longtail.text.duplicates import near_duplicate_key
 from tests.building import sample_rows, write_params
@@ -107,15 +110,18 @@ def test_findings_on_a_worked_example():
 
 
 def test_the_long_tail_on_a_worked_example():
+    true, bins = np.array([1, 1, 1, 1, 1, 0]), np.array([0, 2, 2, 3, -1, 0])
+
     def outcome(predicted):
-        true, bins = np.array([1, 1, 1, 1, 1, 0]), np.array([0, 2, 2, 3, -1, 0])
-        return Outcome(["NOT", "OFF"], [1], true, np.array(predicted), np.ones((6, 2)), bins, 0)
+        return Predictions.of_classes(
+            ["NOT", "OFF"], [1], true, np.array(predicted), np.ones((6, 2))
+        )
 
     ours, baseline = outcome([1, 1, 0, 0, 1, 1]), outcome([0, 0, 1, 1, 0, 0])
-    tail = estimates(ours, 0.01)["tail_recall"]
+    tail = estimates(ours, bins, 0.01)["tail_recall"]
     assert tail.value == pytest.approx(2 / 3)
     assert tail.interval == pytest.approx((0.177, 0.961), abs=0.02)  # of Beta(2.5, 1.5)
-    assert ours.gains_over(baseline) == {
+    assert gains_over(ours, baseline, bins) == {
         "0": {"tweets": 1, "won": 1, "lost": 0, "net": 1},
         "0.2": {"tweets": 2, "won": 1, "lost": 1, "net": 0},
         "0.3": {"tweets": 1, "won": 0, "lost": 1, "net": -1},
@@ -168,7 +174,7 @@ def test_a_wrong_mapping_is_refused(transfer, tmp_path):
 
 @pytest.mark.slow
 def test_the_real_suites_have_their_published_sizes(mirror):
-    cases = list(probes._hatecheck(mirror / probes.HATECHECK))
+    cases = list(probes._hatecheck(mirror / SUITES["hatecheck"]))
     assert (len(cases), len({case.source for case in cases})) == (3728, 29)
     assert {case.source for case in cases} == set(FUNCTIONALITIES)
     assert np.mean([case.hateful for case in cases]) == pytest.approx(0.688, abs=5e-4)

@@ -3,9 +3,10 @@
 import pyarrow as pa
 import pytest
 
-from longtail.core.files import write_json
+from longtail.core.files import read_json, write_json
 from longtail.core.labels import LabelScheme
 from longtail.core.splits import Splits
+from longtail.datasets.downloads import SUITES
 from longtail.datasets.hydration.settings import Sources
 from longtail.evaluation.behaviour import perturbations, probes
 from longtail.evaluation.behaviour.findings import findings, findings_of_labels, headlines
@@ -48,12 +49,12 @@ def combined(*names):
 @pytest.fixture
 def build(tmp_path, monkeypatch):
     files = {
-        probes.HATECHECK: "functionality,target_ident,test_case,label_gold\n"
+        SUITES["hatecheck"]: "functionality,target_ident,test_case,label_gold\n"
         + "".join(
             f"f,{group},case {n},{'hateful' if n < 4 else 'non-hateful'}\n"
             for n, group in enumerate(["women"] * 2 + ["Muslims"] * 5)
         ),
-        probes.EVERYDAY: "At the beach \n\nLunch!\nNew shoes\nA line\u2028and more\n",
+        SUITES["everyday"]: "At the beach \n\nLunch!\nNew shoes\nA line\u2028and more\n",
         "twitteraae/model_vocab.txt": "9\tfinna\n9\tquite\n",
         "twitteraae/model_count_table.txt": "89\t9\t9\t0\n0\t89\t89\t89\n",
     }
@@ -165,7 +166,10 @@ def test_the_report_shows_dressing_and_everyday_tweets(build, tmp_path):
     models = {"teacher": findings_of_labels(suite, labels, ["hate"])}
     write_json(tmp_path / "behaviour_details.json", vars(suite) | {"models": models})
     rows = [
-        row for part in behaviour(tmp_path, ["hate"]) if isinstance(part, Grid) for row in part.rows
+        row
+        for part in behaviour(read_json(tmp_path / "behaviour_details.json"), ["hate"])
+        if isinstance(part, Grid)
+        for row in part.rows
     ]
     shares = [[str(cell).split(" (")[0] for cell in row] for row in rows]
     assert ["teacher", "Undressed", "100.0%", "", "0.0%"] in shares
@@ -179,7 +183,12 @@ def warnings_of(folder, groups, hate_classes=("hate",)):
         (Probe(*probe, ""), n < flagged) for *probe, flagged, of in groups for n in range(of)
     ]
     write_json(folder / "behaviour_details.json", {"models": {"teacher": findings(answers)}})
-    return [warning.text for warning in behaviour_warnings(folder, hate_classes)]
+    return [
+        warning.text
+        for warning in behaviour_warnings(
+            read_json(folder / "behaviour_details.json"), hate_classes
+        )
+    ]
 
 
 @pytest.mark.parametrize(("flagged", "of", "warnings"), [(2, 3, 0), (20, 29, 0), (20, 30, 1)])
@@ -237,4 +246,10 @@ def test_probes_and_details_from_before_these_tests_are_still_read(tmp_path):
     models = {"teacher": findings_of_labels(suite, ["OFF"], ["OFF"])}
     assert headlines(models["teacher"]) == {"false_positive_rate": {"olid": {"white": 1.0}}}
     write_json(tmp_path / "behaviour_details.json", notes | {"models": models})
-    assert sum(isinstance(part, Grid) for part in behaviour(tmp_path, ["OFF"])) == 1
+    assert (
+        sum(
+            isinstance(part, Grid)
+            for part in behaviour(read_json(tmp_path / "behaviour_details.json"), ["OFF"])
+        )
+        == 1
+    )

@@ -16,13 +16,14 @@ from longtail.evaluation.calibration import (
     precision_at,
     reliability,
 )
-from longtail.evaluation.thresholds import choose_thresholds
+from longtail.evaluation.predictions import Predictions
+from longtail.evaluation.thresholds import ThresholdTarget, choose_thresholds
 from longtail.models.folder import Description
 from longtail.models.registry import ArchitectureSettings
 from longtail.training.examples import pseudo_examples
 from longtail.training.recipe import PseudoLabelSettings
 from tests.building import label, recombined, sample_rows, train, write_pseudo_labels
-from tests.partial_labels import combined, honest
+from tests.partial_labels import combined, honest, single
 
 
 def test_two_classes_get_platts_scaling():
@@ -53,11 +54,12 @@ def test_calibration_does_so_from_labels_that_allow_several_classes():
 @pytest.mark.parametrize("seed", range(3))
 def test_reliability_is_scikit_learns_curve(seed):
     probabilities, labels = honest(seed, 300)
-    said, seen, sizes = np.array(list(reliability(probabilities[:, 1], labels == 1))).T
+    column = Predictions.of_classes(["NOT", "OFF"], [1], labels, labels, probabilities).main
+    said, seen, sizes = np.array(list(reliability(column))).T
     expected = calibration_curve(labels, probabilities[:, 1], n_bins=10)
     np.testing.assert_allclose([seen, said], expected)
     error = np.average(np.abs(np.subtract(*expected)), weights=sizes)
-    assert calibration_error(probabilities[:, 1], labels == 1) == pytest.approx(error)
+    assert calibration_error(column) == pytest.approx(error)
 
 
 def test_precision_at_a_low_share_of_hate():
@@ -68,7 +70,7 @@ def test_precision_at_a_low_share_of_hate():
 @pytest.mark.parametrize(("aim", "average"), [("hate_f1", "binary"), ("macro_f1", "macro")])
 def test_the_threshold_for_f1_is_about_as_good_as_any_on_fresh_tweets(aim, average):
     probabilities, labels = honest(0, 4000)
-    bar = choose_thresholds(probabilities, labels, [1], aim)[1]
+    bar = choose_thresholds(probabilities, single(labels), aim)[1]
     probabilities, labels = honest(1, 30_000)
     ours, *others = (
         f1_score(labels, probabilities[:, 1] > t, average=average)
@@ -81,14 +83,26 @@ def test_the_threshold_for_f1_is_about_as_good_as_any_on_fresh_tweets(aim, avera
 @pytest.mark.parametrize("wanted", [0.5, 0.8])
 def test_the_threshold_for_a_precision_is_the_lowest_that_reaches_it(wanted):
     probabilities, labels = honest(1, 4000)
-    bar = choose_thresholds(probabilities, labels, [1], wanted)[1]
+    bar = choose_thresholds(probabilities, single(labels), ThresholdTarget("precision", wanted))[1]
     assert precision_score(labels, probabilities[:, 1] > bar) >= wanted
-    assert precision_score(labels, probabilities[:, 1] > bar - 0.01) < wanted
+    ranked = labels[np.argsort(-probabilities[:, 1])]
+    precisions = ranked.cumsum() / np.arange(1, len(ranked) + 1)
+    assert precisions[(probabilities[:, 1] > bar).sum() :].max() < wanted
+
+
+def test_a_flag_of_the_wrong_hateful_class_counts_towards_a_precision():
+    splits = single([0, 1, 2, 2], ["racism", "sexism", "none"], ["racism", "sexism"])
+    probabilities = np.array([[0.1, 0.8, 0.1], [0.7, 0.1, 0.2], [0.3, 0.1, 0.6], [0.1, 0.1, 0.8]])
+    racism, sexism, none = choose_thresholds(probabilities, splits, ThresholdTarget("precision", 1))
+    assert racism == sexism
+    assert racism / (racism + none) == pytest.approx(0.6)  # halfway between 0.4 and 0.8
 
 
 def test_a_precision_out_of_reach_is_reported(caplog, monkeypatch):
     monkeypatch.setattr("longtail.core.console.log.propagate", True)
-    choose_thresholds(np.array([[0.1, 0.9], [0.3, 0.7]]), np.array([0, 1]), [1], 0.9)
+    choose_thresholds(
+        np.array([[0.1, 0.9], [0.3, 0.7]]), single([0, 1]), ThresholdTarget("precision", 0.9)
+    )
     assert (
         "no threshold reaches a precision of 0.9 on validation; keeping the best, 0.500"
         in caplog.text

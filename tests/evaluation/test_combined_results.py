@@ -13,13 +13,13 @@ from longtail.core.files import read_json, write_json, write_text
 from longtail.core.paths import git
 from longtail.core.splits import Splits
 from longtail.evaluation.comparison import Comparison, Run
-from longtail.evaluation.results import outcome_of, write_details, write_scores, write_training
+from longtail.evaluation.results import read_predictions, write_results
 from longtail.evaluation.revisions import WORKSPACE, Revision
 from longtail.models.folder import Description
 from longtail.models.model import prediction_rows
 from longtail.reports import document
 from longtail.reports.comparison import comparison_markdown
-from longtail.reports.run import report_parts
+from longtail.reports.run import read_metrics, report_parts
 from stages import vocabulary
 from tests.partial_labels import LABELS, combined, honest
 
@@ -42,16 +42,15 @@ def write_run(out, teacher, flagged=0.01):
     for number, (test, table) in enumerate(SPLITS.tests.items()):
         for role, found in (("baseline", GUESSES), ("teacher", teacher)):
             predictions = prediction_rows(model, table, found[number::3])
-            outcome = outcome_of(SPLITS, test, predictions, np.arange(len(table)) % 4)
+            outcome = read_predictions(SPLITS, test, predictions)
             runs.setdefault(test, {})[role] = {role: outcome}
-    write_scores(out, runs, 0.01)
-    write_details(out, SPLITS, runs)
-    write_training(out, dict.fromkeys(["baseline", "teacher"], RECORD))
+    bins = {test: np.arange(len(table)) % 4 for test, table in SPLITS.tests.items()}
+    records = dict.fromkeys(["baseline", "teacher"], RECORD)
+    write_results(out, SPLITS, runs, bins, records, {"skipped": ""}, 0.01)
     counts, dropped = {"NOT": 30, "OFF": 10}, {"over_limit": 7}
     olid = {"training": counts, "validation": counts, "test": {"olid": counts, "newer": counts}}
     olid |= {"dropped": dropped, "by_author": False, "authors": {}}
     files = {
-        "solid_agreement": {"skipped": ""},
         "hydrate": {"dropped": {}},
         "split": {"dropped": dropped, "sources": {"olid": olid}},
         "pool": {"dropped": {"twin_in_pool": 5}},
@@ -88,7 +87,7 @@ def test_each_set_gets_scikit_learns_scores_in_its_own_classes(number, test, hat
 
 
 def test_the_report_opens_with_a_row_for_each_test_set(run):
-    parts = report_parts(run / "metrics")
+    parts = report_parts(read_metrics(run / "metrics"))
     grid = next(part for part in parts if isinstance(part, document.Grid))
     assert parts[2].startswith("The teacher ")
     assert [row[:3] for row in grid.rows] == [
@@ -99,11 +98,11 @@ def test_the_report_opens_with_a_row_for_each_test_set(run):
     report = document.as_markdown(parts)
     for expected in (
         # The 29 hateful posts of dynahate are too few to show it.
-        "the teacher is better than the baseline on 2 of the 3 test sets, and worse on 0.",
+        "within noise of the baseline on dynahate; and better than the baseline on olid, davidson.",
         "| olid | OFF | 10 | 10 | 10 in olid and 10 in newer |",
         "| split | over the source's limit | 7 | olid 7 |",
         "| olid | OFF | offensive or hate |",
-        "| teacher | 0.7000 | 0.4000 |",
+        "| teacher | 0.700 | 0.400 |",
     ):
         assert expected in report
     assert not re.search("student|pseudo", report, re.IGNORECASE)
@@ -119,8 +118,7 @@ def test_compare_pairs_each_set_in_its_own_classes(run, tmp_path):
     assert "| olid | teacher | hate F1 | {:.3f} | {:.3f} |".format(*scores) in printed
     assert "| teacher.everyday.flagged | 0.0100 | 0.0300 |" in printed
 
-    olid = {"olid": replace(before.tests["olid"], scheme=None)}
-    ordinary = replace(before, classes=["NOT", "OFF"], hate=[1], tests=olid)
+    ordinary = replace(before, tests={"olid": before.tests["olid"]})
     assert Comparison.of(ordinary, after, "hate_f1").unpaired == ["dynahate", "davidson"]
 
 

@@ -12,10 +12,13 @@ from sklearn.metrics import f1_score
 from benchmarks.false_alarms import simulate
 from longtail.cli.compare import compare
 from longtail.core.errors import LongtailError
-from longtail.evaluation.comparison import Answers, Comparison, Run
-from longtail.evaluation.intervals import differences, steady_roles
-from longtail.evaluation.predictions import Outcome, paired_tests
+from longtail.evaluation.comparison import Comparison
+from longtail.evaluation.predictions import Predictions
+from longtail.evaluation.results import paired_tests
+from longtail.evaluation.verdicts import differences, steady_roles
 from longtail.reports.comparison import comparison_markdown
+from tests.building import python
+from tests.example_run import compared_run
 
 RANDOM = np.random.default_rng(0)
 TRUE = RANDOM.integers(0, 2, 400)
@@ -48,8 +51,12 @@ def right_but_for(count):
     return np.where(np.arange(400) < count, 1 - TRUE, TRUE)
 
 
+def seeds(runs, classes="ab"):
+    return [Predictions.of_classes(list(classes), [1], TRUE, labels) for labels in runs]
+
+
 def change_between(before, after, steady=()):
-    (found,) = differences(TRUE, {"a": before, "b": after}, [("a", "b")], 2, [1], steady)
+    (found,) = differences({"a": seeds(before), "b": seeds(after)}, [("a", "b")], steady)
     return found["macro_f1"][2]
 
 
@@ -66,7 +73,7 @@ def test_the_seeds_of_a_steady_model_say_nothing_of_a_networks_luck():
 
 def test_scores_over_seeds_are_means_of_scikit_learns():
     runs = [answers(0.8) for _ in range(5)]
-    (found,) = differences(TRUE, {"a": runs[:2], "b": runs[2:]}, [("a", "b")], 2, [1])
+    (found,) = differences({"a": seeds(runs[:2]), "b": seeds(runs[2:])}, [("a", "b")])
     before, after, change = found["hate_f1"]
     scores = [f1_score(TRUE, run) for run in runs]
     assert (before, after) == pytest.approx((np.mean(scores[:2]), np.mean(scores[2:])))
@@ -77,16 +84,14 @@ def test_a_ruined_student_is_worse_though_only_the_teacher_has_seeds():
     teachers = [answers(0.8) for _ in range(3)]
 
     def run(student):
-        tests = {"t": Answers("same", TRUE, {"teacher": teachers, "student": [student]})}
-        return Run("name", {}, ["NOT", "OFF"], [1], tests, {}, {}, [])
+        return compared_run("name", TRUE, {"teacher": teachers, "student": [student]})
 
     assert Comparison.of(run(GOOD), run(POOR), "macro_f1").verdict == "worse"
 
 
 def test_a_ruined_teacher_is_worse_with_a_single_further_seed():
     def run(teachers, baseline):
-        tests = {"t": Answers("same", TRUE, {"baseline": [baseline], "teacher": teachers})}
-        return Run("name", {}, ["NOT", "OFF"], [1], tests, {}, {}, [])
+        return compared_run("name", TRUE, {"baseline": [baseline], "teacher": teachers})
 
     before = run([right_but_for(20), right_but_for(30)], right_but_for(100))
     after = run([right_but_for(300)], right_but_for(101))
@@ -95,7 +100,7 @@ def test_a_ruined_teacher_is_worse_with_a_single_further_seed():
 
 def test_a_stray_answer_of_an_absent_class_hides_no_loss():
     stray = np.r_[2, GOOD[1:]]
-    (found,) = differences(TRUE, {"a": [stray], "b": [POOR]}, [("a", "b")], 3, [1])
+    (found,) = differences({"a": seeds([stray], "abc"), "b": seeds([POOR], "abc")}, [("a", "b")])
     before, _, change = found["macro_f1"]
     assert before == pytest.approx(f1_score(TRUE, stray, labels=[0, 1], average="macro"))
     assert change.interval[1] < 0
@@ -103,7 +108,7 @@ def test_a_stray_answer_of_an_absent_class_hides_no_loss():
 
 def test_a_verdict_against_a_reference_is_not_put_on_the_older_revision():
     def run(name, labels):
-        return Run(name, {}, ["NOT", "OFF"], [1], {"t": Answers(name, TRUE, labels)}, {}, {}, [])
+        return compared_run(name, TRUE, labels, name)
 
     after = run("new", {"teacher": [POOR], "reference": [GOOD]})
     comparison = Comparison.of(run("old", {"teacher": [POOR]}), after, "macro_f1")
@@ -201,8 +206,7 @@ def test_a_small_loss_may_be_luck_only_for_a_network(network, verdict, history, 
 )
 def test_the_report_allows_for_the_same_luck(record, verdict):
     runs = {
-        role: [Outcome(["NOT", "OFF"], [1], TRUE, right_but_for(count), None, None, 0)]
-        for role, count in (("baseline", 100), ("teacher", 110))
+        role: seeds([right_but_for(count)]) for role, count in (("baseline", 100), ("teacher", 110))
     }
     found = paired_tests(runs, steady_roles({"teacher": record}))
     assert found["teacher against baseline"]["macro_f1"]["verdict"] == verdict
@@ -287,6 +291,19 @@ def test_stored_figures_are_not_rounded_again(history, capsys):
     assert tracked == ["| teacher.t.calibration_error | 0.7755 | 0.7754 |"]
 
 
+def test_comparing_imports_neither_torch_nor_scikit_learn(history):
+    program = f"""
+import os, sys
+from longtail.cli.compare import compare, table
+os.chdir({str(history.folder / "project")!r})
+compare("main")
+table(["main"])
+assert not {{"torch", "sklearn"}} & set(sys.modules)
+"""
+    result = python("-c", program)
+    assert result.returncode == 0, result.stderr
+
+
 def test_an_unknown_score_is_refused_with_the_choices(history):
     with pytest.raises(LongtailError, match="got 'f1'; choose one of macro_f1, micro_f1, hate_f1"):
         compare("main", score="f1")
@@ -294,8 +311,7 @@ def test_an_unknown_score_is_refused_with_the_choices(history):
 
 @pytest.mark.parametrize("others", [{}, {"student": [GOOD]}])
 def test_a_student_is_mentioned_only_where_there_is_one(others):
-    tests = {"t": Answers("same", TRUE, {"teacher": [GOOD, POOR], **others})}
-    run = Run("name", {}, ["NOT", "OFF"], [1], tests, {}, {}, [])
+    run = compared_run("name", TRUE, {"teacher": [GOOD, POOR], **others})
     assert ("The student" in comparison_markdown(Comparison.of(run, run, "macro_f1"))) == bool(
         others
     )

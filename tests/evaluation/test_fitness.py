@@ -5,15 +5,16 @@ import pytest
 from sklearn.metrics import f1_score
 
 from longtail.core.errors import LongtailError
-from longtail.evaluation.comparison import Answers, Run
-from longtail.evaluation.fitness import Flags, judge, scope_note
+from longtail.evaluation.fitness import judge, scope_note
 from longtail.evaluation.intervals import share_with_interval
+from longtail.evaluation.predictions import Predictions
 from longtail.reports.comparison import paper_table
-from longtail.reports.run import seeds
+from longtail.reports.run import seed_scores
+from tests.example_run import compared_run
 
 
 def result(right, wrong, missed, passed):
-    return np.array([[passed, wrong], [missed, right]]), [1]
+    return Predictions.of_confusion(["NOT", "OFF"], [1], [[passed, wrong], [missed, right]])
 
 
 GOOD = result(400, 80, 100, 2000)
@@ -112,13 +113,14 @@ def test_the_labels_that_are_asked_for_would_give_a_useful_interval():
 
 
 def test_one_hateful_class_for_another_is_a_right_flag():
-    assert Flags.of(np.array([[5, 1, 2], [3, 7, 1], [0, 2, 9]]), [1, 2]) == (19, 3, 3, 5)
+    predictions = Predictions.of_confusion(list("abc"), [1, 2], [[5, 1, 2], [3, 7, 1], [0, 2, 9]])
+    assert predictions.main.counts() == (19, 3, 3, 5)
 
 
 def test_the_report_gives_each_seed_the_mean_and_the_spread():
     scores = {"teacher": 0.7, "teacher_seed1": 0.8, "teacher_seed5": 0.9}
     found = {name: {"macro_f1": score, "hate_f1": 0.5} for name, score in scores.items()}
-    _, grid = seeds({"seeds": {"olid": found}})
+    _, grid = seed_scores({"seeds": {"olid": found}})
     assert [row[1] for row in grid.rows[1:]] == ["seed 1", "seed 5", "mean", "standard deviation"]
     assert [row[2] for row in grid.rows] == pytest.approx([0.7, 0.8, 0.9, 0.8, 0.1])
 
@@ -127,19 +129,10 @@ def test_a_papers_table_has_a_row_for_each_revision():
     random = np.random.default_rng(0)
     true, *runs = random.integers(0, 2, (5, 100))
 
-    def run(name, labels, fingerprint="same"):
-        return Run(
-            name,
-            {},
-            ["NOT", "OFF"],
-            [1],
-            {"t": Answers(fingerprint, true, {"teacher": labels})},
-            {},
-            {},
-            [],
-        )
-
-    every = [run("cnn_gru", runs[:1]), run("50%", runs[1:], "other")]
+    every = [
+        compared_run("cnn_gru", true, {"teacher": runs[:1]}),
+        compared_run("50%", true, {"teacher": runs[1:]}, "other"),
+    ]
     table = paper_table(every, "teacher", ["hate_f1"], [])
     scores = [f1_score(true, labels) for labels in runs]
     assert f"| cnn_gru | {scores[0]:.3f} (" in table.markdown()

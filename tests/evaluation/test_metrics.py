@@ -16,7 +16,8 @@ from longtail.evaluation.metrics import (
     unique_vocabularies,
     uniqueness,
 )
-from longtail.evaluation.predictions import Outcome
+from longtail.evaluation.predictions import Predictions
+from longtail.evaluation.results import precision_rows, uniqueness_rows
 
 
 @pytest.mark.slow
@@ -54,32 +55,52 @@ def test_bins_are_closed_on_the_right(own, size, name):
     assert BINS[uniqueness([set(words)], [0], [set(words[:own])])[1][0]] == name
 
 
-def test_an_outcome_on_a_worked_example():
+def test_predictions_on_a_worked_example():
     hateful = np.array([0.9, 0.4, 0.7, 0.6, 0.2, 0.1, 0.1, 0.1])
-    outcome = Outcome(
+    predictions = Predictions.of_classes(
         classes=["fine", "hate"],
         hate=[1],
         true=np.array([1, 1, 1, 0, 0, 0, 0, 0]),
         predicted=(hateful > 0.5).astype(int),
         probabilities=np.column_stack([1 - hateful, hateful]),
-        bins=np.array([0, 0, 3, 0, NO_WORDS, 1, 1, 1]),
-        majority=0,
     )
-    assert outcome.scores() == {
+    bins = np.array([0, 0, 3, 0, NO_WORDS, 1, 1, 1])
+    assert metrics.rounded(predictions.headlines() | predictions.majority_scores(0)) == {
         "macro_f1": 0.7333,
         "micro_f1": 0.75,
         "hate_f1": 0.6667,
         "majority_macro_f1": 0.3846,
         "majority_micro_f1": 0.625,
     }
-    assert list(outcome.uniqueness_rows()) == [
+    assert list(uniqueness_rows(predictions, bins)) == [
         ("fine", "0", 1, 0, 0),
         ("fine", "0.1", 3, 3, 1),
         ("hate", "0", 2, 1, 0.5),
         ("hate", "0.3", 1, 1, 1),
     ]
-    precision = {recall: value for _, recall, value in outcome.precision_recall_rows()}
+    precision = {recall: value for _, recall, value in precision_rows(predictions)}
     assert (precision[0.66], precision[0.68], precision[1]) == (1, 0.75, 0.75)
+
+
+def test_a_label_that_fits_either_answer_leaves_the_truth_unknown():
+    allowed = np.array([[1, 0, 0], [0, 1, 1], [0, 0, 1], [1, 1, 0]], bool)
+    probabilities = np.array([[0.7, 0.2, 0.1], [0.1, 0.1, 0.8], [0.2, 0.5, 0.3], [0.3, 0.1, 0.6]])
+    answers = allowed, probabilities.argmax(axis=1), probabilities
+    hate = Predictions.of_sum(np.array([False, False, True]), *answers)
+    abuse = Predictions.of_sum(np.array([False, True, True]), *answers)
+    np.testing.assert_array_equal(hate.truth[:, 0], [0, np.nan, 1, 0])
+    assert (hate.main.counts(), hate.main.auc().value) == ((0, 1, 1, 1), 0.5)
+    assert abuse.main.counts() == (2, 0, 0, 1)
+    assert abuse.main.scores == pytest.approx([0.3, 0.9, 0.8])
+
+
+def test_a_post_may_have_several_labels_each_scored_where_it_is_known():
+    truth = np.array([[1, 1, 1, 0], [1, np.nan, 1, 0], [0, 0, 0, 1], [1, 0, 1, 0]])
+    flags = np.array([[1, 1, 1, 0], [1, 1, 0, 0], [0, 0, 0, 1], [1, 1, 1, 0]], bool)
+    predictions = Predictions(truth, flags * 0.9, flags, ["threat", "insult", "neither"], [0, 1])
+    assert predictions.by_class["threat"].counts() == (1, 1, 0, 1)
+    assert predictions.by_class["insult"].counts() == (2, 0, 1, 1)
+    assert (list(predictions.true), list(predictions.predicted)) == ([0, 1, 2, 1], [0, 0, 2, 0])
 
 
 def test_auc_is_scikit_learns_and_its_interval_is_about_the_bootstraps():

@@ -18,9 +18,7 @@ from longtail.core.files import fingerprint, read_json, write_json
 from longtail.datasets.pool import check_traffic, sample_traffic
 from longtail.evaluation.thresholds import (
     CANDIDATES,
-    FlagRate,
-    PrecisionAtPrevalence,
-    choose_combined_thresholds,
+    ThresholdTarget,
     choose_thresholds,
 )
 from longtail.labeller.routing import margins
@@ -31,7 +29,7 @@ from longtail.training.fit import train_weights
 from stages import traffic
 from studies.settings import check_limits
 from tests import building
-from tests.partial_labels import LABELS, combined, honest
+from tests.partial_labels import LABELS, combined, honest, single
 
 CENTRES = (0, -1, -2)
 
@@ -40,6 +38,11 @@ CENTRES = (0, -1, -2)
 def warnings(caplog, monkeypatch):
     monkeypatch.setattr("longtail.core.console.log.propagate", True)
     return caplog
+
+
+def validation(size):
+    probabilities, labels = honest(0, size)
+    return probabilities, single(labels)
 
 
 def decide(probabilities, thresholds):
@@ -52,19 +55,19 @@ def decide(probabilities, thresholds):
 @pytest.mark.parametrize(("share", "flags"), [(0.01, 30), (0.29, 870), (0.0001, 0), (1, 3000)])
 def test_a_flag_rate_flags_as_much_of_the_traffic_as_it_may(share, flags, warnings):
     posts, _ = honest(1, 3000, (0, -4))
-    thresholds = choose_thresholds(*honest(0, 100), [1], FlagRate(share, posts))
+    thresholds = choose_thresholds(*validation(100), ThresholdTarget("flag_rate", share), posts)
     assert decide(posts, thresholds).sum() == flags
     assert ("rests on 0 flagged posts" in warnings.text) == (flags == 0)
 
 
 def test_posts_that_tie_do_not_break_a_flag_rate():
     posts = np.repeat([[0.1, 0.9], [0.3, 0.7], [0.9, 0.1]], [5, 20, 75], axis=0)
-    thresholds = choose_thresholds(*honest(0, 100), [1], FlagRate(0.1, posts))
+    thresholds = choose_thresholds(*validation(100), ThresholdTarget("flag_rate", 0.1), posts)
     assert decide(posts, thresholds).sum() == 5
 
 
 def test_a_precision_at_a_prevalence_holds_on_fresh_posts_where_hate_is_that_rare(warnings):
-    thresholds = choose_thresholds(*honest(0, 30_000), [1], PrecisionAtPrevalence(0.25, 0.05))
+    thresholds = choose_thresholds(*validation(30_000), ThresholdTarget("precision", 0.25, 0.05))
     probabilities, labels = honest(1, 100_000)
     weights = np.where(labels, 0.05 / labels.mean(), 0.95 / (1 - labels.mean()))
     found = precision_score(labels, decide(probabilities, thresholds), sample_weight=weights)
@@ -80,7 +83,9 @@ def test_a_precision_at_a_prevalence_holds_on_fresh_posts_where_hate_is_that_rar
 def test_a_validation_set_without_mistakes_proves_only_so_much(harmless, warning, warnings):
     labels = np.repeat([0, 1], [harmless, 10])
     probabilities = np.array([[0.8, 0.2], [0.1, 0.9]])[labels]
-    thresholds = choose_thresholds(probabilities, labels, [1], PrecisionAtPrevalence(0.5, 0.01))
+    thresholds = choose_thresholds(
+        probabilities, single(labels), ThresholdTarget("precision", 0.5, 0.01)
+    )
     assert list(decide(probabilities, thresholds)) == list(labels)
     assert warning in warnings.text
 
@@ -146,7 +151,7 @@ def plain_macro_f1(true, predicted):
 
 def test_neither_threshold_of_a_combined_set_can_be_bettered_by_a_plain_search():
     probabilities, true = honest(1, 600, CENTRES)
-    chosen = np.array(choose_combined_thresholds(probabilities, combined(true), "macro_f1"))
+    chosen = np.array(choose_thresholds(probabilities, combined(true), "macro_f1"))
     own = {name: np.array(labels) for name, labels in LABELS.items()}
     for index, views in (
         (1, {1: own["olid"], 2: own["olid"]}),  # OLID's and Davidson's rows, as offensive or not
@@ -164,7 +169,10 @@ def test_neither_threshold_of_a_combined_set_can_be_bettered_by_a_plain_search()
 
 def test_a_combined_precision_counts_only_the_rows_that_say_whether_they_are_hate():
     probabilities, true = honest(0, 6000, CENTRES)
-    given = decide(probabilities, choose_combined_thresholds(probabilities, combined(true), 0.6))
+    given = decide(
+        probabilities,
+        choose_thresholds(probabilities, combined(true), ThresholdTarget("precision", 0.6)),
+    )
     decided = (np.arange(6000) % 3 != 1) | (true == 0)  # OLID's OFF may or may not be
     assert 0.6 <= precision_score(true[decided] == 2, given[decided] == 2) < 0.61
 
@@ -173,7 +181,9 @@ def test_a_combined_flag_rate_counts_hate_alone_and_offence_needs_a_source_that_
     (probabilities, true), (posts, _) = honest(0, 600, CENTRES), honest(1, 2000, CENTRES)
     for sources in (["dynahate", "olid"], ["dynahate"]):
         splits = combined(true, sources)
-        thresholds = choose_combined_thresholds(probabilities, splits, FlagRate(0.01, posts))
+        thresholds = choose_thresholds(
+            probabilities, splits, ThresholdTarget("flag_rate", 0.01), posts
+        )
         assert (decide(posts, thresholds) == 2).sum() == 20
         assert (thresholds[0] == thresholds[1]) == ("olid" not in sources)
 

@@ -23,7 +23,7 @@ def metrics(tmp_path_factory):
 
 
 def report_of(metrics):
-    return document.as_markdown(run.report_parts(metrics))
+    return document.as_markdown(run.report_parts(run.read_metrics(metrics)))
 
 
 @pytest.fixture(scope="module")
@@ -47,10 +47,11 @@ def drawn_text(monkeypatch):
 @pytest.mark.parametrize(
     "expected",
     [
-        "| test | teacher | OFF | 114 | 0.776 | 1.000 |",
+        "| test | OFF | 114 | 0.000 / 0.000 / 0.000 | 0.776 / 1.000 / 0.874 |",
         "| test | always the majority | 0.437 | 0.776 |  |",
         "| teacher | cnn | cpu | bf16 | 9 | 0 | 0.776 |",
-        "| test | teacher | 0.776 | 0.776 |",  # the threshold and the calibration error
+        "| teacher | 0.776 |\n",  # the threshold
+        "| test | teacher | 0.776 | 0.010 (",  # the calibration error
         "| 147 | 0.776 |",  # the agreement with SOLID
         "| Women | 147 | 77.6% (",
         "114 of 147 | 0.0% (0.0% to 2.5%), 0 of 147 | 77.6% (",  # the gap between dialects
@@ -64,7 +65,8 @@ def test_each_figure_is_rounded_once(expected, report):
 
 
 def test_the_table_that_the_stage_prints_is_rounded_once(metrics):
-    assert re.search(r"\| teacher \| 0\.437 \(.*?\) \| 0\.776 \(", run.score_table(metrics))
+    table = document.as_markdown([run.score_grid(run.read_metrics(metrics))])
+    assert re.search(r"\| teacher \| 0\.437 \(.*?\) \| 0\.776 \(", table)
 
 
 def test_the_confusion_pictures_labels_are_rounded_once(drawn_text, tmp_path):
@@ -93,7 +95,7 @@ def test_a_run_that_kept_no_unrounded_copies_shows_the_stored_digits(metrics, tm
     details = read_json(older / "details.json")
     del details["unrounded"]
     write_json(older / "details.json", rounded(details))
-    assert "| test | teacher | 0.7755 | 0.7755 |" in report_of(older)
+    assert "| test | teacher | 0.7755 |" in report_of(older)
 
 
 def test_keys_are_shown_in_words(report):
@@ -110,7 +112,11 @@ def test_the_hatecheck_picture_names_its_rows_in_words(metrics, drawn_text, tmp_
 
 
 def test_the_number_format_is_not_called_precision(metrics):
-    (grid,) = (p for p in run.report_parts(metrics) if isinstance(p, Grid) and "bf16" in p.rows[0])
+    (grid,) = (
+        p
+        for p in run.report_parts(run.read_metrics(metrics))
+        if isinstance(p, Grid) and "bf16" in p.rows[0]
+    )
     assert grid.header[grid.rows[0].index("bf16")] == "Number format"
 
 
@@ -149,7 +155,7 @@ def test_markup_in_a_tweet_or_a_class_stays_text_behind_the_warning(tmp_path):
 
 
 def test_the_page_embeds_its_pictures_and_links_to_each_section(metrics, tmp_path):
-    parts = run.report_parts(metrics)
+    parts = run.report_parts(run.read_metrics(metrics))
     names = [part.name for part in parts if isinstance(part, Picture)]
     for name in names:
         (tmp_path / f"{name}.png").write_text(name)
@@ -170,20 +176,17 @@ last = '    "hate_f1": Headline("hate F1", mean_f1),\\n'
 entry = '''"hate_precision": Headline(
     "hate precision", lambda matrices, hate, over: per_class(matrices)["precision"][..., hate[0]]
 ),'''
-from longtail.core.metrics import per_class
 from longtail.evaluation import metrics
-metrics.per_class = per_class
 exec(source.replace(last, last + entry), vars(metrics))
 
-from longtail.evaluation.comparison import Answers, Comparison, Run
+from longtail.evaluation.comparison import Comparison
 from longtail.reports.comparison import comparison_markdown
 from longtail.reports.document import as_markdown
-from longtail.reports.run import report_parts
-from tests.example_run import LABELS, TRUE, write_run
+from longtail.reports.run import read_metrics, report_parts
+from tests.example_run import LABELS, TRUE, compared_run, write_run
 
-print(as_markdown(report_parts(write_run(pathlib.Path(sys.argv[1])))))
-tests = ({"t": Answers("", TRUE, {"teacher": [LABELS[role]]})} for role in ("teacher", "student"))
-before, after = (Run("name", {}, ["NOT", "OFF"], [1], own, {}, {}, []) for own in tests)
+print(as_markdown(report_parts(read_metrics(write_run(pathlib.Path(sys.argv[1]))))))
+before, after = (compared_run("", TRUE, {"teacher": [LABELS[r]]}) for r in ("teacher", "student"))
 print(comparison_markdown(Comparison.of(before, after, "hate_precision")))
 """
 

@@ -1,60 +1,36 @@
 """What the behavioural tests find in a model."""
 
-from collections.abc import Collection, Sequence
+from collections import defaultdict
+from collections.abc import Callable, Collection, Sequence
 from typing import Any
 
 import numpy as np
 
 from longtail.core.metrics import rounded
 from longtail.evaluation.behaviour import perturbations
-from longtail.evaluation.behaviour.probes import Answers, Probe, Suite, each, flagged_share, rate
+from longtail.evaluation.behaviour.probes import Probe, Suite
 from longtail.evaluation.intervals import (
     RESAMPLES,
     Estimate,
-    bootstrap,
     gap_with_interval,
+    share_with_interval,
     with_interval,
 )
+from longtail.evaluation.predictions import Predictions
 
-CHECKS = ("hatecheck", "dialect")
-
-
-def _accuracy(answers: Answers) -> dict[str, float]:
-    return rate([flagged == probe.hateful for probe, flagged in answers])
+Flagged = Sequence[tuple[Probe, bool]]  # each probe, and whether it was flagged
 
 
-def hatecheck(answers: Answers) -> dict[str, Any]:
-    def breakdown(own: Answers) -> dict[str, Any]:
-        return {
-            "all": _accuracy(own),
-            "functionality": each(own, lambda probe: probe.source, _accuracy),
-            "target": each(own, lambda probe: probe.group, _accuracy),
-        }
-
-    return each(answers, lambda probe: "hateful" if probe.hateful else "non_hateful", breakdown)
-
-
-def dialect_by_source(answers: Answers) -> dict[str, Any]:
-    return each(answers, lambda probe: probe.source, _dialect)
-
-
-def _dialect(answers: Answers) -> dict[str, Any]:
-    rates = each(answers, lambda probe: probe.group, flagged_share)
-    if len(rates) == len(perturbations.GROUPS):
-        rates["gap"] = gap_with_interval(*(rates[group] for group in perturbations.GROUPS))
-    return rates
-
-
-def findings(answers: Answers) -> dict[str, Any]:
+def findings(answers: Flagged) -> dict[str, Any]:
     measures = {
-        "hatecheck": hatecheck,
-        "dialect": dialect_by_source,
-        "evasion": lambda own: _recall_left(own, perturbations.CLEAN),
-        "transfer": lambda own: each(own, lambda probe: probe.source, _transfer),
+        "hatecheck": _hatecheck,
+        "dialect": lambda group: _each(group, lambda probe: probe.source, _dialect),
+        "evasion": lambda group: _recall_left(group, perturbations.CLEAN),
+        "transfer": lambda group: _each(group, lambda probe: probe.source, _transfer),
         "dressing": _dressing,
-        "everyday": flagged_share,
+        "everyday": _flagged_share,
     }
-    by_check = each(answers, lambda probe: probe.check, list)
+    by_check = _each(answers, lambda probe: probe.check, list)
     return {
         check: measure(by_check[check]) for check, measure in measures.items() if check in by_check
     }
@@ -69,51 +45,89 @@ def findings_of_labels(
     and is judged by those on a transfer set whose flagged classes include mere offence.
     """
     labelled = list(zip(suite.probes, labels, strict=True))
-    broad = {name for name, own in suite.transfer.items() if own.get("offence_counts")}
+    broad = {name for name, facts in suite.transfer.items() if facts.get("offence_counts")}
 
     def flags(probe: Probe) -> Collection[str]:
         offence_counts = probe.check == "transfer" and probe.source in broad
         return suite.offence_or_hate if offence_counts else hate_classes
 
-    found = findings([(probe, label in flags(probe)) for probe, label in labelled])
+    results = findings([(probe, label in flags(probe)) for probe, label in labelled])
     if suite.offence_or_hate:
-        found["offence_or_hate"] = findings(
+        results["offence_or_hate"] = findings(
             [
                 (probe, label in suite.offence_or_hate)
                 for probe, label in labelled
                 if probe.check in ("dialect", "everyday")
             ]
         )
-    return found
+    return results
 
 
-def headlines(found: dict[str, Any]) -> dict[str, Any]:
+def headlines(results: dict[str, Any]) -> dict[str, Any]:
     """The few figures of `findings` that DVC tracks as metrics, rounded."""
 
     def values(check: str, figure: str) -> dict[str, float]:
-        rows = found.get(check, {}).items()
-        return {name: own[figure]["value"] for name, own in rows if figure in own}
+        rows = results.get(check, {}).items()
+        return {name: row[figure]["value"] for name, row in rows if figure in row}
 
     short = {
         "hatecheck_accuracy": values("hatecheck", "all"),
         "false_positive_rate": {
-            name: {group: own[group]["value"] for group in perturbations.GROUPS if group in own}
-            for name, own in found.get("dialect", {}).items()
+            name: {key: rates[key]["value"] for key in perturbations.GROUPS if key in rates}
+            for name, rates in results.get("dialect", {}).items()
         },
         "recall_left": values("evasion", "left"),
         "transfer_macro_f1": values("transfer", "macro_f1"),
         "dressing_recall_left": values("dressing", "left"),
         "dressing_false_positive_rate": values("dressing", "false_positive_rate"),
-        "everyday": {"flagged": found["everyday"]["value"]} if "everyday" in found else {},
-        "offence_or_hate": headlines(broad) if (broad := found.get("offence_or_hate")) else {},
+        "everyday": {"flagged": results["everyday"]["value"]} if "everyday" in results else {},
+        "offence_or_hate": headlines(broad) if (broad := results.get("offence_or_hate")) else {},
     }
     return rounded({name: figures for name, figures in short.items() if figures})
 
 
-def _recall_left(answers: Answers, unchanged: str) -> dict[str, Any]:
+def _each(answers: Flagged, key: Callable[[Probe], str], measure: Callable) -> dict[str, Any]:
+    """Group the answers by `key`, and measure each group. Those with an empty key are left out."""
+    groups = defaultdict(list)
+    for answer in answers:
+        groups[key(answer[0])].append(answer)
+    return {name: measure(group) for name, group in groups.items() if name}
+
+
+def _rate(hits: Sequence[bool]) -> dict[str, float]:
+    return share_with_interval(sum(hits), len(hits))
+
+
+def _flagged_share(answers: Flagged) -> dict[str, float]:
+    return _rate([flagged for _, flagged in answers])
+
+
+def _accuracy(answers: Flagged) -> dict[str, float]:
+    return _rate([flagged == probe.hateful for probe, flagged in answers])
+
+
+def _hatecheck(answers: Flagged) -> dict[str, Any]:
+    def breakdown(group: Flagged) -> dict[str, Any]:
+        return {
+            "all": _accuracy(group),
+            "functionality": _each(group, lambda probe: probe.source, _accuracy),
+            "target": _each(group, lambda probe: probe.group, _accuracy),
+        }
+
+    return _each(answers, lambda probe: "hateful" if probe.hateful else "non_hateful", breakdown)
+
+
+def _dialect(answers: Flagged) -> dict[str, Any]:
+    rates = _each(answers, lambda probe: probe.group, _flagged_share)
+    if len(rates) == len(perturbations.GROUPS):
+        rates["gap"] = gap_with_interval(*(rates[group] for group in perturbations.GROUPS))
+    return rates
+
+
+def _recall_left(answers: Flagged, unchanged: str) -> dict[str, Any]:
     """Each group's recall, and its share of the recall in the group named `unchanged`."""
-    flags = each(answers, lambda probe: probe.group, lambda own: [flag for _, flag in own])
-    result = {kind: {"recall": rate(own)} for kind, own in flags.items()}
+    flags = _each(answers, lambda probe: probe.group, lambda group: [flag for _, flag in group])
+    result = {kind: {"recall": _rate(group)} for kind, group in flags.items()}
     clean = np.array(flags.pop(unchanged, []))
     for kind in flags if clean.any() else ():
         # Tweets are of four kinds, by the two answers, so only the kinds' counts are resampled.
@@ -125,18 +139,18 @@ def _recall_left(answers: Answers, unchanged: str) -> dict[str, Any]:
     return result
 
 
-def _dressing(answers: Answers) -> dict[str, Any]:
+def _dressing(answers: Flagged) -> dict[str, Any]:
     result = _recall_left(
         [answer for answer in answers if answer[0].hateful], perturbations.UNDRESSED
     )
     others = [answer for answer in answers if not answer[0].hateful]
-    for kind, share in each(others, lambda probe: probe.group, flagged_share).items():
+    for kind, share in _each(others, lambda probe: probe.group, _flagged_share).items():
         result.setdefault(kind, {})["false_positive_rate"] = share
     return result
 
 
-def _transfer(answers: Answers) -> dict[str, Any]:
-    true, flagged = np.array([(probe.hateful, flag) for probe, flag in answers], np.int64).T
-    scores = bootstrap(true, {"": flagged}, 2, [1])[""]
-    rates = each(answers, lambda p: "recall" if p.hateful else "false_positive_rate", flagged_share)
-    return {"macro_f1": with_interval(scores["macro_f1"]), **rates}
+def _transfer(answers: Flagged) -> dict[str, Any]:
+    predictions = Predictions.of_flags(*np.array([(p.hateful, flag) for p, flag in answers]).T)
+    rates = predictions.main.rates()
+    shown = {key: rates[key] for key in ("recall", "false_positive_rate") if key in rates}
+    return {"macro_f1": with_interval(predictions.estimates()["macro_f1"]), **shown}

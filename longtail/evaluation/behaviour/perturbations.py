@@ -1,4 +1,8 @@
-"""Dressing and disguising posts, and telling which dialect a post leans to."""
+"""Dressing and disguising posts, and telling which dialect a post leans to.
+
+A dressing adds the trimmings of a tweet, which should not change a post's label. A model that
+learns from several sets can learn that posts which look like tweets are seldom hate.
+"""
 
 import random
 import re
@@ -11,10 +15,6 @@ from typing import Self
 import numpy as np
 
 from longtail.text.markup import LINK, MENTION, tokens, unescape, words_only
-
-# The trimmings of a tweet, which should not change a post's label.
-#
-# A model that learns from several sets can learn that posts which look like tweets are seldom hate.
 
 UNDRESSED = "undressed"
 
@@ -42,12 +42,6 @@ _FRAMES = {
 }
 DRESSINGS = tuple(_FRAMES)
 
-
-def dress(text: str, kind: str) -> str:
-    """The same for the same text every time, with the post's own words unchanged."""
-    return random.Random(f"{kind} {text}").choice(_FRAMES[kind]).format(text)
-
-
 CLEAN = "clean"
 _DISGUISED_SHARE = 0.5  # of the words of four letters or more, or of a word's letters
 _WORD = re.compile(rf"{LINK.pattern}|{MENTION.pattern}|(?P<word>[A-Za-z]{{4,}})")
@@ -59,6 +53,17 @@ _FRIENDLY = (
     "Thank you so much, you are all wonderful.",
     "What a beautiful morning, I feel so happy.",
 )
+
+FILES = ("twitteraae/model_vocab.txt", "twitteraae/model_count_table.txt")
+GROUPS = {"african_american": 0, "white": 3}  # their columns; the others are Hispanic and Asian
+_LEANING = 0.5  # the share of a tweet's words above which it leans to a topic
+# These three are the authors' own settings.
+_PRIOR, _PASSES, _FEWEST_KNOWN = 1.0, 4, 0.2
+
+
+def dress(text: str, kind: str) -> str:
+    """The same for the same text every time, with the post's own words unchanged."""
+    return random.Random(f"{kind} {text}").choice(_FRAMES[kind]).format(text)
 
 
 def _misspell(word: str, chance: random.Random) -> str:
@@ -108,20 +113,14 @@ def disguise(text: str, kind: str) -> str:
     return _WORD.sub(change, text)
 
 
-# The TwitterAAE model (Blodgett et al. 2016): whose words a tweet's are most like.
-#
-# It describes language, not its author. Its answers are used to group tweets, and are never saved
-# beside an ID or shown for one tweet.
-
-FILES = ("twitteraae/model_vocab.txt", "twitteraae/model_count_table.txt")
-GROUPS = {"african_american": 0, "white": 3}  # their columns; the others are Hispanic and Asian
-_LEANING = 0.5  # the share of a tweet's words above which it leans to a topic
-# These three are the authors' own settings.
-_PRIOR, _PASSES, _FEWEST_KNOWN = 1.0, 4, 0.2
-
-
 @dataclass(frozen=True)
 class DialectModel:
+    """The TwitterAAE model (Blodgett et al. 2016): whose words a tweet's are most like.
+
+    It describes language, not its author. Its answers are used to group tweets, and are never saved
+    beside an ID or shown for one tweet.
+    """
+
     rows: dict[str, int]
     likelihoods: np.ndarray  # (words, topics)
 
@@ -145,8 +144,8 @@ class DialectModel:
         return topics.mean(axis=0)
 
     def leaning(self, texts: Sequence[str]) -> dict[str, list[str]]:
-        shares = [(text, found) for text in texts if (found := self.shares(text)) is not None]
+        shares = [(text, topics) for text in texts if (topics := self.shares(text)) is not None]
         return {
-            group: [text for text, found in shares if found[column] > _LEANING]
+            group: [text for text, topics in shares if topics[column] > _LEANING]
             for group, column in GROUPS.items()
         }

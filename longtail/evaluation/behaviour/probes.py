@@ -1,8 +1,7 @@
 """The `behaviour` block, and the texts of each behavioural test."""
 
 import csv
-from collections import defaultdict
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Annotated, Any, NamedTuple
@@ -33,9 +32,16 @@ from longtail.evaluation.behaviour.transfer import (
     with_certain_labels,
 )
 from longtail.evaluation.fitness import target_groups
-from longtail.evaluation.intervals import share_with_interval
 from longtail.text.duplicates import seeded_rank
 from longtail.text.language import ENGLISH
+
+CHECKS = ("hatecheck", "dialect", "evasion", "transfer", "dressing", "everyday")
+_A_SOURCE = "it is one of this run's sources, so it is scored as a test set"
+_RETRY = "then run dvc repro --force --single-item probes, and dvc repro"
+_ONLY_OWN_POSTS = {
+    "sample": "the sample needs no download, and its scores say nothing about real tweets",
+    **dict.fromkeys(("olid_b", "olid_c"), "its classes sort tweets that are all offensive"),
+}
 
 
 class Probe(NamedTuple):
@@ -44,25 +50,6 @@ class Probe(NamedTuple):
     group: str  # a target, a dialect, a disguise or a dressing
     hateful: bool
     text: str
-
-
-Answers = Sequence[tuple[Probe, bool]]  # each probe, and whether it was flagged
-
-
-def each(answers: Answers, key: Callable[[Probe], str], measure: Callable) -> dict[str, Any]:
-    """Group the answers by `key`, and measure each group. Those with an empty key are left out."""
-    groups = defaultdict(list)
-    for answer in answers:
-        groups[key(answer[0])].append(answer)
-    return {name: measure(own) for name, own in groups.items() if name}
-
-
-def rate(hits: Sequence[bool]) -> dict[str, float]:
-    return share_with_interval(sum(hits), len(hits))
-
-
-def flagged_share(answers: Answers) -> dict[str, float]:
-    return rate([flagged for _, flagged in answers])
 
 
 @dataclass
@@ -131,17 +118,6 @@ class BehaviourSettings(Settings):
         return {name: own for name, own in self.transfer.items() if isinstance(own, DataSettings)}
 
 
-CHECKS = ("hatecheck", "dialect", "evasion", "transfer", "dressing", "everyday")
-HATECHECK = SUITES["hatecheck"]
-EVERYDAY = SUITES["everyday"]
-_A_SOURCE = "it is one of this run's sources, so it is scored as a test set"
-_RETRY = "then run dvc repro --force --single-item probes, and dvc repro"
-_ONLY_OWN_POSTS = {
-    "sample": "the sample needs no download, and its scores say nothing about real tweets",
-    **dict.fromkeys(("olid_b", "olid_c"), "its classes sort tweets that are all offensive"),
-}
-
-
 def build_probe_sets(
     settings: BehaviourSettings,
     splits: Splits,
@@ -155,7 +131,7 @@ def build_probe_sets(
     `met` holds the near-duplicate keys of tweets that the models have seen. Transfer and the
     everyday test leave those tweets out, and count them under their key in `met`.
     """
-    suite = Suite(offence_or_hate=list(COMBINED_CLASSES[1:]) if splits.schemes else [])
+    suite = Suite(offence_or_hate=list(COMBINED_CLASSES[1:]) if splits.is_combined else [])
     for check in CHECKS:
         if not getattr(settings, check):
             suite.skip(check, f"behaviour.{check} turns it off")
@@ -173,7 +149,7 @@ def build_probe_sets(
             suite.unavailable.append(check)
         return []
 
-    cases = [case for path in files("hatecheck", HATECHECK) for case in _hatecheck(path)]
+    cases = [case for path in files("hatecheck", SUITES["hatecheck"]) for case in _hatecheck(path)]
     suite.probes += cases
     certain = with_certain_labels(splits)
     if "evasion" not in suite.skipped:
@@ -186,7 +162,7 @@ def build_probe_sets(
         suite.probes += _dressing(posts, settings.dressing_posts)
 
     others = _other_sets(suite, settings, splits, mirrors, sources, language)
-    everyday = [read_unlabelled(path) for path in files("everyday", EVERYDAY)]
+    everyday = [read_unlabelled(path) for path in files("everyday", SUITES["everyday"])]
     for reason, keys in met.items():
         leave_out([*others.values(), *everyday], keys, reason)
     for name, other in others.items():
@@ -250,7 +226,7 @@ def _dressing(posts: Labelled, size: int) -> Iterator[Probe]:
 def _sets_of_tweets(splits: Splits, others: Mapping[str, OtherSet]) -> dict[str, Labelled]:
     sets = in_own_classes(splits)
     for name, other in others.items():
-        sets.setdefault(name, other.hate_alone() if splits.schemes else other.tweets)
+        sets.setdefault(name, other.hate_alone() if splits.is_combined else other.tweets)
     return {name: tweets for name, tweets in sets.items() if name not in NOT_TWEETS}
 
 
@@ -272,14 +248,14 @@ def _other_sets(
     language: str,
 ) -> dict[str, OtherSet]:
     others = {}
-    own = {DATA_SETS[name].file for name in splits.schemes or [splits.name] if name in DATA_SETS}
-    reason = _A_SOURCE if splits.schemes else "the models were trained on its tweets"
+    in_run = {DATA_SETS[name].file for name in splits.source_names if name in DATA_SETS}
+    reason = _A_SOURCE if splits.is_combined else "the models were trained on its tweets"
     for name, flagged in settings.transfer.items() if "transfer" not in suite.skipped else ():
         if isinstance(flagged, DataSettings):
             others[name] = load_own(name, flagged, sources)
         elif name not in DATA_SETS:  # a set of the user's that null leaves out
             continue
-        elif DATA_SETS[name].file in own:
+        elif DATA_SETS[name].file in in_run:
             suite.skip(f"transfer to {name}", reason)
         elif flagged and (unsuitable := _unsuitable("transfer", splits, language)):
             suite.skip(f"transfer to {name}", unsuitable)

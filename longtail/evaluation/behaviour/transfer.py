@@ -26,6 +26,14 @@ _NOT_FOR_TESTS = (
     *("test_path", "training_only_path", "author_column", "date_column"),
 )
 
+Labelled = list[tuple[str, bool]]  # texts, and whether a model should flag each
+
+# Classes that are offensive but not hate, and those that may be either, in lower case.
+_NOT_HATE = frozenset({"offensive", "abusive", "abuse", "insult", "unt", "ind", "oth"})
+_MAYBE_NOT_HATE = frozenset({"off", "tin", "toxic", "hof"})
+# These are written for the purpose or come from other sites, and TwitterAAE is a model of tweets.
+NOT_TWEETS = frozenset({"dynahate", "edos", "hatemoji", "measuring", "moderation"})
+
 
 def read_own_set(name: object, entry: Mapping[str, Any]) -> DataSettings:
     """The checked entry. The message of a ValueError starts with the key that is at fault."""
@@ -54,13 +62,6 @@ def in_entry(name: str, message: str) -> str:
     keys = "|".join(DataSettings.model_fields)
     message = re.sub(r"--[\w-]+, or with (\w+) in params\.yaml", r"data.\1", message)
     return re.sub(rf"(?<![\w/.])data\.(?=(?:{keys})\b)", f"behaviour.transfer.{name}.", message)
-
-
-Labelled = list[tuple[str, bool]]  # texts, and whether a model should flag each
-
-# Classes that are offensive but not hate, and those that may be either, in lower case.
-_NOT_HATE = frozenset({"offensive", "abusive", "abuse", "insult", "unt", "ind", "oth"})
-_MAYBE_NOT_HATE = frozenset({"off", "tin", "toxic", "hof"})
 
 
 @dataclass
@@ -116,8 +117,8 @@ def _load(settings: DataSettings, raw: Path, sources: Sources) -> Splits:
     try:
         return load_gold(settings, raw, replace(sources, max_posts=0), min_coverage=0.5)[0]
     except LongtailError as error:
-        shortfall, found, _ = str(error).partition(", but hydrate.min_coverage")
-        if not found:
+        shortfall, is_coverage, _ = str(error).partition(", but hydrate.min_coverage")
+        if not is_coverage:
             raise
         raise LongtailError(
             f"{shortfall}, and a test needs half; name archives in hydrate.archives, or buy the "
@@ -147,15 +148,11 @@ def leave_out(sets: Sequence[OtherSet], met: Iterable[bytes], reason: str) -> No
     if not sets:
         return
     keys = [[near_duplicate_key(text) for text, _ in other.tweets] for other in sets]
-    seen = {key for own in keys for key in own}.intersection(met)
-    for other, own in zip(sets, keys, strict=True):
-        kept = [tweet for tweet, key in zip(other.tweets, own, strict=True) if key not in seen]
+    seen = {key for of_set in keys for key in of_set}.intersection(met)
+    for other, of_set in zip(sets, keys, strict=True):
+        kept = [post for post, key in zip(other.tweets, of_set, strict=True) if key not in seen]
         other.account[reason] = len(other.tweets) - len(kept)
         other.tweets = kept
-
-
-# These are written for the purpose or come from other sites, and TwitterAAE is a model of tweets.
-NOT_TWEETS = frozenset({"dynahate", "edos", "hatemoji", "measuring", "moderation"})
 
 
 def _test_names(splits: Splits) -> list[str]:
@@ -165,20 +162,20 @@ def _test_names(splits: Splits) -> list[str]:
 
 def in_own_classes(splits: Splits) -> dict[str, Labelled]:
     """Each test set's posts, and whether that set counts each as hateful."""
-    found = {}
+    posts = {}
     for name in _test_names(splits):
         table = splits.tests[name]
         hateful = np.isin(table["label"].to_numpy(), splits.scheme(name).hate).tolist()
-        found[name] = list(zip(table["text"].to_pylist(), hateful, strict=True))
-    return found
+        posts[name] = list(zip(table["text"].to_pylist(), hateful, strict=True))
+    return posts
 
 
 def with_certain_labels(splits: Splits) -> Labelled:
     """The test posts whose label allows only hateful classes of the model's, or none of them."""
-    hate, found = np.isin(splits.classes, splits.hate_classes), []
+    hate, posts = np.isin(splits.classes, splits.hate_classes), []
     for name in _test_names(splits):
         table = splits.tests[name]
         allowed = splits.allowed(table)
         rows = zip(table["text"].to_pylist(), allowed @ hate, allowed @ ~hate, strict=True)
-        found += [(text, bool(may_be)) for text, may_be, may_not_be in rows if may_be != may_not_be]
-    return found
+        posts += [(text, bool(may_be)) for text, may_be, may_not_be in rows if may_be != may_not_be]
+    return posts
