@@ -1,10 +1,18 @@
+"""The command that labels a pool into shards: label."""
+
 from pathlib import Path
 from typing import Annotated, Literal
 
+from pydantic import ValidationError
 from typer import Argument, Option
 
 from longtail.cli import options
+from longtail.core import hardware
 from longtail.core.errors import LongtailError
+from longtail.core.paths import keep_out_of_git, locate
+from longtail.labeller.registry import AUTO, ENGINES
+
+_ENGINES = ", ".join(f"{name} ({summary})" for name, (_, summary) in ENGINES.items())
 
 
 def label(
@@ -16,11 +24,7 @@ def label(
         str, Option("--output", "-o", help="The folder for the shards: a path or an fsspec URL.")
     ],
     engine: Annotated[
-        str,
-        Option(
-            help="exact (as trained), int8 (quantised), cascade (behind quicker models), or auto "
-            "for the quickest of those."
-        ),
+        str, Option(help=f"{_ENGINES}, or {AUTO} for the quickest of those.")
     ] = "exact",
     agreement: Annotated[
         float, Option(min=0.5, max=1, help="The share of labels to keep the same as exact's.")
@@ -59,14 +63,11 @@ def label(
 
     Example: longtail label models/teacher january.jsonl.gz february.jsonl.gz -o labelled
     """
-    from pydantic import ValidationError
-
-    from longtail.core import hardware, shards
-    from longtail.core.paths import keep_out_of_git, locate
+    from longtail.core import shards
     from longtail.datasets.tables.files import Layout, data_files, refuse_overwriting_shards
     from longtail.datasets.tables.reader import estimate_rows, read_tweets
-    from longtail.labeller.folder import ShardFolder
-    from longtail.labeller.job import label_into, shard_characters
+    from longtail.labeller.folder import ShardFolder, shard_characters
+    from longtail.labeller.job import label_into
     from longtail.labeller.settings import LabellingSettings
     from longtail.models.folder import read_description
     from longtail.text.language import warn_of_other_language

@@ -12,19 +12,13 @@ from pathlib import Path
 from longtail.core import shards
 from longtail.core.console import log
 from longtail.labeller import executors, records
-from longtail.labeller.cascade import CascadeEngine
-from longtail.labeller.engines import ExactEngine, TimeEstimate, Workload
+from longtail.labeller.engines import TimeEstimate, Workload
 from longtail.labeller.fit import sample_sizes
 from longtail.labeller.folder import ShardFolder
 from longtail.labeller.records import DiskBuffer
-from longtail.labeller.settings import ENGINES, LabellingSettings
-from longtail.labeller.worker import (
-    WorkerConfig,
-    WorkerLayout,
-    local_cores,
-    local_layout,
-    ray_layout,
-)
+from longtail.labeller.registry import CASCADE, ENGINES, EXACT
+from longtail.labeller.settings import ENGINE_TYPES, LabellingSettings
+from longtail.labeller.worker import WorkerConfig, local_cores
 from longtail.models.model import Model
 from longtail.models.runtimes.fastest import fastest_exact
 
@@ -38,16 +32,17 @@ _FEWEST_ROWS = 1000  # below which nothing can be held out or won back
 
 def engine_begun_with(folder: ShardFolder) -> str | None:
     if record := records.read_record(folder):
-        # An earlier record has no name, but only the cascade has steps other than int8's.
-        kinds = (kind for kind in ENGINES.values() if set(record.steps) <= kind.steps.keys())
-        return record.engine or next((k.name for k in kinds if k.steps), CascadeEngine.name)
-    return ExactEngine.name if folder.names(shards.PATTERN) else None
+        # Release 0.1.0 recorded no name, so take the first engine that has all of the steps.
+        steps = {name: kind.steps.keys() for name, kind in ENGINE_TYPES.items() if kind.steps}
+        able = (name for name in steps if steps[name] >= set(record.steps))
+        return record.engine or next(able, CASCADE)
+    return EXACT if folder.names(shards.PATTERN) else None
 
 
 def choose_engine(model: Path, pool: DiskBuffer, settings: LabellingSettings) -> str:
     if pool.rows < _FEWEST_ROWS:
         log.info("the engine auto chose exact, since there are only %d tweets", pool.rows)
-        return ExactEngine.name
+        return EXACT
     typical, measured = _workloads(model, pool, settings)
     estimates = estimates_for(typical, settings)
     chosen = min(estimates, key=lambda name: sum(estimates[name]))
@@ -67,11 +62,10 @@ def estimates_for(work: Workload, settings: LabellingSettings) -> dict[str, Time
     """For each engine that suits the job and can keep its agreement."""
     estimates = {}
     for name in ENGINES:
-        own = settings.model_copy(update={"engine": name})
-        engine = own.make_engine()
+        engine = ENGINE_TYPES[name](settings)
         if engine.steps and max(settings.agreement, settings.class_agreement) == 1:
             continue
-        checked, fitted = sample_sizes(own, work.rows)
+        checked, fitted = sample_sizes(engine, work.rows)
         if estimate := engine.estimate(replace(work, checked=checked, fitted=fitted)):
             estimates[name] = estimate
     return estimates
@@ -81,7 +75,9 @@ def _workloads(
     folder: Path, pool: DiskBuffer, settings: LabellingSettings
 ) -> tuple[Workload, Workload]:
     """The job at typical speeds, and at those that this machine shows."""
-    layout = _layout(WorkerConfig(folder, settings.device, settings.precision), pool.rows, settings)
+    config = WorkerConfig(folder, settings.device, settings.precision)
+    with executors.laid_out(settings, config, pool.rows) as layout:
+        for_cpu, workers = layout.devices[0] == "cpu", len(layout.devices)
     model = Model.load(folder, **settings.placement_here(settings.device, settings.precision))
     sample = pool.sample(min(pool.rows, _TIMED_TWEETS))
     reading = _seconds_each(lambda n: model.scorer.encode(model.inputs(sample[:n])[0]), len(sample))
@@ -89,7 +85,6 @@ def _workloads(
     score = fastest_exact(model.scorer, convert=False)[1]
     scoring = _seconds_each(lambda n: score(model.scorer.encode(texts[:n])), len(texts))
 
-    for_cpu, workers = layout.devices[0] == "cpu", len(layout.devices)
     weights, operations = _size(model, texts)
     core = _CORE_SPEEDS.get(model.precision, _CORE_SPEEDS["fp32"])
     here = core * local_cores() if model.device == "cpu" else _GPU_SPEED
@@ -113,13 +108,6 @@ def _workloads(
     )
 
 
-def _layout(config: WorkerConfig, rows: int, settings: LabellingSettings) -> WorkerLayout:
-    if settings.executor != "ray":
-        return local_layout(settings, config, rows)
-    with executors.connected(settings.address) as machines:
-        return ray_layout(settings, config, machines)
-
-
 def _size(model: Model, texts: list[str]) -> tuple[int, float]:
     """The weights that multiply each token, and the operations for an average tweet."""
     if (net := getattr(model.scorer, "net", None)) is None:
@@ -127,7 +115,7 @@ def _size(model: Model, texts: list[str]) -> tuple[int, float]:
     from torch import nn
 
     layers = (layer for layer in net.modules() if not isinstance(layer, nn.Embedding))
-    weights = sum(own.numel() for layer in layers for own in layer.parameters(recurse=False))
+    weights = sum(each.numel() for layer in layers for each in layer.parameters(recurse=False))
     return weights, 2 * weights * float(model.scorer.encode(texts).lengths.mean())
 
 

@@ -4,39 +4,23 @@ The first two learn the teacher's calibrated scores, so their own need no calibr
 """
 
 import math
-from collections.abc import Callable
+from dataclasses import replace
 from functools import partial
 from importlib.util import find_spec
 from pathlib import Path
 from typing import TYPE_CHECKING, ClassVar
 
-import numpy as np
-
 from longtail.core.console import log
 from longtail.core.errors import LongtailError
+from longtail.core.hub import pretrained_model
 from longtail.labeller import engines
-from longtail.labeller.engines import (
-    ENCODER_ARCH,
-    INT8,
-    INT8_COSTS,
-    START_SECONDS,
-    Engine,
-    FitInputs,
-    Int8Engine,
-    OwnTokensStep,
-    Step,
-    StepLoader,
-    TimeEstimate,
-    Workload,
-    in_parts,
-)
+from longtail.labeller.engines import ENCODER_ARCH, INT8, FitInputs, Int8Engine, Score, Step
 from longtail.models import registry
 from longtail.models.folder import Description
 from longtail.models.model import Model
 from longtail.models.runtimes.fastest import fastest_exact
 
 if TYPE_CHECKING:
-    from longtail.labeller.students import Score
     from longtail.models.network import Network
 
 NGRAMS, SMALL = "ngrams", "small_encoder"
@@ -45,17 +29,16 @@ _NGRAM_COST = 0.004
 _LARGEST_SMALL = 1 / 3  # of the teacher's size
 _CANDIDATES = 3  # tweets to choose among, for each one of `fit_sample`
 _MINILM_WEIGHTS = 10.6e6
-_NGRAM_FIT_SECONDS = 2e-4  # for each of those
+_NGRAM_FIT_SECONDS = 2e-4  # for each candidate
 
 
 def _load_ngrams(folder: Path, teacher: Model) -> Step:
     from longtail.labeller.students import NgramModel
 
-    model = NgramModel.load(folder / _NGRAM_WEIGHTS)
-    return lambda _, encoded: model.score(encoded)
+    return Step(NgramModel.load(folder / _NGRAM_WEIGHTS).score)
 
 
-def _small_scorer(net: "Network", folder: Path, teacher: Model) -> "Score":
+def _small_scorer(net: "Network", folder: Path, teacher: Model) -> Score:
     from longtail.models.runtimes.torch_scorer import NetworkScorer
 
     if (folder / engines.GRAPH).exists():
@@ -70,13 +53,12 @@ def _load_small_encoder(folder: Path, teacher: Model) -> Step:
     net = students.load(teacher.description, folder)
     score = _small_scorer(net, folder, teacher)
     if students.reads_the_same_tokens(net, teacher.scorer):
-        return lambda _, encoded: score(encoded)
-    return OwnTokensStep(lambda texts: Encoded.of(net.encode(texts)), score)
+        return Step(score)
+    return Step(score, lambda texts: Encoded.of(net.encode(texts)))
 
 
-class CascadeEngine(Engine):
-    name = "cascade"
-    steps: ClassVar[dict[str, StepLoader]] = {
+class CascadeEngine(engines.Engine):
+    steps: ClassVar[dict[str, engines.StepLoader]] = {
         NGRAMS: _load_ngrams,
         SMALL: _load_small_encoder,
         **Int8Engine.steps,
@@ -95,13 +77,13 @@ class CascadeEngine(Engine):
     def further_rows(self, fit_rows: int) -> int:
         return (_CANDIDATES - 1) * fit_rows
 
-    def estimate(self, work: Workload) -> TimeEstimate | None:
+    def estimate(self, work: engines.Workload) -> engines.TimeEstimate | None:
         """The shares are those of OLID's teachers on public tweets, at an agreement of 99%."""
         if not registry.settings_type(work.arch).is_network:
             return None
-        quick, fitting = 1.0, START_SECONDS + work.checked * work.teacher
-        if engines.available(work):
-            quick, fitting = INT8_COSTS[work.precision], engines.fitting_seconds(work)
+        quick, fitting = 1.0, engines.START_SECONDS + work.checked * work.teacher
+        if engines.int8_suits(work):
+            quick, fitting = engines.INT8_COSTS[work.precision], engines.int8_fitting_seconds(work)
         candidates, size = _CANDIDATES * work.fitted, _MINILM_WEIGHTS / work.weights
         cost, labelled = 0.3 * quick, 0.33
         if self._small_checkpoint(work.arch) and size <= _LARGEST_SMALL:
@@ -111,13 +93,13 @@ class CascadeEngine(Engine):
         fitting += candidates * (asking + _NGRAM_FIT_SECONDS)
         strictness = math.log(1 - self.settings.agreement, 0.01)
         scoring = min(1, strictness * (cost + engines.NEAR_TIES)) * work.teacher
-        return TimeEstimate(fitting, work.rows * (1.1 * work.reading + scoring))
+        return engines.TimeEstimate(fitting, work.rows * (1.1 * work.reading + scoring))
 
     def download(self, teacher: Description) -> None:
         if checkpoint := self._small_checkpoint(teacher.arch):
-            from longtail.labeller import students
+            from transformers import AutoModel
 
-            students.download(checkpoint)
+            pretrained_model(AutoModel, checkpoint, lambda model: model)
 
     def fit(self, inputs: FitInputs, folder: Path) -> dict[str, float]:
         from longtail.labeller.students import Teaching
@@ -131,14 +113,15 @@ class CascadeEngine(Engine):
             in_int8 = False
 
         last = Int8Engine(self.settings).fit(inputs, folder) if in_int8 else {}
-        ask = _ask_int8(inputs, folder) if in_int8 and inputs.here else inputs.ask
-        teaching, costs = Teaching(inputs, ask), {NGRAMS: _NGRAM_COST}
+        if in_int8 and inputs.here:
+            inputs = _taught_in_int8(inputs, folder)
+        teaching, costs = Teaching(inputs), {NGRAMS: _NGRAM_COST}
         small, size = self._small_encoder(inputs)
         if small is None:
             ngrams = teaching.ngrams_alone()
         else:
 
-            def scorer() -> "Score":
+            def scorer() -> Score:
                 if in_int8:
                     engines.save_quantised(small, inputs.texts, folder / SMALL)
                 return _small_scorer(small, folder / SMALL, inputs.teacher)
@@ -172,9 +155,9 @@ class CascadeEngine(Engine):
         return net, size
 
 
-def _ask_int8(inputs: FitInputs, folder: Path) -> Callable[[np.ndarray], np.ndarray]:
+def _taught_in_int8(inputs: FitInputs, folder: Path) -> FitInputs:
     """The teacher in eight bits teaches as well: its error is far below that of its pupils."""
-    score, calibrate = engines.load_quantised(folder / INT8), inputs.teacher.description.calibrate
-    return partial(
-        in_parts, "labelling a sample", lambda rows: calibrate(score(inputs.encoded.take(rows)))
+    score = engines.load_int8_teacher(folder / INT8, inputs.teacher).score
+    return replace(
+        inputs, ask=partial(engines.in_parts, "labelling a sample", score, inputs.encoded)
     )

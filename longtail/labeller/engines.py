@@ -1,4 +1,8 @@
-"""What an engine is, and the engines `exact` and `int8`."""
+"""What the job and its workers ask of every engine, and the engines `exact` and `int8`.
+
+An engine labels through a chain of models. Each model before the teacher is a step: it labels the
+tweets that it is sure of, and passes the rest on. The teacher labels whatever is left.
+"""
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
@@ -10,34 +14,43 @@ from pydantic import Field
 
 from longtail.core.console import progress
 from longtail.core.errors import LongtailError, require_extra
+from longtail.core.shards import chunks
 from longtail.models.folder import Description
-from longtail.models.model import Model
+from longtail.models.model import CHUNK, CHUNK_CHARACTERS, Model
 from longtail.models.registry import ScoringSettings
 
 if TYPE_CHECKING:
     from longtail.models.network import Encoded, Network
 
-
-# What the job and its workers ask of every engine.
-#
-# An engine labels through a chain of models. Each model before the teacher is a step: it labels the
-# tweets that it is sure of, and passes the rest on. The teacher labels whatever is left.
-
 START_SECONDS = 10  # to load the models and start workers once more, for fitting
 _AT_ONCE = 2048
+INT8 = "teacher_int8"
+# The work for a tweet, as a share of the teacher's in each precision. A CPU that has bf16 also has
+# quicker instructions for int8, but gains less from them.
+INT8_COSTS = {"fp32": 0.55, "bf16": 0.6}
+NEAR_TIES = 0.02  # the share of tweets that usually goes on to the teacher itself
+ENCODER_ARCH = "bert"  # the architecture that the quantiser is made for
+GRAPH = "int8.onnx"
+_RANGE_SAMPLE = 256  # tweets from which the range of each layer's input is found
+_WEIGHTS_A_SECOND = 8e6  # in quantising
 
-Share = Annotated[float, Field(ge=0.5, le=1)]
-# From normalised texts, and the teacher's tokens for them, to calibrated probabilities.
-Step = Callable[[list[str], "Encoded"], np.ndarray]
-# From the folder that a step was saved in, and its teacher, to the step.
-StepLoader = Callable[[Path, Model], Step]
+_Share = Annotated[float, Field(ge=0.5, le=1)]
+Score = Callable[["Encoded"], np.ndarray]  # from tokens to probabilities
+
+
+class Step(NamedTuple):
+    score: Score  # calibrated
+    encode: Callable[[list[str]], "Encoded"] | None = None  # None if it reads the teacher's tokens
+
+
+StepLoader = Callable[[Path, Model], Step]  # from the folder that it was saved in, and its teacher
 
 
 class EngineSettings(ScoringSettings):
     """The part of the `pseudo_label` block that engines read."""
 
-    agreement: Share
-    class_agreement: Share
+    agreement: _Share
+    class_agreement: _Share
     check_sample: Annotated[int, Field(ge=200, le=200_000)] | Literal["auto"]
     fit_sample: Annotated[int, Field(ge=100, le=1_000_000)] | Literal["auto"]
     small_encoder: str | None
@@ -52,17 +65,6 @@ class FitInputs:
     ask: Callable[[np.ndarray], np.ndarray]  # the teacher's probabilities for some of their rows
     for_cpu: bool  # whether the workers that will run the steps are on CPUs
     here: bool  # whether those workers are on this machine
-
-
-@dataclass(frozen=True)
-class OwnTokensStep:
-    """A step with a tokenizer of its own, which can then run ahead of the scoring."""
-
-    encode: Callable[[list[str]], "Encoded"]
-    score: Callable[["Encoded"], np.ndarray]
-
-    def __call__(self, texts: list[str], _: "Encoded") -> np.ndarray:
-        return self.score(self.encode(texts))
 
 
 @dataclass(frozen=True)
@@ -91,7 +93,6 @@ class TimeEstimate(NamedTuple):
 class Engine:
     """A subclass overrides what it needs. The defaults describe a chain of the teacher alone."""
 
-    name: ClassVar[str]
     steps: ClassVar[Mapping[str, StepLoader]] = {}  # all that `fit` may make, by name
     deciding_settings: ClassVar[tuple[str, ...]] = ()  # those that can change a row
 
@@ -130,48 +131,36 @@ class Engine:
         return {}
 
 
-def in_parts(
-    description: str, score: Callable[[np.ndarray], np.ndarray], rows: np.ndarray
-) -> np.ndarray:
-    """`score(rows)`, in bounded memory and with a progress bar."""
+def encode_in_parts(encode: Callable[[list[str]], "Encoded"], texts: list[str]) -> "Encoded":
+    """`encode(texts)`, in bounded memory."""
+    parts = [encode(texts[part]) for part in chunks(map(len, texts), CHUNK, CHUNK_CHARACTERS)]
+    return parts[0].join(parts)
+
+
+def in_parts(description: str, score: Score, encoded: "Encoded", rows: np.ndarray) -> np.ndarray:
+    """Score some rows of `encoded`, in bounded memory and with a progress bar."""
     parts = []
     with progress(description, "tweets", len(rows)) as bar:
         for part in np.array_split(rows, -(-len(rows) // _AT_ONCE)):
-            parts.append(score(part))
+            parts.append(score(encoded.take(part)))
             bar.update(len(part))
     return np.vstack(parts)
 
 
 class ExactEngine(Engine):
-    name = "exact"
-
     def estimate(self, work: Workload) -> TimeEstimate:
         return TimeEstimate(0, work.rows * (work.reading + work.teacher))
 
 
-INT8 = "teacher_int8"
-# The work for a tweet, as a share of the teacher's in each precision. A CPU that has bf16 also has
-# quicker instructions for int8, but gains less from them.
-INT8_COSTS = {"fp32": 0.55, "bf16": 0.6}
-NEAR_TIES = 0.02  # the share of tweets that usually goes on to the teacher itself
-ENCODER_ARCH = "bert"  # the architecture that the quantiser is made for
-GRAPH = "int8.onnx"
-_RANGE_SAMPLE = 256  # tweets from which the range of each layer's input is found
-_WEIGHTS_A_SECOND = 8e6  # in quantising
-
-
-def available(work: Workload) -> bool:
+def int8_suits(work: Workload) -> bool:
     from longtail.models.runtimes import onnx_scorer
 
-    small_enough = (
-        work.weights <= onnx_scorer.MAX_PARAMETERS / 2
-    )  # embeddings can be the other half
-    return (
-        work.for_cpu and work.arch == ENCODER_ARCH and small_enough and onnx_scorer.onnx_installed()
-    )
+    # The embeddings can be the other half.
+    fits = work.weights <= onnx_scorer.MAX_PARAMETERS / 2
+    return work.for_cpu and work.arch == ENCODER_ARCH and fits and onnx_scorer.onnx_installed()
 
 
-def fitting_seconds(work: Workload) -> float:
+def int8_fitting_seconds(work: Workload) -> float:
     """To start workers, quantise the teacher, and run the held-out tweets through both forms."""
     quantising = work.weights / _WEIGHTS_A_SECOND + _RANGE_SAMPLE * work.teacher_here
     checking = work.checked * (work.teacher + INT8_COSTS[work.precision] * work.teacher_here)
@@ -193,23 +182,21 @@ def save_quantised(net: "Network", texts: list[str], folder: Path) -> None:
     (folder / GRAPH).write_bytes(graph.SerializeToString())
 
 
-def load_quantised(folder: Path) -> Callable[["Encoded"], np.ndarray]:
+def load_quantised(folder: Path) -> Score:
     from longtail.models.runtimes import onnx_scorer
-    from longtail.models.runtimes.onnx_scorer import OnnxScorer
 
     if not onnx_scorer.onnx_installed():
         raise LongtailError("this job was begun with the int8 extra; install it on every machine")
-    return OnnxScorer((folder / GRAPH).read_bytes()).score
+    return onnx_scorer.OnnxScorer((folder / GRAPH).read_bytes()).score
 
 
-def _load_teacher(folder: Path, teacher: Model) -> Step:
+def load_int8_teacher(folder: Path, teacher: Model) -> Step:
     score = load_quantised(folder)
-    return lambda _, encoded: teacher.description.calibrate(score(encoded))
+    return Step(lambda encoded: teacher.description.calibrate(score(encoded)))
 
 
 class Int8Engine(Engine):
-    name = "int8"
-    steps: ClassVar[dict[str, StepLoader]] = {INT8: _load_teacher}
+    steps: ClassVar[dict[str, StepLoader]] = {INT8: load_int8_teacher}
     deciding_settings = ("agreement", "class_agreement", "check_sample")
 
     @property
@@ -228,10 +215,10 @@ class Int8Engine(Engine):
         return _RANGE_SAMPLE
 
     def estimate(self, work: Workload) -> TimeEstimate | None:
-        if not available(work):
+        if not int8_suits(work):
             return None
         scoring = (INT8_COSTS[work.precision] + NEAR_TIES) * work.teacher
-        return TimeEstimate(fitting_seconds(work), work.rows * (work.reading + scoring))
+        return TimeEstimate(int8_fitting_seconds(work), work.rows * (work.reading + scoring))
 
     def fit(self, inputs: FitInputs, folder: Path) -> dict[str, float]:
         save_quantised(inputs.net, inputs.texts, folder / INT8)

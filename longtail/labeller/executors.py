@@ -27,25 +27,95 @@ from longtail.labeller.worker import (
     Placement,
     Scores,
     WorkerConfig,
+    WorkerLayout,
     local_layout,
     ray_layout,
 )
 from longtail.labeller.worker_pool import Worker, WorkerLostError, WorkerPool, ordered_map
 from longtail.models.windows import WINDOW
 
-# Workers that are processes of this machine.
-#
-# Each has a pipe of its own. A `ProcessPoolExecutor`, even of one process, waits for ever if that
-# process is killed while it sends a result, and before Python 3.14 it cannot stop a busy one.
-
+# Tweets in a task: enough for batches of equal length, few enough to show progress.
+TASK_ROWS = {"cpu": 2048, "cuda": 16_384}
+_LONG_JOB = 8000  # tweets from which converting an encoder pays for itself
 _START_METHOD = "spawn"  # CUDA and OpenMP do not survive a fork
 
 
-class ProcessWorker:
-    def __init__(self, assignment: WorkerConfig) -> None:
+@dataclass(frozen=True)
+class Executor:
+    placement: Placement
+    score: Callable[[Iterable[list[str]]], Iterator[Scores]]  # a result for each task, in order
+
+    def task_slices(self, lengths: Iterable[int]) -> Iterator[slice]:
+        """Where to cut texts of these lengths into tasks, which hold fewer of them if long."""
+        rows = TASK_ROWS[self.placement.device]
+        return chunks(lengths, rows, rows * WINDOW)
+
+
+@contextmanager
+def laid_out(
+    settings: LabellingSettings, config: WorkerConfig, rows: int | None
+) -> Iterator[WorkerLayout]:
+    """The layout for about `rows` tweets. Ray, if it is used, is connected during the block."""
+    if settings.executor == "ray":
+        with _connected(settings.address) as machines:
+            yield ray_layout(settings, config, machines)
+    else:
+        yield local_layout(settings, config, rows)
+
+
+@contextmanager
+def executor(
+    settings: LabellingSettings, config: WorkerConfig, rows: int | None
+) -> Iterator[Executor]:
+    """Workers for about `rows` tweets. The device in `config` may be `auto`."""
+    config = replace(config, long_job=rows is None or rows >= _LONG_JOB)
+    with laid_out(settings, config, rows) as layout, ExitStack() as stack:
+        start: Callable[[WorkerConfig], Worker] = _ProcessWorker
+        if settings.executor == "ray":
+            start = partial(_RayWorker, models=_send_models(config))
+        elif len(layout.devices) == 1 and not layout.readers:
+            yield _in_this_process(Labeller(replace(config, device=layout.devices[0])))
+            return
+        configs = [replace(config, device=d, threads=layout.threads) for d in layout.devices]
+        # A GPU would be idle while its next task is sent. A CPU's tasks take far longer than that.
+        depth = 2 if layout.readers else 1
+        workers = WorkerPool(lambda index: start(configs[index]), len(configs), depth)
+        stack.callback(workers.stop)
+        reader_config = replace(config, device="cpu", precision="fp32", threads=1, long_job=False)
+        readers = WorkerPool(lambda _: start(reader_config), layout.readers)
+        stack.callback(readers.stop)
+        log.info("starting %d workers", workers.size)
+        placement = workers.ready()
+        if readers.size:
+            readers.ready()
+
+        def score(texts: list[str]) -> Scores:
+            if readers.size:
+                return workers.call("run", readers.call("prepare", texts))
+            return workers.call("label", texts)
+
+        threads = depth * workers.size + readers.size
+        yield Executor(placement, lambda tasks: ordered_map(score, tasks, threads))
+
+
+def _in_this_process(labeller: Labeller) -> Executor:
+    def score(tasks: Iterable[list[str]]) -> Iterator[Scores]:
+        return map(labeller.run, ordered_map(labeller.prepare, tasks, 1))
+
+    return Executor(labeller.placement(), score)
+
+
+class _ProcessWorker:
+    """A process of this machine, with a pipe of its own.
+
+    A `ProcessPoolExecutor`, even of one process, waits for ever if that process is killed while it
+    sends a result, and before Python 3.14 it cannot stop a busy one.
+    """
+
+    def __init__(self, config: WorkerConfig) -> None:
         context: Any = multiprocessing.get_context(_START_METHOD)
         self._pipe, child_end = context.Pipe()
-        self._process = context.Process(target=_serve, args=(assignment, child_end), daemon=True)
+        self._process = context.Process(target=_serve, args=(config, child_end), daemon=True)
         self._process.start()
         child_end.close()
         self._sending, self._receiving = threading.Lock(), threading.Lock()
@@ -104,7 +174,7 @@ def _die_with_parent() -> None:
 
 
 @contextmanager
-def connected(address: str) -> Iterator[list[dict[str, float]]]:
+def _connected(address: str) -> Iterator[list[dict[str, float]]]:
     """Join the cluster at `address`, or start a `local` one, and give each machine's resources."""
     os.environ["RAY_USAGE_STATS_ENABLED"] = "0"
     os.environ["RAY_ENABLE_AUTO_CONNECT"] = "0"  # or a late thread could start a Ray of its own
@@ -134,11 +204,11 @@ def connected(address: str) -> Iterator[list[dict[str, float]]]:
         ray.shutdown()
 
 
-def send_models(assignment: WorkerConfig) -> list[Any]:
+def _send_models(config: WorkerConfig) -> list[Any]:
     """References to the teacher's folder and the engine's, which every worker will fetch."""
     import ray
 
-    return [folder and ray.put(pack(folder)) for folder in (assignment.model, assignment.engine)]
+    return [folder and ray.put(pack(folder)) for folder in (config.model, config.engine)]
 
 
 class _Actor:
@@ -164,12 +234,12 @@ class _Actor:
             return Labeller(replace(self._config, model=model, engine=engine))
 
 
-class RayWorker:
-    def __init__(self, assignment: WorkerConfig, models: list[Any]) -> None:
+class _RayWorker:
+    def __init__(self, config: WorkerConfig, models: list[Any]) -> None:
         import ray
 
-        needs = {"num_cpus": assignment.threads, "num_gpus": int(assignment.device == "cuda")}
-        self._actor: Any = ray.remote(_Actor).options(**needs).remote(assignment, models)
+        needs = {"num_cpus": config.threads, "num_gpus": int(config.device == "cuda")}
+        self._actor: Any = ray.remote(_Actor).options(**needs).remote(config, models)
 
     def call(self, method: str, *arguments: object) -> Any:
         import ray
@@ -187,69 +257,3 @@ class RayWorker:
         import ray
 
         ray.kill(self._actor)
-
-
-# Tweets in a task: enough for batches of equal length, few enough to show progress.
-TASK_ROWS = {"cpu": 2048, "cuda": 16_384}
-_LONG_JOB = 8000  # tweets from which converting an encoder pays for itself
-
-
-@dataclass(frozen=True)
-class Executor:
-    placement: Placement
-    score: Callable[[Iterable[list[str]]], Iterator[Scores]]  # a result for each task, in order
-
-    @property
-    def task_rows(self) -> int:
-        return TASK_ROWS[self.placement.device]
-
-    def task_slices(self, lengths: Iterable[int]) -> Iterator[slice]:
-        """Where to cut texts of these lengths into tasks, which hold fewer of them if long."""
-        return chunks(lengths, self.task_rows, self.task_rows * WINDOW)
-
-
-@contextmanager
-def executor(
-    settings: LabellingSettings, assignment: WorkerConfig, rows: int | None
-) -> Iterator[Executor]:
-    """Workers for about `rows` tweets. The device in `assignment` may be `auto`."""
-    config = replace(assignment, long_job=rows is None or rows >= _LONG_JOB)
-    with ExitStack() as stack:
-        start: Callable[[WorkerConfig], Worker]
-        if settings.executor == "ray":
-            machines = stack.enter_context(connected(settings.address))
-            layout = ray_layout(settings, config, machines)
-            start = partial(RayWorker, models=send_models(config))
-        else:
-            layout = local_layout(settings, config, rows)
-            if len(layout.devices) == 1 and not layout.readers:
-                yield _in_this_process(Labeller(replace(config, device=layout.devices[0])))
-                return
-            start = ProcessWorker
-        configs = [replace(config, device=d, threads=layout.threads) for d in layout.devices]
-        # A GPU would be idle while its next task is sent. A CPU's tasks take far longer than that.
-        depth = 2 if layout.readers else 1
-        workers = WorkerPool(lambda index: start(configs[index]), len(configs), depth)
-        stack.callback(workers.stop)
-        reader_config = replace(config, device="cpu", precision="fp32", threads=1, long_job=False)
-        readers = WorkerPool(lambda _: start(reader_config), layout.readers)
-        stack.callback(readers.stop)
-        log.info("starting %d workers", workers.size)
-        placement = workers.ready()
-        if readers.size:
-            readers.ready()
-
-        def score(texts: list[str]) -> Scores:
-            if readers.size:
-                return workers.call("run", readers.call("prepare", texts))
-            return workers.call("label", texts)
-
-        threads = depth * workers.size + readers.size
-        yield Executor(placement, lambda tasks: ordered_map(score, tasks, threads))
-
-
-def _in_this_process(labeller: Labeller) -> Executor:
-    def score(tasks: Iterable[list[str]]) -> Iterator[Scores]:
-        return map(labeller.run, ordered_map(labeller.prepare, tasks, 1))
-
-    return Executor(labeller.placement(), score)

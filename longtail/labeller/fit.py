@@ -1,11 +1,15 @@
-"""Fitting an engine to a sample of the pool, and measuring its agreement with the teacher."""
+"""Fitting an engine to a sample of the pool, and measuring its agreement with the teacher.
+
+The sample opens with the held-out tweets: half to tune the route on, and half to check it on. The
+engine learns from the rest.
+"""
 
 import hashlib
 import shutil
 import time
 from contextlib import suppress
 from dataclasses import replace
-from functools import cache, partial
+from functools import cache
 from pathlib import Path
 from typing import Any, get_args
 
@@ -17,9 +21,8 @@ from longtail.core import shards
 from longtail.core.console import log, progress
 from longtail.core.files import fingerprint
 from longtail.core.hardware import Precision
-from longtail.core.shards import chunks
 from longtail.labeller import records, routing
-from longtail.labeller.engines import FitInputs, Step, in_parts
+from longtail.labeller.engines import Engine, FitInputs, encode_in_parts, in_parts
 from longtail.labeller.executors import Executor, executor
 from longtail.labeller.folder import ShardFolder, foreign_shard_error
 from longtail.labeller.records import SAMPLE_SCORES, DiskBuffer, EngineRecord, pack
@@ -27,13 +30,17 @@ from longtail.labeller.routing import AgreementTarget, Route, SampleScores
 from longtail.labeller.settings import LabellingSettings, load_step
 from longtail.labeller.worker import WorkerConfig
 from longtail.models.folder import read_description, scoring_fingerprint
-from longtail.models.model import CHUNK, CHUNK_CHARACTERS, Model
+from longtail.models.model import Model
 from longtail.models.runtimes.fastest import fastest_exact
 
+_FEWEST_CHECKED, _FEWEST_FITTED = 100, 5
+# Standard errors to spare on the tuning half: at the first try, and after a failed check.
+_SPARE_ERRORS = (1.3, 4.0)
 
-def sample_sizes(settings: LabellingSettings, rows: int) -> tuple[int, int]:
+
+def sample_sizes(engine: Engine, rows: int) -> tuple[int, int]:
     """The tweets held out, and those learnt from. Together they are at most half of the pool."""
-    checked, fitted = settings.check_sample, settings.make_engine().fit_rows(rows)
+    checked, fitted = engine.settings.check_sample, engine.fit_rows(rows)
     if checked == "auto":
         checked = min(max(2000, rows // 20), 20_000)
     share = min(1, rows / 2 / (checked + fitted))
@@ -42,7 +49,7 @@ def sample_sizes(settings: LabellingSettings, rows: int) -> tuple[int, int]:
 
 def draw_sample(pool: DiskBuffer, settings: LabellingSettings) -> tuple[list[str], int]:
     """The sample's texts, and how many at its start are held out."""
-    checked, fitted = sample_sizes(settings, pool.rows)
+    checked, fitted = sample_sizes(settings.make_engine(), pool.rows)
     return pool.sample(checked + fitted), checked
 
 
@@ -60,41 +67,9 @@ def engine_purpose(sample: list[str], settings: LabellingSettings, teacher: str)
     return fingerprint(teacher, settings.outcome(), settings.precision, sample)
 
 
-def teacher_scores(
-    folder: ShardFolder, config: WorkerConfig, sample: list[str], settings: LabellingSettings
-) -> tuple[np.ndarray, str]:
-    """The teacher's probabilities, and the kind of device that the workers have.
-
-    They take much of a fit's time, so they are kept in `folder` until it is done.
-    """
-    key = fingerprint(scoring_fingerprint(config.model), config.precision, sample)
-    name = SAMPLE_SCORES.replace("*", key)
-    with executor(settings, config, len(sample)) as workers:
-        device = workers.placement.device
-        with suppress(SafetensorError):
-            return load(folder.read(name) or b"")["probabilities"], device
-        probabilities = label_sample(workers, sample)
-    folder.write(name, save({"probabilities": probabilities}))
-    return probabilities, device
-
-
-def label_sample(workers: Executor, sample: list[str]) -> np.ndarray:
-    parts = []
-    with progress("labelling a sample", "tweets", len(sample)) as bar:
-        for scores in workers.score(sample[part] for part in workers.task_slices(map(len, sample))):
-            parts.append(scores.probabilities)
-            bar.update(len(parts[-1]))
-    return np.vstack(parts)
-
-
-_FEWEST_CHECKED, _FEWEST_FITTED = 100, 5
-# Standard errors to spare on the tuning half: at the first try, and after a failed check.
-_SPARE_ERRORS = (1.3, 4.0)
-
-
 def load_or_fit(
     folder: ShardFolder,
-    assignment: WorkerConfig,
+    config: WorkerConfig,
     teacher: str,
     pool: DiskBuffer,
     settings: LabellingSettings,
@@ -106,7 +81,7 @@ def load_or_fit(
     sample, checked = draw_sample(pool, settings)
     purpose = engine_purpose(sample, settings, teacher)
     record = records.read_record(folder)
-    if record and record.steps and record.device == "cpu" and assignment.device.startswith("cuda"):
+    if record and record.steps and record.device == "cpu" and config.device.startswith("cuda"):
         record = None  # its int8 steps would leave the GPU idle
     # `auto` also takes over a job that asked for the precision that it has.
     asked = [settings.precision, *(get_args(Precision) if settings.precision == "auto" else ())]
@@ -120,7 +95,7 @@ def load_or_fit(
     start = time.perf_counter()
     engine = settings.make_engine()
     sample += further_sample(pool, sample, engine.further_rows(len(sample) - checked))
-    route, agreement, device = fit(folder, assignment, sample, checked, settings, scratch)
+    route, agreement, device = fit(folder, config, sample, checked, settings, scratch)
     for unused in engine.steps.keys() - route.steps:
         shutil.rmtree(scratch / unused, ignore_errors=True)
     route.save(scratch)
@@ -132,42 +107,39 @@ def load_or_fit(
         device=device,
         agreement=agreement,
         fit_seconds=round(time.perf_counter() - start, 1),
-        engine=engine.name,
+        engine=settings.engine,
     )
-    records.save(folder, record, models)
+    records.save_engine(folder, record, models)
     return record
 
 
 def fit(
     folder: ShardFolder,
-    assignment: WorkerConfig,
+    config: WorkerConfig,
     sample: list[str],
     checked: int,
     settings: LabellingSettings,
     scratch: Path,
 ) -> tuple[Route, dict[str, Any], str]:
-    """The route, its agreement and its kind of device. Its models go in `scratch`.
-
-    The sample opens with the `checked` tweets: half to tune on, and half to check on.
-    """
+    """The route, its agreement and its kind of device. Its models go in `scratch`."""
     target = AgreementTarget(settings.agreement, settings.class_agreement)
     record: dict[str, Any] = {"asked": {"overall": target.overall, "each_class": target.each_class}}
 
     def fall_back(reason: str) -> tuple[Route, dict[str, Any], str]:
         log.warning("%s: %s, so the teacher labels every tweet", settings.engine, reason)
-        return Route(steps=[], margins=[]), record | {"fell_back": reason}, assignment.device
+        return Route(), record | {"fell_back": reason}, config.device
 
     if max(target.overall, target.each_class) == 1:
         return fall_back("no sample can show an agreement of 100%")
     if checked < _FEWEST_CHECKED or len(sample) - checked < _FEWEST_FITTED:
         return fall_back("the pool is too small to hold a sample out")
 
-    model = read_description(assignment.model)
+    model = read_description(config.model)
     settings.make_engine().download(model)
-    wanted, device = teacher_scores(folder, assignment, sample[:checked], settings)
-    if assignment.device == "auto":
-        assignment = replace(assignment, device=device)
-    steps, costs = fit_steps(assignment, settings, sample, wanted, checked, scratch)
+    wanted, device = _teacher_scores(folder, config, sample[:checked], settings)
+    if config.device == "auto":
+        config = replace(config, device=device)
+    steps, costs = fit_steps(config, settings, sample, checked, scratch)
     scores = SampleScores(wanted, steps, model)
     tuning, check = scores.part(slice(checked // 2)), scores.part(slice(checked // 2, None))
     record["failed_checks"] = []
@@ -175,72 +147,87 @@ def fit(
         route = routing.tune(tuning, costs, target, spare_errors)
         if not route.steps:
             return fall_back("no quicker model saves time at the agreement asked for")
-        found = routing.agreement(check, route, model.classes)
-        shares = {"all": found["overall"], **found["classes"]}.items()
+        agreement = routing.agreement(check, route, model.classes)
+        shares = {"all": agreement["overall"], **agreement["classes"]}.items()
         summary = ", ".join(f"{s['same']:.1%} of {name}" for name, s in shares if s["tweets"])
         if target.met(*check.misses(route)):
             log.info("%s keeps the teacher's label for %s held out", settings.engine, summary)
-            found |= {"too_rare_to_check": _too_rare(found, target), "fell_back": None}
-            return route, record | found, device
+            agreement |= {"too_rare_to_check": _too_rare(agreement, target), "fell_back": None}
+            return route, record | agreement, device
         log.warning("%s kept only %s held out; trying a slower path", settings.engine, summary)
-        record["failed_checks"].append(found)
+        record["failed_checks"].append(agreement)
     return fall_back("the held-out tweets fell below the agreement asked for")
 
 
 def fit_steps(
-    assignment: WorkerConfig,
-    settings: LabellingSettings,
-    sample: list[str],
-    wanted: np.ndarray,
-    held_out: int,
-    engine: Path,
+    config: WorkerConfig, settings: LabellingSettings, sample: list[str], checked: int, engine: Path
 ) -> tuple[dict[str, np.ndarray], dict[str, float]]:
-    """Make each step from all but the first `held_out` tweets; give its scores there and its cost.
+    """Make each step from all but the first `checked` tweets; give its scores there and its cost.
 
-    `wanted` holds the teacher's probabilities for the start of the sample. The work is done here,
-    except that Ray's workers give any further ones that the engine asks for.
+    The work is done here, except that Ray's workers give the teacher's scores.
     """
-    from longtail.models.network import Encoded
     from longtail.models.runtimes.torch_scorer import NetworkScorer
 
-    place = settings.placement_here(assignment.device, assignment.precision)
-    teacher = Model.load(assignment.model, **place)
+    place = settings.placement_here(config.device, config.precision)
+    teacher = Model.load(config.model, **place)
     scorer, here = teacher.scorer, settings.executor != "ray"
     assert isinstance(scorer, NetworkScorer)
     distinct, indices = teacher.inputs(sample)
     texts = [distinct[index] for index in indices]
-    parts = chunks(map(len, texts), CHUNK, CHUNK_CHARACTERS)
-    encoded = Encoded.join([scorer.encode(texts[part]) for part in parts])
+    encoded = encode_in_parts(scorer.encode, texts)
     exact = cache(lambda: fastest_exact(scorer, convert=False)[1])
 
     def ask(rows: np.ndarray) -> np.ndarray:
-        rows = rows + held_out
-        if rows.max() < len(wanted):
-            return wanted[rows]
+        rows = rows + checked
         if here:
-            found = in_parts("labelling a sample", lambda r: exact()(encoded.take(r)), rows)
-            return teacher.description.calibrate(found)
-        with executor(settings, assignment, len(rows)) as workers:
-            return label_sample(workers, [sample[row] for row in rows])
+            scores = in_parts("labelling a sample", exact(), encoded, rows)
+            return teacher.description.calibrate(scores)
+        with executor(settings, config, len(rows)) as workers:
+            return _label_sample(workers, [sample[row] for row in rows])
 
-    def check(step: Step, rows: np.ndarray) -> np.ndarray:
-        return step([texts[row] for row in rows], encoded.take(rows))
-
-    own = encoded.take(np.arange(held_out, len(texts)))
+    learnt = encoded.take(np.arange(checked, len(texts)))
     for_cpu = place["device"] == "cpu"
-    inputs = FitInputs(teacher, scorer.net, texts[held_out:], own, ask, for_cpu, here)
+    inputs = FitInputs(teacher, scorer.net, texts[checked:], learnt, ask, for_cpu, here)
     costs = settings.make_engine().fit(inputs, engine)
     scores = {}
     for name in costs:
-        step = partial(check, load_step(name, engine, teacher))
-        scores[name] = in_parts(f"checking {name}", step, np.arange(held_out))
+        step = load_step(name, engine, teacher)
+        tokens = encode_in_parts(step.encode, texts[:checked]) if step.encode else encoded
+        scores[name] = in_parts(f"checking {name}", step.score, tokens, np.arange(checked))
     return scores, costs
 
 
-def _too_rare(found: dict[str, Any], target: AgreementTarget) -> list[str]:
+def _teacher_scores(
+    folder: ShardFolder, config: WorkerConfig, sample: list[str], settings: LabellingSettings
+) -> tuple[np.ndarray, str]:
+    """The teacher's probabilities, and the kind of device that the workers have.
+
+    They take much of a fit's time, so they are kept in `folder` until it is done.
+    """
+    key = fingerprint(scoring_fingerprint(config.model), config.precision, sample)
+    name = SAMPLE_SCORES.replace("*", key)
+    with executor(settings, config, len(sample)) as workers:
+        device = workers.placement.device
+        with suppress(SafetensorError):
+            return load(folder.read(name) or b"")["probabilities"], device
+        probabilities = _label_sample(workers, sample)
+    folder.write(name, save({"probabilities": probabilities}))
+    return probabilities, device
+
+
+def _label_sample(workers: Executor, sample: list[str]) -> np.ndarray:
+    parts = []
+    with progress("labelling a sample", "tweets", len(sample)) as bar:
+        for scores in workers.score(sample[part] for part in workers.task_slices(map(len, sample))):
+            parts.append(scores.probabilities)
+            bar.update(len(parts[-1]))
+    return np.vstack(parts)
+
+
+def _too_rare(agreement: dict[str, Any], target: AgreementTarget) -> list[str]:
     """The classes in which even no miss at all would not show the agreement: the rule of three."""
     needed = round(3 / (1 - target.each_class))
-    rare = [name for name, share in found["classes"].items() if share["tweets"] < needed]
+    rare = [name for name, share in agreement["classes"].items() if share["tweets"] < needed]
     if rare:
         log.warning(
             "the check held under %d tweets of %s, too few to show the agreement there; "

@@ -1,4 +1,7 @@
-"""A job's output folder, local or remote: its lock, and the shards that it holds."""
+"""A job's output folder, local or remote: its lock, and the shards that it holds.
+
+Each shard's metadata says which job wrote it, so a job can tell its own from a stranger's.
+"""
 
 import math
 import os
@@ -9,22 +12,27 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from fnmatch import fnmatch
 from pathlib import Path, PurePosixPath
-from typing import NamedTuple, get_args
+from typing import NamedTuple, Self, TypeVar
 
 import pyarrow as pa
 import pyarrow.parquet as pq
 from filelock import FileLock, Timeout
 from fsspec.implementations.local import LocalFileSystem
+from pydantic import BaseModel, ValidationError
 
 from longtail.core import shards
 from longtail.core.console import log
 from longtail.core.errors import LongtailError
-from longtail.core.files import PARTIAL, copy_permissions, fingerprint
-from longtail.core.hardware import Precision
+from longtail.core.files import PARTIAL, copy_permissions
 from longtail.core.paths import Url
+from longtail.models.windows import WINDOW
 
 HEARTBEAT_SECONDS = 10.0
 _LOCK, _LEASE = ".lock", ".lease"
+_FEWEST_CHARACTERS = 50_000 * WINDOW
+_KEY_PREFIX = "longtail."  # of a stamp's fields, in a shard's metadata
+
+_Record = TypeVar("_Record", bound=BaseModel)
 
 
 class ShardFolder:
@@ -52,6 +60,13 @@ class ShardFolder:
         try:
             return self._system.cat_file(f"{self._path}/{name}")
         except FileNotFoundError:
+            return None
+
+    def read_as(self, name: str, kind: type[_Record]) -> _Record | None:
+        """A JSON file, or None if it is missing or damaged."""
+        try:
+            return kind.model_validate_json(self.read(name) or b"")
+        except ValidationError:
             return None
 
     def write(self, name: str, content: bytes) -> None:
@@ -85,8 +100,8 @@ class ShardFolder:
         """Keep other runs out, and clear what a killed one left half written."""
         self._system.makedirs(self._path, exist_ok=True)
         with self._leased() if isinstance(self.place, Url) else self._locked():
-            for own in (shards.PATTERN, "_*"):  # any other may be a live run's, such as predict's
-                for name in self.names(f".{own}{PARTIAL}*"):
+            for pattern in (shards.PATTERN, "_*"):  # any other may be a live run's, like predict's
+                for name in self.names(f".{pattern}{PARTIAL}*"):
                     self.remove(name)
             yield
 
@@ -109,11 +124,11 @@ class ShardFolder:
         No clocks are compared. Should two runs start at once, or one wake after it was taken for
         dead, the one whose name is not in the file stops at its next write.
         """
-        if (found := self.read(_LEASE)) is not None:
+        if (lease := self.read(_LEASE)) is not None:
             log.info("%s was in use; waiting to see whether that run still lives", self)
             for _ in range(6):
                 time.sleep(HEARTBEAT_SECONDS / 2)
-                if self.read(_LEASE) not in (found, None):
+                if self.read(_LEASE) not in (lease, None):
                     raise self._in_use()
         self._token = token = uuid.uuid4().hex.encode()
         self._replace(_LEASE, token)
@@ -140,36 +155,23 @@ class ShardFolder:
             raise self._in_use()
 
 
-_FINGERPRINT, _MODEL, _PRECISION = "longtail.fingerprint", "longtail.model", "longtail.precision"
-_CHARACTERS = "longtail.shard_characters"
+class Stamp(NamedTuple):
+    """What a shard's metadata says of its job. A field that it lacks is empty."""
 
-
-class JobIdentity(NamedTuple):
-    """All that decides a row besides its tweet."""
-
+    fingerprint: str  # of all that decides its rows
     model: str  # the teacher's fingerprint
     precision: str
-    engine: str | None  # the fitted engine's fingerprint
+    shard_characters: str  # at which the job's shards end early
 
-    def shard_fingerprint(self, tweets: pa.Table) -> str:
-        return fingerprint(*filter(None, self), tweets.to_pydict())
+    @classmethod
+    def of(cls, shard: pa.Table) -> Self:
+        metadata = shard.schema.metadata or {}
+        values = (metadata.get((_KEY_PREFIX + key).encode(), b"") for key in cls._fields)
+        return cls(*(value.decode(errors="replace") for value in values))
 
 
-def write_shard(
-    folder: ShardFolder,
-    name: str,
-    rows: pa.Table,
-    identity: JobIdentity,
-    shard_fingerprint: str,
-    characters: float = math.inf,
-) -> None:
-    metadata = {
-        _FINGERPRINT: shard_fingerprint,
-        _MODEL: identity.model,
-        _PRECISION: identity.precision,
-    }
-    if characters < math.inf:
-        metadata[_CHARACTERS] = str(int(characters))
+def write_shard(folder: ShardFolder, name: str, rows: pa.Table, stamp: Stamp) -> None:
+    metadata = {_KEY_PREFIX + key: value for key, value in stamp._asdict().items() if value}
     content = pa.BufferOutputStream()
     pq.write_table(rows.replace_schema_metadata(metadata), content, write_page_checksum=True)
     folder.remove(shards.MANIFEST)  # or an interrupted job would look finished
@@ -186,42 +188,26 @@ def read_shard(folder: ShardFolder, name: str) -> pa.Table | None:
         return None
 
 
-def stored_fingerprint(shard: pa.Table) -> str:
-    return _metadata(shard, _FINGERPRINT)
-
-
-def stored_precision(shard: pa.Table) -> str:
-    return _metadata(shard, _PRECISION)
-
-
-def model_begun_with(folder: ShardFolder) -> str | None:
-    """The teacher's fingerprint in the first undamaged shard, if there is one."""
+def stamps(folder: ShardFolder) -> Iterator[Stamp]:
+    """Those of the undamaged shards, in order."""
     for name in folder.names(shards.PATTERN):
         if (shard := read_shard(folder, name)) is not None:
-            return _metadata(shard, _MODEL)
-    return None
+            yield Stamp.of(shard)
 
 
-def characters_begun_with(folder: ShardFolder) -> float | None:
-    """The characters at which the job's shards end: infinite if rows alone end them.
+def shard_characters(folder: ShardFolder, rows: int, *, overwrite: bool) -> float:
+    """The characters at which a shard of up to `rows` ends early. Posts of a tweet's length fit.
 
-    Release 0.1.0 had no such limit. Its shards may lie among newer ones, after `--overwrite`.
+    A job resumes with the limit that it began with, so that its shards end where they did.
+    Release 0.1.0 had none. Its shards may lie among newer ones, after `--overwrite`.
     """
-    found = None
-    for name in folder.names(shards.PATTERN):
-        if (shard := read_shard(folder, name)) is not None:
-            if (stored := _metadata(shard, _CHARACTERS)).isdecimal():
-                return int(stored)
-            found = math.inf
-    return found
-
-
-def precision_begun_in(folder: ShardFolder, model: str) -> str | None:
-    """The precision of the first shard, if the teacher with the fingerprint `model` labelled it."""
-    shard = read_shard(folder, shards.shard_name(0))
-    if shard is None or _metadata(shard, _MODEL) != model:
-        return None
-    return found if (found := stored_precision(shard)) in get_args(Precision) else None
+    limit: float = max(rows * WINDOW, _FEWEST_CHARACTERS)
+    if not overwrite:
+        for stamp in stamps(folder):
+            if stamp.shard_characters.isdecimal():
+                return int(stamp.shard_characters)
+            limit = math.inf
+    return limit
 
 
 def foreign_shard_error(folder: ShardFolder, name: str) -> LongtailError:
@@ -237,7 +223,3 @@ def check_shard_names(folder: ShardFolder) -> None:
         number = name.removeprefix("part-").removesuffix(".parquet")
         if not (number.isdecimal() and name == shards.shard_name(int(number))):
             raise foreign_shard_error(folder, name)
-
-
-def _metadata(shard: pa.Table, key: str) -> str:
-    return (shard.schema.metadata or {}).get(key.encode(), b"").decode(errors="replace")

@@ -1,4 +1,9 @@
-"""What a job keeps beside its shards: its engine, its teacher's identity and its input."""
+"""What a job keeps beside its shards: its fitted engine, its teacher's identity and its input.
+
+A job knows its teacher by a digest of what scoring reads. One that release 0.1.0 began has a digest
+of the whole model folder in its shards and its fitted engine, and goes on under that one. It cannot
+be computed again once the model's card is edited, so a file in the folder pairs the two digests.
+"""
 
 import hashlib
 import io
@@ -6,40 +11,32 @@ import json
 import tempfile
 import zipfile
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from pathlib import Path
 from typing import IO, Any
 
 import numpy as np
 import pyarrow as pa
-from pydantic import BaseModel, ValidationError
+from pydantic import BaseModel
 
 from longtail.core import shards
 from longtail.core.console import progress
 from longtail.core.errors import LongtailError
 from longtail.core.files import files_fingerprint, fingerprint
 from longtail.core.paths import files_under
-from longtail.labeller.folder import ShardFolder, model_begun_with
+from longtail.labeller.folder import ShardFolder, stamps
 from longtail.models.folder import scoring_fingerprint
-
-
-def pack(folder: Path) -> bytes:
-    """A zip without times, so that the same files give the same bytes."""
-    content = io.BytesIO()
-    with zipfile.ZipFile(content, "w") as archive:
-        for file in files_under(folder):
-            archive.writestr(zipfile.ZipInfo(str(file.relative_to(folder))), file.read_bytes())
-    return content.getvalue()
-
-
-def unpack(content: bytes, folder: Path) -> Path:
-    zipfile.ZipFile(io.BytesIO(content)).extractall(folder)
-    return folder
-
 
 RECORD, MODELS = "_engine.json", "_engine.zip"
 SAMPLE_SCORES = "_sample-*.safetensors"  # the teacher's, kept only until the fit is done
 _SAMPLE_NAMES = SAMPLE_SCORES.replace("*", "[0-9a-f]" * 20)
+_ALIAS = "_model.json"
+# Keys that every release has written.
+_KEYS = {
+    shards.MANIFEST: {"format_version", "rows", "shards"},
+    RECORD: {"purpose", "models"},
+    _ALIAS: {"scoring", "whole_folder"},
+}
 
 
 class EngineRecord(BaseModel):
@@ -57,12 +54,22 @@ class EngineRecord(BaseModel):
         return fingerprint(self.purpose, self.models)
 
 
+def pack(folder: Path) -> bytes:
+    """A zip without times, so that the same files give the same bytes."""
+    content = io.BytesIO()
+    with zipfile.ZipFile(content, "w") as archive:
+        for file in files_under(folder):
+            archive.writestr(zipfile.ZipInfo(str(file.relative_to(folder))), file.read_bytes())
+    return content.getvalue()
+
+
+def unpack(content: bytes, folder: Path) -> Path:
+    zipfile.ZipFile(io.BytesIO(content)).extractall(folder)
+    return folder
+
+
 def read_record(folder: ShardFolder) -> EngineRecord | None:
-    """The record, or None if it is missing or damaged."""
-    try:
-        return EngineRecord.model_validate_json(folder.read(RECORD) or b"")
-    except ValidationError:
-        return None
+    return folder.read_as(RECORD, EngineRecord)
 
 
 def restore_models(folder: ShardFolder, record: EngineRecord, target: Path) -> bool:
@@ -74,7 +81,7 @@ def restore_models(folder: ShardFolder, record: EngineRecord, target: Path) -> b
     return True
 
 
-def save(folder: ShardFolder, record: EngineRecord, models: bytes) -> None:
+def save_engine(folder: ShardFolder, record: EngineRecord, models: bytes) -> None:
     # The record comes first and goes last, since it shows that the models are not a user's file.
     folder.write(RECORD, record.model_dump_json(indent=2).encode())
     folder.write(MODELS, models)
@@ -82,18 +89,9 @@ def save(folder: ShardFolder, record: EngineRecord, models: bytes) -> None:
         folder.remove(name)
 
 
-def discard(folder: ShardFolder) -> None:
+def discard_engine(folder: ShardFolder) -> None:
     for name in (*folder.names(_SAMPLE_NAMES), MODELS, RECORD):
         folder.remove(name)
-
-
-# The fingerprint by which a folder of shards knows its teacher.
-#
-# A new job uses a digest of what scoring reads. A job that release 0.1.0 began has a digest of the
-# whole model folder in its shards and its fitted engine, and goes on under that one. It cannot be
-# computed again once the model's card is edited, so a file in the folder pairs the two digests.
-
-ALIAS = "_model.json"
 
 
 class _Alias(BaseModel):
@@ -109,42 +107,63 @@ def teacher_fingerprint(
     A fitted engine with no shards yet names its teacher only within its `purpose`.
     `engine_purpose` gives this job's for a teacher's fingerprint, and is None if it fits nothing.
     """
-    scoring = scoring_fingerprint(model)
-    if (in_shards := model_begun_with(folder)) is not None:
-        return _matching(folder, model, scoring, lambda teacher: teacher == in_shards)
-    if engine_purpose and (record := read_record(folder)):
-        return _matching(folder, model, scoring, lambda t: engine_purpose(t) == record.purpose)
+    scoring, stamp = scoring_fingerprint(model), next(stamps(folder), None)
+    record = read_record(folder) if engine_purpose else None
+
+    def begun_with(teacher: str) -> bool:
+        if stamp:
+            return teacher == stamp.model
+        return bool(engine_purpose and record and engine_purpose(teacher) == record.purpose)
+
+    if not (stamp or record) or begun_with(scoring):
+        return scoring
+    alias = folder.read_as(_ALIAS, _Alias)
+    if alias and alias.scoring == scoring and begun_with(alias.whole_folder):
+        return alias.whole_folder
+    if begun_with(whole_folder := files_fingerprint(model)):
+        alias = _Alias(scoring=scoring, whole_folder=whole_folder)
+        folder.write(_ALIAS, alias.model_dump_json(indent=2).encode())
+        return whole_folder
     return scoring
 
 
 def discard_unused_alias(folder: ShardFolder, teacher: str) -> None:
     """Remove the pair that an overwritten job left."""
-    if (alias := _read_alias(folder)) is None or alias.whole_folder != teacher:
-        folder.remove(ALIAS)
+    if (alias := folder.read_as(_ALIAS, _Alias)) is None or alias.whole_folder != teacher:
+        folder.remove(_ALIAS)
 
 
-def _matching(
-    folder: ShardFolder, model: Path, scoring: str, begun_with: Callable[[str], bool]
-) -> str:
-    if begun_with(scoring):
-        return scoring
-    alias = _read_alias(folder)
-    if alias and alias.scoring == scoring and begun_with(alias.whole_folder):
-        return alias.whole_folder
-    if begun_with(whole_folder := files_fingerprint(model)):
-        alias = _Alias(scoring=scoring, whole_folder=whole_folder)
-        folder.write(ALIAS, alias.model_dump_json(indent=2).encode())
-        return whole_folder
-    return scoring
+class _Versioned(BaseModel):
+    format_version: int
 
 
-def _read_alias(folder: ShardFolder) -> _Alias | None:
-    with suppress(ValidationError):
-        return _Alias.model_validate_json(folder.read(ALIAS) or b"")
-    return None
+def check_records(folder: ShardFolder) -> None:
+    """Stop, before any work, at a newer release's file or a user's that the job would replace."""
+    for name in (shards.MANIFEST, RECORD):
+        if record := folder.read_as(name, _Versioned):  # a damaged one is written again
+            shards.check_version(str(folder), record.format_version)
+    for name in folder.names("_*"):
+        if name in (*_KEYS, MODELS) and not _written_by_a_job(folder, name):
+            raise LongtailError(
+                f"{folder}/{name} was not written by longtail, which needs that name; move the "
+                "file, or choose another folder"
+            )
+
+
+def _written_by_a_job(folder: ShardFolder, name: str) -> bool:
+    if name in _KEYS:
+        try:
+            content = json.loads(folder.read(name) or b"")
+        except ValueError:
+            pass  # beside a job's other files, it is the job's own and is damaged
+        else:
+            return isinstance(content, dict) and content.keys() >= _KEYS[name]
+    return bool(read_record(folder) or ((stamp := next(stamps(folder), None)) and stamp.model))
 
 
 class DiskBuffer:
+    """The whole input, so that it can be counted and sampled before it is labelled."""
+
     def __init__(
         self, tables: Iterable[pa.Table], file: IO[bytes], longest: int | None = None
     ) -> None:
@@ -184,32 +203,3 @@ def buffered(
 ) -> Iterator[DiskBuffer]:
     with tempfile.TemporaryFile(dir=folder) as file:  # nameless, so not even a kill leaves it
         yield DiskBuffer(tables, file, longest)
-
-
-# Keys that every release has written.
-_KEYS = {
-    shards.MANIFEST: {"format_version", "rows", "shards"},
-    RECORD: {"purpose", "models"},
-    ALIAS: {"scoring", "whole_folder"},
-}
-
-
-def check_reserved_names(folder: ShardFolder) -> None:
-    """Stop, before any work, at a user's file that the job would replace or remove."""
-    for name in folder.names("_*"):
-        if name in (*_KEYS, MODELS) and not _is_own(folder, name):
-            raise LongtailError(
-                f"{folder}/{name} was not written by longtail, which needs that name; move the "
-                "file, or choose another folder"
-            )
-
-
-def _is_own(folder: ShardFolder, name: str) -> bool:
-    if name in _KEYS:
-        try:
-            content = json.loads(folder.read(name) or b"")
-        except ValueError:
-            pass  # beside a job's other files, it is the job's own and is damaged
-        else:
-            return isinstance(content, dict) and content.keys() >= _KEYS[name]
-    return bool(read_record(folder) or model_begun_with(folder))

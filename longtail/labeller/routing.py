@@ -44,8 +44,8 @@ def margins(probabilities: np.ndarray, model: Description) -> np.ndarray:
 
 
 class Route(BaseModel):
-    steps: list[str]  # the models before the teacher, quickest first
-    margins: list[list[float]]  # the least that is accepted, by step and by second class
+    steps: list[str] = []  # the models before the teacher, quickest first
+    margins: list[list[float]] = []  # the least that is accepted, by step and by second class
 
     def save(self, folder: Path) -> None:
         write_json(folder / _FILE, self.model_dump())
@@ -73,20 +73,18 @@ class SampleScores:
         steps = {name: probabilities[rows] for name, probabilities in self.steps.items()}
         return type(self)(self.teacher[rows], steps, self.model)
 
-    def labels(self, probabilities: np.ndarray) -> np.ndarray:
-        return self.model.decide(probabilities)
-
     def follow(self, route: Route) -> tuple[np.ndarray, np.ndarray]:
         """Each tweet's label on `route`, and the index of the model that gave it."""
-        labels, indices = self.labels(self.teacher), np.full(len(self.teacher), len(route.steps))
+        labels = self.model.decide(self.teacher)
+        indices = np.full(len(labels), len(route.steps))
         for index, name in reversed(list(enumerate(route.steps))):
             sure = route.accepts(index, self.steps[name], self.model)
-            labels[sure], indices[sure] = self.labels(self.steps[name][sure]), index
+            labels[sure], indices[sure] = self.model.decide(self.steps[name][sure]), index
         return labels, indices
 
     def misses(self, route: Route) -> tuple[np.ndarray, np.ndarray]:
         """For each of the teacher's classes, the tweets labelled otherwise, and all of them."""
-        wanted, size = self.labels(self.teacher), len(self.model.classes)
+        wanted, size = self.model.decide(self.teacher), len(self.model.classes)
         missed = wanted[self.follow(route)[0] != wanted]
         return np.bincount(missed, minlength=size), np.bincount(wanted, minlength=size)
 
@@ -99,8 +97,8 @@ class SampleScores:
         """How far a step's margins lie from the teacher's, on average, where it is least sure."""
         odds = self.model.label_logits(self.steps[name])
         pair = _top_two(odds)
-        own, wanted = _gap(odds, *pair), _gap(self.model.label_logits(self.teacher), *pair)
-        return max(1e-6, float(np.abs(own - wanted)[own <= np.quantile(own, 0.25)].mean()))
+        gaps, wanted = _gap(odds, *pair), _gap(self.model.label_logits(self.teacher), *pair)
+        return max(1e-6, float(np.abs(gaps - wanted)[gaps <= np.quantile(gaps, 0.25)].mean()))
 
 
 @dataclass(frozen=True)
@@ -119,7 +117,7 @@ def tune(
     trial: SampleScores, costs: dict[str, float], target: AgreementTarget, caution: float
 ) -> Route:
     """The cheapest route that meets `target` on `trial`, through all or some of its steps."""
-    routes = [Route(steps=[], margins=[])]
+    routes = [Route()]
     shares = (trial.misses(routes[0])[1] + 1) / len(trial.teacher)
     # Losing a tweet of a rare class lowers that class's agreement most, and so costs more.
     weights = np.maximum(1, (1 - target.overall) / ((1 - target.each_class) * shares))

@@ -1,45 +1,39 @@
-"""The `pseudo_label` block, and the engines that it can name."""
+"""The `pseudo_label` block, and loading the engines that it can name."""
 
 from pathlib import Path
-from typing import Annotated, ClassVar, Literal
+from pkgutil import resolve_name
+from typing import Annotated, Literal
 
 from pydantic import AfterValidator, Field
 
 from longtail.core import hardware
 from longtail.core.errors import LongtailError, require_extra
 from longtail.core.hub import without_revision
-from longtail.labeller.cascade import CascadeEngine
-from longtail.labeller.engines import (
-    Engine,
-    EngineSettings,
-    ExactEngine,
-    Int8Engine,
-    Step,
-    StepLoader,
-)
+from longtail.labeller.engines import Engine, EngineSettings, Step
+from longtail.labeller.registry import AUTO, ENGINES
 from longtail.models.model import Model
 
-
-class AutoEngine(Engine):
-    name = "auto"
-    steps: ClassVar[dict[str, StepLoader]] = CascadeEngine.steps
-    deciding_settings = CascadeEngine.deciding_settings
-
-
-ENGINES: dict[str, type[Engine]] = {
-    engine.name: engine for engine in (ExactEngine, Int8Engine, CascadeEngine, AutoEngine)
+ENGINE_TYPES: dict[str, type[Engine]] = {
+    name: resolve_name(place) for name, (place, _) in ENGINES.items()
 }
+_STEPS = {name: load for kind in ENGINE_TYPES.values() for name, load in kind.steps.items()}
+
+
+class _AutoEngine(Engine):
+    """Until the job has chosen, it may have any engine's steps and read any engine's settings."""
+
+    steps = _STEPS
+    deciding_settings = tuple(k for kind in ENGINE_TYPES.values() for k in kind.deciding_settings)
 
 
 def load_step(name: str, engine: Path, teacher: Model) -> Step:
     """The step `name` of the fitted engine in the folder `engine`."""
-    loaders = {step: load for kind in ENGINES.values() for step, load in kind.steps.items()}
-    return loaders[name](engine / name, teacher)
+    return _STEPS[name](engine / name, teacher)
 
 
 def _engine_name(name: str) -> str:
-    if name not in ENGINES:
-        raise ValueError(f"choose one of {', '.join(ENGINES)}")
+    if name not in (*ENGINES, AUTO):
+        raise ValueError(f"choose one of {', '.join(ENGINES)}, {AUTO}")
     return name
 
 
@@ -50,7 +44,7 @@ class LabellingSettings(EngineSettings):
     workers: Annotated[int, Field(ge=1, le=1024)] | Literal["auto"]
 
     def make_engine(self) -> Engine:
-        return ENGINES[self.engine](self)
+        return _AutoEngine(self) if self.engine == AUTO else ENGINE_TYPES[self.engine](self)
 
     def check(self, arch: str) -> None:
         """Refuse what cannot work with a teacher of `arch`, or on this machine."""

@@ -1,4 +1,9 @@
-"""The cascade's quicker models, one over n-grams and a small encoder, and teaching them."""
+"""The cascade's quicker models, one over n-grams and a small encoder, and teaching them.
+
+Most tweets are plainly harmless, and the teacher's scores for them teach little. So the teacher
+labels a few at random, then some that the n-gram model doubts, and then those that the small
+encoder doubts. The small encoder's scores, which cost far less, also teach the n-gram model.
+"""
 
 import json
 from collections.abc import Callable, Sequence
@@ -10,16 +15,25 @@ import numpy as np
 import torch
 from safetensors.numpy import load_file, save_file
 
-from longtail.core.hub import pretrained_model
-from longtail.labeller.engines import FitInputs, in_parts
+from longtail.labeller.engines import FitInputs, Score, encode_in_parts, in_parts
 from longtail.labeller.routing import margins
 from longtail.models.folder import Description
+from longtail.models.model import Model
 from longtail.models.network import Encoded, Network, NetworkSettings, network_type
 
 _BUCKETS = 2**20
 _PAIR_WEIGHT = 0.5
 _PENALTY = 0.2  # on the squared weights
 _ITERATIONS = 100
+
+# Shares of the candidates. The first three are those that the teacher labels.
+_RANDOM, _NGRAMS_DOUBT, _SMALL_DOUBTS = 0.05, 0.06, 0.09
+_NGRAMS_STILL_DOUBT = 0.22  # in place of the third, with the time that no encoder takes
+_DOUBTFUL = 0.25  # from which the n-gram model's are drawn; its very least sure are too alike
+_SMALL_READS = 0.4
+_REVISED = 0.6  # of the small encoder's first tweets, which it reads again with the later ones
+_LEARNING_RATES = (2e-4, 1.5e-4)  # of the small encoder's two lessons
+_EPOCHS = 1
 
 
 class _Features:
@@ -77,15 +91,6 @@ class NgramModel:
         return cls(**load_file(path))
 
 
-_EPOCHS = 1
-
-
-def download(checkpoint: str) -> None:
-    from transformers import AutoModel
-
-    pretrained_model(AutoModel, checkpoint, lambda model: model)
-
-
 def create(teacher: Description, checkpoint: str) -> Network:
     settings = _settings(teacher, checkpoint)
     with torch.random.fork_rng([]):
@@ -115,25 +120,18 @@ def reads_the_same_tokens(small: Any, teachers_scorer: Any) -> bool:
     if not all(tokenizer.is_fast for tokenizer in tokenizers):
         return False
     unused = {"truncation": None, "padding": None, "decoder": None}
-    own, teachers = (
+    first, second = (
         (json.loads(each.backend_tokenizer.to_str()) | unused, each.truncation_side)
         for each in tokenizers
     )
-    return own == teachers
+    return first == second
 
 
 def teach_encoder(
-    net: Network,
-    texts: Sequence[str],
-    logits: np.ndarray,
-    device: str,
-    precision: str,
-    *,
-    learning_rate: float = 2e-4,
+    net: Network, texts: Sequence[str], logits: np.ndarray, teacher: Model, learning_rate: float
 ) -> None:
-    from longtail.training.distil import (
-        distil_encoder,  # here, since other labelling needs no Lightning
-    )
+    """Train `net` towards `logits`, on the teacher's device and in its precision."""
+    from longtail.training.distil import distil_encoder  # other labelling needs no Lightning
 
     settings = NetworkSettings(
         profile="light",  # unused: the texts are normalised already
@@ -144,24 +142,7 @@ def teach_encoder(
         weight_decay=0.01,
         warmup=0.1,
     )
-    distil_encoder(net, settings, texts, logits, device, precision)
-
-
-# Teaching the cascade's quick models, mostly on the tweets that they are least sure of.
-#
-# Most tweets are plainly harmless, and the teacher's scores for them teach little. So the teacher
-# labels a few at random, then some that the n-gram model doubts, and then those that the small
-# encoder doubts. The small encoder's scores, which cost far less, also teach the n-gram model.
-
-Score = Callable[[Encoded], np.ndarray]
-
-# Shares of the candidates. The first three are those that the teacher labels.
-_RANDOM, _NGRAMS_DOUBT, _SMALL_DOUBTS = 0.05, 0.06, 0.09
-_NGRAMS_STILL_DOUBT = 0.22  # in place of the third, with the time that no encoder takes
-_DOUBTFUL = 0.25  # from which the n-gram model's are drawn; its very least sure are too alike
-_SMALL_READS = 0.4
-_REVISED = 0.6  # of the small encoder's first tweets, which it reads again with the later ones
-_LEARNING_RATES = (2e-4, 1.5e-4)
+    distil_encoder(net, settings, texts, logits, teacher.device, teacher.precision)
 
 
 def _centred_logits(probabilities: np.ndarray) -> np.ndarray:
@@ -170,11 +151,8 @@ def _centred_logits(probabilities: np.ndarray) -> np.ndarray:
 
 
 class Teaching:
-    """`ask` gives the teacher's probabilities for some rows of `inputs.texts`."""
-
-    def __init__(self, inputs: FitInputs, ask: Callable[[np.ndarray], np.ndarray]) -> None:
-        self._inputs, self._ask = inputs, ask
-        self._encoded = inputs.encoded
+    def __init__(self, inputs: FitInputs) -> None:
+        self._inputs, self._encoded = inputs, inputs.encoded
         self._teacher = inputs.teacher.description
         self._logits = np.zeros((len(inputs.texts), len(self._teacher.classes)))
         self._known = np.zeros(len(inputs.texts), bool)
@@ -189,13 +167,9 @@ class Teaching:
         self._first_rounds()
         first, read = np.flatnonzero(self._known), self._by_doubt()[: self._count(_SMALL_READS)]
         self._distil(small, first, _LEARNING_RATES[0])
-        score = scorer()
-        found = in_parts(
-            "choosing tweets to learn from",
-            lambda rows: score(Encoded.of(small.encode(self._texts(rows)))),
-            read,
-        )
-        self._logits[read], self._known[read] = _centred_logits(found), True
+        tokens = encode_in_parts(lambda texts: Encoded.of(small.encode(texts)), self._texts(read))
+        scores = in_parts("choosing tweets to learn from", scorer(), tokens, np.arange(len(read)))
+        self._logits[read], self._known[read] = _centred_logits(scores), True
         doubted = self._closest(read)[: self._count(_SMALL_DOUBTS)]
         self._label(doubted)
         revised = self._closest(first)[: int(_REVISED * len(first))]
@@ -214,7 +188,7 @@ class Teaching:
         return [self._inputs.texts[row] for row in rows]
 
     def _label(self, rows: np.ndarray) -> None:
-        self._logits[rows], self._known[rows] = _centred_logits(self._ask(rows)), True
+        self._logits[rows], self._known[rows] = _centred_logits(self._inputs.ask(rows)), True
 
     def _ngrams(self) -> NgramModel:
         rows = np.flatnonzero(self._known)
@@ -223,8 +197,8 @@ class Teaching:
     def _by_doubt(self) -> np.ndarray:
         """The rows with no scores yet, starting with the n-gram model's least sure."""
         model, rows = self._ngrams(), np.flatnonzero(~self._known)
-        found = in_parts("ranking tweets", lambda part: model.score(self._encoded.take(part)), rows)
-        return rows[np.argsort(margins(found, self._teacher), kind="stable")]
+        scores = in_parts("ranking tweets", model.score, self._encoded, rows)
+        return rows[np.argsort(margins(scores, self._teacher), kind="stable")]
 
     def _closest(self, rows: np.ndarray) -> np.ndarray:
         """The rows, starting with those whose scores are nearest to a tie."""
@@ -232,6 +206,5 @@ class Teaching:
         return rows[np.argsort(gaps, kind="stable")]
 
     def _distil(self, small: Network, rows: np.ndarray, learning_rate: float) -> None:
-        place = self._inputs.teacher.device, self._inputs.teacher.precision
         texts, logits = self._texts(rows), self._logits[rows]
-        teach_encoder(small, texts, logits, *place, learning_rate=learning_rate)
+        teach_encoder(small, texts, logits, self._inputs.teacher, learning_rate)

@@ -9,13 +9,17 @@ import numpy as np
 
 from longtail.core import hardware
 from longtail.core.errors import LongtailError
-from longtail.core.hardware import keep_freed_memory
-from longtail.labeller.engines import OwnTokensStep, Step
 from longtail.labeller.routing import Route
 from longtail.labeller.settings import LabellingSettings, load_step
 from longtail.models.folder import Description, read_description
 from longtail.models.model import Model
 from longtail.models.runtimes.fastest import fastest_exact
+
+# An encoder's worker scores a batch on each of its cores. More than this would queue for the GIL.
+_CORES_PER_WORKER = 4
+# As threads of a GPU's worker, readers would hold the GIL just when it has kernels to launch.
+# This many give several times what a GPU can score, and each takes memory and time to start.
+_READERS_PER_GPU = 16
 
 
 @dataclass(frozen=True)
@@ -63,28 +67,27 @@ class Scores(NamedTuple):
 
 
 class Labeller:
-    def __init__(self, assignment: WorkerConfig) -> None:
-        self._model = model = Model.load(
-            assignment.model, device=assignment.device, precision=assignment.precision
-        )
-        if assignment.description not in (None, model.description):
+    """The teacher, behind any steps of a fitted engine."""
+
+    def __init__(self, config: WorkerConfig) -> None:
+        model = Model.load(config.model, device=config.device, precision=config.precision)
+        if config.description not in (None, model.description):
             raise LongtailError(
-                f"{assignment.model} was replaced while the job ran; put the first model back, or "
+                f"{config.model} was replaced while the job ran; put the first model back, or "
                 "label into another folder"
             )
-        if assignment.threads and model.scorer.runtime == "torch":
+        if model.scorer.runtime == "torch":
             import torch
 
-            torch.set_num_threads(assignment.threads)
-        if model.scorer.runtime == "torch":
-            keep_freed_memory()
-        self._route = Route(steps=[], margins=[])
-        self._steps: list[Step] = []
-        if engine := assignment.engine:
+            if config.threads:
+                torch.set_num_threads(config.threads)
+            hardware.keep_freed_memory()
+        self._model, self._route, self._steps = model, Route(), []
+        if engine := config.engine:
             self._route = Route.load(engine)
             self._steps = [load_step(name, engine, model) for name in self._route.steps]
         # At the end of a chain the teacher gets too few tweets to be worth converting.
-        convert = assignment.long_job and not self._steps
+        convert = config.long_job and not self._steps
         self._runtime, self._teacher = fastest_exact(model.scorer, convert=convert)
 
     def placement(self) -> Placement:
@@ -106,18 +109,15 @@ class Labeller:
                 rows[places] = rows[too_long.argmin()]
                 needed, rows = np.unique(rows, return_inverse=True)
                 texts, encoded = [texts[row] for row in needed], encoded.take(needed)
-        steps = enumerate(self._steps)
-        own = {
-            index: step.encode(texts) for index, step in steps if isinstance(step, OwnTokensStep)
-        }
-        return EncodedTask(texts, encoded, rows, long_posts, own)
+        tokens = {n: step.encode(texts) for n, step in enumerate(self._steps) if step.encode}
+        return EncodedTask(texts, encoded, rows, long_posts, tokens)
 
     def run(self, prepared: EncodedTask) -> Scores:
         distinct = self._through_chain(prepared)
         scores = Scores(distinct.probabilities[prepared.rows], distinct.steps[prepared.rows])
         if long := prepared.long_posts:  # no step's agreement was measured on windows
-            found = self._teacher(long.encoded)[long.rows]
-            worst = found[self._model.worst_of(found, long.counts)]
+            windows = self._teacher(long.encoded)[long.rows]
+            worst = windows[self._model.worst_of(windows, long.counts)]
             scores.probabilities[long.places] = self._model.description.calibrate(worst)
             scores.steps[long.places] = len(self._steps)
         return scores
@@ -128,12 +128,10 @@ class Labeller:
         steps = np.full(len(texts), len(self._steps), np.int8)
         waiting = np.arange(len(texts))
         for index, step in enumerate(self._steps):
-            if isinstance(step, OwnTokensStep) and index in task.own_tokens:
-                found = step.score(task.own_tokens[index].take(waiting))
-            else:
-                found = step([texts[row] for row in waiting], encoded)
-            sure = self._route.accepts(index, found, description)
-            probabilities[waiting[sure]], steps[waiting[sure]] = found[sure], index
+            tokens = task.own_tokens[index].take(waiting) if step.encode else encoded
+            scores = step.score(tokens)
+            sure = self._route.accepts(index, scores, description)
+            probabilities[waiting[sure]], steps[waiting[sure]] = scores[sure], index
             if sure.all():
                 return Scores(probabilities, steps)
             waiting, encoded = waiting[~sure], encoded.take(np.flatnonzero(~sure))
@@ -142,13 +140,6 @@ class Labeller:
 
     def label(self, raw: list[str]) -> Scores:
         return self.run(self.prepare(raw))
-
-
-# An encoder's worker scores a batch on each of its cores. More than this would queue for the GIL.
-_CORES_PER_WORKER = 4
-# As threads of a GPU's worker, readers would hold the GIL just when it has kernels to launch.
-# This many give several times what a GPU can score, and each takes memory and time to start.
-_READERS_PER_GPU = 16
 
 
 @dataclass(frozen=True)

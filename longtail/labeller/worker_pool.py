@@ -54,15 +54,15 @@ class WorkerPool:
         hint = threading.Timer(120, log.info, ["still waiting for workers; is there room for all?"])
         hint.start()
         try:
-            found = {self._placement(index) for index in range(self.size)}
+            placements = {self._placement(index) for index in range(self.size)}
         finally:
             hint.cancel()
-        if len(found) > 1:
+        if len(placements) > 1:
             raise LongtailError(
-                f"the workers differ ({' and '.join(sorted(map(str, found)))}); name one "
+                f"the workers differ ({' and '.join(sorted(map(str, placements)))}); name one "
                 "precision, and install the same packages on each machine"
             )
-        self._common_placement = found.pop()
+        self._common_placement = placements.pop()
         for slot in list(enumerate(self._workers)) * self._depth:
             self._idle.put(slot)
         return self._common_placement

@@ -20,11 +20,12 @@ from benchmarks import random_bert
 from longtail.cli import label as label_module
 from longtail.core.shards import read_manifest, shard_name
 from longtail.labeller import cascade, engines, fit, records, routing, students
-from longtail.labeller.engines import FitInputs, OwnTokensStep
+from longtail.labeller.engines import FitInputs
 from longtail.labeller.fit import further_sample, sample_sizes
 from longtail.labeller.records import buffered
+from longtail.labeller.registry import ENGINES
 from longtail.labeller.routing import AgreementTarget, Route, SampleScores
-from longtail.labeller.settings import ENGINES, load_step
+from longtail.labeller.settings import load_step
 from longtail.labeller.students import NgramModel, Teaching
 from longtail.labeller.worker import Labeller, WorkerConfig
 from longtail.models.folder import Description
@@ -115,7 +116,7 @@ def test_the_sample_is_uniform_and_does_not_follow_the_shard_size(tmp_path):
     ("rows", "sizes"), [(1000, (250, 250)), (120_000, (6000, 20_000)), (9e6, (20_000, 100_000))]
 )
 def test_samples_grow_with_the_pool(rows, sizes):
-    assert sample_sizes(labelling_settings(engine="cascade"), int(rows)) == sizes
+    assert sample_sizes(labelling_settings(engine="cascade").make_engine(), int(rows)) == sizes
 
 
 @pytest.mark.slow
@@ -141,9 +142,9 @@ def test_int8_is_close_to_the_teacher_in_any_company(model_type, quick, trained,
     graph = onnx.load(tmp_path / engines.INT8 / "int8.onnx").graph
     assert sum(node.op_type == "MatMulIntegerToFloat" for node in graph.node) == 12
     step = load_step(engines.INT8, tmp_path, model)
-    together = step(texts, Encoded.of(net.encode(texts)))
+    together = step.score(Encoded.of(net.encode(texts)))
     assert 1e-6 < np.abs(together - model.scorer.probabilities(texts)).mean() < 0.005
-    alone = np.vstack([step([text], Encoded.of(net.encode([text]))) for text in texts[:50]])
+    alone = np.vstack([step.score(Encoded.of(net.encode([text]))) for text in texts[:50]])
     assert np.median(np.abs(alone - together[:50])) < 1e-6
 
 
@@ -217,7 +218,7 @@ def test_a_small_encoders_own_tokens_are_made_before_the_scoring(trained, tmp_pa
     teacher = longtail.load(trained("bert"))
     small = longtail.load(trained("bert")).scorer.net
     small.save(tmp_path / cascade.SMALL)
-    assert not isinstance(load_step(cascade.SMALL, tmp_path, teacher), OwnTokensStep)
+    assert load_step(cascade.SMALL, tmp_path, teacher).encode is None
     small.tokenizer.add_tokens(["absentword"])
     small.save(tmp_path / cascade.SMALL)
     Route(steps=[cascade.SMALL], margins=[[0, 0]]).save(tmp_path)
@@ -241,7 +242,7 @@ def test_the_teacher_is_asked_once_each_and_mostly_about_close_calls():
 
     teacher = Mock(description=even(2))
     inputs = FitInputs(teacher, None, [""] * 6000, Encoded.of(tweets), ask, True, True)
-    model = Teaching(inputs, ask).ngrams_alone()
+    model = Teaching(inputs).ngrams_alone()
     assert len(asked) == len(set(asked)) == 1980
     assert np.abs(odds[asked]).mean() < 0.6 * np.abs(odds).mean()
     assert np.mean(model.score(inputs.encoded).argmax(axis=1) == (odds > 0)) > 0.95
@@ -261,7 +262,7 @@ def test_distilling_turns_an_encoder_to_the_scores_it_is_given(trained, monkeypa
     model = longtail.load(trained("bert"))
     texts = model.inputs(TEXTS)[0]
     reversed_ = model.scorer.probabilities(texts)[:, ::-1].copy()
-    students.teach_encoder(model.scorer.net, texts[500:], np.log(reversed_[500:]), "cpu", "fp32")
+    students.teach_encoder(model.scorer.net, texts[500:], np.log(reversed_[500:]), model, 2e-4)
     found = model.scorer.probabilities(texts[:500])
     assert np.mean(found.argmax(axis=1) == reversed_[:500].argmax(axis=1)) > 0.9
 
@@ -297,9 +298,10 @@ def test_a_class_too_rare_to_check_is_named():
     assert fit._too_rare(found, AgreementTarget(0.99, 0.95)) == ["racism"]
 
 
-def misleading(assignment, settings, sample, wanted, held_out, engine):
+def misleading(config, settings, sample, checked, engine):
     """A step that is right on the tuning half and wrong on the other."""
-    scores = np.vstack([wanted[: held_out // 2], wanted[held_out // 2 : held_out, ::-1]])
+    wanted = longtail.load(config.model).predict_proba(sample[:checked])
+    scores = np.vstack([wanted[: checked // 2], wanted[checked // 2 :, ::-1]])
     return {"ngrams": scores}, {"ngrams": 0.01}
 
 
@@ -349,7 +351,7 @@ def test_the_command_names_every_engine(tmp_path):
         label_command(tmp_path, ["tweets.csv"], "out", engine="fast")
     assert str(refusal.value) == "--engine: got 'fast'; choose one of exact, int8, cascade, auto"
     _, option = get_args(label_module.label.__annotations__["engine"])
-    assert all(name in option.help for name in ENGINES)
+    assert all(name in option.help for name in [*ENGINES, "auto"])
 
 
 @pytest.mark.slow

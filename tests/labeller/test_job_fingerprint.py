@@ -44,7 +44,7 @@ def run_as_released(folder, model, engine):
     """Label under the whole model folder's digest, and check the result by 0.1.0's own formulas."""
     teacher = released_model_digest(model)
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr("longtail.labeller.job.teacher_fingerprint", lambda *_: teacher)
+        patch.setattr("longtail.labeller.records.teacher_fingerprint", lambda *_: teacher)
         precision = run(folder, model, engine)["precision"]
     identity = [teacher, precision]
     if engine != "exact":

@@ -81,7 +81,7 @@ def test_a_shards_duplicates_are_scored_once_across_its_tasks(model, calls, tmp_
 @pytest.fixture
 def long_posts(tmp_path, monkeypatch):
     """A file of ten posts of 1,000 characters, where a shard of ten rows ends at 2,800."""
-    monkeypatch.setattr("longtail.labeller.job._FEWEST_CHARACTERS", 0)
+    monkeypatch.setattr("longtail.labeller.folder._FEWEST_CHARACTERS", 0)
     texts = [f"{text} ".ljust(1000, "x") for text in TWEETS["text"].to_pylist()[:10]]
     posts = pa.table({"id": TWEETS["id"][:10], "text": texts})
     pq.write_table(posts, tmp_path / "in.parquet")
