@@ -1,4 +1,7 @@
-"""The `longtail` command."""
+"""The entry point, which sets the process up and gathers the commands.
+
+Each command imports the library inside its function, so that `longtail --help` is quick.
+"""
 
 import sys
 from collections import Counter
@@ -17,7 +20,7 @@ from longtail.core.console import exit_when_terminated, log, reporting_errors
 from longtail.core.hardware import share_cores
 
 
-class WarnsOfRepeats(TyperCommand):
+class _WarnsOfRepeats(TyperCommand):
     def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
         _, _, given = self.make_parser(ctx).parse_args(args=list(args))
         for option, count in Counter(given).items():
@@ -50,7 +53,7 @@ def main() -> None:
     )
     commands = (init, predict, evaluate, suggest, audit, label, serve, export, compare, table)
     for command in (*commands, normalise, hydrate, forget):
-        app.command(cls=WarnsOfRepeats)(command)
+        app.command(cls=_WarnsOfRepeats)(command)
     sys.stdout.reconfigure(encoding="utf-8")  # type: ignore[union-attr]
     share_cores()
     exit_when_terminated()

@@ -59,5 +59,5 @@ def table(
     from longtail.reports.comparison import paper_table
 
     runs = [Run.load(Revision.find(project_root(), name)) for name in revisions]
-    found = paper_table(runs, role, score or list(KEY_RESULTS), test or [])
-    sys.stdout.write(found.latex() if file_format == "latex" else found.markdown())
+    scores = paper_table(runs, role, score or list(KEY_RESULTS), test or [])
+    sys.stdout.write(scores.latex() if file_format == "latex" else scores.markdown())

@@ -9,8 +9,12 @@ from typer import Argument, Option
 
 import longtail
 from longtail.cli import options
-from longtail.core.console import log
+from longtail.core.console import log, progress
 from longtail.core.errors import LongtailError
+from longtail.core.files import atomic_file
+from longtail.core.paths import keep_out_of_git
+
+_EDITED = "kept %s edited tweets; to buy their new text, run this with --recheck and --max-posts"
 
 
 def hydrate(
@@ -36,8 +40,6 @@ def hydrate(
     """
     import numpy as np
 
-    from longtail.core.files import atomic_file
-    from longtail.core.paths import keep_out_of_git
     from longtail.datasets.hydration.lookup import command_remedies, hydrated, read_ids
     from longtail.datasets.hydration.settings import Sources
     from longtail.datasets.hydration.store import Status
@@ -71,9 +73,6 @@ def hydrate(
                 stream.write(encode({"id": str(lookup.id), "text": lookup.text, **author}) + "\n")
 
 
-_EDITED = "kept %s edited tweets; to buy their new text, run this with --recheck and --max-posts"
-
-
 def forget(
     source: Annotated[
         Path | None, Argument(metavar="[IDS]", help="A file of tweet IDs, or - for stdin.")
@@ -96,12 +95,7 @@ def forget(
 
     Example: longtail forget --recheck --max-posts 5000
     """
-    from longtail.datasets.hydration.compliance import (
-        forget_gone,
-        forget_ids,
-        forget_tweets,
-        read_forget_list,
-    )
+    from longtail.datasets.hydration import compliance
     from longtail.datasets.hydration.lookup import command_remedies
     from longtail.datasets.tables.files import Layout, data_files
 
@@ -113,13 +107,13 @@ def forget(
     if not source and layout != Layout({"id": None}):
         log.warning("warning: the options that describe a file have no effect without IDS")
     with command_remedies():
-        tweets = read_forget_list(data_files([source] if source else []), layout)
-    count = forget_tweets(tweets.gone)
+        tweets = compliance.read_forget_list(data_files([source] if source else []), layout)
+    count = compliance.forget_tweets(tweets.gone)
     if recheck:
         ids = tweets.listed + tweets.edited if source else None
-        count += forget_gone(ids, max_posts, field_names)
+        count += compliance.forget_gone(ids, max_posts, field_names)
     else:
-        count += forget_ids(tweets.listed)
+        count += compliance.forget_ids(tweets.listed)
     log.info("forgot %s tweets", f"{count:,}")
     for number, note in (
         (tweets.scrubbed, "kept %s tweets that lost only their location, which is never stored"),
@@ -188,8 +182,6 @@ def suggest(
     Example: longtail suggest models/teacher backlog.csv -n 200 --labelled labels -o week-2.xlsx
     """
     from longtail import active_learning
-    from longtail.core.console import log, progress
-    from longtail.core.paths import keep_out_of_git
     from longtail.datasets.tables.files import Layout
     from longtail.datasets.tables.reader import read_tweets
     from longtail.models.model import CHUNK, CHUNK_CHARACTERS
@@ -246,8 +238,6 @@ def audit(
 
     from longtail import active_learning
     from longtail.api import read_settings
-    from longtail.core.console import log
-    from longtail.core.paths import keep_out_of_git
     from longtail.datasets.gold import file_settings, naming_options, read_posts
     from longtail.datasets.tables.writer import write_tables
 

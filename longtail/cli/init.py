@@ -1,3 +1,5 @@
+"""The command that makes or upgrades a project: init."""
+
 import shlex
 from pathlib import Path
 from typing import Annotated
@@ -62,9 +64,8 @@ def init(
     from longtail import project
     from longtail import upgrade as upgrading
 
-    data = [data] if isinstance(data, Path) else data  # a program may pass just one
     paths = {"path": data, "test_path": test_data, "training_only_path": training_only_data}
-    files = {key: own for key, own in paths.items() if own}
+    files = {key: named for key, named in paths.items() if named}
     if (given or files or dvc_add) and not data:
         raise LongtailError("those options describe a file of yours; name it with --data")
     if upgrade:

@@ -9,8 +9,11 @@ from typer import Argument, Option
 
 import longtail
 from longtail.cli import options
-from longtail.core.console import log
+from longtail.core.console import log, progress
 from longtail.core.errors import LongtailError, require_extra
+from longtail.core.files import json_text
+from longtail.core.hardware import keep_freed_memory
+from longtail.core.paths import keep_out_of_git
 
 _EXPLAINED_AT_ONCE = 256  # rows; explaining is slow, and progress should show
 
@@ -46,8 +49,6 @@ def predict(
     if (source is None) == (texts is None):
         raise LongtailError("give either INPUT (a file, or - for stdin) or --text")
 
-    from longtail.core.console import progress
-    from longtail.core.paths import keep_out_of_git
     from longtail.datasets.tables.files import Layout, refuse_overwriting
     from longtail.datasets.tables.reader import given_tweets, read_tweets
     from longtail.datasets.tables.writer import check_target, write_tables
@@ -124,8 +125,6 @@ def evaluate(
         )
     given = options.data_keys(locals())
 
-    from longtail.core.console import log
-    from longtail.core.files import json_text
     from longtail.datasets.gold import file_settings, naming_options, read_posts
     from longtail.evaluation.labelled_posts import evaluate_attribute, evaluate_posts
     from longtail.evaluation.thresholds import only_target
@@ -206,7 +205,6 @@ def serve(
     for module in ("fastapi", "fastapi_offline", "prometheus_client", "uvicorn"):
         require_extra(module, "serve", "longtail serve")
 
-    from longtail.core.hardware import keep_freed_memory
     from longtail.models.folder import scoring_fingerprint
     from longtail.server import app
     from longtail.server.service import Service

@@ -18,13 +18,15 @@ from longtail.core.errors import LongtailError
 _CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")  # all but tab and newline
 _FORMULA = re.compile(r"\t|\s*[=+@-]")
 _NUMBER = re.compile(r"[-+]?\d+(\.\d+)?")
-
 _SURROGATE = re.compile("[\ud800-\udfff]")
+_LOG_LINE = "{desc}: {n_fmt}/{total_fmt} [{elapsed}<{remaining}, {rate_fmt}]\n"
+
+log = logging.getLogger("longtail")
 
 
-def escape_controls(text: str) -> str:
+def _escape_controls(text: str) -> str:
     r"""Spell out control characters, as in `\x1b`."""
-    return _CONTROL.sub(lambda found: f"\\x{ord(found[0]):02x}", text)
+    return _CONTROL.sub(lambda match: f"\\x{ord(match[0]):02x}", text)
 
 
 class _Terminal:
@@ -32,7 +34,7 @@ class _Terminal:
         self._stream = stream
 
     def write(self, text: str) -> int:
-        self._stream.write(escape_controls(text))
+        self._stream.write(_escape_controls(text))
         return len(text)
 
     def __getattr__(self, name: str) -> Any:
@@ -81,13 +83,9 @@ def as_text(value: Any) -> str:
     return "" if value is None else str(value)
 
 
-log = logging.getLogger("longtail")
-_LOG_LINE = "{desc}: {n_fmt}/{total_fmt} [{elapsed}<{remaining}, {rate_fmt}]\n"
-
-
 class _Escaping(logging.Formatter):
     def format(self, record: logging.LogRecord) -> str:
-        return escape_controls(super().format(record))
+        return _escape_controls(super().format(record))
 
 
 class _AboveProgress(logging.Handler):
@@ -99,7 +97,7 @@ def progress(description: str, unit: str, total: int | None = None, initial: int
     """A progress bar on a terminal; in a log file, a line every half minute."""
     interval = 0.2 if sys.stderr.isatty() else 30
     return tqdm(
-        desc=escape_controls(description),
+        desc=_escape_controls(description),
         unit=f" {unit}",
         total=total,
         initial=initial,

@@ -1,4 +1,9 @@
-"""Writing files and folders whole or not at all, and fingerprinting them."""
+"""Writing files and folders whole or not at all, and fingerprinting them.
+
+An output has a hidden name while it is written, and its run holds a lock beside it. The system
+frees the lock when the run ends, however it ends, so a partial output whose lock is free belongs to
+no one and can be cleared.
+"""
 
 import csv
 import hashlib
@@ -20,17 +25,55 @@ from longtail.core.console import escape_formula, unescape_formula
 from longtail.core.errors import LongtailError
 from longtail.core.paths import files_under
 
-# Hidden names for outputs that are still being written, and clearing those of killed runs.
-#
-# A run holds a lock beside each of its partial outputs. The system frees the lock when the run
-# ends, however it ends, so a partial output whose lock is free belongs to no one.
-
 PARTIAL = ".partial-"
 _LOCK = ".lock"
 
 
 @contextmanager
-def partial_path(target: Path) -> Iterator[Path]:
+def atomic_file(target: Path) -> Iterator[Path]:
+    """Yield a path to write, which replaces `target` if the block succeeds."""
+    if target.exists() and not target.is_file():
+        yield target  # /dev/null or a pipe must be written to, never replaced
+        return
+    target = target.resolve()
+    with _partial_path(target) as partial:
+        partial.touch(0o600 if target.exists() else 0o666)  # the old file may be private
+        yield partial
+        copy_permissions(target, partial)
+        partial.replace(target)
+
+
+@contextmanager
+def atomic_folder(target: Path) -> Iterator[Path]:
+    """Yield an empty folder to fill, which replaces `target` if the block succeeds.
+
+    The current folder, a mount, or a folder behind a link, is filled if it is empty, and is never
+    replaced.
+    """
+    real = Path(os.path.realpath(target))
+    kept = real.is_dir() and (
+        target.is_symlink() or real.is_mount() or Path.cwd().is_relative_to(real)
+    )
+    if kept and any(real.iterdir()):
+        raise LongtailError(f"{target} is not empty; empty it, or choose another folder")
+    target = real if kept or target.is_symlink() else target
+    with _partial_path(target) as partial:
+        partial.mkdir()
+        new_mode = partial.stat().st_mode
+        yield partial
+        _set_modes_under(partial, new_mode)
+        if kept:
+            for path in list(partial.iterdir()):
+                shutil.move(path, target)
+            return
+        if target.exists():
+            copy_permissions(target, partial)
+            shutil.rmtree(target)
+        partial.rename(target)
+
+
+@contextmanager
+def _partial_path(target: Path) -> Iterator[Path]:
     """Yield an unused path beside `target`, and remove whatever is still there afterwards."""
     target.parent.mkdir(parents=True, exist_ok=True)
     prefix = f".{target.name}{PARTIAL}"
@@ -80,65 +123,22 @@ def copy_permissions(old: Path, new: Path) -> None:
         os.chown(new, -1, status.st_gid)
     except OSError:
         mode &= ~stat.S_IRWXG  # what one group was allowed must not pass to another
-    set_mode(new, mode)
+    _set_mode(new, mode)
 
 
-def set_modes_under(folder: Path, folder_mode: int) -> None:
+def _set_modes_under(folder: Path, folder_mode: int) -> None:
     """Give the contents the modes of new files, where a new folder gets `folder_mode`.
 
     safetensors writes files that only their owner can read, and `copytree` copies modes.
     """
     for path in (folder, *folder.rglob("*")):
         if not path.is_symlink():
-            set_mode(path, folder_mode if path.is_dir() else folder_mode & 0o666)
+            _set_mode(path, folder_mode if path.is_dir() else folder_mode & 0o666)
 
 
-def set_mode(path: Path, mode: int) -> None:
+def _set_mode(path: Path, mode: int) -> None:
     with suppress(OSError):  # some mounts, such as FAT's and SMB's, have one mode for all files
         path.chmod(stat.S_IMODE(mode))
-
-
-@contextmanager
-def atomic_file(target: Path) -> Iterator[Path]:
-    """Yield a path to write, which replaces `target` if the block succeeds."""
-    if target.exists() and not target.is_file():
-        yield target  # /dev/null or a pipe must be written to, never replaced
-        return
-    target = target.resolve()
-    with partial_path(target) as partial:
-        partial.touch(0o600 if target.exists() else 0o666)  # the old file may be private
-        yield partial
-        copy_permissions(target, partial)
-        partial.replace(target)
-
-
-@contextmanager
-def atomic_folder(target: Path) -> Iterator[Path]:
-    """Yield an empty folder to fill, which replaces `target` if the block succeeds.
-
-    The current folder, a mount, or a folder behind a link, is filled if it is empty, and is never
-    replaced.
-    """
-    real = Path(os.path.realpath(target))
-    kept = real.is_dir() and (
-        target.is_symlink() or real.is_mount() or Path.cwd().is_relative_to(real)
-    )
-    if kept and any(real.iterdir()):
-        raise LongtailError(f"{target} is not empty; empty it, or choose another folder")
-    target = real if kept or target.is_symlink() else target
-    with partial_path(target) as partial:
-        partial.mkdir()
-        new_mode = partial.stat().st_mode
-        yield partial
-        set_modes_under(partial, new_mode)
-        if kept:
-            for path in list(partial.iterdir()):
-                shutil.move(path, target)
-            return
-        if target.exists():
-            copy_permissions(target, partial)
-            shutil.rmtree(target)
-        partial.rename(target)
 
 
 def write_text(target: Path, text: str) -> None:

@@ -12,8 +12,13 @@ from pydantic import AfterValidator
 from longtail.core.console import log
 from longtail.core.errors import LongtailError, not_allowed
 
+Precision = Literal["auto", "fp32", "bf16", "fp16"]
+_DEVICE = re.compile(r"auto|cpu|cuda(:\d+)?")
+_DEVICES = ("auto", "cpu", "cuda", "cuda:N")
+_M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD = -1, -3  # from glibc's malloc.h
 
-class Build(NamedTuple):
+
+class _Build(NamedTuple):
     cuda: str
     oldest_driver: int
     capabilities: range  # compute capabilities, with 7.5 written as 75
@@ -21,79 +26,16 @@ class Build(NamedTuple):
 
 # From torch.cuda.PYTORCH_RELEASES_CODE_CC in torch 2.13, and NVIDIA's "CUDA Compatibility".
 _BUILDS = (
-    Build("13.0", 580, range(75, 130)),
-    Build("12.6", 525, range(50, 100)),
-    Build("12.9", 525, range(75, 130)),
+    _Build("13.0", 580, range(75, 130)),
+    _Build("12.6", 525, range(50, 100)),
+    _Build("12.9", 525, range(75, 130)),
 )
 
 
-class Gpu(NamedTuple):
+class _Gpu(NamedTuple):
     name: str
     capability: int | None = None
     driver: int | None = None
-
-
-def check_kernels(index: int) -> None:
-    """Refuse a GPU that torch sees but has no kernels for. Its first operation would crash."""
-    import torch
-
-    major, minor = torch.cuda.get_device_capability(index)
-    capability = 10 * major + minor
-    built = re.findall(r"(sm|compute)_(\d+)", " ".join(torch.cuda.get_arch_list()))
-    # Machine code runs within its own generation, and portable code on any later GPU too.
-    runs = (int(n) <= capability and (k == "compute" or int(n) // 10 == major) for k, n in built)
-    if built and not any(runs):
-        gpu = Gpu(torch.cuda.get_device_name(index), capability)
-        raise LongtailError(
-            f"torch {torch.__version__} has no kernels for the {gpu.name} (compute capability "
-            f"{major}.{minor}); {build_advice(gpu)}, or set the device to cpu"
-        )
-
-
-def unused_gpu() -> Gpu | None:
-    """A GPU that the driver knows and torch cannot use, unless the user has hidden it."""
-    import torch
-
-    if torch.cuda.is_available() or os.environ.get("CUDA_VISIBLE_DEVICES") in ("", "-1"):
-        return None
-    # Drivers that are too old for every build do not know compute_cap.
-    for fields in ("name,driver_version,compute_cap", "name,driver_version"):
-        command = ["nvidia-smi", f"--query-gpu={fields}", "--format=csv,noheader"]
-        try:
-            answer = subprocess.run(command, capture_output=True, text=True, timeout=10).stdout
-        except (OSError, subprocess.TimeoutExpired):
-            break
-        if found := re.match(r"(.+?), (\d+)\.[\d.]+(?:, (\d+)\.(\d))?", answer):
-            capability = int(found[3] + found[4]) if found[3] else None
-            return Gpu(found[1], capability, int(found[2]))
-    # torch counts GPUs through the driver, even one that is too old to run them.
-    return Gpu("NVIDIA GPU") if torch.cuda.device_count() else None
-
-
-def build_advice(gpu: Gpu) -> str:
-    import torch
-
-    builds = [b for b in _BUILDS if gpu.capability is None or gpu.capability in b.capabilities]
-    if not builds:
-        return "find a build for it on PyTorch's install page"
-    driven = [build for build in builds if gpu.driver is None or gpu.driver >= build.oldest_driver]
-    if not driven:
-        oldest = min(build.oldest_driver for build in builds)
-        return f"update its driver from {gpu.driver} to {oldest} or later"
-    if gpu.driver and driven[0].cuda == torch.version.cuda:
-        return "that build suits it, so check CUDA_VISIBLE_DEVICES and that the driver is loaded"
-    cuda = next((build.cuda for build in driven if build.cuda != torch.version.cuda), None)
-    if cuda is None:
-        return "reinstall torch"
-    return (
-        f"install torch's build for CUDA {cuda} with `make setup TORCH_INDEX=URL`, where URL is "
-        f"the one on PyTorch's install page that ends in cu{cuda.replace('.', '')}"
-    )
-
-
-Precision = Literal["auto", "fp32", "bf16", "fp16"]
-_DEVICE = re.compile(r"auto|cpu|cuda(:\d+)?")
-_DEVICES = ("auto", "cpu", "cuda", "cuda:N")
 
 
 def _device_name(name: str) -> str:
@@ -131,25 +73,25 @@ def choose(device: str, precision: str) -> tuple[str, str]:
     else:
         index = int(device.partition(":")[2] or 0)
         if index >= gpus:
-            unused = unused_gpu()
-            remedy = build_advice(unused) if unused else "install a CUDA build of torch"
+            unused = _unused_gpu()
+            remedy = _build_advice(unused) if unused else "install a CUDA build of torch"
             raise LongtailError(
                 f"device {device} was asked for, but torch {torch.__version__} sees {gpus} GPUs; "
                 f"{'name one of those' if gpus else remedy}, or choose cpu or auto"
             )
-        check_kernels(index)
+        _check_kernels(index)
         best = "bf16" if torch.cuda.get_device_capability(index) >= (8, 0) else "fp16"
     return device, best if precision == "auto" else precision
 
 
 def warn_of_unused_gpu(*devices: str) -> None:
     """Say which build of torch to install, if `auto` among `devices` will pass over a GPU."""
-    if "auto" in devices and (gpu := unused_gpu()):
+    if "auto" in devices and (gpu := _unused_gpu()):
         import torch
 
         log.warning(
             "warning: torch %s cannot use this machine's %s, so the CPU will do the work; %s",
-            *(torch.__version__, gpu.name, build_advice(gpu)),
+            *(torch.__version__, gpu.name, _build_advice(gpu)),
         )
 
 
@@ -162,9 +104,6 @@ def device_model(device: str) -> str:
         capabilities: dict[str, object] = getattr(torch.cpu, "get_capabilities", dict)()
         return str(capabilities.get("cpu_name", "CPU"))
     return torch.cuda.get_device_name(device)
-
-
-_M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD = -1, -3  # from glibc's malloc.h
 
 
 def share_cores() -> None:
@@ -183,3 +122,61 @@ def keep_freed_memory() -> None:
         mallopt = ctypes.CDLL(None).mallopt
         mallopt(_M_TRIM_THRESHOLD, 2**30)
         mallopt(_M_MMAP_THRESHOLD, 2**25)  # the most that glibc allows
+
+
+def _check_kernels(index: int) -> None:
+    """Refuse a GPU that torch sees but has no kernels for. Its first operation would crash."""
+    import torch
+
+    major, minor = torch.cuda.get_device_capability(index)
+    capability = 10 * major + minor
+    built = re.findall(r"(sm|compute)_(\d+)", " ".join(torch.cuda.get_arch_list()))
+    # Machine code runs within its own generation, and portable code on any later GPU too.
+    runs = (int(n) <= capability and (k == "compute" or int(n) // 10 == major) for k, n in built)
+    if built and not any(runs):
+        gpu = _Gpu(torch.cuda.get_device_name(index), capability)
+        raise LongtailError(
+            f"torch {torch.__version__} has no kernels for the {gpu.name} (compute capability "
+            f"{major}.{minor}); {_build_advice(gpu)}, or set the device to cpu"
+        )
+
+
+def _unused_gpu() -> _Gpu | None:
+    """A GPU that the driver knows and torch cannot use, unless the user has hidden it."""
+    import torch
+
+    if torch.cuda.is_available() or os.environ.get("CUDA_VISIBLE_DEVICES") in ("", "-1"):
+        return None
+    # Drivers that are too old for every build do not know compute_cap.
+    for fields in ("name,driver_version,compute_cap", "name,driver_version"):
+        command = ["nvidia-smi", f"--query-gpu={fields}", "--format=csv,noheader"]
+        try:
+            answer = subprocess.run(command, capture_output=True, text=True, timeout=10).stdout
+        except (OSError, subprocess.TimeoutExpired):
+            break
+        if match := re.match(r"(.+?), (\d+)\.[\d.]+(?:, (\d+)\.(\d))?", answer):
+            capability = int(match[3] + match[4]) if match[3] else None
+            return _Gpu(match[1], capability, int(match[2]))
+    # torch counts GPUs through the driver, even one that is too old to run them.
+    return _Gpu("NVIDIA GPU") if torch.cuda.device_count() else None
+
+
+def _build_advice(gpu: _Gpu) -> str:
+    import torch
+
+    builds = [b for b in _BUILDS if gpu.capability is None or gpu.capability in b.capabilities]
+    if not builds:
+        return "find a build for it on PyTorch's install page"
+    driven = [build for build in builds if gpu.driver is None or gpu.driver >= build.oldest_driver]
+    if not driven:
+        oldest = min(build.oldest_driver for build in builds)
+        return f"update its driver from {gpu.driver} to {oldest} or later"
+    if gpu.driver and driven[0].cuda == torch.version.cuda:
+        return "that build suits it, so check CUDA_VISIBLE_DEVICES and that the driver is loaded"
+    cuda = next((build.cuda for build in driven if build.cuda != torch.version.cuda), None)
+    if cuda is None:
+        return "reinstall torch"
+    return (
+        f"install torch's build for CUDA {cuda} with `make setup TORCH_INDEX=URL`, where URL is "
+        f"the one on PyTorch's install page that ends in cu{cuda.replace('.', '')}"
+    )

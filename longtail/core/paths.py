@@ -16,6 +16,7 @@ from longtail.core.console import log
 from longtail.core.errors import LongtailError, first_line
 
 RECORD = "longtail-project.json"  # marks a project's folder
+_URL = re.compile(r"([a-z][a-z0-9+.-]*)://", re.IGNORECASE)
 
 
 def shipped(name: str = "") -> Path:
@@ -89,9 +90,6 @@ def resumable_work(kind: str, fingerprint: str) -> Iterator[Path]:
         lock.release()
 
 
-_URL = re.compile(r"([a-z][a-z0-9+.-]*)://", re.IGNORECASE)
-
-
 @dataclass(frozen=True)
 class Url:
     system: Any
@@ -112,8 +110,8 @@ class Url:
 
     def files(self) -> list[Self]:
         """The file itself, or a folder's files at any depth, less hidden ones."""
-        found = self.system.find(self.path)
-        return [type(self)(self.system, p) for p in found if "/." not in p.removeprefix(self.path)]
+        paths = self.system.find(self.path)
+        return [type(self)(self.system, p) for p in paths if "/." not in p.removeprefix(self.path)]
 
 
 def locate(place: str | Path) -> Path | Url:
@@ -134,18 +132,14 @@ def locate(place: str | Path) -> Path | Url:
     return Path(url.path) if "file" in url.system.protocol else url
 
 
-# Letting DVC watch files that params.yaml names.
-#
-# A dependency in dvc.yaml must exist, so it cannot be an optional setting, and a relative one
-# breaks under `dvc exp run --temp`. A stage depends instead on a fixed path that links to the
-# user's files. DVC hashes what a link points to, and removes only the link.
-#
-# DVC fails on a link whose target is gone, unless the stage that writes it is `always_changed`. So
-# `configure` is, and it makes the links afresh on every run.
-
-
 def link_inputs(link: Path, paths: Sequence[Path]) -> None:
-    """Make `link` change whenever one of `paths` does."""
+    """Make `link` change whenever one of `paths` does, so that DVC can watch them.
+
+    A dependency in dvc.yaml must exist, so it cannot be an optional setting, and a relative one
+    breaks under `dvc exp run --temp`. A stage depends instead on `link`. DVC hashes what a link
+    points to, and removes only the link. It fails on a link whose target is gone, unless the stage
+    that writes it is `always_changed`. So `configure` is, and makes the links afresh on every run.
+    """
     for path in paths:
         if not path.exists():
             raise LongtailError(f"{path} does not exist; correct the path in params.yaml")

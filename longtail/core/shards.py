@@ -1,4 +1,4 @@
-"""Folders of Parquet shards, and cutting a long run of texts into parts."""
+"""Folders of Parquet shards, taking a table's column, and cutting a run of texts into parts."""
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
@@ -65,9 +65,8 @@ def column_values(values: Any, role: str) -> list[Any]:
         names = list(values if names is None else names)
         chosen = [name for name in names if str(name).casefold() == role] or names
         if len(chosen) != 1:
-            shown = ", ".join(repr(name)[:30] for name in names[:8]) + (
-                ", ..." if names[8:] else ""
-            )
+            shown = ", ".join(repr(name)[:30] for name in names[:8])
+            shown += ", ..." if names[8:] else ""
             raise TypeError(
                 f"expected a list of {role}s, and cannot tell which of [{shown}] holds them; pass "
                 "one column, as in frame[NAME], or a dict's .values()"

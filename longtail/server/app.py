@@ -24,15 +24,20 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 from longtail import __version__
 from longtail.core.console import log
 from longtail.core.errors import LongtailError
-from longtail.server import errors, perspective
-from longtail.server.errors import ErrorReply, Refusal, busy, described_body, parse
-from longtail.server.perspective import AnalyzeCommentRequest, AnalyzeCommentResponse, quote_keys
+from longtail.server import perspective
+from longtail.server.errors import ErrorReply, Refusal, busy
+from longtail.server.perspective import AnalyzeCommentRequest, AnalyzeCommentResponse
 from longtail.server.predict import PredictReply, PredictRequest, answer_prediction
 from longtail.server.service import Metrics, Service
 
 MAX_BODY = 2**21  # bytes
 MAX_HELD = 2**26  # bytes, in the bodies of all unanswered requests
 BODY_SECONDS = 30  # for a body to arrive
+_SCHEMAS = "#/components/schemas/"
+FINGERPRINT_HEADER = "Longtail-Fingerprint"
+KEY_VARIABLE = "LONGTAIL_API_KEY"
+# Longer than the minute for which proxies keep an idle connection, so that they close it first.
+_KEEP_ALIVE_SECONDS = 75
 
 
 def _given_keys(request: Request) -> list[str]:
@@ -47,7 +52,7 @@ def _too_large(is_perspective: bool) -> Refusal:
     return Refusal(400 if is_perspective else 413, message)
 
 
-class Guard:
+class _Guard:
     """ASGI middleware. The routes that score are all POST, so it guards every POST."""
 
     def __init__(
@@ -85,7 +90,7 @@ class Guard:
         return await response(scope, receive, counting)
 
     async def _post(self, request: Request, send: Send) -> None:
-        is_perspective = request.scope["path"].startswith(errors.PREFIX)
+        is_perspective = request.scope["path"].startswith(perspective.PREFIX)
         self._check_key(_given_keys(request), is_perspective)
         if int(request.headers.get("content-length", 0)) > MAX_BODY:
             raise _too_large(is_perspective)
@@ -114,12 +119,9 @@ class Guard:
         if any(secrets.compare_digest(key.encode(), self._key.encode()) for key in given):
             return
         if is_perspective:
-            raise errors.wrong_key() if given else errors.no_key()
+            raise perspective.key_refusal(given=bool(given))
         problem = "The API key is wrong." if given else "This server needs an API key."
         raise Refusal(401, f"{problem} Send it in the header 'Authorization: Bearer KEY'.")
-
-
-FINGERPRINT_HEADER = "Longtail-Fingerprint"
 
 
 class Health(BaseModel):
@@ -138,9 +140,10 @@ def build_app(service: Service, key: str | None) -> FastAPI:
 
     def scoring_route(path: str, request: type[BaseModel], reply: type[BaseModel]) -> Any:
         refusals: dict[int | str, Any] = {code: {"model": ErrorReply} for code in ("4XX", 503)}
-        extra: dict[str, Any] = described_body(request) | (
-            {"security": [{"key": []}]} if key else {}
-        )
+        body = {"application/json": {"schema": {"$ref": _SCHEMAS + request.__name__}}}
+        extra: dict[str, Any] = {"requestBody": {"required": True, "content": body}}
+        if key:
+            extra["security"] = [{"key": []}]
         return app.post(path, response_model=reply, responses=refusals, openapi_extra=extra)
 
     def send(reply: BaseModel) -> Response:
@@ -150,15 +153,12 @@ def build_app(service: Service, key: str | None) -> FastAPI:
     @scoring_route("/predict", PredictRequest, PredictReply)
     async def predict(request: Request) -> Response:
         """Give each text a label, and a probability for each class."""
-        given = parse(PredictRequest, request.state.body, lambda problem: Refusal(422, problem))
-        return send(await answer_prediction(service, given))
+        return send(await answer_prediction(service, request.state.body))
 
     @scoring_route(perspective.ROUTE, AnalyzeCommentRequest, AnalyzeCommentResponse)
     async def analyze(request: Request) -> Response:
         """Score a comment in the form of Perspective API. The scores are this model's own."""
-        body = quote_keys(request.state.body)
-        given = parse(AnalyzeCommentRequest, body, errors.malformed)
-        return send(await perspective.analyze(service, given))
+        return send(await perspective.analyze(service, request.state.body))
 
     @app.get("/$discovery/rest", include_in_schema=False)
     async def discovery_document(request: Request, version: str = perspective.VERSION) -> Any:
@@ -191,7 +191,7 @@ def build_app(service: Service, key: str | None) -> FastAPI:
         return response
 
     _describe_requests(app)
-    app.add_middleware(Guard, key, service.metrics, set(app.openapi()["paths"]))
+    app.add_middleware(_Guard, key, service.metrics, set(app.openapi()["paths"]))
     return app
 
 
@@ -199,16 +199,11 @@ def _describe_requests(app: FastAPI) -> None:
     """FastAPI cannot see the bodies that the routes parse, or the key that the guard checks."""
     _, schemas = models_json_schema(
         [(PredictRequest, "validation"), (AnalyzeCommentRequest, "validation")],
-        ref_template="#/components/schemas/{model}",
+        ref_template=_SCHEMAS + "{model}",
     )
     components = app.openapi()["components"]
     components["schemas"] |= schemas["$defs"]
     components["securitySchemes"] = {"key": {"type": "http", "scheme": "bearer"}}
-
-
-KEY_VARIABLE = "LONGTAIL_API_KEY"
-# Longer than the minute for which proxies keep an idle connection, so that they close it first.
-_KEEP_ALIVE_SECONDS = 75
 
 
 def api_key() -> str | None:
@@ -220,10 +215,10 @@ def api_key() -> str | None:
 
 def resolve(host: str, port: int, may_be_public: bool) -> tuple[socket.AddressFamily, tuple]:
     try:
-        found = socket.getaddrinfo(host, port, type=socket.SOCK_STREAM)
+        addresses = socket.getaddrinfo(host, port, type=socket.SOCK_STREAM)
     except (socket.gaierror, UnicodeError):
         raise LongtailError(f"--host: {host!r} is not an address, such as 127.0.0.1") from None
-    family, *_, address = min(found, key=lambda each: each[0])  # IPv4, if the name has both
+    family, *_, address = min(addresses, key=lambda each: each[0])  # IPv4, if the name has both
     if not (may_be_public or ipaddress.ip_address(address[0]).is_loopback):
         raise LongtailError(
             f"other machines could call a server at {host}; set {KEY_VARIABLE} to the key that "

@@ -1,4 +1,4 @@
-"""The stand-in for Perspective API: its route, messages and discovery document."""
+"""The stand-in for Perspective API: its messages, refusals and discovery document."""
 
 import asyncio
 import re
@@ -10,23 +10,19 @@ from pydantic.alias_generators import to_camel
 from pydantic.json_schema import models_json_schema
 
 from longtail.core.labels import listed
-from longtail.server import errors
-from longtail.server.errors import Text
+from longtail.server.errors import Refusal, Text, parse
 from longtail.server.service import Service
 from longtail.text.language import has_part_in, in_other_script, other_language
 from longtail.text.markup import MAX_CHARACTERS
 
+VERSION = "v1alpha1"
+PREFIX = f"/{VERSION}/"
+ROUTE = f"{PREFIX}comments:analyze"
+_TYPES = "type.googleapis.com/google"
 ScoreType = Literal["SCORE_TYPE_UNSPECIFIED", "PROBABILITY", "STD_DEV_SCORE", "PERCENTILE", "RAW"]
 # A whole string, or a word and any colon after it. It never backtracks, so its time is linear.
 _STRING_OR_WORD = re.compile(rb'"(?:[^"\\]++|\\.)*+"?|(\w++)(\s*+:)?', re.DOTALL)
 _MOST_BARE = 2**16  # bytes
-
-
-def quote_keys(body: bytes) -> bytes:
-    """Perspective takes keys without quotes, and the curl line in its own guide has them so."""
-    if len(body) > _MOST_BARE:
-        return body
-    return _STRING_OR_WORD.sub(lambda m: b'"%s":' % m[1] if m[2] else m[0], body)
 
 
 class _Message(BaseModel):
@@ -112,10 +108,31 @@ class AnalyzeCommentResponse(_Message):
     client_token: str = ""
 
 
-ROUTE = f"{errors.PREFIX}comments:analyze"
+def quote_keys(body: bytes) -> bytes:
+    """Perspective takes keys without quotes, and the curl line in its own guide has them so."""
+    if len(body) > _MOST_BARE:
+        return body
+    return _STRING_OR_WORD.sub(lambda m: b'"%s":' % m[1] if m[2] else m[0], body)
 
 
-async def analyze(service: Service, request: AnalyzeCommentRequest) -> AnalyzeCommentResponse:
+def _invalid(message: str, error_type: str = "INVALID_REQUEST", **more: Any) -> Refusal:
+    detail = {"@type": f"{_TYPES}.commentanalyzer.{VERSION}.Error", "errorType": error_type}
+    return Refusal(400, message, detail | more)
+
+
+def key_refusal(*, given: bool) -> Refusal:
+    if not given:
+        return Refusal(403, "Method doesn't allow unregistered callers. Please use an API key.")
+    detail = {"@type": f"{_TYPES}.rpc.ErrorInfo", "reason": "API_KEY_INVALID"}
+    return Refusal(400, "API key not valid. Please pass a valid API key.", detail)
+
+
+def _malformed(problem: str) -> Refusal:
+    return _invalid(f"Invalid JSON payload received. {problem}")
+
+
+async def analyze(service: Service, body: bytes) -> AnalyzeCommentResponse:
+    request = parse(AnalyzeCommentRequest, quote_keys(body), _malformed)
     wanted = {
         name: parameters or AttributeParameters()
         for name, parameters in request.requested_attributes.items()
@@ -128,20 +145,25 @@ async def analyze(service: Service, request: AnalyzeCommentRequest) -> AnalyzeCo
     reply = AnalyzeCommentResponse(
         languages=languages, detected_languages=[detected], client_token=request.client_token
     )
-    found = await service.queue.probabilities([text])
+    scores = await service.queue.probabilities([text])
+    label = model.classes[model.decide(scores)[0]]
     if model.language not in map(_without_region, languages):
-        label = model.classes[model.decide(found)[0]]
         flagged = any(label in classes for classes in service.attributes.values())
         if not await asyncio.to_thread(_is_readable, text, model.language, flagged):
             if request.drop_unsupported_attributes:
                 return reply
-            stated = bool(request.languages)
-            raise errors.unsupported_languages(next(iter(wanted)), languages, stated)
+            attribute = next(iter(wanted))
+            key = "requestedLanguages" if request.languages else "detectedLanguages"
+            raise _invalid(
+                f"Attribute {attribute} does not support request languages: {', '.join(languages)}",
+                "LANGUAGE_NOT_SUPPORTED_BY_ATTRIBUTE",
+                languageNotSupportedByAttributeError={key: languages, "attribute": attribute},
+            )
         reply.languages = [model.language]
-    service.count(model.decide(found))
-    probabilities = dict(zip(model.classes, found[0].tolist(), strict=True))
+    service.metrics.posts.labels(label).inc()
+    probabilities = dict(zip(model.classes, scores[0].tolist(), strict=True))
     for name, parameters in wanted.items():
-        value = min(1.0, sum(probabilities[own] for own in service.attributes[name]))
+        value = min(1.0, sum(probabilities[each] for each in service.attributes[name]))
         if value >= parameters.score_threshold:
             score = Score(value=value, type="PROBABILITY")
             span = SpanScore(begin=0, end=len(text.encode("utf-16-le")) // 2, score=score)
@@ -163,13 +185,13 @@ def _without_region(code: str) -> str:
 
 def _check_comment(request: AnalyzeCommentRequest) -> None:
     if not request.comment.text:
-        raise errors.invalid("Comment must be non-empty.", "COMMENT_EMPTY")
+        raise _invalid("Comment must be non-empty.", "COMMENT_EMPTY")
     if len(request.comment.text) > MAX_CHARACTERS:
-        raise errors.invalid("Comment text too long.", "COMMENT_TOO_LONG")
+        raise _invalid("Comment text too long.", "COMMENT_TOO_LONG")
     if request.comment.type == "HTML":
-        raise errors.invalid("Currently, only 'PLAIN_TEXT' comments are supported")
+        raise _invalid("Currently, only 'PLAIN_TEXT' comments are supported")
     if request.context.entries and request.context.article_and_parent_comment:
-        raise errors.invalid(
+        raise _invalid(
             "Context can have either entries or article_and_parent_comment, but both fields were "
             "populated."
         )
@@ -177,29 +199,24 @@ def _check_comment(request: AnalyzeCommentRequest) -> None:
 
 def _check_attributes(wanted: dict[str, AttributeParameters], served: Collection[str]) -> None:
     if not wanted:
-        raise errors.invalid("Missing requested_attributes", "NO_REQUESTED_ATTRIBUTES")
+        raise _invalid("Missing requested_attributes", "NO_REQUESTED_ATTRIBUTES")
     for name, parameters in wanted.items():
         if name not in served:
-            raise errors.invalid(f"Unknown requested attribute: {name[:100]}")
+            raise _invalid(f"Unknown requested attribute: {name[:100]}")
         if (kind := parameters.score_type) not in ("PROBABILITY", "SCORE_TYPE_UNSPECIFIED"):
-            raise errors.invalid(
-                f"Requested score type {kind} is not supported by attribute {name}"
-            )
-
-
-VERSION = "v1alpha1"
+            raise _invalid(f"Requested score type {kind} is not supported by attribute {name}")
 
 
 def _schema(given: dict[str, Any]) -> dict[str, Any]:
     """A JSON schema in the discovery format, which has no null and no choice of types."""
     given = given | given.get("anyOf", [{}])[0]
-    own = {key: given[key] for key in ("$ref", "type", "enum", "description") if key in given}
+    schema = {key: given[key] for key in ("$ref", "type", "enum", "description") if key in given}
     for key in ("items", "additionalProperties"):
         if isinstance(given.get(key), dict):
-            own[key] = _schema(given[key])
+            schema[key] = _schema(given[key])
     if "properties" in given:
-        own["properties"] = {name: _schema(each) for name, each in given["properties"].items()}
-    return own
+        schema["properties"] = {name: _schema(each) for name, each in given["properties"].items()}
+    return schema
 
 
 def discovery_document(root_url: str) -> dict[str, Any]:
@@ -230,6 +247,6 @@ def discovery_document(root_url: str) -> dict[str, Any]:
         "baseUrl": root_url,
         "servicePath": "",
         "parameters": {name: {"type": kind, "location": "query"} for name, kind in query.items()},
-        "schemas": {name: {"id": name, **_schema(own)} for name, own in schemas["$defs"].items()},
+        "schemas": {name: {"id": name, **_schema(each)} for name, each in schemas["$defs"].items()},
         "resources": {"comments": {"methods": {"analyze": analyze}}},
     }

@@ -1,12 +1,13 @@
 """The request and reply of `/predict`."""
 
+from collections import Counter
 from typing import Annotated, Self
 
 import numpy as np
 from pydantic import BaseModel, ConfigDict, Field, model_validator
 
 from longtail.models.model import Model, Reasons, explain
-from longtail.server.errors import Text
+from longtail.server.errors import Refusal, Text, parse
 from longtail.server.service import Service
 from longtail.text.markup import MAX_CHARACTERS
 
@@ -54,28 +55,28 @@ class PredictReply(BaseModel):
     threshold: float
 
 
-async def answer_prediction(service: Service, request: PredictRequest) -> PredictReply:
-    texts = request.texts or [] if request.text is None else [request.text]
+async def answer_prediction(service: Service, body: bytes) -> PredictReply:
+    request = parse(PredictRequest, body, lambda problem: Refusal(422, problem))
+    texts = (request.texts or []) if request.text is None else [request.text]
     rule = service.description
     if request.threshold is not None:
         rule = rule.with_hate_threshold(request.threshold)
 
     def explained(model: Model) -> tuple[np.ndarray, list[Reasons]]:
-        model = model if request.threshold is None else model.with_threshold(request.threshold)
         return model.predict_proba(texts), explain(model, texts)
 
     if request.explain:
-        found, reasons = await service.queue.long_work(explained)
+        scores, reasons = await service.queue.long_work(explained, request.threshold)
     else:
-        found, reasons = await service.queue.probabilities(texts, request.threshold), []
-    labels = rule.decide(found)
-    service.count(labels)
+        scores, reasons = await service.queue.probabilities(texts, request.threshold), []
     predictions = [
         Prediction(label=rule.classes[n], probabilities=dict(zip(rule.classes, row, strict=True)))
-        for n, row in zip(labels, found.tolist(), strict=True)
+        for n, row in zip(rule.decide(scores), scores.tolist(), strict=True)
     ]
-    for prediction, own in zip(predictions, reasons, strict=False):
-        prediction.explanation = [Reason(word=word, weight=weight) for word, weight in own]
+    for label, posts in Counter(prediction.label for prediction in predictions).items():
+        service.metrics.posts.labels(label).inc(posts)
+    for prediction, words in zip(predictions, reasons, strict=False):
+        prediction.explanation = [Reason(word=word, weight=weight) for word, weight in words]
     threshold = request.threshold or rule.hate_threshold
     return PredictReply(
         predictions=predictions, fingerprint=service.fingerprint, threshold=threshold

@@ -1,7 +1,10 @@
-"""The model behind the routes: its queues, batches and metrics."""
+"""The model behind the routes: the thread that runs it, its two queues, and its metrics.
+
+Short requests that wait together share a batch. Long ones go one at a time, and pause for a batch
+of short ones every few hundredths of a second, so that neither kind can shut the other out.
+"""
 
 import asyncio
-import collections
 import threading
 import time
 from collections import deque
@@ -22,31 +25,43 @@ from longtail.models.registry import Scorer
 from longtail.models.runtimes.fastest import fastest_exact
 from longtail.server.errors import busy
 
+SHORT = 2000  # characters in a request, and in one step of a long request
+BATCH = 8000  # characters, which is some 64 tweets
+MOST_SHORT, MOST_LONG = 256, 16  # requests that may wait
+_ON_A_GPU = 16  # times as many characters in each of those
+_TEXT_OVERHEAD = 16  # characters; even an empty text takes time
+_TURN_SECONDS = 0.02  # of long work between two batches of short requests
+
+_Steps = tuple[np.ndarray, list[Any]]  # each text's place in the steps, and what each step encoded
+
 
 class Metrics:
     def __init__(self, fingerprint: str) -> None:
-        self.registry = own = CollectorRegistry()
-        ProcessCollector(registry=own)
-        Info("longtail_model", "The model in use", registry=own).info({"fingerprint": fingerprint})
+        self.registry = registry = CollectorRegistry()
+        ProcessCollector(registry=registry)
+        model = Info("longtail_model", "The model in use", registry=registry)
+        model.info({"fingerprint": fingerprint})
         self.requests = Counter(
-            "longtail_requests", "Requests, by their reply", ["route", "status"], registry=own
+            "longtail_requests", "Requests, by their reply", ["route", "status"], registry=registry
         )
         self.seconds = Histogram(
-            "longtail_request_seconds", "Time to answer with status 200", ["route"], registry=own
+            "longtail_request_seconds",
+            "Time to answer with status 200",
+            ["route"],
+            registry=registry,
         )
-        self.posts = Counter("longtail_posts", "Posts scored, by label", ["label"], registry=own)
+        self.posts = Counter(
+            "longtail_posts", "Posts scored, by label", ["label"], registry=registry
+        )
         self.batch_posts = Histogram(
             "longtail_batch_posts",
             "Posts in each batch of short requests",
             buckets=[2**power for power in range(10)],
-            registry=own,
+            registry=registry,
         )
         self.waiting = Gauge(
-            "longtail_waiting_requests", "Requests in each queue", ["queue"], registry=own
+            "longtail_waiting_requests", "Requests in each queue", ["queue"], registry=registry
         )
-
-
-Steps = tuple[np.ndarray, list[Any]]  # each text's place in the steps, and what each step encoded
 
 
 class _PausingScorer(Scorer):
@@ -60,18 +75,18 @@ class _PausingScorer(Scorer):
             self._pause()
             yield work(part)
 
-    def encode(self, normalised: Sequence[str]) -> Steps:
+    def encode(self, normalised: Sequence[str]) -> _Steps:
         # By length, so that a step needs little padding.
         order = np.argsort([len(text) for text in normalised])
         texts = [normalised[row] for row in order]
         parts = [texts[part] for part in chunks(map(len, texts), len(texts), self._characters)]
         return np.argsort(order), list(self._steps(self._scorer.encode, parts))
 
-    def score(self, encoded: Steps) -> np.ndarray:
+    def score(self, encoded: _Steps) -> np.ndarray:
         places, parts = encoded
         return np.concatenate(list(self._steps(self._scorer.score, parts)))[places]
 
-    def truncated(self, encoded: Steps) -> np.ndarray:
+    def truncated(self, encoded: _Steps) -> np.ndarray:
         places, parts = encoded
         return np.concatenate(list(map(self._scorer.truncated, parts)))[places]
 
@@ -87,19 +102,6 @@ def pausing(model: Model, characters: int, pause: Callable[[], None]) -> Model:
     return Model(model.description, normalise, scorer, model.folder)
 
 
-# The thread that runs the model, and its two queues.
-#
-# Short requests that wait together share a batch. Long ones go one at a time, and pause for a batch
-# of short ones every few hundredths of a second, so that neither kind can shut the other out.
-
-SHORT = 2000  # characters in a request, and in one step of a long request
-BATCH = 8000  # characters, which is some 64 tweets
-MOST_SHORT, MOST_LONG = 256, 16  # requests that may wait
-_ON_A_GPU = 16  # times as many characters in each of those
-_TEXT_OVERHEAD = 16  # characters; even an empty text takes time
-_TURN_SECONDS = 0.02  # of long work between two batches of short requests
-
-
 @dataclass
 class _Short:
     texts: list[str]
@@ -111,6 +113,7 @@ class _Short:
 @dataclass
 class _Long:
     work: Callable[[Model], object]
+    threshold: float | None
     result: Future = field(default_factory=Future)
 
 
@@ -135,11 +138,11 @@ class ScoringQueue:
         """A `threshold` can change which window of a long post is scored."""
         size = sum(len(text) + _TEXT_OVERHEAD for text in texts)
         if size > SHORT * self._scale:
-            return await self.long_work(lambda model: _at(model, threshold).predict_proba(texts))
+            return await self.long_work(lambda model: model.predict_proba(texts), threshold)
         return await self._wait(self._short, _Short(texts, size, threshold), MOST_SHORT)
 
-    def long_work(self, work: Callable[[Model], object]) -> asyncio.Future:
-        return self._wait(self._long, _Long(work), MOST_LONG)
+    def long_work(self, work: Callable[[Model], object], threshold: float | None) -> asyncio.Future:
+        return self._wait(self._long, _Long(work, threshold), MOST_LONG)
 
     def close(self) -> None:
         """Finish what is waiting, and end the thread."""
@@ -167,7 +170,7 @@ class ScoringQueue:
 
     def _work(self, request: _Long) -> None:
         try:
-            request.result.set_result(request.work(self._pausing))
+            request.result.set_result(request.work(_at(self._pausing, request.threshold)))
         except Exception as error:
             request.result.set_exception(error)
 
@@ -187,7 +190,7 @@ class ScoringQueue:
     def _score(self, batch: list[_Short]) -> None:
         try:
             model = _at(self._model, batch[0].threshold)
-            found = model.predict_proba([text for each in batch for text in each.texts])
+            scores = model.predict_proba([text for each in batch for text in each.texts])
         except Exception as error:
             if len(batch) == 1:
                 batch[0].result.set_exception(error)
@@ -197,14 +200,7 @@ class ScoringQueue:
             return
         bounds = pairwise(accumulate((len(request.texts) for request in batch), initial=0))
         for request, (start, end) in zip(batch, bounds, strict=True):
-            request.result.set_result(found[start:end])
-
-
-def _in_fastest_runtime(model: Model) -> Model:
-    """As the engine `exact` runs it. Posts that share a batch then need no padding."""
-    scorer: Any = copy(model.scorer)
-    scorer.runtime, scorer.score = fastest_exact(model.scorer, convert=True)
-    return Model(model.description, model.normalise, scorer, model.folder)
+            request.result.set_result(scores[start:end])
 
 
 class Service:
@@ -212,8 +208,8 @@ class Service:
         self.description, self.fingerprint = model.description, fingerprint
         self.attributes = attribute_classes(model.description)
         self.metrics = Metrics(fingerprint)
-        self.queue = ScoringQueue(_in_fastest_runtime(model), self.metrics)
-
-    def count(self, labels: np.ndarray) -> None:
-        for label, posts in collections.Counter(labels.tolist()).items():
-            self.metrics.posts.labels(self.description.classes[label]).inc(posts)
+        # In the runtime of the engine `exact`, where posts that share a batch need no padding.
+        scorer: Any = copy(model.scorer)
+        scorer.runtime, scorer.score = fastest_exact(model.scorer, convert=True)
+        fastest = Model(model.description, model.normalise, scorer, model.folder)
+        self.queue = ScoringQueue(fastest, self.metrics)
