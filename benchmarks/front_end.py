@@ -60,7 +60,7 @@ def time_job(model: Path, texts: list[str], rows: int) -> int:
 
 
 def time_reader(model: Path, texts: list[str]) -> dict[str, Any]:
-    reader: Any = worker.Labeller(worker.Assignment(model, "cpu", "fp32", threads=1))
+    reader: Any = worker.Labeller(worker.WorkerConfig(model, "cpu", "fp32", threads=1))
     size = executors.TASK_ROWS["cuda"]
     start = time.perf_counter()
     tasks = [reader.prepare(texts[first : first + size]) for first in range(0, len(texts), size)]
