@@ -30,12 +30,16 @@ from longtail.models.model import Model
 from longtail.text import duplicates
 from longtail.text.duplicates import near_duplicate_key, seeded_rank
 
-MAX_POSTS = 5000
+_MAX_POSTS = 5000
 _CANDIDATES = 10  # for each post that is asked for
 _COMPARED = 1000  # characters of a post, when telling how alike two are
 # How far a post falls among the candidates, from 0 to 1, for its squared likeness to a chosen one.
 _LIKENESS_COST = 3
 _ALMOST_THE_SAME = 0.9  # posts that differ by a word or a number; they come after all others
+_FEWEST = 10  # posts of a class, so that each fold has some to train and to validate on
+_CONFLICTS_SHOWN = 10
+# A model with few posts to learn from would give most of a rare class another label.
+_MOST_DOUBTED = 0.2  # of each class
 
 
 class _Post(NamedTuple):
@@ -77,8 +81,8 @@ def suggest(
 
     `tables` have `id` and `text`, and `labelled` holds the near-duplicate keys to leave out.
     """
-    if not 1 <= count <= MAX_POSTS:
-        raise LongtailError(f"-n: got {count}; ask for 1 to {MAX_POSTS:,} posts at a time")
+    if not 1 <= count <= _MAX_POSTS:
+        raise LongtailError(f"-n: got {count}; ask for 1 to {_MAX_POSTS:,} posts at a time")
     at_random, uncertain = _Highest(round(random_share * count)), _Highest(_CANDIDATES * count)
     counts = Counter[str]()
     for table in tables:
@@ -121,8 +125,8 @@ def _margins(model: Model, texts: list[str]) -> np.ndarray:
     plain = model.description.model_copy(
         update={"calibration": None, "thresholds": [1.0] * len(model.classes_)}
     )
-    found = Model(plain, model.normalise, model.scorer).predict_proba(texts)
-    return np.abs(plain.hate_margins(found))
+    probabilities = Model(plain, model.normalise, model.scorer).predict_proba(texts)
+    return np.abs(plain.hate_margins(probabilities))
 
 
 def _varied(texts: list[str], count: int) -> list[int]:
@@ -143,12 +147,6 @@ def _varied(texts: list[str], count: int) -> list[int]:
     return chosen
 
 
-_FEWEST = 10  # posts of a class, so that each fold has some to train and to validate on
-_CONFLICTS_SHOWN = 10
-# A model with few posts to learn from would give most of a rare class another label.
-_MOST_DOUBTED = 0.2  # of each class
-
-
 def audit(listed: Parts, data: DataSettings, params: Params, folds: int) -> pa.Table:
     """The posts that a model would label otherwise, or whose near-duplicates have another label.
 
@@ -163,10 +161,10 @@ def audit(listed: Parts, data: DataSettings, params: Params, folds: int) -> pa.T
     ids = [post.id or str(post.row) for post in posts]
     keys = [near_duplicate_key(post.text or "").hex() for post in posts]
     labels = np.array([rows.classes.index(post.label) for post in posts])
-    found = _out_of_fold(posts, labels, keys, rows.classes, params, folds)
-    own, likeliest = found[np.arange(len(posts)), labels], found.argmax(axis=1)
+    probabilities = _out_of_fold(posts, labels, keys, rows.classes, params, folds)
+    p_label, likeliest = probabilities[np.arange(len(posts)), labels], probabilities.argmax(axis=1)
     conflicts = _conflicts(keys, labels, ids)
-    order = np.argsort(own, kind="stable")
+    order = np.argsort(p_label, kind="stable")
     disputed = likeliest != labels
     for label in range(len(rows.classes)):
         members = order[labels[order] == label]
@@ -177,7 +175,7 @@ def audit(listed: Parts, data: DataSettings, params: Params, folds: int) -> pa.T
         "text": [posts[row].text for row in doubtful],
         "label": [posts[row].label for row in doubtful],
         SUGGESTED: [rows.classes[likeliest[row]] for row in doubtful],
-        "p_label": own[doubtful].round(4),
+        "p_label": p_label[doubtful].round(4),
         "conflicts_with": [conflicts[row] for row in doubtful],
         WAS: [posts[row].label for row in doubtful],  # so that an edit can be told from no edit
     }
@@ -207,7 +205,7 @@ def _out_of_fold(
     params.set("data.hate_classes", [classes[rarest]])
     params.set("data.label_map", {name: name for name in classes})
     params.set("split.validation", max(0.1, 2 / sizes[rarest]))
-    found = np.zeros((len(posts), len(classes)))
+    probabilities = np.zeros((len(posts), len(classes)))
     splitter = StratifiedGroupKFold(folds, shuffle=True, random_state=params.get("seed", int))
     for number, (rest, held) in enumerate(splitter.split(labels, labels, keys), start=1):
         log.info("fold %d of %d", number, folds)
@@ -215,9 +213,11 @@ def _out_of_fold(
             {TRAINING: [Tweet("", posts[r].text, posts[r].label) for r in rest]}, params
         )
         columns = [classes.index(name) for name in model.classes_]
-        found[np.ix_(held, columns)] = model.predict_proba(posts[row].text or "" for row in held)
+        probabilities[np.ix_(held, columns)] = model.predict_proba(
+            posts[row].text or "" for row in held
+        )
     # One calibration on every post is steadier than one on each fold's few validation posts.
-    return fit_calibration(found, labels).apply(found)
+    return fit_calibration(probabilities, labels).apply(probabilities)
 
 
 def _conflicts(keys: list[str], labels: np.ndarray, ids: list[str]) -> list[str]:
@@ -228,9 +228,9 @@ def _conflicts(keys: list[str], labels: np.ndarray, ids: list[str]) -> list[str]
     return [
         ", ".join(
             i
-            for other, own in groups[key].items()
+            for other, twins in groups[key].items()
             if other != label
-            for i in own[:_CONFLICTS_SHOWN]
+            for i in twins[:_CONFLICTS_SHOWN]
         )
         for key, label in zip(keys, labels.tolist(), strict=True)
     ]

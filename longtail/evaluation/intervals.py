@@ -64,7 +64,7 @@ def bootstrap(
         cells = np.eye(class_count**2)[kinds[:, 0] * class_count + kinds[:, column]]
         matrices = (np.vstack([counts, drawn]) @ cells).reshape(-1, class_count, class_count)
         scores = headlines(matrices, hate, classes).items()
-        estimates[name] = {score: Estimate(float(found[0]), found[1:]) for score, found in scores}
+        estimates[name] = {key: Estimate(float(values[0]), values[1:]) for key, values in scores}
     return estimates
 
 

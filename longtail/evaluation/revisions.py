@@ -26,8 +26,8 @@ def project_root() -> Path:
 
 def _commit(root: Path, name: str) -> str:
     arguments = ["rev-parse", "--verify", "--quiet", "--end-of-options", f"{name}^{{commit}}"]
-    if found := git(root, *arguments, check=False).decode().strip():
-        return found
+    if commit := git(root, *arguments, check=False).decode().strip():
+        return commit
     # DVC keeps an experiment at refs/exps/xx/<the rest of its base commit>/<name>, and a fresh
     # clone knows most branches only as refs/remotes/<remote>/<name>.
     listed = git(root, "for-each-ref", "--format=%(objectname) %(refname)").decode()
@@ -129,7 +129,7 @@ def stale_parts(revision: Revision) -> list[str]:
 def _outdated_folders(runs: list[Any]) -> list[str]:
     """Output folders that were rewritten after some of the stages that read their files had run.
 
-    The lock has one hash for such a folder, as for data/code. Where every file in it is a dep of
+    The lock has one hash for such a folder, as for data/inputs. Where every file in it is a dep of
     some stage, the hashes of those deps must add up to it.
     """
     deps = {(dep["path"], dep["md5"]) for run in runs for dep in run.get("deps", [])}

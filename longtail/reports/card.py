@@ -105,8 +105,10 @@ def _data(
             masks = [allows[(names == source) & (true == index)] for names, true, allows in parts]
             allowed = " or ".join(np.array(splits.classes)[np.vstack(masks).any(axis=0)])
             if allowed:
-                rows.append([source, name, allowed, *map(len, masks)])
-    yield Grid(["Source", "Its class", "Allows", "Training", "Validation"], rows)
+                rows.append([source, name, allowed if splits.is_combined else "", *map(len, masks)])
+    yield Grid(
+        ["Source", "Its class", "Allows", "Training", "Validation"], rows
+    ).without_empty_columns()
     yield from credit
     if record["pseudo_rows"]:
         yield f"It also learnt from {record['pseudo_rows']:,} model-labelled posts."

@@ -110,7 +110,7 @@ def _overview(files: Files) -> Iterator[Part]:
         size = sum(row["tweets"] for row in tests[test]["classes"]["teacher"].values())
         cells = (scores[test].get(key) for key in keys for scores in files["scores"].values())
         rows.append([test, size, ", ".join(hateful), *cells])
-    if len(rows) > 1:
+    if len(rows) > 2:  # with fewer, the table under Scores is as quick to read
         columns = (f"{TITLES[key]}, {role}" for key in keys for role in files["scores"])
         yield Grid(["Test set", "Posts", "Counted as hateful", *columns], rows)
 
@@ -128,8 +128,8 @@ def _differences(intervals: dict[str, Any]) -> Iterator[Part]:
             rows.append([test, pair, *cells])
     for pair, by_verdict in tests.items():
         new, old = pair.split(" against ")
-        findings = (f"{_FINDINGS[v]} the {old} on {', '.join(by_verdict[v])}" for v in by_verdict)
-        yield f"By {HEADLINES[main].name}, the {new} is {'; and '.join(findings)}."
+        findings = (f"{_FINDINGS[v]} the {old} on {_listed(by_verdict[v])}" for v in by_verdict)
+        yield f"By {HEADLINES[main].name}, the {new} is {', and '.join(findings)}."
     yield Grid(header, rows)
     seeds = intervals["teacher_seeds"]
     yield "Brackets hold 95% intervals, which are paired for differences. " + (
@@ -139,6 +139,10 @@ def _differences(intervals: dict[str, Any]) -> Iterator[Part]:
         else "They cover the sampling of test tweets, and the differences also allow for the usual "
         "luck of training a network."
     )
+
+
+def _listed(names: Sequence[str]) -> str:
+    return f"{', '.join(names[:-1])} and {names[-1]}" if len(names) > 1 else names[0]
 
 
 def seed_scores(intervals: dict[str, Any]) -> Iterator[Part]:
@@ -170,9 +174,9 @@ def _scores(files: Files) -> Iterator[Part]:
     if "sources" in files["split"]:
         yield f"The models sort posts into {', '.join(details['classes'])}. {OWN_CLASSES}"
     else:
-        *others, last = details["hate_classes"]
-        mean = f"mean F1 of the classes {', '.join(others)} and" if others else "F1 of the class"
-        yield f"Hate F1 is the {mean} {last}."
+        hateful = details["hate_classes"]
+        score = "mean F1 of the classes" if len(hateful) > 1 else "F1 of the class"
+        yield f"Hate F1 is the {score} {_listed(hateful)}."
     yield (
         "AUC is the chance that a hateful tweet gets a higher probability of hate than another "
         "tweet, so it does not depend on the threshold."

@@ -100,8 +100,10 @@ class BehaviourSettings(Settings):
                     f"{name} is no public data set; choose from {', '.join(public)}, or name your "
                     "own files, as in {path: posts.csv, hate_classes: [hate]}"
                 )
-        own = {n: read_own_set(n, entry) for n, entry in sets.items() if isinstance(entry, Mapping)}
-        return {**sets, **own}
+        return {
+            name: read_own_set(name, entry) if isinstance(entry, Mapping) else entry
+            for name, entry in sets.items()
+        }
 
     @field_validator("transfer")
     @classmethod
@@ -115,7 +117,9 @@ class BehaviourSettings(Settings):
 
     def own_sets(self) -> dict[str, DataSettings]:
         """The transfer sets that are the user's own files."""
-        return {name: own for name, own in self.transfer.items() if isinstance(own, DataSettings)}
+        return {
+            name: data for name, data in self.transfer.items() if isinstance(data, DataSettings)
+        }
 
 
 def build_probe_sets(
