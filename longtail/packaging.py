@@ -56,8 +56,8 @@ def package_model(
     with atomic_folder(target) as folder:
         shutil.copytree(weights, folder, copy_function=shutil.copyfile, dirs_exist_ok=True)
         (folder / RECORD).unlink()
-        if tests := [text for test in splits.tests.values() for text in test["text"].to_pylist()]:
-            duplicates.save_hashes(folder / duplicates.TEST, tests)
+        if texts := [text for test in splits.tests.values() for text in test["text"].to_pylist()]:
+            duplicates.save_hashes(folder / duplicates.TEST, texts)
         classes = splits.classes, splits.hate_classes
         Description.uncalibrated(recipe.arch, recipe.settings, *classes).save(folder)
         plain = Model.load(folder, device=device, precision=precision)

@@ -23,7 +23,7 @@ from longtail.models.folder import Description
 # The log odds that are tried for an F1: probabilities from 0.01% to 99.99%.
 CANDIDATES = np.linspace(-9.2, 9.2, 921)
 _SMOOTHING = 10  # candidates, or 0.2 in log odds
-_NEITHER, _OFFENSIVE = map(COMBINED_CLASSES.index, ("neither", "offensive"))
+_NEITHER, _OFFENSIVE, _HATE = map(COMBINED_CLASSES.index, ("neither", "offensive", "hate"))
 _MOST_ROUNDS = 20
 
 
@@ -164,7 +164,7 @@ def choose_thresholds(
     while tuple(log_odds) not in tried and len(tried) < _MOST_ROUNDS:
         tried.add(tuple(log_odds))
         if splits.is_combined:
-            as_hate = model.hate_margins(probabilities) > log_odds[model.hateful]
+            as_hate = model.hate_margins(probabilities) > log_odds[_HATE]
             log_odds[_OFFENSIVE] = _for_offence(probabilities, splits, as_hate)
             model.thresholds[_OFFENSIVE] = np.exp(log_odds[_OFFENSIVE])
         if isinstance(aim, str):
@@ -218,7 +218,7 @@ def _for_offence(probabilities: np.ndarray, splits: Splits, as_hate: np.ndarray)
     labels, sources = splits.validation["label"].to_numpy(), []
     for _, scheme, rows in splits.by_source(splits.validation):
         allows = np.array(scheme.allows)
-        abusive = allows[:, _OFFENSIVE:].any(axis=1)
+        abusive = allows[:, _OFFENSIVE] | allows[:, _HATE]
         true = abusive[labels[rows]]
         if (abusive != allows[:, _NEITHER]).all() and 0 < true.sum() < len(true):
             flagged = Predictions.of_flags(true, np.ones_like(true))

@@ -21,8 +21,8 @@ from longtail.evaluation.metrics import (
     KEY_RESULTS,
     count_by_bin,
     headline,
-    majority_scores,
 )
+from longtail.evaluation.predictions import Predictions
 from longtail.reports.document import Share, Spread, Table, share
 from longtail.reports.plots import picture
 from longtail.text.vector_sources import DownloadSource
@@ -129,7 +129,8 @@ _MEASURES = {"f1": "F1", "precision": "Precision", "recall": "Recall"}
 def score_metrics(results: SetResults, archs: Sequence[str], source: str) -> dict[str, dict]:
     """What `dvc metrics` shows of one set."""
     commonest = int(np.bincount(results.true).argmax())
-    majority = majority_scores(results.true, commonest, len(results.classes), results.hate)
+    truth = Predictions.of_classes(results.classes, results.hate, results.true, results.true)
+    majority = truth.majority_scores(commonest)
     scores = {
         arch: {key: results.headline(results.cells[arch, source], key).value for key in SCORES}
         for arch in archs

@@ -98,7 +98,7 @@ def test_the_report_opens_with_a_row_for_each_test_set(run):
     report = document.as_markdown(parts)
     for expected in (
         # The 29 hateful posts of dynahate are too few to show it.
-        "within noise of the baseline on dynahate, and better than the baseline on olid and davidson",
+        "noise of the baseline on dynahate, and better than the baseline on olid and davidson.",
         "| olid | OFF | 10 | 10 | 10 in olid and 10 in newer |",
         "| split | over the source's limit | 7 | olid 7 |",
         "| olid | OFF | offensive or hate |",

@@ -152,5 +152,7 @@ def _dressing(answers: Flagged) -> dict[str, Any]:
 def _transfer(answers: Flagged) -> dict[str, Any]:
     predictions = Predictions.of_flags(*np.array([(p.hateful, flag) for p, flag in answers]).T)
     rates = predictions.main.rates()
-    shown = {key: rates[key] for key in ("recall", "false_positive_rate") if key in rates}
+    shown: dict[str, Any] = {
+        key: rates[key] for key in rates if key in ("recall", "false_positive_rate")
+    }
     return {"macro_f1": with_interval(predictions.estimates()["macro_f1"]), **shown}
