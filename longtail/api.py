@@ -10,7 +10,6 @@ from typing import Any
 from longtail.core.errors import LongtailError
 from longtail.core.params import Params
 from longtail.core.paths import project_path, shipped
-from longtail.core.splits import Splits
 from longtail.datasets.gold import Parts, build_gold, given_posts
 from longtail.datasets.hydration.settings import Sources
 from longtail.datasets.settings import CUSTOM, DataSettings, SplitSettings
@@ -19,8 +18,9 @@ from longtail.models import registry
 from longtail.models.folder import read_description
 from longtail.models.model import Model
 from longtail.packaging import train_model
-from longtail.text.profiles import normaliser
-from longtail.training.recipe import Recipe, role_recipe, vector_request
+from longtail.text.profiles import with_profiles
+from longtail.training.fit import write_vectors
+from longtail.training.recipe import role_recipe, vector_request, warn_of_ignored_start
 
 # The keys outside `model`, `train` and `embed` that have an effect here.
 _OTHER_KEYS = (
@@ -52,8 +52,8 @@ def read_settings(arch: str | None, settings: Mapping[str, Any]) -> Params:
         *(f"{block}.{key}" for block in blocks for key in params.get(block, dict)),
     ]
     for name, value in settings.items():
-        found = (key for key in keys if name in (key, key.rpartition(".")[2]))
-        if not (key := name if name.startswith("embed.") else next(found, None)):
+        matches = (key for key in keys if name in (key, key.rpartition(".")[2]))
+        if not (key := name if name.startswith("embed.") else next(matches, None)):
             known = ", ".join(dict.fromkeys(key.rpartition(".")[2] for key in keys))
             raise LongtailError(f"{name} is not a setting of {arch}; choose among {known}")
         params.set(key, str(value) if isinstance(value, Path) else value)
@@ -68,16 +68,17 @@ def read_settings(arch: str | None, settings: Mapping[str, Any]) -> Params:
 def fit_posts(listed: Parts, params: Params) -> Model:
     """The model lives in a temporary folder for as long as it is in use, until it is saved."""
     recipe, data = role_recipe(params, "teacher"), params.get("data", DataSettings)
+    warn_of_ignored_start(params, recipe)
     labels = {t.label.casefold() for rows in listed.values() for t in rows} - {""}
     if not data.named_labels and labels in ({"0", "1"}, {"0.0", "1.0"}, {"false", "true"}):
         data = data.model_copy(update={"hate_classes": [max(labels)]})
     whole, _ = build_gold(listed, data, Sources([], 0), 0.0)
     splits, _ = draw_split(whole, params.get("split", SplitSettings), with_test=False)
+    splits = with_profiles(splits, [recipe.settings["profile"]])
     work = Path(mkdtemp(prefix="longtail-"))
     try:
-        splits = _normalised(splits, recipe.settings["profile"])
         splits.save(work / "splits")
-        _build_vectors(params, recipe, splits, work / "vectors")
+        write_vectors({work / "vectors": vector_request(params, recipe)}, splits, None, recipe.seed)
         train_model(recipe, work / "splits", work / "model", vectors=work / "vectors")
         model = Model.load(work / "model", device=params.get("train.device", str), precision="fp32")
     except BaseException:
@@ -85,30 +86,3 @@ def fit_posts(listed: Parts, params: Params) -> Model:
         raise
     weakref.finalize(model.scorer, rmtree, work, ignore_errors=True)
     return model
-
-
-def _normalised(splits: Splits, profile: str) -> Splits:
-    normalise = normaliser(profile)
-    return splits.with_tables(
-        [
-            t.append_column(profile, [list(map(normalise, t["text"].to_pylist()))])
-            for t in splits.tables
-        ]
-    )
-
-
-def _build_vectors(params: Params, recipe: Recipe, splits: Splits, target: Path) -> None:
-    request = vector_request(params, recipe)
-    request.save(target)
-    for name, source in request.sources.items():
-        from longtail.text.vectors import build_vectors  # gensim is slow to import
-
-        texts = splits.training[request.profile].to_pylist()
-        build_vectors(
-            source,
-            texts,
-            [],
-            profile=request.profile,
-            common_words=request.common_words,
-            seed=recipe.seed,
-        ).save(target / name)

@@ -307,6 +307,12 @@ def test_a_model_begins_where_another_ended_though_the_classes_differ(arch, trai
 
 
 @pytest.mark.slow
+def test_fit_warns_of_a_start_of_another_architecture(trained, caplog):
+    longtail.fit(TEXTS[:100], LABELS[:100], "linear", start_from=trained("cnn"))
+    assert "train.start_from has no effect, because its arch is cnn" in caplog.text
+
+
+@pytest.mark.slow
 def test_init_starts_only_from_a_network(trained, tmp_path, monkeypatch):
     assert_one_line_error(
         command("init", tmp_path / "a", "--start-from", trained("linear")), "only a network"

@@ -12,7 +12,7 @@ from longtail.core.files import read_json, write_json
 from longtail.core.params import Params, Settings
 from longtail.core.paths import project_path
 
-SOURCES = "sources.json"
+SOURCES = "sources.json"  # notes the sources beside their vectors, for a model's training record
 
 
 class TransformerSource(Settings):
@@ -58,10 +58,6 @@ class VectorRequest(Settings):
 
     def own_paths(self) -> list[Path]:
         return [path for source in self.sources.values() for path in own_paths(source)]
-
-    def save(self, folder: Path) -> None:
-        """Note the sources beside their vectors, for the record of the model that reads them."""
-        write_json(folder / SOURCES, self.model_dump()["sources"])
 
 
 def own_paths(source: Source) -> list[Path]:

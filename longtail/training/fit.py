@@ -1,4 +1,4 @@
-"""From a recipe and normalised tweets to a folder of trained weights."""
+"""From a recipe and normalised tweets to word vectors, and to a folder of trained weights."""
 
 import os
 from collections.abc import Iterable, Iterator, Mapping
@@ -17,7 +17,7 @@ from longtail.core.shards import read_shards
 from longtail.core.splits import Splits
 from longtail.text import duplicates
 from longtail.text.profiles import save_normaliser
-from longtail.text.vector_sources import SOURCES, VectorTable
+from longtail.text.vector_sources import SOURCES, VectorRequest, VectorTable
 from longtail.training.examples import (
     Examples,
     dressed,
@@ -33,6 +33,29 @@ RECORD = "record.json"  # the run's device, rows and learning curve
 class Weights(Protocol):
     def save(self, folder: Path) -> None:
         """Write the files that the architecture's `load_scorer` reads."""
+
+
+def write_vectors(
+    requests: Mapping[Path, VectorRequest], splits: Splits, pool: Path | None, seed: int
+) -> None:
+    """Fill each request's folder. Vectors that several of them ask for are built once."""
+    built: dict[tuple[str, str], VectorTable] = {}
+    for folder, request in requests.items():
+        write_json(folder / SOURCES, request.model_dump()["sources"])
+        for name, source in request.sources.items():
+            from longtail.text.vectors import build_vectors  # gensim is slow to import
+
+            if (key := (request.profile, name)) not in built:
+                built[key] = build_vectors(
+                    source,
+                    splits.training[request.profile].to_pylist(),
+                    _texts(read_shards(pool, ["text"])) if pool else [],
+                    profile=request.profile,
+                    common_words=request.common_words,
+                    seed=seed,
+                )
+                log.info("%s: %d words, %d wide", name, *built[key].matrix.shape)
+            built[key].save(folder / name)
 
 
 def train_weights(

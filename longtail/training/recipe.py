@@ -1,7 +1,7 @@
 """The `train` and `student` blocks, and the recipe that they make for each model."""
 
 from pathlib import Path
-from typing import Annotated, Any, Literal, Self
+from typing import Annotated, Any, Literal, Self, TypeVar
 
 from pydantic import Field, NonNegativeInt, PositiveFloat, PositiveInt, field_validator
 
@@ -20,28 +20,36 @@ from longtail.models.folder import Description, read_description, verify_checksu
 from longtail.text.vector_sources import FileSource, TransformerSource, VectorRequest, read_sources
 
 TRAINING_PACKAGES = ("core", "text", "models", "training")  # whose code decides the weights
+EPOCH_KEYS = ("epochs", "student_epochs")  # in a network's block
+_NETWORK_OVERRIDES = ("epochs", "batch_size", "learning_rate")  # in `train`
+_TRAINING_KEYS = (*_NETWORK_OVERRIDES, "student_epochs", "weight_decay", "warmup", "frozen_layers")
 
 ClassWeights = Literal["balanced", "sqrt", "none"]
 LongPosts = Literal["windows", "truncate"]
 SharedClasses = Literal["split", "whole"]
 Share = Annotated[float, Field(gt=0, le=1)]
 Threshold = Literal["macro_f1", "hate_f1", "even", "flag_rate", "precision_at_prevalence"] | Share
-EPOCH_KEYS = ("epochs", "student_epochs")  # in a network's block
+Base = TypeVar("Base", bound=Settings)
 
 
-class TrainSettings(Settings):
+class TrainerSettings(Settings):
+    """What a network's training loop needs beyond the architecture's own block."""
+
+    checks_per_epoch: PositiveInt
+    patience: PositiveInt | None
+    keep: Literal["best", "last"]
+    device: DeviceName
+    devices: PositiveInt | Literal["auto"]
+    precision: Precision
+
+
+class TrainSettings(TrainerSettings):
     epochs: PositiveInt | None
     batch_size: PositiveInt | None
     learning_rate: PositiveFloat | None
     class_weights: ClassWeights
-    checks_per_epoch: PositiveInt
-    patience: PositiveInt | None
-    keep: Literal["best", "last"]
     calibrate: bool
     threshold: Threshold
-    device: DeviceName
-    devices: PositiveInt | Literal["auto"]
-    precision: Precision
     long_posts: LongPosts
     source_offsets: bool
     shared_classes: SharedClasses
@@ -52,13 +60,18 @@ class TrainSettings(Settings):
     precision_at_prevalence: Share
 
 
-class StudentSettings(Settings):
-    arch: str | None
-    settings: dict[str, Any]
-    epochs: PositiveInt | None
+class PseudoLabelSettings(Settings):
+    """How a student's training set is made from gold labels and pseudo-labels."""
+
     min_confidence: float = Field(ge=0, le=1)
     labels: Literal["hard", "soft"]
     gold_share: float = Field(ge=0, le=0.95)
+
+
+class StudentSettings(PseudoLabelSettings):
+    arch: str | None
+    settings: dict[str, Any]
+    epochs: PositiveInt | None
     train: bool
 
     @field_validator("settings")
@@ -67,25 +80,6 @@ class StudentSettings(Settings):
         if keys := [key for key in EPOCH_KEYS if key in settings]:
             raise ValueError(f"take {keys[0]} out of it, and set student.epochs instead")
         return settings
-
-
-class TrainerSettings(Settings):
-    """What a network's training loop needs beyond the architecture's own block."""
-
-    checks_per_epoch: int
-    patience: int | None
-    keep: str
-    device: str
-    devices: int | Literal["auto"]
-    precision: str
-
-
-class PseudoLabelSettings(Settings):
-    """How a student's training set is made from gold labels and pseudo-labels."""
-
-    min_confidence: float
-    labels: str
-    gold_share: float
 
 
 class StartingModel(Settings):
@@ -129,7 +123,7 @@ class TrainingRecipe(Settings):
 
     def for_training(self) -> "TrainingRecipe":
         """The recipe without anything that only packaging reads."""
-        return TrainingRecipe(**self.model_dump(include=set(TrainingRecipe.model_fields)))
+        return _narrowed(self, TrainingRecipe)
 
 
 class Recipe(TrainingRecipe):
@@ -145,8 +139,9 @@ class Recipe(TrainingRecipe):
     language: str = "en"
 
 
-_NETWORK_OVERRIDES = ("epochs", "batch_size", "learning_rate")  # in `train`
-_TRAINING_KEYS = (*_NETWORK_OVERRIDES, "student_epochs", "weight_decay", "warmup", "frozen_layers")
+def _narrowed(settings: Base, base: type[Base]) -> Base:
+    """Only the fields that `settings` inherits from `base`."""
+    return base(**settings.model_dump(include=set(base.model_fields)))
 
 
 def read_recipes(params: Params) -> dict[str, Recipe]:
@@ -163,12 +158,16 @@ def read_recipes(params: Params) -> dict[str, Recipe]:
     if start and any(project_path(start).resolve().is_relative_to(o.resolve()) for o in outputs):
         raise LongtailError(f"train.start_from: this run replaces {start}; copy it elsewhere")
     recipes = {role: role_recipe(params, role) for role in ("baseline", "teacher", "student")}
-    if start and not recipes["teacher"].start:
+    warn_of_ignored_start(params, recipes["teacher"])
+    return recipes
+
+
+def warn_of_ignored_start(params: Params, teacher: Recipe) -> None:
+    if (start := params.get("train", TrainSettings).start_from) and not teacher.start:
         log.warning(
             "warning: train.start_from has no effect, because its arch is %s and model.arch is %s.",
-            *(read_description(project_path(start)).arch, teacher),
+            *(read_description(project_path(start)).arch, teacher.arch),
         )
-    return recipes
 
 
 def role_recipe(params: Params, role: str) -> Recipe:
@@ -200,13 +199,14 @@ def _started(params: Params, recipe: Recipe) -> Recipe:
     start = starting_description(project_path(name), "train.start_from")
     if start.arch != recipe.arch:
         return recipe
-    own = {key: value for key, value in recipe.settings.items() if key in _TRAINING_KEYS}
+    training = {key: value for key, value in recipe.settings.items() if key in _TRAINING_KEYS}
     model = StartingModel(folder=name, classes=start.classes, hate_classes=start.hate_classes)
-    settings = start.model_settings().model_dump(mode="json") | own
+    settings = start.model_settings().model_dump(mode="json") | training
     return recipe.model_copy(update={"settings": settings, "start": model})
 
 
 def credited(params: Params, recipe: Recipe) -> Recipe:
+    """The recipe with its data's language, and the sentences that credit the data on its card."""
     data = params.get("data", DataSettings)
     name, credit = data.name, [gold_credit(data.name, data.training_sources())]
     if recipe.start:
@@ -224,21 +224,15 @@ def read_recipe(params: Params, arch: str, student: StudentSettings | None = Non
     kind = registry.settings_type(arch)
     # The most specific setting wins: the student's, then `train`'s, then the architecture's.
     settings = params.get(f"model.{arch}", kind).model_dump(mode="json")
-    loop = mix = None
     if kind.is_network:
-        loop = TrainerSettings(**train.model_dump(include=set(TrainerSettings.model_fields)))
-        settings["epochs"] = settings["student_epochs" if student else "epochs"]
-        settings |= train.model_dump(include=set(_NETWORK_OVERRIDES), exclude_none=True)
+        overrides = train.model_dump(include=set(_NETWORK_OVERRIDES), exclude_none=True)
+        epochs = (student and student.epochs) or train.epochs
+        epochs = epochs or settings["student_epochs" if student else "epochs"]
+        # Both keys get the role's own count, so that the other role's is no part of its recipe.
+        settings |= overrides | dict.fromkeys(EPOCH_KEYS, epochs)
     if student:
-        mix = PseudoLabelSettings(
-            **student.model_dump(include=set(PseudoLabelSettings.model_fields))
-        )
         changed = params.validate("student.settings", settings | student.settings, kind)
         settings = changed.model_dump(mode="json")
-    if kind.is_network:
-        epochs = (student and student.epochs) or settings["epochs"]
-        # Both keys get the role's own count, so that the other role's cannot retrain it.
-        settings.update(epochs=epochs, student_epochs=epochs)
     if "checkpoint" in settings:
         settings["checkpoint"] = pinned(settings["checkpoint"])
     # The long-tail study names its sets elsewhere, and has no data.name.
@@ -250,8 +244,8 @@ def read_recipe(params: Params, arch: str, student: StudentSettings | None = Non
         class_weights=settings.get("class_weights") or train.class_weights,
         calibrate=train.calibrate,
         threshold=train.threshold,
-        loop=loop,
-        mix=mix,
+        loop=_narrowed(train, TrainerSettings) if kind.is_network else None,
+        mix=_narrowed(student, PseudoLabelSettings) if student else None,
         long_posts=train.long_posts,
         dressing=train.dressing,
         soft_labels=train.soft_labels,

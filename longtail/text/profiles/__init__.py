@@ -1,12 +1,15 @@
 """The normalising profiles by name, and what a model folder stores of them."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from functools import cache
 from importlib import import_module
 from pathlib import Path
 from typing import Literal, get_args
 
+import pyarrow as pa
+
 from longtail.core.errors import not_allowed
+from longtail.core.splits import Splits
 
 Profile = Literal["long_tail", "offenseval", "light", "robust", "plain"]
 PROFILES: tuple[Profile, ...] = get_args(Profile)
@@ -25,6 +28,16 @@ def normaliser(profile: str) -> Normaliser:
 
         return LongTail(english())
     return import_module(f"{__name__}.{profile}").normalise
+
+
+def with_profiles(splits: Splits, profiles: Iterable[str]) -> Splits:
+    """The same tweets, with a column for each profile."""
+    tables = splits.tables
+    for profile in profiles:
+        for number, table in enumerate(tables):
+            column = pa.array(map(normaliser(profile), table["text"].to_pylist()), pa.string())
+            tables[number] = table.append_column(profile, column)
+    return splits.with_tables(tables)
 
 
 def save_normaliser(profile: str, folder: Path) -> None:
