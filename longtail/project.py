@@ -20,45 +20,13 @@ from longtail.core.files import atomic_file, json_text, read_json
 from longtail.core.params import read_yaml, yaml_bytes
 from longtail.core.paths import RECORD, files_under, git, ignore_rule, shipped
 from longtail.datasets.rows import split_folder, with_label_file
+from longtail.training.recipe import starting_description
 
-FORMAT_VERSION = 1
+_FORMAT_VERSION = 1
+# Not the package's metadata, which an editable install does not renew after `git pull`.
+_RELEASE = Version(__version__)
 # This release wrote no record. Its projects are known by the first stage of their dvc.yaml.
 _UNRECORDED_RELEASE, _UNRECORDED_STAGE = Version("0.1.0"), b"longtail.projects.linking"
-
-
-def installed_release() -> Version:
-    # Not the package's metadata, which an editable install does not renew after `git pull`.
-    return Version(__version__)
-
-
-def record_bytes() -> bytes:
-    record = {"format_version": FORMAT_VERSION, "release": str(installed_release())}
-    return json_text(record).encode()
-
-
-def project_release(folder: Path) -> Version | None:
-    """The release that made or last upgraded the project; None if `folder` is no project."""
-    if not (folder / RECORD).exists():
-        pipeline = folder / "dvc.yaml"
-        unrecorded = pipeline.is_file() and _UNRECORDED_STAGE in pipeline.read_bytes()
-        return _UNRECORDED_RELEASE if unrecorded else None
-    try:
-        record = read_json(folder / RECORD)
-        release, newer_format = (
-            Version(record["release"]),
-            record["format_version"] > FORMAT_VERSION,
-        )
-    except (ValueError, KeyError, TypeError):
-        raise LongtailError(f"{folder / RECORD} is damaged; restore it from Git") from None
-    if newer_format or release > installed_release():
-        raise LongtailError(
-            f"this project is from longtail {release}, and the older {installed_release()} is "
-            f"installed; install longtail {release} or later"
-        )
-    return release
-
-
-LIBRARY = Path(__file__).parent
 _PLOT_TEMPLATES = "longtail/reports/templates"
 _LIBRARY_DEPS = re.compile(r"longtail/[\w./]+(,\s+longtail/[\w./]+)*")
 _README = """\
@@ -75,6 +43,38 @@ longtail predict models/teacher --text "what a clown" --explain
 Activate the environment that has longtail first. After installing a newer release, run
 `longtail init --upgrade`.
 """
+_FOLDER = "labelled"  # where --dvc-add copies the data
+# By kind and not by name, since people redirect, copy and rename these files. The rules come first
+# in a project's .gitignore, so that any of the user's own overrule them.
+_HEADING = b"# Files of these kinds may hold posts. Add one that holds none with git add --force.\n"
+_KINDS = (
+    *("csv", "tsv", "txt", "json", "jsonl", "ndjson", "parquet", "xlsx", "xlsm", "xls", "ods"),
+    *("gz", "bz2", "xz", "zip", "safetensors"),
+)
+_WITHOUT_POSTS = (
+    *("metrics/**", "plots/**", "plot_templates/**", "data/sample/**"),
+    *(RECORD, "requirements*.txt"),
+)
+
+
+def project_release(folder: Path) -> Version | None:
+    """The release that made or last upgraded the project; None if `folder` is no project."""
+    if not (folder / RECORD).exists():
+        pipeline = folder / "dvc.yaml"
+        unrecorded = pipeline.is_file() and _UNRECORDED_STAGE in pipeline.read_bytes()
+        return _UNRECORDED_RELEASE if unrecorded else None
+    try:
+        record = read_json(folder / RECORD)
+        release = Version(record["release"])
+        newer_format = record["format_version"] > _FORMAT_VERSION
+    except (ValueError, KeyError, TypeError):
+        raise LongtailError(f"{folder / RECORD} is damaged; restore it from Git") from None
+    if newer_format or release > _RELEASE:
+        raise LongtailError(
+            f"this project is from longtail {release}, and the older {_RELEASE} is "
+            f"installed; install longtail {release} or later"
+        )
+    return release
 
 
 def managed_files() -> dict[str, bytes]:
@@ -87,10 +87,13 @@ def managed_files() -> dict[str, bytes]:
     # The package lies outside the project, where dvc.yaml can name none of its files. So the
     # plots get copies of their templates, and the stages depend on the record of the release.
     for name in re.findall(rf"template: {_PLOT_TEMPLATES}/(\S+)", pipeline):
-        files[f"plot_templates/{name}"] = (LIBRARY.parent / _PLOT_TEMPLATES / name).read_bytes()
+        files[f"plot_templates/{name}"] = (
+            Path(__file__).parents[1] / _PLOT_TEMPLATES / name
+        ).read_bytes()
     pipeline = pipeline.replace(f"template: {_PLOT_TEMPLATES}/", "template: plot_templates/")
     pipeline = _LIBRARY_DEPS.sub(RECORD, pipeline)
-    return files | {"dvc.yaml": pipeline.encode(), RECORD: record_bytes()}
+    record = json_text({"format_version": _FORMAT_VERSION, "release": __version__})
+    return files | {"dvc.yaml": pipeline.encode(), RECORD: record.encode()}
 
 
 def pipeline_outputs(pipeline: bytes) -> list[str]:
@@ -111,20 +114,6 @@ def write_files(folder: Path, files: Mapping[str, bytes]) -> None:
             path.write_bytes(content)
 
 
-_FOLDER = "labelled"
-# By kind and not by name, since people redirect, copy and rename these files. The rules come first
-# in a project's .gitignore, so that any of the user's own overrule them.
-_HEADING = b"# Files of these kinds may hold posts. Add one that holds none with git add --force.\n"
-_KINDS = (
-    *("csv", "tsv", "txt", "json", "jsonl", "ndjson", "parquet", "xlsx", "xlsm", "xls", "ods"),
-    *("gz", "bz2", "xz", "zip", "safetensors"),
-)
-_WITHOUT_POSTS = (
-    *("metrics/**", "plots/**", "plot_templates/**", "data/sample/**"),
-    *(RECORD, "requirements*.txt"),
-)
-
-
 def ignoring_posts(gitignore: bytes) -> bytes:
     """A project's .gitignore, with the rules for files of posts unless it has them already."""
     if _HEADING.strip() in gitignore:
@@ -133,12 +122,14 @@ def ignoring_posts(gitignore: bytes) -> bytes:
     return _HEADING + "".join(rules).encode() + b"\n" + gitignore
 
 
-def copy_in(project: Path, data: Mapping[str, Sequence[Path]]) -> dict[str, list[Path]]:
+def _copy_in(project: Path, data: Mapping[str, Sequence[Path]]) -> dict[str, list[Path]]:
     """Copy what lies outside the project into it, and give the paths there."""
     if not find_spec("dvc"):
         raise LongtailError("--dvc-add needs DVC; install it with `pip install dvc`")
     targets: dict[Path, Path] = {}
-    for path in (path for own in data.values() for named in own for path in with_label_file(named)):
+    for path in (
+        path for paths in data.values() for named in paths for path in with_label_file(named)
+    ):
         split = split_folder(folder.name for folder in path.absolute().parents[:2])
         target = project / _FOLDER / split / (path if path.name.strip(".") else path.resolve()).name
         inside = (path.resolve().is_relative_to((project / n).resolve()) for n in ("", "data"))
@@ -152,10 +143,10 @@ def copy_in(project: Path, data: Mapping[str, Sequence[Path]]) -> dict[str, list
             copy = target / file.relative_to(path)
             copy.parent.mkdir(parents=True, exist_ok=True)
             shutil.copy(file, copy)
-    return {key: [targets.get(path, path) for path in own] for key, own in data.items()}
+    return {key: [targets.get(path, path) for path in paths] for key, paths in data.items()}
 
 
-def add_to_dvc(project: Path, paths: Sequence[Path]) -> list[str]:
+def _add_to_dvc(project: Path, paths: Sequence[Path]) -> list[str]:
     """Run `dvc add`, and give the files that it wrote for Git."""
     inside = (path.resolve() for named in paths for path in with_label_file(named))
     names = list(dict.fromkeys(os.path.relpath(path, project.resolve()) for path in inside))
@@ -173,17 +164,16 @@ def add_to_dvc(project: Path, paths: Sequence[Path]) -> list[str]:
 
 def create(
     folder: Path,
-    data: Path | Mapping[str, Sequence[Path]] | None,
+    data: Mapping[str, Sequence[Path]],
     settings: Mapping[str, Any],
     *,
     dvc_add: bool = False,
     start_from: Path | None = None,
 ) -> None:
-    """`data` is the user's file or folder, or lists of them by their keys in the `data` block.
+    """`data` lists the user's files and folders by their keys in the `data` block.
 
     `settings` are that block's other keys, which describe the files.
     """
-    data = {"path": [data]} if isinstance(data, Path) else dict(data or {})
     files = managed_files() | starting_files()
     files[".gitignore"] = ignoring_posts(files[".gitignore"])
     outputs = pipeline_outputs(files["dvc.yaml"])  # DVC deletes each before it runs the stage
@@ -199,14 +189,14 @@ def create(
         raise LongtailError("git is not installed, and DVC needs it; install it")
     params = read_yaml(files["params.yaml"])
     if start_from:
-        params["model"]["arch"] = _starting_arch(start_from)
+        params["model"]["arch"] = starting_description(start_from, "--start-from").arch
         params["train"]["start_from"] = _path_from(folder, start_from)
     if dvc_add:
-        data = copy_in(folder, data)
+        data = _copy_in(folder, data)
     if data:
-        names = {key: [_path_from(folder, path) for path in own] for key, own in data.items()}
-        paths = {key: own if own[1:] else own[0] for key, own in names.items()}
-        params["data"].update(name="custom", **paths, **settings)
+        names = {key: [_path_from(folder, path) for path in paths] for key, paths in data.items()}
+        values = {key: listed if listed[1:] else listed[0] for key, listed in names.items()}
+        params["data"].update(name="custom", **values, **settings)
         params["pool"]["name"] = "none"
         real = (os.path.relpath(path.resolve(), folder.resolve()) for path in chain(*data.values()))
         for name in dict.fromkeys([*chain(*names.values()), *real]):
@@ -216,7 +206,7 @@ def create(
         files["params.yaml"] = yaml_bytes(params)
     write_files(folder, files)
     git(folder, "init", "--quiet")
-    committed = [*files, *(add_to_dvc(folder, list(chain(*data.values()))) if dvc_add else [])]
+    committed = [*files, *(_add_to_dvc(folder, list(chain(*data.values()))) if dvc_add else [])]
     git(folder, "add", "--force", "--", *committed)
     identity = []
     if not all(git(folder, "config", f"user.{key}", check=False) for key in ("name", "email")):
@@ -224,22 +214,7 @@ def create(
         log.warning(
             "`dvc exp run` needs your name and address: git config user.name, and user.email"
         )
-    git(
-        folder,
-        *identity,
-        "commit",
-        "--quiet",
-        "--message",
-        "Start a longtail project",
-        "--",
-        *committed,
-    )
-
-
-def _starting_arch(model: Path) -> str:
-    from longtail.training.recipe import starting_description  # it imports torch
-
-    return starting_description(model, "--start-from").arch
+    git(folder, *identity, "commit", "--quiet", "-m", "Start a longtail project", "--", *committed)
 
 
 def _path_from(folder: Path, data: Path) -> str:

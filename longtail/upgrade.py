@@ -26,6 +26,7 @@ _OBSOLETE_OUTPUTS = {
 }
 _OBSOLETE_STAGES = {"0.2.0": ["library", "bias_probes"]}
 _NEW_FILES = {"0.2.0": ["stages/package.py", "stages/package_seeds.py", "stages/traffic.py"]}
+_ALL_PARAMS = {"params.yaml": None}  # `configure` listed this until 0.3.0
 # Users may delete entries here, and an upgrade must not bring them back.
 _FREE_FORM = ("data.sources", "embed.sources", "behaviour.transfer")
 
@@ -153,6 +154,9 @@ def _drop_outdated(stage: Any, shipped: Any, paths: list[str], defaults: Any) ->
 
     def is_setting(name: str) -> bool:
         return name.partition(".")[0] in defaults
+
+    if shipped.get("always_changed") and _ALL_PARAMS in stage.get("params", []):
+        stage["params"].remove(_ALL_PARAMS)
 
     for kind in stage.keys() & {"deps", "outs", "metrics", "params"}:
         listed = set(map(_name, shipped.get(kind, [])))

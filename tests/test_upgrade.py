@@ -7,6 +7,7 @@ import shutil
 import pytest
 import yaml
 
+from longtail import __version__
 from longtail.core.errors import LongtailError
 from longtail.core.params import Params, read_yaml, yaml_bytes
 from longtail.core.paths import keep_out_of_git
@@ -14,7 +15,6 @@ from longtail.models.folder import EARLIER_VALUES
 from longtail.project import (
     RECORD,
     create,
-    installed_release,
     managed_files,
     write_files,
 )
@@ -56,7 +56,7 @@ def second(tmp_path):
 
 @pytest.fixture
 def new(tmp_path):
-    create(tmp_path / "new", None, {})
+    create(tmp_path / "new", {}, {})
     return Project(tmp_path / "new")
 
 
@@ -332,7 +332,7 @@ def test_an_upgrade_refuses_to_cost_the_user_a_file(name, released):
     ],
 )
 def test_a_project_records_its_release_and_runs_under_no_other(record, message, new):
-    assert new.json(RECORD) == {"format_version": 1, "release": str(installed_release())}
+    assert new.json(RECORD) == {"format_version": 1, "release": __version__}
     (new.folder / RECORD).write_text(json.dumps(record))
     new.replace("stages/train.py", "longtail.training.fit", "longtail.since_moved")
     for stage in ("stages.configure", "stages.train"):

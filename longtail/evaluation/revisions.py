@@ -3,7 +3,7 @@
 import hashlib
 import io
 import json
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -119,28 +119,10 @@ def stale_parts(revision: Revision) -> list[str]:
         is_output = any(f"{path}/".startswith(f"{out}/") for out in made)
         if hashes.get(path, entry["md5"] if is_output else None) != entry["md5"]:
             stale.append(path)
-    stale += _outdated_folders(runs)
     for run in runs:
         for key, value in run.get("params", {}).get("params.yaml", {}).items():
             stale += [] if _at(params, key) == value else [f"the setting {key}"]
     return sorted(set(stale))
-
-
-def _outdated_folders(runs: list[Any]) -> list[str]:
-    """Output folders that were rewritten after some of the stages that read their files had run.
-
-    The lock has one hash for such a folder, as for data/inputs. Where every file in it is a dep of
-    some stage, the hashes of those deps must add up to it.
-    """
-    deps = {(dep["path"], dep["md5"]) for run in runs for dep in run.get("deps", [])}
-    outdated = []
-    for out in (out for run in runs for out in run.get("outs", []) if "nfiles" in out):
-        prefix = f"{out['path']}/"
-        read = [(path.removeprefix(prefix), md5) for path, md5 in deps if path.startswith(prefix)]
-        files = [(name, md5) for name, md5 in read if not md5.endswith(".dir")]
-        if files == read and len(dict(files)) == out["nfiles"] and _listing(files) != out["md5"]:
-            outdated.append(out["path"])
-    return outdated
 
 
 def _at(params: Any, key: str) -> Any:
@@ -155,15 +137,12 @@ def _hashes(revision: Revision, paths: set[str]) -> dict[str, str]:
     contents = revision.contents(sorted({file for files in members.values() for file in files}))
     hashes = {file: _md5(content) for file, content in contents.items()}
     for path in members.keys() - hashes.keys():
-        listed = ((name.removeprefix(f"{path}/"), hashes[name]) for name in members[path])
-        hashes[path] = _listing(listed)
+        names = sorted(members[path])
+        listing = [
+            {"md5": hashes[name], "relpath": name.removeprefix(f"{path}/")} for name in names
+        ]
+        hashes[path] = f"{_md5(json.dumps(listing).encode())}.dir"
     return hashes
-
-
-def _listing(files: Iterable[tuple[str, str]]) -> str:
-    """DVC's hash of a folder, from the name and MD5 of each file in it."""
-    listing = [{"md5": md5, "relpath": name} for name, md5 in sorted(files)]
-    return f"{_md5(json.dumps(listing).encode())}.dir"
 
 
 def _md5(content: bytes) -> str:

@@ -24,7 +24,7 @@ def test_a_first_experiment_changes_one_line(own_data, tmp_path):
     files = [tmp_path / name for name in ("may.csv", "a long name " * 8 + ".csv")]
     described = {"hate_classes": ["OFF", "1"], "label_map": {"a": "OFF", "b": None}}
     described |= {"label_column": ["x", "y"], "sheet": "2024", "cutoff": 0.75}
-    create(tmp_path / "project", {"path": files} if own_data else None, described)
+    create(tmp_path / "project", {"path": files} if own_data else {}, described)
     project, path = Project(tmp_path / "project"), tmp_path / "project/params.yaml"
     (project.folder / "dvc.yaml").write_text("stages: {quick: {cmd: echo, params: [model.arch]}}")
     project.commit()

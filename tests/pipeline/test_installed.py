@@ -121,7 +121,7 @@ print(*(longtail.load(folder).predict([{INSULT!r}])[0] for folder in {folders}))
 
 
 def test_a_new_project_has_the_checkouts_settings_and_every_dep_it_needs(tmp_path):
-    create(tmp_path, None, {})
+    create(tmp_path, {}, {})
     assert (tmp_path / "params.yaml").read_bytes() == (ROOT / "params.yaml").read_bytes()
     stages = yaml.safe_load((tmp_path / "dvc.yaml").read_text())["stages"]
     deps = {dep for stage in stages.values() for dep in stage.get("deps", [])}
@@ -129,7 +129,7 @@ def test_a_new_project_has_the_checkouts_settings_and_every_dep_it_needs(tmp_pat
     assert [name for name in stages if RECORD not in stages[name].get("deps", [])] == ["configure"]
     assert all((tmp_path / dep).exists() for dep in deps if dep.startswith("stages"))
     with pytest.raises(LongtailError, match=r"exists already.*--upgrade"):
-        create(tmp_path, None, {})
+        create(tmp_path, {}, {})
 
 
 def test_a_file_in_the_project_stays_out_of_git_and_unclear_labels_are_asked_about(tmp_path):
@@ -147,7 +147,7 @@ def test_a_link_given_as_the_data_stays_a_link(named, tmp_path):
     (tmp_path / "2030").mkdir()
     (tmp_path / "latest.csv").symlink_to(own_file(tmp_path / "2030/may.csv"))
     (tmp_path / "current").symlink_to("2030")
-    create(tmp_path / "project", tmp_path / named, {})
+    create(tmp_path / "project", {"path": [tmp_path / named]}, {})
     params = yaml.safe_load((tmp_path / "project/params.yaml").read_text())
     assert params["data"]["path"] == f"../{named}"
 
@@ -155,7 +155,7 @@ def test_a_link_given_as_the_data_stays_a_link(named, tmp_path):
 def test_a_project_behind_a_link_finds_its_data(tmp_path):
     (tmp_path / "disk/deep").mkdir(parents=True)
     (tmp_path / "work").symlink_to("disk/deep")
-    create(tmp_path / "work/project", own_file(tmp_path / "may.csv"), {})
+    create(tmp_path / "work/project", {"path": [own_file(tmp_path / "may.csv")]}, {})
     params = yaml.safe_load((tmp_path / "work/project/params.yaml").read_text())
     assert params["data"]["path"] == "../../../may.csv"
 
@@ -178,4 +178,4 @@ def test_no_project_is_made_where_dvc_would_delete_a_file(name, tmp_path):
     (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
     (tmp_path / name).write_text("mine")
     with pytest.raises(LongtailError, match="exists already"):
-        create(tmp_path, None, {})
+        create(tmp_path, {}, {})
