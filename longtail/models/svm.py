@@ -68,7 +68,7 @@ def measures(raw: str, normalised: str) -> list[float]:
 
 class ModelSettings(ArchitectureSettings):
     scoring_module = __name__
-    training_module = "longtail.training.svm"
+    training_module = "longtail.training.estimators"
 
     drop_stop_words: bool
     word_ngrams: NgramRange

@@ -1,27 +1,31 @@
-"""Fitting `linear` with scikit-learn, and what that shares with fitting `svm`."""
+"""Fitting `linear` and `svm` with scikit-learn."""
 
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, replace
 from itertools import chain
-from typing import Any, Self, TypeVar
+from typing import Any, Self
 
 import numpy as np
 from scipy import optimize, sparse, special
 from sklearn.linear_model import LogisticRegression
+from sklearn.preprocessing import StandardScaler
+from sklearn.svm import LinearSVC
 
 from longtail.core.errors import LongtailError
-from longtail.models.linear import LinearScorer, NgramScorer, vectorisers
+from longtail.models import linear, svm
+from longtail.models.linear import LinearScorer, NgramScorer
+from longtail.models.svm import SvmScorer
 from longtail.models.windows import model_windows, most_hateful
 from longtail.training.examples import Examples, gold_draws, reader
 from longtail.training.recipe import TrainingRecipe
 
 MAX_PSEUDO_ROWS = 500_000
 _MAX_ITERATIONS = 200
-Fitted = TypeVar("Fitted", bound=NgramScorer)
+_SHARPNESS = (0.1, 10.0)  # the range of the factor that turns an SVM's margins into logits
 
 
 @dataclass(frozen=True)
-class Problem:
+class _Problem:
     """What an estimator is fitted on, all in memory."""
 
     recipe: TrainingRecipe
@@ -52,7 +56,7 @@ class Problem:
         shares = targets[rows, labels] / targets.sum(axis=1).round()[rows]
         return rows, labels, self.examples.weights[rows] * shares
 
-    def fit_as_scored(self, fit: Callable[[Self], Fitted]) -> Fitted:
+    def fit_as_scored(self, fit: Callable[[Self], NgramScorer]) -> NgramScorer:
         """Fit, and if any post is long, fit again with its most hateful window in its place."""
         scorer, examples = fit(self), self.examples
         long = np.flatnonzero(scorer.over_length(examples.raw))
@@ -79,24 +83,6 @@ class Problem:
                 f"lower model.{self.recipe.arch}.min_count or bring more tweets"
             ) from None
 
-    def record(self, scorer: Any, validation: Examples) -> dict[str, Any]:
-        return {
-            "device": scorer.device,
-            "precision": scorer.precision,
-            "gold_rows": self.gold_rows,
-            "pseudo_rows": len(self.examples.texts) - self.gold_rows,
-            "validation_macro_f1": validation.macro_f1(scorer.probabilities(validation.texts)),
-            "curve": [],
-        }
-
-
-def logit_for_each_class(estimator: Any) -> tuple[np.ndarray, np.ndarray]:
-    """Weight (features, classes) and bias. Of two classes scikit-learn keeps the second's alone."""
-    weight, bias = estimator.coef_.T, estimator.intercept_
-    if len(estimator.classes_) == 2:
-        return np.pad(weight, ((0, 0), (1, 0))), np.pad(bias, (1, 0))
-    return weight, bias
-
 
 def fit(
     recipe: TrainingRecipe,
@@ -104,15 +90,25 @@ def fit(
     pseudo: Iterable[Examples],
     validation: Examples,
     **_: object,
-) -> tuple[LinearScorer, dict[str, Any]]:
-    problem = Problem.of(recipe, gold, pseudo)
-    scorer = problem.fit_as_scored(_regression)
-    return scorer, problem.record(scorer, validation)
+) -> tuple[NgramScorer, dict[str, Any]]:
+    problem = _Problem.of(recipe, gold, pseudo)
+    scorer = problem.fit_as_scored(_margins if recipe.arch == "svm" else _regression)
+    if isinstance(scorer, SvmScorer):
+        factor = _sharpness(scorer.logits(validation.texts), validation)
+        scorer = replace(scorer, weight=scorer.weight * factor, bias=scorer.bias * factor)
+    return scorer, {
+        "device": scorer.device,
+        "precision": scorer.precision,
+        "gold_rows": problem.gold_rows,
+        "pseudo_rows": len(problem.examples.texts) - problem.gold_rows,
+        "validation_macro_f1": validation.macro_f1(scorer.probabilities(validation.texts)),
+        "curve": [],
+    }
 
 
-def _regression(problem: Problem) -> LinearScorer:
+def _regression(problem: _Problem) -> LinearScorer:
     settings, examples = problem.recipe.model_settings(), problem.examples
-    features = vectorisers(settings)
+    features = linear.vectorisers(settings)
     matrix = problem.fit_ngrams(features)
     if examples.by_source:
         sources = np.zeros(len(examples.texts), np.int64)
@@ -123,7 +119,7 @@ def _regression(problem: Problem) -> LinearScorer:
         return LinearScorer(features, *fitted)
     rows, labels, weights = problem.hard_labels()
     regression = LogisticRegression(C=settings.c, max_iter=1000).fit(matrix[rows], labels, weights)
-    return LinearScorer(features, *logit_for_each_class(regression))
+    return LinearScorer(features, *_logit_for_each_class(regression))
 
 
 def fit_softmax(
@@ -163,3 +159,50 @@ def fit_softmax(
     best = optimize.minimize(loss, start, jac=True, method="L-BFGS-B", options=options).x
     weight, biases = np.split(best.reshape(-1, classes), [features])
     return weight, biases.mean(axis=0)
+
+
+def _margins(problem: _Problem) -> SvmScorer:
+    recipe, settings = problem.recipe, problem.recipe.model_settings()
+    features, scaler = svm.vectorisers(settings), StandardScaler()
+    ngrams = problem.fit_ngrams(features)
+    measures = scaler.fit_transform(svm.measured(problem.examples.texts))
+    rows, labels, weights = problem.hard_labels()
+    matrix = sparse.hstack([ngrams, measures]).tocsr()[rows]
+
+    # The features that an L1 logistic regression of any class against the rest gives a weight.
+    c = settings.selection_c
+    chosen = np.full(matrix.shape[1], c is None)
+    if c is not None:
+        sieve = LogisticRegression(C=c, l1_ratio=1, solver="liblinear", random_state=recipe.seed)
+        for label in np.unique(labels):
+            chosen |= sieve.fit(matrix, labels == label, weights).coef_[0] != 0
+    if not chosen.any():
+        raise LongtailError(f"model.svm.selection_c: {c} leaves no feature; raise it, or set null")
+    machine = LinearSVC(C=settings.c, dual=False, random_state=recipe.seed)
+    machine.fit(matrix[:, chosen], labels, weights)
+
+    # Selection and scaling fold into the weights.
+    fitted, bias = _logit_for_each_class(machine)
+    weight = np.zeros((matrix.shape[1], len(bias)))
+    weight[chosen] = fitted
+    weight[ngrams.shape[1] :] /= scaler.scale_[:, None]
+    bias = bias - scaler.mean_ @ weight[ngrams.shape[1] :]
+    return SvmScorer(features, weight, bias)
+
+
+def _sharpness(margins: np.ndarray, validation: Examples) -> float:
+    """An SVM has no probabilities. One factor, which changes no label, is fitted to give some."""
+
+    def loss(factor: float) -> float:
+        logs = special.log_softmax(factor * margins, axis=1)
+        return float(-validation.weights @ special.logsumexp(logs, axis=1, b=validation.targets))
+
+    return float(optimize.minimize_scalar(loss, bounds=_SHARPNESS, method="bounded").x)
+
+
+def _logit_for_each_class(estimator: Any) -> tuple[np.ndarray, np.ndarray]:
+    """Weight (features, classes) and bias. Of two classes scikit-learn keeps the second's alone."""
+    weight, bias = estimator.coef_.T, estimator.intercept_
+    if len(estimator.classes_) == 2:
+        return np.pad(weight, ((0, 0), (1, 0))), np.pad(bias, (1, 0))
+    return weight, bias
