@@ -77,7 +77,7 @@ def experiment_refs() -> list[str]:
 
 def dvc(*arguments: str) -> None:
     # An experiment is a commit, which needs an author even where Git has been told of none.
-    identity = {}
+    identity: dict[str, str] = {}
     for key, fallback in (("name", "longtail"), ("email", "longtail@example.invalid")):
         if not git(ROOT, "config", f"user.{key}", check=False):
             identity |= {f"GIT_{role}_{key.upper()}": fallback for role in ("AUTHOR", "COMMITTER")}
@@ -111,7 +111,8 @@ def main(arguments: list[str]) -> None:
     # DVC refuses a name that is in use, unless --force also reruns every stage.
     if earlier := experiment_refs():
         dvc("exp", "remove", "--quiet", *earlier)
-    dvc("exp", "run", "--temp", "--name", NAME, *settings)
+    # Without a target, DVC would also check out the studies' outputs.
+    dvc("exp", "run", "dvc.yaml", "--temp", "--name", NAME, *settings)
     take_results(experiment_refs()[0])
     print(f"The model is in models/{NAME}, and its report is {NAME}/report.html.")
 

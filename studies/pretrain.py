@@ -23,7 +23,7 @@ from longtail.text.vector_sources import (
 )
 from longtail.text.vectors import build_vectors, train_vectors
 from stages.stage import run
-from studies.settings import TWEETEVAL, Pretraining
+from studies.settings import TWEETEVAL, Pretraining, pretrainings
 
 _JOB, _VECTORS = "source.json", "vectors.bin"
 
@@ -78,7 +78,7 @@ def _corpus(job: Pretraining, fetch: FetchSettings) -> Iterator[str]:
 
 def main(params: Params, out: Path, source: str) -> None:
     pretrain(
-        Pretraining.load(out / f"data/plan/sources/{source}.json"),
+        pretrainings(params)[source],
         params.get("fetch", FetchSettings),
         out / "data/pretrained" / source,
         files_fingerprint(out / "data/inputs/vectors" / source),

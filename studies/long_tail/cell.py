@@ -11,7 +11,7 @@ import pyarrow.parquet as pq
 
 from longtail.core.console import log
 from longtail.core.errors import LongtailError
-from longtail.core.files import atomic_file, read_json, write_json
+from longtail.core.files import atomic_file, write_json
 from longtail.core.metrics import confusion
 from longtail.core.params import Params
 from longtail.core.splits import Splits
@@ -23,8 +23,8 @@ from longtail.training.examples import model_inputs
 from longtail.training.fit import Weights, fit_model, work_folder
 from longtail.training.recipe import TrainingRecipe
 from stages.stage import run
-from studies.long_tail.fold import BY_AUTHOR, BY_TWEET, hold_out
-from studies.settings import Cell, Experiment
+from studies.long_tail.folds import BY_AUTHOR, BY_TWEET, hold_out
+from studies.long_tail.settings import AUTHORS, Cell, cell_recipe
 
 
 def cross_validate(
@@ -65,18 +65,16 @@ def _scorer(recipe: TrainingRecipe, splits: Splits, weights: Weights, device: st
 
 
 def main(params: Params, out: Path, name: str, arch: str, variant: str) -> None:
-    cell = Cell(set=name, arch=arch, variant=variant).name
-    planned = read_json(out / f"data/plan/cells/{cell}.json")
-    job = Experiment.model_validate(planned)
+    cell = Cell(set=name, arch=arch, variant=variant)
+    recipe, split = cell_recipe(params, cell), params.get("split", SplitSettings)
     normalised = out / f"data/sets/{name}/data/normalised"
-    folders = {
-        s: out / "data/vectors" / name / s for s in job.recipe.model_settings().vector_sources()
-    }
-    whole, column = Splits.load(normalised), BY_AUTHOR if job.by_author else BY_TWEET
+    folders = {source: out / "data/vectors" / name / source for source in recipe.vector_sources()}
+    whole, column = Splits.load(normalised), BY_AUTHOR if variant == AUTHORS else BY_TWEET
     vectors = {source: VectorTable.load(folder) for source, folder in folders.items()}
-    with work_folder(job.recipe, normalised, *folders.values(), purpose=planned) as work:
-        answers, records = cross_validate(job.recipe, whole, column, job.split, vectors, work)
-    with atomic_file(out / f"data/cells/{cell}.parquet") as path:
+    purpose = [column, split.model_dump(mode="json")]
+    with work_folder(recipe, normalised, *folders.values(), purpose=purpose) as work:
+        answers, records = cross_validate(recipe, whole, column, split, vectors, work)
+    with atomic_file(out / f"data/cells/{cell.name}.parquet") as path:
         pq.write_table(answers, path)
 
     true, (folds, predicted) = whole.training["label"].to_numpy(), (c.to_numpy() for c in answers)
@@ -85,7 +83,7 @@ def main(params: Params, out: Path, name: str, arch: str, variant: str) -> None:
         # A row of text for each true class keeps the file short enough to read in a diff.
         rows = (" ".join(map(str, row)) for row in matrix)
         record["confusion"] = dict(zip(whole.classes, rows, strict=True))
-    write_json(out / f"metrics/cells/{cell}.json", records)
+    write_json(out / f"metrics/cells/{cell.name}.json", records)
 
 
 if __name__ == "__main__":

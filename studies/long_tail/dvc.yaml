@@ -1,47 +1,29 @@
 # Zhang and Luo (2019). docs/studies.md explains it.
-# As in the main pipeline, `configure` runs every time, and writes the fingerprints of code, the
-# settings and the links that the other stages depend on.
+# As in the main pipeline, each stage lists its settings, its data and the code that it imports.
 
 vars:
   - run: cd ../.. && python -m
   - here: --params studies/long_tail/params.yaml --out studies/long_tail
-  - plans: studies/long_tail/data/plan/sets
-  - sets: studies/long_tail/data/sets
 
 stages:
+  # This runs first, every time. It checks params.yaml, and links to the files that it names.
   configure:
     cmd: ${run} studies.long_tail.configure ${here}
     always_changed: true
-    params:
-      - params.yaml:
-    deps: [../../longtail, ../../stages, ../../studies/settings.py]
-    outs:
-      - data/code
-      - data/plan
-      - data/inputs: {cache: false}
+    outs: [data/inputs: {cache: false}]
 
   prepare:
     foreach: ${study.sets}
     do:
-      cmd:
-        - ${run} stages.fetch --params ${plans}/${item}.yaml --out ${sets}/${item}
-        - ${run} stages.hydrate --params ${plans}/${item}.yaml --out ${sets}/${item}
-        - ${run} studies.long_tail.fold --params ${plans}/${item}.yaml --out ${sets}/${item}
-        - ${run} stages.normalise --params ${plans}/${item}.yaml --out ${sets}/${item}
-        - ${run} stages.vocabulary --params ${plans}/${item}.yaml --out ${sets}/${item}
-      deps:
-        - data/code/stages.fetch
-        - data/code/stages.hydrate
-        - data/code/studies.long_tail.fold
-        - data/code/stages.normalise
-        - data/code/stages.vocabulary
-        - data/plan/sets/${item}.yaml
-        - data/inputs/sets/${item}/training
-        - data/inputs/sets/${item}/test
-        - data/inputs/sets/${item}/archives
-        - data/inputs/sets/${item}/mirrored_archives
-        - data/inputs/sets/${item}/withdrawals
-        - ../../data/sample
+      cmd: ${run} studies.long_tail.prepare ${here} ${item}
+      params: [data, fetch, hydrate, pool, study.folds, split.seed]
+      deps: ["data/inputs/sets/${item}/training", "data/inputs/sets/${item}/test",
+             "data/inputs/sets/${item}/archives", "data/inputs/sets/${item}/mirrored_archives",
+             "data/inputs/sets/${item}/withdrawals", ../../data/sample,
+             prepare.py, folds.py, ../../stages/fetch.py, ../../stages/hydrate.py,
+             ../../stages/normalise.py, ../../stages/vocabulary.py, ../../stages/stage.py,
+             ../../longtail/core, ../../longtail/text, ../../longtail/datasets,
+             ../../longtail/models, ../../longtail/evaluation, ../../longtail/reports]
       outs:
         - data/sets/${item}
 
@@ -49,10 +31,11 @@ stages:
     foreach: ${embed.sources}
     do:
       cmd: ${run} studies.pretrain ${here} ${key}
-      deps:
-        - data/code/studies.pretrain
-        - data/plan/sources/${key}.json
-        - data/inputs/vectors/${key}
+      params: [seed, study.corpus, study.profile, "embed.sources.${key}"]
+      deps: ["data/inputs/vectors/${key}",
+             ../pretrain.py, ../settings.py, ../../stages/stage.py, ../../longtail/core,
+             ../../longtail/text, ../../longtail/datasets, ../../longtail/models,
+             ../../longtail/training]
       outs:
         - data/pretrained/${key}
 
@@ -60,11 +43,11 @@ stages:
     foreach: ${study.sets}
     do:
       cmd: ${run} studies.long_tail.embed ${here} ${item}
-      deps:
-        - data/code/studies.long_tail.embed
-        - data/plan/embed.json
-        - data/pretrained
-        - data/sets/${item}/data/normalised
+      params: [study.profile, embed.sources]
+      deps: [data/pretrained, "data/sets/${item}/data/normalised",
+             embed.py, ../pretrain.py, ../settings.py, ../../stages/stage.py, ../../longtail/core,
+             ../../longtail/text, ../../longtail/datasets, ../../longtail/models,
+             ../../longtail/training]
       outs:
         - data/vectors/${item}
 
@@ -74,12 +57,12 @@ stages:
       arch: ${study.architectures}
       vectors: ${study.vectors}
     cmd: ${run} studies.long_tail.cell ${here} ${item.set} ${item.arch} ${item.vectors}
-    deps:
-      - data/code/studies.long_tail.cell
-      - data/inputs/checkpoint-${item.arch}
-      - data/plan/cells/${item.set}-${item.arch}-${item.vectors}.json
-      - data/sets/${item.set}/data/normalised
-      - data/vectors/${item.set}/${item.vectors}
+    params: [seed, split, train, "model.${item.arch}"]
+    deps: ["data/sets/${item.set}/data/normalised", "data/vectors/${item.set}/${item.vectors}",
+           "data/inputs/checkpoint-${item.arch}", "data/inputs/checkpoint-${item.arch}.hub",
+           cell.py, folds.py, settings.py, ../settings.py, ../../stages/stage.py,
+           ../../longtail/core, ../../longtail/text, ../../longtail/datasets, ../../longtail/models,
+           ../../longtail/training]
     outs:
       - data/cells/${item.set}-${item.arch}-${item.vectors}.parquet
       - metrics/cells/${item.set}-${item.arch}-${item.vectors}.json: {cache: false}
@@ -88,12 +71,13 @@ stages:
     matrix:
       arch: ${study.checks.vectors.architectures}
     cmd: ${run} studies.long_tail.cell ${here} ${study.checks.vectors.set} ${item.arch} ${study.checks.vectors.vectors}
-    deps:
-      - data/code/studies.long_tail.cell
-      - data/inputs/checkpoint-${item.arch}
-      - data/plan/cells/${study.checks.vectors.set}-${item.arch}-${study.checks.vectors.vectors}.json
-      - data/sets/${study.checks.vectors.set}/data/normalised
-      - data/vectors/${study.checks.vectors.set}/${study.checks.vectors.vectors}
+    params: [seed, split, train, "model.${item.arch}"]
+    deps: ["data/sets/${study.checks.vectors.set}/data/normalised",
+           "data/vectors/${study.checks.vectors.set}/${study.checks.vectors.vectors}",
+           "data/inputs/checkpoint-${item.arch}", "data/inputs/checkpoint-${item.arch}.hub",
+           cell.py, folds.py, settings.py, ../settings.py, ../../stages/stage.py,
+           ../../longtail/core, ../../longtail/text, ../../longtail/datasets, ../../longtail/models,
+           ../../longtail/training]
     outs:
       - data/cells/${study.checks.vectors.set}-${item.arch}-${study.checks.vectors.vectors}.parquet
       - metrics/cells/${study.checks.vectors.set}-${item.arch}-${study.checks.vectors.vectors}.json: {cache: false}
@@ -102,12 +86,13 @@ stages:
     matrix:
       arch: ${study.checks.order.architectures}
     cmd: ${run} studies.long_tail.cell ${here} ${study.checks.order.set} ${item.arch} order
-    deps:
-      - data/code/studies.long_tail.cell
-      - data/inputs/checkpoint-${item.arch}
-      - data/plan/cells/${study.checks.order.set}-${item.arch}-order.json
-      - data/sets/${study.checks.order.set}/data/normalised
-      - data/vectors/${study.checks.order.set}/${study.vectors[0]}
+    params: [seed, split, train, "model.${item.arch}"]
+    deps: ["data/sets/${study.checks.order.set}/data/normalised",
+           "data/vectors/${study.checks.order.set}/${study.vectors[0]}",
+           "data/inputs/checkpoint-${item.arch}", "data/inputs/checkpoint-${item.arch}.hub",
+           cell.py, folds.py, settings.py, ../settings.py, ../../stages/stage.py,
+           ../../longtail/core, ../../longtail/text, ../../longtail/datasets, ../../longtail/models,
+           ../../longtail/training]
     outs:
       - data/cells/${study.checks.order.set}-${item.arch}-order.parquet
       - metrics/cells/${study.checks.order.set}-${item.arch}-order.json: {cache: false}
@@ -116,29 +101,28 @@ stages:
     matrix:
       arch: ${study.checks.authors.architectures}
     cmd: ${run} studies.long_tail.cell ${here} ${study.checks.authors.set} ${item.arch} authors
-    deps:
-      - data/code/studies.long_tail.cell
-      - data/inputs/checkpoint-${item.arch}
-      - data/plan/cells/${study.checks.authors.set}-${item.arch}-authors.json
-      - data/sets/${study.checks.authors.set}/data/normalised
-      - data/vectors/${study.checks.authors.set}/${study.vectors[0]}
+    params: [seed, split, train, "model.${item.arch}"]
+    deps: ["data/sets/${study.checks.authors.set}/data/normalised",
+           "data/vectors/${study.checks.authors.set}/${study.vectors[0]}",
+           "data/inputs/checkpoint-${item.arch}", "data/inputs/checkpoint-${item.arch}.hub",
+           cell.py, folds.py, settings.py, ../settings.py, ../../stages/stage.py,
+           ../../longtail/core, ../../longtail/text, ../../longtail/datasets, ../../longtail/models,
+           ../../longtail/training]
     outs:
       - data/cells/${study.checks.authors.set}-${item.arch}-authors.parquet
       - metrics/cells/${study.checks.authors.set}-${item.arch}-authors.json: {cache: false}
 
   report:
     cmd: ${run} studies.long_tail.report ${here}
-    params: [study]
-    deps:
-      - data/code/studies.long_tail.report
-      - data/plan
-      - data/sets
-      - data/vectors
-      - data/cells
+    params:
+      - params.yaml:
+    deps: [data/sets, data/vectors, data/cells,
+           report.py, tables.py, departures.py, settings.py, ../reports.py, ../settings.py,
+           ../../stages/stage.py, ../../longtail/core, ../../longtail/text, ../../longtail/datasets,
+           ../../longtail/models, ../../longtail/training, ../../longtail/evaluation,
+           ../../longtail/reports]
     outs:
       - data/errors.csv
       - metrics/report.md: {cache: false}
-      - metrics/tables: {cache: false}
       - plots: {cache: false}
-    metrics:
-      - metrics/scores.json: {cache: false}
+    metrics: [metrics/scores.json: {cache: false}]

@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 from functools import partial
 from pathlib import Path
 
-from longtail.core.files import atomic_folder, read_json, write_json
+from longtail.core.files import atomic_folder, write_json
 from longtail.core.params import Params
 from longtail.core.splits import Splits
 from longtail.text.markup import HASHTAG, tokens, unescape
@@ -48,16 +48,16 @@ def coverage(
 
 
 def main(params: Params, out: Path, name: str) -> None:
-    plan = read_json(out / "data/plan/embed.json")
+    profile = params.get("study.profile", str)
     tweets = Splits.load(out / f"data/sets/{name}/data/normalised").training
-    raw, normalised = tweets["text"].to_pylist(), tweets[plan["profile"]].to_pylist()
+    raw, normalised = tweets["text"].to_pylist(), tweets[profile].to_pylist()
     counts = {}
     with atomic_folder(out / "data/vectors" / name) as folder:
-        for source in plan["sources"]:
+        for source in params.get("embed.sources", dict):
             readied = out / "data/pretrained" / source
             table_for(readied, normalised, common_words=0).save(folder / source)
             listed = partial(listed_words, pretrained_source(readied))
-            counts[source] = coverage(raw, normalised, plan["profile"], listed)
+            counts[source] = coverage(raw, normalised, profile, listed)
         write_json(folder / "coverage.json", counts)
 
 

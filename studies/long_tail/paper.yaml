@@ -7,6 +7,7 @@ study:
   vectors: [google_news, glove, twitter]  # each replaces model.<arch>.vectors in turn
   folds: 5
   corpus: tweeteval  # all that word2vec and fasttext sources see; or a file or folder of tweets
+  profile: long_tail  # of the vectors, and so of every model that reads them
   checks:  # each is held against the first of `vectors`; no architectures leaves it out
     vectors:  # another source; the matrix has three already
       set: wz_s_amt

@@ -25,22 +25,60 @@ from longtail.evaluation.metrics import (
 from longtail.evaluation.predictions import Predictions
 from longtail.reports.document import Share, Spread, Table, share
 from longtail.reports.plots import picture
-from longtail.text.vector_sources import DownloadSource
-from studies.reports import INTERVALS, departures_note, describe_vectors
-from studies.settings import (
-    AUTHORS,
-    ORDER,
-    Cell,
-    Experiment,
-    LongTailStudy,
-    Pretraining,
-    VectorsCheck,
-)
+from studies.long_tail.departures import departures
+from studies.long_tail.settings import AUTHORS, ORDER, Cell, LongTailStudy, VectorsCheck
+from studies.reports import INTERVALS
 
 NEW_NETWORKS = ("cnn_gru", "cnn_scnn")  # the paper's own; every other architecture is a baseline
 PLAIN_CNN = "cnn"
 # The paper's tables give micro F1 first.
-SCORES = {key: HEADLINES[key].title for key in ("micro_f1", *HEADLINES)}
+_SCORES = {key: HEADLINES[key].title for key in ("micro_f1", *HEADLINES)}
+_MAJORITY = "always the majority"
+_POOLED = "Scores are pooled over the held-out folds, ± the standard deviation of the folds' own."
+_MEASURES = {"f1": "F1", "precision": "Precision", "recall": "Recall"}
+
+_CHECK_NAMES = {
+    ORDER: ("Word order", "As written", "Alphabetical"),
+    AUTHORS: ("Authors", "Mixed", "Kept apart"),
+}
+_FEW_AUTHORS = (
+    "Only pooled scores are given. Where one author wrote most of a class, one fold holds out most "
+    "of it, and that fold's model has next to none to learn from: the class's F1 then measures "
+    "scarcity as well as authorship. The interval takes tweets as independent, so it says nothing "
+    "of other authors."
+)
+_SENSITIVITY = (
+    "Sensitivity is the size of the change in a score, up or down. Below zero, the model is less "
+    "sensitive than the baseline."
+)
+
+_ALL = "all"
+_RANGES = {"u = 0": (0, 0), "u ≤ 0.2": (0, 0.2), "u ≥ 0.4": (0.4, 1)}
+# The shares that the paper gives in its text, all for one set.
+_QUOTED_SET = "wz_s_amt"
+_QUOTED = {
+    ("u = 0", _ALL): 0.30,
+    ("u = 0", "racism"): 0.48,
+    ("u = 0", "sexism"): 0.52,
+    ("u ≤ 0.2", "racism"): 0.81,
+    ("u ≤ 0.2", "sexism"): 0.76,
+    ("u ≥ 0.4", "racism"): 0.03,
+    ("u ≥ 0.4", "sexism"): 0.02,
+    ("u ≥ 0.4", "neither"): 0.17,
+}
+_UNIQUENESS = (
+    "u is the share of a tweet's distinct words that occur in its class alone. Tweets with no "
+    "words are left out.",
+    "Departures from the paper: simplemma's lemmas and scikit-learn's stop words; hashtags are "
+    "segmented with other word statistics; sets published as IDs hold only the tweets that were "
+    "found.",
+)
+_LISTED = (
+    "Words are made of letters, and one is covered if the source lists it whole. Input tables and "
+    "fastText also build vectors for words that they do not list."
+)
+
+_CONTROL = f"all that {PLAIN_CNN} misses"
 
 
 @dataclass(frozen=True)
@@ -121,39 +159,34 @@ def always_wrong(results: SetResults, archs: Sequence[str], sources: Sequence[st
     )
 
 
-MAJORITY = "always the majority"
-POOLED = "Scores are pooled over the held-out folds, ± the standard deviation of the folds' own."
-_MEASURES = {"f1": "F1", "precision": "Precision", "recall": "Recall"}
-
-
 def score_metrics(results: SetResults, archs: Sequence[str], source: str) -> dict[str, dict]:
     """What `dvc metrics` shows of one set."""
     commonest = int(np.bincount(results.true).argmax())
     truth = Predictions.of_classes(results.classes, results.hate, results.true, results.true)
     majority = truth.majority_scores(commonest)
     scores = {
-        arch: {key: results.headline(results.cells[arch, source], key).value for key in SCORES}
+        arch: {key: results.headline(results.cells[arch, source], key).value for key in _SCORES}
         for arch in archs
     }
-    return {arch: rounded(own | majority) for arch, own in scores.items()}
+    return {arch: rounded(headlines | majority) for arch, headlines in scores.items()}
 
 
 def score_tables(
-    sets: Sequence[SetResults], archs: Sequence[str], source: str, departures: str
+    sets: Sequence[SetResults], archs: Sequence[str], source: str, note: str
 ) -> Iterator[Table]:
     def models(results: SetResults) -> dict[str, Answers]:
-        return {MAJORITY: results.majority()} | {a: results.cells[a, source] for a in archs}
+        return {_MAJORITY: results.majority()} | {a: results.cells[a, source] for a in archs}
 
     yield Table(
         f"scores-{source}",
         f"Headline scores, with {source}",
-        ["Set", "Model", *SCORES.values()],
+        ["Set", "Model", *_SCORES.values()],
         [
-            [results.name, model, *(results.headline(answers, score) for score in SCORES)]
+            [results.name, model, *(results.headline(answers, score) for score in _SCORES)]
             for results in sets
             for model, answers in models(results).items()
         ],
-        [POOLED, departures],
+        [_POOLED, note],
     )
     for measure, title in _MEASURES.items():
         rows = [
@@ -167,9 +200,9 @@ def score_tables(
         yield Table(
             f"class_{measure}-{source}",
             f"{title} of each class, with {source}",
-            ["Set", "Class", "Tweets", MAJORITY, *archs],
+            ["Set", "Class", "Tweets", _MAJORITY, *archs],
             rows,
-            [POOLED, departures],
+            [_POOLED, note],
         )
     if gains := [row for results in sets for row in _gains(results, archs, source)]:
         columns = ((f"Best in {each.name}", f"{each.title} gain") for each in KEY_RESULTS.values())
@@ -178,7 +211,7 @@ def score_tables(
             f"The paper's networks less the best baseline, with {source}",
             ["Set", "Model", *chain.from_iterable(columns)],
             gains,
-            [INTERVALS, departures],
+            [INTERVALS, note],
         )
 
 
@@ -196,93 +229,15 @@ def _gains(results: SetResults, archs: Sequence[str], source: str) -> Iterator[l
         yield row
 
 
-_PAPER_VECTORS = DownloadSource(kind="download", name="word2vec-google-news-300")
-_PAPER_EPOCHS = 10
-_LOOP = {"batch_size": 100, "learning_rate": 1e-3, "weight_decay": 0, "warmup": None}
-_CNN = _LOOP | {
-    "max_tokens": 100,
-    "windows": [2, 3, 4],
-    "filters": 100,
-    "pool_size": 4,
-    "dropout": 0.2,
-}
-# The settings that the paper or its code gives, and that have no sentence of their own below.
-_PAPER_SETTINGS: dict[str, Mapping[str, object]] = {
-    "cnn": _CNN,
-    "cnn_gru": _CNN | {"hidden_width": 100},
-    "cnn_scnn": _CNN | {"skips": [[1, 3], [1, 4], [2, 4]]},
-    "hybrid_cnn": _LOOP | {"max_tokens": 100, "windows": [1, 2, 3]},
-    "svm": {"word_ngrams": [1, 3], "tag_ngrams": [1, 3], "c": 0.01},
-}
-
-
-def departures(plan: Path, study: LongTailStudy, cells: Sequence[Cell]) -> str:
-    """A note for a table of `cells`."""
-    found = [
-        "RM is absent, and sets published as IDs hold only the tweets that were found",
-        f"{study.folds} folds of the whole set, with near-duplicates kept together, not 5 of a "
-        "75% part",
-        "hashtags are segmented with other word statistics",
-    ]
-    for cell in cells:
-        job = Experiment.model_validate_json((plan / f"cells/{cell.name}.json").read_bytes())
-        found += _of_experiment(job)
-        if Params(plan / f"sets/{cell.set}.yaml").get("data.keep_both", bool):
-            found.append("the class both is kept")
-        for name in job.recipe.model_settings().vector_sources():
-            vectors = Pretraining.load(plan / f"sources/{name}.json")
-            if vectors.source != _PAPER_VECTORS:
-                found.append(f"{name} is {describe_vectors(vectors)}")
-    return departures_note(found)
-
-
-def _of_experiment(job: Experiment) -> Iterator[str]:
-    recipe, settings = job.recipe, job.recipe.settings
-    yield f"{job.split.validation:.0%} of the training folds validate and are not trained on"
-    for key, value in _PAPER_SETTINGS.get(recipe.arch, {}).items():
-        if settings[key] != value:
-            yield f"{recipe.arch}'s {key} is {settings[key]}, not {value}"
-    if settings.get("drop_stop_words") is False:
-        yield "stop words are kept"
-    if recipe.loop:
-        yield "batches hold tweets of similar length, padding is masked and gradients are clipped"
-        if recipe.class_weights != "none":
-            yield f"networks have {recipe.class_weights} class weights"
-        if recipe.loop.patience or recipe.loop.keep == "best":
-            yield f"validation chooses the epoch, of at most {settings['epochs']}"
-        elif settings["epochs"] != _PAPER_EPOCHS:
-            yield f"networks train for {settings['epochs']} epochs, not {_PAPER_EPOCHS}"
-    if settings.get("character_windows"):
-        yield "hybrid_cnn has its character half, which the authors' code leaves out"
-    if recipe.arch == "svm":
-        yield "svm tags parts of speech with TextBlob's lexicon, and standardises its counts"
-
-
-_NAMES = {
-    ORDER: ("Word order", "As written", "Alphabetical"),
-    AUTHORS: ("Authors", "Mixed", "Kept apart"),
-}
-_FEW_AUTHORS = (
-    "Only pooled scores are given. Where one author wrote most of a class, one fold holds out most "
-    "of it, and that fold's model has next to none to learn from: the class's F1 then measures "
-    "scarcity as well as authorship. The interval takes tweets as independent, so it says nothing "
-    "of other authors."
-)
-_SENSITIVITY = (
-    "Sensitivity is the size of the change in a score, up or down. Below zero, the model is less "
-    "sensitive than the baseline."
-)
-
-
 def check_tables(
-    plan: Path, study: LongTailStudy, sets: Mapping[str, SetResults]
+    params: Params, study: LongTailStudy, sets: Mapping[str, SetResults]
 ) -> Iterator[Table]:
     control = study.vectors[0]
     for name, check in study.checks:
         if not check.architectures:
             continue
         variant = check.vectors if isinstance(check, VectorsCheck) else name
-        title, before, after = _NAMES.get(name, ("Vectors", control, variant))
+        title, before, after = _CHECK_NAMES.get(name, ("Vectors", control, variant))
         cells = [
             Cell(set=check.set, arch=arch, variant=each)
             for arch, each in product(check.architectures, (control, variant))
@@ -295,10 +250,11 @@ def check_tables(
                 first, second = scores[old.name][score], scores[new.name][score]
                 change = second - first
                 sizes[old.arch, score] = abs(change)
-                rows.append([old.arch, SCORES[score], first.value, second.value, change])
+                rows.append([old.arch, _SCORES[score], first.value, second.value, change])
             if name == AUTHORS:
                 rows += _class_rows(results, old, new)
-        notes = [INTERVALS, *[_FEW_AUTHORS] * (name == AUTHORS), departures(plan, study, cells)]
+        caveats = [_FEW_AUTHORS] if name == AUTHORS else []
+        notes = [INTERVALS, *caveats, departures(params, cells)]
         header = ["Model", "Score", before, after, "Change"]
         yield Table(f"check_{name}", f"{title}, on {check.set}", header, rows, notes)
 
@@ -308,7 +264,7 @@ def check_tables(
             yield Table(
                 "check_vectors_sensitivity",
                 f"Sensitivity to {variant} for {control}, less a baseline's, on {check.set}",
-                ["Model", "Baseline", *(SCORES[score] for score in KEY_RESULTS)],
+                ["Model", "Baseline", *(_SCORES[score] for score in KEY_RESULTS)],
                 [
                     [arch, baseline, *(sizes[arch, s] - sizes[baseline, s] for s in KEY_RESULTS)]
                     for arch, baseline in product(new_networks, baselines)
@@ -324,33 +280,6 @@ def _class_rows(results: SetResults, *cells: Cell) -> Iterator[list[object]]:
             for cell in cells
         )
         yield [cells[0].arch, f"F1 of {name}", before, after, after - before]
-
-
-_ALL = "all"
-_RANGES = {"u = 0": (0, 0), "u ≤ 0.2": (0, 0.2), "u ≥ 0.4": (0.4, 1)}
-# The shares that the paper gives in its text, all for one set.
-_QUOTED_SET = "wz_s_amt"
-_QUOTED = {
-    ("u = 0", _ALL): 0.30,
-    ("u = 0", "racism"): 0.48,
-    ("u = 0", "sexism"): 0.52,
-    ("u ≤ 0.2", "racism"): 0.81,
-    ("u ≤ 0.2", "sexism"): 0.76,
-    ("u ≥ 0.4", "racism"): 0.03,
-    ("u ≥ 0.4", "sexism"): 0.02,
-    ("u ≥ 0.4", "neither"): 0.17,
-}
-_UNIQUENESS = (
-    "u is the share of a tweet's distinct words that occur in its class alone. Tweets with no "
-    "words are left out.",
-    "Departures from the paper: simplemma's lemmas and scikit-learn's stop words; hashtags are "
-    "segmented with other word statistics; sets published as IDs hold only the tweets that were "
-    "found.",
-)
-_LISTED = (
-    "Words are made of letters, and one is covered if the source lists it whole. Input tables and "
-    "fastText also build vectors for words that they do not list."
-)
 
 
 def uniqueness_tables(sets: Sequence[SetResults]) -> Iterator[Table]:
@@ -416,10 +345,7 @@ def coverage_tables(
     )
 
 
-_CONTROL = f"all that {PLAIN_CNN} misses"
-
-
-def columns(results: SetResults, archs: Sequence[str], source: str) -> dict[str, list[int]]:
+def gains_by_bin(results: SetResults, archs: Sequence[str], source: str) -> dict[str, list[int]]:
     """Tweets in each bin: those that each model gains, and all that there were to gain."""
     missed = np.isin(results.true, results.hate) & ~results.hate_found(PLAIN_CNN, source)
     chosen = {arch: missed & results.hate_found(arch, source) for arch in archs}
@@ -427,16 +353,14 @@ def columns(results: SetResults, archs: Sequence[str], source: str) -> dict[str,
     return {name: count_by_bin(bins[rows]) for name, rows in (chosen | {_CONTROL: missed}).items()}
 
 
-def gain_table(
-    sets: Sequence[SetResults], archs: Sequence[str], source: str, departures: str
-) -> Table:
+def gain_table(sets: Sequence[SetResults], archs: Sequence[str], source: str, note: str) -> Table:
     rows = []
     for results in sets:
-        counts, plain = columns(results, archs, source), results.hate_found(PLAIN_CNN, source)
+        counts, plain = gains_by_bin(results, archs, source), results.hate_found(PLAIN_CNN, source)
         at_zero = {name: share(values[0], sum(values)) for name, values in counts.items()}
         for arch in archs:
-            found = results.hate_found(arch, source)
-            gained, lost = int(np.sum(found & ~plain)), int(np.sum(plain & ~found))
+            caught = results.hate_found(arch, source)
+            gained, lost = int(np.sum(caught & ~plain)), int(np.sum(plain & ~caught))
             rows.append([results.name, arch, gained, lost, at_zero[arch], at_zero[_CONTROL]])
     return Table(
         f"true_positives-{source}",
@@ -446,7 +370,7 @@ def gain_table(
         [
             "The last column is the control: gains drawn at random from the misses would have "
             "that share. Shares leave out tweets with no words.",
-            departures,
+            note,
         ],
     )
 
@@ -455,7 +379,7 @@ def draw_gains(target: Path, sets: Sequence[SetResults], archs: Sequence[str], s
     title = f"Hateful tweets found that {PLAIN_CNN} misses: % of each column, with {source}"
     with picture(target, title, 1, len(sets), (0.5 + 0.5 * (len(archs) + 1), 5.2)) as grid:
         for axes, results in zip(grid[0], sets, strict=True):
-            counts = columns(results, archs, source)
+            counts = gains_by_bin(results, archs, source)
             matrix = np.array(list(counts.values())).T
             shares = matrix / np.maximum(1, matrix.sum(axis=0))
             axes.imshow(shares, cmap="Blues", vmin=0, vmax=1, origin="lower", aspect="auto")

@@ -1,11 +1,13 @@
-"""Check every setting, and write down what each candidate and each stage depends on."""
+"""Check every setting before any long work, and link to the inputs that they name."""
 
 from pathlib import Path
 
 from longtail.core.errors import LongtailError
-from longtail.core.files import atomic_folder, write_json
+from longtail.core.files import atomic_folder, write_text
+from longtail.core.labels import COMBINED
 from longtail.core.params import Params
-from longtail.training.recipe import StudentSettings, credited, read_recipe, vector_request
+from longtail.datasets.pool import wants_traffic
+from longtail.training.recipe import StudentSettings, read_recipe, vector_request
 from stages.configure import (
     SECTIONS,
     check_scoring,
@@ -15,34 +17,45 @@ from stages.configure import (
     read_split,
 )
 from stages.stage import run
-from studies.settings import OffensEvalStudy, check_limits, link_vectors, write_code, write_recipe
+from studies.offenseval.settings import OffensEvalStudy
+from studies.settings import link_vectors
+
+
+def _check_limits(params: Params) -> None:
+    if wants_traffic(params):
+        raise LongtailError(
+            "train.threshold is flag_rate, but this study has no traffic stage; choose another "
+            "threshold, or use the root pipeline"
+        )
+    if params.get("data.name", str) == COMBINED:
+        raise LongtailError(
+            "data.name is combined, but this study scores one data set; name one, or use the root "
+            "pipeline"
+        )
+    if params.get("student", StudentSettings).arch:
+        raise LongtailError("student.arch must be null: this study retrains the teacher's")
+    if not read_split(params).draw_test:
+        raise LongtailError("split.draw_test must be true: the candidates are scored on that part")
 
 
 def main(params: Params, out: Path) -> None:
     params.allow_only("", ["study", *SECTIONS])
-    check_limits(params)
-    study = params.get("study", OffensEvalStudy)
+    _check_limits(params)
+    candidates = params.get("study", OffensEvalStudy).candidates
+    check_scoring(params, candidates)
     student = params.get("student", StudentSettings)
-    if student.arch:
-        raise LongtailError("student.arch must be null: this study retrains the teacher's")
-    if not read_split(params).draw_test:
-        raise LongtailError("split.draw_test must be true: the candidates are scored on that part")
-    check_scoring(params, study.candidates)
+    recipes = [read_recipe(params, arch) for arch in candidates]
+    students = [read_recipe(params, arch, student) for arch in candidates]
 
-    with atomic_folder(out / "data/inputs") as links, atomic_folder(out / "data/plan") as plan:
+    with atomic_folder(out / "data/inputs") as links:
         link_data(params, links)
-        recipes = [credited(params, read_recipe(params, arch)) for arch in study.candidates]
-        students = [credited(params, read_recipe(params, r.arch, student)) for r in recipes]
-        link_checkpoints(links / "student", *students)
         link_engine_checkpoints(params, links)
-        for recipe, as_student in zip(recipes, students, strict=True):
-            folder = plan / recipe.arch
-            write_recipe(folder, "teacher", recipe)
-            write_recipe(folder, "student", as_student)
-            write_json(folder / "vectors.json", vector_request(params, recipe).model_dump())
+        link_checkpoints(links / "student", *students)
+        for recipe in recipes:
+            vector_request(params, recipe)
             link_checkpoints(links / recipe.arch, recipe)
-        link_vectors(params, study.corpus, recipes, links, plan)
-    write_code(out / "data", "offenseval")
+        link_vectors(params, recipes, links / "vectors")
+        write_text(links / "checked", "The first stage depends on this, and so waits for it.\n")
 
 
 if __name__ == "__main__":

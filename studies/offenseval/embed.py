@@ -2,16 +2,16 @@
 
 from pathlib import Path
 
-from longtail.core.files import atomic_folder, read_json, write_json
+from longtail.core.files import atomic_folder, write_json
 from longtail.core.params import Params
 from longtail.core.splits import Splits
-from longtail.text.vector_sources import VectorRequest
+from longtail.training.recipe import read_recipe, vector_request
 from stages.stage import run
 from studies.pretrain import table_for
 
 
 def main(params: Params, out: Path, arch: str) -> None:
-    request = VectorRequest.model_validate(read_json(out / f"data/plan/{arch}/vectors.json"))
+    request = vector_request(params, read_recipe(params, arch))
     # Test words too, as if the model held the whole source: vectors are looked up, never fitted.
     tables = Splits.load(out / "data/normalised").tables
     texts = [text for table in tables for text in table[request.profile].to_pylist()]

@@ -6,13 +6,13 @@ from longtail.core.params import Params
 from longtail.core.splits import Splits
 from longtail.models.registry import ScoringSettings
 from longtail.packaging import package_model
-from longtail.training.recipe import Recipe
+from longtail.training.recipe import credited, read_recipe
 from stages.stage import run
 
 
 def main(params: Params, out: Path, arch: str) -> None:
     package_model(
-        Recipe.load(out / f"data/plan/{arch}/teacher.json"),
+        credited(params, read_recipe(params, arch)),
         Splits.load(out / "data/splits"),
         out / "data/weights/candidates" / arch,
         out / "models/candidates" / arch,

@@ -4,6 +4,7 @@
 study:
   candidates: [cnn_bilstm, dme, cdme, bert]  # the best on validation becomes the teacher
   corpus: tweeteval  # all that word2vec and fasttext sources see; or a file or folder of tweets
+  profile: offenseval  # of the vectors, and so of every model that reads them
 
 seed: 0
 

@@ -12,7 +12,7 @@ from longtail.models.folder import trained_roles
 from longtail.models.model import Model, predict_table
 from longtail.models.registry import ScoringSettings
 from stages.stage import run
-from studies.settings import OffensEvalStudy
+from studies.offenseval.settings import OffensEvalStudy
 
 
 def main(params: Params, out: Path) -> None:

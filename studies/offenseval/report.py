@@ -17,17 +17,30 @@ from longtail.evaluation.metrics import solid_agreement
 from longtail.evaluation.predictions import Predictions, paired_estimates
 from longtail.evaluation.results import confusion_rows, majority_class, read_predictions
 from longtail.models.folder import TRAINING_RECORD, trained_roles
-from longtail.reports.document import Table, save_tables
+from longtail.reports.document import Table
 from longtail.reports.plots import draw_confusion
 from longtail.text.markup import HASHTAG, unescape
 from longtail.text.vector_sources import DownloadSource
-from longtail.training.recipe import Recipe
+from longtail.training.recipe import Recipe, StudentSettings, read_recipe
 from stages.stage import run
 from studies.reports import INTERVALS, departures_note, describe_vectors, study_report
-from studies.settings import Pretraining
+from studies.settings import pretrainings
 
-PAPER_POOL = 9_075_418
-_PAPERS_POOL = {"Words a tweet": 15.64, "Function words a tweet": 5.61, "Hashtags a tweet": 0.08}
+_PAPER_POOL_SIZE = 9_075_418
+_PAPER_POOL_MEANS = {
+    "Words a tweet": 15.64,
+    "Function words a tweet": 5.61,
+    "Hashtags a tweet": 0.08,
+}
+# The paper's settings.
+_GLOVE = DownloadSource(kind="download", name="glove-twitter-50")
+_EPOCHS, _STUDENT_EPOCHS, _LEARNING_RATE = 20, 2, 1e-3
+# Macro F1 in the paper's Tables 2 and 3.
+_PAPER_MACRO_F1 = {
+    "olid": {"cnn_bilstm": 0.44, "dme": 0.40, "cdme": 0.45, "bert": 0.76},
+    "offenseval2020": {"student": 0.89},
+}
+_MAJORITY = "always the majority"
 
 
 def pool_table(tweets: Iterable[str]) -> Table:
@@ -36,16 +49,17 @@ def pool_table(tweets: Iterable[str]) -> Table:
         words = text.lower().split()
         function_words = sum(word in ENGLISH_STOP_WORDS for word in words)
         counts = (len(words), function_words, len(HASHTAG.findall(text)))
-        totals.update(dict(zip(_PAPERS_POOL, counts, strict=True)))
+        totals.update(dict(zip(_PAPER_POOL_MEANS, counts, strict=True)))
         size += 1
     rows = [
-        [name, totals[name] / size if size else None, paper] for name, paper in _PAPERS_POOL.items()
+        [name, totals[name] / size if size else None, paper]
+        for name, paper in _PAPER_POOL_MEANS.items()
     ]
     return Table(
         "table_1",
         "Table 1: the pool",
         ["Measure", "Here", "Paper"],
-        [["Tweets", size, PAPER_POOL], *rows],
+        [["Tweets", size, _PAPER_POOL_SIZE], *rows],
         [
             "A word is a run of characters between spaces in the raw tweet.",
             "Departures from the paper: function words are scikit-learn's stop words, not NLTK's; "
@@ -54,29 +68,26 @@ def pool_table(tweets: Iterable[str]) -> Table:
     )
 
 
-_GLOVE = DownloadSource(kind="download", name="glove-twitter-50")
-_EPOCHS, _STUDENT_EPOCHS, _LEARNING_RATE = 20, 2, 1e-3
-
-
-def departures(plan: Path, candidates: Sequence[str], teacher: str, pool_size: int) -> str:
-    found = [
+def departures(params: Params, candidates: Sequence[str], teacher: str, pool_size: int) -> str:
+    differences = [
         "the split is drawn here, with near-duplicates kept together",
         "the teacher is chosen on validation, not on test",
         "pseudo-labelled tweets get no class weights",
     ]
     for arch in candidates:
-        recipe = Recipe.load(plan / arch / "teacher.json")
-        found += _of_recipe(recipe)
-        for name in recipe.model_settings().vector_sources():
-            vectors = Pretraining.load(plan / f"sources/{name}.json")
+        recipe = read_recipe(params, arch)
+        differences += _of_recipe(recipe)
+        for name in recipe.vector_sources():
+            vectors = pretrainings(params)[name]
             if vectors.source != _GLOVE:
-                found.append(f"{name} is {describe_vectors(vectors)}")
-    if pool_size != PAPER_POOL:
-        found.append(f"the pool has {pool_size:,} tweets, not {PAPER_POOL:,}")
-    epochs = Recipe.load(plan / teacher / "student.json").settings.get("epochs", _STUDENT_EPOCHS)
+                differences.append(f"{name} is {describe_vectors(vectors)}")
+    if pool_size != _PAPER_POOL_SIZE:
+        differences.append(f"the pool has {pool_size:,} tweets, not {_PAPER_POOL_SIZE:,}")
+    student = read_recipe(params, teacher, params.get("student", StudentSettings))
+    epochs = student.settings.get("epochs", _STUDENT_EPOCHS)
     if epochs != _STUDENT_EPOCHS:
-        found.append(f"the student's epochs are {epochs}, not {_STUDENT_EPOCHS}")
-    return departures_note(found)
+        differences.append(f"the student's epochs are {epochs}, not {_STUDENT_EPOCHS}")
+    return departures_note(differences)
 
 
 def _of_recipe(recipe: Recipe) -> Iterator[str]:
@@ -101,20 +112,10 @@ def _of_recipe(recipe: Recipe) -> Iterator[str]:
         yield "dme and cdme sum their weighted sources, as Kiela et al. do"
 
 
-# Macro F1 in the paper's Tables 2 and 3.
-_PAPER = {
-    "olid": {"cnn_bilstm": 0.44, "dme": 0.40, "cdme": 0.45, "bert": 0.76},
-    "offenseval2020": {"student": 0.89},
-}
-_MAJORITY = "always the majority"
-
-
-def class_table(
-    name: str, title: str, outcomes: Mapping[str, Predictions], departures: str
-) -> Table:
+def class_table(name: str, title: str, outcomes: Mapping[str, Predictions], note: str) -> Table:
     rows = [[model, *row] for model, outcome in outcomes.items() for row in _class_rows(outcome)]
     header = ["Model", "Class", "Precision", "Recall", "F1", "Tweets"]
-    return Table(name, title, header, rows, [departures])
+    return Table(name, title, header, rows, [note])
 
 
 def _class_rows(outcome: Predictions) -> Iterator[list[object]]:
@@ -129,7 +130,7 @@ def _class_rows(outcome: Predictions) -> Iterator[list[object]]:
 
 
 def interval_table(
-    outcomes: Mapping[str, Mapping[str, Predictions]], majority: int, teacher: str, departures: str
+    outcomes: Mapping[str, Mapping[str, Predictions]], majority: int, teacher: str, note: str
 ) -> Table:
     """`outcomes` is keyed by test set, then by model. `teacher` is the chosen architecture."""
     rows = []
@@ -140,17 +141,16 @@ def interval_table(
         for name, estimates in scores.items():
             score = estimates["macro_f1"]
             change = None if score is control else score - control
-            rows.append([test, name, _PAPER.get(test, {}).get(name), score, change])
+            rows.append([test, name, _PAPER_MACRO_F1.get(test, {}).get(name), score, change])
     header = ["Test set", "Model", "Paper", "Macro F1", "Less the teacher's"]
-    notes = [f"The teacher is {teacher}, chosen on validation.", INTERVALS, departures]
+    notes = [f"The teacher is {teacher}, chosen on validation.", INTERVALS, note]
     return Table("macro_f1", "Macro F1 beside the paper's", header, rows, notes)
 
 
-def main(params: Params, out: Path) -> None:
-    splits, pool = Splits.load(out / "data/splits"), out / "data/pool"
-    selection, roles = read_json(out / "metrics/selection.json"), trained_roles(out / "models")
-    candidates, teacher = list(selection["candidates"]), selection["teacher"]
-    outcomes = {
+def _read_outcomes(out: Path) -> dict[str, dict[str, Predictions]]:
+    """By test set, then by model. The drawn test comes first, and the student's comes last."""
+    splits = Splits.load(out / "data/splits")
+    return {
         test: {
             name: read_predictions(
                 splits, test, pq.ParquetFile(out / f"data/predictions/{test}/{name}.parquet").read()
@@ -159,7 +159,32 @@ def main(params: Params, out: Path) -> None:
         }
         for test, names in read_json(out / "data/predictions/models.json").items()
     }
-    majority = majority_class(splits, splits.name)
+
+
+def _majority(out: Path) -> int:
+    splits = Splits.load(out / "data/splits")
+    return majority_class(splits, splits.name)
+
+
+def study_tables(params: Params, out: Path) -> list[Table]:
+    outcomes, pool = _read_outcomes(out), out / "data/pool"
+    selection, roles = read_json(out / "metrics/selection.json"), trained_roles(out / "models")
+    candidates, teacher = list(selection["candidates"]), selection["teacher"]
+    note = departures(params, candidates, teacher, read_manifest(pool)["rows"])
+    drawn, last = next(iter(outcomes)), list(outcomes)[-1]
+    competed = {arch: outcomes[drawn][arch] for arch in candidates}
+    final = {role: outcomes[last][role] for role in roles}
+    return [
+        interval_table(outcomes, _majority(out), teacher, note),
+        pool_table(t for shard in read_shards(pool, ["text"]) for t in shard["text"].to_pylist()),
+        class_table("table_2", f"Table 2: the candidates on {drawn}", competed, note),
+        class_table("table_3", f"Table 3: teacher and student on {last}", final, note),
+    ]
+
+
+def main(params: Params, out: Path) -> None:
+    outcomes, pool, roles = _read_outcomes(out), out / "data/pool", trained_roles(out / "models")
+    majority = _majority(out)
     scores = {
         test: {n: o.headlines() | o.majority_scores(majority) for n, o in each.items()}
         for test, each in outcomes.items()
@@ -172,24 +197,15 @@ def main(params: Params, out: Path) -> None:
     details = {"training": records, "solid_agreement": metrics.rounded(solid_agreement(labelled))}
     write_json(out / "metrics/details.json", details)
 
-    note = departures(out / "data/plan", candidates, teacher, read_manifest(pool)["rows"])
-    drawn, last = splits.name, list(outcomes)[-1]
-    competed = {arch: outcomes[drawn][arch] for arch in candidates}
-    final = {role: outcomes[last][role] for role in roles}
-    tables = [
-        interval_table(outcomes, majority, teacher, note),
-        pool_table(t for shard in read_shards(pool, ["text"]) for t in shard["text"].to_pylist()),
-        class_table("table_2", f"Table 2: the candidates on {drawn}", competed, note),
-        class_table("table_3", f"Table 3: teacher and student on {last}", final, note),
-    ]
-    save_tables(out / "metrics/tables", tables)
+    last = list(outcomes)[-1]
     keys = ("test_set", "role", "actual", "predicted", "tweets", "share")
     cells = [
         dict(zip(keys, map(str, (last, role, *row)), strict=True))
-        for role, outcome in final.items()
-        for row in confusion_rows(outcome)
+        for role in roles
+        for row in confusion_rows(outcomes[last][role])
     ]
     draw_confusion(out / "plots/confusion.png", cells)
+    tables = study_tables(params, out)
     report = study_report("Suryawanshi et al. (2020)", tables, out / "plots")
     write_text(out / "metrics/report.md", report)
     print(tables[0].markdown())

@@ -7,9 +7,8 @@ from longtail.core.console import log
 from longtail.core.files import atomic_folder, read_json, write_json, write_text
 from longtail.core.params import Params
 from longtail.models.folder import TRAINING_RECORD, scoring_fingerprint
-from stages.configure import SECTIONS
 from stages.stage import run
-from studies.settings import OffensEvalStudy
+from studies.offenseval.settings import OffensEvalStudy
 
 
 def main(params: Params, out: Path) -> None:
@@ -24,9 +23,6 @@ def main(params: Params, out: Path) -> None:
     ):
         with atomic_folder(out / target) as folder:
             shutil.copytree(out / source / teacher, folder, dirs_exist_ok=True)
-    chosen = {block: params.get(block, object) for block in SECTIONS}
-    chosen["model"] = chosen["model"] | {"arch": teacher}
-    write_json(out / "data/chosen.yaml", chosen)
     write_text(out / "data/fingerprints/teacher", scoring_fingerprint(out / "models/teacher"))
     write_json(out / "metrics/selection.json", {"teacher": teacher, "candidates": records})
     log.info("the teacher is %s", teacher)

@@ -2,64 +2,58 @@
 
 import csv
 import json
-import runpy
-import shlex
 import subprocess
-import sys
-from contextlib import chdir
 
 import numpy as np
 import pyarrow.parquet as pq
 import pytest
-from dvc.repo import Repo
 from gensim.models import KeyedVectors
 from sklearn.metrics import classification_report, f1_score
 
 import longtail
 from longtail.core.splits import Splits
 from longtail.text.profiles import normaliser
-from tests.building import ROOT, copy_project, sample_rows, three_classes, write_params
+from tests.building import (
+    ROOT,
+    assert_one_line_error,
+    copy_project,
+    module,
+    sample_rows,
+    three_classes,
+    write_params,
+)
+from tests.projects import Project
 
-pytestmark = [
-    pytest.mark.slow,
-    pytest.mark.filterwarnings("ignore:.*found in sys.modules", "ignore::DeprecationWarning:dvc"),
-]
+pytestmark = pytest.mark.slow
 
 
 @pytest.fixture
-def project(tmp_path, monkeypatch):
-    """DVC's commands run in this process, which spares each the import of torch."""
-
-    def run_here(executable, command, *, cwd, **_):
-        cd, folder, then, python, flag, module, *arguments = shlex.split(command)
-        assert (cd, then, python, flag) == ("cd", "&&", "python", "-m")
-        with chdir(cwd), chdir(folder), monkeypatch.context() as patch:
-            patch.setattr(sys, "argv", [module, *arguments])
-            runpy.run_module(module, run_name="__main__")
-
-    monkeypatch.setattr("dvc.stage.run._run", run_here)
+def project(tmp_path):
     studies = ("long_tail", "offenseval")
     folder = copy_project(
         tmp_path / "project",
-        *(f"studies/{name}/dvc.yaml" for name in studies),
+        *(f"studies/{name}/{file}" for name in studies for file in ("dvc.yaml", "params.yaml")),
         *(path.relative_to(ROOT) for path in ROOT.glob("studies/**/*.py")),
     )
-    for study in studies:
-        write_params(folder / "studies" / study, base=ROOT / f"studies/{study}/params.yaml")
     write_params(folder)
     subprocess.run(["git", "init", "--quiet", folder], check=True)
-    monkeypatch.chdir(folder)
-    return folder
+    return Project(folder)
 
 
-def repro(target):
-    with Repo() as repo:
-        return {stage.name for stage in repo.reproduce([target], run_cache=False)} - {"configure"}
+def exported_tables(project, study):
+    """The rows of each table's CSV file, by the table's name."""
+    result = module("studies.export", study, "tables", cwd=project.folder)
+    assert result.returncode == 0, result.stderr
+    tables = {}
+    for path in project.folder.glob("tables/*.csv"):
+        with path.open(encoding="utf-8", newline="") as stream:
+            tables[path.stem] = list(csv.DictReader(stream))
+    return tables
 
 
-def table(study, name):
-    with (study / f"metrics/tables/{name}.csv").open(encoding="utf-8", newline="") as stream:
-        return list(csv.DictReader(stream))
+def test_tables_are_not_exported_from_a_study_that_has_not_run(project):
+    result = module("studies.export", "offenseval", "tables", cwd=project.folder)
+    assert_one_line_error(result, "dvc repro studies/offenseval/dvc.yaml")
 
 
 def write_vectors(path, **options):
@@ -72,7 +66,7 @@ def write_vectors(path, **options):
     return {"kind": "file", "path": str(path)}
 
 
-def test_the_long_tail_study_with_the_papers_settings(project, tmp_path, monkeypatch):
+def test_the_long_tail_study_with_the_papers_settings(project, tmp_path):
     rows = [
         r | {"label": three_classes(r), "author": str(n % 20)} for n, r in enumerate(sample_rows())
     ]
@@ -97,18 +91,19 @@ def test_the_long_tail_study_with_the_papers_settings(project, tmp_path, monkeyp
         "train.device": "cpu",
         "train.precision": "fp32",
     }
-    study, target = project / "studies/long_tail", "studies/long_tail/dvc.yaml"
+    study, target = project.folder / "studies/long_tail", "studies/long_tail/dvc.yaml"
     write_params(study, changes, ROOT / "studies/long_tail/paper.yaml")
-    alone = repro(f"{target}:cell@custom-svm-glove")
+    alone = project.stages_run("repro", f"{target}:cell@custom-svm-glove")
     assert {name for name in alone if name.startswith(("cell", "check"))} == {
         "cell@custom-svm-glove"
     }
-    assert "cell@custom-svm-glove" not in repro(target)
+    assert "cell@custom-svm-glove" not in project.stages_run("repro", target)
 
+    tables = exported_tables(project, "long_tail")
     true = Splits.load(study / "data/sets/custom/data/splits").training["label"].to_numpy()
     scores = json.loads((study / "metrics/scores.json").read_text())["custom"]
     assert list(scores) == ["svm", "cnn", "hybrid_cnn", "cnn_gru", "cnn_scnn"]
-    listed = {row["Model"]: row for row in table(study, "scores-glove")}
+    listed = {row["Model"]: row for row in tables["scores-glove"]}
     wrong = np.ones(len(true), bool)
     for arch, score in scores.items():
         folds, answers = map(
@@ -124,12 +119,12 @@ def test_the_long_tail_study_with_the_papers_settings(project, tmp_path, monkeyp
     record = json.loads((study / "metrics/cells/custom-cnn-glove.json").read_text())
     assert [fold["best_epoch"] for fold in record] == [10, 10]
 
-    order = table(study, "check_order")[0]
+    order = tables["check_order"][0]
     assert (
         scores["cnn_scnn"]["macro_f1"] == float(order["As written"]) != float(order["Alphabetical"])
     )
     answers = pq.read_table(study / "data/cells/custom-svm-authors.parquet").column(1)
-    by_class = [row for row in table(study, "check_authors") if row["Score"].startswith("F1 of")]
+    by_class = [row for row in tables["check_authors"] if row["Score"].startswith("F1 of")]
     assert [float(row["Kept apart"]) for row in by_class] == pytest.approx(
         f1_score(true, answers, average=None), abs=1e-4
     )
@@ -148,18 +143,16 @@ def test_the_long_tail_study_with_the_papers_settings(project, tmp_path, monkeyp
     pictures = {path.name for path in (study / "plots").iterdir()}
     assert pictures == {"uniqueness-custom.png", "true_positives-glove.png"}
 
-    cell = study / "data/plan/cells/custom-cnn-glove.json"
-    before, scoring = cell.read_text(), "longtail.models.runtimes.torch_scorer"
-    with monkeypatch.context() as patch:
-        patch.setattr(
-            "longtail.models.registry.scoring_modules", lambda _: [scoring, "stages.pool"]
-        )
-        repro(f"{target}:configure")
-    assert cell.read_text() != before  # a cell depends on the code that scores it
-
     changes |= {"model.svm.c": 0.02, "study.checks.vectors.architectures": []}
     write_params(study, changes, ROOT / "studies/long_tail/paper.yaml")
-    assert repro(target) == {"cell@custom-svm-glove", "check_authors@svm", "report"}
+    stale = json.loads(project.run("dvc", "status", "--json", target).stdout)
+    assert f"{target}:cell@custom-svm-glove" in stale
+    assert f"{target}:cell@custom-cnn-glove" not in stale
+    assert project.stages_run("repro", target) == {
+        "cell@custom-svm-glove",
+        "check_authors@svm",
+        "report",
+    }
     assert "svm's c is 0.02, not 0.01" in (study / "metrics/report.md").read_text()
 
 
@@ -176,16 +169,17 @@ def test_the_offenseval_study(project, quick, checkpoint):
         **{f"model.{arch}.epochs": 1 for arch in ("cnn_bilstm", "dme", "cdme")},
         "model.bert.student_epochs": 4,
     }
-    study = project / "studies/offenseval"
+    study = project.folder / "studies/offenseval"
     write_params(study, changes, ROOT / "studies/offenseval/params.yaml")
-    repro("studies/offenseval/dvc.yaml")
+    project.stages_run("repro", "studies/offenseval/dvc.yaml")
 
+    tables = exported_tables(project, "offenseval")
     selection = json.loads((study / "metrics/selection.json").read_text())
     validated = {arch: r["validation_macro_f1"] for arch, r in selection["candidates"].items()}
     assert selection["teacher"] == max(validated, key=validated.get) == "bert"
     student = json.loads((study / "models/student/training.json").read_text())
     assert student["arch"] == "bert"
-    assert student["pseudo_rows"] == int(table(study, "table_1")[0]["Here"]) > 400
+    assert student["pseudo_rows"] == int(tables["table_1"][0]["Here"]) > 400
 
     scores = json.loads((study / "metrics/scores.json").read_text())
     assert list(scores["sample"]) == [*validated, "teacher", "student"]
@@ -194,9 +188,9 @@ def test_the_offenseval_study(project, quick, checkpoint):
     expected = classification_report(
         np.array(["NOT", "OFF"])[test["label"]], predicted, output_dict=True
     )
-    listed = [row for row in table(study, "table_3") if row["Model"] == "student"]
+    listed = [row for row in tables["table_3"] if row["Model"] == "student"]
     for row, name in zip(listed, ("NOT", "OFF", "macro avg", "weighted avg"), strict=True):
         ours = [float(row[key]) for key in ("Precision", "Recall", "F1", "Tweets")]
         assert ours == pytest.approx(list(expected[name].values()), abs=1e-4)
     assert "../plots/confusion.png" in (study / "metrics/report.md").read_text()
-    assert repro("studies/offenseval/dvc.yaml") == set()
+    assert project.stages_run("repro", "studies/offenseval/dvc.yaml") == set()

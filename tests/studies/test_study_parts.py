@@ -3,6 +3,7 @@
 import numpy as np
 import pyarrow as pa
 import pytest
+import yaml
 
 from longtail.core.errors import LongtailError
 from longtail.datasets.settings import SplitSettings
@@ -10,21 +11,22 @@ from longtail.text.duplicates import near_duplicate_key
 from longtail.training.recipe import read_recipe
 from studies.long_tail import configure
 from studies.long_tail.embed import coverage
-from studies.long_tail.fold import BY_AUTHOR, BY_TWEET, hold_out, with_folds
+from studies.long_tail.folds import BY_AUTHOR, BY_TWEET, hold_out, with_folds
+from studies.long_tail.settings import LongTailStudy
 from studies.long_tail.tables import (
     Answers,
     SetResults,
     always_wrong,
     check_tables,
-    columns,
     gain_table,
+    gains_by_bin,
     uniqueness_tables,
 )
 from studies.offenseval import configure as offenseval
 from studies.offenseval.report import pool_table
-from studies.settings import LongTailStudy
 from tests.building import ROOT, write_params
 from tests.datasets.test_splitting import whole
+from tests.imports import code_imported_by
 
 ROWS = [(f"tweet {n % 260}", int(n % 260 < 50), f"author {n % 41}") for n in range(300)]
 
@@ -83,7 +85,7 @@ def worked_results():
 
 
 def test_gains_count_hateful_tweets_beside_all_that_the_cnn_misses():
-    counts = columns(worked_results(), ["cnn_gru"], "v")
+    counts = gains_by_bin(worked_results(), ["cnn_gru"], "v")
     assert list(counts.values()) == [[1, 0, 1, *[0] * 8], [2, 0, 1, *[0] * 8]]
     (row,) = gain_table([worked_results()], ["cnn_gru"], "v", "").rows
     assert row == ["set", "cnn_gru", 2, 1, 1 / 2, 2 / 3]
@@ -102,9 +104,15 @@ def test_a_model_that_falls_further_is_the_more_sensitive(monkeypatch):
     vectors = {"set": "set", "architectures": archs, "vectors": "w"}
     checks = {"vectors": vectors, "order": unused, "authors": unused}
     study = LongTailStudy(
-        sets=["set"], architectures=archs, vectors=["v"], folds=2, corpus="", checks=checks
+        sets=["set"],
+        architectures=archs,
+        vectors=["v"],
+        folds=2,
+        checks=checks,
+        corpus="",
+        profile="long_tail",
     )
-    _, table = check_tables(ROOT, study, {"set": results})
+    _, table = check_tables(None, study, {"set": results})
     ((*_, hate_f1),) = table.rows
     assert hate_f1.value == pytest.approx(1 - 1 / 7)
     assert hate_f1.interval[0] >= 0
@@ -131,7 +139,7 @@ def test_the_tweets_that_every_model_gets_wrong():
         (configure, {"study.sets": ["dt"]}, "checks.vectors.set is wz_s_amt; add it"),
         (configure, {"study.sets": ["wz", "wz_s_amt", "wz"]}, "each only once"),
         (configure, {"study.checks.order.architectures": ["svm"]}, "svm has no word_order"),
-        (configure, {"model.cnn.profile": "light"}, "light and long_tail"),
+        (configure, {"model.cnn.profile": "light"}, "cnn.profile is light, but .* long_tail"),
         (configure, {"split.by_author": True}, "this study draws folds"),
         (offenseval, {"study.candidates": ["brt"]}, "choose among bert"),
         (offenseval, {"split.draw_test": False}, "draw_test must be true"),
@@ -150,3 +158,18 @@ def test_the_long_tail_study_needs_no_data_name_whatever_it_says_of_sources(tmp_
     params = write_params(tmp_path, changes, ROOT / "studies/long_tail/params.yaml")
     recipe = read_recipe(params, "cnn")
     assert (recipe.source_offsets, recipe.shared_classes) == (False, "whole")
+
+
+@pytest.mark.parametrize("study", ["long_tail", "offenseval"])
+def test_each_stage_depends_on_all_the_code_that_it_imports(study):
+    folder = ROOT / "studies" / study
+    stages = yaml.safe_load((folder / "dvc.yaml").read_text())["stages"]
+    del stages["configure"]  # it runs every time
+    missing = {}
+    for name, entry in stages.items():
+        stage = entry.get("do", entry)
+        deps = [(folder / dep).resolve() for dep in stage["deps"]]
+        files = code_imported_by(stage["cmd"].split()[1])
+        assert len(files) > 2
+        missing[name] = [f for f in files if not any(map(f.resolve().is_relative_to, deps))]
+    assert {name: files for name, files in missing.items() if files} == {}

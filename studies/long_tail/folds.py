@@ -1,8 +1,7 @@
-"""Give each tweet of one set its stratified fold."""
+"""Give each tweet of a set its stratified fold, and hold one fold out."""
 
 from collections import Counter
 from dataclasses import replace
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -11,13 +10,10 @@ import pyarrow.compute as pc
 from sklearn.model_selection import StratifiedGroupKFold
 
 from longtail.core.errors import LongtailError
-from longtail.core.files import write_json
-from longtail.core.params import Params
 from longtail.core.splits import Splits
 from longtail.datasets.settings import SplitSettings
 from longtail.datasets.split import draw_split
 from longtail.text.duplicates import near_duplicate_key
-from stages.stage import run
 
 BY_TWEET, BY_AUTHOR = "fold", "author_fold"
 
@@ -65,16 +61,3 @@ def hold_out(whole: Splits, column: str, fold: int, settings: SplitSettings) -> 
     held = pc.equal(whole.training[column], fold)
     rest, test = whole.training.filter(pc.invert(held)), whole.training.filter(held)
     return draw_split(replace(whole, training=rest, tests={whole.name: test}), settings)[0]
-
-
-def main(params: Params, out: Path) -> None:
-    whole = Splits.load(out / "data/hydrated")
-    folded, account = with_folds(
-        whole, params.get("folds.count", int), params.get("folds.seed", int)
-    )
-    folded.save(out / "data/splits")
-    write_json(out / "metrics/folds.json", account)
-
-
-if __name__ == "__main__":
-    run(main)
