@@ -28,6 +28,8 @@ from longtail.models.network import Encoded
 
 os.environ["TOKENIZERS_PARALLELISM"] = "false"
 _TOKENS = 23
+# Options of other engines, whose defaults only the command line looks up.
+_UNUSED = {"agreement": 1, "class_agreement": 1, "small_encoder": "none"}
 
 
 def _prepare_nothing(_: object, raw: list[str]) -> Any:
@@ -55,7 +57,7 @@ def time_job(model: Path, texts: list[str], rows: int) -> int:
         pq.write_table(pa.table({"id": np.arange(rows) + 10**18, "text": posts}), source)
         del posts
         start = time.process_time()
-        label(model, [source], f"{scratch}/labelled", device="cpu", precision="fp32")
+        label(model, [source], f"{scratch}/labelled", device="cpu", precision="fp32", **_UNUSED)
         return round(rows / (time.process_time() - start))
 
 

@@ -3,12 +3,13 @@
 import json
 import sys
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
 from typer import Argument, Option
 
 import longtail
 from longtail.cli import options
+from longtail.cli.options import DataOptions
 from longtail.core.console import log, progress
 from longtail.core.errors import LongtailError
 from longtail.core.files import atomic_file
@@ -17,6 +18,7 @@ from longtail.core.paths import keep_out_of_git
 _EDITED = "kept %s edited tweets; to buy their new text, run this with --recheck and --max-posts"
 
 
+@options.taking("id_column", *options.FORMAT)
 def hydrate(
     source: Annotated[Path, Argument(metavar="IDS", help="A file of tweet IDs, or - for stdin.")],
     output: Annotated[Path, Option("--output", "-o", help="The JSON Lines file to write.")],
@@ -25,10 +27,7 @@ def hydrate(
     ] = None,
     max_posts: options.MaxPosts = 0,
     field_names: options.FieldNames = "tweet",
-    id_column: options.IdColumn = None,
-    file_format: options.Format = "auto",
-    encoding: options.Encoding = "utf-8",
-    sheet: options.Sheet = None,
+    **described: Any,
 ) -> None:
     """Find tweets' text by ID: in your store, then in archives, then at the X API.
 
@@ -43,7 +42,7 @@ def hydrate(
     from longtail.datasets.hydration.lookup import command_remedies, hydrated, read_ids
     from longtail.datasets.hydration.settings import Sources
     from longtail.datasets.hydration.store import Status
-    from longtail.datasets.tables.files import Layout, data_files, refuse_overwriting
+    from longtail.datasets.tables.files import data_files, refuse_overwriting
 
     files, archives = data_files([source]), archive or []
     data_files(archives)  # a mistyped archive fails now, whether or not it is needed
@@ -51,7 +50,7 @@ def hydrate(
     if output.is_dir() or output.suffix.lower() not in ("", ".jsonl", ".ndjson", ".json"):
         raise LongtailError(f"cannot write JSON Lines to {output}; name a .jsonl file")
     with command_remedies():
-        ids = read_ids(files, Layout({"id": id_column}, file_format, encoding, sheet))
+        ids = read_ids(files, DataOptions(**described).layout())
     if not len(ids):
         raise LongtailError(f"{source} holds no IDs; check the file")
     ids = ids[np.sort(np.unique(ids, return_index=True)[1])]
@@ -73,6 +72,7 @@ def hydrate(
                 stream.write(encode({"id": str(lookup.id), "text": lookup.text, **author}) + "\n")
 
 
+@options.taking("id_column", *options.FORMAT)
 def forget(
     source: Annotated[
         Path | None, Argument(metavar="[IDS]", help="A file of tweet IDs, or - for stdin.")
@@ -83,10 +83,7 @@ def forget(
     ] = False,
     max_posts: options.MaxPosts = 0,
     field_names: options.FieldNames = "tweet",
-    id_column: options.IdColumn = None,
-    file_format: options.Format = "auto",
-    encoding: options.Encoding = "utf-8",
-    sheet: options.Sheet = None,
+    **described: Any,
 ) -> None:
     """Erase tweets from your store, and never hydrate them again, even from an archive.
 
@@ -97,14 +94,14 @@ def forget(
     """
     from longtail.datasets.hydration import compliance
     from longtail.datasets.hydration.lookup import command_remedies
-    from longtail.datasets.tables.files import Layout, data_files
+    from longtail.datasets.tables.files import data_files
 
     if not source and not recheck:
         raise LongtailError("nothing to forget; name a file of IDs, or pass --recheck")
     if not recheck and (max_posts or field_names != "tweet"):
         log.warning("warning: --max-posts and --field-names have no effect without --recheck")
-    layout = Layout({"id": id_column}, file_format, encoding, sheet)
-    if not source and layout != Layout({"id": None}):
+    layout = DataOptions(**described).layout()
+    if not source and layout != DataOptions().layout():
         log.warning("warning: the options that describe a file have no effect without IDS")
     with command_remedies():
         tweets = compliance.read_forget_list(data_files([source] if source else []), layout)
@@ -126,31 +123,30 @@ def forget(
         log.info("Copies may remain in outputs, DVC caches and remotes: see docs/hydration.md.")
 
 
+@options.taking("text_column", *options.FORMAT)
 def normalise(
     source: options.Input,
     profile: Annotated[
         Literal["long_tail", "offenseval", "light", "robust", "plain"],
         Option(help="See docs/models.md."),
     ] = "long_tail",
-    text_column: options.TextColumn = None,
-    file_format: options.Format = "auto",
-    encoding: options.Encoding = "utf-8",
-    sheet: options.Sheet = None,
+    **described: Any,
 ) -> None:
     """Print each tweet, normalised, on a line of its own.
 
     Example: echo "Sooo good #BuildBridges" | longtail normalise - --profile long_tail
     """
-    from longtail.datasets.tables.files import Layout, data_files
+    from longtail.datasets.tables.files import data_files
     from longtail.datasets.tables.reader import read_rows
     from longtail.text.profiles import normaliser
 
-    layout = Layout({"text": text_column}, file_format, encoding, sheet)
+    layout = DataOptions(**described).layout()
     for file in data_files([source]):
         for row in read_rows(file, layout, wanted=()):
             sys.stdout.write(normaliser(profile)(row.values["text"]) + "\n")
 
 
+@options.taking(*options.POSTS)
 def suggest(
     model_folder: options.ModelFolder,
     pools: Annotated[list[Path], Argument(metavar="POOL...", help=options.FILES)],
@@ -169,11 +165,7 @@ def suggest(
     seed: options.Seed = 0,
     device: options.Device = "auto",
     precision: options.Precision = "auto",
-    text_column: options.TextColumn = None,
-    id_column: options.IdColumn = None,
-    file_format: options.Format = "auto",
-    encoding: options.Encoding = "utf-8",
-    sheet: options.Sheet = None,
+    **described: Any,
 ) -> None:
     """Choose the posts most worth labelling next: uncertain, varied and new.
 
@@ -182,13 +174,12 @@ def suggest(
     Example: longtail suggest models/teacher backlog.csv -n 200 --labelled labels -o week-2.xlsx
     """
     from longtail import active_learning
-    from longtail.datasets.tables.files import Layout
     from longtail.datasets.tables.reader import read_tweets
     from longtail.models.model import CHUNK, CHUNK_CHARACTERS
     from longtail.text.language import warn_of_other_language
 
     active_learning.check_output(output, pools, tasks=True)
-    layout = Layout({"text": text_column, "id": id_column}, file_format, encoding, sheet)
+    layout = DataOptions(**described).layout()
     tables = read_tweets(pools, layout, CHUNK, characters=CHUNK_CHARACTERS)
     seen = active_learning.labelled_keys(model_folder, labelled or [], layout)
     model = longtail.load(model_folder, device=device, precision=precision)
@@ -208,24 +199,14 @@ def suggest(
         log.warning("warning: the pool has only %d distinct new posts", len(chosen))
 
 
+@options.taking("label_column", *options.LABELS, *options.POSTS)
 def audit(
     data: Annotated[list[Path], Argument(metavar="DATA...", help="Labelled files or folders.")],
     output: options.Output = None,
     arch: Annotated[str, Option(help="The architecture that judges the labels.")] = "linear",
     folds: Annotated[int, Option(min=2, max=20, help="How many models to train.")] = 5,
     seed: options.Seed = 0,
-    label_column: options.LabelColumn = None,
-    label_map: options.LabelMap = None,
-    join_labels: options.JoinLabels = "any",
-    cutoff: options.Cutoff = None,
-    file_per_annotator: options.FilePerAnnotator = False,
-    own_split: options.OwnSplit = True,
-    split_column: options.SplitColumn = None,
-    text_column: options.TextColumn = None,
-    id_column: options.IdColumn = None,
-    file_format: options.Format = "auto",
-    encoding: options.Encoding = "utf-8",
-    sheet: options.Sheet = None,
+    **described: Any,
 ) -> None:
     """List the labels that are most likely to be wrong, the likeliest first.
 
@@ -234,7 +215,7 @@ def audit(
 
     Example: longtail audit labels -o doubtful.csv
     """
-    given = options.data_keys(locals())
+    given = DataOptions(**described).changes()
 
     from longtail import active_learning
     from longtail.api import read_settings

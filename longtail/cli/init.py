@@ -2,15 +2,20 @@
 
 import shlex
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 from typer import Argument, Option
 
 from longtail.cli import options
+from longtail.cli.options import DataOptions
 from longtail.core.console import log
 from longtail.core.errors import LongtailError
 
+_COLUMNS = ("label_column", "text_column", "id_column", "author_column", "date_column")
 
+
+@options.taking("language", *options.LABELS, before="start_from")
+@options.taking(*_COLUMNS, *options.FORMAT, before="test_data")
 def init(
     folder: Annotated[
         Path | None,
@@ -26,14 +31,6 @@ def init(
     upgrade: Annotated[
         bool, Option("--upgrade", help="Bring an existing project up to the installed release.")
     ] = False,
-    label_column: options.LabelColumn = None,
-    text_column: options.TextColumn = None,
-    id_column: options.IdColumn = None,
-    author_column: Annotated[str | None, Option(help="The author's column, likewise.")] = None,
-    date_column: Annotated[str | None, Option(help="The date's column, likewise.")] = None,
-    file_format: options.Format = "auto",
-    encoding: options.Encoding = "utf-8",
-    sheet: options.Sheet = None,
     test_data: Annotated[
         list[Path] | None, Option(metavar="FILE", help="Your test set. Repeatable.")
     ] = None,
@@ -44,22 +41,18 @@ def init(
     dvc_add: Annotated[
         bool, Option("--dvc-add", help="Copy the data into the project, and track it with DVC.")
     ] = False,
-    language: Annotated[str | None, Option(help="The posts' language, such as es.")] = None,
-    label_map: options.LabelMap = None,
-    join_labels: options.JoinLabels = "any",
-    cutoff: options.Cutoff = None,
-    file_per_annotator: options.FilePerAnnotator = False,
-    own_split: options.OwnSplit = True,
-    split_column: options.SplitColumn = None,
     start_from: Annotated[
         Path | None, Option(metavar="MODEL", help="A model folder for the teacher to begin from.")
     ] = None,
+    **described: Any,
 ) -> None:
     """Make a Git and DVC project that runs the pipeline with the installed longtail.
 
     Example: longtail init moderation --data labelled.csv --hate-class hate
     """
-    given = options.data_keys(locals()) | ({"hate_classes": hate_class} if hate_class else {})
+    given = DataOptions(**described).changes()
+    if hate_class:
+        given["hate_classes"] = hate_class
 
     from longtail import project
     from longtail import upgrade as upgrading

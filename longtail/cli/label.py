@@ -1,12 +1,13 @@
 """The command that labels a pool into shards: label."""
 
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
 from pydantic import ValidationError
 from typer import Argument, Option
 
 from longtail.cli import options
+from longtail.cli.options import DataOptions
 from longtail.core import hardware
 from longtail.core.errors import LongtailError
 from longtail.core.paths import keep_out_of_git, locate
@@ -15,6 +16,7 @@ from longtail.labeller.registry import AUTO, ENGINES
 _ENGINES = ", ".join(f"{name} ({summary})" for name, (_, summary) in ENGINES.items())
 
 
+@options.taking(*options.POSTS)
 def label(
     model_folder: options.ModelFolder,
     sources: Annotated[
@@ -53,18 +55,14 @@ def label(
     ] = False,
     device: options.Device = "auto",
     precision: options.Precision = "auto",
-    text_column: options.TextColumn = None,
-    id_column: options.IdColumn = None,
-    file_format: options.Format = "auto",
-    encoding: options.Encoding = "utf-8",
-    sheet: options.Sheet = None,
+    **described: Any,
 ) -> None:
     """Label any number of tweets into Parquet shards. Run it again to resume.
 
     Example: longtail label models/teacher january.jsonl.gz february.jsonl.gz -o labelled
     """
     from longtail.core import shards
-    from longtail.datasets.tables.files import Layout, data_files, refuse_overwriting_shards
+    from longtail.datasets.tables.files import data_files, refuse_overwriting_shards
     from longtail.datasets.tables.reader import estimate_rows, read_tweets
     from longtail.labeller.folder import ShardFolder, shard_characters
     from longtail.labeller.job import label_into
@@ -94,7 +92,7 @@ def label(
         raise LongtailError(f"--{option}: got {problem['input']!r}; {remedy}") from None
     target, inputs = locate(output), [locate(source) for source in sources]
     refuse_overwriting_shards(target, inputs)
-    layout = Layout({"text": text_column, "id": id_column}, file_format, encoding, sheet)
+    layout = DataOptions(**described).layout()
     folder = ShardFolder(target)
     limit = shard_characters(folder, shard_size, overwrite=overwrite)
     tables = read_tweets(inputs, layout, shard_size, keep_columns, characters=limit)

@@ -3,12 +3,13 @@
 import sys
 from functools import partial
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 from typer import Argument, Option
 
 import longtail
 from longtail.cli import options
+from longtail.cli.options import DataOptions
 from longtail.core.console import log, progress
 from longtail.core.errors import LongtailError, require_extra
 from longtail.core.files import json_text
@@ -18,6 +19,7 @@ from longtail.core.paths import keep_out_of_git
 _EXPLAINED_AT_ONCE = 256  # rows; explaining is slow, and progress should show
 
 
+@options.taking(*options.POSTS, before="threshold")
 def predict(
     model_folder: options.ModelFolder,
     source: Annotated[Path | None, Argument(metavar="[INPUT]", help=options.FILES)] = None,
@@ -31,12 +33,8 @@ def predict(
     keep_columns: options.KeepColumns = False,
     device: options.Device = "auto",
     precision: options.Precision = "fp32",
-    text_column: options.TextColumn = None,
-    id_column: options.IdColumn = None,
-    file_format: options.Format = "auto",
-    encoding: options.Encoding = "utf-8",
-    sheet: options.Sheet = None,
     threshold: options.Threshold = None,
+    **described: Any,
 ) -> None:
     """Give each tweet a label and a probability for each class, in the input's order.
 
@@ -49,7 +47,7 @@ def predict(
     if (source is None) == (texts is None):
         raise LongtailError("give either INPUT (a file, or - for stdin) or --text")
 
-    from longtail.datasets.tables.files import Layout, refuse_overwriting
+    from longtail.datasets.tables.files import refuse_overwriting
     from longtail.datasets.tables.reader import given_tweets, read_tweets
     from longtail.datasets.tables.writer import check_target, write_tables
     from longtail.models.model import CHUNK, CHUNK_CHARACTERS, explanation_text, predict_table
@@ -60,7 +58,7 @@ def predict(
     if output:
         refuse_overwriting(output, [source, model_folder] if source else [model_folder])
     if source:
-        layout = Layout({"text": text_column, "id": id_column}, file_format, encoding, sheet)
+        layout = DataOptions(**described).layout()
         size = _EXPLAINED_AT_ONCE if explain else CHUNK
         tables = read_tweets([source], layout, size, keep_columns, characters=CHUNK_CHARACTERS)
     else:
@@ -80,6 +78,7 @@ def predict(
         write_tables(predictions, nothing, output)
 
 
+@options.taking("label_column", *options.LABELS, *options.POSTS)
 def evaluate(
     model_folder: options.ModelFolder,
     files: Annotated[list[Path], Argument(metavar="FILE...", help="Labelled posts.")],
@@ -99,18 +98,7 @@ def evaluate(
         Option(help="TOXICITY or IDENTITY_ATTACK: find thresholds for that score of `serve`."),
     ] = None,
     device: options.Device = "auto",
-    label_column: options.LabelColumn = None,
-    label_map: options.LabelMap = None,
-    join_labels: options.JoinLabels = "any",
-    cutoff: options.Cutoff = None,
-    file_per_annotator: options.FilePerAnnotator = False,
-    own_split: options.OwnSplit = True,
-    split_column: options.SplitColumn = None,
-    text_column: options.TextColumn = None,
-    id_column: options.IdColumn = None,
-    file_format: options.Format = "auto",
-    encoding: options.Encoding = "utf-8",
-    sheet: options.Sheet = None,
+    **described: Any,
 ) -> None:
     """Score a model on labelled posts, and show what each threshold would do.
 
@@ -123,7 +111,7 @@ def evaluate(
             "an attribute's threshold is applied by the server's caller, and not by the model; "
             "leave out --save and --threshold"
         )
-    given = options.data_keys(locals())
+    given = DataOptions(**described).changes()
 
     from longtail.datasets.gold import file_settings, naming_options, read_posts
     from longtail.evaluation.labelled_posts import evaluate_attribute, evaluate_posts
@@ -148,6 +136,7 @@ def evaluate(
     sys.stdout.write(json_text(result) if as_json else as_text(result))
 
 
+@options.taking("text_column", *options.FORMAT)
 def export(
     model_folder: options.ModelFolder,
     output: Annotated[
@@ -157,10 +146,7 @@ def export(
     check: Annotated[
         Path | None, Option(metavar="INPUT", help="Tweets of yours to compare the scores on, too.")
     ] = None,
-    text_column: options.TextColumn = None,
-    file_format: options.Format = "auto",
-    encoding: options.Encoding = "utf-8",
-    sheet: options.Sheet = None,
+    **described: Any,
 ) -> None:
     """Write a network as ONNX, if that gives the same scores as the original.
 
@@ -170,12 +156,11 @@ def export(
     if target.is_dir() or target.suffix.lower() != ".onnx":
         raise LongtailError(f"cannot write ONNX to {target}; name a file that ends in .onnx")
 
-    from longtail.datasets.tables.files import Layout
     from longtail.datasets.tables.reader import read_tweets
     from longtail.models.model import CHUNK
     from longtail.models.runtimes import onnx_scorer
 
-    layout = Layout({"text": text_column}, file_format, encoding, sheet)
+    layout = DataOptions(**described).layout()
     tables = read_tweets([check] if check else [], layout, CHUNK)
     count, gap = onnx_scorer.export(model_folder, target, (t["text"].to_pylist() for t in tables))
     log.info("wrote %s; on %s texts, no probability moved by over %.1g", target, f"{count:,}", gap)

@@ -1,12 +1,17 @@
 """The options that several commands share."""
 
-from collections.abc import Mapping
+from collections.abc import Callable
+from dataclasses import dataclass, fields
+from inspect import Signature, signature
 from pathlib import Path
-from typing import Annotated, Any, Literal
+from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 from typer import Argument, Option
 
 from longtail.core.errors import LongtailError
+
+if TYPE_CHECKING:
+    from longtail.datasets.tables.files import Layout
 
 FILES = "CSV, TSV, JSON Lines, Parquet, Excel or plain lines; a folder or zip; - for stdin."
 
@@ -29,15 +34,6 @@ KeepColumns = Annotated[
     bool, Option("--keep-columns", help="Copy the input's columns to the output, as text.")
 ]
 
-TextColumn = Annotated[str | None, Option(help="The text's column, if its name is unusual.")]
-IdColumn = Annotated[str | None, Option(help="The ID's column, if its name is unusual.")]
-Format = Annotated[
-    Literal["auto", "csv", "jsonl", "parquet", "excel", "lines"],
-    Option("--format", help="The input's format; csv covers any separator."),
-]
-Sheet = Annotated[str | None, Option(help="The Excel sheet, if several hold tweets.")]
-Encoding = Annotated[str, Option(help="The input's encoding.")]
-
 MaxPosts = Annotated[
     int, Option(min=0, help="The most IDs to ask the X API for, at up to $0.005 each.")
 ]
@@ -45,34 +41,89 @@ FieldNames = Annotated[
     Literal["tweet", "post"], Option(help="Which spelling of its field names to send the X API.")
 ]
 
+# Groups of the fields of `DataOptions`.
+FORMAT = ("file_format", "encoding", "sheet")
+POSTS = ("text_column", "id_column", *FORMAT)
+LABELS = ("label_map", "join_labels", "cutoff", "file_per_annotator", "own_split", "split_column")
 
-LabelColumn = Annotated[
-    list[str] | None,
-    Option(help="The label's column, if its name is unusual. Repeat it to join several."),
-]
-LabelMap = Annotated[
-    list[str] | None,
-    Option(metavar="LABEL=CLASS", help="Rename or merge; LABEL= leaves it out. Repeatable."),
-]
-JoinLabels = Annotated[
-    Literal["any", "votes"], Option(help="Several labels are 0/1 flags, or annotators' votes.")
-]
-Cutoff = Annotated[
-    float | None, Option(help="The lowest score that counts, if labels are scores. [default: 0.5]")
-]
-FilePerAnnotator = Annotated[
-    bool, Option("--file-per-annotator", help="Count each file's label as a vote.")
-]
-OwnSplit = Annotated[bool, Option(help="Use the split that a column or the files' names state.")]
-SplitColumn = Annotated[str | None, Option(help="The column that says train or test.")]
+_Command = Callable[..., None]
 
-# Each option's name is its key in the `data` block, but for `file_format`.
-_DEFAULTS = {
-    **dict.fromkeys(("label_column", "label_map", "cutoff", "split_column", "sheet")),
-    **dict.fromkeys(("text_column", "id_column", "author_column", "date_column", "language")),
-    **{"join_labels": "any", "file_per_annotator": False, "own_split": True},
-    **{"file_format": "auto", "encoding": "utf-8"},
-}
+
+@dataclass(frozen=True)
+class DataOptions:
+    """The options that describe a user's file. Each is named for its key in the `data` block."""
+
+    label_column: Annotated[
+        list[str] | None,
+        Option(help="The label's column, if its name is unusual. Repeat it to join several."),
+    ] = None
+    label_map: Annotated[
+        list[str] | None,
+        Option(metavar="LABEL=CLASS", help="Rename or merge; LABEL= leaves it out. Repeatable."),
+    ] = None
+    cutoff: Annotated[
+        float | None,
+        Option(help="The lowest score that counts, if labels are scores. [default: 0.5]"),
+    ] = None
+    split_column: Annotated[str | None, Option(help="The column that says train or test.")] = None
+    sheet: Annotated[str | None, Option(help="The Excel sheet, if several hold tweets.")] = None
+    text_column: Annotated[
+        str | None, Option(help="The text's column, if its name is unusual.")
+    ] = None
+    id_column: Annotated[str | None, Option(help="The ID's column, if its name is unusual.")] = None
+    author_column: Annotated[str | None, Option(help="The author's column, likewise.")] = None
+    date_column: Annotated[str | None, Option(help="The date's column, likewise.")] = None
+    language: Annotated[str | None, Option(help="The posts' language, such as es.")] = None
+    join_labels: Annotated[
+        Literal["any", "votes"], Option(help="Several labels are 0/1 flags, or annotators' votes.")
+    ] = "any"
+    file_per_annotator: Annotated[
+        bool, Option("--file-per-annotator", help="Count each file's label as a vote.")
+    ] = False
+    own_split: Annotated[
+        bool, Option(help="Use the split that a column or the files' names state.")
+    ] = True
+    file_format: Annotated[
+        Literal["auto", "csv", "jsonl", "parquet", "excel", "lines"],
+        Option("--format", help="The input's format; csv covers any separator."),
+    ] = "auto"
+    encoding: Annotated[str, Option(help="The input's encoding.")] = "utf-8"
+
+    def layout(self) -> "Layout":
+        from longtail.datasets.tables.files import Layout
+
+        columns = {"text": self.text_column, "id": self.id_column}
+        return Layout(columns, self.file_format, self.encoding, self.sheet)
+
+    def changes(self) -> dict[str, Any]:
+        """The keys of the `data` block that differ from their defaults."""
+        given = {
+            field.name.replace("file_format", "format"): value
+            for field in fields(self)
+            if (value := getattr(self, field.name)) not in (field.default, [])
+        }
+        if self.label_column and len(self.label_column) == 1:
+            given["label_column"] = self.label_column[0]
+        if self.label_map:
+            given["label_map"] = dict(map(_mapping, self.label_map))
+        return given
+
+
+def taking(*names: str, before: str | None = None) -> Callable[[_Command], _Command]:
+    """Give a command these fields of `DataOptions` as options, which it receives in `**described`.
+
+    The help lists them last, or `before` the parameter of that name.
+    """
+
+    def add(command: Any) -> _Command:
+        shared = signature(DataOptions).parameters
+        listed = [p for p in signature(command).parameters.values() if p.kind != p.VAR_KEYWORD]
+        place = [each.name for each in listed].index(before) if before else len(listed)
+        listed[place:place] = [shared[name] for name in names]
+        command.__signature__ = Signature(listed)  # which is what Typer reads
+        return command
+
+    return add
 
 
 def default(key: str) -> Any:
@@ -90,20 +141,6 @@ def default(key: str) -> Any:
             return str(self())
 
     return Default()
-
-
-def data_keys(options: Mapping[str, Any]) -> dict[str, Any]:
-    """The keys of the `data` block that differ from their defaults, among a command's options."""
-    given = {
-        "format" if name == "file_format" else name: options[name]
-        for name, default in _DEFAULTS.items()
-        if options.get(name, default) not in (default, [])
-    }
-    if isinstance(columns := given.get("label_column"), list) and len(columns) == 1:
-        given["label_column"] = columns[0]
-    if "label_map" in given:
-        given["label_map"] = dict(map(_mapping, given["label_map"]))
-    return given
 
 
 def _mapping(written: str) -> tuple[str, str | None]:

@@ -25,7 +25,7 @@ from longtail.labeller import folder as folders
 from longtail.labeller.folder import ShardFolder
 from longtail.labeller.records import buffered
 from longtail.labeller.worker import Labeller, Placement
-from tests.building import label, label_command, recombined, sample_rows
+from tests.building import label, label_command, python, recombined, sample_rows
 
 TWEETS = pa.Table.from_pylist(sample_rows()[:25]).select(["id", "text"])
 
@@ -306,3 +306,9 @@ def test_rows_are_estimated_without_reading_a_pipe(tmp_path):
     assert estimate_rows([tmp_path / "a.parquet", locate("-")]) is None
     (tmp_path / "c.json").write_text(json.dumps([{"text": "a tweet"}] * 100_000))
     assert estimate_rows([tmp_path / "c.json"]) is None
+
+
+def test_importing_the_job_loads_no_slow_library():
+    slow = {"torch", "scipy", "pytorch_lightning"}
+    script = f"import sys, longtail.labeller.job; print({slow} & set(sys.modules))"
+    assert python("-c", script).stdout == "set()\n"
