@@ -1,7 +1,6 @@
 """Detect hate speech and offensive language in tweets."""
 
 from collections.abc import Iterable, Mapping
-from importlib import import_module
 from os import PathLike
 from typing import TYPE_CHECKING, Any
 
@@ -114,6 +113,7 @@ def evaluate(
     Example:
         longtail.evaluate(model, texts, labels, for_recall=0.9)["macro_f1"]
     """
+    from longtail.evaluation.labelled_posts import evaluate_given
+
     aims = for_recall, for_precision, for_flag_rate
-    scores = import_module("longtail.evaluation.labelled_posts")
-    return scores.evaluate_given(model, texts, labels, label_map or {}, prevalence, aims)
+    return evaluate_given(model, texts, labels, label_map or {}, prevalence, aims)

@@ -1,7 +1,7 @@
 """The `train` and `student` blocks, and the recipe that they make for each model."""
 
 from pathlib import Path
-from typing import Annotated, Any, Literal, Self, TypeVar
+from typing import Annotated, Any, Literal, TypeVar
 
 from pydantic import Field, NonNegativeInt, PositiveFloat, PositiveInt, field_validator
 
@@ -105,10 +105,6 @@ class TrainingRecipe(Settings):
     dressing: float
     soft_labels: bool
     start: StartingModel | None = None
-
-    @classmethod
-    def load(cls, path: Path) -> Self:
-        return cls.model_validate_json(path.read_bytes())
 
     def model_settings(self) -> Any:
         return registry.settings_type(self.arch).model_validate(self.settings)
