@@ -12,7 +12,7 @@ import longtail
 from longtail.core.errors import LongtailError
 from longtail.training.recipe import read_recipes
 from scripts.detector import changed_params, read_preset
-from tests.building import PRAISE, ROOT, copy_project, python, write_params
+from tests.building import PRAISE, ROOT, copy_project, module, write_params
 from tests.combined_sample import ALLOWS, combined_sample
 
 PRESETS = sorted((ROOT / "presets").glob("*.txt"))
@@ -38,8 +38,8 @@ def git(project, *arguments):
 
 def make_detector(project, *settings):
     """As a user who has not told Git their name."""
-    result = python(
-        *("-m", "scripts.detector", "model.arch=linear", "train.flag_rate=0.1", *settings),
+    result = module(
+        *("scripts.detector", "model.arch=linear", "train.flag_rate=0.1", *settings),
         cwd=project,
         PYTHONPATH="",
         HOME=str(project.parent),
@@ -116,8 +116,8 @@ class TestMakeDetector:
         assert stages["fetch"]["params"]["params.yaml"]["data.name"] == "combined"
 
     def test_the_benchmark_of_rates_flags_the_same_posts(self, project, model, pool):
-        rates = python(
-            *("-m", "benchmarks.flag_rates", "detector", "data/sample/pool.txt", "0.1", "0.2"),
+        rates = module(
+            *("benchmarks.flag_rates", "detector", "data/sample/pool.txt", "0.1", "0.2"),
             cwd=project,
         )
         assert rates.returncode == 0, rates.stderr
