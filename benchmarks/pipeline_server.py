@@ -1,6 +1,6 @@
 """The plain handler round `transformers.pipeline` that `benchmarks.web_server` compares with."""
 
-import sys
+import argparse
 from typing import Annotated, Any
 
 import uvicorn
@@ -8,8 +8,12 @@ from fastapi import Body, FastAPI
 from transformers import pipeline
 
 
-def main(model: str, port: str) -> None:
-    app, classify = FastAPI(), pipeline("text-classification", model, device="cpu")
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("model")
+    parser.add_argument("--port", type=int, default=0)
+    arguments = parser.parse_args()
+    app, classify = FastAPI(), pipeline("text-classification", arguments.model, device="cpu")
 
     @app.post("/predict")
     def predict(texts: Annotated[list[str], Body(embed=True)]) -> Any:
@@ -19,8 +23,10 @@ def main(model: str, port: str) -> None:
     async def predict_in_turn(texts: Annotated[list[str], Body(embed=True)]) -> Any:
         return classify(texts, truncation=True)
 
-    uvicorn.run(app, host="127.0.0.1", port=int(port), log_level="error", timeout_keep_alive=75)
+    uvicorn.run(
+        app, host="127.0.0.1", port=arguments.port, log_level="error", timeout_keep_alive=75
+    )
 
 
 if __name__ == "__main__":
-    main(*sys.argv[1:])
+    main()

@@ -10,14 +10,13 @@ idle machine.
 import argparse
 import asyncio
 import json
-import socket
 import subprocess
 import sys
 import tempfile
 import time
 from collections import Counter
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from itertools import cycle, islice
 from pathlib import Path
 from typing import Any
@@ -36,20 +35,28 @@ CLIENTS = 32
 _LONG_POST = 100_000  # characters, which is the limit
 
 
+def _answering_port(process: psutil.Process) -> int | None:
+    with suppress(psutil.NoSuchProcess):
+        for connection in process.net_connections("tcp"):
+            if connection.status == psutil.CONN_LISTEN:
+                port = connection.laddr.port
+                return port if asyncio.run(Caller(port).call("ready?")).status == 200 else None
+    return None
+
+
 @contextmanager
 def server(*arguments: object) -> Iterator[tuple[int, psutil.Process]]:
-    """Run a module with a free port as its last argument, and wait until it answers."""
-    with socket.create_server(("127.0.0.1", 0)) as free:
-        port = free.getsockname()[1]
-    with subprocess.Popen([sys.executable, "-m", *map(str, arguments), str(port)]) as process:
+    """Run a module on a port of the system's choice, and wait until it answers."""
+    with psutil.Popen([sys.executable, "-m", *map(str, arguments), "--port", "0"]) as process:
         try:
-            while asyncio.run(Caller(port).call("ready?")).status != 200:
+            while not (port := _answering_port(process)):
                 if process.poll() is not None:
                     raise SystemExit("the server has stopped")
                 time.sleep(0.2)
-            yield port, psutil.Process(process.pid)
+            yield port, process
         finally:
-            process.terminate()
+            if process.poll() is None:
+                process.terminate()
 
 
 def milliseconds(replies: list[Reply]) -> dict[str, float]:
@@ -123,7 +130,7 @@ def main() -> None:
             route: asyncio.run(Caller(port, route).with_clients(CLIENTS, texts[:1000]))[1]
             for route in ("/predict", "/predict-in-turn")
         }
-    with server("longtail", "serve", model, "--device", "cpu", "--port") as (port, process):
+    with server("longtail", "serve", model, "--device", "cpu") as (port, process):
         alone, _ = asyncio.run(Caller(port).with_clients(1, others[:1000]))
         replies, rate = asyncio.run(Caller(port).with_clients(CLIENTS, texts))
         result = {
