@@ -137,6 +137,11 @@ def reporting_errors() -> Iterator[None]:
     except OSError as error:
         log.error("error: %s", f"{error.filename}: {error.strerror}" if error.filename else error)
         raise SystemExit(1) from None
+    except RuntimeError as error:
+        if not str(error).startswith("Symlink loop"):  # pathlib's, before Python 3.13
+            raise
+        log.error("error: %s; remove the link, or name another path", error)
+        raise SystemExit(1) from None
     except MemoryError:
         log.error("error: out of memory; give fewer rows, or use a machine with more memory")
         raise SystemExit(1) from None

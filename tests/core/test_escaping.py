@@ -59,6 +59,15 @@ def test_logs_warnings_and_errors_are_escaped(kind, monkeypatch):
     assert warning.endswith(f"UserWarning: {SPELT}")
 
 
+def test_an_output_that_links_to_itself_is_one_line(tmp_path, capsys):
+    (loop := tmp_path / "loop.csv").symlink_to(loop.name)
+    with pytest.raises(SystemExit), reporting_errors():
+        loop.resolve(strict=True)
+    (line,) = capsys.readouterr().err.splitlines()
+    assert line.startswith("error: ")
+    assert str(loop) in line
+
+
 def test_a_plots_file_holds_no_formula_and_gives_its_class_names_back(tmp_path):
     classes = ["=1+1", "@all", "-", "'=1+1", "'tis", "-1", "hate"]
     write_csv(tmp_path / "plot.csv", ["=class", "gain"], [(name, -1e-5) for name in classes])
