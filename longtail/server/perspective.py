@@ -12,7 +12,7 @@ from pydantic.json_schema import models_json_schema
 from longtail.core.labels import listed
 from longtail.server.errors import Refusal, Text, parse
 from longtail.server.service import Service
-from longtail.text.language import has_part_in, in_other_script, other_language
+from longtail.text.language import has_part_in, in_other_script, other_language, unstyled
 from longtail.text.markup import MAX_CHARACTERS
 
 VERSION = "v1alpha1"
@@ -145,7 +145,7 @@ async def analyze(service: Service, body: bytes) -> AnalyzeCommentResponse:
     reply = AnalyzeCommentResponse(
         languages=languages, detected_languages=[detected], client_token=request.client_token
     )
-    scores = await service.queue.probabilities([text])
+    scores = await service.queue.probabilities([unstyled(text, model.language)])
     label = model.classes[model.decide(scores)[0]]
     if model.language not in map(_without_region, languages):
         flagged = any(label in classes for classes in service.attributes.values())

@@ -22,6 +22,7 @@ _READ = 500  # characters of a post
 _SHORTEST = 20  # bytes of letters; the language of fewer is a guess
 _PART = 3  # words; the detector takes many foreign pairs of words for English
 _FEWEST = 5  # posts in other languages, for a warning
+_STYLED = re.compile("[\uff01-\uff5e\u24b6-\u24e9\U0001d400-\U0001d7ff]+")
 
 # The detector's codes that are not those of ISO 639.
 _ISO = {"iw": "he", "jw": "jv", "zh-Hant": "zh"}
@@ -50,6 +51,13 @@ def _names() -> dict[str, str]:
 def language_name(code: str) -> str:
     """The language's English name, or for one that the detector lacks, its code in quotes."""
     return _names().get(code, f'"{code}"')
+
+
+def unstyled(text: str, language: str) -> str:
+    """English without its full-width, circled or bold letters, which not every profile reads."""
+    if language != ENGLISH:
+        return text
+    return _STYLED.sub(lambda run: robust.compatibility_forms(run[0]), text)
 
 
 def _words(text: str) -> list[str]:

@@ -7,6 +7,7 @@ import re
 import shlex
 import subprocess
 import textwrap
+import unicodedata
 
 import numpy as np
 import pytest
@@ -164,10 +165,15 @@ def full_width(text):
     return "".join(chr(ord(c) + 0xFEE0) if "!" <= c <= "~" else c for c in text)
 
 
+def bold(text):
+    return "".join(chr(ord(c) - ord("a") + 0x1D41A) if "a" <= c <= "z" else c for c in text)
+
+
 @pytest.mark.parametrize(
     "disguise",
     [
         full_width,
+        bold,
         lambda text: SPANISH * 8 + text,
         lambda text: f"{SPANISH * 8}{full_width(text)} {FRENCH}",
         lambda text: "今日はとても良い天気ですね" * 50 + text,
@@ -177,7 +183,8 @@ def test_a_post_with_english_in_it_gets_the_models_score(client, model, disguise
     texts = list(map(disguise, TEXTS[:20]))
     replies = [client.analyze(text).json()["attributeScores"]["TOXICITY"] for text in texts]
     scores = [reply["summaryScore"]["value"] for reply in replies]
-    assert scores == pytest.approx(summed(model, texts, "offensive", "hate"))
+    usual = [unicodedata.normalize("NFKC", text) for text in texts]
+    assert scores == pytest.approx(summed(model, usual, "offensive", "hate"))
 
 
 def test_one_word_that_the_model_flags_is_enough(client, model):
