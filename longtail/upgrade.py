@@ -25,6 +25,15 @@ _OBSOLETE_OUTPUTS = {
     "0.3.0": ["data/code", "data/recipes"],
 }
 _OBSOLETE_STAGES = {"0.2.0": ["library", "bias_probes"]}
+_MODELS = ("models/baseline", "models/teacher", "models/student", "models/seeds")
+_OBSOLETE_DEPS = {  # as STAGE:PATH, for paths that remain
+    "0.2.0": [
+        *("configure:stages/configure.py", "configure:stages/stage.py"),
+        *("pseudo_label:models/teacher", *(f"predict:{model}" for model in _MODELS)),
+        *(f"behaviour:{model}" for model in _MODELS[:3]),
+    ],
+    "0.3.0": ["configure:stages", f"configure:{RECORD}"],
+}
 _NEW_FILES = {"0.2.0": ["stages/package.py", "stages/package_seeds.py", "stages/traffic.py"]}
 _ALL_PARAMS = {"params.yaml": None}  # `configure` listed this until 0.3.0
 # Users may delete entries here, and an upgrade must not bring them back.
@@ -112,6 +121,12 @@ def _with_users_additions(
     for name, stage in earlier["stages"].items():
         if shipped := pipeline["stages"].get(name):
             _keep_command(name, stage, shipped)
+            stage["deps"] = [
+                dep
+                for dep in stage.get("deps") or []
+                if f"{name}:{dep}" not in _since(release, _OBSOLETE_DEPS)
+                and not any(map(Path(dep).is_relative_to, gone))
+            ]
             _drop_outdated(stage, shipped, paths, defaults)
             continue
         _replace_obsolete_deps(name, stage.get("do", stage).get("deps", []), gone)
@@ -146,7 +161,7 @@ def _keep_command(name: str, stage: Any, shipped: Any) -> None:
 
 
 def _drop_outdated(stage: Any, shipped: Any, paths: list[str], defaults: Any) -> None:
-    """Which of longtail's own `paths` and settings its stage lists is for the release to say."""
+    """Which of longtail's `paths` its stage writes, and its settings, are the release's to say."""
 
     def is_longtails(name: str) -> bool:
         related = (Path(name).is_relative_to(p) or Path(p).is_relative_to(name) for p in paths)
@@ -158,7 +173,9 @@ def _drop_outdated(stage: Any, shipped: Any, paths: list[str], defaults: Any) ->
     if shipped.get("always_changed") and _ALL_PARAMS in stage.get("params", []):
         stage["params"].remove(_ALL_PARAMS)
 
-    for kind in stage.keys() & {"deps", "outs", "metrics", "params"}:
+    if not stage["deps"]:
+        del stage["deps"]
+    for kind in stage.keys() & {"outs", "metrics", "params"}:
         listed = set(map(_name, shipped.get(kind, [])))
         ours = is_setting if kind == "params" else is_longtails
         stage[kind] = [e for e in stage[kind] or [] if _name(e) in listed or not ours(_name(e))]

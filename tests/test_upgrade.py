@@ -269,6 +269,15 @@ def test_upgrades_keep_what_the_user_added_anywhere_in_the_pipeline(which, reque
         assert yaml.safe_load(path.read_text()) == expected
 
 
+def test_an_upgrade_keeps_a_users_deps_on_longtails_own_paths(of_each_release):
+    path, added = of_each_release.folder / "dvc.yaml", ["models/baseline", "data/sample/pool.txt"]
+    pipeline = read_yaml(path.read_bytes())
+    pipeline["stages"]["retrain"]["deps"] += added
+    path.write_bytes(yaml_bytes(pipeline))
+    upgraded_params(of_each_release, {})
+    assert read_yaml(path.read_bytes())["stages"]["retrain"]["deps"][-2:] == added
+
+
 def test_an_upgrade_does_not_replace_a_users_stage_that_has_a_new_ones_name(released):
     released.replace("dvc.yaml", "\nstages:\n", "\nstages:\n  traffic:\n    cmd: ./count.sh\n")
     released.commit()
