@@ -20,11 +20,11 @@ from longtail.core.params import Params
 from longtail.core.splits import Splits
 from longtail.datasets.annotations import Tweet, one_post_each
 from longtail.datasets.gold import TRAINING, ClassifiedRows, Parts
-from longtail.datasets.rows import RANDOM, SELECTION, SUGGESTED, UNCERTAIN, WAS
 from longtail.datasets.settings import DataSettings
 from longtail.datasets.tables.files import File, Layout, data_files, refuse_overwriting
 from longtail.datasets.tables.reader import read_rows
 from longtail.datasets.tables.writer import check_target, write_tables
+from longtail.datasets.user_files import RANDOM, SELECTION, SUGGESTED, UNCERTAIN, WAS
 from longtail.evaluation.calibration import fit_calibration
 from longtail.models.model import Model
 from longtail.text import duplicates

@@ -19,7 +19,8 @@ from longtail.core.errors import LongtailError
 from longtail.core.files import atomic_file, json_text, read_json
 from longtail.core.params import read_yaml, yaml_bytes
 from longtail.core.paths import RECORD, files_under, git, ignore_rule, shipped
-from longtail.datasets.rows import split_folder, with_label_file
+from longtail.datasets.rows import split_folder
+from longtail.datasets.user_files import with_label_file
 from longtail.training.recipe import starting_description
 
 _FORMAT_VERSION = 1

@@ -75,7 +75,12 @@ def init(
         raise LongtailError("name the new project's folder, as in: longtail init moderation")
     if files:
         from longtail.datasets.preview import check_labelled_files
+        from longtail.datasets.tables.files import natural_sort_key
 
+        # In params.yaml a later entry wins, and a shell lists week-10 before week-9.
+        for named in files.values():
+            if named == sorted(named):
+                named.sort(key=natural_sort_key)
         check_labelled_files(files, given)
     project.create(folder, files, given, dvc_add=dvc_add, start_from=start_from)
     log.info("made the project. Next: cd %s && dvc repro", shlex.quote(str(folder)))

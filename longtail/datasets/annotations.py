@@ -29,12 +29,21 @@ REPEATED_TEXT = ("repeated_text", "text_with_two_labels")
 YES, NO = "1", "0"  # the classes that scores, and several 0/1 columns, are turned into
 # How R, pandas, spreadsheets and databases write that a row has no label.
 _NO_LABEL = {"na", "n/a", "#n/a", "<na>", "nan", "null", "\\n", "#div/0!", "#value!", "#ref!"}
-FLAGS = {"1": YES, "true": YES, "yes": YES, "0": NO, "false": NO, "no": NO}
+FLAGS = dict.fromkeys(("1", "true", "t", "yes", "y"), YES)
+FLAGS |= dict.fromkeys(("0", "false", "f", "no", "n"), NO)
 _UNKNOWN_FLAGS = {"", "-1", *_NO_LABEL}  # Jigsaw's test labels have -1 for a post that is unscored
-_PEOPLE = "annotator|rater|worker|coder|labell?er|judge|reviewer|moderator|^_session_id"
-_ANNOTATOR = re.compile(rf"_?({_PEOPLE})[ _]?(id|name|email)?", re.IGNORECASE)
-_ANSWERED = re.compile(r".*(date|timestamp|^time|ed[ _]?(at|on))", re.IGNORECASE)
+_PEOPLE = "annotator|rater|worker|coder|labell?er|judge|reviewer|moderator|^_session_id|^mod$"
+_PEOPLE += "|^(annotat|rat|cod|labell?|review|moderat)ed[ _]?by"
+_ANNOTATOR = re.compile(rf"(_|assignment:)?({_PEOPLE})[ _]?(id|(user)?name|email)?", re.IGNORECASE)
+_ANSWERED = re.compile(
+    r".*(date|timestamp|(^|submit|decision)[ _]?time|ed[ _]?(at|on|utc)|:submitted)", re.IGNORECASE
+)
+# How MTurk, Toloka, CrowdFlower and Argilla 1 mark a row whose answer was not accepted.
+_VOID = {"AssignmentStatus": "Rejected", "ASSIGNMENT:status": "REJECTED"}
+_VOID |= {"_tainted": "true", "status": "Discarded"}
 _SEPARATOR = re.compile(r"\s*[,;|]\s*")
+_VOTE_SEPARATOR = re.compile(rf"{_SEPARATOR.pattern}|(?<=\d)[ /](?=\d)")  # as in 1 1 0
+_TUPLE = re.compile(r"\([^()]*,[^()]*\)|\{[^:{}]*\}")  # Python's, or PostgreSQL's array
 _COUNT = re.compile(r"\d+(\.0*)?")
 _SCORE = re.compile(r"0?[.,]\d+|[01]([.,]0*)?|\d([.,]\d+)?e-\d+", re.IGNORECASE)
 _NUMPY_ITEM = r"""'[^']*'|"[^"]*"|-?[\d.]++"""  # NumPy prints an array without commas
@@ -86,7 +95,9 @@ def labelled(
     names = list(dict.fromkeys(name for row in rows for name in row.cells))
     by_annotator = any(re.search(_PEOPLE, name, re.IGNORECASE) for name in names)
     who = next(filter(_ANNOTATOR.fullmatch, names), "")
-    when = next(filter(_ANSWERED.fullmatch, reversed(names)), "")
+    times = filter(_ANSWERED.fullmatch, reversed(names))
+    when = min(times, key=lambda name: "created" in name.casefold(), default="")  # maybe the post's
+    void = [(name, _VOID[name]) for name in names if name in _VOID]
     width = len({role for row in rows for role in row.roles if role.startswith("label")})
     flags = width > 1 and join == "any"
     fewest = cutoff if cutoff and (cutoff >= 1 if flags else cutoff > 1) else None
@@ -94,7 +105,7 @@ def labelled(
     answers = []
     for tweet, row in zip(tweets, rows, strict=True):
         cells = [_cell(row, name) for role, name in row.roles.items() if role.startswith("label")]
-        if row.cells.get("AssignmentStatus") == "Rejected":  # by whoever paid for it on MTurk
+        if void and any(as_text(row.cells.get(name)) == mark for name, mark in void):
             cells = []
         if fewest:
             cells = [_counted(cell, fewest) for cell in cells]
@@ -150,9 +161,12 @@ def _votes(
     cell: Any, join: JoinLabels, lists: bool, place: str
 ) -> list[tuple[str, tuple[str, ...]]]:
     """Each vote is a label, and its parts if one annotator gave several at once."""
-    if lists and isinstance(cell, str) and _SEPARATOR.search(cell):
-        items = list(filter(None, _SEPARATOR.split(cell.strip())))
+    separator = _VOTE_SEPARATOR if join == "votes" else _SEPARATOR
+    if lists and isinstance(cell, str) and separator.search(cell):
+        items = list(filter(None, separator.split(cell.strip())))
         return [(item, ()) for item in items] if join == "votes" else [(cell.strip(), (*items,))]
+    if join == "votes" and isinstance(cell, dict) and "choices" not in cell:  # by annotator
+        cell = list(cell.values())
     if join == "votes" and not isinstance(cell, Votes):
         return [(label, ()) for label in _labels(cell, place)]
     answers = cell if isinstance(cell, Votes) else [cell]
@@ -162,7 +176,9 @@ def _votes(
 
 def _parsed(cell: Any) -> Any:
     """The list or object that a cell of text spells out, or else the cell."""
-    if isinstance(cell, str) and cell.startswith(("[", "{")) and len(cell) < _MAX_LIST:
+    if isinstance(cell, str) and cell.startswith(("[", "{", "(")) and len(cell) < _MAX_LIST:
+        if _TUPLE.fullmatch(cell):
+            return [item.strip(" '\"") for item in cell[1:-1].split(",")]
         if _NUMPY_ARRAY.fullmatch(cell):
             cell = f"[{','.join(re.findall(_NUMPY_ITEM, cell))}]"
         for parse in (json.loads, ast.literal_eval):  # pandas saves a list as Python writes it

@@ -97,7 +97,7 @@ class DataSet:
     def _read(self, path: Path, columns: Mapping[str, str | None]) -> list[Tweet]:
         wanted = ["id", *(role for role, name in columns.items() if name or role == "label")]
         need: Need = "text" if self.has_text else "id"
-        return as_tweets(path, read_rows(path, Layout(columns), need, wanted))
+        return as_tweets(path, read_rows(path, Layout(columns), need, wanted), with_split=True)
 
     def _in_classes(self, tweets: list[Tweet], path: Path) -> list[Tweet]:
         # A test file may give the classes' names where the main file has codes.

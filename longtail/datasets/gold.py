@@ -32,6 +32,7 @@ from longtail.datasets.hydration.lookup import hydrate_rows
 from longtail.datasets.hydration.settings import Sources
 from longtail.datasets.rows import distinct_rows, settled
 from longtail.datasets.settings import CUSTOM, DataSettings, data_settings
+from longtail.datasets.tables.reader import check_labelled_size
 from longtail.datasets.user_files import UserFile, read_labelled
 
 COLUMNS = ("id", "text", "label", "author", "date")
@@ -58,14 +59,17 @@ Parts = dict[Part | str, list[Tweet]]  # a test set's key is its name
 
 
 def read_parts(
-    settings: DataSettings, raw: Path, on_file: Callable[[UserFile], object] = lambda _: None
+    settings: DataSettings, raw: Path | None, on_file: Callable[[UserFile], object] = lambda _: None
 ) -> Parts:
-    """The rows of a catalogue set's files in `raw`, and those of the user's files."""
+    """The rows of a catalogue set's files in `raw`, and those of the user's files.
+
+    A command has no `raw`. The order of its paths decides nothing, since a shell sorts *.csv.
+    """
 
     def read(key: str) -> list[Tweet]:
         own_split = settings.own_split if key == "path" else None
-        paths, layout = settings.paths(key), settings.layout()
-        files = read_labelled(paths, layout, settings.join_labels, own_split, settings.cutoff)
+        paths, layout, join = settings.paths(key), settings.layout(), settings.join_labels
+        files = read_labelled(paths, layout, join, own_split, settings.cutoff, raw is not None)
         for file in files:
             on_file(file)
         rows = without_missing_labels(chain(*(f.tweets for f in files)), settings.named_labels)
@@ -90,7 +94,7 @@ def read_parts(
     if (cutoff := settings.cutoff) is not None and are_scores(labels, settings.named_labels):
         parts = {part: [cut_off(t, cutoff) for t in rows] for part, rows in parts.items()}
     data_set = DATA_SETS.get(settings.name)
-    return (_catalogue_parts(settings.name, data_set, raw) if data_set else {}) | parts
+    return (_catalogue_parts(settings.name, data_set, raw) if data_set and raw else {}) | parts
 
 
 def _as_vote(row: Tweet) -> Tweet:
@@ -343,7 +347,7 @@ def log_columns(file: UserFile) -> None:
 
 def read_posts(settings: DataSettings, *, only_test: bool = False) -> Parts:
     """The files' rows as one part. With `only_test`, just the test rows, if the files mark any."""
-    listed = read_parts(settings, Path(), log_columns if only_test else lambda _: None)
+    listed = read_parts(settings, None, log_columns if only_test else lambda _: None)
     if only_test and CUSTOM in listed:
         log.info("scoring only the rows that are marked for testing; --no-own-split scores all")
         listed = {CUSTOM: listed[CUSTOM]}
@@ -361,6 +365,8 @@ def given_posts(texts: Iterable[str], labels: Iterable[object], settings: DataSe
     texts, labels = column_values(texts, "text"), column_values(labels, "label")
     if len(texts) != len(labels):
         raise LongtailError(f"there are {len(texts)} texts and {len(labels)} labels; give one each")
+    size = sum(len(text) for text in texts if isinstance(text, str))
+    check_labelled_size("the list of texts", len(texts), size)
     tweets = []
     for number, (text, label) in enumerate(zip(texts, labels, strict=True)):
         if not isinstance(text, str):

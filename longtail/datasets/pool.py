@@ -3,7 +3,7 @@
 import sqlite3
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, closing, contextmanager
 from dataclasses import replace
 from itertools import islice
 from pathlib import Path
@@ -92,22 +92,20 @@ def _scratch_database() -> Iterator[sqlite3.Connection]:
 
     SQLite unlinks the file as soon as it is open, so even a killed process leaves nothing behind.
     """
-    database = sqlite3.connect("")
     try:
-        database.executescript(f"""
-            PRAGMA journal_mode = OFF;
-            PRAGMA cache_size = -{_CACHE_KIB};
-            CREATE TABLE seen (hash BLOB PRIMARY KEY) WITHOUT ROWID;
-            CREATE TABLE ranked (rank BLOB, id TEXT, text TEXT, average REAL);
-        """)
-        yield database
+        with closing(sqlite3.connect("")) as database:
+            database.executescript(f"""
+                PRAGMA journal_mode = OFF;
+                PRAGMA cache_size = -{_CACHE_KIB};
+                CREATE TABLE seen (hash BLOB PRIMARY KEY) WITHOUT ROWID;
+                CREATE TABLE ranked (rank BLOB, id TEXT, text TEXT, average REAL);
+            """)
+            yield database
     except sqlite3.OperationalError as error:
         raise LongtailError(
             f"cannot write the temporary file that finds the pool's near-duplicates ({error}); "
             "set TMPDIR to a folder with more free space"
         ) from None
-    finally:
-        database.close()
 
 
 def _deduplicate(

@@ -17,22 +17,18 @@ from longtail.datasets.gold import (
     naming_options,
     read_parts,
 )
-from longtail.datasets.settings import DataSettings
 from longtail.datasets.user_files import UserFile
 
 _FILES_SHOWN = 5
 
 
-def check_labelled_files(files: Mapping[str, Sequence[Path]], given: Mapping[str, Any]) -> None:
-    """`files` and `given` override keys of the `data` block."""
-    others = {key: [str(p.absolute()) for p in files[key]] for key in files if key != "path"}
-    with naming_options():
-        _describe(file_settings(files["path"], {**others, **given}))
-
-
-def _describe(settings: DataSettings) -> None:
+@naming_options()
+def check_labelled_files(paths: Mapping[str, Sequence[Path]], given: Mapping[str, Any]) -> None:
+    """`paths` and `given` override keys of the `data` block."""
+    others = {key: [str(p.absolute()) for p in paths[key]] for key in paths if key != "path"}
+    settings = file_settings(paths["path"], {**others, **given})
     files: list[UserFile] = []
-    listed = read_parts(settings, Path(), files.append)
+    listed = read_parts(settings, None, files.append)
     for file in files[:_FILES_SHOWN]:
         _describe_file(file)
     if files[_FILES_SHOWN:]:

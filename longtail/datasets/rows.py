@@ -1,7 +1,6 @@
 """Turning a file's rows into tweets, and deciding which of them stand.
 
-In order: the files that `audit` and `suggest` wrote, the split that a column or a file's name
-states, corrections and later files, repeats, and labels that lie in a file of their own.
+In order: the split that a column or a file's name states, corrections and later files, and repeats.
 """
 
 import re
@@ -10,33 +9,29 @@ from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from functools import cache, lru_cache
 from itertools import chain, islice
 from operator import attrgetter
-from pathlib import Path, PurePath
+from pathlib import PurePath
 
-from longtail.core.console import as_text, log, unescape_formula
+from longtail.core.console import as_text, log
 from longtail.core.errors import LongtailError
 from longtail.core.labels import label_key
 from longtail.datasets.annotations import FLAGS, NO, REPEATED_ID, REPEATED_TEXT, YES, Tweet, grouped
 from longtail.datasets.tables.dates import latest
-from longtail.datasets.tables.files import File, Layout, read_lines
+from longtail.datasets.tables.files import File
 from longtail.datasets.tables.ids import IdChecker, intact_tweet_id
-from longtail.datasets.tables.reader import Row, read_rows, with_label
+from longtail.datasets.tables.reader import Row
 
-SELECTION, RANDOM, UNCERTAIN = "selection", "random", "uncertain"
-SUGGESTED, WAS = "suggested", "was"
-_CHANGED = "?"  # stands for the label that a correction replaces, where its file does not give that
-_CORRECTIONS = re.compile(r"(?<![a-z])(corrections?|fixes)(?![a-z])", re.IGNORECASE)
+CHANGED = "?"  # stands for the label that a correction replaces, where its file does not give that
 
 _SPLITS = {
     **dict.fromkeys(("train", "training", "trainval", "traindev"), "training"),
     **dict.fromkeys(("dev", "development", "val", "valid", "validation"), "validation"),
-    **dict.fromkeys(("devtest", "eval"), "validation"),
+    **dict.fromkeys(("devtest", "eval", "evaluation"), "validation"),
     **dict.fromkeys(("test", "testing", "holdout", "heldout"), "test"),
 }
-_SPLITS |= {word + end: split for word, split in _SPLITS.items() for end in ("set", "data")}
-_MARK = re.compile(rf"(?:is|in|for)?({'|'.join(_SPLITS)})")  # a column such as is_test
+_SPLITS |= {word + end: _SPLITS[word] for word in _SPLITS for end in ("set", "data", "dataset")}
+_MARK = re.compile(rf"(is|in|for)?({'|'.join(_SPLITS)})(flag)?")  # a column such as is_test
 _COLUMN = re.compile(r"split|partition|subset|fold|set$", re.IGNORECASE)
 _BLANK = ("", "na", "nan")
-_key = lru_cache(64)(label_key)
 
 # A time in a file's name, such as 2026-01, 20260115, 2026-W03, week-2b or round3.
 _TIME = re.compile(
@@ -44,39 +39,16 @@ _TIME = re.compile(
     r"|(day|week|month|round|version|v)[-_ ]?\d+)[a-z]?(?![a-z\d])"
 )
 _SHARD = re.compile(r"-\d+-of-\d+")
-_MAPPING = "mapping.txt"  # TweetEval's names for its numbered labels
+_IF_ANNOTATORS = (
+    "if each file is an annotator's, set data.file_per_annotator to true; if one corrects the "
+    "other, put `corrections` in its name"
+)
 
 
-def is_ours(rows: Sequence[Row]) -> bool:
-    return any(name.casefold() in (SELECTION, SUGGESTED) for row in rows[:1] for name in row.cells)
-
-
-def are_corrections(name: str, rows: Sequence[Row]) -> bool:
-    """Whether the file is an audit, or has a name such as corrections.csv."""
-    is_audit = any(SUGGESTED in map(str.casefold, row.cells) for row in rows[:1])
-    return is_audit or bool(_CORRECTIONS.search(name))
-
-
-def as_written(tweets: Sequence[Tweet], rows: Sequence[Row], corrections: bool) -> Iterator[Tweet]:
-    """A post that a model picked is no fair test, so it is marked as only for training.
-
-    The apostrophe that kept a spreadsheet from running a post as a formula is taken off again.
-    """
-    ours = is_ours(rows)
-    for tweet, row in zip(tweets, rows, strict=True):
-        if not ours:
-            yield tweet._replace(corrects=_CHANGED) if corrections else tweet
-            continue
-        cells = {name.casefold(): label_key(as_text(cell)) for name, cell in row.cells.items()}
-        # An audit lists a post with its suggested label only for the sake of a conflict.
-        accepted = cells.get(SUGGESTED) == label_key(tweet.label) and not cells.get(
-            "conflicts_with"
-        )
-        yield tweet._replace(
-            text=tweet.text and unescape_formula(tweet.text),
-            training_only=cells.get(SELECTION) == UNCERTAIN,
-            corrects=cells.get(WAS, _CHANGED if accepted else "") if corrections else None,
-        )
+@lru_cache(64)
+def _key(written: str) -> str:
+    """Held-out, Test Set and a folder such as split=test each become one word."""
+    return re.sub(r"^split=|[\W_](?!\d)", "", label_key(written))
 
 
 def split_named(written: str, place: str) -> str:
@@ -86,81 +58,101 @@ def split_named(written: str, place: str) -> str:
     return _SPLITS.get(_key(written), "training")
 
 
-def marked_splits(rows: Sequence[Row]) -> tuple[str, list[str]]:
+def splits_by_column(rows: Sequence[Row]) -> tuple[str, Iterable[str]]:
+    """The columns that state the split, if any do, and each row's split."""
+    given = list({row.roles["split"] for row in rows if "split" in row.roles})
+    names = given or list(dict.fromkeys(name for row in rows for name in row.cells))
+    column = given[0] if given else _split_column(rows, names)
+    marks, splits = _marked_splits(rows, names, bool(given))
+    if marks and column in ("", marks):
+        return marks, splits
+    cells = (as_text(row.cells.get(column)) if row.values.get("label") else "" for row in rows)
+    return column, map(split_named, cells, (row.place for row in rows))
+
+
+def _keys(rows: Iterable[Row], name: str) -> Iterator[str]:
+    return (_key(as_text(row.cells.get(name))) for row in rows)
+
+
+def _marked_splits(rows: Sequence[Row], names: list[str], given: bool) -> tuple[str, list[str]]:
     """The names of any columns such as is_test that hold yes or no, and each row's split."""
-    given = {row.roles["split"] for row in rows if "split" in row.roles}
-    marks, splits = {}, [""] * len(rows)
-    for name in given or dict.fromkeys(name for row in rows for name in row.cells):
-        if word := _MARK.fullmatch(re.sub(r"[\W_]", "", name).casefold()):
-            cells = [_key(as_text(row.cells.get(name))) for row in rows]
+    marks, splits = {}, ["training"] * len(rows)
+    for name in names:
+        if word := _MARK.fullmatch(_key(name)):
+            cells = list(_keys(rows, name))
             flags = [FLAGS.get(cell) for cell in cells]
             # Where most rows are "valid", the word means that they are sound.
-            sound = word[1] == "valid" and not given and flags.count(YES) > len(rows) / 2
+            sound = word[2] == "valid" and not given and flags.count(YES) > len(rows) / 2
             odd = [n for n, cell in enumerate(cells) if not (flags[n] or cell in _BLANK)]
-            if sum(map(bool, flags)) > len(odd) and not sound:
+            if (sum(map(bool, flags)) > len(odd) or (odd and word[0] == "istest")) and not sound:
                 if wrong := next((rows[n] for n in odd if rows[n].values.get("label")), None):
                     raise LongtailError(f"{wrong.place} has no yes or no in {name!r}; write 1 or 0")
-                marks[name] = _SPLITS[word[1]], flags
+                marks[name] = _SPLITS[word[2]], flags
     for split, flags in sorted(marks.values(), key=lambda mark: mark[0] != "training"):
         named = {YES: split, NO: "test" if split == "training" else ""}
         splits = [named.get(flag or "") or old for flag, old in zip(flags, splits, strict=True)]
     return ", ".join(marks), splits
 
 
-def split_column(rows: Sequence[Row]) -> str | None:
-    """The column that says train, dev or test, even if some of its cells say something else."""
-    if given := next((row.roles["split"] for row in rows if "split" in row.roles), None):
-        return given
-    columns = []
-    names = dict.fromkeys(name for row in rows for name in row.cells)
-    for name in islice(filter(_COLUMN.search, names), 20):
-        cells = [text for row in rows if (text := _key(as_text(row.cells.get(name))))]
+def _split_column(rows: Sequence[Row], names: list[str]) -> str:
+    """The column that says train, dev or test. One with an unusual name must say nothing else."""
+
+    def mostly(name: str) -> bool:
+        cells = list(filter(None, _keys(rows, name)))
         too_few = 0 if _key(name) == "split" else len(cells) / 2
-        if sum(cell in _SPLITS for cell in cells) > too_few:
-            columns.append(name)
-    if len(columns) > 1:
+        return sum(cell in _SPLITS for cell in cells) > too_few
+
+    def only(name: str) -> bool:
+        fits = all(cell in _SPLITS for cell in _keys(rows, name))
+        return fits and {"training", "test"} <= set(map(_SPLITS.get, _keys(rows, name)))
+
+    usual = islice(filter(_COLUMN.search, names), 20)
+    if len(columns := list(filter(mostly, usual)) or list(filter(only, names))) > 1:
         choices = " or ".join(map(repr, columns))
         raise LongtailError(f"the split could be in {choices}; name one in data.split_column")
-    return next(iter(columns), None)
+    return next(iter(columns), "")
 
 
-def splits_by_name(files: Sequence[File]) -> list[str]:
-    """Each file's split, by a word of its name or by its folder, or nothing.
+def splits_by_name(names: Sequence[str]) -> dict[str, str | None]:
+    """Each file's split, by a word of its name or by its folder, or nothing. None is a doubt.
 
     Unless some file is named for training, the word must end the name, or be "test" and start it:
-    my_test.csv is a test set, and ab_test_posts.csv is not.
+    my_test.csv is a test set, dev_forum.csv is for training, and ab_test_posts.csv is a doubt.
     """
-    paths = [PurePath(str(file)) for file in files]
-    shared = set.intersection(*(set(path.parents) for path in paths)) if paths else set()
-    folders = ([folder.name for folder in path.parents if folder not in shared] for path in paths)
-    by_folder = [_SPLITS.get(split_folder(names).casefold(), "") for names in folders]
-    splits = [in_name(path.name) or split for path, split in zip(paths, by_folder, strict=True)]
-    if "training" not in splits:
-        names = (_words(path.name.partition(".")[0]) or [""] for path in paths)
-        ends = (words[0] if _SPLITS.get(words[0]) == "test" else words[-1] for words in names)
-        splits = [_SPLITS.get(end, split) for end, split in zip(ends, by_folder, strict=True)]
-    return splits if {"training", ""} & set(splits) else [""] * len(files)
+    paths = {name: PurePath(name) for name in names}
+    shared = set.intersection(*(set(path.parents) for path in paths.values())) if paths else set()
+    sure, stated = {}, {}
+    for name, path in paths.items():
+        folders = (folder.name for folder in path.parents if folder not in shared)
+        by_folder = _SPLITS.get(_key(split_folder(folders)), "")
+        words = _words(path.name.partition(".")[0]) or [""]
+        end = words[0] if _SPLITS.get(words[0]) == "test" else words[-1]
+        stated[name] = _in_name(path.name) or by_folder
+        sure[name] = _SPLITS.get(end, by_folder) or (None if stated[name] == "test" else "")
+    splits = stated if "training" in stated.values() else sure
+    return dict(splits) if {"training", ""} & {*splits.values()} else {}
 
 
 def split_folder(names: Iterable[str]) -> str:
     """The first of the folders' names that is a split's, or nothing."""
-    return next((name for name in names if name.casefold() in _SPLITS), "")
+    return next((name for name in names if _key(name) in _SPLITS), "")
 
 
-def in_name(name: str) -> str | None:
-    """The split that a file's name states. Beside another such word, "eval" is a task's name."""
+def _in_name(name: str) -> str:
+    """The least held-out split that it names. Beside another such word, "eval" is a task's name."""
     words = [word for word in _words(name) if word in _SPLITS]
-    splits = {_SPLITS[word] for word in words if word != "eval" or len(set(words)) == 1}
-    return splits.pop() if len(splits) == 1 else "training" if splits else None
+    splits = {_SPLITS[word] for word in words if not word.startswith("eval") or not words[1:]}
+    return next((split for split in _SPLITS.values() if split in splits), "")
 
 
 def _words(name: str) -> list[str]:
-    """In lower case. GermEval is one word, and TestData is two."""
+    """In lower case. GermEval and held_out are one word each, and my_TestData is my and test."""
     words = re.findall(r"(?:[A-Z]?[a-z]+|[A-Z]+?(?=Eval)|[A-Z]+(?![a-z]))(?:Eval)?", name)
-    return [word.casefold() for word in words]
+    spaced = " ".join(words).casefold()
+    return re.sub(r"(?<=h[eo]ld) (?=out)| (set|data|dataset)\b", "", spaced).split()
 
 
-def as_tweets(file: File, rows: Iterable[Row]) -> list[Tweet]:
+def as_tweets(file: File, rows: Iterable[Row], *, with_split: bool = False) -> list[Tweet]:
     checker, tweets = IdChecker(str(file)), []
     for row in rows:
         values = row.values
@@ -169,9 +161,9 @@ def as_tweets(file: File, rows: Iterable[Row]) -> list[Tweet]:
             tweet_id, text = str(checker.parse(tweet_id, row.place)), None
         elif text is None:
             text = ""
-        label = values.get("label", "")
+        label, written = values.get("label", ""), values.get("split", "")
+        split = split_named(written if label else "", f"{file}: {row.place}") if with_split else ""
         author, date, subclass = (values.get(role, "") for role in ("author", "date", "subclass"))
-        split = split_named(values.get("split", "") if label else "", f"{file}: {row.place}")
         tweets.append(Tweet(tweet_id, text, label, author, date, split, subclass))
     checker.finish()
     return tweets
@@ -183,7 +175,7 @@ def settled(
     """Each set's rows, with the corrections of all sets applied, and outdated rows `replaced`.
 
     Of the paths in a list, a later one wins, and so does the later time in names that start alike.
-    The alphabet decides nothing: where other files in a folder disagree, the user is asked.
+    The alphabet decides nothing: where other files disagree, the user is asked.
     """
     mapped = {label_key(label): label_key(name or "") for label, name in label_map.items()}
     class_of = cache(lambda label: mapped.get(label_key(label), label_key(label)))
@@ -197,24 +189,33 @@ def settled(
     outcome = {}
     for name, of_set in sets.items():
         kept = [row._replace(split=row.split or "training") for row in of_set if not row.label]
+        overruled: list[tuple[Tweet, Tweet]] = []
         for key, group in grouped((row for row in of_set if row.label), post).items():
             applied = corrections.get(key, []) if key in known else []
             group = [row for row in group if not applied or row.corrects is None]
             for side in grouped(_with_origins(group, key), attrgetter("split")).values():
                 corrected = _corrected(side, applied, class_of)
-                standing = set() if corrected else {row.row for row in _standing(side, class_of)}
+                standing = [] if corrected else _standing(side, class_of)
+                numbers = {row.row for row in standing}
                 kept += corrected
-                kept += [t if t.row in standing else t._replace(replaced=True) for t in side]
+                kept += [t if t.row in numbers else t._replace(replaced=True) for t in side]
+                overruled += [(t, standing[0]) for t in side if numbers and t.row not in numbers]
         outcome[name] = sorted(kept, key=attrgetter("row"))
-        _warn_of_replaced_files(kept)
+        _check_overruled(overruled, Counter(row.file for row in of_set if row.label), class_of)
     return outcome
 
 
-def _warn_of_replaced_files(rows: list[Tweet]) -> None:
-    last_entry = max((row.entry for row in rows), default=0)
-    for file, of_file in grouped(rows, attrgetter("file")).items():
-        has_successors = _time(file)[1] or of_file[0].entry < last_entry
-        if has_successors and sum(row.replaced for row in of_file) > len(of_file) / 2:
+def _check_overruled(
+    pairs: list[tuple[Tweet, Tweet]], sizes: Counter[str], class_of: Callable[[str], str]
+) -> None:
+    """Where later files label most of a file's posts again, they may be other annotators'."""
+    pairs = [(old, new) for old, new in pairs if not old.annotator]
+    for file, of_file in grouped(pairs, lambda pair: pair[0].file).items():
+        changed = [[old, new] for old, new in of_file if class_of(old.label) != class_of(new.label)]
+        if changed and len(of_file) > max(1, sizes[file] / 2):
+            stems = {row.file.casefold().rpartition(".")[0] for row in chain(*changed)}
+            if len({_TIME.sub("", stem) for stem in stems}) > 1:  # more than their times differ
+                raise _disagreement(changed[0], _IF_ANNOTATORS)
             log.warning(
                 "warning: later files replace most labels of %s. If they are other annotators' "
                 "votes, set data.file_per_annotator, or pass --file-per-annotator.",
@@ -284,7 +285,7 @@ def _corrected(
     # Each edit leads from one label to another, and the post's label is where that path ends.
     ends = Counter(labels if len(labels) == 1 else ())
     ends.update(class_of(row.label) for row in edits)
-    ends.subtract(class_of(t.corrects) for t in edits if t.corrects and t.corrects != _CHANGED)
+    ends.subtract(class_of(t.corrects) for t in edits if t.corrects and t.corrects != CHANGED)
     edits = _of_latest_files([row for row in edits if ends[class_of(row.label)] > 0])
     if len({class_of(row.label) for row in edits}) > 1:
         raise _disagreement(edits, "remove the wrong correction")
@@ -328,11 +329,7 @@ def _of_one_file(rows: list[Tweet], class_of: Callable[[str], str]) -> list[Twee
     files = list(grouped(_listed_last(rows), lambda row: _SHARD.sub("", row.file)).values())
     answers = [sorted(class_of(row.label) for row in file) for file in files]
     if len(set(chain(*answers))) > 1 and any(file != answers[0] for file in answers):
-        raise _disagreement(
-            _listed_last(rows),
-            "if each file is an annotator's, set data.file_per_annotator to true; if one corrects "
-            "the other, put `corrections` in its name",
-        )
+        raise _disagreement(_listed_last(rows), _IF_ANNOTATORS)
     return max(files, key=lambda file: file[-1].row)
 
 
@@ -359,44 +356,3 @@ def distinct_rows(
             dropped[repeated] += len(rows) - 1
             kept.append(rows[0])
     return kept
-
-
-def _label_file_name(name: str) -> str:
-    """The labels of x_text.txt may be the lines of x_labels.txt, as in TweetEval."""
-    return f"{name.removesuffix('text.txt')}labels.txt" if name.endswith("text.txt") else ""
-
-
-def with_label_file(path: Path) -> list[Path]:
-    labels = Path(_label_file_name(str(path)))
-    return [path, *([labels] if labels.is_file() else [])]
-
-
-def companions(name: str, files: Mapping[str, File]) -> list[File]:
-    """The file of labels that belongs to the file `name`, and then the nearest mapping, if any."""
-    if _label_file_name(name) not in files:
-        return []
-    mappings = (str(folder / _MAPPING) for folder in PurePath(name).parents)
-    return [files[_label_file_name(name)], *[files[m] for m in mappings if m in files][:1]]
-
-
-def paired_rows(file: File, others: list[File], encoding: str) -> list[Row]:
-    """The lines of `file`, with the labels that its `companions` give."""
-    lines = Layout(file_format="lines", encoding=encoding)
-    labels = [row.values["text"] for row in read_rows(others[0], lines)]
-    rows = list(read_rows(file, lines))
-    if any(labels[len(rows) :]) or any(row.values["text"] for row in rows[len(labels) :]):
-        raise LongtailError(
-            f"{file} has {len(rows)} lines and {others[0]} has {len(labels)}; "
-            "give each tweet one label"
-        )
-    if others[1:]:
-        pairs = (text.split(maxsplit=1) for _, text in read_lines(others[1], encoding))
-        names = {"": ""} | {pair[0]: pair[-1].strip() for pair in pairs if pair}
-        if unknown := [label for label in labels if label not in names]:
-            raise LongtailError(
-                f"{others[1]} has no name for the label {unknown[0][:40]!r}; add it"
-            )
-        labels = [names[label] for label in labels]
-    return [
-        with_label(row, label, others[0].name) for row, label in zip(rows, labels, strict=False)
-    ]

@@ -21,7 +21,6 @@ from longtail.core.paths import project_path
 from longtail.datasets.annotations import JoinLabels
 from longtail.datasets.catalogue import DATA_SETS, DAVIDSON_TWEETS
 from longtail.datasets.downloads import SUITES, public_files
-from longtail.datasets.rows import with_label_file
 from longtail.datasets.sources import (
     Cutoff,
     SourceSettings,
@@ -30,6 +29,7 @@ from longtail.datasets.sources import (
     source_scheme,
 )
 from longtail.datasets.tables.files import STDIN, LayoutSettings
+from longtail.datasets.user_files import with_label_file
 from longtail.text.language import ENGLISH, language_code
 
 CUSTOM = "custom"

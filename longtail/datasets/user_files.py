@@ -1,27 +1,17 @@
-"""Reading a user's labelled files, whose labels may lie in a file of their own."""
+"""Reading a user's labelled files, with those of `audit` and `suggest` and any of labels alone."""
 
+import re
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
 from itertools import count, islice
-from pathlib import Path
+from pathlib import Path, PurePath
+from typing import NamedTuple
 
-from longtail.core.console import log
+from longtail.core.console import as_text, log, unescape_formula
 from longtail.core.errors import LongtailError
+from longtail.core.labels import label_key
 from longtail.datasets.annotations import JoinLabels, Tweet, labelled, with_answers
-from longtail.datasets.rows import (
-    are_corrections,
-    as_tweets,
-    as_written,
-    companions,
-    in_name,
-    is_ours,
-    marked_splits,
-    paired_rows,
-    split_column,
-    split_named,
-    splits_by_name,
-)
+from longtail.datasets.rows import CHANGED, as_tweets, splits_by_column, splits_by_name
 from longtail.datasets.tables import columns
 from longtail.datasets.tables.delimited import split_line
 from longtail.datasets.tables.files import File, Layout, data_files, plain_name, read_lines
@@ -35,11 +25,14 @@ from longtail.datasets.tables.reader import (
     with_label,
 )
 
+SELECTION, RANDOM, UNCERTAIN = "selection", "random", "uncertain"
+SUGGESTED, WAS = "suggested", "was"
+_CORRECTIONS = re.compile(r"(?<![a-z])(corrections?|fixes)(?![a-z])", re.IGNORECASE)
+_MAPPING = "mapping.txt"  # TweetEval's names for its numbered labels
 _ONLY_LABELLED = ". If it is not a file of labelled posts, name only those that are"
 
 
-@dataclass(frozen=True)
-class UserFile:
+class UserFile(NamedTuple):
     name: str
     columns: dict[str, str]  # by role
     tweets: list[Tweet]
@@ -51,44 +44,40 @@ def read_labelled(
     join: JoinLabels = "any",
     own_split: bool | None = None,
     cutoff: float | None = None,
+    ordered: bool = True,
 ) -> list[UserFile]:
     """If `own_split` is false, a split that the files state gets a warning. None does not look.
 
-    A row whose file states no split has an empty one.
+    A row whose file states no split has an empty one. If `ordered`, later paths overrule.
     """
     listed = [(entry, file) for entry, path in enumerate(paths) for file in data_files([path])]
     files = {str(file): file for _, file in listed}
-    entries = {str(file): entry for entry, file in listed}
+    entries = {str(file): entry if ordered else 0 for entry, file in listed}
     rows = with_answers(_rows_by_file(files, layout))
     files = {name: files[name] for name in rows}
     one_class_each = _label_by_file_name(files, rows)
-    corrections = {name for name in files if are_corrections(files[name].name, rows[name])}
-    named = [name for name in files if not (name in corrections and is_ours(rows[name]))]
-    by_name = dict(zip(named, splits_by_name([files[name] for name in named]), strict=True))
+    corrections = {name for name in files if _are_corrections(files[name].name, rows[name])}
+    named = [name for name in files if not (name in corrections and _is_ours(rows[name]))]
+    by_name = splits_by_name(named)
     read, numbers = [], count(1)
     for name, file in files.items():
-        tweets = as_tweets(file, (row._replace(values=_no_split(row)) for row in rows[name]))
+        tweets = as_tweets(file, rows[name])
         roles = {role: column for row in rows[name] for role, column in row.roles.items()}
         try:
-            column, splits = _stated(tweets, rows[name], own_split)
+            column, splits = _stated(rows[name], by_name.get(name, ""), own_split)
             roles |= {"split": column} if column else {}
-            splits = splits if column else [by_name.get(name, "")] * len(tweets)
             # Files that hold a class each count as one, so that no class's rows replace another's.
             source, entry = ("", 0) if one_class_each else (name, entries[name])
-            written = zip(as_written(tweets, rows[name], name in corrections), splits, strict=True)
+            written = _as_written(tweets, rows[name], name in corrections)
             tweets = [
-                tweet._replace(
-                    row=next(numbers), file=source, entry=entry, split=split if own_split else ""
-                )
-                for tweet, split in written
+                tweet._replace(row=next(numbers), file=source, entry=entry, split=split)
+                for tweet, split in zip(written, splits, strict=True)
             ]
-            tweets = labelled(tweets, rows[name], join, None if is_ours(rows[name]) else cutoff)
+            tweets = labelled(tweets, rows[name], join, None if _is_ours(rows[name]) else cutoff)
             read.append(UserFile(name, roles, tweets))
         except LongtailError as error:
             raise LongtailError(f"{name}: {error}") from None
-    held_out = set(by_name.values()) - {"", "training"}
-    if own_split and len(named) > 1 and "test" not in held_out:
-        _warn_of_test_names([f.name for f in read if "split" not in f.columns and f.name in named])
+    held_out = set(by_name.values()) & {"validation", "test"}
     if own_split is False and (held_out or any("split" in f.columns for f in read)):
         log.warning(
             "warning: your files say which rows are for testing, but data.own_split is false, so "
@@ -100,19 +89,42 @@ def read_labelled(
     return read
 
 
-def _warn_of_test_names(names: list[str]) -> None:
-    for name in [name for name in names if in_name(Path(name).name) == "test"][:1]:
-        log.warning(
-            "warning: %s is trained on, since no file is named for training. If it is your test "
-            "set, rename it to start with `test`, or give it as the test data.",
-            name,
+def _is_ours(rows: Sequence[Row]) -> bool:
+    return any(name.casefold() in (SELECTION, SUGGESTED) for row in rows[:1] for name in row.cells)
+
+
+def _are_corrections(name: str, rows: Sequence[Row]) -> bool:
+    """Whether the file is an audit, or has a name such as corrections.csv."""
+    is_audit = any(SUGGESTED in map(str.casefold, row.cells) for row in rows[:1])
+    return is_audit or bool(_CORRECTIONS.search(name))
+
+
+def _as_written(tweets: Sequence[Tweet], rows: Sequence[Row], corrections: bool) -> Iterator[Tweet]:
+    """A post that a model picked is no fair test, so it is marked as only for training.
+
+    The apostrophe that kept a spreadsheet from running a post as a formula is taken off again.
+    """
+    ours = _is_ours(rows)
+    for tweet, row in zip(tweets, rows, strict=True):
+        if not ours:
+            yield tweet._replace(corrects=CHANGED) if corrections else tweet
+            continue
+        cells = {name.casefold(): label_key(as_text(cell)) for name, cell in row.cells.items()}
+        # An audit lists a post with its suggested label only for the sake of a conflict.
+        accepted = cells.get(SUGGESTED) == label_key(tweet.label) and not cells.get(
+            "conflicts_with"
+        )
+        yield tweet._replace(
+            text=tweet.text and unescape_formula(tweet.text),
+            training_only=cells.get(SELECTION) == UNCERTAIN,
+            corrects=cells.get(WAS, CHANGED if accepted else "") if corrections else None,
         )
 
 
 def _rows_by_file(files: dict[str, File], layout: Layout) -> dict[str, list[Row]]:
     """A file that only holds another's labels is joined to that one, and has no entry itself."""
     refuse_oversized(files.values())
-    paired = {name: companions(name, files) for name in files}
+    paired = {name: _companions(name, files) for name in files}
     used = {str(other) for others in paired.values() for other in others}
     rows: dict[str, list[Row]] = {}
     errors = {}
@@ -133,38 +145,32 @@ def _rows_by_file(files: dict[str, File], layout: Layout) -> dict[str, list[Row]
 
 def _rows(file: File, layout: Layout, others: list[File]) -> list[Row]:
     if others:
-        return paired_rows(file, others, layout.encoding)
+        return _paired_rows(file, others, layout.encoding)
     named = [role for role in layout.given if role == "split" or role.startswith("label_")]
     if layout.given and str(file) != "-":
         with suppress(LongtailError):  # `audit` and `suggest` write their own columns
             top = list(islice(read_rows(file, Layout(), "text", ["id", "label"]), 1))
-            if is_ours(top) and _has_labels(top) and {*layout.given.values()} - {*top[0].cells}:
+            if _is_ours(top) and _has_labels(top) and {*layout.given.values()} - {*top[0].cells}:
                 layout, named = Layout(), []
     return read_labelled_rows(file, layout, ["id", "label", "author", "date", *named])
 
 
-def _no_split(row: Row) -> dict[str, str]:
-    return {role: value for role, value in row.values.items() if role != "split"}
-
-
-def _stated(tweets: list[Tweet], rows: list[Row], own_split: bool | None) -> tuple[str, list[str]]:
-    """The column that states the split, if any does, and each row's split."""
-    if own_split is None:
-        return "", []
+def _stated(rows: list[Row], by_name: str | None, own_split: bool | None) -> tuple[str, list[str]]:
+    """The column that states the split, if any does, and the split that each row is to have."""
     try:
-        column, (marks, splits) = split_column(rows) or "", marked_splits(rows)
-        if marks and column in ("", marks):
-            return marks, [split or "training" for split in splits]
-        return column, [
-            split_named(columns.as_text(row.cells.get(column)).strip(), row.place)
-            if column and own_split and tweet.label
-            else ""
-            for tweet, row in zip(tweets, rows, strict=True)
-        ]
+        column, splits = ("", ()) if own_split is None else splits_by_column(rows)
+        if own_split and column:
+            return column, list(splits)
+        if own_split and by_name is None:
+            raise LongtailError(
+                "it may be your test set; if so, start its name with `test`, and if not, take "
+                "that word out of its name"
+            )
+        return column, [by_name if own_split and by_name else ""] * len(rows)
     except LongtailError as error:
         if own_split:
             raise LongtailError(f"{error}, or set data.own_split to false") from None
-        return "", []
+        return "", [""] * len(rows)
 
 
 def _label_by_file_name(files: dict[str, File], rows: dict[str, list[Row]]) -> bool:
@@ -236,3 +242,44 @@ def _joined(post: Row, labels: Row) -> Row:
         labels.cells | post.cells,
         labels.roles | post.roles,
     )
+
+
+def _label_file_name(name: str) -> str:
+    """The labels of x_text.txt may be the lines of x_labels.txt, as in TweetEval."""
+    return f"{name.removesuffix('text.txt')}labels.txt" if name.endswith("text.txt") else ""
+
+
+def with_label_file(path: Path) -> list[Path]:
+    labels = Path(_label_file_name(str(path)))
+    return [path, *([labels] if labels.is_file() else [])]
+
+
+def _companions(name: str, files: Mapping[str, File]) -> list[File]:
+    """The file of labels that belongs to the file `name`, and then the nearest mapping, if any."""
+    if _label_file_name(name) not in files:
+        return []
+    mappings = (str(folder / _MAPPING) for folder in PurePath(name).parents)
+    return [files[_label_file_name(name)], *[files[m] for m in mappings if m in files][:1]]
+
+
+def _paired_rows(file: File, others: list[File], encoding: str) -> list[Row]:
+    """The lines of `file`, with the labels that its `_companions` give."""
+    lines = Layout(file_format="lines", encoding=encoding)
+    labels = [row.values["text"] for row in read_rows(others[0], lines)]
+    rows = list(read_rows(file, lines))
+    if any(labels[len(rows) :]) or any(row.values["text"] for row in rows[len(labels) :]):
+        raise LongtailError(
+            f"{file} has {len(rows)} lines and {others[0]} has {len(labels)}; "
+            "give each tweet one label"
+        )
+    if others[1:]:
+        pairs = (text.split(maxsplit=1) for _, text in read_lines(others[1], encoding))
+        names = {"": ""} | {pair[0]: pair[-1].strip() for pair in pairs if pair}
+        if unknown := [label for label in labels if label not in names]:
+            raise LongtailError(
+                f"{others[1]} has no name for the label {unknown[0][:40]!r}; add it"
+            )
+        labels = [names[label] for label in labels]
+    return [
+        with_label(row, label, others[0].name) for row, label in zip(rows, labels, strict=False)
+    ]

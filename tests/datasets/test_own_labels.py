@@ -1,6 +1,7 @@
 """What users' labelled files can say: splits, votes, scores, and the exports of labelling tools."""
 
 import json
+import re
 from collections import Counter
 from itertools import permutations
 
@@ -15,8 +16,10 @@ from longtail.core.params import Params
 from longtail.datasets.annotations import against_the_others, krippendorff_alpha
 from longtail.datasets.gold import load_gold
 from longtail.datasets.hydration.settings import Sources
+from longtail.datasets.preview import check_labelled_files
 from longtail.datasets.settings import DataSettings, SplitSettings
 from longtail.datasets.split import draw_split
+from longtail.datasets.tables import reader
 from longtail.training.examples import training_examples
 from tests.building import ROOT, prepare
 
@@ -97,6 +100,20 @@ BY_NAME = {"train": "ab", "dev": "cd", "test": "ef"}
             "a.csv": "text,label,is_dev,is_train\n"
             + (table("ab", ",0,1") + table("cd", ",1,0") + table("ef", ",0,0"))
         },
+        {"a.csv": "text,label,usage\n" + WITH_COLUMN},
+        {
+            "a.csv": "text,label,is_val,test_flag\n"
+            + (table("ab", ",f,N") + table("cd", ",t,N") + table("ef", ",f,Y"))
+        },
+        *(
+            {name: HEAD + table(texts) for name, texts in zip(names, BY_NAME.values(), strict=True)}
+            for names in (
+                ("labels.csv", "my_dev_set.csv", "my_test_set.csv"),
+                ("train.csv", "dev_test.csv", "held-out.csv"),
+                ("split=train/0.csv", "split=val/0.csv", "split=test/0.csv"),
+                ("Training Set/0.csv", "evaluation/0.csv", "test_data/0.csv"),
+            )
+        ),
         PAIRS | {"mapping.txt": "0\tnone\n1\thate"},
         {"train.csv": HEAD + table("ab"), "dev.csv": HEAD + table("cd")}
         | {"testset.tsv": "id\ttweet\nA1\te\nA2\tf\n", "gold.csv": "A2,none\nA1,hate\n"},
@@ -120,7 +137,7 @@ def test_with_the_setting_off_a_stated_split_gets_a_warning(own, monkeypatch):
 
 
 def test_names_and_columns_that_only_look_like_a_split_are_none(own):
-    files = {"ab_test_posts.csv": "text,label,set\n" + table("ab", ",contrast")}
+    files = {"dev_forum.csv": "text,label,set\n" + table("ab", ",contrast")}
     assert sides(own(files | {"latest.csv": HEAD + table("cd")})[0]) == ["abcd", ""]
 
 
@@ -185,9 +202,17 @@ def tasks(annotations):
             {"a.jsonl": [{"text": t, "by": [{"said": v} for v in VOTES[t]]} for t in VOTES]},
             {"label_column": "by.said"},
         ),
-        (
-            {"a.jsonl": [{"text": t, "labels": ", ".join(v)} for t, v in VOTES.items()]},
-            {"join_labels": "votes"},
+        *(
+            (
+                {"a.jsonl": [{"text": t, "labels": written(v)} for t, v in VOTES.items()]},
+                {"join_labels": "votes"},
+            )
+            for written in (
+                ", ".join,
+                lambda votes: str(tuple(votes)),
+                lambda votes: "{" + ",".join(votes) + "}",
+                lambda votes: dict(enumerate(votes)),
+            )
         ),
         *(
             (
@@ -426,6 +451,24 @@ TWO_QUESTIONS = {
             "line 4 has no yes or no in 'is_test'.*data.own_split to false",
             {"own_split": False},
         ),
+        (
+            {"a.csv": "text,label,is_test\na,hate,\nb,none,x\n"},
+            "line 3 has no yes or no in 'is_test'",
+            {"own_split": False},
+        ),
+        (
+            {"a.csv": HEAD + "a,hate\n", "ab_test_posts.csv": HEAD + "b,none\n"},
+            "ab_test_posts.csv: it may be your test set.*data.own_split to false",
+            {"own_split": False},
+        ),
+        (
+            {
+                f"2026-01-0{n}_{name}.csv": HEAD + f"a,{vote}\nb,none\n"
+                for n, (name, vote) in enumerate({"x": "hate", "y": "hate", "z": "none"}.items(), 1)
+            },
+            "'a' is 'hate' in .*_x.csv and 'none' in .*_z.csv.*data.file_per_annotator",
+            {"file_per_annotator": True},
+        ),
         (SEVERAL, "data.label_map", {"label_map": {"racism+sexism": "hate"}}),
         (
             {"a.csv": "text,target,is_hate\na,cooks,hate\nb,cooks,none\n"},
@@ -602,13 +645,83 @@ def test_listed_annotators_files_are_still_votes(by_column, own, tmp_path):
     assert labels(gold) == {"b": "none", "c": "hate"}
 
 
-def test_replacing_most_of_a_listed_file_gets_a_warning(own, tmp_path, monkeypatch):
+def test_replacing_most_of_a_file_in_a_series_gets_a_warning(own, monkeypatch):
     warnings = []
     monkeypatch.setattr(log, "warning", lambda message, *values: warnings.append(message % values))
-    files = {"x.csv": HEAD + "a,hate\nb,none\n", "y.csv": HEAD + "a,none\nb,hate\n"}
-    own(files, path=listing(tmp_path, *files))
+    gold, _ = own({"v1.csv": HEAD + "a,none\nb,hate\n", "v2.csv": HEAD + table("ab")})
+    assert labels(gold) == EXPECTED
     assert len(warnings) == 1
-    assert f"replace most labels of {tmp_path / 'own/x.csv'}" in warnings[0]
+    assert re.search(r"replace most labels of \S+v1.csv", warnings[0])
+
+
+def test_a_listed_file_that_labels_most_posts_again_is_asked_about(own, tmp_path):
+    files = {"x.csv": HEAD + "a,none\nb,none\n", "y.csv": HEAD + table("ab")}
+    with pytest.raises(LongtailError, match="if each file is an annotator's"):
+        own(files, path=listing(tmp_path, *files))
+    path = listing(tmp_path, "x.csv", "corrections.csv")
+    assert labels(own({"corrections.csv": files["y.csv"]}, path=path)[0]) == EXPECTED
+
+
+def test_the_order_of_a_commands_files_decides_no_label(tmp_path):
+    for name, rows in {"x.csv": table("abcd"), "y.csv": "a,none\n" + table("efgh")}.items():
+        (tmp_path / name).write_text(HEAD + rows)
+    with pytest.raises(LongtailError, match="pass --file-per-annotator"):
+        check_labelled_files({"path": sorted(tmp_path.glob("*.csv"))}, {})
+
+
+@pytest.mark.parametrize("votes", ["1 1 0", "1/1/0"])
+def test_digits_need_no_commas_to_be_votes(votes, own):
+    gold, _ = own({"a.csv": f"{HEAD}a,{votes}\nb,0\n"}, join_labels="votes", hate_classes=1)
+    assert labels(gold) == {"a": "1", "b": "0"}
+
+
+@pytest.mark.parametrize(
+    ("column", "good", "bad"),
+    [
+        ("AssignmentStatus", "Approved", "Rejected"),
+        ("ASSIGNMENT:status", "APPROVED", "REJECTED"),
+        ("_tainted", "false", "true"),
+        ("status", "Validated", "Discarded"),
+    ],
+)
+def test_an_answer_that_was_not_accepted_is_no_vote(column, good, bad, own):
+    content = f"text,label,{column}\n" + table("ab", f",{good}") + f"a,none,{bad}\n" * 2
+    assert labels(own({"a.csv": content})[0]) == EXPECTED
+
+
+@pytest.mark.parametrize(
+    "header",
+    [
+        "mod,created_utc,note",
+        "Reviewed By,decision_time,note",
+        "WorkerId,SubmitTime,note",
+        "moderator_username,decided_at,created_at",
+    ],
+)
+def test_a_log_that_lists_the_newest_answer_first_keeps_that(header, own):
+    rows = "a,hate,m,2026-01-01,\nb,none,m,2026-01-02,\nb,hate,m,2026-01-01,\n"
+    assert labels(own({"a.csv": f"text,label,{header}\n{rows}"})[0]) == EXPECTED
+
+
+def test_cancelled_ground_truth_does_not_count(own):
+    cancelled = choices("none", ground_truth=True, was_cancelled=True)
+    answers = {"a": [choices("hate"), cancelled], "b": [choices("none")]}
+    assert labels(own({"a.json": tasks(answers)})[0]) == EXPECTED
+
+
+@pytest.mark.parametrize(
+    ("above", "below"),
+    [("(string),(0/1)\n", ""), ("str,int\n", ""), ("", "Total,2\n"), ("", "TOTAL:,=SUM(B2:B4)\n")],
+)
+def test_rows_of_units_or_totals_are_no_posts(above, below, own):
+    gold, _ = own({"a.csv": f"{HEAD}{above}a,1\nb,0\nTotal,1\n{below}"}, hate_classes=1)
+    assert labels(gold) == {"a": "1", "b": "0", "Total": "1"}
+
+
+def test_the_limit_on_labelled_rows_holds_for_pythons_lists(monkeypatch):
+    monkeypatch.setattr(reader, "MAX_LABELLED_ROWS", 3)
+    with pytest.raises(LongtailError, match="list of texts takes the labelled input over"):
+        longtail.fit(list("abcd"), ["hate", "none"] * 2, "linear")
 
 
 @pytest.mark.parametrize("names", list(permutations("xyz")))

@@ -255,9 +255,9 @@ class BudgetedClient:
             while batch := list(islice(ids, min(_BATCH, self._max_posts - self.asked))):
                 with self._store.request_lock:
                     # Another run may have fetched some of these IDs since this one began.
-                    known = [] if recheck else [lookup for lookup, _ in self._store.look_up(batch)]
-                    fetched = self._ask(client, _without(batch, known), recheck)
-                yield from known + fetched
+                    known = {} if recheck else {a.id: a for a, _ in self._store.look_up(batch)}
+                    fetched = self._ask(client, [i for i in batch if i not in known], recheck)
+                yield from [*known.values(), *fetched]
                 bar.update(len(batch))
 
     def _ask(self, client: _XApi, ids: list[int], recheck: bool) -> list[Lookup]:
@@ -285,8 +285,3 @@ class BudgetedClient:
                 self._store.remember(new)
             lookups += new
         return lookups
-
-
-def _without(ids: list[int], lookups: list[Lookup]) -> list[int]:
-    known = {lookup.id for lookup in lookups}
-    return [tweet_id for tweet_id in ids if tweet_id not in known]

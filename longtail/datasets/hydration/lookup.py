@@ -5,6 +5,7 @@ from array import array
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from contextlib import AbstractContextManager, contextmanager
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
@@ -52,9 +53,11 @@ def read_ids(files: Iterable[File], layout: Layout, need: Need = "id") -> np.nda
 
 def read_archives(paths: Iterable[Path]) -> Iterator[Lookup]:
     """Every tweet that has text, and every notice of a deletion."""
-    for file in data_files(paths):
-        with rewording(_FOR_ARCHIVES):
-            yield from _read_archive(file)
+    files = data_files(paths)
+    with progress("reading archives", "tweets") as bar, rewording(_FOR_ARCHIVES):
+        for lookup in chain.from_iterable(map(_read_archive, files)):
+            bar.update()
+            yield lookup
 
 
 def _read_archive(file: File) -> Iterator[Lookup]:
@@ -90,7 +93,7 @@ def hydrated(ids: np.ndarray, sources: Sources) -> Iterator[Results]:
             settled = (a for a, withdrawn in known if withdrawn or a.status == Status.FOUND)
             results.add(settled, final=True)
         if not results.settled:
-            results.add(_with_progress(read_archives(sources.archives)), final=False)
+            results.add(read_archives(sources.archives), final=False)
 
         missing = results.ids[results.statuses == Status.NEVER_ASKED]
         if len(missing):
@@ -108,13 +111,6 @@ def hydrated(ids: np.ndarray, sources: Sources) -> Iterator[Results]:
 def describe(counts: dict[str, int]) -> str:
     shown = {key: count for key, count in counts.items() if count or key == "found"}
     return ", ".join(f"{count:,} {key.replace('_', ' ')}" for key, count in shown.items())
-
-
-def _with_progress(lookups: Iterator[Lookup]) -> Iterator[Lookup]:
-    with progress("reading archives", "tweets") as bar:
-        for lookup in lookups:
-            bar.update()
-            yield lookup
 
 
 def hydrate_rows(

@@ -73,9 +73,8 @@ def _among(names: Sequence[str], groups: Iterable[Collection[str]]) -> list[str]
 
 def _label_columns(names: Sequence[str]) -> list[str]:
     keys = {name: _key(name) for name in names}
-    if questions := [
-        name for name in names if name.startswith(ANNOTATED) and "annotations" in keys
-    ]:
+    questions = [name for name in names if name.startswith(ANNOTATED)]
+    if questions and "annotations" in keys:
         return questions
     if "accept" in keys and "answer" in keys:  # Prodigy's choices
         return ["accept"]

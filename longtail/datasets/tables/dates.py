@@ -36,7 +36,7 @@ def tweet_date(written: str, identity: str, day_first: bool | None) -> date:
     year_first = bool(re.match(r"\d{4}", written))
     orders = [False] if year_first else [True, False] if day_first is None else [day_first]
     try:
-        days = {order: {_day(_parse(written, d, order)) for d in _DEFAULTS} for order in orders}
+        days = {order: {_parse(written, d, order).date() for d in _DEFAULTS} for order in orders}
     except KeyError as zone:
         raise LongtailError(
             f"row {identity!r}: the time zone {zone} is unknown or has several meanings; write it "
@@ -77,8 +77,5 @@ def _parse(written: str, default: datetime, day_first: bool) -> datetime:
 
     # dateutil would read GMT+3 as three hours behind, as POSIX does.
     plain = re.sub(r"\b(?:GMT|UTC)(?=[+-]\d)", "", written)
-    return parser.parse(plain, default=default, dayfirst=day_first, tzinfos=offset)
-
-
-def _day(moment: datetime) -> date:
-    return (moment.astimezone(UTC) if moment.tzinfo else moment).date()
+    moment = parser.parse(plain, default=default, dayfirst=day_first, tzinfos=offset)
+    return moment.astimezone(UTC) if moment.tzinfo else moment.replace(tzinfo=UTC)

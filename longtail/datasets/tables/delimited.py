@@ -66,12 +66,6 @@ def split_lines(lines: Sequence[str], delimiter: str) -> list[list[str]]:
     return rows
 
 
-def _count_cells(text: str, delimiter: str) -> int:
-    """A cell whose quote is still open counts as one, whatever it holds."""
-    cells, opened = _parse(text, delimiter)
-    return len(cells) if opened is None else opened + 1
-
-
 def _fitted(cells: list[str], least: int, width: int) -> list[str]:
     """Exactly `width` cells, or none if there are under `least`, or a filled one too many."""
     if len(cells) < least or any(cell.strip() for cell in cells[width:]):
@@ -193,6 +187,7 @@ def _as_rows(pieces: list[Line], delimiter: str, width: int) -> list[Line]:
         return pieces
     start, end = filled[0], filled[-1] + 1
     joined = "\r".join(text for _, text in pieces[start:end])
-    if _count_cells(joined, delimiter) > width:
+    cells, opened = _parse(joined, delimiter)
+    if (len(cells) if opened is None else opened + 1) > width:  # an open quote is one cell
         return pieces
     return [*pieces[:start], (pieces[start][0], joined), *pieces[end:]]

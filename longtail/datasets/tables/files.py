@@ -86,7 +86,7 @@ class LayoutSettings(Settings):
         return Layout(columns, self.format, self.encoding, self.sheet)
 
 
-def _natural_sort_key(file: File) -> list[str | int]:
+def natural_sort_key(file: File) -> list[str | int]:
     parts = re.split(r"([0-9]+)", str(file).casefold())
     return [int(part) if index % 2 else part for index, part in enumerate(parts)]
 
@@ -147,7 +147,7 @@ def data_files(paths: Iterable[Path | Url]) -> list[File]:
             listed = _only_data(listed, str(path))
         if not (members := [member for file in listed for member in _members(file)]):
             raise LongtailError(f"{path} holds no data files; check the path")
-        files += sorted(members, key=_natural_sort_key)
+        files += sorted(members, key=natural_sort_key)
     return files
 
 

@@ -1,10 +1,9 @@
 """Telling a file's format, and reading its records."""
 
 import json
+import re
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
-from dataclasses import replace
-from functools import cache
 from itertools import chain, islice
 from typing import Any
 
@@ -26,6 +25,12 @@ Record = tuple[str, dict[str, Any]]
 
 _BLANK = ' \t\r,;|"'  # all that an empty row of a table holds
 _BATCH_ROWS = 4096
+_WHITE_SPACE = "".join(filter(str.isspace, map(chr, range(0x3001))))  # all that str.strip removes
+# The filled cells, with tabs between, of a row of sums and of a row of units or types. Where one
+# digit follows, "Total" may be a post with its label.
+_SUMS = re.compile(r"(?!\w+\t[01]$)(Grand )?(Total|TOTAL|Sum)s?:?(\t([\d.,% ]+|=[^\t]+))*")
+_UNIT = r"\([^()\t]{1,20}\)|\[(?!deleted|removed)[\w /-]{1,20}\]|str(ing)?|int(eger|64)?|:?--+:?"
+_UNITS = re.compile(rf"({_UNIT})(\t({_UNIT}))+")
 
 
 def read_records(
@@ -65,9 +70,8 @@ def read_records(
                 body = islice(marked, heading.index + 1, None)
                 body = rejoin_cells(body, heading.delimiter, len(heading.names))
             least = header.fewest_cells(heading, rows[second:], layout.given)
-            return _named(
-                delimited.records(body, heading.delimiter, least, len(heading.names)), heading
-            )
+            records = delimited.records(body, heading.delimiter, least, len(heading.names))
+            return _named(file, records, heading)
         if is_table or header.is_tabulated(top):
             raise _no_header_error(first, id_digits)
     return ((f"line {number}", {"text": text}) for number, text in lines)
@@ -82,17 +86,13 @@ def _delimited_header(
     if not heading and header.positions(layout.given):
         by_ids = header.find_id_header(top, TWEET_ID_DIGITS)
         delimiter = by_ids.delimiter if by_ids else header.likeliest_delimiter(top)
-        rows = delimited.split_lines(top, delimiter)
-        return replace(header.by_position(rows, by_ids, layout.given), delimiter=delimiter)
+        return header.by_position(delimited.split_lines(top, delimiter), layout.given, delimiter)
     if not layout.given and (heading is None or heading.roles == 1):
         by_ids = header.find_id_header(top, id_digits or TWEET_ID_DIGITS)
-        if by_ids and (id_digits or "text" in by_ids.names):
-            # Prefer a header with one usual name, unless it is only a title above a table of IDs.
-            return (
-                heading
-                if heading and (len(heading.names) > 1 or len(by_ids.names) == 1)
-                else by_ids
-            )
+        # Prefer a header with one usual name, unless it is only a title above a table of IDs.
+        fits = by_ids and (heading is None or len(heading.names) == 1 < len(by_ids.names))
+        if by_ids and fits and (id_digits or "text" in by_ids.names):
+            return by_ids
     return heading
 
 
@@ -111,17 +111,24 @@ def _no_header_error(first: str, id_digits: int | None) -> LongtailError:
     )
 
 
-def _named(rows: Iterator[tuple[int, list[str]]], heading: Header) -> Iterator[Record]:
+def _named(file: File, rows: Iterator[tuple[int, list[str]]], heading: Header) -> Iterator[Record]:
     names = columns.distinct_names(heading.names)
     # twarc-csv, known by its column names, writes a line break as a backslash and an n.
     escaped = "text" in names and any(n.startswith(("__twarc", "author.")) for n in names)
     # Where tweets are the only column, a blank row is an empty tweet, unless no tweet follows it.
     only_text = len(names) == 1 and not columns.matching(names, "id", {})
     blanks: list[int] = []
+    is_top = True
     for number, cells in rows:
-        if not any(map(str.strip, cells)):
+        if not (first := next(filter(None, map(str.strip, cells)), "")):
             blanks += [number] if only_text else []
             continue
+        if not only_text and (is_top or first.startswith(("Tot", "TOT", "Sum", "Grand"))):
+            filled = "\t".join(filter(None, map(str.strip, cells)))
+            if _SUMS.fullmatch(filled) or (is_top and _UNITS.fullmatch(filled)):
+                log.warning("warning: %s: line %d is skipped, as totals or units", file, number)
+                continue
+            is_top = False
         if cells == heading.names and not only_text:  # files joined end to end repeat their header
             continue
         yield from ((f"line {blank}", {names[0]: ""}) for blank in blanks)
@@ -200,8 +207,7 @@ def _excel(file: File, layout: Layout, id_digits: int | None) -> Iterator[Record
         if heading is None and header.positions(layout.given) and any(map(any, top)):
             widest = max(map(len, top))
             padded = [cells + [""] * (widest - len(cells)) for cells in top]
-            by_ids = header.id_header(padded, TWEET_ID_DIGITS)
-            heading = header.by_position(padded, by_ids, layout.given)
+            heading = header.by_position(padded, layout.given)
         if heading is None:
             if first := next((cell for cells in top for cell in cells if cell), ""):
                 raise _no_header_error(first, id_digits)
@@ -209,7 +215,7 @@ def _excel(file: File, layout: Layout, id_digits: int | None) -> Iterator[Record
         _log_skipped_lines(file, heading, any(map(any, top[: max(0, heading.index)])))
         width = len(heading.names)
         body = islice(enumerate(chain(top, rows), start=1), heading.index + 1, None)
-        yield from _named(((n, (cells + [""] * width)[:width]) for n, cells in body), heading)
+        yield from _named(file, ((n, (row + [""] * width)[:width]) for n, row in body), heading)
 
 
 def plain_columns(file: File, layout: Layout) -> dict[str, str] | None:
@@ -246,13 +252,7 @@ def read_batches(file: File, roles: dict[str, str], first: int) -> Iterator[pa.T
 
 
 def _stripped(cells: pa.Array) -> pa.Array:
-    return pc.utf8_trim(cells.cast(pa.string()).fill_null(""), _white_space())
-
-
-@cache
-def _white_space() -> str:
-    """What `str.strip` removes. All of it lies in Unicode's basic plane."""
-    return "".join(filter(str.isspace, map(chr, range(0x10000))))
+    return pc.utf8_trim(cells.cast(pa.string()).fill_null(""), _WHITE_SPACE)
 
 
 def recut(batches: Iterable[pa.Table], size: int, characters: float) -> Iterator[pa.Table]:

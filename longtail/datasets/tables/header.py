@@ -152,13 +152,11 @@ def positions(given: Mapping[str, str]) -> dict[str, int]:
     return {role: int(match[1]) - 1 for role, match in matches.items() if match}
 
 
-def by_position(
-    rows: Sequence[list[str]], guessed: Header | None, given: Mapping[str, str]
-) -> Header:
-    """Blank names, which become column_1 and so on, but for those `guessed` of other roles."""
-    if guessed is None:
+def by_position(rows: Sequence[list[str]], given: Mapping[str, str], delimiter: str = "") -> Header:
+    """Blank names, which become column_1 and so on, but for those that a column of IDs implies."""
+    if (guessed := id_header(rows, TWEET_ID_DIGITS, delimiter)) is None:
         start = next(index for index, cells in enumerate(rows) if _filled(cells))
-        return Header(start - 1, [""] * len(rows[start]), 0, "")
+        return Header(start - 1, [""] * len(rows[start]), 0, delimiter)
     chosen = positions(given)
     names = [
         "" if name in chosen or index in chosen.values() else name

@@ -42,11 +42,8 @@ def _zeroed(number: int) -> bool:
 def intact_tweet_id(cell: str) -> int | None:
     """The ID in `cell`, or None if it is too short or too rounded to identify one tweet."""
     match = _ID.fullmatch(cell)
-    return (
-        int(match[1])
-        if match and len(match[1]) >= TWEET_ID_DIGITS and not _zeroed(int(match[1]))
-        else None
-    )
+    is_long = match and len(match[1]) >= TWEET_ID_DIGITS
+    return int(match[1]) if match and is_long and not _zeroed(int(match[1])) else None
 
 
 def approximate_id(cell: str) -> int:

@@ -131,14 +131,10 @@ def joined_pieces(value: Any) -> str | None:
 
 def _standing(answers: list[Any]) -> list[dict[str, Any]]:
     """Each person's last answer that was not withdrawn, or only those marked as ground truth."""
-    last = {
-        str(answer.get("completed_by") or [number]): answer
-        for number, answer in enumerate(answers)
-        if isinstance(answer, dict)
-        and not (answer.get("was_cancelled") or answer.get("status") in _WITHDRAWN)
-    }
-    marked = [a for a in answers if isinstance(a, dict) and a.get("ground_truth") is True]
-    return marked or list(last.values())
+    kept = [a for a in objects(answers) if a.get("status") not in _WITHDRAWN]
+    kept = [answer for answer in kept if not answer.get("was_cancelled")]
+    last = {str(answer.get("completed_by") or [n]): answer for n, answer in enumerate(kept)}
+    return [answer for answer in kept if answer.get("ground_truth") is True] or list(last.values())
 
 
 def by_status(answers: Any, statuses: Any) -> Votes | None:

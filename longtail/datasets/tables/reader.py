@@ -132,13 +132,13 @@ def refuse_oversized(files: Iterable[File]) -> None:
     rows = size = 0
     for file in files:
         for more_rows, more_bytes in filter(None, _sizes(file)):
-            _check_labelled_size(file, rows := rows + more_rows, size := size + more_bytes)
+            check_labelled_size(str(file), rows := rows + more_rows, size := size + more_bytes)
 
 
-def _check_labelled_size(file: File, rows: int, size: int) -> None:
+def check_labelled_size(name: str, rows: int, size: int) -> None:
     if rows > MAX_LABELLED_ROWS or size > MAX_LABELLED_BYTES:
         raise LongtailError(
-            f"{display_name(file)} takes the labelled input over its limit of "
+            f"{name} takes the labelled input over its limit of "
             f"{MAX_LABELLED_ROWS:,} lines or {MAX_LABELLED_BYTES / 1e9:g} GB unpacked, since it is "
             "held in memory; give a sample of its rows, with only the columns that are needed"
         )
@@ -199,16 +199,16 @@ class _RoleChooser:
 
 def read_labelled_rows(file: File, layout: Layout, wanted: Sequence[str]) -> list[Row]:
     """All of a labelled file. A row needs its text, or an ID by which to find that."""
-    rows, size = [], 0
+    rows, size, name = [], 0, display_name(file)
     for row in read_rows(file, layout, "either", wanted):
         rows.append(row)
         size += len(row.values.get("text", ""))
-        _check_labelled_size(file, len(rows), size)  # a pipe's size is not known beforehand
+        check_labelled_size(name, len(rows), size)  # a pipe's size is not known beforehand
     roles = rows[0].roles if rows else {}
     ids = (row.values.get("id", "") for row in rows)
     if "text" in roles and not size and not any(map(looks_like_tweet_id, ids)):
         raise LongtailError(
-            f"{display_name(file)}: no row has text in {roles['text']!r}; fill it in, or "
+            f"{name}: no row has text in {roles['text']!r}; fill it in, or "
             + columns.remedy("text")
         )
     if roles.get("label") in columns.predicted([row.cells for row in rows[:SEARCHED_ROWS]]):
