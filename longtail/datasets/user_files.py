@@ -106,6 +106,8 @@ def _as_written(tweets: Sequence[Tweet], rows: Sequence[Row], corrections: bool)
     """
     ours = _is_ours(rows)
     for tweet, row in zip(tweets, rows, strict=True):
+        if ours or corrections:
+            tweet = tweet._replace(text=tweet.text and unescape_formula(tweet.text))
         if not ours:
             yield tweet._replace(corrects=CHANGED) if corrections else tweet
             continue
@@ -115,7 +117,6 @@ def _as_written(tweets: Sequence[Tweet], rows: Sequence[Row], corrections: bool)
             "conflicts_with"
         )
         yield tweet._replace(
-            text=tweet.text and unescape_formula(tweet.text),
             training_only=cells.get(SELECTION) == UNCERTAIN,
             corrects=cells.get(WAS, CHANGED if accepted else "") if corrections else None,
         )

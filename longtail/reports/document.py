@@ -1,4 +1,4 @@
-"""The typed parts of a document, and writing them as Markdown, HTML, LaTeX or CSV.
+"""The typed parts of a document, and writing them as Markdown, HTML or LaTeX.
 
 Every report, card and table is a list of parts. Their text is escaped, so that a user's names stay
 text. Only `Markup` is written as it is.
@@ -11,12 +11,9 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, NamedTuple, Self
 
-import pyarrow as pa
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 
-from longtail.core.files import atomic_folder, write_text
 from longtail.core.metrics import DIGITS
-from longtail.datasets.tables.writer import write_tables
 from longtail.evaluation.intervals import Estimate
 
 # An underscore between letters, as in cnn_gru, is no emphasis.
@@ -196,32 +193,3 @@ class Table:
             r"\end{table}",
         ]
         return "\n".join(lines) + "\n"
-
-    def flat(self) -> pa.Table:
-        """One number to a field. The notes follow the rows, in the first column."""
-        columns: dict[str, list[str]] = {}
-        for title, cells in zip(self.header, zip(*self.rows, strict=True), strict=True):
-            fields = list(map(_fields, cells))
-            for suffix in max(fields, key=len):
-                values = (field.get(suffix, None) for field in fields)
-                texts = [f"{v:z.4f}" if isinstance(v, float) else v for v in values]
-                notes = [""] * len(self.notes) if columns else self.notes
-                columns[title + suffix] = ["" if t is None else str(t) for t in (*texts, *notes)]
-        return pa.table(columns)
-
-
-def _fields(value: object) -> dict[str, object]:
-    """A cell's CSV fields, by what each adds to the column's name."""
-    if isinstance(value, Spread):
-        return {"": value.value, " SD": value.deviation}
-    if isinstance(value, Estimate):
-        return dict(zip(("", " low", " high"), (value.value, *value.interval), strict=True))
-    return {"": value}
-
-
-def save_tables(target: Path, tables: Iterable[Table]) -> None:
-    with atomic_folder(target) as folder:
-        for table in tables:
-            write_text(folder / f"{table.name}.md", table.markdown())
-            write_text(folder / f"{table.name}.tex", table.latex())
-            write_tables(iter([]), table.flat(), folder / f"{table.name}.csv")

@@ -740,6 +740,11 @@ def test_successive_audits_apply_in_their_own_order(edits, expected, names, own)
     assert labels(own(files)[0]) == EXPECTED | {"c": expected}
 
 
+def test_an_audit_cut_down_to_text_and_label_still_matches_its_posts(own):
+    files = {"a.csv": HEAD + "@a,hate\nb,hate\nc,none\n", "corrections.csv": HEAD + "'@a,none\n"}
+    assert labels(own(files)[0]) == {"@a": "none", "b": "hate", "c": "none"}
+
+
 def test_corrections_that_disagree_are_asked_about(own):
     files = {f"{label}.csv": AUDIT + f"1,a,{label},none,0.1,,hate\n" for label in ("none", "spam")}
     with pytest.raises(LongtailError, match="remove the wrong correction"):

@@ -431,6 +431,12 @@ def test_predictions_alone_are_refused_as_labels(keep_columns, tmp_path):
         read_labelled([tmp_path], Layout())
 
 
+def test_predictions_with_one_probability_left_are_refused_as_labels(tmp_path):
+    (tmp_path / "a.csv").write_text("label,p_hate,text\nhate,0.9,a\nnone,0.1,b\n")
+    with pytest.raises(LongtailError, match=r"model's predictions.*--label-column"):
+        labels_of(tmp_path / "a.csv")
+
+
 def test_predictions_are_recognised_in_any_order_of_columns(tmp_path):
     (tmp_path / "a.csv").write_text("p_hate,p_none,label,text,input_label\n0.9,0.1,hate,a,none\n")
     assert labels_of(tmp_path / "a.csv") == ["none"]

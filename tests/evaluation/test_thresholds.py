@@ -27,7 +27,7 @@ from longtail.models.windows import windows
 from longtail.packaging import package_model
 from longtail.training.fit import train_weights
 from stages import traffic
-from studies.settings import check_limits
+from studies.offenseval.configure import _check_limits
 from tests import building
 from tests.partial_labels import LABELS, combined, honest, single
 
@@ -217,7 +217,7 @@ def test_a_flag_rate_is_refused_without_a_pool_and_in_a_study(tmp_path):
     with pytest.raises(LongtailError, match=r"but pool\.name is none; name a pool"):
         check_traffic(params)
     with pytest.raises(LongtailError, match="this study has no traffic stage"):
-        check_limits(params)
+        _check_limits(params)
 
 
 @pytest.fixture(scope="module")

@@ -3,6 +3,7 @@
 import json
 import os
 import threading
+from contextlib import suppress
 
 import numpy as np
 import psutil
@@ -139,9 +140,12 @@ def test_two_ray_workers_finish_though_one_is_killed(trained, tmp_path, caplog, 
             if number == 6:
                 assert (tmp_path / shard_name(0)).exists()
                 family = psutil.Process().children(recursive=True)
-                seen["commands"] = [" ".join(process.cmdline()) for process in family]
-                seen["hosts"] = {c.laddr.ip for p in family for c in p.net_connections()}
-                actors = [p for p in family if "ray::_Actor" in " ".join(p.cmdline())]
+                seen["commands"], seen["hosts"], actors = [], set(), []
+                for process in family:
+                    with suppress(psutil.NoSuchProcess):  # it ended meanwhile
+                        seen["commands"].append(command := " ".join(process.cmdline()))
+                        seen["hosts"] |= {c.laddr.ip for c in process.net_connections()}
+                        actors += [process] if "ray::_Actor" in command else []
                 assert len(actors) == 2
                 actors[0].kill()
             yield table

@@ -5,7 +5,8 @@ import pytest
 from sklearn.metrics import f1_score
 
 from longtail.evaluation.intervals import Estimate, bootstrap
-from longtail.reports.document import Share, Spread, Table, save_tables
+from longtail.reports.document import Share, Spread, Table
+from studies.export import save_tables
 
 
 def test_the_bootstrap_agrees_with_resampling_the_rows():

@@ -108,7 +108,7 @@ def test_a_student_resumes_mid_epoch_to_the_same_bytes(small_buffers, quick, tmp
     changes = quick | {"student.arch": "cnn_bilstm", "student.epochs": 1}
     unbroken = train(tmp_path / "unbroken", changes, labels)
     steps = interrupted_training(monkeypatch, 25, tmp_path / "broken", changes, labels)
-    monkeypatch.delattr("longtail.training.batches._save")  # nor is the pool tokenised again
+    monkeypatch.delattr("longtail.training.batches.Rows.save")  # nor tokenises the pool again
     resumed = train(tmp_path / "broken", changes, labels)
     assert 24 - 7 < steps[0] <= 24
     assert files_fingerprint(resumed) == files_fingerprint(unbroken)

@@ -101,7 +101,7 @@ def predicted(rows: Sequence[Mapping[str, Any]]) -> set[str]:
             beside = list(takewhile(re.compile("(input_)*p_").match, names[index + 1 :]))
             scores = beside or [other for other in names if other.startswith(f"{match[1]}p_")]
             classes = {score.partition("p_")[2] for score in scores}
-            if len(classes) > 1 and any(as_text(row.get(name)) in classes for row in rows):
+            if any(as_text(row.get(name)) in classes for row in rows):
                 found |= {name, *scores}
     return found
 
