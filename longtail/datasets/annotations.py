@@ -36,7 +36,8 @@ _PEOPLE = "annotator|rater|worker|coder|labell?er|judge|reviewer|moderator|^_ses
 _PEOPLE += "|^(annotat|rat|cod|labell?|review|moderat)ed[ _]?by"
 _ANNOTATOR = re.compile(rf"(_|assignment:)?({_PEOPLE})[ _]?(id|(user)?name|email)?", re.IGNORECASE)
 _ANSWERED = re.compile(
-    r".*(date|timestamp|(^|submit|decision)[ _]?time|ed[ _]?(at|on|utc)|:submitted)", re.IGNORECASE
+    r".*(date|timestamp|(^|submit|decision)[ _]?time|ed[ _]?(at|on|utc)|:submitted|^created)",
+    re.IGNORECASE,
 )
 # How MTurk, Toloka, CrowdFlower and Argilla 1 mark a row whose answer was not accepted.
 _VOID = {"AssignmentStatus": "Rejected", "ASSIGNMENT:status": "REJECTED"}

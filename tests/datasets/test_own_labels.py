@@ -693,6 +693,7 @@ def test_an_answer_that_was_not_accepted_is_no_vote(column, good, bad, own):
     "header",
     [
         "mod,created_utc,note",
+        "mod,created,note",
         "Reviewed By,decision_time,note",
         "WorkerId,SubmitTime,note",
         "moderator_username,decided_at,created_at",
