@@ -185,7 +185,7 @@ def train_model(
     *,
     vectors: Path | None = None,
     pseudo_labels: Path | None = None,
-    bias_probes: Path | None = None,
+    probes: Path | None = None,
 ) -> None:
     """`train_weights` and then `package_model`, for a caller that keeps no weights apart."""
     with TemporaryDirectory() as scratch:
@@ -193,4 +193,4 @@ def train_model(
         train_weights(recipe, normalised, weights, vectors=vectors, pseudo_labels=pseudo_labels)
         if weights.exists():  # it does not in DDP's other processes
             splits, device = Splits.load(normalised), read_json(weights / RECORD)["device"]
-            package_model(recipe, splits, weights, target, probes=bias_probes, device=device)
+            package_model(recipe, splits, weights, target, probes=probes, device=device)

@@ -13,6 +13,8 @@ from tests.building import ROOT, write_params
 from tests.imports import code_imported_by, imports_of, modules_in, reached_from
 
 STAGES = yaml.safe_load((ROOT / "dvc.yaml").read_text())["stages"]
+LAYERS = {"core": 0, "text": 1, "datasets": 2, "models": 2, "training": 3, "evaluation": 3}
+LAYERS |= {"labeller": 4, "server": 4, "reports": 4}
 
 
 def test_the_pipeline_stays_short():
@@ -93,6 +95,14 @@ def test_imports_run_one_way(package, banned):
     for module in modules:
         for name in imports_of(module):
             assert not any(f"{name}.".startswith(f"{other}.") for other in banned), module
+
+
+@pytest.mark.parametrize("package", LAYERS)
+def test_a_package_imports_only_from_the_layers_below(package):
+    below = {name for name in LAYERS if LAYERS[name] < LAYERS[package]}
+    for module in modules_in(f"longtail.{package}"):
+        inside = {name for name in imports_of(module) if name.startswith("longtail.")}
+        assert {name.split(".")[1] for name in inside} <= {*below, package, "__version__"}, module
 
 
 def test_labelling_uses_the_training_code_only_to_distil():

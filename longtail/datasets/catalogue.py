@@ -62,6 +62,7 @@ class DataSet:
     subclasses: tuple[str, ...] = ()  # CLASS/VALUE, for each value in that column
     merges_repeats: bool = False  # whether a text that is listed again in a part is kept once
     test_only: bool = False  # whether all of it is one test set
+    of_tweets: bool = True  # if not, it gets no dialect test, since that uses a model of tweets
 
     @property
     def files(self) -> list[str]:
@@ -209,6 +210,7 @@ DATA_SETS = {
         ),
         split_column="split",
         merges_repeats=True,
+        of_tweets=False,
     ),
     "measuring": DataSet(
         "measuring/train_20692.csv",
@@ -219,6 +221,7 @@ DATA_SETS = {
         validation=OfficialTest("measuring/dev_500.csv"),
         tests={"measuring": OfficialTest("measuring/test_2000.csv")},
         merges_repeats=True,
+        of_tweets=False,
     ),
     "edos": DataSet(
         "edos/edos_labelled_aggregated.csv",
@@ -228,6 +231,7 @@ DATA_SETS = {
         "EDOS, the work of Kirk et al. (2023) and their annotators",
         split_column="split",
         merges_repeats=True,
+        of_tweets=False,
     ),
     "hatemoji": DataSet(
         "hatemoji/train.csv",
@@ -238,6 +242,7 @@ DATA_SETS = {
         validation=OfficialTest("hatemoji/validation.csv"),
         tests={"hatemoji": OfficialTest("hatemoji/test.csv")},
         merges_repeats=True,
+        of_tweets=False,
     ),
     "moderation": DataSet(
         "moderation/samples-1680.jsonl.gz",
@@ -248,6 +253,7 @@ DATA_SETS = {
         text_column="prompt",
         merges_repeats=True,
         test_only=True,
+        of_tweets=False,
     ),
     "sample": DataSet(_SAMPLE_TWEETS, "label", _same("NOT", "OFF"), ("OFF",), _SAMPLE),
 }

@@ -54,7 +54,7 @@ _SCORING_FILES = (
 # params.yaml. Keys are dotted as in `dvc exp run -S`. For example, a `pooling` setting for `bert`
 # that defaults to `mean` would need the entry `"model.bert.pooling": "first_token"`.
 
-# tests/test_compatibility.py fails if params.yaml has a key that neither this nor a release has.
+# tests/test_upgrade.py fails if params.yaml has a key that neither this nor a release has.
 EARLIER_VALUES: dict[str, Any] = {
     "data.sources": {},
     "data.language": "en",

@@ -195,7 +195,7 @@ def test_a_card_gives_the_models_own_scores_and_biases(quick, tmp_path):
         ["hatecheck", "praise", "<b>|", False, INSULT],
     ]
     (tmp_path / "probes.json").write_text(json.dumps({"probes": probes, "skipped": {}}))
-    options = {"pseudo_labels": pool, "bias_probes": tmp_path / "probes.json"}
+    options = {"pseudo_labels": pool, "probes": tmp_path / "probes.json"}
     train_model(recipe, tmp_path / "data/normalised", tmp_path / "model", **options)
 
     card = (tmp_path / "model/README.md").read_text()

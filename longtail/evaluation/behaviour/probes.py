@@ -19,7 +19,6 @@ from longtail.datasets.hydration.settings import Sources
 from longtail.datasets.settings import DataSettings
 from longtail.evaluation.behaviour import perturbations
 from longtail.evaluation.behaviour.transfer import (
-    NOT_TWEETS,
     Labelled,
     OtherSet,
     in_own_classes,
@@ -231,7 +230,8 @@ def _sets_of_tweets(splits: Splits, others: Mapping[str, OtherSet]) -> dict[str,
     sets = in_own_classes(splits)
     for name, other in others.items():
         sets.setdefault(name, other.hate_alone() if splits.is_combined else other.tweets)
-    return {name: tweets for name, tweets in sets.items() if name not in NOT_TWEETS}
+    others = {name for name, data_set in DATA_SETS.items() if not data_set.of_tweets}
+    return {name: tweets for name, tweets in sets.items() if name not in others}
 
 
 def _dialect(

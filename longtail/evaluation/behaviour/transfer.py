@@ -31,8 +31,6 @@ Labelled = list[tuple[str, bool]]  # texts, and whether a model should flag each
 # Classes that are offensive but not hate, and those that may be either, in lower case.
 _NOT_HATE = frozenset({"offensive", "abusive", "abuse", "insult", "unt", "ind", "oth"})
 _MAYBE_NOT_HATE = frozenset({"off", "tin", "toxic", "hof"})
-# These are written for the purpose or come from other sites, and TwitterAAE is a model of tweets.
-NOT_TWEETS = frozenset({"dynahate", "edos", "hatemoji", "measuring", "moderation"})
 
 
 def read_own_set(name: object, entry: Mapping[str, Any]) -> DataSettings:
