@@ -1,7 +1,7 @@
-"""`longtail.fit`: the pipeline's steps from labelled posts to a model, without a DVC project."""
+"""`longtail.fit` and `train`: the pipeline's steps from posts to a model, with no DVC project."""
 
 import weakref
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from shutil import rmtree
 from tempfile import mkdtemp
@@ -10,12 +10,21 @@ from typing import Any
 from longtail.core.errors import LongtailError
 from longtail.core.params import Params
 from longtail.core.paths import project_path, shipped
-from longtail.datasets.gold import Parts, build_gold, given_posts
+from longtail.datasets.gold import (
+    Parts,
+    build_gold,
+    file_settings,
+    given_posts,
+    log_columns,
+    naming_options,
+    read_parts,
+)
 from longtail.datasets.hydration.settings import Sources
 from longtail.datasets.settings import CUSTOM, DataSettings, SplitSettings
 from longtail.datasets.split import draw_split
+from longtail.datasets.tables.files import refuse_overwriting
 from longtail.models import registry
-from longtail.models.folder import read_description
+from longtail.models.folder import check_free, read_description
 from longtail.models.model import Model
 from longtail.packaging import train_model
 from longtail.text.profiles import with_profiles
@@ -34,6 +43,25 @@ def fit(
 ) -> Model:
     params = read_settings(arch, settings)
     return fit_posts(given_posts(texts, labels, params.get("data", DataSettings)), params)
+
+
+def train_on_files(
+    files: Sequence[Path],
+    given: Mapping[str, Any],
+    arch: str | None,
+    settings: Mapping[str, Any],
+    target: Path,
+) -> None:
+    """`fit` for `longtail train`. `given` holds the keys of the `data` block that were passed."""
+    check_free(target)
+    refuse_overwriting(target, files)
+    params = read_settings(arch, settings)
+    with naming_options():
+        described = file_settings(files, given)
+        for key in ("path", *given):
+            params.set(f"data.{key}", getattr(described, key))
+        model = fit_posts(read_parts(params.get("data", DataSettings), None, log_columns), params)
+    model.save(target)
 
 
 def read_settings(arch: str | None, settings: Mapping[str, Any]) -> Params:

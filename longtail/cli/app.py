@@ -15,7 +15,7 @@ from longtail.cli.compare import compare, table
 from longtail.cli.data import audit, forget, hydrate, normalise, suggest
 from longtail.cli.init import init
 from longtail.cli.label import label
-from longtail.cli.models import evaluate, export, predict, serve
+from longtail.cli.models import evaluate, export, predict, serve, train
 from longtail.core.console import exit_when_terminated, log, reporting_errors
 from longtail.core.hardware import share_cores
 
@@ -51,8 +51,8 @@ def main() -> None:
         pretty_exceptions_enable=False,
         rich_markup_mode=None,
     )
-    commands = (init, predict, evaluate, suggest, audit, label, serve, export, compare, table)
-    for command in (*commands, normalise, hydrate, forget):
+    commands = (init, train, predict, evaluate, suggest, audit, label, serve, export)
+    for command in (*commands, compare, table, normalise, hydrate, forget):
         app.command(cls=_WarnsOfRepeats)(command)
     sys.stdout.reconfigure(encoding="utf-8")  # type: ignore[union-attr]
     share_cores()

@@ -25,9 +25,7 @@ def init(
         list[Path] | None,
         Option(metavar="FILE", help="Your labelled posts, a file or folder. Repeatable."),
     ] = None,
-    hate_class: Annotated[
-        list[str] | None, Option(help="A hateful label, if the names do not tell. Repeatable.")
-    ] = None,
+    hate_class: options.HateClasses = None,
     upgrade: Annotated[
         bool, Option("--upgrade", help="Bring an existing project up to the installed release.")
     ] = False,

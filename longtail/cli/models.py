@@ -1,7 +1,6 @@
-"""The commands that use a model: predict, evaluate, export and serve."""
+"""The commands on one model: predict, evaluate, train, export and serve."""
 
 import sys
-from functools import partial
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -10,7 +9,7 @@ from typer import Argument, Option
 import longtail
 from longtail.cli import options
 from longtail.cli.options import DataOptions
-from longtail.core.console import log, progress
+from longtail.core.console import escaping_on_terminal, log, progress
 from longtail.core.errors import LongtailError, require_extra
 from longtail.core.files import json_text
 from longtail.core.hardware import keep_freed_memory
@@ -97,6 +96,14 @@ def evaluate(
         str | None,
         Option(help="TOXICITY or IDENTITY_ATTACK: find thresholds for that score of `serve`."),
     ] = None,
+    against: Annotated[
+        str | None,
+        Option(metavar="OLD", help="Compare with this model, or with this column of scores."),
+    ] = None,
+    against_threshold: Annotated[
+        float | None,
+        Option(min=0, max=1, help="OLD's threshold. [default: a model's own; 0.5 for a column]"),
+    ] = None,
     device: options.Device = "auto",
     **described: Any,
 ) -> None:
@@ -105,7 +112,16 @@ def evaluate(
     Example: longtail evaluate models/detector week-12.csv --label-map ok=neither,offensive
 
     Example: longtail evaluate models/teacher test.csv --for-recall 0.9 --save high-recall
+
+    Example: longtail evaluate models/student test.csv --against last-month
     """
+    if against_threshold is not None and not against:
+        raise LongtailError("--against-threshold needs --against; name a model or a column")
+    if against and (save or {prevalence, for_recall, for_precision, for_flag_rate} != {None}):
+        raise LongtailError(
+            "--against compares two systems as they stand; choose a threshold in a run without it, "
+            "and pass that as --threshold"
+        )
     if attribute and (save or threshold is not None):
         raise LongtailError(
             "an attribute's threshold is applied by the server's caller, and not by the model; "
@@ -114,10 +130,15 @@ def evaluate(
     given = DataOptions(**described).changes()
 
     from longtail.datasets.gold import file_settings, naming_options, read_posts
+    from longtail.evaluation.against import evaluate_against
     from longtail.evaluation.labelled_posts import evaluate_attribute, evaluate_posts
     from longtail.evaluation.thresholds import only_target
     from longtail.models.folder import check_free
-    from longtail.reports.comparison import attribute_markdown, evaluation_markdown
+    from longtail.reports.comparison import (
+        against_markdown,
+        attribute_markdown,
+        evaluation_markdown,
+    )
 
     aim = only_target(threshold, for_recall, for_precision, for_flag_rate)
     if save:
@@ -127,13 +148,68 @@ def evaluate(
         posts = read_posts(settings, only_test=True)
         model = longtail.load(model_folder, device=device)
         model = model if threshold is None else model.with_threshold(threshold)
-        measure = partial(evaluate_attribute, attribute=attribute) if attribute else evaluate_posts
-        result = measure(model, posts, settings, prevalence=prevalence, aim=aim)
+        if against:
+            other = _opponent(against, against_threshold, files, device)
+            result = evaluate_against(model, other, posts, settings, attribute)
+            as_text = against_markdown
+        elif attribute:
+            result = evaluate_attribute(
+                model, posts, settings, attribute, prevalence=prevalence, aim=aim
+            )
+            as_text = attribute_markdown
+        else:
+            result = evaluate_posts(model, posts, settings, prevalence=prevalence, aim=aim)
+            as_text = evaluation_markdown
     if save:
         (model.with_threshold(result["threshold"]) if aim else model).save(save)
         log.info("saved %s, with a threshold of %.4g", save, result["threshold"])
-    as_text = attribute_markdown if attribute else evaluation_markdown
-    sys.stdout.write(json_text(result) if as_json else as_text(result))
+    escaping_on_terminal(sys.stdout).write(json_text(result) if as_json else as_text(result))
+
+
+def _opponent(name: str, threshold: float | None, files: list[Path], device: str) -> Any:
+    """The model folder of that name, or else a column of the files."""
+    from longtail.evaluation.against import LoggedScores
+
+    if Path(name).is_dir() or "/" in name:
+        model = longtail.load(name, device=device)
+        return model if threshold is None else model.with_threshold(threshold)
+    if not all(file.is_file() or file.is_dir() for file in files):
+        raise LongtailError("--against reads its column in a second pass; give a file, not a pipe")
+    return LoggedScores(name, 0.5 if threshold is None else threshold)
+
+
+@options.taking("label_column", *options.LABELS, *options.POSTS, "language")
+def train(
+    files: Annotated[list[Path], Argument(metavar="FILE...", help="Labelled files or folders.")],
+    output: Annotated[Path, Option("--output", "-o", metavar="MODEL", help="A new folder.")],
+    arch: Annotated[str | None, Option(help="The architecture. [default: bert]")] = None,
+    hate_class: options.HateClasses = None,
+    start_from: Annotated[
+        Path | None, Option(metavar="MODEL", help="A model folder to begin from.")
+    ] = None,
+    changes: Annotated[
+        list[str] | None,
+        Option("--set", "-S", metavar="KEY=VALUE", help="A setting of longtail.fit. Repeatable."),
+    ] = None,
+    **described: Any,
+) -> None:
+    """Train, calibrate and threshold a model, with no project.
+
+    Rows that the files mark for testing are left for `longtail evaluate`.
+
+    Example: longtail train labelled.csv -o my-model --arch linear -S c=2
+    """
+    given = DataOptions(**described).changes()
+    if hate_class:
+        given["hate_classes"] = hate_class
+
+    from longtail.api import train_on_files
+
+    settings = dict(map(options.setting, changes or []))
+    settings |= {"start_from": start_from.absolute()} if start_from else {}
+    train_on_files(files, given, arch, settings, output)
+    keep_out_of_git(output)
+    log.info("saved the model in %s", output)
 
 
 @options.taking("text_column", *options.FORMAT)

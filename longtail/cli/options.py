@@ -23,6 +23,9 @@ Output = Annotated[
 Threshold = Annotated[
     float | None, Option(help="The threshold for hate, in place of the model's own.")
 ]
+HateClasses = Annotated[
+    list[str] | None, Option(help="A hateful label, if the names do not tell. Repeatable.")
+]
 Seed = Annotated[int, Option(min=0, max=2**32 - 1, help="For the random choices.")]
 
 Device = Annotated[str, Option(help="auto, cpu, cuda or cuda:N.")]
@@ -141,6 +144,16 @@ def default(key: str) -> Any:
             return str(self())
 
     return Default()
+
+
+def setting(written: str) -> tuple[str, Any]:
+    """KEY=VALUE, with the value read as in params.yaml."""
+    from longtail.core.params import read_yaml
+
+    key, equals, value = written.partition("=")
+    if not (equals and key):
+        raise LongtailError(f"--set: got {written!r}; write it as epochs=3")
+    return key, read_yaml(value.encode(), f"--set {key}", plain=True)
 
 
 def _mapping(written: str) -> tuple[str, str | None]:

@@ -11,6 +11,7 @@ from longtail.core.metrics import wilson_interval
 from longtail.evaluation.metrics import headlines
 
 RESAMPLES = 2000
+_NORMAL = special.ndtri(np.linspace(0, 1, RESAMPLES + 1).clip(1e-4, 1 - 1e-4))  # its quantiles
 
 
 @dataclass(frozen=True)
@@ -55,17 +56,26 @@ def bootstrap(
     absent class changes a model's divisor, as in scikit-learn, and swamps any difference.
     """
     classes = np.unique(true).tolist() if same_classes else None
+    estimates = {}
+    for name, matrices in resampled_matrices(true, predictions, class_count, seed).items():
+        scores = headlines(matrices, hate, classes).items()
+        estimates[name] = {key: Estimate(float(values[0]), values[1:]) for key, values in scores}
+    return estimates
+
+
+def resampled_matrices(
+    true: np.ndarray, predictions: Mapping[str, np.ndarray], class_count: int, seed: int = 0
+) -> dict[str, np.ndarray]:
+    """Each model's confusion matrix, followed by its matrix on each of the shared resamples."""
     # Tweets that agree in class and in every answer are alike, so only their counts are drawn.
     answers = np.column_stack([true, *predictions.values()])
     kinds, counts = np.unique(answers, axis=0, return_counts=True)
     drawn = np.random.default_rng(seed).multinomial(len(true), counts / len(true), RESAMPLES)
-    estimates = {}
+    matrices = {}
     for column, name in enumerate(predictions, start=1):
         cells = np.eye(class_count**2)[kinds[:, 0] * class_count + kinds[:, column]]
-        matrices = (np.vstack([counts, drawn]) @ cells).reshape(-1, class_count, class_count)
-        scores = headlines(matrices, hate, classes).items()
-        estimates[name] = {key: Estimate(float(values[0]), values[1:]) for key, values in scores}
-    return estimates
+        matrices[name] = (np.vstack([counts, drawn]) @ cells).reshape(-1, class_count, class_count)
+    return matrices
 
 
 def share_with_interval(count: int, of: int) -> dict[str, float]:
@@ -89,20 +99,38 @@ def _shares_below(values: np.ndarray, others: np.ndarray) -> np.ndarray:
     return places / (2 * len(others))
 
 
+def _placements(hateful: np.ndarray, scores: np.ndarray) -> list[np.ndarray]:
+    """DeLong's placements: the share of the other kind below each hateful post, and each other."""
+    positive, negative = scores[hateful], scores[~hateful]
+    return [_shares_below(positive, negative), _shares_below(negative, positive)]
+
+
+def _standard_error(groups: Sequence[np.ndarray]) -> float:
+    return float(np.sqrt(sum(group.var() / max(1, len(group) - 1) for group in groups)))
+
+
 def roc_auc(hateful: np.ndarray, probability: np.ndarray) -> Estimate | None:
     """The chance that a hateful post outranks another. It is None if either kind is missing.
 
     The interval is DeLong's, on the scale of log odds.
     """
-    positive, negative = probability[hateful], probability[~hateful]
-    if not len(positive) or not len(negative):
+    if hateful.all() or not hateful.any():
         return None
-    groups = _shares_below(positive, negative), _shares_below(negative, positive)
-    value = float(groups[0].mean())
-    error = np.sqrt(sum(group.var() / max(1, len(group) - 1) for group in groups))
+    groups = _placements(hateful, probability)
+    value, error = float(groups[0].mean()), _standard_error(groups)
     if not error:
         return Estimate(value, np.full(RESAMPLES, value))
     # A normal distribution of the log odds, whose interval cannot pass 0 or 1.
-    normal = special.ndtri(np.linspace(0, 1, RESAMPLES + 1).clip(1e-4, 1 - 1e-4))
-    log_odds = special.logit(value) + normal * error / (value * (1 - value))
+    log_odds = special.logit(value) + _NORMAL * error / (value * (1 - value))
     return Estimate(value, special.expit(log_odds))
+
+
+def auc_difference(
+    hateful: np.ndarray, old: np.ndarray, new: np.ndarray
+) -> tuple[float, float, Estimate]:
+    """The AUCs of two scores for the same posts, and their change with DeLong's paired interval."""
+    before, after = _placements(hateful, old), _placements(hateful, new)
+    changes = [later - earlier for earlier, later in zip(before, after, strict=True)]
+    change = float(changes[0].mean())
+    estimate = Estimate(change, change + _NORMAL * _standard_error(changes))
+    return float(before[0].mean()), float(after[0].mean()), estimate

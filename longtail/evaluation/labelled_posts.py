@@ -44,8 +44,8 @@ def evaluate_posts(
     aim: ThresholdTarget | None = None,
 ) -> dict[str, Any]:
     """With an `aim`, the scores are those at the threshold that meets it."""
-    posts = _Posts.read(model, listed, settings)
-    scheme, probabilities = posts.scheme, _score_texts(model, posts.texts)
+    posts = LabelledPosts.read(model, listed, settings)
+    scheme, probabilities = posts.scheme, score_texts(model, posts.texts)
     hateful, warnings = np.isin(posts.true, scheme.hate), posts.warnings()
     curve = ThresholdCurve(hateful, _flag_scores(model, posts, probabilities), prevalence)
     if aim:
@@ -106,19 +106,17 @@ def evaluate_attribute(
     aim: ThresholdTarget | None = None,
 ) -> dict[str, Any]:
     """The AUC and the thresholds of one of Perspective's attributes, such as TOXICITY."""
-    served, attribute = attribute_classes(model.description), attribute.upper()
-    if attribute not in served:
-        has = " and ".join(served) or "none"
-        raise LongtailError(f"--attribute: this model has no {attribute}; it has {has}")
-    posts = _Posts.read(model, listed, settings)
-    members, allowed = np.isin(model.classes_, served[attribute]), np.array(posts.scheme.allows)
-    probabilities = _score_texts(model, posts.texts)
+    members, attribute = attribute_members(model, attribute), attribute.upper()
+    classes = attribute_classes(model.description)[attribute]
+    posts = LabelledPosts.read(model, listed, settings)
+    allowed = np.array(posts.scheme.allows)
+    probabilities = score_texts(model, posts.texts)
     labels = model.decide(probabilities)
     known = Predictions.of_sum(members, allowed[posts.true], labels, probabilities).main
     auc = known.auc()
     if auc is None:
         raise LongtailError(
-            f"{attribute} needs posts that are labelled {' or '.join(served[attribute])}, and "
+            f"{attribute} needs posts that are labelled {' or '.join(classes)}, and "
             "posts whose labels rule that out; check data.label_map"
         )
     curve = ThresholdCurve(known.truth, known.scores, prevalence)
@@ -127,7 +125,7 @@ def evaluate_attribute(
         warnings.append(f"{unclear:,} posts are left out, since their labels fit either answer.")
     return {
         "attribute": attribute,
-        "classes": served[attribute],
+        "classes": classes,
         "rows": len(known.truth),
         "auc": auc.value,
         "warnings": posts.warnings() + warnings,
@@ -138,8 +136,17 @@ def evaluate_attribute(
     }
 
 
+def attribute_members(model: Model, attribute: str) -> np.ndarray:
+    """Which of the model's classes add up to one of Perspective's attributes."""
+    served, attribute = attribute_classes(model.description), attribute.upper()
+    if attribute not in served:
+        has = " and ".join(served) or "none"
+        raise LongtailError(f"--attribute: this model has no {attribute}; it has {has}")
+    return np.isin(model.classes_, served[attribute])
+
+
 @dataclass(frozen=True)
-class _Posts:
+class LabelledPosts:
     scheme: LabelScheme
     texts: list[str]
     true: np.ndarray  # indices of the scheme's classes
@@ -163,7 +170,7 @@ class _Posts:
         rows.dropped["chosen_by_a_model"] = len(labelled) - len(posts)
         texts, true = [p.text or "" for p in posts], np.array([index[p.label] for p in posts])
         del rows.dropped["ids_with_two_labels"]
-        return cls(scheme, texts, true, _trained_on(model.folder, texts), dict(+rows.dropped))
+        return cls(scheme, texts, true, trained_on(model.folder, texts), dict(+rows.dropped))
 
     def warnings(self) -> list[str]:
         overlap = f"It was trained or validated on {self.trained_on:,} of them, which flatters it."
@@ -210,7 +217,7 @@ def _mapping_present(listed: Parts, settings: DataSettings) -> DataSettings:
     return settings.model_copy(update={"label_map": mapping})
 
 
-def _score_texts(model: Model, texts: list[str]) -> np.ndarray:
+def score_texts(model: Model, texts: list[str]) -> np.ndarray:
     """The model's probabilities, with a progress bar."""
     parts = []
     with progress("scoring", "tweets", len(texts)) as bar:
@@ -230,7 +237,7 @@ def _rescored(model: Model, texts: list[str], probabilities: np.ndarray) -> np.n
     return probabilities
 
 
-def _flag_scores(model: Model, posts: _Posts, probabilities: np.ndarray) -> np.ndarray:
+def _flag_scores(model: Model, posts: LabelledPosts, probabilities: np.ndarray) -> np.ndarray:
     """Each post counts as flagged at any threshold below its score.
 
     That is its probability of hate, or 1 if the labels count its other answer as hateful too.
@@ -254,7 +261,7 @@ def _scores(predictions: Predictions) -> dict[str, Any]:
     }
 
 
-def _trained_on(folder: Path | None, texts: list[str]) -> int:
+def trained_on(folder: Path | None, texts: list[str]) -> int:
     seen = set(duplicates.read_hashes(folder / duplicates.GOLD)) if folder else set()
     return sum(near_duplicate_key(text) in seen for text in texts)
 
@@ -272,7 +279,7 @@ def check_reference(folder: Path, splits: Splits) -> None:
             "%s does not record its training tweets, so it may have seen test tweets", folder
         )
     for name, table in splits.tests.items():
-        if count := _trained_on(folder, table["text"].to_pylist()):
+        if count := trained_on(folder, table["text"].to_pylist()):
             raise LongtailError(
                 f"{folder} was trained on {count:,} tweets of the test set {name}, which would "
                 "flatter it; keep the split that it had, or clear evaluate.reference"

@@ -18,10 +18,13 @@ from longtail.reports.document import (
     Table,
     as_markdown,
     as_stored,
+    ranged,
 )
 from longtail.reports.wording import in_words
 
 _MOST_LISTED = 6
+_MOST_CHANGES, _LONGEST_SHOWN = 20, 140  # posts, and characters of each
+_AGAINST = {"f1": "F1 of flags", "precision": "Precision", "recall": "Recall", "auc": "AUC"}
 _BY_REFERENCE = "The teacher is compared with the model in evaluate.reference instead."
 _EVALUATED = {key: metric.title for key, metric in HEADLINES.items()} | {
     "precision": "Precision of flags",
@@ -199,6 +202,37 @@ def attribute_markdown(result: Mapping[str, Any]) -> str:
     )
     warnings = map(Caution, result["warnings"])
     return as_markdown([opening, *warnings, *_thresholds(result, classes, "chosen")])
+
+
+def against_markdown(result: Mapping[str, Any]) -> str:
+    flags, changed = result["flags"], result["changed"]
+    scores = [
+        [_AGAINST[key], row["old"], row["new"], ranged(row["difference"]), row["verdict"]]
+        for key, row in result["differences"].items()
+    ]
+    parts: list[Part] = [
+        Heading(f"The new model against the old: {result['verdict']}"),
+        *map(Caution, result["warnings"]),
+        f"The verdict is on the F1 of their flags. Of {result['rows']:,} posts, the old flags "
+        f"{flags['old']:,} and the new {flags['new']:,}.{_left_out(result)}",
+        Grid(["Score", "Old", "New", "Difference, with a paired 95% interval", "Verdict"], scores),
+    ]
+    if level := result.get("as_many_flags"):
+        parts.append(
+            f"The old system is taken to flag scores above {result['old_threshold']:g}. To flag as "
+            f"many posts, give the new model a threshold of {level['threshold']:.4g}. It then "
+            f"flags {level['flagged']:,}, with a recall of {level['recall']:.3f}."
+        )
+    parts.append(f"The label changes for {len(changed):,} posts.")
+    if changed:
+        rows = [
+            [post["text"][:_LONGEST_SHOWN], post["truth"]]
+            + [f"{post[side]} ({post[f'{side}_score']:.2f})" for side in ("old", "new")]
+            for post in changed[:_MOST_CHANGES]
+        ]
+        parts.append("These are the ones whose scores differ most, and --json lists them all.")
+        parts.append(Grid(["Post", "Truth", "Old", "New"], rows))
+    return as_markdown(parts)
 
 
 def _left_out(result: Mapping[str, Any]) -> str:

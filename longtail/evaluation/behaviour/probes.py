@@ -230,8 +230,8 @@ def _sets_of_tweets(splits: Splits, others: Mapping[str, OtherSet]) -> dict[str,
     sets = in_own_classes(splits)
     for name, other in others.items():
         sets.setdefault(name, other.hate_alone() if splits.is_combined else other.tweets)
-    others = {name for name, data_set in DATA_SETS.items() if not data_set.of_tweets}
-    return {name: tweets for name, tweets in sets.items() if name not in others}
+    not_tweets = {name for name, data_set in DATA_SETS.items() if not data_set.of_tweets}
+    return {name: tweets for name, tweets in sets.items() if name not in not_tweets}
 
 
 def _dialect(
