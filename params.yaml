@@ -38,7 +38,7 @@ data:
       use: train, limit: null}
     waseem: {allows: {racism: hate, sexism: [offensive, hate], neither: [neither,
           offensive]}, use: train, limit: null, by_author: true}
-    olid: {allows: {NOT: neither, OFF: offensive, OFF/GRP: [offensive, hate]}, 
+    olid: {allows: {NOT: neither, OFF/*: offensive, OFF/GRP: [offensive, hate]}, 
         use: train, limit: null}
     davidson: {allows: {hate: hate, offensive: offensive, neither: neither}, use: 
         train, limit: null}

@@ -75,6 +75,10 @@ def _parse(name: str, entry: Any) -> SourceSettings:
         raise ValueError(f"{name}.{unknown[0]} is not a setting; the keys there are {keys}")
     if "allows" not in entry:
         raise ValueError(f"{name}.allows is missing; add it, as in {{hate: [hate], ok: [neither]}}")
+    if name in DATA_SETS and isinstance(allows := entry["allows"], Mapping):
+        # CLASS/* is the rest of a class. A bare OFF would not survive a script that uses PyYAML.
+        bare = {key: key.removesuffix("/*") if isinstance(key, str) else key for key in allows}
+        entry = {**entry, "allows": {bare[k]: allows.get(bare[k], allows[k]) for k in allows}}
     try:
         return SourceSettings.model_validate(entry)
     except ValidationError as error:

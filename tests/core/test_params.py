@@ -5,6 +5,7 @@ import inspect
 import sys
 
 import pytest
+import yaml
 
 from longtail.cli import data, init, label, models
 from longtail.core.errors import LongtailError
@@ -91,3 +92,13 @@ def test_the_help_shows_the_defaults_from_params():
     shown = "".join(module("longtail", "label", "--help").stdout.split())
     for key in ("agreement", "class_agreement", "small_encoder"):
         assert f"default:{SHIPPED.get(f'pseudo_label.{key}', object)}" in shown
+
+
+def test_a_script_may_rewrite_the_shipped_file_with_pyyaml(tmp_path):
+    rewritten = yaml.safe_dump(yaml.safe_load((ROOT / "params.yaml").read_text()))
+    (tmp_path / "params.yaml").write_text(rewritten)
+    shipped, copy = Params(ROOT / "params.yaml"), Params(tmp_path / "params.yaml")
+    assert copy.get("behaviour.transfer.olid", list) == [False]
+    assert False not in copy.get("data.sources.olid.allows", dict)  # DVC could not sort the keys
+    for key, kind in (("data", DataSettings), ("behaviour", BehaviourSettings)):
+        assert copy.get(key, kind) == shipped.get(key, kind)

@@ -99,10 +99,14 @@ class BehaviourSettings(Settings):
                     f"{name} is no public data set; choose from {', '.join(public)}, or name your "
                     "own files, as in {path: posts.csv, hate_classes: [hate]}"
                 )
-        return {
-            name: read_own_set(name, entry) if isinstance(entry, Mapping) else entry
-            for name, entry in sets.items()
-        }
+        checked = dict(sets)
+        for name, entry in sets.items():
+            if isinstance(entry, Mapping):
+                checked[name] = read_own_set(name, entry)
+            elif isinstance(entry, list) and "OFF" in DATA_SETS[name].classes:
+                # A script that rewrites params.yaml with PyYAML turns OFF into false.
+                checked[name] = ["OFF" if label is False else label for label in entry]
+        return checked
 
     @field_validator("transfer")
     @classmethod
