@@ -12,7 +12,13 @@ from pydantic.json_schema import models_json_schema
 from longtail.core.labels import listed
 from longtail.server.errors import Refusal, Text, parse
 from longtail.server.service import Service
-from longtail.text.language import has_part_in, in_other_script, other_language, unstyled
+from longtail.text.language import (
+    has_part_in,
+    in_other_script,
+    is_detectable,
+    other_language,
+    unstyled,
+)
 from longtail.text.markup import MAX_CHARACTERS
 
 VERSION = "v1alpha1"
@@ -142,9 +148,9 @@ async def analyze(service: Service, body: bytes) -> AnalyzeCommentResponse:
     model, text = service.description, request.comment.text
     detected = other_language(text, model.language) or model.language
     languages = request.languages or [detected]
-    reply = AnalyzeCommentResponse(
-        languages=languages, detected_languages=[detected], client_token=request.client_token
-    )
+    reply = AnalyzeCommentResponse(languages=languages, client_token=request.client_token)
+    if is_detectable(model.language):
+        reply.detected_languages = [detected]
     scores = await service.queue.probabilities([unstyled(text, model.language)])
     label = model.classes[model.decide(scores)[0]]
     if model.language not in map(_without_region, languages):

@@ -7,11 +7,14 @@ from functools import cache
 from math import ceil
 from typing import TYPE_CHECKING
 
-import pycld2
-
 from longtail.core.console import log
 from longtail.text.markup import words_only
 from longtail.text.profiles import plain, robust
+
+try:
+    import pycld2
+except ModuleNotFoundError:  # it has no wheel for Linux on ARM64
+    pycld2 = None
 
 if TYPE_CHECKING:
     import pyarrow as pa
@@ -41,6 +44,8 @@ def language_code(written: str) -> str:
 
 @cache
 def _names() -> dict[str, str]:
+    if pycld2 is None:
+        return {ENGLISH: "English"}
     return {
         _ISO.get(code, code): name.replace("_", " ").title()
         for name, code in pycld2.LANGUAGES
@@ -51,6 +56,10 @@ def _names() -> dict[str, str]:
 def language_name(code: str) -> str:
     """The language's English name, or for one that the detector lacks, its code in quotes."""
     return _names().get(code, f'"{code}"')
+
+
+def is_detectable(language: str) -> bool:
+    return pycld2 is not None and language in _names()
 
 
 def unstyled(text: str, language: str) -> str:
@@ -89,12 +98,14 @@ def in_other_script(text: str, language: str) -> bool:
 def other_language(text: str, language: str) -> str | None:
     """The language of the post's opening, if that seems to have nothing in `language`."""
     guess = in_other_script(text[:_READ], language)
-    codes = detect(text, guess=guess) if language in _names() else None
+    codes = detect(text, guess=guess) if is_detectable(language) else None
     return codes[0] if codes and _taken_for(language).isdisjoint(codes) else None
 
 
 def has_part_in(text: str, language: str) -> bool:
-    """Whether any few words in a row, anywhere in the post, seem to be in `language`."""
+    """Whether any few words in a row, anywhere in the post, may be in `language`."""
+    if not is_detectable(language):
+        return True
     words = plain.undo_spellings(" ".join(_words(text))).split()
     starts = range(max(1, len(words) - _PART + 1))
     accepted = _taken_for(language)
@@ -111,7 +122,7 @@ def warn_of_other_language(tables: Iterable["pa.Table"], language: str) -> Itera
     accepted = _taken_for(language)
     others: Counter[str] = Counter()  # this and `judged` count the rows that a sample stands for
     judged = sampled = examples = 0
-    for table in tables if language in _names() else ():
+    for table in tables if is_detectable(language) else ():
         step = ceil(len(table) / _PER_TABLE) or 1
         for row in range(0, len(table), step):
             sampled += 1

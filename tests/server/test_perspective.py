@@ -158,6 +158,12 @@ def test_a_stated_language_is_believed_and_a_doubtful_one_is_the_models(client):
     )
 
 
+def test_without_the_detector_a_comment_is_scored_and_no_language_is_claimed(client, monkeypatch):
+    monkeypatch.setattr("longtail.text.language.pycld2", None)
+    for more in ({}, {"languages": ["fr"]}):
+        assert list(client.analyze(FRENCH, **more).json()) == ["attributeScores", "languages"]
+
+
 SPANISH = "Ayer fuimos al mercado para comprar frutas y verduras frescas con nuestros vecinos. "
 
 

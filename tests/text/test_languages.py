@@ -2,7 +2,9 @@
 
 import json
 import re
+import runpy
 import shutil
+import sys
 
 import pyarrow as pa
 import pytest
@@ -66,6 +68,14 @@ def test_a_stream_is_passed_on_whole_with_one_warning(caplog):
     tables = [pa.table({"text": [text]}) for text in SPANISH * 3]
     assert list(warn_of_other_language(tables, "en")) == tables
     assert len(caplog.messages) == 1
+
+
+def test_without_the_detector_posts_pass_with_no_warning(monkeypatch, caplog):
+    monkeypatch.setitem(sys.modules, "pycld2", None)
+    module = runpy.run_path(language_detection.__file__)
+    tables = [pa.table({"text": SPANISH})]
+    assert list(module["warn_of_other_language"](tables, "en")) == tables
+    assert (caplog.messages, module["language_name"]("en")) == ([], "English")
 
 
 def test_the_sample_is_bounded(monkeypatch):
