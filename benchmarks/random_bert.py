@@ -28,7 +28,7 @@ def write(folder: Path, texts: list[str], **shape: Any) -> None:
     torch.manual_seed(0)
     BertForSequenceClassification(config).save_pretrained(folder)
     settings = Params(Path(__file__).parents[1] / "params.yaml").get("model.bert", dict)
-    Description(
+    Description.of(
         arch="bert", settings=settings, classes=CLASSES, hate_classes=["OFF"], thresholds=[0.5, 0.5]
     ).save(folder)
 

@@ -28,7 +28,7 @@ ROWS = sample_rows()
 TEXTS, LABELS = [row["text"] for row in ROWS], [row["label"] for row in ROWS]
 # Every fifth label is wrong, so that no score is perfect.
 NOISY = [label if n % 5 else {"NOT": "OFF", "OFF": "NOT"}[label] for n, label in enumerate(LABELS)]
-THREE = Description(
+THREE = Description.of(
     arch="linear",
     settings={},
     classes=["neither", "offensive", "hate"],

@@ -102,7 +102,8 @@ def test_packed_tokens_give_the_same_scores_without_cudnns_attention(precision, 
     assert not [name for name in attention if "cudnn" in name]
     wanted = longtail.load(trained("bert"), device="cpu").scorer.score(encoded)
     for scores in found:
-        np.testing.assert_allclose(scores, wanted, atol=1e-4 if precision == "fp32" else 0.05)
+        both = map(model.description.activate, (scores, wanted))
+        np.testing.assert_allclose(*both, atol=1e-4 if precision == "fp32" else 0.05)
 
 
 @pytest.mark.parametrize("engine", ["exact", pytest.param("cascade", marks=pytest.mark.essential)])

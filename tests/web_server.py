@@ -37,7 +37,7 @@ class GatedScorer(Scorer):
         assert self.gate.wait(30)
         if any("faulty" in text for text in encoded):
             raise RuntimeError(f"cannot score {encoded}")
-        return self.scorer.probabilities(encoded)
+        return self.scorer.logits(encoded)
 
 
 class Client:

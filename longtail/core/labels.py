@@ -19,6 +19,7 @@ from longtail.core.errors import LongtailError, not_allowed
 
 COMBINED = "combined"  # the value of data.name
 COMBINED_CLASSES = ("neither", "offensive", "hate")  # from the least severe to the most
+NO_LABEL = "neither"  # for a post that has none of several labels
 _MAX_CLASSES = 100
 
 # Names for hate, then names for offence. In a set that has both, such as Davidson's, only the
@@ -60,6 +61,13 @@ class LabelScheme:
         """The set's class that allows each label. If several or none do, it is the likeliest."""
         fitting = np.array(self.allows).T[model_labels]
         return (self.probabilities(of_model) + 2 * fitting).argmax(axis=1)
+
+
+def gravest(flags: np.ndarray, order: Sequence[int] | None = None) -> np.ndarray:
+    """Each post's first label in `order` among `flags` (posts, labels), or the number of labels."""
+    count = flags.shape[1]
+    ranked = np.array([*(range(count) if order is None else order), count])
+    return ranked[np.column_stack([flags, np.ones(len(flags), bool)])[:, ranked].argmax(axis=1)]
 
 
 def _class_name(value: Any) -> Any:

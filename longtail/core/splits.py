@@ -10,7 +10,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from longtail.core.files import atomic_folder, read_json, write_json
-from longtail.core.labels import LabelScheme
+from longtail.core.labels import NO_LABEL, LabelScheme, gravest
 
 _INDEX = "splits.json"
 
@@ -25,6 +25,9 @@ class Splits:
 
     Only a combined set stores `schemes`, one for each source and each test set, and the columns
     `source` and `allowed`.
+
+    In a multi-label set the `classes` are labels, gravest first, and the tables have the
+    `label_columns`. There `label`, `scheme` and `allowed` tell only of each post's gravest label.
     """
 
     name: str
@@ -34,6 +37,16 @@ class Splits:
     validation: pa.Table
     tests: dict[str, pa.Table]
     schemes: dict[str, LabelScheme] = field(default_factory=dict)
+    multi_label: bool = False
+
+    @property
+    def label_names(self) -> list[str]:
+        return [*self.classes, NO_LABEL] if self.multi_label else self.classes
+
+    def truth(self, table: pa.Table, column: str = "truth") -> np.ndarray:
+        """(rows, labels) of a multi-label set: 1, 0, or NaN for a gap. Or its `shares`."""
+        values = table[column].combine_chunks().flatten().to_numpy(zero_copy_only=False)
+        return values.reshape(-1, len(self.classes))
 
     @property
     def tables(self) -> list[pa.Table]:
@@ -53,7 +66,7 @@ class Splits:
         """The classes in which a source or a test set is labelled and scored."""
         if self.is_combined:
             return self.schemes[name]
-        return LabelScheme.same_as_model(self.classes, self.hate_classes)
+        return LabelScheme.same_as_model(self.label_names, self.hate_classes)
 
     def sources(self, table: pa.Table) -> np.ndarray:
         """The name of each row's source. A single set is its own only source."""
@@ -71,7 +84,7 @@ class Splits:
         """Booleans (rows, classes): which of the model's classes each row's label allows."""
         if self.is_combined:
             return np.array(table["allowed"].to_pylist(), bool).reshape(-1, len(self.classes))
-        return np.eye(len(self.classes), dtype=bool)[table["label"].to_numpy()]
+        return np.eye(len(self.label_names), dtype=bool)[table["label"].to_numpy()]
 
     def with_tables(self, tables: list[pa.Table]) -> Self:
         """The same set, with its tables replaced by `tables`."""
@@ -84,6 +97,8 @@ class Splits:
         index["hate_classes"] = self.hate_classes
         if self.is_combined:
             index["schemes"] = {name: asdict(scheme) for name, scheme in self.schemes.items()}
+        if self.multi_label:
+            index["multi_label"] = True
         with atomic_folder(target) as folder:
             write_json(folder / _INDEX, {**index, "tests": list(self.tests)})
             for path, table in zip(_paths(folder, list(self.tests)), self.tables, strict=True):
@@ -97,6 +112,16 @@ class Splits:
         training, validation, *tests = (pq.ParquetFile(p).read() for p in _paths(folder, names))
         named = dict(zip(names, tests, strict=True))
         return cls(**index, training=training, validation=validation, tests=named)
+
+
+def label_columns(truth: np.ndarray, shares: np.ndarray | None = None) -> dict[str, pa.Array]:
+    """A multi-label table's `label`, `truth` and any `shares`, from arrays (rows, labels)."""
+    columns = {"label": pa.array(gravest(truth == 1))}
+    offsets = np.arange(len(truth) + 1) * truth.shape[1]
+    for name, values in {"truth": truth, "shares": shares}.items():
+        if values is not None:
+            columns[name] = pa.ListArray.from_arrays(offsets, values.astype(np.float32).ravel())
+    return columns
 
 
 def _paths(folder: Path, tests: list[str]) -> list[Path]:

@@ -6,7 +6,7 @@ import numpy as np
 from scipy import optimize, special
 
 from longtail.evaluation.predictions import Column
-from longtail.models.folder import Calibration
+from longtail.models.heads import Calibration
 
 _BINS = 10
 

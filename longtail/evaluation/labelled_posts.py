@@ -19,6 +19,7 @@ from longtail.evaluation.intervals import with_interval
 from longtail.evaluation.predictions import Predictions
 from longtail.evaluation.thresholds import ThresholdCurve, ThresholdTarget, only_target
 from longtail.models.folder import Description, attribute_classes, read_description
+from longtail.models.heads import Softmax
 from longtail.models.model import CHUNK, Model
 from longtail.text import duplicates
 from longtail.text.duplicates import near_duplicate_key
@@ -243,6 +244,7 @@ def _flag_scores(model: Model, posts: LabelledPosts, probabilities: np.ndarray) 
     That is its probability of hate, or 1 if the labels count its other answer as hateful too.
     """
     model = model.with_threshold(_LOWEST)  # so that a long post gets its most hateful window
+    assert isinstance(model.description, Softmax)
     passed = model.description.flagged_and_passed(probabilities)[1]
     always = Predictions.of_softmax(posts.scheme, posts.true, passed, probabilities).main.flags
     scores = model.description.hate_scores(_rescored(model, posts.texts, probabilities))

@@ -18,7 +18,7 @@ from longtail.core.splits import Splits
 from longtail.evaluation.fitness import FEWEST_FLAGS
 from longtail.evaluation.metrics import HEADLINES
 from longtail.evaluation.predictions import Predictions
-from longtail.models.folder import Description
+from longtail.models.heads import Softmax
 
 # The log odds that are tried for an F1: probabilities from 0.01% to 99.99%.
 CANDIDATES = np.linspace(-9.2, 9.2, 921)
@@ -148,8 +148,8 @@ def choose_thresholds(
     A combined set also gets a threshold for offence. Each moves the other's best value, so they are
     chosen in turn until they repeat. The one for hate comes last, so that it meets its aim.
     """
-    model = Description.uncalibrated("", {}, splits.classes, splits.hate_classes)
     size, allowed = len(splits.classes), splits.allowed(splits.validation)
+    model = Softmax(classes=splits.classes, hate_classes=splits.hate_classes, thresholds=[1] * size)
     if aim == "even" or model.hateful.all():
         return [1 / size] * size
     log_odds, tried = np.zeros(size), set[tuple[float, ...]]()
@@ -198,7 +198,7 @@ def _for_target(curve: ThresholdCurve, target: ThresholdTarget) -> float:
     return threshold
 
 
-def _for_hate(probabilities: np.ndarray, splits: Splits, model: Description, metric: str) -> float:
+def _for_hate(probabilities: np.ndarray, splits: Splits, model: Softmax, metric: str) -> float:
     true, sources = splits.validation["label"].to_numpy(), []
     for _, scheme, rows in splits.by_source(splits.validation):
         flagged, passed = (

@@ -10,6 +10,8 @@ from importlib.util import find_spec
 from pathlib import Path
 from typing import TYPE_CHECKING, ClassVar
 
+import numpy as np
+
 from longtail.core.console import log
 from longtail.core.errors import LongtailError
 from longtail.core.hub import pretrained_model
@@ -35,7 +37,8 @@ _NGRAM_FIT_SECONDS = 2e-4  # for each candidate
 def _load_ngrams(folder: Path, teacher: Model) -> Step:
     from longtail.labeller.students import NgramModel
 
-    return Step(NgramModel.load(folder / _NGRAM_WEIGHTS).score)
+    score = NgramModel.load(folder / _NGRAM_WEIGHTS).score
+    return Step(lambda encoded: teacher.description.activate(score(encoded)))
 
 
 def _small_scorer(net: "Network", folder: Path, teacher: Model) -> Score:
@@ -51,7 +54,11 @@ def _load_small_encoder(folder: Path, teacher: Model) -> Step:
     from longtail.models.network import Encoded
 
     net = students.load(teacher.description, folder)
-    score = _small_scorer(net, folder, teacher)
+    logits = _small_scorer(net, folder, teacher)
+
+    def score(encoded: Encoded) -> np.ndarray:
+        return teacher.description.activate(logits(encoded))
+
     if students.reads_the_same_tokens(net, teacher.scorer):
         return Step(score)
     return Step(score, lambda texts: Encoded.of(net.encode(texts)))

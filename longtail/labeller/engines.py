@@ -192,7 +192,7 @@ def load_quantised(folder: Path) -> Score:
 
 def load_int8_teacher(folder: Path, teacher: Model) -> Step:
     score = load_quantised(folder)
-    return Step(lambda encoded: teacher.description.calibrate(score(encoded)))
+    return Step(lambda encoded: teacher.description.probabilities(score(encoded)))
 
 
 class Int8Engine(Engine):

@@ -181,7 +181,7 @@ def fit_steps(
         rows = rows + checked
         if here:
             scores = in_parts("labelling a sample", exact(), encoded, rows)
-            return teacher.description.calibrate(scores)
+            return teacher.description.probabilities(scores)
         with executor(settings, config, len(rows)) as workers:
             return _label_sample(workers, [sample[row] for row in rows])
 

@@ -204,7 +204,7 @@ class _ShardWriter:
             "engine": self.settings.engine,
             **self.workers.placement._asdict(),
             "thresholds": self.model.thresholds,
-            "labels": {name: self.labels[name] for name in self.model.classes},
+            "labels": {name: self.labels[name] for name in self.model.label_names},
         }
         if earlier := sorted(self.kept.keys() - {self.workers.placement.precision}):
             facts["earlier_precisions"] = earlier

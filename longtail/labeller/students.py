@@ -80,8 +80,7 @@ class NgramModel:
         return cls(np.column_stack(columns).astype(np.float32), bias)
 
     def score(self, encoded: Encoded) -> np.ndarray:
-        logits = np.column_stack(list(map(_Features(encoded).times, self.weight.T))) + self.bias
-        return np.exp(logits - np.logaddexp.reduce(logits, axis=1, keepdims=True))
+        return np.column_stack(list(map(_Features(encoded).times, self.weight.T))) + self.bias
 
     def save(self, path: Path) -> None:
         save_file({"weight": self.weight, "bias": self.bias}, path)
@@ -169,7 +168,8 @@ class Teaching:
         self._distil(small, first, _LEARNING_RATES[0])
         tokens = encode_in_parts(lambda texts: Encoded.of(small.encode(texts)), self._texts(read))
         scores = in_parts("choosing tweets to learn from", scorer(), tokens, np.arange(len(read)))
-        self._logits[read], self._known[read] = _centred_logits(scores), True
+        self._logits[read] = _centred_logits(self._teacher.activate(scores))
+        self._known[read] = True
         doubted = self._closest(read)[: self._count(_SMALL_DOUBTS)]
         self._label(doubted)
         revised = self._closest(first)[: int(_REVISED * len(first))]
@@ -198,7 +198,9 @@ class Teaching:
         """The rows with no scores yet, starting with the n-gram model's least sure."""
         model, rows = self._ngrams(), np.flatnonzero(~self._known)
         scores = in_parts("ranking tweets", model.score, self._encoded, rows)
-        return rows[np.argsort(margins(scores, self._teacher), kind="stable")]
+        return rows[
+            np.argsort(margins(self._teacher.activate(scores), self._teacher), kind="stable")
+        ]
 
     def _closest(self, rows: np.ndarray) -> np.ndarray:
         """The rows, starting with those whose scores are nearest to a tie."""

@@ -116,9 +116,9 @@ class Labeller:
         distinct = self._through_chain(prepared)
         scores = Scores(distinct.probabilities[prepared.rows], distinct.steps[prepared.rows])
         if long := prepared.long_posts:  # no step's agreement was measured on windows
-            windows = self._teacher(long.encoded)[long.rows]
-            worst = windows[self._model.worst_of(windows, long.counts)]
-            scores.probabilities[long.places] = self._model.description.calibrate(worst)
+            head = self._model.description
+            worst = head.of_windows(self._teacher(long.encoded)[long.rows], long.counts)
+            scores.probabilities[long.places] = head.probabilities(worst)
             scores.steps[long.places] = len(self._steps)
         return scores
 
@@ -135,7 +135,7 @@ class Labeller:
             if sure.all():
                 return Scores(probabilities, steps)
             waiting, encoded = waiting[~sure], encoded.take(np.flatnonzero(~sure))
-        probabilities[waiting] = description.calibrate(self._teacher(encoded))
+        probabilities[waiting] = description.probabilities(self._teacher(encoded))
         return Scores(probabilities, steps)
 
     def label(self, raw: list[str]) -> Scores:

@@ -1,6 +1,5 @@
 """The `linear` architecture, and the scoring of n-grams that it shares with `svm`."""
 
-from abc import abstractmethod
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -9,7 +8,7 @@ from typing import Annotated, Self
 import numpy as np
 from pydantic import AfterValidator, PositiveFloat, PositiveInt
 from safetensors.numpy import load_file, save_file
-from scipy import sparse, special
+from scipy import sparse
 from sklearn.feature_extraction.text import TfidfVectorizer
 
 from longtail.core import hardware
@@ -40,14 +39,8 @@ class NgramScorer(Scorer):
     # These models read everything, but much other text would drown an insult.
     max_characters = 2 * WINDOW
 
-    @abstractmethod
-    def logits(self, inputs: Sequence[str]) -> np.ndarray: ...
-
     def encode(self, normalised: Sequence[str]) -> Sequence[str]:
         return normalised
-
-    def score(self, encoded: Sequence[str]) -> np.ndarray:
-        return special.softmax(self.logits(encoded), axis=1)
 
     def truncated(self, encoded: Sequence[str]) -> np.ndarray:
         return np.zeros(len(encoded), bool)
@@ -95,8 +88,8 @@ def vectorisers(settings: ModelSettings) -> dict[str, TfidfVectorizer]:
 
 
 class LinearScorer(NgramScorer):
-    def logits(self, inputs: Sequence[str]) -> np.ndarray:
-        matrix = sparse.hstack([part.transform(inputs) for part in self.features.values()])
+    def score(self, encoded: Sequence[str]) -> np.ndarray:
+        matrix = sparse.hstack([part.transform(encoded) for part in self.features.values()])
         return matrix @ self.weight + self.bias
 
 

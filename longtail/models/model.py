@@ -1,7 +1,7 @@
 """A saved model that scores, labels and explains raw text."""
 
 import string
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping
 from itertools import chain
 from os import PathLike
 from pathlib import Path
@@ -9,11 +9,11 @@ from typing import Self
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 from safetensors import SafetensorError
 
 from longtail.core import hardware
 from longtail.core.errors import LongtailError, first_line
-from longtail.core.labels import COMBINED_CLASSES
 from longtail.core.shards import chunks, column_values
 from longtail.models.folder import (
     Description,
@@ -22,8 +22,9 @@ from longtail.models.folder import (
     read_description,
     verify_checksums,
 )
+from longtail.models.heads import Sigmoid
 from longtail.models.registry import Scorer
-from longtail.models.windows import WINDOW, highest_of_each, windows
+from longtail.models.windows import WINDOW, windows
 from longtail.text.profiles import Normaliser, load_normaliser
 
 # Tweets tokenised and sorted at once: enough for batches of equal length, few enough for memory.
@@ -71,7 +72,7 @@ class Model:
             scorer = description.load_scorer(folder, device, precision)
             profile = description.model_settings().profile
             model = cls(description, load_normaliser(profile, folder), scorer, folder.absolute())
-            outputs = scorer.probabilities(model.inputs([""])[0]).shape[1]
+            outputs = scorer.logits(model.inputs([""])[0]).shape[1]
         except (OSError, EOFError, ValueError, KeyError, SafetensorError) as error:
             raise LongtailError(
                 f"{folder} is damaged ({first_line(error)}); copy the model again"
@@ -88,7 +89,8 @@ class Model:
             texts: Raw posts. A data frame or a dict gives its column `text`, or its only one.
 
         Returns:
-            A name from `classes_` for each post.
+            A name from `classes_` for each post. A multi-label model gives the gravest label
+            that is flagged, or `neither`.
 
         Raises:
             TypeError: `texts` is a single string, or holds something that is no string.
@@ -96,10 +98,27 @@ class Model:
         Example:
             model.predict(["first post", "second post"])  # array(['NOT', 'NOT'])
         """
-        return self.classes_[self.decide(self.predict_proba(texts))]
+        names = np.array(self.description.label_names, dtype=object)
+        return names[self.decide(self.predict_proba(texts))]
+
+    def flags(self, texts: Iterable[str]) -> np.ndarray:
+        """Say which labels each post is given, by the model's thresholds.
+
+        Args:
+            texts: Raw posts, as for `predict`.
+
+        Returns:
+            Booleans (posts, classes). With exclusive classes, one in each row is true.
+
+        Example:
+            model.classes_[model.flags(["a post"])[0]]
+        """
+        return self.description.flags(self.predict_proba(texts))
 
     def predict_proba(self, texts: Iterable[str]) -> np.ndarray:
         """Give each class's probability. A long post gets those of its most hateful window.
+
+        In a multi-label model they need not add up to one, and each label takes its own window.
 
         Args:
             texts: Raw posts, as for `predict`.
@@ -115,8 +134,9 @@ class Model:
         rows = np.flatnonzero(too_long)
         for start in range(0, len(rows), _LONG_AT_ONCE):
             part = rows[start : start + _LONG_AT_ONCE]
-            result[part] = self.worst_windows([texts[row] for row in part])[1]
-        return self.description.calibrate(result)
+            pieces, counts = self.windows(texts[row] for row in part)
+            result[part] = self.description.of_windows(self._score(pieces)[0], counts)
+        return self.description.probabilities(result)
 
     def normalise(self, text: str) -> str:
         """Apply the model's normalising profile, for a tokenizer or an exported graph to read.
@@ -132,11 +152,13 @@ class Model:
         """
         return self._normalise(text)
 
-    def with_threshold(self, threshold: float) -> "Model":
+    def with_threshold(self, threshold: float | Mapping[str, float]) -> "Model":
         """Move the threshold for hate, and leave this model as it is.
 
         Args:
             threshold: A post is flagged when its probability of hate is above this; from 0 to 1.
+                In a multi-label model it is for every hateful label, unless it is a mapping
+                such as `{"threat": 0.3}`.
 
         Returns:
             A model that shares this one's weights.
@@ -144,7 +166,7 @@ class Model:
         Example:
             model.with_threshold(0.8).save("cautious")
         """
-        description = self.description.with_hate_threshold(threshold)
+        description = self.description.with_thresholds(threshold)
         return Model(description, self._normalise, self.scorer, self.folder)
 
     def save(self, folder: str | PathLike[str]) -> None:
@@ -181,7 +203,7 @@ class Model:
         return list(distinct), rows
 
     def _score(self, texts: list[str]) -> tuple[np.ndarray, np.ndarray]:
-        """Probabilities before calibration, and which texts are too long for them to count."""
+        """Logits, and which texts are too long for them to count."""
         pending, rows = self.inputs(texts)
         result = np.empty((len(pending), len(self.classes_)))
         truncated = np.zeros(len(pending), bool)
@@ -197,29 +219,21 @@ class Model:
         truncated = self.scorer.truncated(self.scorer.encode(pending))
         return truncated[rows] | self.scorer.over_length(texts)
 
-    def worst_windows(self, texts: list[str]) -> tuple[list[str], np.ndarray]:
-        """Each text's most hateful window, and its probabilities before calibration."""
-        pieces, counts = self.windows(texts)
-        probabilities = self._score(pieces)[0]
-        worst = self.worst_of(probabilities, counts)
-        return [pieces[index] for index in worst], probabilities[worst]
+    def worst_window(self, text: str, label: int) -> str:
+        """The window of a long post that decides the label with this index."""
+        pieces, counts = self.windows([text])
+        logits, head = self._score(pieces)[0], self.description
+        if label == len(head.classes):  # for no label at all, it is the nearest miss
+            return pieces[head.support(head.probabilities(logits), label).argmin()]
+        return pieces[head.deciding_windows(logits, counts)[0, label]]
 
     def windows(self, texts: Iterable[str]) -> tuple[list[str], list[int]]:
         """The windows of all the texts, end to end, and how many each text has."""
         pieces = [windows(text, self.too_long) for text in texts]
         return list(chain.from_iterable(pieces)), list(map(len, pieces))
 
-    def worst_of(self, probabilities: np.ndarray, counts: list[int]) -> list[int]:
-        """The row of each text's most hateful window, among probabilities before calibration."""
-        # By the rule that gives labels, so that a post is flagged if any window of it would be.
-        calibrated = self.description.calibrate(probabilities)
-        hate = self.description.hate_margins(calibrated)
-        # In a combined model, an offensive window also outranks every harmless one.
-        severity = self.decide(calibrated) * (tuple(self.classes_) == COMBINED_CLASSES)
-        return highest_of_each(list(zip(severity.tolist(), hate.tolist(), strict=True)), counts)
-
     def decide(self, probabilities: np.ndarray) -> np.ndarray:
-        """Each row's index in `classes_`, by the model's thresholds."""
+        """Each row's index in the head's `label_names`, by the model's thresholds."""
         return self.description.decide(probabilities)
 
 
@@ -242,13 +256,14 @@ def predict_table(
 def prediction_rows(
     model: Description, tweets: pa.Table, probabilities: np.ndarray, **others: pa.Array
 ) -> pa.Table:
-    """`id`, `label`, `p_<class>` and `others`, for a table of `id` and `text`.
+    """`id`, `label`, a multi-label model's `labels`, `p_<class>` and `others`.
 
-    The fields of a struct column `kept`, if there is one, follow as columns of their own.
+    `tweets` has `id` and `text`. The fields of any struct column `kept` follow as columns.
     """
     columns = {
         "id": tweets["id"],
-        "label": pa.array(model.classes, pa.string()).take(model.decide(probabilities)),
+        "label": pa.array(model.label_names, pa.string()).take(model.decide(probabilities)),
+        **({"labels": _all_labels(model, probabilities)} if isinstance(model, Sigmoid) else {}),
         **{f"p_{name}": probabilities[:, index] for index, name in enumerate(model.classes)},
         **others,
     }
@@ -260,6 +275,14 @@ def prediction_rows(
                 name = f"input_{name}"
             columns[name] = values
     return pa.table(columns)
+
+
+def _all_labels(head: Sigmoid, probabilities: np.ndarray) -> pa.Array:
+    """Each post's flagged labels, gravest first, with commas between."""
+    rows, places = head.flags(probabilities)[:, head.by_gravity].nonzero()
+    names = pa.array(head.classes, pa.string()).take(head.by_gravity).take(places)
+    starts = np.searchsorted(rows, np.arange(len(probabilities) + 1))
+    return pc.binary_join(pa.ListArray.from_arrays(starts, names), ",")
 
 
 def explain(model: Model, texts: Iterable[str]) -> list[Reasons]:
@@ -279,9 +302,9 @@ def _bare(word: str) -> str:
 def _explain(model: Model, texts: list[str]) -> list[Reasons]:
     labels = model.decide(model.predict_proba(texts))
     trials = []
-    for text, is_long in zip(texts, model.too_long(texts), strict=True):
+    for text, label, is_long in zip(texts, labels, model.too_long(texts), strict=True):
         # A post of links alone can be huge and yet fit the model.
-        passage = model.worst_windows([text])[0][0] if is_long or len(text) > 4 * WINDOW else text
+        passage = model.worst_window(text, label) if is_long or len(text) > 4 * WINDOW else text
         words = passage.split()
         keys = [_bare(word).casefold() for word in words]
         # Every copy goes at once, or a repeated insult would seem not to matter.
@@ -292,11 +315,11 @@ def _explain(model: Model, texts: list[str]) -> list[Reasons]:
             for key in dict.fromkeys(keys)
         }
         trials.append((list(without), [passage, *without.values()]))
-    scored = model.predict_proba([text for _, variants in trials for text in variants]).clip(1e-30)
+    scored = model.predict_proba([text for _, variants in trials for text in variants])
     parts = np.split(scored, np.cumsum([len(variants) for _, variants in trials])[:-1])
     reasons = []
     for (names, _), part, label in zip(trials, parts, labels, strict=True):
-        odds = np.log(part[:, label] / np.delete(part, label, axis=1).sum(axis=1))
+        odds = model.description.support(part, label)
         weights = zip(names, (odds[0] - odds[1:]).round(2).tolist(), strict=True)
         ranked = sorted(weights, key=lambda item: -item[1])[:_MOST_WORDS]
         reasons.append([item for item in ranked if item[1] > 0])

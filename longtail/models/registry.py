@@ -71,13 +71,13 @@ class Scorer(ABC):
 
     @abstractmethod
     def score(self, encoded: Any) -> np.ndarray:
-        """Probabilities (texts, classes), before calibration."""
+        """Logits (texts, classes) in fp64, which a head turns into probabilities."""
 
     @abstractmethod
     def truncated(self, encoded: Any) -> np.ndarray:
         """Whether `encode` may have cut off the end of each text."""
 
-    def probabilities(self, normalised: Sequence[str]) -> np.ndarray:
+    def logits(self, normalised: Sequence[str]) -> np.ndarray:
         return self.score(self.encode(normalised))
 
     def over_length(self, raw: Sequence[str]) -> np.ndarray:

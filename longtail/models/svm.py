@@ -117,10 +117,10 @@ def measured(inputs: Sequence[str]) -> np.ndarray:
 
 
 class SvmScorer(NgramScorer):
-    def logits(self, inputs: Sequence[str]) -> np.ndarray:
+    def score(self, encoded: Sequence[str]) -> np.ndarray:
         # The weights' rows are for word n-grams, then tag n-grams, then the measures.
-        ngrams = [part.transform(inputs) for part in self.features.values()]
-        return sparse.hstack([*ngrams, measured(inputs)]).tocsr() @ self.weight + self.bias
+        ngrams = [part.transform(encoded) for part in self.features.values()]
+        return sparse.hstack([*ngrams, measured(encoded)]).tocsr() @ self.weight + self.bias
 
 
 def load_scorer(model: Description, folder: Path, device: str, precision: str) -> SvmScorer:

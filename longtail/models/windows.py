@@ -2,7 +2,7 @@
 
 Training does this as scoring does. The label belongs to the whole post, and most windows of a
 hateful post are harmless. So the model learns from the window that it now finds most hateful, as in
-multiple-instance learning.
+multiple-instance learning. With several labels, each has its own window.
 """
 
 import re
@@ -58,8 +58,15 @@ def highest_of_each(ranks: Sequence[Any], counts: Iterable[int]) -> list[int]:
     return [max(range(*rows), key=ranks.__getitem__) for rows in bounds]
 
 
+def highest_for_each_label(logits: np.ndarray, counts: Iterable[int]) -> np.ndarray:
+    """(posts, labels): the row of `logits` that is highest among each post's windows."""
+    bounds = pairwise(accumulate(counts, initial=0))
+    rows = [start + logits[start:end].argmax(axis=0) for start, end in bounds]
+    return np.array(rows, int).reshape(-1, logits.shape[1])
+
+
 def most_hateful(logits: np.ndarray, counts: Iterable[int], hate: Sequence[int]) -> list[int]:
-    """Each post's window in training, before there are thresholds for `Model.worst_of` to read."""
+    """Each post's window in training, before there are thresholds for a head to read."""
     hateful = np.isin(np.arange(logits.shape[1]), hate)
     odds = logits[:, hateful].max(axis=1)
     if not hateful.all():

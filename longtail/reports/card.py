@@ -12,6 +12,7 @@ from longtail.evaluation.fitness import judge, scope_note
 from longtail.evaluation.metrics import TITLES
 from longtail.evaluation.predictions import Predictions
 from longtail.models.folder import Description
+from longtail.models.heads import Calibration
 from longtail.reports.document import Bullets, Grid, Heading, Markup, Part, as_markdown
 from longtail.reports.wording import OWN_CLASSES, SHARED_THRESHOLD, TWO_THRESHOLDS
 from longtail.text.language import language_name
@@ -193,7 +194,7 @@ def _running(model: Description) -> Iterator[Part]:
         return
     profile, most = model.settings["profile"], model.settings["max_tokens"]
     scale, offsets = 1.0, [0.0] * len(model.classes)
-    if model.calibration:
+    if isinstance(model.calibration, Calibration):
         scale, offsets = model.calibration.scale, model.calibration.offsets
     tokenise = (
         f"Tokenise with this folder's `tokenizer.json`, up to {most} tokens."

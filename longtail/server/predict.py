@@ -60,7 +60,7 @@ async def answer_prediction(service: Service, body: bytes) -> PredictReply:
     texts = (request.texts or []) if request.text is None else [request.text]
     rule = service.description
     if request.threshold is not None:
-        rule = rule.with_hate_threshold(request.threshold)
+        rule = rule.with_thresholds(request.threshold)
 
     def explained(model: Model) -> tuple[np.ndarray, list[Reasons]]:
         return model.predict_proba(texts), explain(model, texts)

@@ -13,6 +13,7 @@ from sklearn.svm import LinearSVC
 
 from longtail.core.errors import LongtailError
 from longtail.models import linear, svm
+from longtail.models.heads import softmax
 from longtail.models.linear import LinearScorer, NgramScorer
 from longtail.models.svm import SvmScorer
 from longtail.models.windows import model_windows, most_hateful
@@ -101,7 +102,7 @@ def fit(
         "precision": scorer.precision,
         "gold_rows": problem.gold_rows,
         "pseudo_rows": len(problem.examples.texts) - problem.gold_rows,
-        "validation_macro_f1": validation.macro_f1(scorer.probabilities(validation.texts)),
+        "validation_macro_f1": validation.macro_f1(softmax(scorer.logits(validation.texts))),
         "curve": [],
     }
 

@@ -50,7 +50,7 @@ def cross_validate(
         weights, record = fitted
         inputs = model_inputs(splits.tests[whole.name], recipe.model_settings())
         scorer = _scorer(recipe, splits, weights, record["device"])
-        predicted[folds == fold] = scorer.probabilities(inputs).argmax(axis=1)
+        predicted[folds == fold] = scorer.logits(inputs).argmax(axis=1)
         log.info("fold %d: validation macro F1 %.4f", fold, record["validation_macro_f1"])
         records.append({key: value for key, value in record.items() if key != "curve"})
     return pa.table({"fold": folds, "predicted": predicted}), records

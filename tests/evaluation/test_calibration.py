@@ -151,7 +151,7 @@ def test_soft_labels_lean_as_the_teachers_threshold_does(tmp_path):
 
 def test_the_reported_threshold_is_where_the_label_turns_with_two_hateful_classes():
     names = {"classes": ["racism", "sexism", "neither"], "hate_classes": ["racism", "sexism"]}
-    model = Description(arch="", settings={}, thresholds=[0.45, 0.45, 0.1], **names)
+    model = Description.of(arch="", settings={}, thresholds=[0.45, 0.45, 0.1], **names)
     share = model.hate_threshold
     assert list(model.decide(np.array([[share + d, 0, 1 - share - d] for d in (-0.01, 0.01)]))) == [
         2,

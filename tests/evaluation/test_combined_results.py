@@ -37,7 +37,7 @@ def labels(probabilities):
 def write_run(out, teacher, flagged=0.01):
     """A run with a pool but no student, whose baseline guesses."""
     model = Description.uncalibrated("cnn", {}, SPLITS.classes, SPLITS.hate_classes)
-    model = model.with_hate_threshold(0.3)  # at 0.5, even the teacher would find little hate
+    model = model.with_thresholds(0.3)  # at 0.5, even the teacher would find little hate
     runs = {}
     for number, (test, table) in enumerate(SPLITS.tests.items()):
         for role, found in (("baseline", GUESSES), ("teacher", teacher)):

@@ -92,7 +92,9 @@ def test_a_validation_set_without_mistakes_proves_only_so_much(harmless, warning
 
 def described(classes, hate_classes, thresholds, version=3):
     names = {"classes": classes.split(), "hate_classes": hate_classes.split()}
-    return Description(arch="", settings={}, thresholds=thresholds, format_version=version, **names)
+    return Description.of(
+        arch="", settings={}, thresholds=thresholds, format_version=version, **names
+    )
 
 
 RULES = [
@@ -111,7 +113,7 @@ def drawn(model):
 @pytest.mark.parametrize("rule", RULES)
 @pytest.mark.parametrize("threshold", [0.01, 0.3, 0.8])
 def test_a_new_threshold_flags_exactly_the_probabilities_above_it(rule, version, threshold):
-    model = described(*rule, version).with_hate_threshold(threshold)
+    model = described(*rule, version).with_thresholds(threshold)
     hate, probabilities = [model.classes.index(name) for name in model.hate_classes], drawn(model)
     flagged = np.isin(model.decide(probabilities), hate)
     assert model.hate_threshold == threshold
@@ -125,7 +127,7 @@ def test_format_2_gives_the_class_with_the_highest_ratio(rule):
 
 
 def test_a_post_just_short_of_hate_is_offensive_in_a_combined_model():
-    model = described("neither offensive hate", "hate", [1, 1, 1]).with_hate_threshold(0.9)
+    model = described("neither offensive hate", "hate", [1, 1, 1]).with_thresholds(0.9)
     assert list(model.decide(np.array([[0.19, 0.01, 0.8], [0.6, 0.3, 0.1]]))) == [1, 0]
 
 

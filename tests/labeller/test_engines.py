@@ -97,7 +97,7 @@ def test_the_ngram_step_is_ridge_regression():
     ) / np.sqrt([[len(tweet)] for tweet in tweets])
     logits = random.normal(size=(200, 3))
     ridge = Ridge(0.2, fit_intercept=False).fit(features[:200], logits - logits.mean(axis=0))
-    expected = softmax(ridge.predict(features[200:]) + logits.mean(axis=0), axis=1)
+    expected = ridge.predict(features[200:]) + logits.mean(axis=0)
     step = NgramModel.fit(Encoded.of(tweets[:200]), logits)
     np.testing.assert_allclose(step.score(Encoded.of(tweets[200:])), expected, atol=1e-4)
 
@@ -143,7 +143,7 @@ def test_int8_is_close_to_the_teacher_in_any_company(model_type, quick, trained,
     assert sum(node.op_type == "MatMulIntegerToFloat" for node in graph.node) == 12
     step = load_step(engines.INT8, tmp_path, model)
     together = step.score(Encoded.of(net.encode(texts)))
-    assert 1e-6 < np.abs(together - model.scorer.probabilities(texts)).mean() < 0.005
+    assert 1e-6 < np.abs(together - softmax(model.scorer.logits(texts), axis=1)).mean() < 0.005
     alone = np.vstack([step.score(Encoded.of(net.encode([text]))) for text in texts[:50]])
     assert np.median(np.abs(alone - together[:50])) < 1e-6
 
@@ -227,7 +227,7 @@ def test_a_small_encoders_own_tokens_are_made_before_the_scoring(trained, tmp_pa
     monkeypatch.delattr(type(small), "_tokenise")
     scores = labeller.run(task)
     assert not scores.steps.any()
-    expected = teacher.scorer.score(task.encoded)[task.rows]
+    expected = softmax(teacher.scorer.score(task.encoded), axis=1)[task.rows]
     np.testing.assert_allclose(scores.probabilities, expected, atol=1e-5)
 
 
@@ -261,9 +261,9 @@ def test_distilling_turns_an_encoder_to_the_scores_it_is_given(trained, monkeypa
     monkeypatch.setattr(students, "_EPOCHS", 8)  # undoing what was learnt takes longer
     model = longtail.load(trained("bert"))
     texts = model.inputs(TEXTS)[0]
-    reversed_ = model.scorer.probabilities(texts)[:, ::-1].copy()
-    students.teach_encoder(model.scorer.net, texts[500:], np.log(reversed_[500:]), model, 2e-4)
-    found = model.scorer.probabilities(texts[:500])
+    reversed_ = model.scorer.logits(texts)[:, ::-1].copy()
+    students.teach_encoder(model.scorer.net, texts[500:], reversed_[500:], model, 2e-4)
+    found = model.scorer.logits(texts[:500])
     assert np.mean(found.argmax(axis=1) == reversed_[:500].argmax(axis=1)) > 0.9
 
 

@@ -20,6 +20,7 @@ from longtail.labeller import executors
 from longtail.labeller.worker import Labeller, WorkerConfig, WorkerLayout, worker_layout
 from longtail.labeller.worker_pool import WorkerLostError, WorkerPool, ordered_map
 from longtail.models.folder import read_description
+from longtail.models.heads import softmax
 from longtail.models.nets import bert
 from longtail.models.network import Encoded
 from longtail.models.runtimes import packed
@@ -228,7 +229,7 @@ def test_packed_tokens_give_the_scores_of_transformers(
     monkeypatch.setattr(scorer, "_step", 32)
     monkeypatch.setattr(torch, "get_num_threads", lambda: 3)
     monkeypatch.setattr(torch, "set_num_threads", lambda _: None)
-    np.testing.assert_allclose(scorer.probabilities(texts), expected, atol=tolerance)
+    np.testing.assert_allclose(softmax(scorer.logits(texts)), expected, atol=tolerance)
     assert all(weight.dtype == torch.float32 for weight in net.parameters())
 
 
@@ -241,6 +242,6 @@ def test_even_batches_hold_every_row_once_and_keep_to_their_budget(lengths, budg
 
 
 def test_a_worker_refuses_a_model_that_was_replaced_during_the_job(trained):
-    begun_with = read_description(trained("linear")).with_hate_threshold(0.9)
+    begun_with = read_description(trained("linear")).with_thresholds(0.9)
     with pytest.raises(longtail.LongtailError, match="was replaced while the job ran"):
         Labeller(WorkerConfig(trained("linear"), "cpu", "fp32", description=begun_with))

@@ -68,7 +68,8 @@ def test_an_insult_at_the_end_of_a_long_post_is_read(arch, trained, tmp_path):
 def keyword_model(rows, classes, hate_classes, version=3):
     class Keywords(linear.LinearScorer):
         def score(self, texts):
-            return np.array([next(row for word, row in rows.items() if word in t) for t in texts])
+            found = [next(row for word, row in rows.items() if word in t) for t in texts]
+            return np.log(np.clip(found, 1e-30, 1))
 
     settings = yaml.safe_load((ROOT / "params.yaml").read_text())["model"]["linear"]
     description = Description.uncalibrated("linear", settings, classes, hate_classes)
@@ -107,7 +108,7 @@ def test_a_words_weight_is_the_fall_in_log_odds_without_any_copy_of_it(trained):
     odds = np.log(both[:, 1] / both[:, 0])
     assert reasons[0][0] == ("Idiot", pytest.approx(odds[0] - odds[1], abs=0.005))
     assert reasons[1] == []
-    assert reasons[2] == longtail.explain(model, model.worst_windows([texts[2]])[0])[0] != []
+    assert reasons[2] == longtail.explain(model, [model.worst_window(texts[2], 0)])[0] != []
     assert {"brilliant", "friend"} & set(dict(reasons[3][:2]))
     assert all(len(own) <= 5 and min(dict(own).values(), default=1) > 0 for own in reasons)
 

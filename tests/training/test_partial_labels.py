@@ -115,7 +115,7 @@ def test_every_architecture_learns_a_class_that_no_single_label_names(arch, quic
     scorer = NetworkScorer(fitted, "cpu", "fp32") if settings.is_network else fitted
     texts = [f"what a {word}" for word in WORDS]
     inputs = [settings.model_input(text, normaliser(settings.profile)(text)) for text in texts]
-    assert scorer.probabilities(inputs).argmax(axis=1).tolist() == [0, 1, 2]
+    assert scorer.logits(inputs).argmax(axis=1).tolist() == [0, 1, 2]
     assert record["validation_macro_f1"] == 1
 
 

@@ -148,8 +148,7 @@ def export(folder: Path, target: Path, user_texts: Iterable[list[str]] = ()) -> 
             arrays = (part.long().numpy() for part in encoded.pad(rows))
             with _blaming_the_graph():
                 (logits,) = session.run(None, dict(zip(_INPUTS, arrays, strict=True)))
-            exported = torch.from_numpy(logits).softmax(dim=1).numpy()
-            both = map(model.description.calibrate, (exported, wanted[rows]))
+            both = map(model.description.probabilities, (logits, wanted[rows]))
             gap = np.maximum(gap, np.abs(np.subtract(*both)).max())
         count += len(texts)
     if not gap <= TOLERANCE:

@@ -42,8 +42,8 @@ def scoring_kernels() -> Iterator[None]:
 
 
 def in_row_order(logits: torch.Tensor, batches: list[np.ndarray]) -> np.ndarray:
-    """Probabilities, from the logits of `batches` end to end."""
-    return logits.double().softmax(dim=1).numpy()[np.argsort(np.concatenate(batches))]
+    """From the logits of `batches` end to end."""
+    return logits.double().numpy()[np.argsort(np.concatenate(batches))]
 
 
 class NetworkScorer(Scorer):
