@@ -6,11 +6,10 @@ import time
 from contextlib import contextmanager
 
 import requests
-import uvicorn
 
 from longtail.models.model import Model
 from longtail.models.registry import Scorer
-from longtail.server import app
+from longtail.server import connections
 from longtail.server.app import build_app
 from longtail.server.service import Service
 
@@ -72,8 +71,8 @@ def wait_until(condition):
 def serving(model, key=None, gated=True):
     scorer = GatedScorer(model.scorer) if gated else model.scorer
     service = Service(Model(model.description, model.normalise, scorer), "f1ngerpr1nt")
-    server = uvicorn.Server(uvicorn.Config(build_app(service, key), log_config=None, ws="none"))
-    with app.listen(socket.AF_INET, ("127.0.0.1", 0)) as listener:
+    server = connections.Server(build_app(service, key))
+    with connections.listen(socket.AF_INET, ("127.0.0.1", 0)) as listener:
         thread = threading.Thread(target=server.run, args=([listener],))
         thread.start()
         try:

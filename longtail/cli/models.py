@@ -267,11 +267,12 @@ def serve(
         require_extra(module, "serve", "longtail serve")
 
     from longtail.models.folder import scoring_fingerprint
-    from longtail.server import app
+    from longtail.server import app, connections
     from longtail.server.service import Service
 
     key = app.api_key()
-    with app.listen(*app.resolve(host, port, bool(key) or allow_no_key)) as listener:
+    address = connections.resolve(host, port, bool(key) or allow_no_key)
+    with connections.listen(*address) as listener:
         keep_freed_memory()
         model = longtail.load(model_folder, device=device, precision=precision)
         model = model if threshold is None else model.with_threshold(threshold)

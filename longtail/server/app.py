@@ -1,7 +1,6 @@
 """The server's routes, its key and limits, and running it."""
 
 import asyncio
-import ipaddress
 import os
 import secrets
 import signal
@@ -11,7 +10,6 @@ import traceback
 from collections.abc import Collection
 from typing import Any
 
-import uvicorn
 from fastapi import FastAPI, Request, Response
 from fastapi_offline import FastAPIOffline
 from prometheus_client import CONTENT_TYPE_LATEST, generate_latest
@@ -25,6 +23,7 @@ from longtail import __version__
 from longtail.core.console import log
 from longtail.core.errors import LongtailError
 from longtail.server import perspective
+from longtail.server.connections import KEY_VARIABLE, Server
 from longtail.server.errors import ErrorReply, Refusal, busy
 from longtail.server.perspective import AnalyzeCommentRequest, AnalyzeCommentResponse
 from longtail.server.predict import PredictReply, PredictRequest, answer_prediction
@@ -33,11 +32,9 @@ from longtail.server.service import Metrics, Service
 MAX_BODY = 2**21  # bytes
 MAX_HELD = 2**26  # bytes, in the bodies of all unanswered requests
 BODY_SECONDS = 30  # for a body to arrive
+_CLIENT_GONE = 499  # the status that nginx logs
 _SCHEMAS = "#/components/schemas/"
 FINGERPRINT_HEADER = "Longtail-Fingerprint"
-KEY_VARIABLE = "LONGTAIL_API_KEY"
-# Longer than the minute for which proxies keep an idle connection, so that they close it first.
-_KEEP_ALIVE_SECONDS = 75
 
 
 def _given_keys(request: Request) -> list[str]:
@@ -52,6 +49,11 @@ def _too_large(is_perspective: bool) -> Refusal:
     return Refusal(400 if is_perspective else 413, message)
 
 
+async def _until_gone(request: Request) -> None:
+    while (await request.receive())["type"] != "http.disconnect":
+        pass
+
+
 class _Guard:
     """ASGI middleware. The routes that score are all POST, so it guards every POST."""
 
@@ -60,6 +62,7 @@ class _Guard:
     ) -> None:
         self._app, self._key, self._metrics, self._routes = app, key, metrics, routes
         self._held = 0
+        self._uploads: dict[asyncio.Timeout, bytearray] = {}  # the longest silent comes first
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if scope["type"] != "http":
@@ -79,7 +82,7 @@ class _Guard:
                 return await self._app(scope, receive, counting)
             return await self._post(Request(scope, receive), counting)
         except ClientDisconnect:
-            return None
+            return self._metrics.requests.labels(route, _CLIENT_GONE).inc()
         except Refusal as refusal:
             response = refusal.response()
         except Exception as error:
@@ -94,24 +97,52 @@ class _Guard:
         self._check_key(_given_keys(request), is_perspective)
         if int(request.headers.get("content-length", 0)) > MAX_BODY:
             raise _too_large(is_perspective)
-        body, size = bytearray(), 0
+        body = await self._read(request, is_perspective)
+        request.state.body = body
+        self._held += len(body)
+        answer = asyncio.ensure_future(self._app(request.scope, request.receive, send))
+        # Cancelling the answer takes its work off the queue.
+        watcher = asyncio.create_task(_until_gone(request))
         try:
-            async with asyncio.timeout(BODY_SECONDS):
+            await asyncio.wait([answer, watcher], return_when=asyncio.FIRST_COMPLETED)
+            if not answer.done():
+                raise ClientDisconnect
+            answer.result()
+        finally:
+            answer.cancel()
+            watcher.cancel()
+            self._held -= len(body)
+
+    async def _read(self, request: Request, is_perspective: bool) -> bytes:
+        body, limit = bytearray(), asyncio.timeout(BODY_SECONDS)
+        try:
+            async with limit:
                 async for part in request.stream():
                     body += part
-                    size += len(part)
                     self._held += len(part)
-                    if size > MAX_BODY:
+                    if len(body) > MAX_BODY:
                         raise _too_large(is_perspective)
-                    if self._held > MAX_HELD:
-                        raise busy()
-            request.state.body = bytes(body)
-            body.clear()  # the limit counts one copy
-            await self._app(request.scope, request.receive, send)
+                    self._uploads.pop(limit, None)
+                    self._make_room()
+                    self._uploads[limit] = body
+            return bytes(body)
         except TimeoutError:
-            raise Refusal(408, f"The body did not arrive in {BODY_SECONDS} seconds.") from None
+            raise Refusal(408, "The body arrived too slowly; send it again.") from None
         finally:
-            self._held -= size
+            self._uploads.pop(limit, None)
+            self._held -= len(body)
+
+    def _make_room(self) -> None:
+        """End the uploads that have been silent for longest, until the rest fit."""
+        excess = self._held - MAX_HELD
+        for limit, body in self._uploads.items():
+            if excess <= 0:
+                return
+            excess -= len(body)
+            if not limit.expired():
+                limit.reschedule(0)
+        if excess > 0:
+            raise busy()
 
     def _check_key(self, given: list[str], is_perspective: bool) -> None:
         if self._key is None:
@@ -213,42 +244,8 @@ def api_key() -> str | None:
     return key or None
 
 
-def resolve(host: str, port: int, may_be_public: bool) -> tuple[socket.AddressFamily, tuple]:
-    try:
-        addresses = socket.getaddrinfo(host, port, type=socket.SOCK_STREAM)
-    except (socket.gaierror, UnicodeError):
-        raise LongtailError(f"--host: {host!r} is not an address, such as 127.0.0.1") from None
-    family, *_, address = min(addresses, key=lambda each: each[0])  # IPv4, if the name has both
-    if not (may_be_public or ipaddress.ip_address(address[0]).is_loopback):
-        raise LongtailError(
-            f"other machines could call a server at {host}; set {KEY_VARIABLE} to the key that "
-            "they must send, or give --allow-no-key"
-        )
-    return family, address
-
-
-def listen(family: socket.AddressFamily, address: tuple) -> socket.socket:
-    try:
-        listener = socket.create_server(address, family=family)
-    except OSError as error:
-        raise LongtailError(
-            f"cannot listen at {address[0]}, port {address[1]} ({os.strerror(error.errno or 0)}); "
-            "choose another --host or --port"
-        ) from None
-    # Connections inherit this. Without it, a reply's body can wait 40 ms behind its headers.
-    listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
-    return listener
-
-
 def run(service: Service, listener: socket.socket, key: str | None) -> None:
-    config = uvicorn.Config(
-        build_app(service, key),
-        access_log=False,  # it would hold any key in a query string
-        log_level="error",
-        ws="none",
-        timeout_keep_alive=_KEEP_ALIVE_SECONDS,
-    )
-    server = uvicorn.Server(config)
+    server = Server(build_app(service, key))
     # uvicorn raises the signal again once it has finished the requests in hand. That is no failure.
     signal.signal(signal.SIGTERM, server.handle_exit)
     host, port = listener.getsockname()[:2]

@@ -1,7 +1,7 @@
 """The model behind the routes: the thread that runs it, its two queues, and its metrics.
 
-Short requests that wait together share a batch. Long ones go one at a time, and pause for a batch
-of short ones every few hundredths of a second, so that neither kind can shut the other out.
+Short requests that wait together share a batch. Long ones take turns of a few hundredths of a
+second, with a batch of short ones after each turn, so that no request can shut another out.
 """
 
 import asyncio
@@ -9,7 +9,8 @@ import threading
 import time
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import Future
+from concurrent.futures import CancelledError, Future, InvalidStateError
+from contextlib import suppress
 from copy import copy
 from dataclasses import dataclass, field
 from itertools import accumulate, pairwise
@@ -27,7 +28,7 @@ from longtail.server.errors import busy
 
 SHORT = 2000  # characters in a request, and in one step of a long request
 BATCH = 8000  # characters, which is some 64 tweets
-MOST_SHORT, MOST_LONG = 256, 16  # requests that may wait
+MOST_SHORT, MOST_LONG = 256, 16  # unanswered requests
 _ON_A_GPU = 16  # times as many characters in each of those
 _TEXT_OVERHEAD = 16  # characters; even an empty text takes time
 _TURN_SECONDS = 0.02  # of long work between two batches of short requests
@@ -110,11 +111,41 @@ class _Short:
     result: Future[np.ndarray] = field(default_factory=Future)
 
 
-@dataclass
 class _Long:
-    work: Callable[[Model], object]
-    threshold: float | None
-    result: Future = field(default_factory=Future)
+    """Work that can pause in its middle. It has a thread, which runs only during `take_turn`."""
+
+    def __init__(self, work: Callable[[Callable[[], None]], object]) -> None:
+        self.result, self.ended = Future[object](), False
+        self._resumed, self._paused = threading.Semaphore(0), threading.Semaphore(0)
+        self._thread = threading.Thread(target=self._run, args=[work], daemon=True)
+
+    def take_turn(self) -> None:
+        self._turn_ends = time.monotonic() + _TURN_SECONDS
+        if self._thread.is_alive():
+            self._resumed.release()
+        else:
+            self._thread.start()
+        self._paused.acquire()
+
+    def _pause(self) -> None:
+        if time.monotonic() >= self._turn_ends:
+            self._paused.release()
+            self._resumed.acquire()
+        if self.result.cancelled():
+            raise CancelledError
+
+    def _run(self, work: Callable[[Callable[[], None]], object]) -> None:
+        try:
+            _settle(self.result, work(self._pause))
+        except Exception as error:
+            _settle(self.result, error)
+        self.ended = True
+        self._paused.release()
+
+
+def _settle(result: Future, outcome: object) -> None:
+    with suppress(InvalidStateError):  # its client has gone
+        (result.set_exception if isinstance(outcome, Exception) else result.set_result)(outcome)
 
 
 def _at(model: Model, threshold: float | None) -> Model:
@@ -124,10 +155,10 @@ def _at(model: Model, threshold: float | None) -> Model:
 class ScoringQueue:
     def __init__(self, model: Model, metrics: Metrics) -> None:
         self._scale = 1 if model.device == "cpu" else _ON_A_GPU
-        self._model, self._pausing = model, pausing(model, SHORT * self._scale, self._pause)
+        self._model = model
         self._short, self._long = deque[_Short](), deque[_Long]()
         self._arrived = threading.Event()
-        self._closed, self._turn_ends = False, 0.0
+        self._closed = False
         self._metrics = metrics
         metrics.waiting.labels("short").set_function(self._short.__len__)
         metrics.waiting.labels("long").set_function(self._long.__len__)
@@ -142,7 +173,9 @@ class ScoringQueue:
         return await self._wait(self._short, _Short(texts, size, threshold), MOST_SHORT)
 
     def long_work(self, work: Callable[[Model], object], threshold: float | None) -> asyncio.Future:
-        return self._wait(self._long, _Long(work, threshold), MOST_LONG)
+        model, step = _at(self._model, threshold), SHORT * self._scale
+        request = _Long(lambda pause: work(pausing(model, step, pause)))
+        return self._wait(self._long, request, MOST_LONG)
 
     def close(self) -> None:
         """Finish what is waiting, and end the thread."""
@@ -153,7 +186,6 @@ class ScoringQueue:
     def _wait(self, queue: deque, request: _Short | _Long, most: int) -> asyncio.Future:
         if len(queue) >= most:
             raise busy()
-        request.result.set_running_or_notify_cancel()  # a cancelled handler must not cancel it
         queue.append(request)
         self._arrived.set()
         return asyncio.wrap_future(request.result)
@@ -161,29 +193,23 @@ class ScoringQueue:
     def _run(self) -> None:
         while self._short or self._long or not self._closed:
             if self._long:
-                self._work(self._long.popleft())
-            elif self._short:
+                self._long[0].take_turn()
+                if self._long[0].ended:
+                    self._long.popleft()
+                else:
+                    self._long.rotate(-1)
+            if self._short:
                 self._score_batch()
-            else:
+            elif not (self._long or self._closed):
                 self._arrived.wait()
                 self._arrived.clear()
 
-    def _work(self, request: _Long) -> None:
-        try:
-            request.result.set_result(request.work(_at(self._pausing, request.threshold)))
-        except Exception as error:
-            request.result.set_exception(error)
-
-    def _pause(self) -> None:
-        if self._short and time.monotonic() >= self._turn_ends:
-            self._score_batch()
-            self._turn_ends = time.monotonic() + _TURN_SECONDS
-
     def _score_batch(self) -> None:
-        sizes = [request.size for request in self._short.copy()]
+        sizes = [0 if each.result.cancelled() else each.size for each in self._short.copy()]
         count = next(chunks(sizes, len(sizes), BATCH * self._scale)).stop
-        batch = [self._short.popleft() for _ in range(count)]
-        self._metrics.batch_posts.observe(sum(len(request.texts) for request in batch))
+        taken = [self._short.popleft() for _ in range(count)]
+        if batch := [request for request in taken if not request.result.cancelled()]:
+            self._metrics.batch_posts.observe(sum(len(request.texts) for request in batch))
         for threshold in dict.fromkeys(request.threshold for request in batch):
             self._score([request for request in batch if request.threshold == threshold])
 
@@ -193,14 +219,14 @@ class ScoringQueue:
             scores = model.predict_proba([text for each in batch for text in each.texts])
         except Exception as error:
             if len(batch) == 1:
-                batch[0].result.set_exception(error)
+                _settle(batch[0].result, error)
             else:  # so that only the request at fault fails
                 for request in batch:
                     self._score([request])
             return
         bounds = pairwise(accumulate((len(request.texts) for request in batch), initial=0))
         for request, (start, end) in zip(batch, bounds, strict=True):
-            request.result.set_result(scores[start:end])
+            _settle(request.result, scores[start:end])
 
 
 class Service:

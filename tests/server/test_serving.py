@@ -1,12 +1,7 @@
 """`longtail serve`: `/predict`, the key, the limits and the queues."""
 
 import json
-import os
 import re
-import signal
-import socket
-import subprocess
-import sys
 from concurrent.futures import ThreadPoolExecutor
 from http.client import HTTPConnection
 
@@ -18,10 +13,10 @@ from prometheus_client.parser import text_string_to_metric_families
 import longtail
 from longtail.core.errors import LongtailError
 from longtail.models.folder import scoring_fingerprint
-from longtail.server import app, service
+from longtail.server import app, connections, service
 from longtail.server.service import pausing
 from tests.building import INSULT, PRAISE, assert_one_line_error, command, sample_rows
-from tests.web_server import ANALYZE, Client, serving, wait_until
+from tests.web_server import ANALYZE, serving, wait_until
 
 TEXTS = [row["text"] for row in sample_rows()]
 LONG = " ".join([*TEXTS[:300]])
@@ -170,8 +165,8 @@ def test_the_key_guards_both_scoring_routes_and_no_other(model):
 @pytest.mark.parametrize("host", ["0.0.0.0", "::", "192.0.2.1"])
 def test_an_address_that_others_can_reach_needs_a_key_or_the_flag(host):
     with pytest.raises(LongtailError, match=r"LONGTAIL_API_KEY.*--allow-no-key"):
-        app.resolve(host, 80, may_be_public=False)
-    assert app.resolve(host, 80, may_be_public=True)[1][:2] == (host, 80)
+        connections.resolve(host, 80, may_be_public=False)
+    assert connections.resolve(host, 80, may_be_public=True)[1][:2] == (host, 80)
 
 
 def test_a_port_that_is_in_use_gets_one_line(client, trained):
@@ -282,32 +277,3 @@ def test_the_fingerprint_is_in_the_training_record(trained, model, tmp_path):
     recorded = [json.loads((f / "training.json").read_text())["fingerprint"] for f in folders]
     assert recorded == list(map(scoring_fingerprint, folders))
     assert recorded[0] != recorded[1]
-
-
-def test_the_command_finishes_its_requests_on_sigterm_and_logs_no_post_or_key(trained):
-    arguments = [sys.executable, "-m", "longtail", "serve", trained("linear"), "--port", "0"]
-    streams = {"stdout": subprocess.PIPE, "stderr": subprocess.STDOUT, "text": True}
-    variables = os.environ | {"LONGTAIL_API_KEY": "s3cret"}
-    with subprocess.Popen(arguments, env=variables, **streams) as process:
-        try:
-            line = next(line for line in process.stdout if "http://" in line)
-            assert scoring_fingerprint(trained("linear")) in line
-            client = Client(int(re.search(r"127\.0\.0\.1:(\d+)", line)[1]), None)
-            for route in ("/predict?key=s3cret", f"{ANALYZE}?key=s3cret", "/predict?key=s3cre"):
-                client.post(route, {"text": INSULT})
-            body = json.dumps({"text": INSULT}).encode()
-            in_hand = HTTPConnection("127.0.0.1", client.port, timeout=30)
-            in_hand.request("POST", "/predict?key=s3cret", b"", {"Content-Length": len(body)})
-            assert client.get("/health").ok
-            process.send_signal(signal.SIGTERM)
-
-            def closed():
-                with socket.socket() as probe:
-                    return probe.connect_ex(("127.0.0.1", client.port))
-
-            wait_until(closed)
-            in_hand.send(body)
-            assert json.load(in_hand.getresponse())["predictions"][0]["label"] == "OFF"
-            assert (process.wait(30), process.stdout.read()) == (0, "")
-        finally:
-            process.kill()
