@@ -10,7 +10,7 @@ import requests
 from longtail.models.model import Model
 from longtail.models.registry import Scorer
 from longtail.server import connections
-from longtail.server.app import build_app
+from longtail.server.app import ServerSettings, build_app
 from longtail.server.service import Service
 
 ANALYZE = "/v1alpha1/comments:analyze"
@@ -68,10 +68,10 @@ def wait_until(condition):
 
 
 @contextmanager
-def serving(model, key=None, gated=True):
+def serving(model, key=None, gated=True, **settings):
     scorer = GatedScorer(model.scorer) if gated else model.scorer
     service = Service(Model(model.description, model.normalise, scorer), "f1ngerpr1nt")
-    server = connections.Server(build_app(service, key))
+    server = connections.Server(build_app(service, ServerSettings(key, **settings)))
     with connections.listen(socket.AF_INET, ("127.0.0.1", 0)) as listener:
         thread = threading.Thread(target=server.run, args=([listener],))
         thread.start()

@@ -253,6 +253,16 @@ def serve(
     allow_no_key: Annotated[
         bool, Option("--allow-no-key", help="Let other machines call without an API key.")
     ] = False,
+    public_url: Annotated[
+        str | None, Option(help="The address that the discovery document gives to clients.")
+    ] = None,
+    drop_unsupported_attributes: Annotated[
+        bool,
+        Option(
+            "--drop-unsupported-attributes",
+            help="Answer with the Perspective attributes that the model has, if it has any.",
+        ),
+    ] = False,
     threshold: options.Threshold = None,
     device: options.Device = "auto",
     precision: options.Precision = "fp32",
@@ -270,11 +280,11 @@ def serve(
     from longtail.server import app, connections
     from longtail.server.service import Service
 
-    key = app.api_key()
-    address = connections.resolve(host, port, bool(key) or allow_no_key)
+    settings = app.ServerSettings(app.api_key(), public_url, drop_unsupported_attributes)
+    address = connections.resolve(host, port, bool(settings.key) or allow_no_key)
     with connections.listen(*address) as listener:
         keep_freed_memory()
         model = longtail.load(model_folder, device=device, precision=precision)
         model = model if threshold is None else model.with_threshold(threshold)
         model.predict_proba(["A first post, so that no caller waits for the word lists to load."])
-        app.run(Service(model, scoring_fingerprint(model_folder)), listener, key)
+        app.run(Service(model, scoring_fingerprint(model_folder)), listener, settings)

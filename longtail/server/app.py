@@ -2,13 +2,16 @@
 
 import asyncio
 import os
+import re
 import secrets
 import signal
 import socket
 import time
 import traceback
 from collections.abc import Collection
+from dataclasses import dataclass
 from typing import Any
+from urllib.parse import unquote
 
 from fastapi import FastAPI, Request, Response
 from fastapi_offline import FastAPIOffline
@@ -22,7 +25,7 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 from longtail import __version__
 from longtail.core.console import log
 from longtail.core.errors import LongtailError
-from longtail.server import perspective
+from longtail.server import batches, perspective
 from longtail.server.connections import KEY_VARIABLE, Server
 from longtail.server.errors import ErrorReply, Refusal, busy
 from longtail.server.perspective import AnalyzeCommentRequest, AnalyzeCommentResponse
@@ -42,6 +45,22 @@ def _given_keys(request: Request) -> list[str]:
     in_headers = [request.headers.get(name, "") for name in ("x-api-key", "x-goog-api-key")]
     bearer = token.strip() if scheme.lower() == "bearer" else ""
     return [key for key in (bearer, *in_headers, request.query_params.get("key")) if key]
+
+
+def _check_key(key: str | None, given: list[str], is_perspective: bool) -> None:
+    if key is None or any(secrets.compare_digest(each.encode(), key.encode()) for each in given):
+        return
+    if is_perspective:
+        raise perspective.key_refusal(given=bool(given))
+    problem = "The API key is wrong." if given else "This server needs an API key."
+    raise Refusal(401, f"{problem} Send it in the header 'Authorization: Bearer KEY'.")
+
+
+def _root_url(request: Request) -> str:
+    """Where clients should send their key. A proxy with TLS need not say that it is there."""
+    is_local = request.url.hostname in ("localhost", "127.0.0.1", "::1")
+    by_proxy = any("forwarded" in name for name in request.headers)
+    return str(request.base_url.replace(scheme="http" if is_local and not by_proxy else "https"))
 
 
 def _too_large(is_perspective: bool) -> Refusal:
@@ -93,8 +112,10 @@ class _Guard:
         return await response(scope, receive, counting)
 
     async def _post(self, request: Request, send: Send) -> None:
-        is_perspective = request.scope["path"].startswith(perspective.PREFIX)
-        self._check_key(_given_keys(request), is_perspective)
+        path = request.scope["path"]
+        is_perspective = path.startswith((perspective.PREFIX, batches.ROUTE))
+        if path != batches.ROUTE:  # whose keys may be in its body
+            _check_key(self._key, _given_keys(request), is_perspective)
         if int(request.headers.get("content-length", 0)) > MAX_BODY:
             raise _too_large(is_perspective)
         body = await self._read(request, is_perspective)
@@ -144,16 +165,6 @@ class _Guard:
         if excess > 0:
             raise busy()
 
-    def _check_key(self, given: list[str], is_perspective: bool) -> None:
-        if self._key is None:
-            return
-        if any(secrets.compare_digest(key.encode(), self._key.encode()) for key in given):
-            return
-        if is_perspective:
-            raise perspective.key_refusal(given=bool(given))
-        problem = "The API key is wrong." if given else "This server needs an API key."
-        raise Refusal(401, f"{problem} Send it in the header 'Authorization: Bearer KEY'.")
-
 
 class Health(BaseModel):
     status: str
@@ -164,7 +175,22 @@ class Health(BaseModel):
     attributes: dict[str, list[str]]
 
 
-def build_app(service: Service, key: str | None) -> FastAPI:
+@dataclass(frozen=True)
+class ServerSettings:
+    key: str | None = None
+    public_url: str | None = None
+    drop_unsupported_attributes: bool = False
+
+    def __post_init__(self) -> None:
+        if self.public_url and not re.fullmatch(r"https?://[^\s/?#][^\s?#]*", self.public_url):
+            raise LongtailError(
+                f"--public-url: got {self.public_url!r}; give the address that clients use, such "
+                "as https://moderation.example.org"
+            )
+
+
+def build_app(service: Service, settings: ServerSettings) -> FastAPI:
+    key, named = settings.key, {FINGERPRINT_HEADER: service.fingerprint}
     app = FastAPIOffline(
         title="longtail", version=__version__, redoc_url=None, redirect_slashes=False
     )
@@ -179,7 +205,11 @@ def build_app(service: Service, key: str | None) -> FastAPI:
 
     def send(reply: BaseModel) -> Response:
         content = reply.model_dump_json(by_alias=True, exclude_defaults=True)
-        return Response(content, 200, {FINGERPRINT_HEADER: service.fingerprint}, "application/json")
+        return Response(content, 200, named, "application/json")
+
+    async def analyzed(bodies: list[bytes]) -> list[Response]:
+        outcomes = await perspective.analyze(service, bodies, settings.drop_unsupported_attributes)
+        return [each.response() if isinstance(each, Refusal) else send(each) for each in outcomes]
 
     @scoring_route("/predict", PredictRequest, PredictReply)
     async def predict(request: Request) -> Response:
@@ -189,14 +219,26 @@ def build_app(service: Service, key: str | None) -> FastAPI:
     @scoring_route(perspective.ROUTE, AnalyzeCommentRequest, AnalyzeCommentResponse)
     async def analyze(request: Request) -> Response:
         """Score a comment in the form of Perspective API. The scores are this model's own."""
-        return send(await perspective.analyze(service, request.state.body))
+        return (await analyzed([request.state.body]))[0]
+
+    @app.post(batches.ROUTE, response_class=Response)
+    async def batch(request: Request) -> Response:
+        """Answer an HTTP batch of requests for `comments:analyze`, as Google's clients send."""
+        parts = batches.read_parts(request.headers.get("content-type", ""), request.state.body)
+        for part in parts:
+            _check_key(key, _given_keys(request) + _given_keys(part.request), is_perspective=True)
+            if (part.request.method, unquote(part.request["path"])) != ("POST", perspective.ROUTE):
+                raise Refusal(400, f"Each part of a batch must be a POST to {perspective.ROUTE}.")
+        return batches.joined(parts, await analyzed([part.body for part in parts]))
 
     @app.get("/$discovery/rest", include_in_schema=False)
     async def discovery_document(request: Request, version: str = perspective.VERSION) -> Any:
         if version != perspective.VERSION:
             raise Refusal(404, f"The only version is {perspective.VERSION}.")
-        return perspective.discovery_document(str(request.base_url))
+        root_url = settings.public_url or _root_url(request)
+        return perspective.discovery_document(root_url.rstrip("/") + "/")
 
+    @app.head("/health", include_in_schema=False)
     @app.get("/health")
     async def health() -> Health:
         """Say which model is served, and which of its classes make up each attribute."""
@@ -244,8 +286,8 @@ def api_key() -> str | None:
     return key or None
 
 
-def run(service: Service, listener: socket.socket, key: str | None) -> None:
-    server = Server(build_app(service, key))
+def run(service: Service, listener: socket.socket, settings: ServerSettings) -> None:
+    server = Server(build_app(service, settings))
     # uvicorn raises the signal again once it has finished the requests in hand. That is no failure.
     signal.signal(signal.SIGTERM, server.handle_exit)
     host, port = listener.getsockname()[:2]
@@ -256,7 +298,7 @@ def run(service: Service, listener: socket.socket, key: str | None) -> None:
         service.fingerprint,
         f"[{host}]" if ":" in host else host,
         port,
-        "to those with the API key" if key else "with no API key",
+        "to those with the API key" if settings.key else "with no API key",
     )
     server.run([listener])
     service.queue.close()

@@ -17,7 +17,7 @@ _STATUS_NAMES = {
     500: "INTERNAL",
     503: "UNAVAILABLE",
 }
-_HEADERS = {401: {"WWW-Authenticate": "Bearer"}, 503: {"Retry-After": "1"}}
+_HEADERS = {401: {"WWW-Authenticate": 'Bearer realm="longtail"'}, 503: {"Retry-After": "1"}}
 
 _Request = TypeVar("_Request", bound=BaseModel)
 

@@ -5,11 +5,13 @@ import re
 from collections.abc import Collection
 from typing import Annotated, Any, Literal
 
+import numpy as np
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, model_validator
 from pydantic.alias_generators import to_camel
 from pydantic.json_schema import models_json_schema
 
 from longtail.core.labels import listed
+from longtail.server import batches
 from longtail.server.errors import Refusal, Text, parse
 from longtail.server.service import Service
 from longtail.text.language import (
@@ -137,28 +139,66 @@ def _malformed(problem: str) -> Refusal:
     return _invalid(f"Invalid JSON payload received. {problem}")
 
 
-async def analyze(service: Service, body: bytes) -> AnalyzeCommentResponse:
+async def analyze(
+    service: Service, bodies: list[bytes], always_drop: bool
+) -> list[AnalyzeCommentResponse | Refusal]:
+    """A reply for each request. Their comments take one place in the queue between them."""
+    outcomes: dict[int, AnalyzeCommentResponse | Refusal] = {}
+    requests, texts = {}, []
+    for number, body in enumerate(bodies):
+        try:
+            requests[number] = request = _read_request(body, service.attributes, always_drop)
+            texts.append(unstyled(request.comment.text, service.description.language))
+        except Refusal as refusal:
+            outcomes[number] = refusal
+        await asyncio.sleep(0)  # other clients go between the parts of a batch
+    rows = await service.queue.probabilities(texts) if texts else np.empty(0)
+    for (number, request), row in zip(requests.items(), rows, strict=True):
+        try:
+            outcomes[number] = await _reply(service, request, row)
+        except Refusal as refusal:
+            outcomes[number] = refusal
+        await asyncio.sleep(0)
+    return [outcomes[number] for number in range(len(bodies))]
+
+
+def _read_request(body: bytes, served: Collection[str], always_drop: bool) -> AnalyzeCommentRequest:
     request = parse(AnalyzeCommentRequest, quote_keys(body), _malformed)
-    wanted = {
-        name: parameters or AttributeParameters()
-        for name, parameters in request.requested_attributes.items()
-    }
     _check_comment(request)
-    _check_attributes(wanted, service.attributes)
+    if not (asked := request.requested_attributes):
+        raise _invalid("Missing requested_attributes", "NO_REQUESTED_ATTRIBUTES")
+    wanted = {name: asked[name] for name in served if name in asked}
+    may_drop = request.drop_unsupported_attributes or (always_drop and wanted)
+    if len(wanted) < len(asked) and not may_drop:
+        unknown = next(name for name in asked if name not in wanted)
+        raise _invalid(
+            f"Unknown requested attribute: {unknown[:100]}. This model has "
+            f"{', '.join(served) or 'none'}; dropUnsupportedAttributes leaves out the others."
+        )
+    for name, parameters in wanted.items():
+        kind = (parameters or AttributeParameters()).score_type
+        if kind not in ("PROBABILITY", "SCORE_TYPE_UNSPECIFIED"):
+            raise _invalid(f"Requested score type {kind} is not supported by attribute {name}")
+    request.requested_attributes = wanted
+    return request
+
+
+async def _reply(
+    service: Service, request: AnalyzeCommentRequest, row: np.ndarray
+) -> AnalyzeCommentResponse:
     model, text = service.description, request.comment.text
     detected = other_language(text, model.language) or model.language
     languages = request.languages or [detected]
     reply = AnalyzeCommentResponse(languages=languages, client_token=request.client_token)
     if is_detectable(model.language):
         reply.detected_languages = [detected]
-    scores = await service.queue.probabilities([unstyled(text, model.language)])
-    label = model.classes[model.decide(scores)[0]]
+    label = model.classes[model.decide(row[None])[0]]
     if model.language not in map(_without_region, languages):
         flagged = any(label in classes for classes in service.attributes.values())
         if not await asyncio.to_thread(_is_readable, text, model.language, flagged):
             if request.drop_unsupported_attributes:
                 return reply
-            attribute = next(iter(wanted))
+            attribute = next(iter(request.requested_attributes))
             key = "requestedLanguages" if request.languages else "detectedLanguages"
             raise _invalid(
                 f"Attribute {attribute} does not support request languages: {', '.join(languages)}",
@@ -167,10 +207,10 @@ async def analyze(service: Service, body: bytes) -> AnalyzeCommentResponse:
             )
         reply.languages = [model.language]
     service.metrics.posts.labels(label).inc()
-    probabilities = dict(zip(model.classes, scores[0].tolist(), strict=True))
-    for name, parameters in wanted.items():
+    probabilities = dict(zip(model.classes, row.tolist(), strict=True))
+    for name, parameters in request.requested_attributes.items():
         value = min(1.0, sum(probabilities[each] for each in service.attributes[name]))
-        if value >= parameters.score_threshold:
+        if parameters is None or value >= parameters.score_threshold:
             score = Score(value=value, type="PROBABILITY")
             span = SpanScore(begin=0, end=len(text.encode("utf-16-le")) // 2, score=score)
             reply.attribute_scores[name] = AttributeScores(span_scores=[span], summary_score=score)
@@ -203,16 +243,6 @@ def _check_comment(request: AnalyzeCommentRequest) -> None:
         )
 
 
-def _check_attributes(wanted: dict[str, AttributeParameters], served: Collection[str]) -> None:
-    if not wanted:
-        raise _invalid("Missing requested_attributes", "NO_REQUESTED_ATTRIBUTES")
-    for name, parameters in wanted.items():
-        if name not in served:
-            raise _invalid(f"Unknown requested attribute: {name[:100]}")
-        if (kind := parameters.score_type) not in ("PROBABILITY", "SCORE_TYPE_UNSPECIFIED"):
-            raise _invalid(f"Requested score type {kind} is not supported by attribute {name}")
-
-
 def _schema(given: dict[str, Any]) -> dict[str, Any]:
     """A JSON schema in the discovery format, which has no null and no choice of types."""
     given = given | given.get("anyOf", [{}])[0]
@@ -241,7 +271,8 @@ def discovery_document(root_url: str) -> dict[str, Any]:
         "request": {"$ref": request.__name__},
         "response": {"$ref": reply.__name__},
     }
-    query = {"key": "string", "alt": "string", "quotaUser": "string", "prettyPrint": "boolean"}
+    query = dict.fromkeys(("key", "alt", "fields", "quotaUser"), "string")
+    query["prettyPrint"] = "boolean"
     return {
         "kind": "discovery#restDescription",
         "discoveryVersion": "v1",
@@ -252,6 +283,7 @@ def discovery_document(root_url: str) -> dict[str, Any]:
         "rootUrl": root_url,
         "baseUrl": root_url,
         "servicePath": "",
+        "batchPath": batches.ROUTE[1:],
         "parameters": {name: {"type": kind, "location": "query"} for name, kind in query.items()},
         "schemas": {name: {"id": name, **_schema(each)} for name, each in schemas["$defs"].items()},
         "resources": {"comments": {"methods": {"analyze": analyze}}},

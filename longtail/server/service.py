@@ -145,7 +145,10 @@ class _Long:
 
 def _settle(result: Future, outcome: object) -> None:
     with suppress(InvalidStateError):  # its client has gone
-        (result.set_exception if isinstance(outcome, Exception) else result.set_result)(outcome)
+        if isinstance(outcome, Exception):
+            result.set_exception(outcome)
+        else:
+            result.set_result(outcome)
 
 
 def _at(model: Model, threshold: float | None) -> Model:

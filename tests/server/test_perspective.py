@@ -11,8 +11,6 @@ import unicodedata
 
 import numpy as np
 import pytest
-from googleapiclient import discovery
-from googleapiclient.errors import HttpError
 from hypothesis import given
 from hypothesis import strategies as st
 from sklearn import metrics
@@ -112,7 +110,7 @@ def test_quoting_keys_leaves_valid_json_alone(value):
         ({"text": ""}, "COMMENT_EMPTY", "Comment must be non-empty."),
         ({"text": "é" * 100_001}, "COMMENT_TOO_LONG", "Comment text too long."),
         ({"attributes": []}, "NO_REQUESTED_ATTRIBUTES", "Missing requested_attributes"),
-        ({"attributes": [*BOTH, "THREAT"]}, None, "Unknown requested attribute: THREAT"),
+        ({"attributes": [*BOTH, "THREAT"]}, None, "THREAT. This model has TOXICITY, IDENTITY_A"),
         ({"comment": {"text": "a", "type": "HTML"}}, None, "only 'PLAIN_TEXT' comments"),
         ({"requestedAttributes": {"TOXICITY": {"scoreType": "RAW"}}}, None, "type RAW is not"),
         ({"context": {"entries": [{}], "articleAndParentComment": {}}}, None, "both fields"),
@@ -208,15 +206,11 @@ def test_padding_past_perspectives_limit_does_not_get_a_post_refused(client):
     assert client.analyze(SPANISH * 300 + INSULT).ok
 
 
-def test_a_model_without_a_class_for_hate_has_no_identity_attack(trained):
-    with serving(longtail.load(trained("linear")), "key") as client:
-        url = f"{client.url}/$discovery/rest?version=v1alpha1"
-        google = discovery.build(
-            "commentanalyzer", "v1alpha1", developerKey="key", discoveryServiceUrl=url
-        )
-        body = {"comment": {"text": INSULT}, "requestedAttributes": {"IDENTITY_ATTACK": {}}}
-        with google, pytest.raises(HttpError, match="Unknown requested attribute: IDENTITY_ATTACK"):
-            google.comments().analyze(body=body).execute()
+def test_dropping_leaves_the_attributes_that_the_model_has(client):
+    reply = client.analyze(INSULT, ["THREAT", *BOTH], dropUnsupportedAttributes=True)
+    assert reply.json() == client.analyze(INSULT, BOTH).json()
+    reply = client.analyze(INSULT, ["THREAT"], dropUnsupportedAttributes=True)
+    assert (reply.status_code, "attributeScores" in reply.json()) == (200, False)
 
 
 def test_thresholds_for_an_attribute_are_scikit_learns(model, tmp_path):

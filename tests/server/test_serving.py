@@ -8,6 +8,7 @@ from http.client import HTTPConnection
 import jsonschema
 import numpy as np
 import pytest
+import requests
 from prometheus_client.parser import text_string_to_metric_families
 
 import longtail
@@ -250,6 +251,11 @@ def test_the_metrics_count_posts_and_name_no_path_that_a_client_made_up(model):
     assert found["longtail_requests_total", "/predict", "200"] == 1
     assert found["longtail_requests_total", "other", "404"] == 1
     assert found["longtail_request_seconds_count", "/predict"] == 1
+
+
+def test_a_load_balancer_can_ask_for_the_head_of_health(client):
+    reply = requests.head(f"{client.url}/health", timeout=30)
+    assert (reply.status_code, reply.content) == (200, b"")
 
 
 def test_the_openapi_page_needs_no_other_host_and_its_examples_work(client):
