@@ -20,7 +20,7 @@ from typing import Any, NamedTuple
 
 import psutil
 
-from benchmarks.http_load import Caller
+from benchmarks.http_load import Caller, Reply
 from benchmarks.tweets import distinct_texts
 from benchmarks.web_server import milliseconds, server
 from longtail.server.app import MAX_BODY
@@ -77,16 +77,22 @@ def _start(port: int, *faults: Fault) -> list[asyncio.Task]:
     return [asyncio.create_task(_misbehave(port, f)) for f in faults for _ in range(f.clients)]
 
 
-async def beside(port: int, fault: Fault, texts: list[str], seconds: int) -> dict[str, Any]:
-    others, end = _start(port, fault), time.perf_counter() + seconds
-    short, long = [], []
+async def _behave(port: int, texts: list[str], seconds: int) -> dict[str, Any]:
+    short, long, end = list[Reply](), list[Reply](), time.perf_counter() + seconds
     while time.perf_counter() < end:
         short += [await Caller(port).call(text) for text in texts[len(short) :][:20]]
         long.append(await Caller(port).call(" ".join(texts[len(short) :][:200])[:3000]))
-    for task in others:
-        task.cancel()
     statuses = Counter(reply.status for reply in short + long)
     return {"by_status": statuses, "short_ms": milliseconds(short), "long_ms": milliseconds(long)}
+
+
+async def beside(port: int, fault: Fault, texts: list[str], seconds: int) -> dict[str, Any]:
+    others = _start(port, fault)
+    # On a loop of its own, so that only the server can hold it up.
+    result = await asyncio.to_thread(lambda: asyncio.run(_behave(port, texts, seconds)))
+    for task in others:
+        task.cancel()
+    return result
 
 
 async def seconds_to_exit(port: int, process: psutil.Process, *faults: Fault) -> float:

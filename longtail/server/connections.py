@@ -22,7 +22,7 @@ KEY_VARIABLE = "LONGTAIL_API_KEY"
 MOST_CONNECTIONS = 1000
 # Longer than the minute for which proxies keep an idle connection, so that they close it first.
 IDLE_SECONDS = 75
-GRACE_SECONDS = 7  # after SIGTERM; Docker kills after 10
+GRACE_SECONDS = 5  # after SIGTERM; Docker kills after 10
 # asyncio accepts this many on each turn of its loop, and takes four turns to close as many others.
 _ACCEPTED_AT_ONCE = 8
 _SPARE_FILES = 4 * _ACCEPTED_AT_ONCE + 64

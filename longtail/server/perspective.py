@@ -152,7 +152,7 @@ async def analyze(
         except Refusal as refusal:
             outcomes[number] = refusal
         await asyncio.sleep(0)  # other clients go between the parts of a batch
-    rows = await service.queue.probabilities(texts) if texts else np.empty(0)
+    rows = list(await service.queue.probabilities(texts) if texts else [])
     for (number, request), row in zip(requests.items(), rows, strict=True):
         try:
             outcomes[number] = await _reply(service, request, row)
