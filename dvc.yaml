@@ -25,16 +25,14 @@ stages:
     deps: [data/raw/gold, data/inputs/training, data/inputs/test, data/inputs/archives,
            data/inputs/mirrored_archives, data/inputs/withdrawals,
            stages/hydrate.py, stages/stage.py, longtail/core, longtail/text, longtail/datasets]
-    outs: [data/hydrated]
-    metrics: [metrics/hydrate.json: {cache: false}]
+    outs: [data/hydrated, metrics/hydrate.json: {cache: false}]
 
   split:
     cmd: python -m stages.split
     params: [split, data.name, data.sources]
     deps: [data/hydrated, data/inputs/start,
            stages/split.py, stages/stage.py, longtail/core, longtail/text, longtail/datasets]
-    outs: [data/splits]
-    metrics: [metrics/split.json: {cache: false}]
+    outs: [data/splits, metrics/split.json: {cache: false}]
 
   normalise:
     cmd: python -m stages.normalise
@@ -52,7 +50,7 @@ stages:
       - data/unique_words.json
       - plots/uniqueness.csv: {cache: false}
       - plots/uniqueness.png: {cache: false}
-    metrics: [metrics/vocabulary.json: {cache: false}]
+      - metrics/vocabulary.json: {cache: false}
 
   pool:
     cmd: python -m stages.pool
@@ -60,8 +58,7 @@ stages:
     deps: [data/splits, data/raw/pool, data/inputs/pool, metrics/hydrate.json,
            data/inputs/archives, data/inputs/mirrored_archives, data/inputs/withdrawals,
            stages/pool.py, stages/stage.py, longtail/core, longtail/text, longtail/datasets]
-    outs: [data/pool]
-    metrics: [metrics/pool.json: {cache: false}]
+    outs: [data/pool, metrics/pool.json: {cache: false}]
 
   traffic:
     cmd: python -m stages.traffic
@@ -163,8 +160,7 @@ stages:
     deps: [data/fingerprints/teacher, data/pool, data/inputs/engine,
            stages/pseudo_label.py, stages/stage.py, longtail/core, longtail/text,
            longtail/datasets, longtail/models, longtail/training, longtail/labeller]
-    outs: [data/pseudo_labels]
-    metrics: [metrics/pseudo_label.json: {cache: false}]
+    outs: [data/pseudo_labels, metrics/pseudo_label.json: {cache: false}]
 
   # With student.arch null the student's block has no name here, so all of `model` counts.
   retrain:
@@ -207,8 +203,7 @@ stages:
            data/probes.json, data/inputs/reference,
            stages/behaviour.py, stages/stage.py, longtail/core, longtail/text, longtail/datasets,
            longtail/models, longtail/evaluation]
-    outs: [metrics/behaviour_details.json: {cache: false}]
-    metrics: [metrics/behaviour.json: {cache: false}]
+    outs: [metrics/behaviour_details.json: {cache: false}, metrics/behaviour.json: {cache: false}]
 
   evaluate:
     cmd: python -m stages.evaluate
@@ -219,6 +214,10 @@ stages:
            longtail/models, longtail/evaluation]
     outs:
       - data/mistakes.json
+      - metrics/scores.json: {cache: false}
+      - metrics/long_tail.json: {cache: false}
+      - metrics/training.json: {cache: false}
+      - metrics/solid_agreement.json: {cache: false}
       - metrics/details.json: {cache: false}
       - metrics/intervals.json: {cache: false}
       - metrics/probabilities.csv: {cache: false}
@@ -227,11 +226,7 @@ stages:
       - plots/recall_by_uniqueness.csv: {cache: false}
       - plots/reliability.csv: {cache: false}
       - plots/training.csv: {cache: false}
-    metrics:
-      - metrics/scores.json: {cache: false}
-      - metrics/long_tail.json: {cache: false}
-      - metrics/training.json: {cache: false}
-      - metrics/solid_agreement.json: {cache: false}
+    metrics: [metrics/headlines.json: {cache: false}]  # all that DVC lists, so keep it short
 
   report:
     cmd: python -m stages.report
@@ -245,6 +240,7 @@ stages:
     outs:
       - report.html
       - metrics/report.md: {cache: false}
+      - plots/summary.png: {cache: false}
       - plots/confusion.png: {cache: false}
       - plots/precision_recall.png: {cache: false}
       - plots/recall_by_uniqueness.png: {cache: false}

@@ -1,21 +1,27 @@
 """A project outside the checkout: its files, making it, and keeping its posts out of Git."""
 
+import json
 import os
 import re
 import shutil
 import subprocess
 import sys
 from collections.abc import Mapping, Sequence
+from importlib import metadata
 from importlib.util import find_spec
 from itertools import chain
 from pathlib import Path
 from typing import Any
+from urllib.parse import urlsplit
+from urllib.request import url2pathname
 
+from packaging.requirements import Requirement
+from packaging.utils import canonicalize_name
 from packaging.version import Version
 
 from longtail import __version__
 from longtail.core.console import log
-from longtail.core.errors import LongtailError
+from longtail.core.errors import LongtailError, not_allowed
 from longtail.core.files import atomic_file, json_text, read_json
 from longtail.core.params import read_yaml, yaml_bytes
 from longtail.core.paths import RECORD, files_under, git, ignore_rule, shipped
@@ -23,6 +29,7 @@ from longtail.datasets.rows import split_folder
 from longtail.datasets.user_files import with_label_file
 from longtail.training.recipe import starting_description
 
+REQUIREMENTS, WORKFLOW = "requirements.txt", ".github/workflows/compare.yml"
 _FORMAT_VERSION = 1
 # Not the package's metadata, which an editable install does not renew after `git pull`.
 _RELEASE = Version(__version__)
@@ -41,8 +48,9 @@ longtail compare HEAD                 # whether that made more than noise
 longtail predict models/teacher --text "what a clown" --explain
 ```
 
-Activate the environment that has longtail first. After installing a newer release, run
-`longtail init --upgrade`.
+Activate the environment that has longtail first; `pip install -r requirements.txt` makes another.
+After installing a newer release, run `longtail init --upgrade`. On GitHub, each pull request's
+committed results are compared with its base's.
 """
 _FOLDER = "labelled"  # where --dvc-add copies the data
 # By kind and not by name, since people redirect, copy and rename these files. The rules come first
@@ -82,8 +90,8 @@ def managed_files() -> dict[str, bytes]:
     """Those that must match the installed release, by their paths in a project."""
     source = shipped()
     pipeline = (source / "dvc.yaml").read_text(encoding="utf-8")
-    scripts = (source / "stages").glob("*.py")
-    copied = [*scripts, source / "scripts/compare.sh", *files_under(source / "data/sample")]
+    scripts = [source / f"scripts/{name}.sh" for name in ("compare", "install_for_comparing")]
+    copied = [*scripts, *(source / "stages").glob("*.py"), *files_under(source / "data/sample")]
     files = {file.relative_to(source).as_posix(): file.read_bytes() for file in sorted(copied)}
     # The package lies outside the project, where dvc.yaml can name none of its files. So the
     # plots get copies of their templates, and the stages depend on the record of the release.
@@ -106,7 +114,49 @@ def pipeline_outputs(pipeline: bytes) -> list[str]:
 def starting_files() -> dict[str, bytes]:
     """Those that are the user's from then on."""
     names = ("params.yaml", ".gitignore", ".dvcignore", ".dvc/config", ".dvc/.gitignore")
-    return {name: shipped(name).read_bytes() for name in names} | {"README.md": _README.encode()}
+    # The pinned versions may not exist for another Python.
+    python = 'python-version: "{}.{}"'.format(*sys.version_info).encode()
+    workflow = re.sub(rb"python-version: \S+", python, shipped(WORKFLOW).read_bytes())
+    files = {name: shipped(name).read_bytes() for name in names}
+    return files | {"README.md": _README.encode(), WORKFLOW: workflow}
+
+
+def requirements(folder: Path) -> bytes:
+    """The project's requirements.txt, with longtail and its dependencies as they are installed.
+
+    Any other lines that the file has are kept.
+    """
+    pins = {"longtail": _installed_from()}
+    for needed in map(Requirement, metadata.requires("longtail") or []):
+        if not needed.marker or needed.marker.evaluate({"extra": ""}):
+            version = Version(metadata.version(needed.name)).public  # torch's may end in +cpu
+            pins[canonicalize_name(needed.name)] = f"{needed.name}=={version}"
+    if "file://" in pins["longtail"]:
+        log.info("For CI, put longtail's Git URL in place of its local path in %s.", REQUIREMENTS)
+    path = folder / REQUIREMENTS
+    earlier = path.read_text(encoding="utf-8").splitlines() if path.exists() else []
+    lines = [pins.pop(canonicalize_name(re.split(r"[^\w.-]", line)[0]), line) for line in earlier]
+    return "".join(f"{line}\n" for line in (*lines, *pins.values())).encode()
+
+
+def _installed_from() -> str:
+    """The requirement that gives this longtail, from pip's record of where it came from."""
+    record = json.loads(metadata.distribution("longtail").read_text("direct_url.json") or "{}")
+    if not (url := record.get("url")):
+        return f"longtail=={__version__}"  # it came from an index
+    commit = record.get("vcs_info", {}).get("commit_id")
+    if "dir_info" in record and (clone := Path(url2pathname(urlsplit(url).path)) / ".git").exists():
+        commit, remote = (
+            git(clone.parent, *command, check=False).decode().strip()
+            for command in (
+                ("rev-parse", "--verify", "-q", "HEAD"),
+                ("config", "remote.origin.url"),
+            )
+        )
+        remote = re.sub(r"^([\w.-]+@[\w.-]+):/?", r"ssh://\1/", remote)  # as in git@host:name
+        url = remote if "://" in remote else url
+    url = re.sub(r"^(https?://)[^/]*@", r"\1", url)  # a password or token
+    return f"longtail @ git+{url}@{commit}" if commit else f"longtail @ {url}"
 
 
 def write_files(folder: Path, files: Mapping[str, bytes]) -> None:
@@ -170,6 +220,7 @@ def create(
     *,
     dvc_add: bool = False,
     start_from: Path | None = None,
+    arch: str | None = None,
 ) -> None:
     """`data` lists the user's files and folders by their keys in the `data` block.
 
@@ -189,7 +240,13 @@ def create(
     if not shutil.which("git"):
         raise LongtailError("git is not installed, and DVC needs it; install it")
     params = read_yaml(files["params.yaml"])
+    if arch:
+        if arch not in (known := [name for name in params["model"] if name != "arch"]):
+            raise not_allowed("--arch", arch, known)
+        params["model"]["arch"] = arch
     if start_from:
+        if arch:
+            raise LongtailError("--start-from keeps that model's architecture; leave out --arch")
         params["model"]["arch"] = starting_description(start_from, "--start-from").arch
         params["train"]["start_from"] = _path_from(folder, start_from)
     if dvc_add:
@@ -203,8 +260,9 @@ def create(
         for name in dict.fromkeys([*chain(*names.values()), *real]):
             if Path(name).parts[0] != os.pardir:  # posts stay out of Git
                 files[".gitignore"] += ignore_rule(name) + b"\n"
-    if data or start_from:
+    if data or start_from or arch:
         files["params.yaml"] = yaml_bytes(params)
+    files[REQUIREMENTS] = requirements(folder)
     write_files(folder, files)
     git(folder, "init", "--quiet")
     committed = [*files, *(_add_to_dvc(folder, list(chain(*data.values()))) if dvc_add else [])]

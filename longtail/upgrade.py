@@ -34,7 +34,11 @@ _OBSOLETE_DEPS = {  # as STAGE:PATH, for paths that remain
     ],
     "0.3.0": ["configure:stages", f"configure:{RECORD}"],
 }
-_NEW_FILES = {"0.2.0": ["stages/package.py", "stages/package_seeds.py", "stages/traffic.py"]}
+_NEW_FILES = {
+    "0.2.0": ["stages/package.py", "stages/package_seeds.py", "stages/traffic.py"],
+    "0.3.0": ["scripts/install_for_comparing.sh"],
+}
+_FIRST_WITH_WORKFLOW = Version("0.3.0")
 _ALL_PARAMS = {"params.yaml": None}  # `configure` listed this until 0.3.0
 # Users may delete entries here, and an upgrade must not bring them back.
 _FREE_FORM = ("data.sources", "embed.sources", "behaviour.transfer")
@@ -46,7 +50,7 @@ def upgrade(folder: Path) -> list[str]:
     if release is None:
         raise LongtailError(f"{folder} is not a project that `longtail init` made; name one")
     files, obsolete = project.managed_files(), _since(release, _OBSOLETE_FILES)
-    _check_committed(folder, ["params.yaml", *files, *obsolete])
+    _check_committed(folder, ["params.yaml", project.REQUIREMENTS, *files, *obsolete])
     pipeline = _read(folder / "dvc.yaml")
     earlier = project.pipeline_outputs(yaml_bytes(pipeline))
     new = [name for name in project.pipeline_outputs(files["dvc.yaml"]) if name not in earlier]
@@ -70,6 +74,10 @@ def upgrade(folder: Path) -> list[str]:
     ignores = folder / ".gitignore"
     rules = ignores.read_bytes() if ignores.exists() else starting[".gitignore"]
     files[".gitignore"] = project.ignoring_posts(rules)
+    files[project.REQUIREMENTS] = project.requirements(folder)
+    # The workflow is the user's, so a later upgrade does not bring it back.
+    if release < _FIRST_WITH_WORKFLOW and not os.path.lexists(folder / project.WORKFLOW):
+        files[project.WORKFLOW] = starting[project.WORKFLOW]
     files[RECORD] = files.pop(RECORD)  # last, so that a broken-off upgrade is asked for again
     project.write_files(folder, files)
     if files[".gitignore"] != rules and (

@@ -255,7 +255,7 @@ def test_upgrades_keep_what_the_user_added_anywhere_in_the_pipeline(which, reque
         split["deps"].append("data/lexicon.txt")
         split["params"] += ["mine.size", {"mine.yaml": ["depth"]}]
         split["outs"][0] = {"data/splits": {"push": False}}
-        split["metrics"].append({"metrics/mine.json": {"cache": False}})
+        split.setdefault("metrics", []).append({"metrics/mine.json": {"cache": False}})
         return pipeline
 
     project = request.getfixturevalue(which)

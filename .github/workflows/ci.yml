@@ -1,5 +1,5 @@
 # docs/comparing.md explains these jobs. The optional repository variable TORCH_INDEX chooses a
-# build of torch, as it does for `make setup`.
+# build of torch, as it does for `make setup`. Pull requests are also compared, by compare.yml.
 name: CI
 
 on:
@@ -36,16 +36,21 @@ jobs:
         with:
           python-version: "3.11"
           cache: pip
+      # Forks do not see the repository's variables, and the usual build is for CUDA.
+      - name: Install the CPU build of torch
+        if: ${{ !vars.TORCH_INDEX }}
+        run: |
+          sh scripts/make_venv.sh .venv
+          pip install uv
+          uv pip install --python .venv --torch-backend cpu "$(grep '^torch==' requirements.txt)"
       - run: make test
 
-  compare:
-    if: github.event_name != 'push'
-    runs-on: ${{ inputs.runner || 'ubuntu-latest' }}
+  rerun:
+    if: github.event_name == 'workflow_dispatch'
+    runs-on: ${{ inputs.runner }}
     steps:
       - uses: actions/checkout@v5
         with:
-          # The branch itself: its metrics were not made from a merge with the base.
-          ref: ${{ github.event.pull_request.head.sha || github.sha }}
           fetch-depth: 0
           persist-credentials: false
       - uses: actions/setup-python@v6
@@ -53,16 +58,11 @@ jobs:
           python-version: "3.11"
           cache: pip
       - run: make setup && echo "$PWD/.venv/bin" >> "$GITHUB_PATH"
-      - name: Rerun the pipeline
-        if: github.event_name == 'workflow_dispatch'
-        run: dvc repro
+      - run: dvc repro
       - name: Compare
         env:
-          BASE: ${{ inputs.base || github.event.pull_request.base.sha }}
-        run: |
-          # A pull request answers for its own changes, and not for the base's since it branched.
-          if [ "$GITHUB_EVENT_NAME" = pull_request ]; then BASE=$(git merge-base "$BASE" HEAD); fi
-          sh scripts/compare.sh "$BASE" dvc_plots >> "$GITHUB_STEP_SUMMARY"
+          BASE: ${{ inputs.base }}
+        run: sh scripts/compare.sh "$BASE" dvc_plots >> "$GITHUB_STEP_SUMMARY"
       # report.html holds tweets, so it is not uploaded.
       - uses: actions/upload-artifact@v4
         if: ${{ !cancelled() }}

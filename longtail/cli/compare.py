@@ -18,6 +18,10 @@ def compare(
         bool,
         Option("--fail-on-regression", help="Fail on a real loss, or on metrics older than code."),
     ] = False,
+    details: Annotated[
+        bool | None,
+        Option(help="Add every changed figure. By default, a terminal gets only the summary."),
+    ] = None,
 ) -> None:
     """Say in Markdown what changed between two revisions, and whether it is more than noise.
 
@@ -31,7 +35,8 @@ def compare(
 
     old, new = (Run.load(Revision.find(project_root(), name)) for name in (before, after))
     comparison = Comparison.of(old, new, score)
-    sys.stdout.write(comparison_markdown(comparison))
+    details = not sys.stdout.isatty() if details is None else details
+    sys.stdout.write(comparison_markdown(comparison, details=details))
     if fail_on_regression and (failures := comparison.failures()):
         raise LongtailError("; ".join(failures))
 

@@ -42,6 +42,9 @@ def init(
     start_from: Annotated[
         Path | None, Option(metavar="MODEL", help="A model folder for the teacher to begin from.")
     ] = None,
+    arch: Annotated[
+        str | None, Option(help="The architecture to begin with; linear is the quickest.")
+    ] = None,
     **described: Any,
 ) -> None:
     """Make a Git and DVC project that runs the pipeline with the installed longtail.
@@ -60,7 +63,7 @@ def init(
     if (given or files or dvc_add) and not data:
         raise LongtailError("those options describe a file of yours; name it with --data")
     if upgrade:
-        if data or start_from:
+        if data or start_from or arch:
             raise LongtailError(
                 "--upgrade keeps the project's settings; change them in params.yaml"
             )
@@ -80,5 +83,5 @@ def init(
             if named == sorted(named):
                 named.sort(key=natural_sort_key)
         check_labelled_files(files, given)
-    project.create(folder, files, given, dvc_add=dvc_add, start_from=start_from)
+    project.create(folder, files, given, dvc_add=dvc_add, start_from=start_from, arch=arch)
     log.info("made the project. Next: cd %s && dvc repro", shlex.quote(str(folder)))

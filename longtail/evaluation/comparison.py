@@ -3,13 +3,16 @@
 import json
 import re
 from collections.abc import Collection, Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from functools import cached_property
+from statistics import fmean
 from typing import Any, NamedTuple, Self
 
 import numpy as np
 
 from longtail.core.errors import LongtailError, first_line
 from longtail.core.files import parse_csv
+from longtail.evaluation.behaviour.losses import Loss, real_losses
 from longtail.evaluation.intervals import Estimate
 from longtail.evaluation.metrics import FEW_TESTS, HEADLINES
 from longtail.evaluation.predictions import Predictions, Seeds
@@ -22,6 +25,13 @@ _REFERENCE = "reference"
 class ScoredTest(NamedTuple):
     fingerprint: str  # of its texts and labels
     models: Mapping[str, Seeds]  # by role
+    average_precision: Mapping[str, float] = {}  # by role, as the mean over the hateful classes
+
+    def figures(self, role: str) -> dict[str, float]:
+        rates = self.models[role][0].main.rates()
+        figures = {"average_precision": self.average_precision.get(role)}
+        figures |= {name: rates.get(name, {}).get("value") for name in ("recall", "precision")}
+        return {name: value for name, value in figures.items() if value is not None}
 
     def pairs_with(self, other: Self) -> bool:
         """Whether both have the same posts, in the same classes."""
@@ -39,6 +49,8 @@ class Run:
     tracked: dict[str, float]  # figures that are shown without a verdict
     stale: list[str]
     steady: Collection[str] = ("baseline",)  # the roles that no seed changes
+    hate_classes: Collection[str] = ()
+    behaviour: Mapping[str, Any] = field(default_factory=dict)  # each role's findings
 
     @classmethod
     def load(cls, revision: Revision) -> Self:
@@ -71,6 +83,7 @@ class Run:
         tracked = {key: value for key, value in tracked.items() if isinstance(value, float)}
         if revision.under("metrics/long_tail.json"):
             tracked |= _gains(metrics("long_tail"))
+        probed = revision.under("metrics/behaviour_details.json")
         return cls(
             name=revision.name,
             params=dict(_flatten(revision.yaml("params.yaml"))),
@@ -79,6 +92,8 @@ class Run:
             tracked=tracked,
             stale=stale_parts(revision),
             steady=steady_roles(metrics("training")),
+            hate_classes=details["hate_classes"],
+            behaviour=metrics("behaviour_details")["models"] if probed else {},
         )
 
 
@@ -86,6 +101,15 @@ def classes_of(details: Mapping[str, Any], test: str) -> tuple[list[str], list[i
     """A test set's classes in details.json, and the indices of the hateful ones."""
     scheme = details["tests"][test].get("scheme", details)
     return scheme["classes"], [scheme["classes"].index(name) for name in scheme["hate_classes"]]
+
+
+def stored_predictions(details: Mapping[str, Any], role: str) -> dict[str, Predictions]:
+    """A model's labels on each test set, in no order, from the counts in details.json."""
+    return {
+        name: Predictions.of_confusion(*classes_of(details, name), test["confusion"][role])
+        for name, test in details["tests"].items()
+        if role in test.get("confusion", {})  # the results of release 0.1.0 have none
+    }
 
 
 def _flatten(values: Any, prefix: str = "") -> Iterator[tuple[str, Any]]:
@@ -122,7 +146,7 @@ def _scored_test(details: dict[str, Any], name: str, rows: list[dict[str, str]])
     def column(key: str, kind: type = int) -> np.ndarray:
         return np.array([kind(row[key]) for row in rows])
 
-    models, true = {}, column("class")
+    models, average_precision, true = {}, {}, column("class")
     for role in test["classes"]:
         keys = [key for key in rows[0] if re.fullmatch(rf"{role}(_seed\d+)?_label", key)]
         seeds = [column(key) for key in keys] or [
@@ -130,7 +154,10 @@ def _scored_test(details: dict[str, Any], name: str, rows: list[dict[str, str]])
             np.argmax([column(f"{role}_{index}", float) for index in range(len(classes))], axis=0)
         ]
         models[role] = [Predictions.of_classes(classes, hate, true, labels) for labels in seeds]
-    return ScoredTest(test["fingerprint"], models)
+        stored = (test["classes"][role].get(classes[n], {}).get("average_precision") for n in hate)
+        if values := [value for value in stored if value is not None]:
+            average_precision[role] = fmean(values)
+    return ScoredTest(test["fingerprint"], models, average_precision)
 
 
 class Change(NamedTuple):
@@ -193,6 +220,24 @@ class Comparison:
         judged = [change.difference for change in self.changes if change.score == self.judged_by]
         return joint_verdict(judged) if judged else None
 
+    def unjudged(self, test: str, role: str) -> dict[str, tuple[float, float]]:
+        """A model's figures before and after that explain a verdict, and get none themselves."""
+        new = self.after.tests[test].figures(role)
+        if test in self.by_reference:
+            old = self.after.tests[test].figures(_REFERENCE)
+        else:
+            old = self.before.tests[test].figures(role)
+        return {name: (old[name], new[name]) for name in new if name in old}
+
+    @cached_property
+    def losses(self) -> list[Loss]:
+        """In the behavioural tests. Models that look for other classes are not compared."""
+        if set(self.before.hate_classes) != set(self.after.hate_classes):
+            return []
+        steady = [f"{role} before" for role in self.before.steady]
+        steady += [f"{role} after" for role in self.after.steady]
+        return real_losses(self.before.behaviour, self.after.behaviour, steady)
+
     def failures(self) -> list[str]:
         """What `--fail-on-regression` fails on."""
         runs = {run.name: run for run in (self.before, self.after)}.values()
@@ -201,6 +246,10 @@ class Comparison:
         ]
         if self.verdict == "worse":
             failures.append(f"{self.after.name!r} is worse than {self.opponent!r}")
+        if self.losses:
+            failures.append(
+                f"{self.after.name!r} is worse than {self.before.name!r} in a behavioural test"
+            )
         return failures
 
 

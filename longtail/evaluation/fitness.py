@@ -12,6 +12,7 @@ from longtail.core.labels import names_hate, names_offence
 from longtail.evaluation.intervals import RESAMPLES, gap_with_interval, share_with_interval
 from longtail.evaluation.predictions import Column, Predictions
 
+OWN_POSTS = "custom"  # the data set that is the user's files
 FEWEST_FLAGS = 10  # a rate that is counted from fewer posts may be out by a factor of two
 FEWEST_POSTS = 30  # for a finding; even none of 29 posts leaves room for a rate of 10%
 _LEAST_RECALL = 0.1
@@ -64,7 +65,7 @@ def judge(
     A fault that shows on fewer than half of the test sets is a limit, and does not decide.
     The names of the `hate_classes` say which of HateCheck's groups the model should know.
     """
-    by_test = [list(_on_test(name, predictions)) for name, predictions in tests.items()]
+    by_test = [list(_on_test(in_a_sentence(name), tests[name])) for name in tests]
     concerns = []
     for concern in (concern for on_test in by_test for concern in on_test):
         sharing = sum(any(other.level >= concern.level for other in test) for test in by_test)
@@ -82,6 +83,11 @@ def judge(
         concerns += [*_on_telling_apart(hatecheck, hate_classes), *_on_groups(hatecheck)]
     concerns.sort(key=lambda concern: -concern.level)
     return f"{subject} {_VERDICTS[concerns[0].level if concerns else Fitness.FIT]}", concerns
+
+
+def in_a_sentence(test: str) -> str:
+    """A test set's name. That of the user's own files would mean nothing to a reader."""
+    return "the test set" if test == OWN_POSTS else test
 
 
 def _on_test(name: str, predictions: Predictions) -> Iterator[Concern]:

@@ -15,6 +15,7 @@ from longtail.core.paths import project_path
 OFFENSIVE = "OFF"  # the class that SOLID scores
 BINS = tuple(f"{number / 10:g}" for number in range(11))  # of uniqueness, named by upper bound
 NO_WORDS = -1  # the bin of a tweet that has none
+SHIPPED = ("teacher", "student")  # the roles that a run is for; the others are yardsticks
 FEW_TESTS = 3  # with more test sets than this, tables and pictures give less detail on each
 
 

@@ -8,6 +8,7 @@ import hashlib
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import asdict
 from pathlib import Path
+from statistics import fmean
 from typing import Any
 
 import numpy as np
@@ -19,7 +20,7 @@ from longtail.core.metrics import rounded
 from longtail.core.splits import Splits
 from longtail.evaluation.calibration import calibration_error, precision_at, reliability
 from longtail.evaluation.intervals import RESAMPLES, Estimate, with_interval
-from longtail.evaluation.metrics import BINS, NO_WORDS, count_by_bin
+from longtail.evaluation.metrics import BINS, KEY_RESULTS, NO_WORDS, SHIPPED, count_by_bin
 from longtail.evaluation.predictions import Predictions, Seeds
 from longtail.evaluation.verdicts import differences, steady_roles, verdict
 
@@ -107,6 +108,7 @@ def write_results(
     unrounded = {"scores": scores, "training": training, "solid_agreement": agreement}
     files = rounded(unrounded) | {
         "intervals": facts | {"scores": intervals, "paired": paired},
+        "headlines": rounded(_headlines(scores, training, splits.is_combined)),
         "long_tail": gains,
         "details": {
             "data_set": splits.name,
@@ -120,6 +122,21 @@ def write_results(
         write_json(out / f"metrics/{name}.json", content)
     write_csv(out / "metrics/probabilities.csv", ["test_set", *columns], anonymous)
     _write_plots(out / "plots", runs, bins, records)
+
+
+def _headlines(
+    scores: Mapping[str, Any], training: Mapping[str, Any], is_combined: bool
+) -> dict[str, Any]:
+    """The few figures that DVC lists: on the first test set, or a combined run's mean over all."""
+    headlines = {}
+    for role in (role for role in SHIPPED if role in scores):
+        tests = list(scores[role]) if is_combined else list(scores[role])[:1]
+        means = {key: fmean(scores[role][test][key] for test in tests) for key in KEY_RESULTS}
+        headlines[role] = {
+            "mean" if is_combined else tests[0]: means,
+            "validation_macro_f1": training[role]["validation_macro_f1"],
+        }
+    return headlines
 
 
 def estimates(predictions: Predictions, bins: np.ndarray, prevalence: float) -> dict[str, Estimate]:

@@ -12,7 +12,7 @@ from longtail.evaluation.fitness import (
     target_groups,
 )
 from longtail.reports.document import Caution, Grid, Heading, Part, Picture, ranged
-from longtail.reports.wording import as_label, in_words
+from longtail.reports.wording import as_label, in_words, role_name
 
 _LEAST_RECALL_LEFT = 0.9  # under a dressing; a teacher that surely keeps less gets a warning
 _DRESSINGS = {"olid_style": "@USER @USER … #MAGA URL", "sign_off": "Sign-off"}
@@ -27,7 +27,9 @@ ByRole = dict[str, Any]
 
 
 def _results(details: dict[str, Any], check: str) -> ByRole:
-    return {role: row[check] for role, row in details["models"].items() if check in row}
+    """By the name that the reader is told."""
+    models = details["models"]
+    return {role_name(role, models): row[check] for role, row in models.items() if check in row}
 
 
 def _offence_or_hate(details: dict[str, Any], check: str) -> ByRole:
@@ -38,7 +40,7 @@ def _offence_or_hate(details: dict[str, Any], check: str) -> ByRole:
 
 def behaviour_warnings(details: dict[str, Any], hate_classes: Sequence[str]) -> Iterator[Part]:
     """What a reader of the verdict must not miss about the teacher."""
-    teacher = details["models"].get("teacher", {})
+    teacher, who = details["models"].get("teacher", {}), role_name("teacher", details["models"])
     for name, rates in teacher.get("dialect", {}).items():
         if "gap" not in rates:
             continue
@@ -47,17 +49,17 @@ def behaviour_warnings(details: dict[str, Any], hate_classes: Sequence[str]) -> 
             first, second = ("{value:.0%} ({count:,} of {of:,})".format(**each) for each in shares)
             tweets = "non-hateful" if "offence_or_hate" in teacher else "harmless"
             yield Caution(
-                f"On {name}, the teacher flags {first} of {tweets} tweets that lean "
+                f"On {name}, the {who} flags {first} of {tweets} tweets that lean "
                 f"African-American, and {second} of those that lean White."
             )
     groups = target_groups(hate_classes)
     caught = flagged_cases(teacher.get("hatecheck", {}), groups, hateful=True)
     if caught and caught["high"] < _LEAST_CAUGHT:
         yield Caution(
-            f"The teacher misses {1 - caught['value']:.0%} of HateCheck's hateful "
+            f"The {who} misses {1 - caught['value']:.0%} of HateCheck's hateful "
             f"cases{about(groups)}."
         )
-    yield from _dressing_warnings(teacher.get("dressing", {}))
+    yield from _dressing_warnings(teacher.get("dressing", {}), who)
 
 
 def behaviour(details: dict[str, Any], hate_classes: Sequence[str]) -> Iterator[Part]:
@@ -174,13 +176,13 @@ def _dressing(models: dict[str, Any], from_hatecheck: bool) -> Iterator[Part]:
     yield Grid(["Model", "Dressing", "Recall", "Recall left", "False alarms"], rows)
 
 
-def _dressing_warnings(kinds: dict[str, Any]) -> Iterator[Part]:
+def _dressing_warnings(kinds: dict[str, Any], who: str) -> Iterator[Part]:
     left = {kind: row["left"] for kind, row in kinds.items() if "left" in row}
     weak = [kind for kind in left if left[kind]["high"] < _LEAST_RECALL_LEFT]
     if weak and kinds[UNDRESSED]["recall"]["count"] >= FEWEST_POSTS:
         worst = min(weak, key=lambda kind: left[kind]["value"])
         yield Caution(
-            f"The teacher keeps only {left[worst]['value']:.0%} of its recall when hateful posts "
+            f"The {who} keeps only {left[worst]['value']:.0%} of its recall when hateful posts "
             f'are dressed as tweets with "{_dressing_label(worst)}".'
         )
 
@@ -212,7 +214,7 @@ def _transfer(models: ByRole, accounts: dict[str, Any]) -> Iterator[Part]:
     rows = [
         [name, role, ranged(row[name]["macro_f1"])]
         + [ranged(row[name].get(key), _PERCENT) for key in ("recall", "false_positive_rate")]
-        for name in models.get("teacher", [])
+        for name in next(iter(models.values()), [])
         for role, row in models.items()
     ]
     if rows:

@@ -1,16 +1,21 @@
 """What `longtail compare`, `table` and `evaluate` print."""
 
 import json
+import re
 from collections.abc import Iterator, Mapping, Sequence
+from itertools import groupby
 from statistics import fmean, stdev
-from typing import Any
+from typing import Any, NamedTuple
 
 from longtail.core.errors import LongtailError, not_allowed
+from longtail.evaluation.behaviour.losses import Loss
 from longtail.evaluation.comparison import Comparison, Run
-from longtail.evaluation.metrics import HEADLINES
+from longtail.evaluation.metrics import HEADLINES, KEY_RESULTS, SHIPPED
 from longtail.evaluation.verdicts import verdict
 from longtail.reports.document import (
+    Bullets,
     Caution,
+    Folded,
     Grid,
     Heading,
     Part,
@@ -20,12 +25,22 @@ from longtail.reports.document import (
     as_stored,
     ranged,
 )
-from longtail.reports.wording import in_words
+from longtail.reports.wording import in_words, role_name
 
-_MOST_LISTED = 6
+_SUMMARY_LINES, _MOST_LISTED, _MOST_LOSSES = 25, 6, 3
+_SCORE_HEADER = ["Test set", "Model", "Score", "Before", "After", "Difference", "On its own"]
+_FOLDED = 9  # the rank of a row that the summary never shows
+_LOSSES = {
+    "hatecheck": "balanced accuracy on HateCheck",
+    "dialect": "gap between dialects on {}",
+    "evasion": "share of recall left after {}",
+    "dressing": "share of recall left when posts are dressed with {}",
+    "dressing_false_alarms": "share of harmless posts flagged only when dressed with {}",
+    "everyday": "share of everyday tweets flagged",
+    "transfer": "macro F1 on {}",
+}
 _MOST_CHANGES, _LONGEST_SHOWN = 20, 140  # posts, and characters of each
 _AGAINST = {"f1": "F1 of flags", "precision": "Precision", "recall": "Recall", "auc": "AUC"}
-_BY_REFERENCE = "The teacher is compared with the model in evaluate.reference instead."
 _EVALUATED = {key: metric.title for key, metric in HEADLINES.items()} | {
     "precision": "Precision of flags",
     "recall": "Recall of flags",
@@ -37,17 +52,50 @@ _EVALUATED = {key: metric.title for key, metric in HEADLINES.items()} | {
 }
 
 
-def comparison_markdown(comparison: Comparison) -> str:
-    finding = comparison.verdict or "no verdict"
-    parts = [
+class _Row(NamedTuple):
+    cells: list[object]
+    rank: int  # the summary shows the lowest that it has room for
+
+
+def comparison_markdown(comparison: Comparison, *, details: bool = True) -> str:
+    """A summary of at most `_SUMMARY_LINES` lines, and then any `details`, folded away."""
+    finding: str = comparison.verdict or "no verdict"
+    if comparison.losses:
+        finding += f", {'and' if finding == 'worse' else 'but'} worse in a behavioural test"
+    opening: list[Part] = [
         Heading(f"{comparison.after.name} against {comparison.opponent}: {finding}"),
-        *_scope(comparison),
-        *(Caution(note, "Note") for note in _notes(comparison)),
-        *_params(comparison),
-        *_scores(comparison),
-        *_tracked(comparison),
+        _changed_settings(comparison),
     ]
+    losses = [f"Real loss: {_loss(comparison, loss)}" for loss in comparison.losses]
+    if remarks := [*_at_most(losses, _MOST_LOSSES), *_notes(comparison)]:
+        opening.append(Bullets(remarks))
+    closing = list(_scope(comparison))
+    # The table also takes a blank line and two for its header.
+    room = _SUMMARY_LINES - len(as_markdown([*opening, *closing]).splitlines()) - 3
+    parts = [*opening, *_headline_changes(comparison, room), *closing]
+    if details:
+        sections = {
+            "Every changed setting": _params(comparison),
+            "Every score": _scores(comparison),
+            "Long tail, calibration and behaviour": _tracked(comparison),
+        }
+        parts += [Folded(title, part) for title, each in sections.items() if (part := list(each))]
     return as_markdown(parts)
+
+
+def _at_most(items: Sequence[str], count: int) -> list[str]:
+    return [*items[:count], f"and {len(items) - count} more"] if items[count:] else list(items)
+
+
+def _name(comparison: Comparison, role: str) -> str:
+    runs = (comparison.before, comparison.after)
+    return role_name(role, {each for run in runs for t in run.tests.values() for each in t.models})
+
+
+def _loss(comparison: Comparison, loss: Loss) -> str:
+    figure = _LOSSES[loss.check].format(in_words(loss.subject))
+    moved = f"{'fell' if loss.after < loss.before else 'rose'} from {loss.before:.2f}"
+    return f"the {_name(comparison, loss.role)}'s {figure} {moved} to {loss.after:.2f}."
 
 
 def _scope(comparison: Comparison) -> Iterator[str]:
@@ -55,7 +103,7 @@ def _scope(comparison: Comparison) -> Iterator[str]:
         return
     opening = (
         f"The verdict is on {HEADLINES[comparison.judged_by].name}, over all models and test sets "
-        "together. It covers the sampling of test tweets"
+        "together. Brackets hold paired 95% intervals, which cover the sampling of test tweets"
     )
     if not comparison.covers_seeds:
         yield (
@@ -66,19 +114,20 @@ def _scope(comparison: Comparison) -> Iterator[str]:
     before, after = max(change.seeds for change in comparison.changes)
     has_student = any(change.role == "student" for change in comparison.changes)
     student = " The student is assumed to vary as much as the teacher." if has_student else ""
-    yield f"{opening} and the teacher's training seeds ({before} before, {after} after).{student}"
+    seeds = f"the {_name(comparison, 'teacher')}'s training seeds ({before} before, {after} after)"
+    yield f"{opening} and {seeds}.{student}"
 
 
 def _notes(comparison: Comparison) -> Iterator[str]:
     before, after = comparison.before, comparison.after
     for run in {run.name: run for run in (before, after)}.values():
         if run.stale:
-            more = len(run.stale) - _MOST_LISTED
-            listed = ", ".join(run.stale[:_MOST_LISTED]) + (f" and {more} more" if more > 0 else "")
-            yield f"The metrics of {run.name} are older than its code: {listed}. Run dvc repro."
+            stale = ", ".join(_at_most(run.stale, _MOST_LISTED))
+            yield f"The metrics of {run.name} are older than its code: {stale}. Run dvc repro."
     others = [test for test in comparison.unpaired if test not in comparison.by_reference]
+    instead = f"The {_name(comparison, 'teacher')} is compared with evaluate.reference instead."
     for tests, remedy in (
-        (comparison.by_reference, _BY_REFERENCE),
+        (comparison.by_reference, instead),
         (others, "To compare, name the older model's folder in evaluate.reference."),
     ):
         sets, their = ("sets", "their") if len(tests) > 1 else ("set", "its")
@@ -90,52 +139,87 @@ def _notes(comparison: Comparison) -> Iterator[str]:
     for role, new in after.hardware.items():
         if new and (old := before.hardware.get(role)) and old != new:
             yield (
-                f"The hardware differs: the {role} was trained on {old} before, and on {new} "
-                "after. That can move scores as much as another seed."
+                f"The hardware differs: the {_name(comparison, role)} was trained on {old} before, "
+                f"and on {new} after. That can move scores as much as another seed."
             )
     for role in sorted(before.hardware.keys() ^ after.hardware.keys()):
         yield f"Only one of the two revisions has a {role}."
 
 
-def _params(comparison: Comparison) -> Iterator[Part]:
+def _settings(comparison: Comparison) -> list[list[str]]:
+    """Each changed setting, with its values before and after."""
     old, new = comparison.before.params, comparison.after.params
-    rows = [
+    return [
         [key, *(json.dumps(run[key], default=str) if key in run else "" for run in (old, new))]
         for key in new | old
         if (key in old, old.get(key)) != (key in new, new.get(key))
     ]
-    yield Heading("Settings", 3)
-    yield Grid(["Setting", "Before", "After"], rows) if rows else "No setting changed."
+
+
+def _changed_settings(comparison: Comparison) -> str:
+    changes = [
+        f"{key} from {old or 'nothing'} to {new or 'nothing'}"
+        for key, old, new in sorted(_settings(comparison), key=lambda row: not all(row))
+    ]
+    changed = "; ".join(_at_most(changes, _MOST_LISTED))
+    return f"Changed: {changed}." if changes else "No setting changed."
+
+
+def _params(comparison: Comparison) -> Iterator[Part]:
+    if rows := _settings(comparison):
+        yield Grid(["Setting", "Before", "After"], rows)
+
+
+def _score_rows(comparison: Comparison) -> list[_Row]:
+    """For each model on each test set: its judged scores, and then what explains them."""
+    rows = []
+    for (test, role), changes in groupby(comparison.changes, lambda change: change[:2]):
+        names = test, _name(comparison, role)
+        for _, _, score, before, after, change, _ in changes:
+            finding, judged = verdict(change), score == comparison.judged_by
+            cells = [*names, HEADLINES[score].name, before, after, change, finding]
+            stands_out = finding != "within noise"
+            if judged and (stands_out or role in SHIPPED):
+                rank = 0 if stands_out else 1
+            else:
+                rank = _FOLDED if role not in SHIPPED or score not in KEY_RESULTS else 2
+            rows.append(_Row(cells, rank))
+        for name, (before, after) in comparison.unjudged(test, role).items():
+            cells = [*names, in_words(name), before, after, after - before, None]
+            rows.append(_Row(cells, 3 if role in SHIPPED and before != after else _FOLDED))
+    return rows
+
+
+def _headline_changes(comparison: Comparison, room: int) -> Iterator[Part]:
+    rows = _score_rows(comparison)
+    ranked = sorted((row.rank, n) for n, row in enumerate(rows) if row.rank < _FOLDED)
+    if shown := sorted(n for _, n in ranked[:room]):
+        yield Grid(_SCORE_HEADER, [rows[n].cells for n in shown])
 
 
 def _scores(comparison: Comparison) -> Iterator[Part]:
-    rows = [
-        [test, role, HEADLINES[score].name, before, after, change, verdict(change)]
-        for test, role, score, before, after, change, _ in comparison.changes
-    ]
-    if rows:
-        header = ["Test set", "Model", "Score", "Before", "After", "Difference", "On its own"]
-        yield Heading("Scores", 3)
-        yield Grid(header, rows)
+    if rows := _score_rows(comparison):
+        yield Grid(_SCORE_HEADER, [row.cells for row in rows])
         yield (
-            "Each difference has a paired 95% interval. The last column judges each row on its "
-            "own, so one row in twenty stands out by chance. The overall verdict allows for that."
+            "The last column judges each row on its own, so one row in twenty stands out by "
+            "chance. The overall verdict allows for that. Rows without it are the first seed's."
         )
 
 
 def _tracked(comparison: Comparison) -> Iterator[Part]:
     old, new = comparison.before.tracked, comparison.after.tracked
+
+    def words(key: str) -> str:
+        parts = re.split(r"\.(?!\d+$)", key)  # a bin of uniqueness has a name such as 0.1
+        return ", ".join(in_words(_name(comparison, part)) for part in parts)
+
     rows = [
-        [key, as_stored(old[key]), as_stored(new[key])]
+        [words(key), as_stored(old[key]), as_stored(new[key])]
         for key in new
         if old.get(key, new[key]) != new[key]
     ]
     if rows and not comparison.unpaired:
-        yield Heading("Long tail, calibration and behaviour", 3)
-        yield (
-            "These figures changed, but get no verdict. Each revision's metrics/report.md has "
-            "their intervals."
-        )
+        yield "These figures changed. Each revision's metrics/report.md has their intervals."
         yield Grid(["Figure", "Before", "After"], rows)
 
 

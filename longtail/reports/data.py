@@ -5,7 +5,7 @@ from typing import Any
 
 from longtail.core.metrics import DIGITS
 from longtail.reports.document import Caution, Grid, Heading, Part
-from longtail.reports.wording import as_label, in_words
+from longtail.reports.wording import as_label, in_words, role_name
 
 _AGREEMENT = {
     "posts": "Posts",
@@ -14,6 +14,10 @@ _AGREEMENT = {
     "macro_f1": "An annotator's macro F1",
 }
 Files = Mapping[str, Any]  # the contents of a run's metric files, by their stems
+
+
+def shown(files: Files, role: str) -> str:
+    return role_name(role, files["scores"])
 
 
 def _sources(files: Files, stage: str) -> dict[str, Any]:
@@ -36,7 +40,7 @@ def data_audit(files: Files) -> Iterator[Part]:
             "so the models may have trained on copies of them."
         )
     if "skipped" not in (agreement := files["solid_agreement"]):
-        yield "The teacher's pseudo-labels are compared here with the scores that SOLID gives."
+        yield "The pseudo-labels are compared here with the scores that SOLID gives."
         yield Grid([*map(as_label, agreement)], [[*agreement.values()]])
 
 
@@ -49,12 +53,13 @@ def annotators(files: Files) -> Iterator[Part]:
         for test, agreement in counts.get("annotators", {}).items()
     ]
     if rows:
+        name = shown(files, "teacher")
         yield (
             "These test posts have several votes. An annotator is scored against the majority of "
-            "the others, and the teacher against the majority of all, on every test post. "
+            f"the others, and the {name} against the majority of all, on every test post. "
             "Krippendorff's alpha is 1 if the annotators always agree, and 0 if only by chance."
         )
-        yield Grid(["Test set", *_AGREEMENT.values(), "The teacher's macro F1"], rows)
+        yield Grid(["Test set", *_AGREEMENT.values(), f"The {name}'s macro F1"], rows)
 
 
 def _rows(sources: dict[str, Any]) -> Iterator[Part]:

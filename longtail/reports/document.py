@@ -5,6 +5,7 @@ text. Only `Markup` is written as it is.
 """
 
 import base64
+import html
 import re
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
@@ -60,7 +61,21 @@ class Markup(NamedTuple):
     text: str
 
 
-Part = str | Heading | Grid | Picture | Caution | Bullets | Markup  # a string is a paragraph
+class Figures(NamedTuple):
+    """A few figures to show large. Each starts a sentence, and comes with the rest of it."""
+
+    items: Sequence[tuple[str, str]]
+
+
+class Folded(NamedTuple):
+    """Markdown that GitHub and GitLab show only after a click on its title."""
+
+    title: str
+    parts: Sequence["Part"]
+
+
+# A string is a paragraph.
+Part = str | Heading | Grid | Picture | Caution | Bullets | Markup | Figures | Folded
 
 
 class Spread(NamedTuple):
@@ -129,6 +144,11 @@ def _markdown(part: Part) -> str:
             return f"**{part.label}:** {_escaped(part.text)}"
         case Bullets():
             return "\n".join(f"- {_escaped(item)}" for item in part.items)
+        case Figures():
+            return "\n".join(f"- **{_escaped(big)}** {_escaped(rest)}" for big, rest in part.items)
+        case Folded():
+            summary = f"<details><summary>{html.escape(part.title)}</summary>"
+            return f"{summary}\n\n{as_markdown(part.parts)}\n</details>"
         case Markup():
             return part.text
     return _escaped(part)
@@ -138,8 +158,16 @@ def _escaped(value: object) -> str:
     return re.sub(_MARKUP, r"\\\g<0>", cell_text(value))
 
 
-def as_html(parts: Sequence[Part], plots: Path, mistakes: Sequence[Mapping[str, Any]]) -> str:
-    """The first of `parts` is the page's title. The pictures in `plots` are embedded."""
+def as_html(
+    parts: Sequence[Part],
+    plots: Path,
+    mistakes: Sequence[Mapping[str, Any]],
+    teacher: str = "model",
+) -> str:
+    """The first of `parts` is the page's title. The pictures in `plots` are embedded.
+
+    The `mistakes` are those of the model that the page calls `teacher`.
+    """
     title, *rest = parts
     images = {
         part.name: base64.b64encode((plots / f"{part.name}.png").read_bytes()).decode()
@@ -156,10 +184,12 @@ def as_html(parts: Sequence[Part], plots: Path, mistakes: Sequence[Mapping[str, 
     )
     environment.filters["cell_text"] = cell_text
     environment.filters["anchor"] = lambda text: "-".join(text.lower().split())
-    for kind in (Heading, Grid, Picture, Caution):
+    for kind in (Heading, Grid, Picture, Caution, Figures):
         environment.tests[kind.__name__.lower()] = lambda part, kind=kind: isinstance(part, kind)
     template = environment.get_template("report.html.j2")
-    return template.render(title=title, parts=rest, images=images, mistakes=mistakes)
+    return template.render(
+        title=title, parts=rest, images=images, mistakes=mistakes, teacher=teacher
+    )
 
 
 @dataclass(frozen=True)

@@ -1,7 +1,7 @@
 """The report's pictures."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from itertools import cycle
 from pathlib import Path
@@ -16,13 +16,14 @@ from matplotlib.ticker import PercentFormatter
 from longtail.core.files import atomic_file, parse_csv
 from longtail.core.metrics import wilson_interval
 from longtail.evaluation.metrics import BINS, FEW_TESTS
-from longtail.reports.wording import as_label
+from longtail.reports.wording import as_label, per_thousand, role_name
 
 # Okabe and Ito's colours, which colour-blind readers can tell apart.
 PALETTE = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9")
 _ROLE_COLOURS = {
     "baseline": "#777777",
     "teacher": PALETTE[0],
+    "model": PALETTE[0],
     "student": PALETTE[1],
     "reference": PALETTE[2],
 }
@@ -66,8 +67,9 @@ def _wrapped_picture(
         yield list(grid.flat[:count])
 
 
-def read_plot(path: Path) -> Rows:
-    return parse_csv(path.read_bytes())
+def read_plot(path: Path, roles: Collection[str]) -> Rows:
+    """Its rows, with each of the run's `roles` under the name that the reader is told."""
+    return [row | {"role": role_name(row["role"], roles)} for row in parse_csv(path.read_bytes())]
 
 
 def _by(rows: Rows, column: str) -> dict[str, Rows]:
@@ -79,6 +81,26 @@ def _by(rows: Rows, column: str) -> dict[str, Rows]:
 
 def _numbers(rows: Rows, column: str) -> np.ndarray:
     return np.array([float(row[column]) for row in rows])
+
+
+def draw_summary(target: Path, bars: Mapping[str, Sequence[float]]) -> None:
+    """`bars` has, for a thousand posts, those found, those flagged wrongly and those missed."""
+    kinds = {"hateful, and flagged": PALETTE[0], "flagged wrongly": PALETTE[4]}
+    kinds["hateful, but missed"] = "#999999"
+    with picture(target, "Of every 1,000 posts", 1, 1, (8.5, 0.6 + 0.5 * len(bars))) as grid:
+        axes, counts = grid[0, 0], np.array(list(bars.values()))
+        places, widest = np.arange(len(bars)), max(1, counts.sum(axis=1).max())
+        for n, (kind, colour) in enumerate(kinds.items()):
+            axes.barh(
+                places, counts[:, n], 0.6, counts[:, :n].sum(axis=1), color=colour, label=kind
+            )
+        for place, row in zip(places, counts, strict=True):
+            text = "  {} found, {} wrong, {} missed".format(*map(per_thousand, row))
+            axes.text(row.sum(), place, text, va="center")
+        axes.set_yticks(places, list(bars))
+        axes.set(xlim=(0, 1.6 * widest), ylim=(len(bars) - 0.5, -0.5), xticks=[])
+        axes.spines["bottom"].set_visible(False)
+        _legend_below(axes)
 
 
 def draw_confusion(target: Path, rows: Rows) -> None:
@@ -202,7 +224,8 @@ def draw_hatecheck(target: Path, behaviour: dict[str, Any]) -> None:
             for offset, (role, cases) in enumerate(results.items()):
                 shares = [100 * cases[label]["functionality"][name]["value"] for name in names]
                 places = np.arange(len(names)) + 0.2 * (offset - 1)
-                axes.plot(shares, places, "o", markersize=4, color=_ROLE_COLOURS[role], label=role)
+                colour, shown = _ROLE_COLOURS[role], role_name(role, results)
+                axes.plot(shares, places, "o", markersize=4, color=colour, label=shown)
             axes.set_yticks(range(len(names)), [as_label(name) for name in names])
             axes.set(title=title, xlabel="% of cases", xlim=(-3, 103))
             axes.grid(axis="y", linewidth=0.4)

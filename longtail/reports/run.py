@@ -10,12 +10,11 @@ from typing import Any
 import numpy as np
 
 from longtail.core.files import read_json
-from longtail.evaluation.comparison import classes_of
-from longtail.evaluation.fitness import judge
+from longtail.evaluation.comparison import stored_predictions
+from longtail.evaluation.fitness import in_a_sentence, judge
 from longtail.evaluation.metrics import FEW_TESTS, HEADLINES, KEY_RESULTS, TITLES
-from longtail.evaluation.predictions import Predictions
 from longtail.reports.behaviour import behaviour, behaviour_warnings
-from longtail.reports.data import Files, annotators, data_audit
+from longtail.reports.data import Files, annotators, data_audit, shown
 from longtail.reports.document import (
     Caution,
     Grid,
@@ -26,7 +25,14 @@ from longtail.reports.document import (
     cell_text,
     ranged,
 )
-from longtail.reports.wording import OWN_CLASSES, SHARED_THRESHOLD, TWO_THRESHOLDS
+from longtail.reports.opening import Origin, opening
+from longtail.reports.wording import (
+    OWN_CLASSES,
+    SHARED_THRESHOLD,
+    TWO_THRESHOLDS,
+    listed,
+    role_name,
+)
 
 _FILES = ("details", "intervals", "long_tail", "behaviour_details", "hydrate", "split", "pool")
 _FINDINGS = {"better": "better than", "worse": "worse than", "within noise": "within noise of"}
@@ -52,17 +58,17 @@ def read_metrics(folder: Path) -> Files:
     return files | files["details"].get("unrounded", {})
 
 
-def report_parts(files: Files) -> list[Part]:
+def report_parts(files: Files, origin: Origin | None = None) -> list[Part]:
+    """The copy that Git holds has no `origin`, so that it changes only when the results do."""
     details = files["details"]
-    data = "several data sets" if "sources" in files["split"] else details["data_set"]
     return [
-        Heading(f"Results on {data}", 1),
+        *opening(files, origin),
         Heading("Verdict"),
         *_fitness(files),
         *behaviour_warnings(files["behaviour_details"], details["hate_classes"]),
         *_overview(files),
-        *_differences(files["intervals"]),
-        *seed_scores(files["intervals"]),
+        *_differences(files),
+        *seed_scores(files["intervals"], shown(files, "teacher")),
         *data_audit(files),
         *_scores(files),
         *_training(files["training"]),
@@ -85,16 +91,12 @@ def _fitness(files: Files) -> Iterator[Part]:
     """The verdict on the teacher, and on any student. A reason that they share is given once."""
     details, given = files["details"], set[str]()
     for role, record in files["training"].items():
-        tests = {
-            name: Predictions.of_confusion(*classes_of(details, name), test["confusion"][role])
-            for name, test in details["tests"].items()
-            if "confusion" in test  # the results of release 0.1.0 have none
-        }
+        tests = stored_predictions(details, role)
         if role == "baseline" or not tests:
             continue
         hatecheck = files["behaviour_details"]["models"].get(role, {}).get("hatecheck")
         flags, hateful = record.get("validation_flags"), details["hate_classes"]
-        verdict, concerns = judge(f"The {role}", tests, flags, hatecheck, hateful)
+        verdict, concerns = judge(f"The {shown(files, role)}", tests, flags, hatecheck, hateful)
         reasons = [concern.reason for concern in concerns if concern.reason not in given]
         if len(reasons) < len(concerns):
             verdict += " Some of the teacher's warnings hold for it too."
@@ -111,41 +113,43 @@ def _overview(files: Files) -> Iterator[Part]:
         cells = (scores[test].get(key) for key in keys for scores in files["scores"].values())
         rows.append([test, size, ", ".join(hateful), *cells])
     if len(rows) > 2:  # with fewer, the table under Scores is as quick to read
-        columns = (f"{TITLES[key]}, {role}" for key in keys for role in files["scores"])
+        columns = (f"{TITLES[key]}, {name}" for key in keys for name in _names(files))
         yield Grid(["Test set", "Posts", "Counted as hateful", *columns], rows)
 
 
-def _differences(intervals: dict[str, Any]) -> Iterator[Part]:
+def _names(files: Files) -> list[str]:
+    return [shown(files, role) for role in files["scores"]]
+
+
+def _differences(files: Files) -> Iterator[Part]:
+    intervals, teacher = files["intervals"], shown(files, "teacher")
     main, header, rows = next(iter(HEADLINES)), ["Test set", "Models"], []
     tests: dict[str, dict[str, list[str]]] = defaultdict(lambda: defaultdict(list))
     for metric in KEY_RESULTS.values():
         header += [metric.title, "Difference"]
     for test, pairs in intervals["paired"].items():
-        for pair, scores in pairs.items():
-            tests[pair][scores[main]["verdict"]].append(test)
+        for roles, scores in pairs.items():
+            pair = roles.replace("teacher", teacher)
+            tests[pair][scores[main]["verdict"]].append(in_a_sentence(test))
             changes = (scores.get(key, {}) for key in KEY_RESULTS)
             cells = (cell for change in changes for cell in (change.get("verdict"), ranged(change)))
             rows.append([test, pair, *cells])
     for pair, by_verdict in tests.items():
         new, old = pair.split(" against ")
-        findings = (f"{_FINDINGS[v]} the {old} on {_listed(by_verdict[v])}" for v in by_verdict)
+        findings = (f"{_FINDINGS[v]} the {old} on {listed(by_verdict[v])}" for v in by_verdict)
         yield f"By {HEADLINES[main].name}, the {new} is {', and '.join(findings)}."
     yield Grid(header, rows)
     seeds = intervals["teacher_seeds"]
     yield "Brackets hold 95% intervals, which are paired for differences. " + (
-        f"The differences cover the sampling of test tweets and the teacher's {seeds} seeds. They "
-        "use its mean score over those seeds, while the other tables show the first seed's model."
+        f"The differences cover the sampling of test tweets and the {teacher}'s {seeds} seeds. "
+        "They use its mean score over those seeds, while the other tables show the first seed's."
         if seeds > 1
         else "They cover the sampling of test tweets, and the differences also allow for the usual "
         "luck of training a network."
     )
 
 
-def _listed(names: Sequence[str]) -> str:
-    return f"{', '.join(names[:-1])} and {names[-1]}" if len(names) > 1 else names[0]
-
-
-def seed_scores(intervals: dict[str, Any]) -> Iterator[Part]:
+def seed_scores(intervals: dict[str, Any], teacher: str = "teacher") -> Iterator[Part]:
     rows = []
     for test, models in intervals.get("seeds", {}).items():
         columns = [[scores[key] for scores in models.values()] for key in KEY_RESULTS]
@@ -155,14 +159,15 @@ def seed_scores(intervals: dict[str, Any]) -> Iterator[Part]:
         rows.append([test, "mean", *map(fmean, columns)])
         rows.append([test, "standard deviation", *map(stdev, columns)])
     if rows:
-        yield "The teacher was trained once with each of these seeds."
+        yield f"The {teacher} was trained once with each of these seeds."
         yield Grid(["Test set", "Seed", *(metric.title for metric in KEY_RESULTS.values())], rows)
 
 
 def score_grid(files: Files) -> Grid:
     rows: list[list[object]] = []
     for test, roles in files["intervals"]["scores"].items():
-        rows += [[test, role, *map(ranged, map(roles[role].get, TITLES))] for role in roles]
+        for role, figures in roles.items():
+            rows.append([test, shown(files, role), *map(ranged, map(figures.get, TITLES))])
         majority = (files["scores"]["teacher"][test].get(f"majority_{key}") for key in TITLES)
         rows.append([test, "always the majority", *majority])
     return Grid(["Test set", "Model", *TITLES.values()], rows)
@@ -176,7 +181,7 @@ def _scores(files: Files) -> Iterator[Part]:
     else:
         hateful = details["hate_classes"]
         score = "mean F1 of the classes" if len(hateful) > 1 else "F1 of the class"
-        yield f"Hate F1 is the {score} {_listed(hateful)}."
+        yield f"Hate F1 is the {score} {listed(hateful)}."
     yield (
         "AUC is the chance that a hateful tweet gets a higher probability of hate than another "
         "tweet, so it does not depend on the threshold."
@@ -194,7 +199,9 @@ def _scores(files: Files) -> Iterator[Part]:
             )
             rows.append([test, name, " or ".join(allowed), teacher["tweets"], *cells])
     yield "This table gives each model's precision / recall / F1 on each class."
-    yield Grid(["Test set", "Class", "Allows", "Posts", *roles], rows).without_empty_columns()
+    yield Grid(
+        ["Test set", "Class", "Allows", "Posts", *_names(files)], rows
+    ).without_empty_columns()
     yield Picture("confusion", "Confusion matrices")
 
 
@@ -204,7 +211,7 @@ def _training(records: dict[str, Any]) -> Iterator[Part]:
         del facts["pseudo_rows"]
     yield Heading("Training", 3)
     yield "Validation scores are measured before calibration and thresholds are fitted."
-    rows = [[role, *(record[key] for key in facts)] for role, record in records.items()]
+    rows = [[role_name(role, records), *map(records[role].get, facts)] for role in records]
     yield Grid(["Model", *facts.values()], rows)
 
 
@@ -218,7 +225,7 @@ def _calibration(files: Files) -> Iterator[Part]:
         rule += f" {SHARED_THRESHOLD}"
     yield Heading("Calibration and thresholds", 3)
     yield f"Calibration is fitted on the validation split. {rule}"
-    rows = [[role, *map(record.get, _THRESHOLDS)] for role, record in records.items()]
+    rows = [[shown(files, role), *map(records[role].get, _THRESHOLDS)] for role in records]
     yield Grid(["Model", *_THRESHOLDS.values()], rows).without_empty_columns()
     yield (
         "The calibration error is the mean gap between the probability of hate and the share of "
@@ -230,7 +237,8 @@ def _calibration(files: Files) -> Iterator[Part]:
     for test, roles in intervals["scores"].items():
         for role, figures in roles.items():
             error = files["scores"][role][test]["calibration_error"]
-            rows.append([test, role, error, ranged(figures.get("precision_at_prevalence"))])
+            precision = ranged(figures.get("precision_at_prevalence"))
+            rows.append([test, shown(files, role), error, precision])
     yield Grid(["Test set", "Model", "Calibration error", f"Precision at {share}"], rows)
     yield Picture("reliability", "Reliability")
 
@@ -246,7 +254,7 @@ def _long_tail(files: Files) -> Iterator[Part]:
         [test, *(ranged(figures.get("tail_recall")) for figures in roles.values())]
         for test, roles in files["intervals"]["scores"].items()
     ]
-    yield Grid(["Test set", *files["scores"]], rows)
+    yield Grid(["Test set", *_names(files)], rows)
     yield (
         "A model wins a hateful tweet when it finds one that the baseline misses, and loses one "
         "when only the baseline finds it."
@@ -258,7 +266,8 @@ def _long_tail(files: Files) -> Iterator[Part]:
         for name, group in (groups | {"any": bins}).items():
             tweets = sum(roles["teacher"][key]["tweets"] for key in group)
             rows.append([test, name, tweets, *(_gain(gains, group) for gains in roles.values())])
-    yield Grid(["Test set", "Uniqueness up to", "Hateful tweets", *roles], rows)
+    names = (shown(files, role) for role in roles)
+    yield Grid(["Test set", "Uniqueness up to", "Hateful tweets", *names], rows)
     yield Picture("uniqueness", "Uniqueness of each class")
     yield Picture("recall_by_uniqueness", "Recall by uniqueness")
 

@@ -1,5 +1,7 @@
 """The words that the reports share."""
 
+from collections.abc import Collection, Sequence
+
 OWN_CLASSES = (
     "Each set is scored in its own classes, so hate F1 and AUC are for the classes that it counts "
     "as hateful or offensive."
@@ -44,6 +46,13 @@ FUNCTIONALITIES = {
 _WORDS = FUNCTIONALITIES | {
     "hatecheck": "HateCheck",
     "non_hateful": "non-hateful",
+    "macro_f1": "macro F1",
+    "auc": "AUC",
+    "hatecheck_accuracy": "accuracy on HateCheck",
+    "transfer_macro_f1": "macro F1 in transfer",
+    "african_american": "leaning African-American",
+    "white": "leaning White",
+    "olid_style": "OLID's markup",
     # Disguises
     "look_alikes": "look-alike letters",
     "zero_width": "zero-width characters",
@@ -72,6 +81,19 @@ _WORDS = FUNCTIONALITIES | {
     "offensive_precision": "precision on offensive tweets",
     "offensive_recall": "recall on offensive tweets",
 }
+
+
+def role_name(role: str, roles: Collection[str]) -> str:
+    """What a reader is told. Where no student is among the `roles`, the teacher is the model."""
+    return "model" if role == "teacher" and "student" not in roles else role
+
+
+def per_thousand(count: float) -> str:
+    return f"{count:.0f}" if count >= 9.95 or not count else f"{count:.1f}"
+
+
+def listed(names: Sequence[str]) -> str:
+    return f"{', '.join(names[:-1])} and {names[-1]}" if len(names) > 1 else names[0]
 
 
 def in_words(key: str) -> str:

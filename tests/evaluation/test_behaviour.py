@@ -165,7 +165,7 @@ def test_what_cannot_be_downloaded_is_skipped_with_the_reason(tmp_path, monkeypa
 
 
 @pytest.mark.parametrize(
-    "transfer", [{"david": ["hate"]}, {"davidson": ["OFF"]}, {"olid": [False]}]
+    "transfer", [{"david": ["hate"]}, {"davidson": ["OFF"]}, {"davidson": [False]}]
 )
 def test_a_wrong_mapping_is_refused(transfer, tmp_path):
     with pytest.raises(LongtailError, match=r"behaviour\.transfer"):

@@ -172,9 +172,9 @@ def test_the_report_shows_dressing_and_everyday_tweets(build, tmp_path):
         for row in part.rows
     ]
     shares = [[str(cell).split(" (")[0] for cell in row] for row in rows]
-    assert ["teacher", "Undressed", "100.0%", "", "0.0%"] in shares
-    assert ["teacher", "Slang", "0.0%", "0.0%", "0.0%"] in shares
-    assert ["teacher", "0.0%", "100.0%"] in shares
+    assert ["model", "Undressed", "100.0%", "", "0.0%"] in shares
+    assert ["model", "Slang", "0.0%", "0.0%", "0.0%"] in shares
+    assert ["model", "0.0%", "100.0%"] in shares
 
 
 def warnings_of(folder, groups, hate_classes=("hate",)):
@@ -213,8 +213,8 @@ def test_a_warning_of_lost_recall_needs_enough_posts_to_lose(found, warnings, tm
     ("name", "women", "expected"),
     [
         ("sexist", 90, []),
-        ("sexist", 40, ["The teacher misses 60% of HateCheck's hateful cases about women."]),
-        ("hate", 90, ["The teacher misses 50% of HateCheck's hateful cases."]),
+        ("sexist", 40, ["The model misses 60% of HateCheck's hateful cases about women."]),
+        ("hate", 90, ["The model misses 50% of HateCheck's hateful cases."]),
         ("spam", 0, []),
     ],
 )

@@ -89,7 +89,7 @@ def test_each_set_gets_scikit_learns_scores_in_its_own_classes(number, test, hat
 def test_the_report_opens_with_a_row_for_each_test_set(run):
     parts = report_parts(read_metrics(run / "metrics"))
     grid = next(part for part in parts if isinstance(part, document.Grid))
-    assert parts[2].startswith("The teacher ")
+    assert "was tested on 900 posts of 3 test sets" in parts[1]
     assert [row[:3] for row in grid.rows] == [
         ["dynahate", 300, "hate"],
         ["olid", 300, "OFF"],
@@ -102,7 +102,7 @@ def test_the_report_opens_with_a_row_for_each_test_set(run):
         "| olid | OFF | 10 | 10 | 10 in olid and 10 in newer |",
         "| split | over the source's limit | 7 | olid 7 |",
         "| olid | OFF | offensive or hate |",
-        "| teacher | 0.700 | 0.400 |",
+        "| model | 0.700 | 0.400 |",
     ):
         assert expected in report
     assert not re.search("student|pseudo", report, re.IGNORECASE)
@@ -115,8 +115,8 @@ def test_compare_pairs_each_set_in_its_own_classes(run, tmp_path):
     assert comparison.verdict == "worse"
     scores = (f1_score(TRUE[1::3] > 0, labels(p[1::3]) > 0) for p in (PROBABILITIES, GUESSES))
     printed = comparison_markdown(comparison)
-    assert "| olid | teacher | hate F1 | {:.3f} | {:.3f} |".format(*scores) in printed
-    assert "| teacher.everyday.flagged | 0.0100 | 0.0300 |" in printed
+    assert "| olid | model | hate F1 | {:.3f} | {:.3f} |".format(*scores) in printed
+    assert "| model, everyday, flagged | 0.0100 | 0.0300 |" in printed
 
     ordinary = replace(before, tests={"olid": before.tests["olid"]})
     assert Comparison.of(ordinary, after, "hate_f1").unpaired == ["dynahate", "davidson"]

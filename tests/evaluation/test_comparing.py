@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import re
 import subprocess
 
 import numpy as np
@@ -12,7 +13,10 @@ from sklearn.metrics import f1_score
 from benchmarks.false_alarms import simulate
 from longtail.cli.compare import compare
 from longtail.core.errors import LongtailError
-from longtail.evaluation.comparison import Comparison
+from longtail.evaluation.behaviour.findings import findings
+from longtail.evaluation.behaviour.losses import real_losses
+from longtail.evaluation.behaviour.probes import Probe
+from longtail.evaluation.comparison import Comparison, Run
 from longtail.evaluation.predictions import Predictions
 from longtail.evaluation.results import paired_tests
 from longtail.evaluation.verdicts import differences, steady_roles
@@ -176,7 +180,7 @@ def test_a_commit_is_within_noise_of_itself(history, capsys):
     assert printed.startswith("## HEAD against main: within noise\n")
     assert f"| macro F1 | {score} | {score} | 0.000 (0.000 to 0.000) | within noise |" in printed
     assert "the usual luck of training" in printed
-    assert "Note" not in printed
+    assert "\n- " not in printed  # no remark
 
 
 def test_a_loss_fails_only_when_asked_and_other_hardware_is_noted(history, capsys):
@@ -270,6 +274,85 @@ def test_rows_kept_from_both_branches_of_a_merge_are_noticed(history):
         compare("main")
 
 
+def disguised(clean, spaced, of=100):
+    """The findings of a model that flags so many posts as they are, and with spaced letters."""
+    counts = {"clean": clean, "spaced_letters": spaced}
+    return findings(
+        [
+            (Probe("evasion", "", kind, True, ""), n < counts[kind])
+            for kind in counts
+            for n in range(of)
+        ]
+    )
+
+
+def test_a_real_loss_in_a_behavioural_test_fails_the_gate(history, capsys):
+    for spaced in (64, 28):
+        history.write(
+            "metrics/behaviour_details.json", {"models": {"teacher": disguised(100, spaced)}}
+        )
+        history.commit()
+    with pytest.raises(LongtailError, match="'HEAD' is worse than 'HEAD~' in a behavioural test"):
+        compare("HEAD~", "HEAD", fail_on_regression=True)
+    printed = capsys.readouterr().out
+    assert ": within noise, but worse in a behavioural test\n" in printed
+    assert "left after spaced letters fell from 0.64 to 0.28" in printed
+    compare("HEAD", "HEAD~", fail_on_regression=True)
+
+
+@pytest.mark.parametrize(
+    ("before", "after"),
+    [((20, 13, 30), (20, 9, 30)), ((40, 40), (100, 45)), ((3, 3), (3, 0))],
+    ids=["a small sample", "more are found in both forms", "three posts"],
+)
+def test_what_is_no_real_loss_of_recall(before, after):
+    old, new = ({"teacher": disguised(*counts)} for counts in (before, after))
+    assert real_losses(old, new, steady=["teacher before", "teacher after"]) == []
+
+
+def test_a_higher_threshold_is_no_loss_on_hatecheck_but_a_worse_model_is():
+    def model(found, passed):
+        flags = {True: np.arange(1000) < found, False: np.arange(1000) >= passed}
+        cases = [(Probe("hatecheck", "", "", h, ""), bool(f)) for h in flags for f in flags[h]]
+        return {"teacher": findings(cases)}
+
+    assert real_losses(model(800, 400), model(500, 700), steady=[]) == []
+    (loss,) = real_losses(model(800, 400), model(500, 400), steady=[])
+    assert (loss.before, loss.after) == pytest.approx((0.6, 0.45))
+
+
+def test_a_rise_in_average_precision_is_in_the_summary(history, capsys):
+    details = json.loads((history.folder / "project/metrics/details.json").read_text())
+    for value in (0.56, 0.65):
+        details["tests"]["t"]["classes"]["teacher"]["OFF"] = {
+            "tweets": 0,
+            "average_precision": value,
+        }
+        history.write("metrics/details.json", details)
+        history.commit()
+    compare("HEAD~", "HEAD", details=False)
+    printed = capsys.readouterr().out
+    assert "| t | model | average precision | 0.560 | 0.650 | 0.090 |" in printed
+    assert "<details>" not in printed
+
+
+def test_the_summary_of_many_changes_keeps_to_25_lines_and_shows_the_loss():
+    def run(name, last):
+        labels = [GOOD] * 8 + [last]
+        tests = {
+            f"set{n}": compared_run("", TRUE, {"teacher": [GOOD], "student": [each]}).tests["t"]
+            for n, each in enumerate(labels)
+        }
+        return Run(name, {f"key{n}": name for n in range(30)}, tests, {}, {}, ["code.py"])
+
+    text = comparison_markdown(Comparison.of(run("old", GOOD), run("new", POOR), "macro_f1"))
+    summary, _, folded = text.partition("\n<details>")
+    assert len(summary.splitlines()) == 25
+    assert re.search(r"\| set8 \| student \| macro F1 .* worse \|", summary)
+    assert folded.count("| macro F1 |") == 18
+    assert "| key29 |" in folded
+
+
 def test_gains_by_bin_are_shown_and_names_stay_text(history, capsys):
     for net in (3, -2):
         history.write("metrics/long_tail.json", {"t": {"teacher": {"0.1": {"won": 4, "net": net}}}})
@@ -278,7 +361,7 @@ def test_gains_by_bin_are_shown_and_names_stay_text(history, capsys):
     compare("HEAD~1", "__wip__")
     printed = capsys.readouterr().out
     assert printed.startswith(r"## \_\_wip\_\_ against HEAD\~1: ")
-    assert "| true_positives_gained.t.teacher.0.1 | 3 | -2 |" in printed
+    assert "| true positives gained, t, model, 0.1 | 3 | -2 |" in printed
 
 
 def test_stored_figures_are_not_rounded_again(history, capsys):
@@ -287,8 +370,8 @@ def test_stored_figures_are_not_rounded_again(history, capsys):
         history.write("metrics/scores.json", {"teacher": {"t": scores}})
         history.commit()
     compare("HEAD~1", "HEAD")
-    tracked = [line for line in capsys.readouterr().out.splitlines() if "teacher.t." in line]
-    assert tracked == ["| teacher.t.calibration_error | 0.7755 | 0.7754 |"]
+    tracked = [line for line in capsys.readouterr().out.splitlines() if "model, t, " in line]
+    assert tracked == ["| model, t, calibration error | 0.7755 | 0.7754 |"]
 
 
 def test_comparing_imports_neither_torch_nor_scikit_learn(history):

@@ -3,6 +3,7 @@
 import csv
 import json
 import os
+import re
 import subprocess
 import sys
 import sysconfig
@@ -14,7 +15,7 @@ import yaml
 from packaging.requirements import Requirement
 
 from longtail.core.errors import LongtailError
-from longtail.project import RECORD, create
+from longtail.project import RECORD, WORKFLOW, create, requirements
 from tests.building import INSULT, ROOT, assert_one_line_error, command, sample_rows
 
 
@@ -48,10 +49,10 @@ class Environment:
         names = {file.parts[0] for each in with_dependencies(lines) for file in each.files}
         for name in (names | {"ekphrasis"}) - {"..", "__pycache__"}:
             (self.packages / name).symlink_to(f"{sysconfig.get_path('purelib')}/{name}")
+        (self.bin / "dvc").write_text('#!/bin/sh\nexec python -m dvc "$@"\n')
+        (self.bin / "dvc").chmod(0o755)
 
     def run(self, *arguments, cwd):
-        if arguments[0] == "dvc":
-            arguments = ["python", "-m", *arguments]
         variables = os.environ | {"PATH": f"{self.bin}:{os.environ['PATH']}"}
         result = subprocess.run(arguments, cwd=cwd, env=variables, capture_output=True, text=True)
         assert not result.returncode, result.stdout + result.stderr
@@ -100,8 +101,24 @@ def test_the_wheel_makes_a_project_that_runs(wheel, tmp_path):
     git(project, "add", ".")
     git(project, "commit", "--message", "Run")
     assert str(tmp_path) not in git(project, "show", "HEAD")
-    installed.run("longtail", "compare", "HEAD", "--fail-on-regression", cwd=project)
     assert "errors" not in json.loads(installed.run("dvc", "plots", "show", "--json", cwd=project))
+
+    # The workflow's steps, in a fresh clone that has neither the data nor torch.
+    git(tmp_path, "clone", "--quiet", project, "ci/clone")
+    clone, summary = tmp_path / "ci/clone", tmp_path / "summary.md"
+    assert f"longtail @ {wheel.as_uri()}\n" in (clone / "requirements.txt").read_text()
+    install, compare = (
+        step["run"]
+        for step in yaml.safe_load((clone / WORKFLOW).read_text())["jobs"]["compare"]["steps"]
+        if "run" in step
+    )
+    names = re.search(r"\\\n(.+)", (clone / install.split()[1]).read_text())[1].split()
+    light = Environment(tmp_path / "ci/env", wheel, names)
+    assert not (light.packages / "torch").exists()
+    variables = ["BASE=origin/HEAD", f"GITHUB_STEP_SUMMARY={summary}"]
+    light.run("env", *variables, "bash", "-e", "-c", compare, cwd=clone)
+    assert ": within noise\n" in summary.read_text()
+    assert (clone / "dvc_plots/index.html").exists()
 
 
 @pytest.mark.slow
@@ -130,6 +147,39 @@ def test_a_new_project_has_the_checkouts_settings_and_every_dep_it_needs(tmp_pat
     assert all((tmp_path / dep).exists() for dep in deps if dep.startswith("stages"))
     with pytest.raises(LongtailError, match=r"exists already.*--upgrade"):
         create(tmp_path, {}, {})
+
+
+def test_init_can_choose_the_architecture(tmp_path):
+    create(tmp_path / "a", {}, {}, arch="linear")
+    assert yaml.safe_load((tmp_path / "a/params.yaml").read_text())["model"]["arch"] == "linear"
+    with pytest.raises(LongtailError, match=r"--arch.*'liner'.*linear"):
+        create(tmp_path / "b", {}, {}, arch="liner")
+
+
+@pytest.mark.parametrize(
+    ("remote", "url"),
+    [
+        ("https://me:secret@git.example/a/b.git", "https://git.example/a/b.git"),
+        ("git@git.example:a/b.git", "ssh://git@git.example/a/b.git"),
+    ],
+)
+def test_the_requirements_name_the_clones_origin_and_keep_other_lines(
+    remote, url, tmp_path, monkeypatch
+):
+    git(tmp_path, "init", "--quiet")
+    git(tmp_path, "commit", "--allow-empty", "--message", "Start")
+    git(tmp_path, "remote", "add", "origin", remote)
+    record, read = {"url": tmp_path.as_uri(), "dir_info": {}}, metadata.PathDistribution.read_text
+    monkeypatch.setattr(
+        metadata.PathDistribution,
+        "read_text",
+        lambda self, name: json.dumps(record) if name == "direct_url.json" else read(self, name),
+    )
+    (tmp_path / "requirements.txt").write_text("# mine\npandas>=2\nNumPy==1.0\nlongtail @ old\n")
+    lines = requirements(tmp_path).decode().splitlines()
+    source = f"longtail @ git+{url}@{git(tmp_path, 'rev-parse', 'HEAD').strip()}"
+    assert lines[:4] == ["# mine", "pandas>=2", f"numpy=={metadata.version('numpy')}", source]
+    assert f"torch=={metadata.version('torch').partition('+')[0]}" in lines
 
 
 def test_a_file_in_the_project_stays_out_of_git_and_unclear_labels_are_asked_about(tmp_path):

@@ -212,6 +212,9 @@ def test_an_experiment_in_a_copy_finds_the_users_files_and_shows_its_change(expe
     assert {"train", "retrain"} <= stages
     assert not stages & {"split", "normalise", "pool", "baseline"}
     diff = json.loads(project.run("dvc", "metrics", "diff", "HEAD", "encoder", "--json").stdout)
+    assert list(diff) == ["metrics/headlines.json"]
+    options = ["HEAD", "encoder", "--json", "--targets", "metrics/training.json"]
+    diff = json.loads(project.run("dvc", "metrics", "diff", *options).stdout)
     assert diff["metrics/training.json"]["teacher.arch"] == {"old": "cnn_gru", "new": "bert"}
     shown = csv.DictReader(io.StringIO(project.run("dvc", "exp", "show", "--csv").stdout))
     assert {row["Experiment"]: row["model.arch"] for row in shown}["encoder"] == "bert"
@@ -234,8 +237,8 @@ def test_a_users_folder_without_a_pool_reaches_the_report_and_may_grow(project):
     project.run("dvc", "exp", "run", *(word for change in changes for word in ("-S", change)))
     assert list(project.json("metrics/scores.json")) == ["baseline", "teacher", "reference"]
     report = (project.folder / "metrics/report.md").read_text()
-    assert "| custom | teacher |" in report
-    assert "the teacher's 2 seeds" in report
+    assert "| custom | model |" in report
+    assert "the model's 2 seeds" in report
     compared = project.run("longtail", "compare", "HEAD").stdout
     assert "do not share the test set custom" in compared
     assert "| custom | teacher | macro F1 |" in compared
@@ -254,13 +257,12 @@ def test_the_ci_script_compares_two_branches_in_a_fresh_clone(experiment, tmp_pa
     project.run("git", "clone", "--branch", "bert", ".", tmp_path / "clone")
     clone, script = Project(tmp_path / "clone"), ROOT / "scripts/compare.sh"
 
-    ours, params, metrics = clone.run("sh", script, name, tmp_path / "plots").stdout.split(
-        "<summary>"
-    )
+    summary = clone.run("sh", script, name, tmp_path / "plots").stdout
+    ours, *_, params, metrics = summary.split("<summary>")
     assert r"against x;\$(touch\${IFS}ran)\`touch\${IFS}ran\`\<b\>\|x: " in ours.splitlines()[0]
     assert "| sample | teacher | macro F1 |" in ours
     assert re.search(r"model\.arch +\| cnn_gru +\| bert", params)
-    assert "teacher.sample.calibration_error" in metrics
+    assert "teacher.validation_macro_f1" in metrics
     assert (tmp_path / "plots/index.html").exists()
     assert not list(tmp_path.rglob("ran"))
 

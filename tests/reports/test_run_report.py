@@ -13,8 +13,10 @@ from longtail.core.files import read_json, write_json
 from longtail.core.metrics import rounded
 from longtail.reports import document, plots, run
 from longtail.reports.document import Caution, Grid, Heading, Picture
+from longtail.reports.opening import Origin, summary_bars
 from tests.building import python
 from tests.example_run import SHARE, write_run
+from tests.projects import Project
 
 
 @pytest.fixture(scope="module")
@@ -98,6 +100,38 @@ def test_a_run_that_kept_no_unrounded_copies_shows_the_stored_digits(metrics, tm
     assert "| test | teacher | 0.7755 |" in report_of(older)
 
 
+def test_dvc_lists_only_the_headlines(metrics):
+    assert read_json(metrics / "headlines.json") == {
+        "teacher": {"test": {"macro_f1": 0.4368, "hate_f1": 0.8736}, "validation_macro_f1": 0.7755},
+        "student": {"test": {"macro_f1": 1.0, "hate_f1": 1.0}, "validation_macro_f1": 0.7755},
+    }
+
+
+def test_the_report_opens_with_the_project_and_what_the_model_does(tmp_path):
+    files = run.read_metrics(write_run(tmp_path, pool=False))  # it flags every tweet
+    text = document.as_markdown(run.report_parts(files, Origin("forum", "abc1234", edited=False)))
+    opening = text.partition("## Verdict")[0]
+    assert opening.startswith("# forum: results on set\n\nThis run is of commit abc1234.\n")
+    assert re.findall(r"\*\*(.+?)\*\*", opening) == ["100%", "78%", "1000"]
+    assert "expect 1000 flags in a thousand posts, of which 10 are right" in opening
+    assert summary_bars(files) == {
+        "as tested": pytest.approx((1000 * SHARE, 1000 - 1000 * SHARE, 0)),
+        "if 1% are hateful": pytest.approx((10, 990, 0)),
+    }
+
+
+def test_a_run_is_called_edited_for_its_settings_and_not_for_its_results(tmp_path, monkeypatch):
+    project = Project(tmp_path)
+    for name in ("params.yaml", "dvc.lock"):
+        project.append(name, "a: 1\n")
+    project.commit()
+    monkeypatch.chdir(tmp_path)
+    commit = project.run("git", "rev-parse", "--short", "HEAD").stdout.strip()
+    for name, edited in (("dvc.lock", False), ("params.yaml", True)):
+        project.append(name, "b: 2\n")
+        assert Origin.here() == (tmp_path.name, commit, edited)
+
+
 def test_keys_are_shown_in_words(report):
     assert "| Strong negative emotion | 147 |" in report
     assert "| split | near-duplicate of a test tweet | 17 |" in report
@@ -120,7 +154,7 @@ def test_the_number_format_is_not_called_precision(metrics):
     assert grid.header[grid.rows[0].index("bf16")] == "Number format"
 
 
-@pytest.mark.parametrize("word", ["SOLID", "pool", "student", "pseudo"])
+@pytest.mark.parametrize("word", ["SOLID", "pool", "student", "pseudo", "teacher"])
 def test_what_a_run_lacks_is_not_mentioned(word, report, tmp_path):
     assert word in report
     assert word.lower() not in report_of(write_run(tmp_path, pool=False)).lower()
@@ -201,6 +235,6 @@ def test_one_entry_adds_a_headline_metric_everywhere(tmp_path):
         "| Hate F1 | Difference | Hate precision | Difference |",  # the report's verdicts
         "| Micro F1 | Hate F1 | Hate precision |",  # and its scores
         "The verdict is on hate precision",
-        "| t | teacher | hate precision | 0.776 | 1.000 | 0.224 (",
+        "| t | model | hate precision | 0.776 | 1.000 | 0.224 (",
     ):
         assert expected in result.stdout

@@ -1,0 +1,114 @@
+"""The report's opening: whose results they are, and what the model does to a thousand posts."""
+
+import shutil
+from collections.abc import Iterator, Mapping
+from pathlib import Path
+from typing import NamedTuple, Self
+
+import numpy as np
+
+from longtail.core.paths import git, project_path
+from longtail.evaluation.comparison import stored_predictions
+from longtail.evaluation.fitness import OWN_POSTS
+from longtail.evaluation.metrics import SHIPPED
+from longtail.evaluation.predictions import Column
+from longtail.reports.data import Files, shown
+from longtail.reports.document import Figures, Heading, Part, Picture
+from longtail.reports.wording import per_thousand
+
+
+class Origin(NamedTuple):
+    project: str
+    commit: str  # empty outside Git
+    edited: bool  # whether a tracked file other than the run's results differs from the commit
+
+    @classmethod
+    def here(cls) -> Self:
+        project, folder = project_path(".").resolve().name, Path()
+        if not shutil.which("git"):
+            return cls(project, "", False)
+        commit = git(folder, "rev-parse", "--short", "--verify", "--quiet", "HEAD", check=False)
+        results = (f":!{name}" for name in ("dvc.lock", "metrics", "plots"))
+        edits = git(folder, "diff", "--name-only", "HEAD", "--", ".", *results, check=False)
+        return cls(project, commit.decode().strip(), bool(edits))
+
+
+def opening(files: Files, origin: Origin | None) -> Iterator[Part]:
+    details = files["details"]
+    data = "several data sets" if "sources" in files["split"] else details["data_set"]
+    data = "your own posts" if data == OWN_POSTS else data
+    yield Heading(f"{origin.project}: results on {data}" if origin else f"Results on {data}", 1)
+    if origin and origin.commit:
+        edits = ", with changes that were not yet committed" if origin.edited else ""
+        yield f"This run is of commit {origin.commit}{edits}."
+    if not (columns := _columns(files)):
+        return
+    role, column = list(columns.items())[-1]  # the student, if there is one
+    tests, rates = _tests(files), column.rates()
+    source = f"{len(tests)} test sets" if tests[1:] else tests[0]
+    hateful = f"labelled {' or '.join(details['hate_classes'])}"
+    yield (
+        f"The {shown(files, role)} ({files['training'][role]['arch']}) was tested on "
+        f"{len(column.truth):,} posts{'' if source == OWN_POSTS else f' of {source}'} that it had "
+        f"not seen. It should flag the {column.truth.sum():,} that are "
+        f"{'hateful or offensive by the labels of their own set' if tests[1:] else hateful}."
+    )
+    yield Figures(list(_figures(rates)))
+    if rare := _at_prevalence(column, prevalence := files["intervals"]["prevalence"]):
+        found, wrong, _ = rare
+        yield (
+            f"Brackets hold 95% intervals. If {_percent(prevalence)} of your posts are hateful, "
+            f"and the others are like those of the test, expect {per_thousand(found + wrong)} "
+            f"flags in a thousand posts, of which {per_thousand(found)} are right."
+        )
+    yield Picture("summary", "Posts found, flagged wrongly and missed, in every thousand")
+
+
+def _figures(rates: Mapping[str, Mapping[str, float]]) -> Iterator[tuple[str, str]]:
+    for name, rest in (("recall", "of those are found"), ("precision", "of the flags are right")):
+        if rate := rates.get(name):
+            yield f"{rate['value']:.0%}", f"{rest} ({rate['low']:.0%} to {rate['high']:.0%})."
+    value, low, high = (
+        per_thousand(1000 * rates["flag_rate"][k]) for k in ("value", "low", "high")
+    )
+    yield value, f"posts in a thousand are flagged ({low} to {high})."
+
+
+def summary_bars(files: Files) -> dict[str, tuple[float, ...]]:
+    """Of a thousand posts, those that each model finds, flags wrongly and misses."""
+    prevalence, tested, rare = files["intervals"]["prevalence"], {}, {}
+    columns = _columns(files)
+    for role, column in columns.items():
+        who = f"{role}, " if len(columns) > 1 else ""
+        tested[f"{who}as tested"] = tuple(1000 * n / len(column.truth) for n in column.counts()[:3])
+        if counts := _at_prevalence(column, prevalence):
+            rare[f"{who}if {_percent(prevalence)} are hateful"] = counts
+    return tested | rare
+
+
+def _tests(files: Files) -> list[str]:
+    """Those that the opening is about: the first, or all of a combined run's."""
+    return list(files["details"]["tests"])[: None if "sources" in files["split"] else 1]
+
+
+def _columns(files: Files) -> dict[str, Column]:
+    """Each shipped model's flags on those test sets together."""
+    columns = {}
+    for role in SHIPPED:
+        stored = stored_predictions(files["details"], role)
+        if parts := [stored[test].main for test in _tests(files) if test in stored]:
+            columns[role] = Column(*map(np.concatenate, zip(*parts, strict=True)))
+    return columns
+
+
+def _at_prevalence(column: Column, prevalence: float) -> tuple[float, float, float] | None:
+    rates = column.rates()
+    if not {"recall", "false_positive_rate"} <= rates.keys():
+        return None
+    hateful, recall = 1000 * prevalence, rates["recall"]["value"]
+    wrong = (1000 - hateful) * rates["false_positive_rate"]["value"]
+    return hateful * recall, wrong, hateful * (1 - recall)
+
+
+def _percent(share: float) -> str:
+    return f"{100 * share:g}%"

@@ -1,0 +1,7 @@
+#!/bin/sh
+# Install only what scripts/compare.sh needs, at the versions in requirements.txt: no torch.
+set -eu
+python -m pip install --constraint requirements.txt \
+    dvc filelock jinja2 numpy pyarrow pydantic ruamel.yaml scipy tqdm typer
+# A project's requirements.txt says where longtail comes from. In its own checkout, it lies here.
+python -m pip install --no-deps "$(grep -E '^longtail *[@=]' requirements.txt || echo .)"
