@@ -24,7 +24,7 @@ import pyarrow.parquet as pq
 from longtail.cli.label import label
 from longtail.core import hardware
 from longtail.labeller import executors, worker
-from longtail.models.network import Encoded
+from longtail.models.tokens import Encoded
 
 os.environ["TOKENIZERS_PARALLELISM"] = "false"
 _TOKENS = 23

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import torch
 
-from longtail.models.runtimes import onnx_scorer
+from longtail.models.runtimes import onnx_export, onnx_scorer
 
 _DTYPES = {"fp32": torch.float32, "bf16": torch.bfloat16, "fp16": torch.float16}
 
@@ -28,7 +28,7 @@ def peak(device: str, precision: str) -> float:
     if precision != "int8":
         matrix = torch.randn(size, size, device=device, dtype=_DTYPES[precision])
         products.append(lambda: (matrix @ matrix)[0, 0].item())
-    if device == "cpu" and precision in ("fp32", "int8") and onnx_scorer.onnx_installed():
+    if device == "cpu" and precision in ("fp32", "int8") and onnx_export.onnx_installed():
         products.append(_onnx_product(size, precision))
     return 2 * size**3 / min(_seconds(product) for product in products for _ in range(10))
 

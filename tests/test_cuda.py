@@ -16,7 +16,8 @@ from longtail.core import hardware
 from longtail.core.files import files_fingerprint
 from longtail.labeller import cascade, students
 from longtail.models import registry
-from longtail.models.runtimes.fastest import fastest_exact
+from longtail.models.runtimes.packed import PackedScorer
+from longtail.models.runtimes.torch_scorer import NetworkScorer
 from tests.building import cut, label, recombined, sample_rows, train
 from tests.interrupting import interrupted_training
 
@@ -94,9 +95,9 @@ def test_resumes_to_the_same_bytes(arch, precision, device, quick, tmp_path, mon
 def test_packed_tokens_give_the_same_scores_without_cudnns_attention(precision, device, trained):
     model = longtail.load(trained("bert"), device=device, precision=precision)
     encoded = model.scorer.encode(model.inputs(TEXTS)[0])
-    packed = fastest_exact(model.scorer, convert=False)[1]
+    scorers = [kind(model.scorer.net, device, precision) for kind in (PackedScorer, NetworkScorer)]
     with torch.profiler.profile(activities=[torch.profiler.ProfilerActivity.CPU]) as profile:
-        found = packed(encoded), model.scorer.score(encoded)
+        found = [scorer.score(encoded) for scorer in scorers]
     attention = {event.key for event in profile.key_averages() if "attention" in event.key}
     assert attention
     assert not [name for name in attention if "cudnn" in name]

@@ -234,11 +234,11 @@ def export(
 
     from longtail.datasets.tables.reader import read_tweets
     from longtail.models.model import CHUNK
-    from longtail.models.runtimes import onnx_scorer
+    from longtail.models.runtimes import onnx_export
 
     layout = DataOptions(**described).layout()
     tables = read_tweets([check] if check else [], layout, CHUNK)
-    count, gap = onnx_scorer.export(model_folder, target, (t["text"].to_pylist() for t in tables))
+    count, gap = onnx_export.export(model_folder, target, (t["text"].to_pylist() for t in tables))
     log.info("wrote %s; on %s texts, no probability moved by over %.1g", target, f"{count:,}", gap)
     log.info(
         "It gives logits. You must still normalise, tokenise, calibrate and apply the thresholds: "

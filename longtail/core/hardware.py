@@ -5,6 +5,9 @@ import os
 import platform
 import re
 import subprocess
+import sys
+from importlib.util import find_spec
+from pathlib import Path
 from typing import Annotated, Literal, NamedTuple, get_args
 
 from pydantic import AfterValidator
@@ -16,6 +19,8 @@ Precision = Literal["auto", "fp32", "bf16", "fp16"]
 _DEVICE = re.compile(r"auto|cpu|cuda(:\d+)?")
 _DEVICES = ("auto", "cpu", "cuda", "cuda:N")
 _M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD = -1, -3  # from glibc's malloc.h
+_GPU_FILES = ("/dev/nvidiactl", "/dev/dxg", "/dev/nvmap", "/dev/kfd")  # NVIDIA, WSL, Jetson, AMD
+_CPU_FACTS = Path("/proc/cpuinfo")
 
 
 class _Build(NamedTuple):
@@ -56,10 +61,10 @@ def check_names(device: str, precision: str) -> None:
 
 def choose(device: str, precision: str) -> tuple[str, str]:
     """Resolve `auto` in either. What is asked for by name is given or refused, never replaced."""
-    import torch
-
     check_names(device, precision)
-    gpus = torch.cuda.device_count() if device != "cpu" and torch.cuda.is_available() else 0
+    if device.startswith("cuda") or precision == "bf16":
+        require_torch(f"precision {precision}" if precision == "bf16" else f"device {device}")
+    gpus = gpu_count() if device.startswith("cuda") or (device == "auto" and _may_have_gpu()) else 0
     if device == "auto":
         device = "cuda" if gpus else "cpu"
     if device == "cpu":
@@ -68,9 +73,10 @@ def choose(device: str, precision: str) -> tuple[str, str]:
                 "precision fp16 needs a CUDA device; on a CPU use auto, bf16 or fp32"
             )
         # Without the instructions bf16 is emulated, and slower than fp32.
-        fast = torch.cpu._is_avx512_bf16_supported() or torch.cpu._is_amx_tile_supported()
-        best = "bf16" if fast else "fp32"
+        best = "bf16" if precision == "auto" and _has_bf16() and find_spec("torch") else "fp32"
     else:
+        import torch
+
         index = int(device.partition(":")[2] or 0)
         if index >= gpus:
             unused = _unused_gpu()
@@ -84,9 +90,46 @@ def choose(device: str, precision: str) -> tuple[str, str]:
     return device, best if precision == "auto" else precision
 
 
+def require_torch(what: str) -> None:
+    if find_spec("torch") is None:
+        raise LongtailError(f"{what} needs torch; run: pip install torch transformers")
+
+
+def gpu_count() -> int:
+    import torch
+
+    return torch.cuda.device_count() if torch.cuda.is_available() else 0
+
+
+def _may_have_gpu() -> bool:
+    """Only torch can be sure, but importing it takes seconds, and most machines have no driver."""
+    has_driver = any(Path(name).exists() for name in _GPU_FILES)
+    return "torch" in sys.modules or (has_driver and find_spec("torch") is not None)
+
+
+def _has_bf16() -> bool:
+    flags = _CPU_FACTS.read_text().split() if _CPU_FACTS.exists() else []
+    return "avx512_bf16" in flags or "amx_bf16" in flags
+
+
+def cores() -> int:
+    """The cores that this process may use: fewer under Slurm, taskset or OMP_NUM_THREADS."""
+    if torch := sys.modules.get("torch"):  # so that `torch.set_num_threads` counts too
+        return torch.get_num_threads()
+    allowed = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
+    asked = os.environ.get("OMP_NUM_THREADS", "")
+    return (int(asked) if asked.isdecimal() else 0) or allowed or 1
+
+
+def use_cores(count: int) -> None:
+    os.environ["OMP_NUM_THREADS"] = str(count)
+    if torch := sys.modules.get("torch"):
+        torch.set_num_threads(count)
+
+
 def warn_of_unused_gpu(*devices: str) -> None:
     """Say which build of torch to install, if `auto` among `devices` will pass over a GPU."""
-    if "auto" in devices and (gpu := _unused_gpu()):
+    if "auto" in devices and _may_have_gpu() and (gpu := _unused_gpu()):
         import torch
 
         log.warning(

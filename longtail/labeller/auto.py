@@ -9,7 +9,7 @@ from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
 
-from longtail.core import shards
+from longtail.core import hardware, shards
 from longtail.core.console import log
 from longtail.labeller import executors, records
 from longtail.labeller.engines import TimeEstimate, Workload
@@ -18,9 +18,8 @@ from longtail.labeller.folder import ShardFolder
 from longtail.labeller.records import DiskBuffer
 from longtail.labeller.registry import CASCADE, ENGINES, EXACT
 from longtail.labeller.settings import ENGINE_TYPES, LabellingSettings
-from longtail.labeller.worker import WorkerConfig, local_cores
+from longtail.labeller.worker import WorkerConfig
 from longtail.models.model import Model
-from longtail.models.runtimes.fastest import fastest_exact
 
 # Operations a second that an encoder typically reaches, on one core or on one GPU.
 _CORE_SPEEDS = {"fp32": 80e9, "bf16": 170e9}
@@ -82,12 +81,11 @@ def _workloads(
     sample = pool.sample(min(pool.rows, _TIMED_TWEETS))
     reading = _seconds_each(lambda n: model.scorer.encode(model.inputs(sample[:n])[0]), len(sample))
     texts = model.inputs(sample)[0]
-    score = fastest_exact(model.scorer, convert=False)[1]
-    scoring = _seconds_each(lambda n: score(model.scorer.encode(texts[:n])), len(texts))
+    scoring = _seconds_each(lambda n: model.scorer.logits(texts[:n]), len(texts))
 
     weights, operations = _size(model, texts)
     core = _CORE_SPEEDS.get(model.precision, _CORE_SPEEDS["fp32"])
-    here = core * local_cores() if model.device == "cpu" else _GPU_SPEED
+    here = core * hardware.cores() if model.device == "cpu" else _GPU_SPEED
     everywhere = workers * (core * layout.threads if for_cpu else _GPU_SPEED)
     readers = layout.readers or workers
     typical = Workload(

@@ -4,8 +4,9 @@ The first two learn the teacher's calibrated scores, so their own need no calibr
 """
 
 import math
+from collections.abc import Callable
 from dataclasses import replace
-from functools import partial
+from functools import cache, partial
 from importlib.util import find_spec
 from pathlib import Path
 from typing import TYPE_CHECKING, ClassVar
@@ -15,12 +16,13 @@ import numpy as np
 from longtail.core.console import log
 from longtail.core.errors import LongtailError
 from longtail.core.hub import pretrained_model
-from longtail.labeller import engines
-from longtail.labeller.engines import ENCODER_ARCH, INT8, FitInputs, Int8Engine, Score, Step
+from longtail.labeller import engines, students
+from longtail.labeller.engines import INT8, FitInputs, Int8Engine, Score, Step
 from longtail.models import registry
 from longtail.models.folder import Description
 from longtail.models.model import Model
-from longtail.models.runtimes.fastest import fastest_exact
+from longtail.models.registry import ENCODER
+from longtail.models.tokens import Encoded, Tokeniser
 
 if TYPE_CHECKING:
     from longtail.models.network import Network
@@ -35,33 +37,31 @@ _NGRAM_FIT_SECONDS = 2e-4  # for each candidate
 
 
 def _load_ngrams(folder: Path, teacher: Model) -> Step:
-    from longtail.labeller.students import NgramModel
-
-    score = NgramModel.load(folder / _NGRAM_WEIGHTS).score
+    score = students.NgramModel.load(folder / _NGRAM_WEIGHTS).score
     return Step(lambda encoded: teacher.description.activate(score(encoded)))
 
 
-def _small_scorer(net: "Network", folder: Path, teacher: Model) -> Score:
-    from longtail.models.runtimes.torch_scorer import NetworkScorer
-
+def _small_scorer(net: Callable[[], "Network"], folder: Path, teacher: Model) -> Score:
     if (folder / engines.GRAPH).exists():
         return engines.load_quantised(folder)
-    return fastest_exact(NetworkScorer(net, teacher.device, teacher.precision), convert=False)[1]
+    from longtail.models.runtimes.packed import fastest_in_torch
+
+    return fastest_in_torch(net(), teacher.device, teacher.precision).score
 
 
 def _load_small_encoder(folder: Path, teacher: Model) -> Step:
-    from longtail.labeller import students
-    from longtail.models.network import Encoded
-
-    net = students.load(teacher.description, folder)
+    net = cache(lambda: students.load(teacher.description, folder))  # torch is slow to import
     logits = _small_scorer(net, folder, teacher)
 
     def score(encoded: Encoded) -> np.ndarray:
         return teacher.description.activate(logits(encoded))
 
-    if students.reads_the_same_tokens(net, teacher.scorer):
+    limit = teacher.description.model_settings().max_tokens
+    own, teachers = (each and Tokeniser.load(each, limit) for each in (folder, teacher.folder))
+    if own and teachers and own.same_as(teachers):  # as for MiniLM and the uncased BERT
         return Step(score)
-    return Step(score, lambda texts: Encoded.of(net.encode(texts)))
+    encode = (own or net()).encode
+    return Step(score, lambda texts: Encoded.of(encode(texts)))
 
 
 class CascadeEngine(engines.Engine):
@@ -109,11 +109,10 @@ class CascadeEngine(engines.Engine):
             pretrained_model(AutoModel, checkpoint, lambda model: model)
 
     def fit(self, inputs: FitInputs, folder: Path) -> dict[str, float]:
-        from longtail.labeller.students import Teaching
-        from longtail.models.runtimes import onnx_scorer
+        from longtail.models.runtimes import onnx_export
 
-        in_int8 = inputs.for_cpu and inputs.teacher.description.arch == ENCODER_ARCH
-        if in_int8 and not onnx_scorer.can_run(inputs.net):
+        in_int8 = inputs.for_cpu and inputs.teacher.description.arch == ENCODER
+        if in_int8 and not onnx_export.can_run(inputs.net):
             log.info(
                 "no step will run in int8: that needs the int8 extra, and a teacher under 2 GB"
             )
@@ -122,7 +121,7 @@ class CascadeEngine(engines.Engine):
         last = Int8Engine(self.settings).fit(inputs, folder) if in_int8 else {}
         if in_int8 and inputs.here:
             inputs = _taught_in_int8(inputs, folder)
-        teaching, costs = Teaching(inputs), {NGRAMS: _NGRAM_COST}
+        teaching, costs = students.Teaching(inputs), {NGRAMS: _NGRAM_COST}
         small, size = self._small_encoder(inputs)
         if small is None:
             ngrams = teaching.ngrams_alone()
@@ -131,7 +130,7 @@ class CascadeEngine(engines.Engine):
             def scorer() -> Score:
                 if in_int8:
                     engines.save_quantised(small, inputs.texts, folder / SMALL)
-                return _small_scorer(small, folder / SMALL, inputs.teacher)
+                return _small_scorer(lambda: small, folder / SMALL, inputs.teacher)
 
             ngrams = teaching.ngrams_and(small, scorer)
             small.save(folder / SMALL)
@@ -143,12 +142,10 @@ class CascadeEngine(engines.Engine):
         return costs | last
 
     def _small_checkpoint(self, arch: str) -> str | None:
-        return self.settings.small_encoder if arch == ENCODER_ARCH else None
+        return self.settings.small_encoder if arch == ENCODER else None
 
     def _small_encoder(self, inputs: FitInputs) -> tuple["Network | None", float]:
         """The untrained encoder, if one would help, and its size as a share of the teacher's."""
-        from longtail.labeller import students
-
         teacher = inputs.teacher.description
         if not (checkpoint := self._small_checkpoint(teacher.arch)):
             return None, 0

@@ -17,10 +17,12 @@ from longtail.core.errors import LongtailError, require_extra
 from longtail.core.shards import chunks
 from longtail.models.folder import Description
 from longtail.models.model import CHUNK, CHUNK_CHARACTERS, Model
-from longtail.models.registry import ScoringSettings
+from longtail.models.registry import ENCODER, ScoringSettings
+from longtail.models.runtimes import onnx_scorer
+from longtail.models.tokens import Encoded
 
 if TYPE_CHECKING:
-    from longtail.models.network import Encoded, Network
+    from longtail.models.network import Network
 
 START_SECONDS = 10  # to load the models and start workers once more, for fitting
 _AT_ONCE = 2048
@@ -29,18 +31,17 @@ INT8 = "teacher_int8"
 # quicker instructions for int8, but gains less from them.
 INT8_COSTS = {"fp32": 0.55, "bf16": 0.6}
 NEAR_TIES = 0.02  # the share of tweets that usually goes on to the teacher itself
-ENCODER_ARCH = "bert"  # the architecture that the quantiser is made for
 GRAPH = "int8.onnx"
 _RANGE_SAMPLE = 256  # tweets from which the range of each layer's input is found
 _WEIGHTS_A_SECOND = 8e6  # in quantising
 
 _Share = Annotated[float, Field(ge=0.5, le=1)]
-Score = Callable[["Encoded"], np.ndarray]  # from tokens to probabilities
+Score = Callable[[Encoded], np.ndarray]  # from tokens to probabilities
 
 
 class Step(NamedTuple):
     score: Score  # calibrated
-    encode: Callable[[list[str]], "Encoded"] | None = None  # None if it reads the teacher's tokens
+    encode: Callable[[list[str]], Encoded] | None = None  # None if it reads the teacher's tokens
 
 
 StepLoader = Callable[[Path, Model], Step]  # from the folder that it was saved in, and its teacher
@@ -61,7 +62,7 @@ class FitInputs:
     teacher: Model
     net: "Network"  # the teacher's
     texts: list[str]  # a normalised sample of the pool, in random order
-    encoded: "Encoded"  # the teacher's tokens for them
+    encoded: Encoded  # the teacher's tokens for them
     ask: Callable[[np.ndarray], np.ndarray]  # the teacher's probabilities for some of their rows
     for_cpu: bool  # whether the workers that will run the steps are on CPUs
     here: bool  # whether those workers are on this machine
@@ -131,13 +132,13 @@ class Engine:
         return {}
 
 
-def encode_in_parts(encode: Callable[[list[str]], "Encoded"], texts: list[str]) -> "Encoded":
+def encode_in_parts(encode: Callable[[list[str]], Encoded], texts: list[str]) -> Encoded:
     """`encode(texts)`, in bounded memory."""
     parts = [encode(texts[part]) for part in chunks(map(len, texts), CHUNK, CHUNK_CHARACTERS)]
-    return parts[0].join(parts)
+    return Encoded.join(parts)
 
 
-def in_parts(description: str, score: Score, encoded: "Encoded", rows: np.ndarray) -> np.ndarray:
+def in_parts(description: str, score: Score, encoded: Encoded, rows: np.ndarray) -> np.ndarray:
     """Score some rows of `encoded`, in bounded memory and with a progress bar."""
     parts = []
     with progress(description, "tweets", len(rows)) as bar:
@@ -153,11 +154,11 @@ class ExactEngine(Engine):
 
 
 def int8_suits(work: Workload) -> bool:
-    from longtail.models.runtimes import onnx_scorer
+    from longtail.models.runtimes import onnx_export
 
     # The embeddings can be the other half.
-    fits = work.weights <= onnx_scorer.MAX_PARAMETERS / 2
-    return work.for_cpu and work.arch == ENCODER_ARCH and fits and onnx_scorer.onnx_installed()
+    fits = work.weights <= onnx_export.MAX_PARAMETERS / 2
+    return work.for_cpu and work.arch == ENCODER and fits and onnx_export.onnx_installed()
 
 
 def int8_fitting_seconds(work: Workload) -> float:
@@ -170,11 +171,10 @@ def int8_fitting_seconds(work: Workload) -> float:
 def save_quantised(net: "Network", texts: list[str], folder: Path) -> None:
     import onnx
 
-    from longtail.models.network import Encoded
-    from longtail.models.runtimes import onnx_scorer
+    from longtail.models.runtimes import onnx_export
     from longtail.models.runtimes.int8 import quantise
 
-    graph = onnx.load_model_from_string(onnx_scorer.packed_graph(net.cpu()))
+    graph = onnx.load_model_from_string(onnx_export.packed_graph(net.cpu()))
     encoded = Encoded.of(net.encode(texts[:_RANGE_SAMPLE]))
     batches = encoded.sorted_batches(onnx_scorer.TOKEN_BUDGET)
     quantise(graph, (onnx_scorer.feed(encoded, rows) for rows in batches))
@@ -183,10 +183,7 @@ def save_quantised(net: "Network", texts: list[str], folder: Path) -> None:
 
 
 def load_quantised(folder: Path) -> Score:
-    from longtail.models.runtimes import onnx_scorer
-
-    if not onnx_scorer.onnx_installed():
-        raise LongtailError("this job was begun with the int8 extra; install it on every machine")
+    require_extra("onnxruntime", "int8", "a job with steps in int8")
     return onnx_scorer.OnnxScorer((folder / GRAPH).read_bytes()).score
 
 
@@ -204,12 +201,11 @@ class Int8Engine(Engine):
         return "cpu"
 
     def check(self, arch: str) -> None:
-        if arch != ENCODER_ARCH:
-            raise LongtailError(f"the engine int8 is for {ENCODER_ARCH}, not {arch}; choose exact")
+        if arch != ENCODER:
+            raise LongtailError(f"the engine int8 is for {ENCODER}, not {arch}; choose exact")
         if self.settings.device.startswith("cuda"):
             raise LongtailError("the engine int8 runs on a CPU; on a GPU choose exact")
-        for module in ("onnxruntime", "onnx"):
-            require_extra(module, "int8", "the engine int8")
+        require_extra("onnx", "int8", "the engine int8")
 
     def fit_rows(self, pool_rows: int) -> int:
         return _RANGE_SAMPLE

@@ -36,7 +36,6 @@ from longtail.models.windows import WINDOW
 
 # Tweets in a task: enough for batches of equal length, few enough to show progress.
 TASK_ROWS = {"cpu": 2048, "cuda": 16_384}
-_LONG_JOB = 8000  # tweets from which converting an encoder pays for itself
 _START_METHOD = "spawn"  # CUDA and OpenMP do not survive a fork
 
 
@@ -68,7 +67,6 @@ def executor(
     settings: LabellingSettings, config: WorkerConfig, rows: int | None
 ) -> Iterator[Executor]:
     """Workers for about `rows` tweets. The device in `config` may be `auto`."""
-    config = replace(config, long_job=rows is None or rows >= _LONG_JOB)
     with laid_out(settings, config, rows) as layout, ExitStack() as stack:
         start: Callable[[WorkerConfig], Worker] = _ProcessWorker
         if settings.executor == "ray":
@@ -81,7 +79,7 @@ def executor(
         depth = 2 if layout.readers else 1
         workers = WorkerPool(lambda index: start(configs[index]), len(configs), depth)
         stack.callback(workers.stop)
-        reader_config = replace(config, device="cpu", precision="fp32", threads=1, long_job=False)
+        reader_config = replace(config, device="cpu", precision="fp32", threads=1)
         readers = WorkerPool(lambda _: start(reader_config), layout.readers)
         stack.callback(readers.stop)
         log.info("starting %d workers", workers.size)

@@ -9,7 +9,6 @@ import shutil
 import time
 from contextlib import suppress
 from dataclasses import replace
-from functools import cache
 from pathlib import Path
 from typing import Any, get_args
 
@@ -31,7 +30,6 @@ from longtail.labeller.settings import LabellingSettings, load_step
 from longtail.labeller.worker import WorkerConfig
 from longtail.models.folder import read_description, scoring_fingerprint
 from longtail.models.model import Model
-from longtail.models.runtimes.fastest import fastest_exact
 
 _FEWEST_CHECKED, _FEWEST_FITTED = 100, 5
 # Standard errors to spare on the tuning half: at the first try, and after a failed check.
@@ -166,21 +164,18 @@ def fit_steps(
 
     The work is done here, except that Ray's workers give the teacher's scores.
     """
-    from longtail.models.runtimes.torch_scorer import NetworkScorer
-
     place = settings.placement_here(config.device, config.precision)
     teacher = Model.load(config.model, **place)
-    scorer, here = teacher.scorer, settings.executor != "ray"
-    assert isinstance(scorer, NetworkScorer)
+    scorer: Any = teacher.scorer
+    here = settings.executor != "ray"
     distinct, indices = teacher.inputs(sample)
     texts = [distinct[index] for index in indices]
     encoded = encode_in_parts(scorer.encode, texts)
-    exact = cache(lambda: fastest_exact(scorer, convert=False)[1])
 
     def ask(rows: np.ndarray) -> np.ndarray:
         rows = rows + checked
         if here:
-            scores = in_parts("labelling a sample", exact(), encoded, rows)
+            scores = in_parts("labelling a sample", scorer.score, encoded, rows)
             return teacher.description.probabilities(scores)
         with executor(settings, config, len(rows)) as workers:
             return _label_sample(workers, [sample[row] for row in rows])

@@ -5,21 +5,23 @@ labels a few at random, then some that the n-gram model doubts, and then those t
 encoder doubts. The small encoder's scores, which cost far less, also teach the n-gram model.
 """
 
-import json
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, Self
+from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
-import torch
 from safetensors.numpy import load_file, save_file
 
 from longtail.labeller.engines import FitInputs, Score, encode_in_parts, in_parts
 from longtail.labeller.routing import margins
 from longtail.models.folder import Description
 from longtail.models.model import Model
-from longtail.models.network import Encoded, Network, NetworkSettings, network_type
+from longtail.models.registry import NetworkSettings
+from longtail.models.tokens import Encoded
+
+if TYPE_CHECKING:
+    from longtail.models.network import Network
 
 _BUCKETS = 2**20
 _PAIR_WEIGHT = 0.5
@@ -90,14 +92,20 @@ class NgramModel:
         return cls(**load_file(path))
 
 
-def create(teacher: Description, checkpoint: str) -> Network:
+def create(teacher: Description, checkpoint: str) -> "Network":
+    import torch
+
+    from longtail.models.network import network_type
+
     settings = _settings(teacher, checkpoint)
     with torch.random.fork_rng([]):
         torch.default_generator.manual_seed(0)
         return network_type(teacher.arch).create(settings, teacher.classes, {})
 
 
-def load(teacher: Description, folder: Path) -> Network:
+def load(teacher: Description, folder: Path) -> "Network":
+    from longtail.models.network import network_type
+
     return network_type(teacher.arch).load(_settings(teacher, str(folder)), teacher.classes, folder)
 
 
@@ -113,21 +121,8 @@ def relative_size(small: Any, teacher: Any) -> float:
     return sizes[0] / sizes[1]
 
 
-def reads_the_same_tokens(small: Any, teachers_scorer: Any) -> bool:
-    """As MiniLM and the uncased BERT do. The teacher's tokens then serve both."""
-    tokenizers = small.tokenizer, teachers_scorer.net.tokenizer
-    if not all(tokenizer.is_fast for tokenizer in tokenizers):
-        return False
-    unused = {"truncation": None, "padding": None, "decoder": None}
-    first, second = (
-        (json.loads(each.backend_tokenizer.to_str()) | unused, each.truncation_side)
-        for each in tokenizers
-    )
-    return first == second
-
-
 def teach_encoder(
-    net: Network, texts: Sequence[str], logits: np.ndarray, teacher: Model, learning_rate: float
+    net: "Network", texts: Sequence[str], logits: np.ndarray, teacher: Model, learning_rate: float
 ) -> None:
     """Train `net` towards `logits`, on the teacher's device and in its precision."""
     from longtail.training.distil import distil_encoder  # other labelling needs no Lightning
@@ -161,7 +156,7 @@ class Teaching:
         self._label(self._by_doubt()[: self._count(_NGRAMS_STILL_DOUBT)])
         return self._ngrams()
 
-    def ngrams_and(self, small: Network, scorer: Callable[[], Score]) -> NgramModel:
+    def ngrams_and(self, small: "Network", scorer: Callable[[], Score]) -> NgramModel:
         """Train `small` in place. `scorer` gives a quick way to run it as it then is."""
         self._first_rounds()
         first, read = np.flatnonzero(self._known), self._by_doubt()[: self._count(_SMALL_READS)]
@@ -207,6 +202,6 @@ class Teaching:
         gaps = margins(np.exp(self._logits[rows]), self._teacher)
         return rows[np.argsort(gaps, kind="stable")]
 
-    def _distil(self, small: Network, rows: np.ndarray, learning_rate: float) -> None:
+    def _distil(self, small: "Network", rows: np.ndarray, learning_rate: float) -> None:
         texts, logits = self._texts(rows), self._logits[rows]
         teach_encoder(small, texts, logits, self._inputs.teacher, learning_rate)

@@ -13,7 +13,7 @@ from longtail.labeller.routing import Route
 from longtail.labeller.settings import LabellingSettings, load_step
 from longtail.models.folder import Description, read_description
 from longtail.models.model import Model
-from longtail.models.runtimes.fastest import fastest_exact
+from longtail.models.tokens import Encoded
 
 # An encoder's worker scores a batch on each of its cores. More than this would queue for the GIL.
 _CORES_PER_WORKER = 4
@@ -29,7 +29,6 @@ class WorkerConfig:
     precision: str
     threads: int | None = None  # None leaves the process's own
     engine: Path | None = None  # the folder of a fitted engine: its steps and their route
-    long_job: bool = False  # whether converting the teacher to ONNX would pay for itself
     description: Description | None = None  # of the model when the job began
 
 
@@ -70,29 +69,24 @@ class Labeller:
     """The teacher, behind any steps of a fitted engine."""
 
     def __init__(self, config: WorkerConfig) -> None:
+        if config.threads:
+            hardware.use_cores(config.threads)
         model = Model.load(config.model, device=config.device, precision=config.precision)
         if config.description not in (None, model.description):
             raise LongtailError(
                 f"{config.model} was replaced while the job ran; put the first model back, or "
                 "label into another folder"
             )
-        if model.scorer.runtime == "torch":
-            import torch
-
-            if config.threads:
-                torch.set_num_threads(config.threads)
+        if model.description.model_settings().is_network:
             hardware.keep_freed_memory()
         self._model, self._route, self._steps = model, Route(), []
         if engine := config.engine:
             self._route = Route.load(engine)
             self._steps = [load_step(name, engine, model) for name in self._route.steps]
-        # At the end of a chain the teacher gets too few tweets to be worth converting.
-        convert = config.long_job and not self._steps
-        self._runtime, self._teacher = fastest_exact(model.scorer, convert=convert)
 
     def placement(self) -> Placement:
         model = self._model
-        return Placement(model.device.partition(":")[0], model.precision, self._runtime)
+        return Placement(model.device.partition(":")[0], model.precision, model.scorer.runtime)
 
     def prepare(self, raw: list[str]) -> EncodedTask:
         """All the work on text, which readers do for a GPU's worker."""
@@ -105,7 +99,7 @@ class Labeller:
             pieces, counts = model.windows(raw[place] for place in places)
             windows, window_rows = model.inputs(pieces)
             long_posts = LongPosts(places, counts, scorer.encode(windows), window_rows)
-            if scorer.runtime == "torch":  # it would be slow to score their beginnings for nothing
+            if isinstance(encoded, Encoded):  # a network would be slow to score their beginnings
                 rows[places] = rows[too_long.argmin()]
                 needed, rows = np.unique(rows, return_inverse=True)
                 texts, encoded = [texts[row] for row in needed], encoded.take(needed)
@@ -117,7 +111,7 @@ class Labeller:
         scores = Scores(distinct.probabilities[prepared.rows], distinct.steps[prepared.rows])
         if long := prepared.long_posts:  # no step's agreement was measured on windows
             head = self._model.description
-            worst = head.of_windows(self._teacher(long.encoded)[long.rows], long.counts)
+            worst = head.of_windows(self._model.scorer.score(long.encoded)[long.rows], long.counts)
             scores.probabilities[long.places] = head.probabilities(worst)
             scores.steps[long.places] = len(self._steps)
         return scores
@@ -135,7 +129,7 @@ class Labeller:
             if sure.all():
                 return Scores(probabilities, steps)
             waiting, encoded = waiting[~sure], encoded.take(np.flatnonzero(~sure))
-        probabilities[waiting] = description.probabilities(self._teacher(encoded))
+        probabilities[waiting] = description.probabilities(self._model.scorer.score(encoded))
         return Scores(probabilities, steps)
 
     def label(self, raw: list[str]) -> Scores:
@@ -164,27 +158,18 @@ def worker_layout(
     return WorkerLayout(["cpu"] * workers, next(possible, 1), 0)
 
 
-def local_cores() -> int:
-    """The cores that this process may use: fewer under Slurm, taskset or OMP_NUM_THREADS."""
-    import torch
-
-    return torch.get_num_threads()
-
-
 def local_layout(
     settings: LabellingSettings, config: WorkerConfig, rows: int | None
 ) -> WorkerLayout:
     """The layout on this machine, for about `rows` tweets."""
-    import torch
-
     is_network, in_python = _kind_of_model(config)
     device = hardware.choose(config.device, config.precision)[0] if is_network else "cpu"
-    gpus = torch.cuda.device_count() if device == "cuda" else 1
+    gpus = hardware.gpu_count() if device == "cuda" else 1
     # Starting a process takes seconds, which a small job would not win back.
     small = rows is not None and rows < (100_000 if in_python or device != "cpu" else 5000)
     if small and settings.workers == "auto":
-        return WorkerLayout([device], local_cores(), 0)
-    return worker_layout(device, settings.workers, [local_cores()], gpus, in_python)
+        return WorkerLayout([device], hardware.cores(), 0)
+    return worker_layout(device, settings.workers, [hardware.cores()], gpus, in_python)
 
 
 def ray_layout(

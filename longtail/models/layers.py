@@ -18,7 +18,9 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from longtail.core.files import read_json, write_json
-from longtail.models.network import Encoded, Network, NetworkSettings
+from longtail.models.network import Network
+from longtail.models.registry import NetworkSettings
+from longtail.models.tokens import Encoded
 from longtail.text.markup import content_words, tokens
 from longtail.text.vector_sources import VectorTable
 

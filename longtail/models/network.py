@@ -1,90 +1,17 @@
-"""The interface of every network, and the tokenised tweets that it reads."""
+"""The interface of every network."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
 from importlib import import_module
-from itertools import chain
 from pathlib import Path
 from typing import Any, Self
 
 import numpy as np
-import torch
-from pydantic import Field, PositiveFloat, PositiveInt
 from torch import Tensor, nn
 
-from longtail.models.registry import ArchitectureSettings, module_name
+from longtail.models.registry import module_name
+from longtail.models.tokens import Encoded
 from longtail.text.vector_sources import VectorTable
-
-
-def ranges(starts: np.ndarray, lengths: np.ndarray) -> np.ndarray:
-    """The indices of several runs, end to end: starts 7, 2 and lengths 2, 1 give 7, 8, 2."""
-    return np.arange(lengths.sum()) + np.repeat(starts - (np.cumsum(lengths) - lengths), lengths)
-
-
-@dataclass(frozen=True)
-class Encoded:
-    tokens: np.ndarray  # every tweet's tokens, end to end
-    lengths: np.ndarray
-    starts: np.ndarray
-
-    @classmethod
-    def from_flat(cls, tokens: np.ndarray, lengths: np.ndarray) -> Self:
-        return cls(tokens, lengths, np.cumsum(lengths) - lengths)
-
-    @classmethod
-    def of(cls, tweets: Sequence[Sequence[int]]) -> Self:
-        lengths = np.fromiter(map(len, tweets), np.int64)
-        return cls.from_flat(np.fromiter(chain.from_iterable(tweets), np.int32), lengths)
-
-    @classmethod
-    def join(cls, parts: Sequence[Self]) -> Self:
-        tokens = np.concatenate([part.tokens for part in parts])
-        return cls.from_flat(tokens, np.concatenate([part.lengths for part in parts]))
-
-    def take(self, rows: np.ndarray) -> Self:
-        lengths = self.lengths[rows]
-        return self.from_flat(self.tokens[ranges(self.starts[rows], lengths)], lengths)
-
-    def pad(self, rows: np.ndarray) -> tuple[Tensor, Tensor]:
-        """Tokens and mask, both (len(rows), the longest of them)."""
-        steps = np.arange(self.lengths[rows].max())
-        mask = steps < self.lengths[rows, None]
-        tokens = np.zeros(mask.shape, np.int64)
-        tokens[mask] = self.tokens[(self.starts[rows, None] + steps)[mask]]
-        return torch.from_numpy(tokens), torch.from_numpy(mask)
-
-    def sorted_batches(self, token_budget: int, *, tight: bool = False) -> list[np.ndarray]:
-        """All rows, longest first, in batches of at most `token_budget` padded tokens.
-
-        With `tight`, a batch that is at least an eighth full ends before any row that is over 10%
-        shorter than its longest.
-        """
-        order = np.argsort(-self.lengths, kind="stable")
-        negated = -self.lengths[order]
-        batches, start = [], 0
-        while start < len(order):
-            longest = int(-negated[start])
-            size = max(1, token_budget // longest)
-            if tight:
-                alike = int(np.searchsorted(negated, -longest * 9 // 10, side="right")) - start
-                size = min(size, max(alike, size // 8))
-            batches.append(order[start : start + size])
-            start += size
-        return batches
-
-
-class NetworkSettings(ArchitectureSettings):
-    scoring_module = "longtail.models.runtimes.torch_scorer"
-    training_module = "longtail.training.trainer"
-    is_network = True
-
-    epochs: PositiveInt
-    student_epochs: PositiveInt
-    batch_size: PositiveInt
-    learning_rate: PositiveFloat
-    weight_decay: float = Field(ge=0)
-    warmup: float | None = Field(ge=0, lt=1)
 
 
 class Network(nn.Module, ABC):

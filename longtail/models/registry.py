@@ -11,13 +11,14 @@ from pathlib import Path
 from typing import Any, ClassVar
 
 import numpy as np
+from pydantic import Field, NonNegativeInt, PositiveFloat, PositiveInt
 
-from longtail.core.errors import not_allowed
+from longtail.core.errors import LongtailError, not_allowed
 from longtail.core.hardware import DeviceName, Precision
 from longtail.core.params import Settings
 from longtail.text.profiles import Profile
 
-LINEAR = "linear"
+LINEAR, ENCODER = "linear", "bert"
 ESTIMATORS = (LINEAR, "svm")  # beside this file; every module of nets/ is found by name
 
 
@@ -44,6 +45,32 @@ class ArchitectureSettings(Settings):
         return normalised
 
 
+class NetworkSettings(ArchitectureSettings):
+    scoring_module = "longtail.models.runtimes.torch_scorer"
+    training_module = "longtail.training.trainer"
+    is_network = True
+
+    epochs: PositiveInt
+    student_epochs: PositiveInt
+    batch_size: PositiveInt
+    learning_rate: PositiveFloat
+    weight_decay: float = Field(ge=0)
+    warmup: float | None = Field(ge=0, lt=1)
+
+
+class EncoderSettings(NetworkSettings):
+    """The block of `bert`. It is not beside its network, since that imports torch."""
+
+    scoring_module = "longtail.models.runtimes.fastest"
+
+    checkpoint: str = Field(min_length=1)
+    max_tokens: int = Field(ge=4)
+    frozen_layers: NonNegativeInt | None
+
+    def checkpoints(self) -> list[str]:
+        return [self.checkpoint]
+
+
 def names() -> list[str]:
     modules = pkgutil.iter_modules([str(Path(__file__).with_name("nets"))])
     return sorted([*ESTIMATORS, *(module.name for module in modules if not module.ispkg)])
@@ -56,7 +83,14 @@ def module_name(arch: str, key: str = "arch") -> str:
 
 
 def settings_type(arch: str, key: str = "arch") -> type[ArchitectureSettings]:
-    return import_module(module_name(arch, key)).ModelSettings
+    if arch == ENCODER:
+        return EncoderSettings
+    try:
+        return import_module(module_name(arch, key)).ModelSettings
+    except ModuleNotFoundError as error:
+        raise LongtailError(
+            f"{arch} needs {error.name}; in longtail's checkout, run: pip install ."
+        ) from None
 
 
 class Scorer(ABC):

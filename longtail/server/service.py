@@ -11,7 +11,6 @@ from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import CancelledError, Future, InvalidStateError
 from contextlib import suppress
-from copy import copy
 from dataclasses import dataclass, field
 from itertools import accumulate, pairwise
 from typing import Any
@@ -23,7 +22,6 @@ from longtail.core.shards import chunks
 from longtail.models.folder import attribute_classes
 from longtail.models.model import Model
 from longtail.models.registry import Scorer
-from longtail.models.runtimes.fastest import fastest_exact
 from longtail.server.errors import busy
 
 SHORT = 2000  # characters in a request, and in one step of a long request
@@ -237,8 +235,4 @@ class Service:
         self.description, self.fingerprint = model.description, fingerprint
         self.attributes = attribute_classes(model.description)
         self.metrics = Metrics(fingerprint)
-        # In the runtime of the engine `exact`, where posts that share a batch need no padding.
-        scorer: Any = copy(model.scorer)
-        scorer.runtime, scorer.score = fastest_exact(model.scorer, convert=True)
-        fastest = Model(model.description, model.normalise, scorer, model.folder)
-        self.queue = ScoringQueue(fastest, self.metrics)
+        self.queue = ScoringQueue(model, self.metrics)

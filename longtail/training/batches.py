@@ -27,7 +27,8 @@ from torch.utils.data import DataLoader, Dataset
 
 from longtail.core.console import progress
 from longtail.core.files import read_json, write_json
-from longtail.models.network import Encoded, Network, ranges
+from longtail.models.network import Network
+from longtail.models.tokens import Encoded, ranges
 from longtail.models.windows import Reader, model_windows
 from longtail.training.examples import Examples
 

@@ -8,7 +8,7 @@ import numpy as np
 import torch
 from lightning_fabric.plugins.environments import LightningEnvironment
 
-from longtail.models.network import NetworkSettings
+from longtail.models.registry import NetworkSettings
 from longtail.training.batches import BatchSchedule, Blocks, Rows, Steps, TweetDataModule
 from longtail.training.examples import Examples
 from longtail.training.module import Classifier

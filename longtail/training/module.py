@@ -10,7 +10,8 @@ from pytorch_lightning.utilities.types import OptimizerLRScheduler
 from torch import Tensor, nn
 
 from longtail.core.errors import LongtailError
-from longtail.models.network import Network, NetworkSettings
+from longtail.models.network import Network
+from longtail.models.registry import NetworkSettings
 from longtail.models.windows import most_hateful
 from longtail.training.batches import Batch, BatchSchedule
 from longtail.training.examples import Examples

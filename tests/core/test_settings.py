@@ -95,9 +95,9 @@ def test_only_the_public_pool_is_cut_unasked(changes, data, expected, tmp_path):
 
 
 @pytest.mark.parametrize(("instructions", "precision"), [(True, "bf16"), (False, "fp32")])
-def test_a_cpu_gets_bf16_only_with_the_instructions(instructions, precision, monkeypatch):
-    monkeypatch.setattr("torch.cpu._is_avx512_bf16_supported", lambda: instructions)
-    monkeypatch.setattr("torch.cpu._is_amx_tile_supported", lambda: False)
+def test_a_cpu_gets_bf16_only_with_the_instructions(instructions, precision, tmp_path, monkeypatch):
+    (tmp_path / "cpuinfo").write_text("flags\t: avx2 avx512f" + " avx512_bf16" * instructions)
+    monkeypatch.setattr(hardware, "_CPU_FACTS", tmp_path / "cpuinfo")
     assert hardware.choose("cpu", "auto") == ("cpu", precision)
 
 

@@ -29,7 +29,8 @@ from longtail.labeller.settings import load_step
 from longtail.labeller.students import NgramModel, Teaching
 from longtail.labeller.worker import Labeller, WorkerConfig
 from longtail.models.folder import Description
-from longtail.models.network import Encoded
+from longtail.models.runtimes.torch_scorer import NetworkScorer
+from longtail.models.tokens import Encoded, Tokeniser
 from tests.building import (
     ROOT,
     cut,
@@ -120,7 +121,7 @@ def test_samples_grow_with_the_pool(rows, sizes):
 
 
 @pytest.mark.slow
-def test_a_long_exact_job_runs_in_onnx_runtime_to_the_same_scores(trained, tmp_path):
+def test_an_exact_job_runs_in_onnx_runtime_to_the_same_scores(trained, tmp_path):
     manifest = label(tmp_path, trained("bert"), [FEW], total=10**6, workers=1)
     assert manifest["runtime"] == "onnxruntime"
     expected = longtail.load(trained("bert")).predict_proba(TEXTS[: len(FEW)])[:, 1]
@@ -200,7 +201,7 @@ def test_an_engine_resumes_without_refitting(finished, trained, tmp_path, monkey
 @pytest.mark.slow
 @pytest.mark.parametrize("with_int8", [True, False])
 def test_a_small_encoder_joins_the_chain(with_int8, trained, tmp_path, monkeypatch):
-    monkeypatch.setattr("longtail.models.runtimes.onnx_scorer.onnx_installed", lambda: with_int8)
+    monkeypatch.setattr("longtail.models.runtimes.onnx_export.onnx_installed", lambda: with_int8)
     monkeypatch.setattr(students, "relative_size", lambda *_: 0.1)
     monkeypatch.setattr(cascade, "_NGRAM_COST", 5)
     settings = {"engine": "cascade", "agreement": 0.9, "class_agreement": 0.8}
@@ -224,7 +225,7 @@ def test_a_small_encoders_own_tokens_are_made_before_the_scoring(trained, tmp_pa
     Route(steps=[cascade.SMALL], margins=[[0, 0]]).save(tmp_path)
     labeller = Labeller(WorkerConfig(trained("bert"), "cpu", "fp32", engine=tmp_path))
     task = labeller.prepare(TEXTS[:50])
-    monkeypatch.delattr(type(small), "_tokenise")
+    monkeypatch.delattr(Tokeniser, "_encode_words")
     scores = labeller.run(task)
     assert not scores.steps.any()
     expected = softmax(teacher.scorer.score(task.encoded), axis=1)[task.rows]
@@ -263,7 +264,7 @@ def test_distilling_turns_an_encoder_to_the_scores_it_is_given(trained, monkeypa
     texts = model.inputs(TEXTS)[0]
     reversed_ = model.scorer.logits(texts)[:, ::-1].copy()
     students.teach_encoder(model.scorer.net, texts[500:], reversed_[500:], model, 2e-4)
-    found = model.scorer.logits(texts[:500])
+    found = NetworkScorer(model.scorer.net, "cpu", "fp32").logits(texts[:500])
     assert np.mean(found.argmax(axis=1) == reversed_[:500].argmax(axis=1)) > 0.9
 
 

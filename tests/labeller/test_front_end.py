@@ -13,8 +13,8 @@ import longtail
 from longtail.datasets.tables import formats
 from longtail.datasets.tables.files import Layout
 from longtail.datasets.tables.reader import read_tweets
-from longtail.models.nets import bert
-from longtail.models.nets.bert import WordCache
+from longtail.models import tokens
+from longtail.models.tokens import Tokeniser
 from longtail.text.markup import MAX_CHARACTERS
 from tests.building import sample_rows
 
@@ -31,24 +31,36 @@ def tokenizer(request):
 
 @given(texts=posts, limit=st.integers(4, 40))
 def test_cached_words_give_the_tokenizers_own_tokens(tokenizer, texts, limit):
-    cache = WordCache.of(tokenizer)
-    texts = [text if cache.applies_to(text) else " ".join(text.split()) for text in texts]
-    expected = tokenizer(texts, truncation=True, max_length=limit)["input_ids"]
-    assert cache.encode(texts, limit) == cache.encode(texts, limit) == expected
+    tokenizer.model_max_length = limit
+    tokeniser = Tokeniser.of(tokenizer)
+    for each in (texts, [" ".join(text.split()) for text in texts]):
+        expected = tokenizer(each, truncation=True)["input_ids"]
+        assert tokeniser.encode(each) == tokeniser.encode(each) == expected
+    assert tokeniser._known
 
 
 def test_the_cache_stays_bounded(tokenizer, monkeypatch):
-    monkeypatch.setattr(bert, "_MOST_WORDS", 100)
-    cache, texts = WordCache.of(tokenizer), [f"word{number} a" for number in range(1000)]
-    assert cache.encode(texts, 128) == tokenizer(texts)["input_ids"]
-    assert len(cache._known) <= 100
+    monkeypatch.setattr(tokens, "_MOST_WORDS", 100)
+    tokenizer.model_max_length = 128
+    tokeniser, texts = Tokeniser.of(tokenizer), [f"word{number} a" for number in range(1000)]
+    assert tokeniser.encode(texts) == tokenizer(texts)["input_ids"]
+    assert len(tokeniser._known) <= 100
 
 
-def test_a_tokenizer_that_may_look_across_a_space_is_not_cached():
+def test_a_tokenizer_that_may_look_across_a_space_is_not_cached(tmp_path):
     phrase = BertTokenizer()
     phrase.add_tokens(["two words"])
-    for tokenizer in (phrase, BertTokenizer(truncation_side="left"), XLMRobertaTokenizer()):
-        assert WordCache.of(tokenizer) is None
+    for tokenizer in (phrase, XLMRobertaTokenizer()):
+        tokenizer.save_pretrained(tmp_path)
+        tokeniser = Tokeniser.load(tmp_path, 128)
+        assert tokeniser.encode(["two words"]) == tokenizer(["two words"])["input_ids"]
+        assert not tokeniser._known
+
+
+@pytest.mark.parametrize("option", [{"truncation_side": "left"}, {"split_special_tokens": True}])
+def test_a_tokenizer_with_options_of_its_own_is_left_to_transformers(option, tmp_path):
+    BertTokenizer(**option).save_pretrained(tmp_path)
+    assert Tokeniser.load(tmp_path, 128) is Tokeniser.of(BertTokenizer(**option)) is None
 
 
 cells = st.none() | st.text(" \t\n\x1c\x85\u2003\u200baé😂", max_size=8)

@@ -22,10 +22,12 @@ from longtail.labeller.worker_pool import WorkerLostError, WorkerPool, ordered_m
 from longtail.models.folder import read_description
 from longtail.models.heads import softmax
 from longtail.models.nets import bert
-from longtail.models.network import Encoded
+from longtail.models.registry import EncoderSettings
 from longtail.models.runtimes import packed
 from longtail.models.runtimes.packed import PackedScorer
 from longtail.models.runtimes.threads import even_batches
+from longtail.models.runtimes.torch_scorer import NetworkScorer
+from longtail.models.tokens import Encoded
 from tests.building import ROOT, cut, label, recombined, tiny_checkpoint
 
 TWEETS = recombined(1200)
@@ -162,7 +164,7 @@ def test_two_ray_workers_finish_though_one_is_killed(trained, tmp_path, caplog, 
 
 @pytest.mark.slow
 def test_batches_shrink_after_running_out_of_memory(trained):
-    model = longtail.load(trained("bert"))
+    model = longtail.load(trained("cnn"))
     expected, room = model.predict_proba(TEXTS[:200]), [300]
 
     def crowded(_, inputs):
@@ -201,13 +203,14 @@ def test_prepacked_weights_give_the_same_scores(dtype, tolerance, trained):
         pytest.skip("this build of torch has no oneDNN")
     if dtype == torch.bfloat16 and not packed.supports_bf16():
         pytest.skip("oneDNN has no bf16 on this CPU")
-    expected = longtail.load(trained("bert")).predict_proba(TEXTS[:100])
-    precision = "bf16" if dtype == torch.bfloat16 else "fp32"
-    model = longtail.load(trained("bert"), device="cpu", precision=precision)
-    encoder = model.scorer.net.model.bert.encoder
+    model = longtail.load(trained("bert"), device="cpu")
+    texts = model.inputs(TEXTS[:100])[0]
+    scorer = NetworkScorer(model.scorer.net, "cpu", "bf16" if dtype == torch.bfloat16 else "fp32")
+    encoder = scorer.net.model.bert.encoder
     packed.prepack(encoder, dtype)
     assert not any(isinstance(module, torch.nn.Linear) for module in encoder.modules())
-    np.testing.assert_allclose(model.predict_proba(TEXTS[:100]), expected, atol=tolerance)
+    both = (model.description.activate(each.logits(texts)) for each in (scorer, model.scorer))
+    np.testing.assert_allclose(*both, atol=tolerance)
 
 
 @pytest.mark.parametrize("model_type", ["bert", "roberta"])
@@ -216,7 +219,7 @@ def test_packed_tokens_give_the_scores_of_transformers(
     model_type, precision, tolerance, tmp_path, monkeypatch
 ):
     changes = {"checkpoint": str(tiny_checkpoint(tmp_path, model_type))}
-    settings = bert.ModelSettings(**Params(ROOT / "params.yaml").get("model.bert", dict) | changes)
+    settings = EncoderSettings(**Params(ROOT / "params.yaml").get("model.bert", dict) | changes)
     net = bert.Net.create(settings, ["a", "b", "c"], {}).eval()
     for weight in net.parameters():  # as they start, every tweet gets nearly the same scores
         weight.data.add_(torch.randn_like(weight), alpha=0.15)

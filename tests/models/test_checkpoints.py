@@ -12,7 +12,8 @@ from transformers import AutoConfig, AutoModel, AutoTokenizer, BertTokenizer
 
 import longtail
 from longtail.models.nets import bert
-from longtail.models.network import Encoded
+from longtail.models.registry import EncoderSettings
+from longtail.models.tokens import Encoded
 from tests.building import INSULT, PRAISE, sample_rows, tiny_checkpoint, write_params
 
 CLASSES = ["NOT", "OFF"]
@@ -20,7 +21,7 @@ CLASSES = ["NOT", "OFF"]
 
 def settings(tmp_path, checkpoint):
     changes = {"model.bert.checkpoint": str(checkpoint)}
-    return write_params(tmp_path, changes).get("model.bert", bert.ModelSettings)
+    return write_params(tmp_path, changes).get("model.bert", EncoderSettings)
 
 
 def create(tmp_path, checkpoint):

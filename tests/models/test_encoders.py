@@ -10,7 +10,8 @@ from transformers import pipeline
 
 import longtail
 from longtail.models.nets import bert
-from longtail.models.network import Encoded
+from longtail.models.registry import EncoderSettings
+from longtail.models.tokens import Encoded
 from tests.building import INSULT, PRAISE, ROOT, sample_rows, tiny_checkpoint, write_params
 
 OLD, NEW = "a" * 40, "b" * 40
@@ -23,7 +24,7 @@ def padded():
 
 def bert_net(tmp_path, checkpoint, frozen=None):
     changes = {"model.bert.checkpoint": str(checkpoint), "model.bert.frozen_layers": frozen}
-    settings = write_params(tmp_path, changes).get("model.bert", bert.ModelSettings)
+    settings = write_params(tmp_path, changes).get("model.bert", EncoderSettings)
     return bert.Net.create(settings, ["a", "b", "c"], {}).eval()
 
 

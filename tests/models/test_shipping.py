@@ -22,7 +22,7 @@ from longtail.datasets.tables.reader import read_tweets
 from longtail.models import linear, registry
 from longtail.models.folder import Description
 from longtail.models.model import Model
-from longtail.models.runtimes import onnx_scorer
+from longtail.models.runtimes import onnx_export, onnx_scorer
 from longtail.models.windows import cut, windows
 from longtail.packaging import train_model
 from tests import building
@@ -127,7 +127,7 @@ def test_predict_explains_texts_from_the_command_line(trained):
 @pytest.mark.parametrize("arch", NETWORKS)
 @pytest.mark.slow
 def test_every_network_exports_with_its_own_scores(arch, trained, tmp_path):
-    onnx_scorer.export(trained(arch), tmp_path / "m.onnx")
+    onnx_export.export(trained(arch), tmp_path / "m.onnx")
     model, session = (
         longtail.load(trained(arch)),
         onnx_scorer.open_session(str(tmp_path / "m.onnx")),
@@ -176,11 +176,11 @@ def test_a_graph_that_differs_is_not_written(trained, tmp_path, monkeypatch):
     def ignoring_the_mask(self, tokens, mask):
         return self.net(tokens, mask >= 0)
 
-    monkeypatch.setattr(onnx_scorer._AsTransformers, "forward", ignoring_the_mask)
+    monkeypatch.setattr(onnx_export._AsTransformers, "forward", ignoring_the_mask)
     with pytest.raises(longtail.LongtailError, match="differ by up to"):
-        onnx_scorer.export(trained("bert"), tmp_path / "m.onnx")
+        onnx_export.export(trained("bert"), tmp_path / "m.onnx")
     with pytest.raises(longtail.LongtailError, match="linear is no network"):
-        onnx_scorer.export(trained("linear"), tmp_path / "m.onnx")
+        onnx_export.export(trained("linear"), tmp_path / "m.onnx")
     assert not list(tmp_path.iterdir())
 
 

@@ -16,7 +16,8 @@ from longtail.core.params import Params
 from longtail.models import registry
 from longtail.models.folder import read_description
 from longtail.models.layers import BiLstm, Convolution, concatenate_tables
-from longtail.models.network import Encoded, network_type
+from longtail.models.network import network_type
+from longtail.models.tokens import Encoded
 from longtail.text.vector_sources import VectorTable
 from tests.building import ROOT
 

@@ -35,6 +35,11 @@ def with_dependencies(lines):
     return found.values()
 
 
+def listed_in(*names):
+    texts = ((ROOT / f"requirements-{name}.txt").read_text() for name in names)
+    return [line for text in texts for line in text.splitlines() if line[:1].isalpha()]
+
+
 class Environment:
     """A virtual environment with the wheel, and links to just the packages that `lines` bring."""
 
@@ -123,8 +128,7 @@ def test_the_wheel_makes_a_project_that_runs(wheel, tmp_path):
 
 @pytest.mark.slow
 def test_scoring_needs_no_package_of_the_pipeline(wheel, trained, tmp_path):
-    lines = (ROOT / "requirements-scoring.txt").read_text().splitlines()
-    light = Environment(tmp_path / "env", wheel, [line for line in lines if line[:1].isalpha()])
+    light = Environment(tmp_path / "env", wheel, listed_in("light", "scoring"))
     folders = [str(trained(arch)) for arch in ("bert", "cnn_gru", "cnn_bilstm", "svm")]
     script = f"""
 import importlib.util, longtail.server.app
@@ -134,6 +138,23 @@ print(*(longtail.load(folder).predict([{INSULT!r}])[0] for folder in {folders}))
         light.run("python", "-c", script, cwd=tmp_path) == "None None None None\nOFF OFF OFF OFF\n"
     )
     printed = light.run("longtail", "predict", trained("linear"), "--text", INSULT, cwd=tmp_path)
+    assert "\n1,OFF," in printed
+
+
+@pytest.mark.slow
+def test_an_encoder_scores_without_torch(wheel, trained, tmp_path):
+    light = Environment(tmp_path / "env", wheel, listed_in("light"))
+    script = f"""
+import importlib.util, longtail.server.app
+print(*(importlib.util.find_spec(n) for n in ("torch", "transformers", "scipy")))
+print(longtail.load({str(trained("bert"))!r}, precision="auto").predict([{INSULT!r}])[0])
+try:
+    longtail.load({str(trained("cnn_gru"))!r})
+except longtail.LongtailError as error:
+    print(error)"""
+    printed = light.run("python", "-c", script, cwd=tmp_path)
+    assert printed.startswith("None None None\nOFF\ncnn_gru needs torch; ")
+    printed = light.run("longtail", "predict", trained("bert"), "--text", INSULT, cwd=tmp_path)
     assert "\n1,OFF," in printed
 
 

@@ -11,7 +11,7 @@ from longtail.core.splits import Splits
 from longtail.models.model import Model
 from longtail.models.network import network_type
 from longtail.models.runtimes import cpu_forward
-from longtail.models.runtimes.threads import in_halves
+from longtail.models.runtimes.cpu_forward import in_halves
 from longtail.models.windows import most_hateful
 from longtail.packaging import train_model
 from longtail.text.profiles import normaliser

@@ -1,48 +1,33 @@
 """Any Hugging Face encoder, fine-tuned with its own classification head."""
 
-import json
 import shutil
 from collections.abc import Mapping, Sequence
 from functools import cached_property
-from itertools import chain
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any, Self
 
 import numpy as np
 import torch
-from pydantic import Field, NonNegativeInt
 from torch import Tensor, nn
 
 from longtail.core.console import log
 from longtail.core.errors import LongtailError, first_line
 from longtail.core.hub import from_pretrained, pretrained_model
-from longtail.core.shards import chunks
-from longtail.models.network import Encoded, Network, NetworkSettings
+from longtail.models.network import Network
+from longtail.models.registry import EncoderSettings
 from longtail.models.runtimes import cpu_forward, fast_bert
+from longtail.models.tokens import Encoded, Tokeniser, in_parts
 from longtail.text.vector_sources import VectorTable
 
 # What a saved tokenizer is checked on.
 _TEXTS = ["@USER You're SUCH an  idiot!!! 😂 #Weekend HTTPURL", "Ça va? Привет, 世界 1,234", ""]
 _WORDS_CHECKED = 1000
-_MOST_WORDS, _MOST_CHARACTERS = 2**19, 2**23  # about 150 MB; the word cache then starts afresh
-_AT_ONCE = 256  # texts; few enough that their words die before the garbage collector sees them
-# Characters. A tokenizer holds on to the tokens that it cuts off, until its call returns.
-_TOKENISED_AT_ONCE = 1_000_000
-
-
-class ModelSettings(NetworkSettings):
-    checkpoint: str = Field(min_length=1)
-    max_tokens: int = Field(ge=4)
-    frozen_layers: NonNegativeInt | None
-
-    def checkpoints(self) -> list[str]:
-        return [self.checkpoint]
 
 
 class Net(Network):
     def __init__(
-        self, settings: ModelSettings, source: str, *, trained: bool = False, **options: Any
+        self, settings: EncoderSettings, source: str, *, trained: bool = False, **options: Any
     ) -> None:
         """`source` must hold the encoder's weights and, if it is `trained`, the head's too."""
         from transformers import AutoModelForSequenceClassification, AutoTokenizer
@@ -111,7 +96,7 @@ class Net(Network):
 
     @classmethod
     def create(
-        cls, settings: ModelSettings, classes: Sequence[str], vectors: Mapping[str, VectorTable]
+        cls, settings: EncoderSettings, classes: Sequence[str], vectors: Mapping[str, VectorTable]
     ) -> Self:
         net = cls(
             settings,
@@ -126,7 +111,7 @@ class Net(Network):
         return net
 
     @classmethod
-    def load(cls, settings: ModelSettings, classes: Sequence[str], folder: Path) -> Self:
+    def load(cls, settings: EncoderSettings, classes: Sequence[str], folder: Path) -> Self:
         return cls(settings, str(folder.resolve()), trained=True)
 
     def change_classes(self, classes: Sequence[str], shares: Tensor) -> None:
@@ -139,20 +124,15 @@ class Net(Network):
         _save_tokenizer(self.tokenizer, folder)
 
     def encode(self, normalised: Sequence[str]) -> list[list[int]]:
-        texts, rows = list(normalised), []
-        for part in chunks(map(len, texts), len(texts), _TOKENISED_AT_ONCE):
-            rows += self._tokenise(texts[part])
-        return rows
+        if self._tokeniser:
+            return self._tokeniser.encode(normalised)
+        unwanted = {"return_attention_mask": False, "return_token_type_ids": False}
+        parts = (self.tokenizer(part, truncation=True, **unwanted) for part in in_parts(normalised))
+        return [tokens for part in parts for tokens in part["input_ids"]]
 
     @cached_property
-    def _word_cache(self) -> "WordCache | None":
-        return WordCache.of(self.tokenizer)
-
-    def _tokenise(self, texts: list[str]) -> list[list[int]]:
-        if self._word_cache and all(map(self._word_cache.applies_to, texts)):
-            return self._word_cache.encode(texts, self.tokenizer.model_max_length)
-        unwanted = {"return_attention_mask": False, "return_token_type_ids": False}
-        return self.tokenizer(texts, truncation=True, **unwanted)["input_ids"]
+    def _tokeniser(self) -> Tokeniser | None:
+        return Tokeniser.of(self.tokenizer)
 
     def filled(self, encoded: Encoded) -> np.ndarray:
         return encoded.lengths >= self.tokenizer.model_max_length
@@ -214,70 +194,3 @@ def _has_lost_merges(tokenizer: Any) -> bool:
     """Whether it was read from a `bpe.codes` without counts, so that each pair lost a half."""
     merges = getattr(tokenizer, "bpe_ranks", {})
     return bool(merges) and all(len(merge) < 2 for merge in merges)
-
-
-class WordCache:
-    """Tokenises each distinct word once. Tweets repeat their words, so it is several times as fast.
-
-    It gives the tokenizer's own tokens, and so is used only for tokenizers that never look across a
-    space: BERT's WordPiece, and RoBERTa's byte-level BPE.
-    """
-
-    def __init__(self, tokenizer: Any, *, keeps_spaces: bool) -> None:
-        # A copy, since transformers changes its own one's truncation and padding with each call.
-        backend = tokenizer.backend_tokenizer
-        self._backend = type(backend).from_str(backend.to_str())
-        self._backend.no_truncation()
-        self._backend.no_padding()
-        self._keeps_spaces = keeps_spaces
-        self._known: dict[str, tuple[int, ...]] = {}
-        self._characters = 0
-        probe = self._backend.encode("a")
-        word = [place for place, added in enumerate(probe.special_tokens_mask) if not added]
-        self._before, self._after = probe.ids[: word[0]], probe.ids[word[-1] + 1 :]
-
-    @classmethod
-    def of(cls, tokenizer: Any) -> Self | None:
-        """A cache for a tokenizer of transformers, or None if it might give other tokens."""
-        backend = getattr(tokenizer, "backend_tokenizer", None)
-        if backend is None or tokenizer.truncation_side != "right":
-            return None
-        added = tokenizer.added_tokens_decoder.values()
-        if tokenizer.split_special_tokens or any(t.rstrip or " " in t.content for t in added):
-            return None
-        normaliser, splitter = (
-            json.loads(part.__getstate__()) if part else {"type": None}
-            for part in (backend.normalizer, backend.pre_tokenizer)
-        )
-        if (normaliser["type"], splitter["type"]) == ("BertNormalizer", "BertPreTokenizer"):
-            return cls(tokenizer, keeps_spaces=False)
-        if (normaliser["type"], splitter["type"]) == (None, "ByteLevel") and splitter["use_regex"]:
-            return cls(tokenizer, keeps_spaces=True)
-        return None
-
-    def applies_to(self, text: str) -> bool:
-        """Byte-level BPE reads a run of white space as a whole. Normalised texts have none."""
-        return not self._keeps_spaces or text == " ".join(text.split())
-
-    def encode(self, texts: Sequence[str], max_tokens: int) -> list[list[int]]:
-        parts = (texts[start : start + _AT_ONCE] for start in range(0, len(texts), _AT_ONCE))
-        return [tokens for part in parts for tokens in self._encode(part, max_tokens)]
-
-    def _encode(self, texts: Sequence[str], max_tokens: int) -> list[list[int]]:
-        posts = list(map(self._words, texts))
-        known = self._known  # another thread may replace it, but never removes a word from it
-        new = list(set(chain.from_iterable(posts)).difference(known))
-        encodings = self._backend.encode_batch_fast(new, add_special_tokens=False)
-        known.update(zip(new, (tuple(encoding.ids) for encoding in encodings), strict=True))
-        self._characters += sum(map(len, new))
-        if len(known) > _MOST_WORDS or self._characters > _MOST_CHARACTERS:
-            self._known, self._characters = {}, 0
-        room, look_up = max_tokens - len(self._before) - len(self._after), known.__getitem__
-        return [
-            [*self._before, *list(chain.from_iterable(map(look_up, words)))[:room], *self._after]
-            for words in posts
-        ]
-
-    def _words(self, text: str) -> list[str]:
-        words = text.split(" ")
-        return [words[0], *(f" {word}" for word in words[1:])] if self._keeps_spaces else words

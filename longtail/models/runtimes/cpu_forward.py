@@ -7,6 +7,8 @@ It computes what `fast_bert.logits` does, and avoids three costs that a GPU does
 - Autocast returns to fp32 after each product, so the states are kept in bf16 instead.
 """
 
+import os
+from collections.abc import Callable, Sequence
 from functools import cache
 from typing import Any
 
@@ -15,9 +17,13 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from longtail.models.runtimes import fast_bert
-from longtail.models.runtimes.threads import in_halves
+from longtail.models.runtimes.threads import torch_workers
 
 _SMALLEST_MASK = 2**21
+_LEAST_ROWS = 8  # in half of a batch
+
+# From a slice of the batch's rows, and a generator for their dropout, to their outputs.
+Forward = Callable[[slice, torch.Generator], Tensor]
 
 
 @cache
@@ -97,3 +103,39 @@ def _layer(
     query_states = _add_and_normalise(layer.attention.output, attended, query_states, generator)
     wide = layer.intermediate.intermediate_act_fn(_linear(layer.intermediate.dense, query_states))
     return _add_and_normalise(layer.output, wide, query_states, generator)
+
+
+class _Halves(torch.autograd.Function):
+    """To autograd, the two halves are one operation on the weights."""
+
+    @staticmethod
+    def forward(context: Any, forward: Forward, rows: int, *weights: Tensor) -> Tensor:
+        parts = [slice(0, rows // 2), slice(rows // 2, rows)]
+        workers = torch_workers(2, torch.get_num_threads(), os.getpid())
+        outputs = list(workers.map(forward, parts, [_generator(), _generator()]))
+        context.graphs = workers, outputs, parts, weights
+        return torch.cat(outputs)
+
+    @staticmethod
+    def backward(context: Any, *given: Tensor) -> tuple[Tensor | None, ...]:
+        workers, outputs, parts, weights = context.graphs
+
+        def gradients(output: Tensor, part: slice) -> tuple[Tensor, ...]:
+            return torch.autograd.grad(output, weights, given[0][part], materialize_grads=True)
+
+        first, second = workers.map(gradients, outputs, parts)
+        return None, None, *map(Tensor.add_, first, second)
+
+
+def _generator() -> torch.Generator:
+    return torch.Generator().manual_seed(int(torch.randint(2**62, ())))
+
+
+def in_halves(forward: Forward, rows: int, weights: Sequence[Tensor]) -> Tensor:
+    """The outputs for all rows. `weights` are all those that `forward` trains.
+
+    Two workers each take half of the batch, and meet only after the forward and the backward pass.
+    """
+    if torch.get_num_threads() % 2 or rows < 2 * _LEAST_ROWS:
+        return forward(slice(None), _generator())
+    return _Halves.apply(forward, rows, *weights)

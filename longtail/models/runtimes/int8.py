@@ -13,13 +13,13 @@ from typing import Any
 import numpy as np
 from onnx import ModelProto, NodeProto, helper, numpy_helper
 
+from longtail.models.runtimes.bert_graph import EXTENSIONS
 from longtail.models.runtimes.onnx_scorer import open_session
 
 # Without VNNI, x86 adds pairs of products in sixteen bits, which full-range weights overflow.
 _WEIGHT_LEVELS = 63
 # How much of the unevenness moves to the weights. On BERT-base, 0.5 and 0.9 give larger errors.
 _SMOOTHING = 0.75
-_EXTENSIONS = "com.microsoft"
 
 Feed = Mapping[str, np.ndarray]
 
@@ -70,7 +70,7 @@ def quantise(model: ModelProto, sample: Iterable[Feed]) -> None:
                 *(scale[1], "", bias),
             ]
             nodes.append(
-                helper.make_node("MatMulIntegerToFloat", inputs, [output], domain=_EXTENSIONS)
+                helper.make_node("MatMulIntegerToFloat", inputs, [output], domain=EXTENSIONS)
             )
             replacements[output], replacements[name], nodes = [], nodes, []
 
@@ -81,7 +81,7 @@ def quantise(model: ModelProto, sample: Iterable[Feed]) -> None:
     for index in reversed(range(len(graph.initializer))):
         if graph.initializer[index].name not in needed:
             del graph.initializer[index]
-    model.opset_import.append(helper.make_opsetid(_EXTENSIONS, 1))
+    model.opset_import.append(helper.make_opsetid(EXTENSIONS, 1))
 
 
 def _input_scales(

@@ -4,8 +4,8 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from longtail.models.network import Encoded, Network
-from longtail.models.runtimes.fast_bert import PackedEncoder
+from longtail.models.network import Network
+from longtail.models.runtimes.fast_bert import PackedEncoder, can_pack
 from longtail.models.runtimes.threads import even_batches, map_batches
 from longtail.models.runtimes.torch_scorer import (
     DTYPES,
@@ -13,6 +13,7 @@ from longtail.models.runtimes.torch_scorer import (
     NetworkScorer,
     scoring_kernels,
 )
+from longtail.models.tokens import Encoded
 
 # oneDNN builds a bf16 kernel for each new shape, so the count of tokens is a multiple of this.
 _TOKEN_STEP = 32
@@ -70,6 +71,10 @@ class PackedScorer(NetworkScorer):
             return self._encoder(*map(self._on_device, (tokens, mask, torch.from_numpy(real))))
 
         if self._kind == "cpu":
-            return torch.cat(map_batches(logits, batches))
+            return torch.cat(map_batches(logits, batches, in_torch=True))
         with scoring_kernels():
             return torch.cat(list(map(logits, batches))).cpu()  # the one wait for a GPU
+
+
+def fastest_in_torch(net: Network, device: str, precision: str) -> NetworkScorer:
+    return (PackedScorer if can_pack(net) else NetworkScorer)(net, device, precision)

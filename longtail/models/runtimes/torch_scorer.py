@@ -12,8 +12,10 @@ from longtail.core import hardware
 from longtail.core.console import log
 from longtail.core.errors import LongtailError
 from longtail.models.folder import Description
-from longtail.models.network import Encoded, Network, network_type
+from longtail.models.network import Network, network_type
 from longtail.models.registry import Scorer
+from longtail.models.runtimes.threads import in_row_order
+from longtail.models.tokens import Encoded
 
 # Padded tokens in a batch. A CPU is quickest while the activations stay in its cache.
 TOKEN_BUDGET = {"cpu": 1024, "cuda": 65_536}
@@ -41,11 +43,6 @@ def scoring_kernels() -> Iterator[None]:
         cuda.enable_cudnn_sdp(attention)
 
 
-def in_row_order(logits: torch.Tensor, batches: list[np.ndarray]) -> np.ndarray:
-    """From the logits of `batches` end to end."""
-    return logits.double().numpy()[np.argsort(np.concatenate(batches))]
-
-
 class NetworkScorer(Scorer):
     runtime = "torch"
 
@@ -70,7 +67,7 @@ class NetworkScorer(Scorer):
         while True:
             batches = self._batches(encoded)
             try:
-                return in_row_order(self._logits(encoded, batches), batches)
+                return in_row_order(self._logits(encoded, batches).float().numpy(), batches)
             except torch.OutOfMemoryError:
                 if self._token_budget < 2 * encoded.lengths.max():
                     raise LongtailError(
@@ -98,7 +95,10 @@ class NetworkScorer(Scorer):
         return tensor.pin_memory().to(self.device, non_blocking=True)
 
 
-def load_scorer(model: Description, folder: Path, device: str, precision: str) -> NetworkScorer:
+def load_network(model: Description, folder: Path) -> Network:
     with torch.random.fork_rng([]):  # a network is built with random weights, and then loaded
-        net = network_type(model.arch).load(model.model_settings(), model.classes, folder)
-    return NetworkScorer(net, device, precision)
+        return network_type(model.arch).load(model.model_settings(), model.classes, folder)
+
+
+def load_scorer(model: Description, folder: Path, device: str, precision: str) -> NetworkScorer:
+    return NetworkScorer(load_network(model, folder), device, precision)
