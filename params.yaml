@@ -18,7 +18,7 @@ data:
   author_column:
   date_column:
   split_column:
-  join_labels: any  # several label columns are 0/1, of which any may be 1; or annotators' votes
+  join_labels: any  # several labels become 1 if any is; or votes; or separate, to predict each
   cutoff: 0.5  # if the labels are scores from 0 to 1, the lowest in class 1; null keeps them apart
   file_per_annotator: false  # whether each file's label for a post is a vote
   format: auto  # csv (any separator), jsonl, parquet, excel or lines

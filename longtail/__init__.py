@@ -62,10 +62,13 @@ def fit(
     Args:
         texts: Raw posts. A tenth of them is held out for validation.
         labels: A class for each post. Classes become strings, and of 0 and 1, `"1"` is hateful.
+            For several labels on a post, give a mapping or data frame with a column for each
+            label, gravest first, that holds 0, 1, shares, or None where nobody judged; or give a
+            list of names for each post.
         arch: An architecture, such as `linear`. It is `bert` unless `start_from` has another.
         **settings: Keys of params.yaml, dotted or by their last part: those of `train` and of the
-            architecture, and `seed`, `hate_classes`, `label_map`, `language`, `validation` and
-            `prevalence`.
+            architecture, and `seed`, `hate_classes`, `label_map`, `language`, `cutoff`,
+            `validation` and `prevalence`.
 
     Returns:
         The model. Its files are temporary until `model.save` keeps them.

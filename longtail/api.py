@@ -20,6 +20,7 @@ from longtail.datasets.gold import (
     read_parts,
 )
 from longtail.datasets.hydration.settings import Sources
+from longtail.datasets.multi_label import given_labels
 from longtail.datasets.settings import CUSTOM, DataSettings, SplitSettings
 from longtail.datasets.split import draw_split
 from longtail.datasets.tables.files import refuse_overwriting
@@ -33,7 +34,7 @@ from longtail.training.recipe import role_recipe, vector_request, warn_of_ignore
 
 # The keys outside `model`, `train` and `embed` that have an effect here.
 _OTHER_KEYS = (
-    *("seed", "data.hate_classes", "data.label_map", "data.language"),
+    *("seed", "data.hate_classes", "data.label_map", "data.language", "data.cutoff"),
     *("split.validation", "split.seed", "evaluate.prevalence"),
 )
 
@@ -42,7 +43,13 @@ def fit(
     texts: Iterable[str], labels: Iterable[object], arch: str | None, settings: Mapping[str, Any]
 ) -> Model:
     params = read_settings(arch, settings)
-    return fit_posts(given_posts(texts, labels, params.get("data", DataSettings)), params)
+    columns, several = given_labels(labels)
+    if several:
+        params.set("data.join_labels", "separate")
+        params.set("data.label_column", list(columns))
+    elif settings.keys() & {"cutoff", "data.cutoff"}:
+        raise LongtailError("cutoff is not a setting for one label on each post; give classes")
+    return fit_posts(given_posts(texts, columns, params.get("data", DataSettings)), params)
 
 
 def train_on_files(
@@ -58,6 +65,7 @@ def train_on_files(
     params = read_settings(arch, settings)
     with naming_options():
         described = file_settings(files, given)
+        described.warn_of_joined_labels()
         for key in ("path", *given):
             params.set(f"data.{key}", getattr(described, key))
         model = fit_posts(read_parts(params.get("data", DataSettings), None, log_columns), params)

@@ -12,7 +12,7 @@ from longtail.core.splits import Splits
 from longtail.datasets.downloads import LEFT_OUT
 from longtail.datasets.joining import LoadedSources, split_sources
 from longtail.datasets.settings import DataSettings, SplitSettings
-from longtail.datasets.split import unseen_tests
+from longtail.datasets.split import part_counts, unseen_tests
 from longtail.text.duplicates import save_keys
 from stages.stage import run
 
@@ -25,7 +25,10 @@ def fairly_tested(splits: Splits, start: Path, metrics: dict[str, Any]) -> Split
     if count := sum(len(splits.tests[name]) - len(table) for name, table in tests.items()):
         metrics["dropped"]["seen_by_starting_model"] = count
         for name, table in tests.items():
-            kinds = Counter("_or_".join(compress(splits.classes, f)) for f in splits.allowed(table))
+            kinds = Counter(part_counts(table, splits))
+            if splits.is_combined:
+                allowed = splits.allowed(table)
+                kinds = Counter("_or_".join(compress(splits.classes, flags)) for flags in allowed)
             metrics["test"][name] = {kind: kinds[kind] for kind in metrics["test"][name]}
     return replace(splits, tests=tests)
 

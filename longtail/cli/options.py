@@ -58,7 +58,7 @@ class DataOptions:
 
     label_column: Annotated[
         list[str] | None,
-        Option(help="The label's column, if its name is unusual. Repeat it to join several."),
+        Option(help="The label's column, if its name is unusual. Repeat it for several."),
     ] = None
     label_map: Annotated[
         list[str] | None,
@@ -78,7 +78,8 @@ class DataOptions:
     date_column: Annotated[str | None, Option(help="The date's column, likewise.")] = None
     language: Annotated[str | None, Option(help="The posts' language, such as es.")] = None
     join_labels: Annotated[
-        Literal["any", "votes"], Option(help="Several labels are 0/1 flags, or annotators' votes.")
+        Literal["any", "votes", "separate"],
+        Option(help="Several labels become 1 if any is, are annotators' votes, or stay separate."),
     ] = "any"
     file_per_annotator: Annotated[
         bool, Option("--file-per-annotator", help="Count each file's label as a vote.")

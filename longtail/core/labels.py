@@ -105,11 +105,11 @@ def class_of_label(labels: Iterable[str], label_map: Mapping[str, str | None]) -
     return {label: spelling[mapped.get(label_key(label), label_key(label))] for label in counts}
 
 
-def check_classes(classes: Sequence[str], source: str) -> None:
+def check_classes(classes: Sequence[str], source: str, kind: str = "classes") -> None:
     shown = ", ".join(repr(name[:20]) for name in classes[:5])
     if not 2 <= len(classes) <= _MAX_CLASSES:
         raise LongtailError(
-            f"{source} has {len(classes)} classes ({shown}), and 2 to {_MAX_CLASSES} are needed; "
+            f"{source} has {len(classes)} {kind} ({shown}), and 2 to {_MAX_CLASSES} are needed; "
             "check data.label_column and data.label_map"
         )
 
@@ -128,6 +128,11 @@ def names_offence(name: str) -> bool:
 
 def is_harmless(name: str) -> bool:
     return _as_word(name) in _HARMLESS
+
+
+def says_none(name: str) -> bool:
+    """Whether the name, in a list of a post's labels, says that no label applies."""
+    return is_harmless(name) and _as_word(name) != "spam"
 
 
 def hate_classes(

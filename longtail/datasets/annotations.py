@@ -4,7 +4,7 @@ import ast
 import json
 import re
 from collections import Counter, defaultdict
-from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from statistics import fmean
 from typing import Any, Literal, NamedTuple, TypeVar
@@ -14,14 +14,15 @@ import pyarrow as pa
 
 from longtail.core.console import as_text
 from longtail.core.errors import LongtailError
-from longtail.core.labels import is_harmless, label_key
-from longtail.core.metrics import macro_f1, rounded
+from longtail.core.labels import NO_LABEL, is_harmless, label_key
+from longtail.core.metrics import macro_f1, per_class, rounded
 from longtail.datasets.tables.ids import intact_tweet_id
 from longtail.datasets.tables.json_rows import Votes, by_status
 from longtail.datasets.tables.reader import Row, with_label
 
 T = TypeVar("T")
-JoinLabels = Literal["any", "votes"]
+JoinLabels = Literal["any", "votes", "separate"]
+Answers = Mapping[str, float | None]  # each of several labels' share of yes; None is a gap
 
 # Why a row that repeats another is dropped: if their labels agree, and if they differ.
 REPEATED_ID = ("repeated_id", "conflicting_labels")
@@ -31,7 +32,7 @@ YES, NO = "1", "0"  # the classes that scores, and several 0/1 columns, are turn
 _NO_LABEL = {"na", "n/a", "#n/a", "<na>", "nan", "null", "\\n", "#div/0!", "#value!", "#ref!"}
 FLAGS = dict.fromkeys(("1", "true", "t", "yes", "y"), YES)
 FLAGS |= dict.fromkeys(("0", "false", "f", "no", "n"), NO)
-_UNKNOWN_FLAGS = {"", "-1", *_NO_LABEL}  # Jigsaw's test labels have -1 for a post that is unscored
+UNKNOWN_FLAGS = {"", "-1", *_NO_LABEL}  # Jigsaw's test labels have -1 for a post that is unscored
 _PEOPLE = "annotator|rater|worker|coder|labell?er|judge|reviewer|moderator|^_session_id|^mod$"
 _PEOPLE += "|^(annotat|rat|cod|labell?|review|moderat)ed[ _]?by"
 _ANNOTATOR = re.compile(rf"(_|assignment:)?({_PEOPLE})[ _]?(id|(user)?name|email)?", re.IGNORECASE)
@@ -42,16 +43,18 @@ _ANSWERED = re.compile(
 # How MTurk, Toloka, CrowdFlower and Argilla 1 mark a row whose answer was not accepted.
 _VOID = {"AssignmentStatus": "Rejected", "ASSIGNMENT:status": "REJECTED"}
 _VOID |= {"_tainted": "true", "status": "Discarded"}
-_SEPARATOR = re.compile(r"\s*[,;|]\s*")
-_VOTE_SEPARATOR = re.compile(rf"{_SEPARATOR.pattern}|(?<=\d)[ /](?=\d)")  # as in 1 1 0
+SEPARATOR = re.compile(r"\s*[,;|]\s*")
+_VOTE_SEPARATOR = re.compile(rf"{SEPARATOR.pattern}|(?<=\d)[ /](?=\d)")  # as in 1 1 0
 _TUPLE = re.compile(r"\([^()]*,[^()]*\)|\{[^:{}]*\}")  # Python's, or PostgreSQL's array
-_COUNT = re.compile(r"\d+(\.0*)?")
-_SCORE = re.compile(r"0?[.,]\d+|[01]([.,]0*)?|\d([.,]\d+)?e-\d+", re.IGNORECASE)
+COUNT = re.compile(r"\d+(\.0*)?")
+SCORE = re.compile(r"0?[.,]\d+|[01]([.,]0*)?|\d([.,]\d+)?e-\d+", re.IGNORECASE)
 _NUMPY_ITEM = r"""'[^']*'|"[^"]*"|-?[\d.]++"""  # NumPy prints an array without commas
 _NUMPY_ARRAY = re.compile(rf"\[(?:\s*+(?:{_NUMPY_ITEM}))++\s*\]")
 _MAX_LIST = 10_000  # characters of a cell that is read as a list
 _NONE = "none"  # the class of a post to which none of Prodigy's labels applies
 _LEAST_SHARE = 0.1  # where fewer posts have several votes, those are stray repeats
+MAJORITY = 0.5  # the share of votes that gives a post one of several labels
+_CUTOFF_OF_SCORES = "the labels are scores from 0 to 1, so data.cutoff must be at most 1"
 
 
 class Tweet(NamedTuple):
@@ -74,6 +77,7 @@ class Tweet(NamedTuple):
     answered: str = ""  # when they gave it, as written
     corrects: str | None = None  # in a file of corrections, the label that the post had, if known
     replaced: bool = False  # whether a correction or a later answer has taken its place
+    answers: Answers | None = None  # in a multi-label set, where `votes` counts them by label
 
     @property
     def tweet_id(self) -> int | None:
@@ -89,33 +93,41 @@ def grouped(rows: Iterable[T], key: Callable[..., Any]) -> dict[Any, list[T]]:
     return groups
 
 
-def labelled(
-    tweets: Sequence[Tweet], rows: Sequence[Row], join: JoinLabels, cutoff: float | None
-) -> list[Tweet]:
-    """One file's tweets with their labels. A row with several votes is listed once for each."""
+def attributed(
+    tweets: Sequence[Tweet], rows: Sequence[Row]
+) -> Iterator[tuple[Tweet, dict[str, Any]]]:
+    """One file's tweets with who answered and when, each with its label columns' cells."""
     names = list(dict.fromkeys(name for row in rows for name in row.cells))
     by_annotator = any(re.search(_PEOPLE, name, re.IGNORECASE) for name in names)
     who = next(filter(_ANNOTATOR.fullmatch, names), "")
     times = filter(_ANSWERED.fullmatch, reversed(names))
     when = min(times, key=lambda name: "created" in name.casefold(), default="")  # maybe the post's
     void = [(name, _VOID[name]) for name in names if name in _VOID]
+    for tweet, row in zip(tweets, rows, strict=True):
+        cells = {n: _cell(row, n) for role, n in row.roles.items() if role.startswith("label")}
+        if void and any(as_text(row.cells.get(name)) == mark for name, mark in void):
+            cells = {}
+        annotator, answered = (as_text(row.cells.get(name)).strip() for name in (who, when))
+        yield tweet._replace(is_vote=by_annotator, annotator=annotator, answered=answered), cells
+
+
+def labelled(
+    tweets: Sequence[Tweet], rows: Sequence[Row], join: JoinLabels, cutoff: float | None
+) -> list[Tweet]:
+    """One file's tweets with their labels. A row with several votes is listed once for each."""
     width = len({role for row in rows for role in row.roles if role.startswith("label")})
     flags = width > 1 and join == "any"
     fewest = cutoff if cutoff and (cutoff >= 1 if flags else cutoff > 1) else None
     lists = width == 1 and (join == "votes" or _are_lists({tweet.label for tweet in tweets}))
     answers = []
-    for tweet, row in zip(tweets, rows, strict=True):
-        cells = [_cell(row, name) for role, name in row.roles.items() if role.startswith("label")]
-        if void and any(as_text(row.cells.get(name)) == mark for name, mark in void):
-            cells = []
+    for (tweet, by_column), row in zip(attributed(tweets, rows), rows, strict=True):
+        cells = list(by_column.values())
         if fewest:
             cells = [_counted(cell, fewest) for cell in cells]
         if flags:
             cells = [_any_of(cells, width, row.place)]
         votes = [vote for cell in cells for vote in _votes(cell, join, lists, row.place) if vote[0]]
-        annotator, answered = (as_text(row.cells.get(name)).strip() for name in (who, when))
-        is_vote = by_annotator or len(votes) > 1
-        tweet = tweet._replace(is_vote=is_vote, annotator=annotator, answered=answered)
+        tweet = tweet._replace(is_vote=True) if votes[1:] else tweet
         answers += [tweet._replace(label=name, several=of) for name, of in votes or [("", ())]]
     return answers
 
@@ -129,7 +141,7 @@ def _cell(row: Row, name: str) -> Any:
 
 def _are_lists(labels: set[str]) -> bool:
     """Whether commas part labels: some cell's items are labels of other rows, or repeat."""
-    cells = (_SEPARATOR.split(label) for label in labels if not _SCORE.fullmatch(label))
+    cells = (SEPARATOR.split(label) for label in labels if not SCORE.fullmatch(label))
     return any(
         len(set(items)) < len(items) or labels.issuperset(items)
         for items in cells
@@ -138,20 +150,20 @@ def _are_lists(labels: set[str]) -> bool:
 
 
 def _counted(cell: Any, fewest: float) -> Any:
-    if not _COUNT.fullmatch(count := as_text(cell).strip()):
+    if not COUNT.fullmatch(count := as_text(cell).strip()):
         return cell
     return YES if float(count) >= fewest else NO
 
 
 def _any_of(cells: Sequence[Any], width: int, place: str) -> str:
     """The highest of the flags or scores. A row of zeros with a gap in it is unlabelled."""
-    known = [key for cell in cells if (key := label_key(as_text(cell))) not in _UNKNOWN_FLAGS]
+    known = [key for cell in cells if (key := label_key(as_text(cell))) not in UNKNOWN_FLAGS]
     flags = [FLAGS.get(key, key) for key in known]
-    if others := [flag for flag in flags if not _SCORE.fullmatch(flag)]:
+    if others := [flag for flag in flags if not SCORE.fullmatch(flag)]:
         counts = "if they count votes, say how many make class 1 in data.cutoff, such as 2; "
         raise LongtailError(
             f"{place} has {others[0][:40]!r} in one of several label columns, which is not 0, 1 or "
-            f"a score; {counts if _COUNT.fullmatch(others[0]) else ''}if each column is one "
+            f"a score; {counts if COUNT.fullmatch(others[0]) else ''}if each column is one "
             "annotator's answers, set data.join_labels to votes"
         )
     highest = max(flags, key=_number, default="")
@@ -162,16 +174,16 @@ def _votes(
     cell: Any, join: JoinLabels, lists: bool, place: str
 ) -> list[tuple[str, tuple[str, ...]]]:
     """Each vote is a label, and its parts if one annotator gave several at once."""
-    separator = _VOTE_SEPARATOR if join == "votes" else _SEPARATOR
+    separator = _VOTE_SEPARATOR if join == "votes" else SEPARATOR
     if lists and isinstance(cell, str) and separator.search(cell):
         items = list(filter(None, separator.split(cell.strip())))
         return [(item, ()) for item in items] if join == "votes" else [(cell.strip(), (*items,))]
     if join == "votes" and isinstance(cell, dict) and "choices" not in cell:  # by annotator
         cell = list(cell.values())
     if join == "votes" and not isinstance(cell, Votes):
-        return [(label, ()) for label in _labels(cell, place)]
+        return [(label, ()) for label in cell_labels(cell, place)]
     answers = cell if isinstance(cell, Votes) else [cell]
-    given = (tuple(sorted(set(_labels(answer, place)))) for answer in answers)
+    given = (tuple(sorted(set(cell_labels(answer, place)))) for answer in answers)
     return [("+".join(labels), labels if labels[1:] else ()) for labels in given]
 
 
@@ -188,7 +200,7 @@ def _parsed(cell: Any) -> Any:
     return cell
 
 
-def _labels(cell: Any, place: str) -> list[str]:
+def cell_labels(cell: Any, place: str) -> list[str]:
     cell = _parsed(cell)
     if isinstance(cell, str) and re.fullmatch(r"[^#]*[^#\s](#[^#]+)+", cell):  # doccano's CSV
         cell = cell.split("#")
@@ -215,7 +227,7 @@ def are_scores(labels: Iterable[str], named: Iterable[str]) -> bool:
     Any other label must be named too.
     """
     keys, distinct = set(map(label_key, named)), set(labels) - {""}
-    scores = set(filter(_SCORE.fullmatch, distinct))
+    scores = set(filter(SCORE.fullmatch, distinct))
     between = {label_key(score) for score in scores if 0 < _number(score) < 1}
     others = sorted(label for label in distinct - scores if label_key(label) not in keys)
     if not between or between & keys or any(re.fullmatch(r"[\d.,]+", label) for label in others):
@@ -229,10 +241,10 @@ def are_scores(labels: Iterable[str], named: Iterable[str]) -> bool:
 
 
 def cut_off(tweet: Tweet, cutoff: float) -> Tweet:
-    if not _SCORE.fullmatch(tweet.label):
+    if not SCORE.fullmatch(tweet.label):
         return tweet
     if cutoff > 1:
-        raise LongtailError("the labels are scores from 0 to 1, so data.cutoff must be at most 1")
+        raise LongtailError(_CUTOFF_OF_SCORES)
     score = _number(tweet.label)
     return tweet._replace(label=YES if score >= cutoff else NO, score=score)
 
@@ -247,23 +259,23 @@ def with_answers(files: Mapping[str, list[Row]]) -> dict[str, list[Row]]:
     A post to which none of the labels applies gets a class of its own. The files are taken
     together, since each may ask about another label.
     """
-    exports = {name: rows for name, rows in files.items() if _is_export(rows)}
+    exports = {name: rows for name, rows in files.items() if is_export(rows)}
     every = [row for rows in exports.values() for row in rows]
     asked = {_label(row) for row in every if "accept" not in row.cells} - {""}
     chosen = [row.cells["accept"] for row in every if isinstance(row.cells.get("accept"), list)]
     has_harmless_choice = any(is_harmless(as_text(one)) for ones in chosen for one in ones)
     accepted, rejected = defaultdict(set), defaultdict(set)
     for row in every:
-        if _answer(row) == "accept":
+        if prodigy_answer(row) == "accept":
             accepted[_who(row)[0]].add(_label(row))
-        elif _answer(row) == "reject":
+        elif prodigy_answer(row) == "reject":
             rejected[_who(row)].add(_label(row))
 
     def answered(row: Row) -> Row:
-        if _answer(row) == "accept":
+        if prodigy_answer(row) == "accept":
             chose_none = row.cells.get("accept") == [] and not has_harmless_choice
             return with_label(row, _NONE) if chose_none else row
-        if _answer(row) != "reject" or "accept" in row.cells:
+        if prodigy_answer(row) != "reject" or "accept" in row.cells:
             return with_label(row, "")
         # An annotator has one such vote: against every label, or against all that others accepted.
         against = rejected.pop(_who(row), set())
@@ -274,13 +286,13 @@ def with_answers(files: Mapping[str, list[Row]]) -> dict[str, list[Row]]:
     return dict(files) | {name: list(map(answered, rows)) for name, rows in exports.items()}
 
 
-def _is_export(rows: list[Row]) -> bool:
-    answers = set(map(_answer, rows)) - {""}
+def is_export(rows: Sequence[Row]) -> bool:
+    answers = set(map(prodigy_answer, rows)) - {""}
     is_label = any(row.roles.get("label") == "answer" for row in rows)
     return bool(answers) and answers <= {"accept", "reject", "ignore"} and not is_label
 
 
-def _answer(row: Row) -> str:
+def prodigy_answer(row: Row) -> str:
     return as_text(row.cells.get("answer")).strip().casefold()
 
 
@@ -314,7 +326,9 @@ def one_post_each(
                 dropped[contradicted] += len(rows)
                 dropped["ids_with_two_labels"] += repeated == "repeated_id"
                 continue
-            differ = post.is_vote or len({row.label for row in rows}) > 1
+            differ = post.is_vote or any(
+                (row.label, row.answers) != (rows[0].label, rows[0].answers) for row in rows
+            )
             dropped["counted_as_a_vote" if differ else repeated] += len(rows) - 1
             tweets.append(post)
     return list(tweets)
@@ -322,6 +336,8 @@ def one_post_each(
 
 def _post(rows: Sequence[Tweet], hateful: Collection[str], cutoff: float | None) -> Tweet | None:
     first = next((row for row in rows if row.text), rows[0])
+    if first.answers is not None:
+        return _with_mean_answers(first, rows, cutoff)
     if cutoff is not None and (scores := [row.score for row in rows if row.score is not None]):
         score = max(min(scores), min(max(scores), fmean(scores)))  # whatever the rounding
         sides = {row.score >= cutoff: row.label for row in rows if row.score is not None}
@@ -336,6 +352,36 @@ def _post(rows: Sequence[Tweet], hateful: Collection[str], cutoff: float | None)
     return first._replace(label=label, votes=votes, is_vote=is_vote)
 
 
+def _with_mean_answers(first: Tweet, rows: Sequence[Tweet], cutoff: float | None) -> Tweet | None:
+    """Each label is voted on by the rows that answer it. Only scores have a `cutoff`."""
+    answers, votes, is_vote = dict(first.answers or {}), {}, any(row.is_vote for row in rows)
+    for name in answers:
+        shares = [(row.answers or {})[name] for row in rows]
+        weights = [row.votes[name] if row.votes else 1 for row in rows]
+        known = [pair for pair in zip(shares, weights, strict=True) if pair[0] is not None]
+        votes[name] = sum(weight for _, weight in known)
+        answers[name] = round(fmean(*zip(*known, strict=True)), 12) if known else None
+    if MAJORITY in answers.values() and not is_vote and cutoff is None:
+        return None
+    return with_gravest(first._replace(answers=answers, votes=votes, is_vote=is_vote), cutoff)
+
+
+def score_cutoff(rows: Iterable[Tweet], cutoff: float | None) -> float | None:
+    """The lowest share that is a yes, if some of the rows' `answers` are scores."""
+    if not any(share and share < 1 for row in rows for share in (row.answers or {}).values()):
+        return None
+    if cutoff and cutoff > 1:
+        raise LongtailError(_CUTOFF_OF_SCORES)
+    return cutoff or MAJORITY
+
+
+def with_gravest(row: Tweet, cutoff: float | None) -> Tweet:
+    """A multi-label row with its labels in `several`, and the first of them as its `label`."""
+    answers = (row.answers or {}).items()
+    labels = tuple(name for name, share in answers if (share or 0) >= (cutoff or MAJORITY))
+    return row._replace(label=labels[0] if labels else NO_LABEL, several=labels)
+
+
 def vote_shares(tweet: Tweet, classes: Sequence[str], high: str) -> list[float]:
     """The post's share of each class. A score is the share of the class `high`."""
     if tweet.score is not None:
@@ -346,18 +392,27 @@ def vote_shares(tweet: Tweet, classes: Sequence[str], high: str) -> list[float]:
 
 def annotator_agreement(table: pa.Table) -> dict[str, Any] | None:
     """The figures for the posts that have two votes or more, or None if too few have."""
-    if "votes" not in table.column_names:
+    if "votes" not in table.column_names or not len(table):
         return None
-    totals = table["votes"].to_numpy()
-    if not (several := totals > 1).any() or several.mean() < _LEAST_SHARE:
+    totals = np.array(table["votes"].to_pylist()).reshape(len(table), -1)  # a column a question
+    voters = totals.max(axis=1)
+    if not (several := voters > 1).any() or several.mean() < _LEAST_SHARE:
         return None
-    shares = np.array(table["shares"].to_pylist())[several]
-    counts = (shares * totals[several, None]).round()
+    shares = np.array(table["shares"].to_pylist())
+    if "truth" in table.column_names:  # each label is a question, and the figures are their means
+        by_label = (np.column_stack([1 - yes, yes]) for yes in shares.T)
+        votes = [(s * n[:, None])[n > 1].round() for s, n in zip(by_label, totals.T, strict=True)]
+        votes = [counts for counts in votes if counts[:, 1].any()]
+        f1 = [per_class(against_the_others(counts))["f1"][1] for counts in votes]
+    else:
+        votes = [(shares * totals)[several].round()]
+        f1 = [macro_f1(against_the_others(votes[0]))]
+    alphas = [alpha for alpha in map(krippendorff_alpha, votes) if alpha is not None]
     return {
         "posts": int(several.sum()),
-        "votes": int(counts.sum()),
-        "alpha": rounded(alpha) if (alpha := krippendorff_alpha(counts)) is not None else None,
-        "macro_f1": rounded(macro_f1(against_the_others(counts))),
+        "votes": int(voters[several].sum()),
+        "alpha": rounded(fmean(alphas)) if alphas else None,
+        "macro_f1": rounded(fmean(f1)) if f1 else None,
     }
 
 

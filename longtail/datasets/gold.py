@@ -3,33 +3,45 @@
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from enum import Enum
+from functools import cached_property
 from itertools import chain
 from pathlib import Path
 from typing import Any, Self
 
+import numpy as np
 import pyarrow as pa
 from pydantic import ValidationError
 
 from longtail.core.console import as_text, log
 from longtail.core.errors import LongtailError, rewording
-from longtail.core.labels import check_classes, class_of_label, hate_classes, label_key
+from longtail.core.labels import check_classes, class_of_label, hate_classes, is_harmless, label_key
 from longtail.core.shards import column_values
-from longtail.core.splits import Splits
+from longtail.core.splits import Splits, label_columns
 from longtail.datasets.annotations import (
+    MAJORITY,
     YES,
     Tweet,
     are_scores,
     cut_off,
     grouped,
     one_post_each,
+    score_cutoff,
     vote_shares,
+    with_gravest,
     without_missing_labels,
 )
 from longtail.datasets.catalogue import BOTH, DATA_SETS, DataSet
 from longtail.datasets.hydration.lookup import hydrate_rows
 from longtail.datasets.hydration.settings import Sources
+from longtail.datasets.multi_label import (
+    answered,
+    check_answered,
+    given_rows,
+    label_counts,
+    with_same_labels,
+)
 from longtail.datasets.rows import distinct_rows, settled
 from longtail.datasets.settings import CUSTOM, DataSettings, data_settings
 from longtail.datasets.tables.reader import check_labelled_size
@@ -39,7 +51,7 @@ COLUMNS = ("id", "text", "label", "author", "date")
 # An error names a key of params.yaml, and in a command that must be one of its options.
 _OPTIONS = {
     r"set data\.own_split to false": "pass --no-own-split",
-    r"set data\.join_labels to votes": "pass --join-labels votes",
+    r"set data\.join_labels to": "pass --join-labels",
     r"set data\.file_per_annotator to true": "pass --file-per-annotator",
     r"\bdata\.cutoff": "--cutoff",
     r"\bdata\.hate_classes": "--hate-class",
@@ -59,7 +71,11 @@ Parts = dict[Part | str, list[Tweet]]  # a test set's key is its name
 
 
 def read_parts(
-    settings: DataSettings, raw: Path | None, on_file: Callable[[UserFile], object] = lambda _: None
+    settings: DataSettings,
+    raw: Path | None,
+    on_file: Callable[[UserFile], object] = lambda _: None,
+    *,
+    for_training: bool = True,
 ) -> Parts:
     """The rows of a catalogue set's files in `raw`, and those of the user's files.
 
@@ -76,7 +92,10 @@ def read_parts(
         return list(map(_as_vote, rows)) if settings.file_per_annotator else rows
 
     keys = [key for key in ("path", "training_only_path", "test_path") if getattr(settings, key)]
-    sets = settled({key: read(key) for key in keys}, settings.label_map)
+    sets = {key: read(key) for key in keys}
+    if settings.multi_label:
+        sets = with_same_labels(sets, settings, strict=for_training)
+    sets = settled(sets, settings.label_map)
     parts: Parts = {}
     if settings.path:
         rows = sets["path"]
@@ -139,7 +158,11 @@ class ClassifiedRows:
     dropped: Counter[str]
 
     @classmethod
-    def of(cls, listed: Parts, settings: DataSettings, *, for_training: bool = True) -> Self:
+    def of(
+        cls, listed: Parts, settings: DataSettings, *, for_training: bool = True
+    ) -> "ClassifiedRows":
+        if settings.multi_label:
+            return MultiLabelRows.read(listed, settings, for_training)
         data_set = DATA_SETS.get(settings.name)
         rows = list(chain(*listed.values()))
         labels = (label for tweet in rows for label in (tweet.label, *tweet.several))
@@ -148,8 +171,7 @@ class ClassifiedRows:
         dropped: Counter[str] = Counter()
         parts = _kept_rows(listed, settings, class_of, dropped)
         if not for_training:  # in training, it is the split that drops and counts them
-            dropped["empty_text"] += sum(tweet.text == "" for tweet in chain(*parts.values()))
-            parts = {part: [t for t in parts[part] if t.text != ""] for part in parts}
+            parts = _with_text(parts, dropped)
         main = [settings.name] if data_set and data_set.test_only else [TRAINING, TRAINING_ONLY]
         present = {tweet.label for part in main for tweet in parts.get(part, [])}
         order = [class_of.get(name, name) for name in data_set.classes] if data_set else []
@@ -163,26 +185,104 @@ class ClassifiedRows:
             )
         return cls(settings, parts, classes, class_of, dropped)
 
-    @property
-    def has_scores(self) -> bool:
-        return any(tweet.score is not None for tweet in chain(*self.parts.values()))
+    @cached_property
+    def cutoff(self) -> float | None:
+        """The lowest score that counts, if the labels are scores."""
+        scores = any(tweet.score is not None for tweet in chain(*self.parts.values()))
+        return self.settings.cutoff if scores else None
 
     def hate_classes(self) -> list[str]:
         settings, usual = self.settings, []
         if data_set := DATA_SETS.get(settings.name):
             usual = [self.class_of.get(name, name) for name in data_set.hate_classes]
-        elif self.has_scores or settings.joins_any or (settings.cutoff or 0) > 1:
+        elif self.cutoff or settings.joins_any or (settings.cutoff or 0) > 1:
             usual = [self.class_of.get(YES, YES)]
         return hate_classes(self.classes, settings.hate_classes, set(self.classes) & set(usual))
 
     def posts(self, parts: Parts, hateful: list[str]) -> Parts:
         """The `parts`, in which the user's rows for the same post have become one."""
         return {
-            part: one_post_each(tweets, hateful, self.settings.cutoff, self.dropped)
+            part: one_post_each(tweets, hateful, self.cutoff, self.dropped)
             if _is_users(part, self.settings)
             else tweets
             for part, tweets in parts.items()
         }
+
+    def counts(self, tweets: Iterable[Tweet], *, listed: bool = False) -> dict[str, int]:
+        """The size of each class. Rows that are only `listed` still have their files' labels."""
+        labels = (tweet.label for tweet in tweets if tweet.label)
+        counts = Counter((self.class_of[name] or name for name in labels) if listed else labels)
+        return dict(sorted(counts.items()))
+
+    def label_columns(self, tweets: Sequence[Tweet], voted: bool) -> dict[str, pa.Array]:
+        """If `voted`, each row also has its `shares` of its `votes`."""
+        columns = {"label": pa.array([self.classes.index(t.label) for t in tweets], pa.int64())}
+        if voted:
+            shares = [vote_shares(t, self.classes, self.class_of.get(YES, YES)) for t in tweets]
+            columns["shares"] = pa.array(shares, pa.list_(pa.float64()))
+            counts = [sum(tweet.votes.values()) if tweet.votes else 1 for tweet in tweets]
+            columns["votes"] = pa.array(counts, pa.int64())
+        return columns
+
+
+class MultiLabelRows(ClassifiedRows):
+    """The `classes` are labels, for each of which a row has one of its `answers`."""
+
+    @classmethod
+    def read(cls, listed: Parts, settings: DataSettings, for_training: bool) -> Self:
+        rows = [row for row in chain(*listed.values()) if row.label]
+        labels, cutoff = list(rows[0].answers or ()) if rows else [], settings.cutoff
+        cutoff = score_cutoff((row for row in rows if not row.replaced), cutoff)
+
+        def reason_to_drop(row: Tweet) -> str | None:
+            if not row.label or row.replaced:
+                return "replaced_by_a_later_file" if row.replaced else "no_label"
+            return "left_out_by_label_map" if {*(row.answers or {}).values()} <= {None} else None
+
+        dropped = Counter(filter(None, map(reason_to_drop, chain(*listed.values()))))
+        parts = {
+            part: [with_gravest(row, cutoff) for row in of_part if not reason_to_drop(row)]
+            for part, of_part in listed.items()
+        }
+        parts = parts if for_training else _with_text(parts, dropped)
+        read = cls(settings, parts, labels, {}, dropped)
+        if for_training:
+            check_classes(labels, settings.source, "labels")
+            check_answered(read.truth(parts[TRAINING] + parts.get(TRAINING_ONLY, [])), labels)
+        return read
+
+    @cached_property
+    def cutoff(self) -> float | None:
+        return score_cutoff(chain(*self.parts.values()), self.settings.cutoff)
+
+    def hate_classes(self) -> list[str]:
+        usual = [name for name in self.classes if not is_harmless(name)]
+        return hate_classes(self.classes, self.settings.hate_classes, usual)
+
+    def counts(self, tweets: Iterable[Tweet], *, listed: bool = False) -> dict[str, int]:
+        return label_counts(self.truth([t for t in tweets if t.label]), self.classes)
+
+    def shares(self, tweets: Sequence[Tweet]) -> np.ndarray:
+        shares = np.array([list((tweet.answers or {}).values()) for tweet in tweets], float)
+        return shares.reshape(len(tweets), len(self.classes))
+
+    def truth(self, tweets: Sequence[Tweet]) -> np.ndarray:
+        """(rows, labels): 1, 0, or NaN for a gap."""
+        shares = self.shares(tweets)
+        return np.where(np.isnan(shares), np.nan, shares >= (self.cutoff or MAJORITY))
+
+    def label_columns(self, tweets: Sequence[Tweet], voted: bool) -> dict[str, pa.Array]:
+        shares = self.shares(tweets)
+        columns = label_columns(self.truth(tweets), shares if voted else None)
+        if voted:
+            votes = [list(t.votes.values()) if t.votes else [1] * len(self.classes) for t in tweets]
+            columns["votes"] = pa.array(votes, pa.list_(pa.int64()))
+        return columns
+
+
+def _with_text(parts: Parts, dropped: Counter[str]) -> Parts:
+    dropped["empty_text"] += sum(tweet.text == "" for tweet in chain(*parts.values()))
+    return {part: [tweet for tweet in parts[part] if tweet.text != ""] for part in parts}
 
 
 def _classes_of_several(
@@ -194,9 +294,10 @@ def _classes_of_several(
         if label_key(label) not in named:
             if len(classes := {class_of[one] for one in several} - {""}) > 1:
                 raise LongtailError(
-                    f"{settings.source} gives a post several labels at once, {label[:60]!r}; map "
-                    "that name, or each of its labels, to one class with data.label_map, or if "
-                    "they are annotators' answers, set data.join_labels to votes"
+                    f"{settings.source} gives a post several labels at once, {label[:60]!r}; to "
+                    "predict each, set data.join_labels to separate. Otherwise map that name, or "
+                    "each of its labels, to one class with data.label_map, or if they are "
+                    "annotators' answers, set data.join_labels to votes"
                 )
             joined[label] = next(iter(classes), "")
     return joined
@@ -270,14 +371,13 @@ def build_gold(
         posts = rows.posts(posts, hateful)
     two_labels = dropped.pop("ids_with_two_labels", 0)
 
-    voted = any(t.votes or t.score is not None for t in chain(*posts.values()))
-    high = rows.class_of.get(YES, YES) if voted else None
+    voted = bool(rows.cutoff) or any(tweet.votes for tweet in chain(*posts.values()))
     extra = [tweet._replace(training_only=True) for tweet in posts.get(TRAINING_ONLY, [])]
     parts = {part: posts[part] for part in posts if part != TRAINING_ONLY}
     parts[TRAINING] = parts[TRAINING] + extra
-    tables = {part: _table(tweets, classes, subclasses, high) for part, tweets in parts.items()}
+    tables = {part: _table(tweets, rows, subclasses, voted) for part, tweets in parts.items()}
     training = tables.pop(TRAINING)
-    validation = tables.pop(VALIDATION, _table([], classes, False, high))
+    validation = tables.pop(VALIDATION, _table([], rows, False, voted))
     if any(marks := [tweet.training_only for tweet in parts[TRAINING]]):
         training = training.append_column("training_only", [marks])
     tests = {str(name): table for name, table in tables.items()}
@@ -288,37 +388,28 @@ def build_gold(
     data_set = DATA_SETS.get(settings.name)
     only_test = data_set and data_set.test_only
     main = [settings.name] if only_test else [TRAINING, VALIDATION, TRAINING_ONLY]
-    labels = (t.label for part in main for t in listed.get(part, []) if t.label)
-    listed_counts = Counter(rows.class_of[label] or label for label in labels)
-    kept_counts = Counter(tweet.label for part in main for tweet in posts.get(part, []))
     sizes = Counter(tweet.split for tweet in chain(*posts.values()) if not data_set)
     stated = {split: sizes[split] for split in ("validation", "test") if sizes[split]}
-    return Splits(settings.name, classes, hateful, training, validation, tests), {
-        "listed": dict(sorted(listed_counts.items())),
-        "kept": dict(sorted(kept_counts.items())),
+    splits = Splits(settings.name, classes, hateful, training, validation, tests)
+    return replace(splits, multi_label=settings.multi_label), {
+        "listed": rows.counts((t for part in main for t in listed.get(part, [])), listed=True),
+        "kept": rows.counts(tweet for part in main for tweet in posts.get(part, [])),
         "dropped": dict(sorted((+dropped).items())),
         "ids_with_two_labels": two_labels,
         **hydration,
         **({"own_split": stated} if stated else {}),
-        **({"cutoff": settings.cutoff} if rows.has_scores else {}),
+        **({"cutoff": rows.cutoff} if rows.cutoff else {}),
     }
 
 
 def _table(
-    tweets: Sequence[Tweet], classes: list[str], subclasses: bool, high: str | None
+    tweets: Sequence[Tweet], rows: ClassifiedRows, subclasses: bool, voted: bool
 ) -> pa.Table:
-    """With `high`, the class of a high score, each row also has its `shares` of its `votes`."""
     names = [*COLUMNS, "subclass"] if subclasses and any(t.subclass for t in tweets) else COLUMNS
     columns = {name: pa.array([getattr(t, name) for t in tweets], pa.string()) for name in names}
     ids = [tweet.id or str(number) for number, tweet in enumerate(tweets, start=1)]
     columns["id"] = pa.array(ids, pa.string())
-    columns["label"] = pa.array([classes.index(tweet.label) for tweet in tweets], pa.int64())
-    if high is not None:
-        shares = [vote_shares(tweet, classes, high) for tweet in tweets]
-        columns["shares"] = pa.array(shares, pa.list_(pa.float64()))
-        counts = [sum(tweet.votes.values()) if tweet.votes else 1 for tweet in tweets]
-        columns["votes"] = pa.array(counts, pa.int64())
-    return pa.table(columns)
+    return pa.table(columns | rows.label_columns(tweets, voted))
 
 
 @contextmanager
@@ -347,7 +438,8 @@ def log_columns(file: UserFile) -> None:
 
 def read_posts(settings: DataSettings, *, only_test: bool = False) -> Parts:
     """The files' rows as one part. With `only_test`, just the test rows, if the files mark any."""
-    listed = read_parts(settings, None, log_columns if only_test else lambda _: None)
+    on_file = log_columns if only_test else lambda _: None
+    listed = read_parts(settings, None, on_file, for_training=not only_test)
     if only_test and CUSTOM in listed:
         log.info("scoring only the rows that are marked for testing; --no-own-split scores all")
         listed = {CUSTOM: listed[CUSTOM]}
@@ -360,11 +452,17 @@ def read_posts(settings: DataSettings, *, only_test: bool = False) -> Parts:
     return {TRAINING: rows}
 
 
-def given_posts(texts: Iterable[str], labels: Iterable[object], settings: DataSettings) -> Parts:
+def given_posts(
+    texts: Iterable[str],
+    columns: Mapping[str, list[Any]],
+    settings: DataSettings,
+    *,
+    for_training: bool = True,
+) -> Parts:
     """Python's values as the rows of one file. None and NaN are no label."""
-    texts, labels = column_values(texts, "text"), column_values(labels, "label")
-    if len(texts) != len(labels):
-        raise LongtailError(f"there are {len(texts)} texts and {len(labels)} labels; give one each")
+    texts, labels = column_values(texts, "text"), next(iter(columns.values()))
+    if other := {len(values) for values in columns.values()} - {len(texts)}:
+        raise LongtailError(f"there are {len(texts)} texts and {min(other)} labels; give one each")
     size = sum(len(text) for text in texts if isinstance(text, str))
     check_labelled_size("the list of texts", len(texts), size)
     tweets = []
@@ -373,4 +471,7 @@ def given_posts(texts: Iterable[str], labels: Iterable[object], settings: DataSe
             raise TypeError(f"text {number} is {text!r}, not a string; use '' for no text")
         name = "" if label is None else str(label)
         tweets.append(Tweet("", as_text(text).strip(), as_text(name).strip()))
-    return {TRAINING: without_missing_labels(tweets, settings.named_labels)}
+    if not settings.multi_label:
+        return {TRAINING: without_missing_labels(tweets, settings.named_labels)}
+    tweets = answered(tweets, list(given_rows(columns)), list(columns), settings.cutoff)
+    return {TRAINING: with_same_labels({"": tweets}, settings, strict=for_training)[""]}

@@ -79,6 +79,7 @@ def load_sources(
 
     Every file is read and checked before any source is hydrated, which may cost money.
     """
+    data.warn_of_joined_labels()
     blocks, listed, sets, metrics = data.by_source(), {}, {}, {}
     for name, block in blocks.items():
         with _blaming(name, data):

@@ -66,8 +66,12 @@ def splits_by_column(rows: Sequence[Row]) -> tuple[str, Iterable[str]]:
     marks, splits = _marked_splits(rows, names, bool(given))
     if marks and column in ("", marks):
         return marks, splits
-    cells = (as_text(row.cells.get(column)) if row.values.get("label") else "" for row in rows)
+    cells = (as_text(row.cells.get(column)) if _has_label(row) else "" for row in rows)
     return column, map(split_named, cells, (row.place for row in rows))
+
+
+def _has_label(row: Row) -> bool:
+    return any(value for role, value in row.values.items() if role.startswith("label"))
 
 
 def _keys(rows: Iterable[Row], name: str) -> Iterator[str]:
@@ -85,7 +89,7 @@ def _marked_splits(rows: Sequence[Row], names: list[str], given: bool) -> tuple[
             sound = word[2] == "valid" and not given and flags.count(YES) > len(rows) / 2
             odd = [n for n, cell in enumerate(cells) if not (flags[n] or cell in _BLANK)]
             if (sum(map(bool, flags)) > len(odd) or (odd and word[0] == "istest")) and not sound:
-                if wrong := next((rows[n] for n in odd if rows[n].values.get("label")), None):
+                if wrong := next((rows[n] for n in odd if _has_label(rows[n])), None):
                     raise LongtailError(f"{wrong.place} has no yes or no in {name!r}; write 1 or 0")
                 marks[name] = _SPLITS[word[2]], flags
     for split, flags in sorted(marks.values(), key=lambda mark: mark[0] != "training"):
@@ -194,15 +198,63 @@ def settled(
             applied = corrections.get(key, []) if key in known else []
             group = [row for row in group if not applied or row.corrects is None]
             for side in grouped(_with_origins(group, key), attrgetter("split")).values():
-                corrected = _corrected(side, applied, class_of)
-                standing = [] if corrected else _standing(side, class_of)
-                numbers = {row.row for row in standing}
-                kept += corrected
-                kept += [t if t.row in numbers else t._replace(replaced=True) for t in side]
-                overruled += [(t, standing[0]) for t in side if numbers and t.row not in numbers]
+                if side[0].answers is None:
+                    kept += _decided(side, applied, class_of, overruled)
+                else:
+                    kept += _decided_by_label(side, applied, overruled)
         outcome[name] = sorted(kept, key=attrgetter("row"))
         _check_overruled(overruled, Counter(row.file for row in of_set if row.label), class_of)
     return outcome
+
+
+def _decided(
+    rows: list[Tweet],
+    corrections: list[Tweet],
+    class_of: Callable[[str], str],
+    overruled: list[tuple[Tweet, Tweet]],
+) -> list[Tweet]:
+    """Any corrected row, and then a post's rows. Adds to `overruled` each that another replaces."""
+    corrected = _corrected(rows, corrections, class_of)
+    standing = [] if corrected else _standing(rows, class_of)
+    numbers = {row.row for row in standing}
+    overruled += [(t, standing[0]) for t in rows if numbers and t.row not in numbers]
+    return corrected + [t if t.row in numbers else t._replace(replaced=True) for t in rows]
+
+
+def _decided_by_label(
+    rows: list[Tweet], corrections: list[Tweet], overruled: list[tuple[Tweet, Tweet]]
+) -> list[Tweet]:
+    """Each label is decided alone among the rows that answer it, so a gap overrules nothing."""
+    if not (rows[1:] or corrections):
+        return rows
+    answers = [dict(row.answers or {}) for row in rows]
+    pairs: list[tuple[Tweet, Tweet]] = []
+    for name in rows[0].answers or ():
+        known = [_asked(row, name) for row in rows if (row.answers or {})[name] is not None]
+        edits = [_asked(row, name) for row in corrections if (row.answers or {})[name] is not None]
+        known = known or [rows[0]._replace(label=CHANGED)]  # a correction may fill a gap
+        decided = _decided(known, edits, label_key, pairs)
+        replaced = {row.row for row in decided if row.replaced}
+        for row, standing in zip(rows, answers, strict=True):
+            standing[name] = None if row.row in replaced else standing[name]
+        if len(decided) > len(known):
+            answers[0][name] = float(decided[0].label.rpartition("=")[2])
+    pairs.sort(key=lambda pair: pair[0].label != pair[1].label)  # a changed answer speaks for a row
+    overruled += {old.row: (old, new) for old, new in pairs}.values()
+    return [
+        row._replace(answers=standing)
+        if standing == row.answers or set(standing.values()) != {None}
+        else row._replace(replaced=True)
+        for row, standing in zip(rows, answers, strict=True)
+    ]
+
+
+def _asked(row: Tweet, name: str) -> Tweet:
+    """A multi-label row as if it had one label, such as threat=1."""
+    was = row.corrects
+    if was and was != CHANGED:
+        was = label_key(f"{name}={was}")
+    return row._replace(label=f"{name}={(row.answers or {})[name]:.12g}", corrects=was)
 
 
 def _check_overruled(

@@ -14,6 +14,7 @@ from pydantic import (
     model_validator,
 )
 
+from longtail.core.console import log
 from longtail.core.errors import LongtailError
 from longtail.core.labels import COMBINED, ClassName, listed
 from longtail.core.params import Seed, Settings
@@ -81,6 +82,8 @@ class DataSettings(LayoutSettings):
             if self.is_combined:
                 remedy = "list them in data.sources, and set the paths in the data block to null"
             raise ValueError(f"name {self.name} would ignore your files; {remedy}")
+        if self.name != CUSTOM and beside and self.join_labels == "separate":
+            raise ValueError(f"name {self.name} has one label for a post; set join_labels to any")
         if self.is_combined:
             check_together(self.sources)
         return self
@@ -132,8 +135,24 @@ class DataSettings(LayoutSettings):
         return [*self.label_map, *(self.hate_classes or ())]
 
     @property
+    def label_columns(self) -> list[str]:
+        return listed(self.label_column) or []
+
+    @property
+    def multi_label(self) -> bool:
+        return self.join_labels == "separate" and self.name == CUSTOM
+
+    @property
     def joins_any(self) -> bool:
-        return self.join_labels == "any" and len(listed(self.label_column) or ()) > 1
+        return self.join_labels == "any" and len(self.label_columns) > 1
+
+    def warn_of_joined_labels(self) -> None:
+        if self.joins_any and self.name == CUSTOM:
+            log.warning(
+                "warning: the columns %s become one label, which is 1 if any of them is. To "
+                "predict each of them, pass --join-labels separate, or set data.join_labels.",
+                ", ".join(self.label_columns),
+            )
 
     @property
     def may_need_hydration(self) -> bool:

@@ -16,7 +16,6 @@ from longtail.core.labels import (
     label_key,
     listed,
 )
-from longtail.datasets.annotations import JoinLabels
 from longtail.datasets.catalogue import DATA_SETS
 from longtail.datasets.tables.files import Format, LayoutSettings
 
@@ -41,7 +40,7 @@ class SourceSettings(LayoutSettings):
     split_column: str | None = None
     own_split: bool = True
     cutoff: Cutoff | None = 0.5
-    join_labels: JoinLabels = "any"
+    join_labels: Literal["any", "votes"] = "any"
     file_per_annotator: bool = False
     format: Format = "auto"
     encoding: str = "utf-8"

@@ -11,15 +11,18 @@ import numpy as np
 import pyarrow as pa
 
 from longtail.core.errors import LongtailError
+from longtail.core.labels import gravest
 from longtail.core.splits import Splits
 from longtail.datasets.annotations import annotator_agreement
 from longtail.datasets.catalogue import DATA_SETS
+from longtail.datasets.multi_label import check_answered, label_counts
 from longtail.datasets.settings import SplitSettings
 from longtail.datasets.tables.dates import tweet_date
 from longtail.text.duplicates import GOLD, near_duplicate_key, read_hashes, seeded_rank
 
 _SPLIT_NAMES = ("training", "validation", "test")  # from the least held out to the most
 _FEW_GROUPS = 50  # a class that occurs in fewer groups than this is assigned first
+_ANY = "any hateful label"
 
 
 def draw_split(
@@ -58,8 +61,9 @@ def draw_split(
     marks = whole.training["training_only"].to_pylist() if marked else [False] * len(whole.training)
     drawn = [row for row in keys if row < len(marks) and not marks[row]]
     to_draw = listed.take(pa.array(drawn, pa.int64())), [keys[row] for row in drawn]
+    strata = rarest_labels(whole.truth(to_draw[0])) if whole.multi_label else to_draw[0]["label"]
     splits_drawn = _assign_splits(
-        *to_draw, settings, growing, drawn_test, not len(whole.validation)
+        *to_draw, strata, settings, growing, drawn_test, not len(whole.validation)
     )
     chosen = dict(zip(drawn, splits_drawn, strict=True))
     assigned = [chosen.get(row, "training" if row < len(marks) else "validation") for row in keys]
@@ -75,7 +79,10 @@ def draw_split(
         for name in (_SPLIT_NAMES if drawn_test else _SPLIT_NAMES[:2])
     }
 
-    counts = {split: class_counts(table, whole.classes) for split, table in tables.items()}
+    counts = {split: part_counts(table, whole) for split, table in tables.items()}
+    if whole.multi_label:  # a held-out part may lack a rare label, which then cannot be judged
+        check_answered(whole.truth(tables["training"]), whole.classes)
+        merged = dict.fromkeys(whole.label_names, "") | dict.fromkeys(whole.hate_classes, _ANY)
     _check_sizes(counts, merged or {name: name for name in whole.classes}, whole.name, settings)
     tests = whole.tests | ({whole.name: tables["test"]} if drawn_test else {})
     splits = replace(
@@ -85,11 +92,12 @@ def draw_split(
     return splits, {
         "training": counts["training"],
         "validation": counts["validation"],
-        "test": {name: class_counts(table, whole.classes) for name, table in tests.items()},
+        "test": {name: part_counts(table, whole) for name, table in tests.items()},
         "dropped": dict(dropped),
         "rows_with_a_twin": sum(size for size in Counter(keys.values()).values() if size > 1),
         "by_author": settings.by_author,
-        "authors": _author_statistics(usable, whole.classes),
+        "authors": _author_statistics(usable, whole.label_names),
+        **({"gaps": _gaps(splits)} if whole.multi_label else {}),
         **({"training_only": sum(marks)} if marked else {}),
         **({"annotators": agreement} if agreement else {}),
     }
@@ -98,6 +106,7 @@ def draw_split(
 def _assign_splits(
     table: pa.Table,
     keys: list[bytes],
+    strata: np.ndarray | pa.ChunkedArray,
     settings: SplitSettings,
     growing: bool,
     drawn_test: bool,
@@ -133,7 +142,7 @@ def _assign_splits(
     if not shares:
         return ["training"] * len(keys)
     if not starts and not growing:
-        return _by_class(ranks, table["label"].to_numpy(), shares)
+        return _by_class(ranks, np.asarray(strata), shares)
     shares = {split: share for split, share in shares.items() if split not in starts}
     assigned = [_by_rank(rank, shares) for rank in ranks]
     if not starts:
@@ -142,6 +151,11 @@ def _assign_splits(
         _by_date(tweet_date(row["date"], row["id"], settings.day_first), starts, split)
         for row, split in zip(table.select(["id", "date"]).to_pylist(), assigned, strict=True)
     ]
+
+
+def rarest_labels(truth: np.ndarray) -> np.ndarray:
+    """Each post's rarest label, or the number of labels. To stratify by it spreads every label."""
+    return gravest(truth == 1, np.argsort((truth == 1).sum(axis=0), kind="stable").tolist())
 
 
 def _by_class(ranks: Sequence[bytes], labels: np.ndarray, shares: Mapping[str, float]) -> list[str]:
@@ -195,7 +209,7 @@ def _by_date(day: date, starts: Mapping[str, date], otherwise: str) -> str:
 def _check_sizes(
     counts: dict[str, dict[str, int]], merged: Mapping[str, str], name: str, settings: SplitSettings
 ) -> None:
-    for label in dict.fromkeys(merged.values()):
+    for label in filter(None, dict.fromkeys(merged.values())):
         sizes = {
             split: sum(count for part, count in by_class.items() if merged[part] == label)
             for split, by_class in counts.items()
@@ -217,6 +231,18 @@ def keys_of(tables: Iterable[pa.Table]) -> set[bytes]:
 def class_counts(table: pa.Table, classes: list[str]) -> dict[str, int]:
     counts = np.bincount(table["label"].to_numpy(), minlength=len(classes))
     return dict(zip(classes, counts.tolist(), strict=True))
+
+
+def part_counts(table: pa.Table, splits: Splits) -> dict[str, int]:
+    if splits.multi_label:
+        return label_counts(splits.truth(table), splits.classes)
+    return class_counts(table, splits.classes)
+
+
+def _gaps(splits: Splits) -> dict[str, int]:
+    """For each label, the posts of all parts that nobody judged for it."""
+    gaps = sum(np.isnan(splits.truth(table)).sum(axis=0) for table in splits.tables)
+    return dict(zip(splits.classes, np.asarray(gaps).tolist(), strict=True))
 
 
 def _author_statistics(table: pa.Table, classes: list[str]) -> dict[str, dict[str, float]]:
@@ -245,7 +271,9 @@ def unseen_tests(splits: Splits, model: Path) -> dict[str, pa.Table]:
         fresh = [near_duplicate_key(text) not in seen for text in table["text"].to_pylist()]
         tests[name] = table.filter(pa.array(fresh, pa.bool_()))
         official = any(name in data_set.tests for data_set in DATA_SETS.values())
-        if (official and not all(fresh)) or set(table["label"]) != set(tests[name]["label"]):
+        kinds, left = set(table["label"]), set(tests[name]["label"])
+        too_few = len(left) < min(2, len(kinds)) if splits.multi_label else left != kinds
+        if (official and not all(fresh)) or too_few:
             raise LongtailError(
                 f"train.start_from: that model was trained on {fresh.count(False):,} of the "
                 f"{len(fresh):,} posts in the test set {name}, which would flatter it; test on "

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
+from dataclasses import replace
 from itertools import count, islice
 from pathlib import Path, PurePath
 from typing import NamedTuple
@@ -11,6 +12,7 @@ from longtail.core.console import as_text, log, unescape_formula
 from longtail.core.errors import LongtailError
 from longtail.core.labels import label_key
 from longtail.datasets.annotations import JoinLabels, Tweet, labelled, with_answers
+from longtail.datasets.multi_label import answered
 from longtail.datasets.rows import CHANGED, as_tweets, splits_by_column, splits_by_name
 from longtail.datasets.tables import columns
 from longtail.datasets.tables.delimited import split_line
@@ -29,6 +31,7 @@ SELECTION, RANDOM, UNCERTAIN = "selection", "random", "uncertain"
 SUGGESTED, WAS = "suggested", "was"
 _CORRECTIONS = re.compile(r"(?<![a-z])(corrections?|fixes)(?![a-z])", re.IGNORECASE)
 _MAPPING = "mapping.txt"  # TweetEval's names for its numbered labels
+_SEVERAL = ". If each label has a column, name them all, and set data.join_labels to separate"
 _ONLY_LABELLED = ". If it is not a file of labelled posts, name only those that are"
 
 
@@ -53,7 +56,8 @@ def read_labelled(
     listed = [(entry, file) for entry, path in enumerate(paths) for file in data_files([path])]
     files = {str(file): file for _, file in listed}
     entries = {str(file): entry if ordered else 0 for entry, file in listed}
-    rows = with_answers(_rows_by_file(files, layout))
+    rows = _rows_by_file(files, replace(layout, gaps=join == "separate"))
+    rows = rows if join == "separate" else with_answers(rows)
     files = {name: files[name] for name in rows}
     one_class_each = _label_by_file_name(files, rows)
     corrections = {name for name in files if _are_corrections(files[name].name, rows[name])}
@@ -73,7 +77,12 @@ def read_labelled(
                 tweet._replace(row=next(numbers), file=source, entry=entry, split=split)
                 for tweet, split in zip(written, splits, strict=True)
             ]
-            tweets = labelled(tweets, rows[name], join, None if _is_ours(rows[name]) else cutoff)
+            ours = _is_ours(rows[name])
+            if join == "separate":
+                given = [n for role, n in layout.given.items() if role.startswith("label")]
+                tweets = answered(tweets, rows[name], *(([], None) if ours else (given, cutoff)))
+            else:
+                tweets = labelled(tweets, rows[name], join, None if ours else cutoff)
             read.append(UserFile(name, roles, tweets))
         except LongtailError as error:
             raise LongtailError(f"{name}: {error}") from None
@@ -148,12 +157,22 @@ def _rows(file: File, layout: Layout, others: list[File]) -> list[Row]:
     if others:
         return _paired_rows(file, others, layout.encoding)
     named = [role for role in layout.given if role == "split" or role.startswith("label_")]
-    if layout.given and str(file) != "-":
+    if (layout.given or layout.gaps) and str(file) != "-":
         with suppress(LongtailError):  # `audit` and `suggest` write their own columns
             top = list(islice(read_rows(file, Layout(), "text", ["id", "label"]), 1))
             if _is_ours(top) and _has_labels(top) and {*layout.given.values()} - {*top[0].cells}:
                 layout, named = Layout(), []
+            elif layout.gaps and _is_ours(top) and not _has_labels(top):
+                given = {f"label_{n}": name for n, name in enumerate(_to_fill_in(top[0]))}
+                layout, named = (Layout(given), list(given)) if given else (layout, named)
     return read_labelled_rows(file, layout, ["id", "label", "author", "date", *named])
+
+
+def _to_fill_in(row: Row) -> list[str]:
+    """The columns that `suggest` gives the labels of a multi-label model."""
+    names = list(row.cells)
+    end = names.index(SELECTION) if SELECTION in names else 0
+    return names[names.index(row.roles["text"]) + 1 : end]
 
 
 def _stated(rows: list[Row], by_name: str | None, own_split: bool | None) -> tuple[str, list[str]]:
@@ -187,7 +206,7 @@ def _label_by_file_name(files: dict[str, File], rows: dict[str, list[Row]]) -> b
         cells = rows[unlabelled[0]][0].cells
         raise LongtailError(
             f"{unlabelled[0]}: no column for the label among {columns.listing(list(cells))}; "
-            f"{columns.remedy('label')}{path_hint([cells])}"
+            f"{columns.remedy('label')}{_SEVERAL if len(cells) > 3 else ''}{path_hint([cells])}"
             + (_ONLY_LABELLED if len(rows) > 1 else "")
         )
     for name in files:

@@ -11,6 +11,7 @@ import numpy as np
 from longtail.core.console import log, progress
 from longtail.core.errors import LongtailError
 from longtail.core.labels import LabelScheme, label_key
+from longtail.core.shards import column_values
 from longtail.core.splits import Splits
 from longtail.datasets.gold import TRAINING, ClassifiedRows, Parts, given_posts
 from longtail.datasets.settings import CUSTOM, DataSettings, data_settings
@@ -91,7 +92,7 @@ def evaluate_given(
     """`evaluate` for Python's values. `aims` are a recall, a precision and a flag rate."""
     mapping = {str(label): name for label, name in label_map.items()}
     settings = data_settings(CUSTOM, path="the list", label_map=mapping)
-    posts = given_posts(texts, labels, settings)
+    posts = given_posts(texts, {"label": column_values(labels, "label")}, settings)
     return evaluate_posts(
         model, posts, settings, prevalence=prevalence, aim=only_target(None, *aims)
     )

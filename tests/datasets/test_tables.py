@@ -4,7 +4,6 @@ import io
 import json
 import re
 import zipfile
-from types import SimpleNamespace
 
 import numpy as np
 import openpyxl
@@ -22,6 +21,7 @@ from longtail.datasets.tables.files import Layout
 from longtail.datasets.tables.reader import read_rows, read_tweets
 from longtail.datasets.tables.writer import write_tables
 from longtail.datasets.user_files import read_labelled
+from longtail.models.heads import Sigmoid, Softmax
 from longtail.models.model import prediction_rows
 from tests.building import assert_one_line_error, python
 
@@ -399,9 +399,9 @@ def labels_of(path, **columns):
     return [tweet.label for tweet in read_labelled([path], Layout(columns))[0].tweets]
 
 
-def predicted(source, target, classes, keep_columns=True):
+def predicted(source, target, classes, keep_columns=True, head=Softmax):
     """Write what `longtail predict` does, for a model that always gives its first class."""
-    model = SimpleNamespace(classes=classes, decide=lambda scores: scores.argmax(axis=1))
+    model = head(classes=classes, hate_classes=classes[:1], thresholds=[0.5, 0.5])
     (tweets,) = read_tweets([source], Layout(), 9, keep_columns)
     rows = prediction_rows(model, tweets, np.tile([0.75, 0.25], (len(tweets), 1)))
     write_tables(iter([rows]), rows, target)
@@ -421,6 +421,12 @@ def test_the_true_labels_are_found_after_two_models_have_scored_them(classes, tm
     (tmp_path / "in.csv").write_text("text,label\na,none\nb,hate\n")
     once = predicted(tmp_path / "in.csv", tmp_path / "once.csv", ["hate", "none"])
     assert labels_of(predicted(once, tmp_path / "twice.csv", classes)) == ["none", "hate"]
+
+
+def test_a_multi_label_models_labels_are_not_taken_for_the_true_ones(tmp_path):
+    (tmp_path / "in.csv").write_text("text,labels\na,none\nb,slur\n")
+    scored = predicted(tmp_path / "in.csv", tmp_path / "out.csv", ["threat", "slur"], head=Sigmoid)
+    assert labels_of(scored) == ["none", "slur"]
 
 
 @pytest.mark.parametrize("keep_columns", [True, False])

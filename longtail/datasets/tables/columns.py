@@ -8,6 +8,7 @@ from typing import Any, Literal
 
 from longtail.core.console import as_text
 from longtail.core.errors import LongtailError
+from longtail.core.labels import NO_LABEL
 from longtail.datasets.tables.ids import id_digits, looks_like_tweet_id
 
 # For each role, groups of usual column names, from the most specific to the least. A table with
@@ -52,7 +53,7 @@ Need = Literal["text", "id", "either"]
 
 def _key(name: str) -> str:
     # --keep-columns puts input_ before the input's own label.
-    return re.sub(r"^(input_)+(?=label$)|[\s_-]+", "", name.casefold())
+    return re.sub(r"^(input_)+(?=labels?$)|[\s_-]+", "", name.casefold())
 
 
 def matching(names: Sequence[str], role: str, given: Mapping[str, str]) -> list[str]:
@@ -91,16 +92,17 @@ def _label_columns(names: Sequence[str]) -> list[str]:
 
 
 def predicted(rows: Sequence[Mapping[str, Any]]) -> set[str]:
-    """The columns that `longtail predict` or `label` wrote: `label`, and each `p_<class>`.
+    """The columns that `longtail predict` or `label` wrote: `label`, any `labels`, and `p_<class>`.
 
     Scoring such a file again puts `input_` before the names that clash, which may not be all.
     """
     names, found = list(rows[0] if rows else ()), set()
     for index, name in enumerate(names):
         if match := re.fullmatch("((?:input_)*)label", name):
-            beside = list(takewhile(re.compile("(input_)*p_").match, names[index + 1 :]))
+            beside = list(takewhile(re.compile("(input_)*(p_|labels$)").match, names[index + 1 :]))
+            beside = beside if any("p_" in other for other in beside) else []
             scores = beside or [other for other in names if other.startswith(f"{match[1]}p_")]
-            classes = {score.partition("p_")[2] for score in scores}
+            classes = {s.partition("p_")[2] if "p_" in s else NO_LABEL for s in scores}
             if any(as_text(row.get(name)) in classes for row in rows):
                 found |= {name, *scores}
     return found

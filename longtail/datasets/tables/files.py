@@ -61,6 +61,7 @@ class Layout:
     file_format: Format = "auto"
     encoding: str = "utf-8"
     sheet: str | None = None
+    gaps: bool = False  # whether a file may lack some of several label columns
 
     @property
     def given(self) -> dict[str, str]:

@@ -94,7 +94,7 @@ def read_rows(
             if len(values.get("text", "")) > MAX_CHARACTERS:
                 raise _too_long_error(place)
             yield Row(place, values, cells, roles)
-        chooser.finish()
+        chooser.finish(layout.gaps)
 
 
 def _sizes(file: File) -> Iterator[tuple[int, int] | None]:
@@ -187,10 +187,12 @@ class _RoleChooser:
                 roles |= assign(among, [], [role], self._given)
         return roles
 
-    def finish(self) -> None:
+    def finish(self, gaps: bool) -> None:
         """Refuse a label column that the user named and that no row had."""
         names = list(self._names)
         absent = [role for role in self._labels if not matching(names, role, self._given)]
+        if gaps and len(absent) < len(self._labels):
+            return
         try:
             assign(names, [], absent if names else [], self._given)
         except LongtailError as error:
