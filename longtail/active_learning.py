@@ -6,6 +6,7 @@ from collections.abc import Callable, Collection, Iterable, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
+from xml.etree.ElementTree import Element, SubElement, indent, tostring
 
 import numpy as np
 import pyarrow as pa
@@ -15,7 +16,7 @@ from sklearn.model_selection import StratifiedGroupKFold
 from longtail.api import fit_posts
 from longtail.core.console import log, unescape_formula
 from longtail.core.errors import LongtailError
-from longtail.core.files import write_json
+from longtail.core.files import write_json, write_text
 from longtail.core.params import Params
 from longtail.core.splits import Splits
 from longtail.datasets.annotations import Tweet, one_post_each
@@ -26,6 +27,7 @@ from longtail.datasets.tables.reader import read_rows
 from longtail.datasets.tables.writer import check_target, write_tables
 from longtail.datasets.user_files import RANDOM, SELECTION, SUGGESTED, UNCERTAIN, WAS
 from longtail.evaluation.calibration import fit_calibration
+from longtail.models.heads import Head
 from longtail.models.model import Model
 from longtail.text import duplicates
 from longtail.text.duplicates import near_duplicate_key, seeded_rank
@@ -275,11 +277,28 @@ def check_output(target: Path | None, inputs: Sequence[Path], *, tasks: bool = F
         check_target(target)
 
 
-def write_suggestions(posts: pa.Table, target: Path | None) -> None:
-    if target and _for_label_studio(target):
-        write_json(target, [{"data": row} for row in posts.drop_columns("label").to_pylist()])
-    else:
+def write_suggestions(posts: pa.Table, target: Path | None, head: Head) -> None:
+    """Label Studio's tasks come with a labelling config, unless a file has its name already."""
+    if not (target and _for_label_studio(target)):
         write_tables(iter([]), posts, target)
+        return
+    write_json(target, [{"data": row} for row in posts.drop_columns("label").to_pylist()])
+    if not (config := target.with_suffix(".xml")).exists():
+        write_text(config, _labelling_config(head))
+    log.info("In Label Studio, paste %s as the labelling interface, and import %s.", config, target)
+
+
+def _labelling_config(head: Head) -> str:
+    """A choice is required, since the flat exports show an empty answer as no answer."""
+    view, choice = Element("View"), "multiple" if head.multi_label else "single"
+    SubElement(view, "Text", name="text", value="$text")
+    question = SubElement(
+        view, "Choices", name="label", toName="text", choice=choice, required="true"
+    )
+    for name in head.label_names:
+        SubElement(question, "Choice", value=name)
+    indent(view)
+    return tostring(view, encoding="unicode") + "\n"
 
 
 def _for_label_studio(target: Path) -> bool:

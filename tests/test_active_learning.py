@@ -3,6 +3,7 @@
 import csv
 import json
 import shutil
+from xml.etree import ElementTree
 
 import numpy as np
 import openpyxl
@@ -10,10 +11,12 @@ import pyarrow as pa
 import pytest
 
 import longtail
-from longtail.active_learning import labelled_keys, suggest
+from longtail.active_learning import labelled_keys, suggest, write_suggestions
 from longtail.cli.data import audit
+from longtail.core.files import write_json
 from longtail.datasets.split import draw_split
 from longtail.datasets.tables.files import Layout, refuse_overwriting, refuse_overwriting_shards
+from longtail.models.heads import Softmax
 from longtail.text import duplicates
 from longtail.text.duplicates import near_duplicate_key
 from tests.building import ROOT, assert_one_line_error, command, sample_rows, sample_splits
@@ -102,6 +105,24 @@ def test_the_filled_in_file_is_training_data_and_only_its_random_posts_are_teste
     assert (len(picked), picked <= training) == (100, True)
     assert all(drawn & own for own in held_out)
     assert_one_line_error(command("suggest", trained("linear"), POOL, *options), "may hold labels")
+
+
+@pytest.mark.parametrize("export", ["export.csv", "export.json"])
+def test_label_studios_flat_exports_of_the_tasks_read_back_beside_them(export, tmp_path):
+    head = Softmax(classes=["fine", "<rude> & bad"], hate_classes=["fine"], thresholds=[1, 1])
+    posts = {"id": ["a", "b"], "text": TEXTS[:2], "label": ["", ""], "selection": ["random"] * 2}
+    write_suggestions(pa.table(posts), tmp_path / "tasks.json", head)
+    question = ElementTree.parse(tmp_path / "tasks.xml").find("Choices")
+    tasks = json.loads((tmp_path / "tasks.json").read_text(encoding="utf-8"))
+    # These are the columns that label-studio-sdk's converter adds.
+    added = {"annotator": 1, "annotation_id": 7, "created_at": "2027-01-01", "lead_time": 2.5}
+    rows = [
+        task["data"] | {question.get("name"): choice.get("value")} | added
+        for task, choice in zip(tasks, question, strict=True)
+    ]
+    (write if export.endswith("csv") else write_json)(tmp_path / export, rows)
+    gold, _ = load(path=str(tmp_path), hate_classes=["<rude> & bad"])
+    assert [gold.classes[n] for n in gold.training["label"].to_pylist()] == head.classes
 
 
 def test_an_audit_puts_flipped_labels_first_and_names_conflicts(tmp_path):

@@ -192,7 +192,7 @@ def suggest(
     if not len(chosen):
         raise LongtailError(f"the pool has nothing new among its {read}; give another")
     keep_out_of_git(output)
-    active_learning.write_suggestions(chosen, output)
+    active_learning.write_suggestions(chosen, output, model.description)
     drawn = chosen["selection"].to_pylist().count("random")
     log.info("chose %d posts, %d of them at random, from %s", len(chosen), drawn, read)
     if len(chosen) < count:

@@ -50,7 +50,7 @@ _BY_SUFFIX: dict[str, Format] = {
 _PARQUET = {".parquet", ".parq", ".pq", ".arrow", ".feather"}
 _ZIP_METHODS = (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED, zipfile.ZIP_BZIP2, zipfile.ZIP_LZMA)
 _NOT_DATA = re.compile(r"[._]|~\$")  # hidden files, manifests and Excel's lock files
-_NOTES = re.compile(r"(?i:readme\b|licen[sc]e(\.\w+)?$)|LICEN[SC]E(\b|_)")
+_NOTES = re.compile(r"(?i:readme\b|licen[sc]e(\.\w+)?$)|LICEN[SC]E(\b|_)|.*\.xml$")
 _HUB = re.compile(r"(dataset_(dict|infos?)|state)\.json|cache-.*\.arrow")  # what `datasets` adds
 _ACCOUNT_POSTS = re.compile(r"(community-)?tweets?(-part\d+)?\.js")
 

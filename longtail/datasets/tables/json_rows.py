@@ -222,6 +222,8 @@ def _labelling_task(content: _Json) -> _Json | None:
     data, annotations = content.get("data"), content.get("annotations", content.get("completions"))
     if isinstance(data, str) and isinstance(content.get("label"), list):
         return {"text": data} | content
+    if len(content) == 1 and isinstance(data, dict) and "selection" in data:
+        return {"label": ""} | data  # as `longtail suggest` wrote it, awaiting its label
     if not isinstance(data, dict) or not isinstance(annotations, list):
         return None
     # A label that was imported with the task is no annotator's, and is left at data.label.
