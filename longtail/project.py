@@ -156,7 +156,10 @@ def _installed_from() -> str:
         remote = re.sub(r"^([\w.-]+@[\w.-]+):/?", r"ssh://\1/", remote)  # as in git@host:name
         url = remote if "://" in remote else url
     url = re.sub(r"^(https?://)[^/]*@", r"\1", url)  # a password or token
-    return f"longtail @ git+{url}@{commit}" if commit else f"longtail @ {url}"
+    if not commit:
+        return f"longtail @ {url}"
+    url = url.replace("file:///", "file://localhost/")  # an older pip wants a host
+    return f"longtail @ git+{url}@{commit}"
 
 
 def write_files(folder: Path, files: Mapping[str, bytes]) -> None:

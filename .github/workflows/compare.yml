@@ -26,8 +26,10 @@ jobs:
       - name: Compare
         env:
           BASE: ${{ github.event.pull_request.base.sha }}
-        # A pull request answers for its own changes, and not for the base's since it branched.
-        run: sh scripts/compare.sh "$(git merge-base "$BASE" HEAD)" dvc_plots >> "$GITHUB_STEP_SUMMARY"
+        run: |
+          # A pull request answers for its own changes, and not for the base's since it branched.
+          start=$(git merge-base "$BASE" HEAD)
+          sh scripts/compare.sh "$(git rev-parse --short "$start")" dvc_plots >> "$GITHUB_STEP_SUMMARY"
       # report.html holds posts, so it is not uploaded.
       - uses: actions/upload-artifact@v4
         if: ${{ !cancelled() }}
