@@ -65,6 +65,7 @@ def package_model(
         description.language = recipe.language
         description.save(folder)
         facts: dict[str, object] = {"arch": recipe.arch, "fingerprint": scoring_fingerprint(folder)}
+        facts["validation_rows"] = len(on_validation)
         facts |= description.stated_thresholds()
         flagged = description.hateful[description.decide(on_validation)]
         facts |= {"validation_flags": int(flagged.sum()), **record}

@@ -6,6 +6,7 @@ import time
 from contextlib import contextmanager
 
 import requests
+from prometheus_client.parser import text_string_to_metric_families
 
 from longtail.models.model import Model
 from longtail.models.registry import Scorer
@@ -56,6 +57,13 @@ class Client:
         body = {"comment": {"text": text}, "requestedAttributes": {name: {} for name in attributes}}
         return self.post(ANALYZE, body | more)
 
+    def metrics(self):
+        return {
+            (sample.name, *sample.labels.values()): sample.value
+            for family in text_string_to_metric_families(self.get("/metrics").text)
+            for sample in family.samples
+        }
+
     def wait_for_metric(self, line):
         wait_until(lambda: f"{line}\n" in self.get("/metrics").text)
 
@@ -70,7 +78,9 @@ def wait_until(condition):
 @contextmanager
 def serving(model, key=None, gated=True, **settings):
     scorer = GatedScorer(model.scorer) if gated else model.scorer
-    service = Service(Model(model.description, model.normalise, scorer), "f1ngerpr1nt")
+    service = Service(
+        Model(model.description, model.normalise, scorer, model.folder), "f1ngerpr1nt"
+    )
     server = connections.Server(build_app(service, ServerSettings(key, **settings)))
     with connections.listen(socket.AF_INET, ("127.0.0.1", 0)) as listener:
         thread = threading.Thread(target=server.run, args=([listener],))

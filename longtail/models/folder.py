@@ -32,6 +32,17 @@ TRAINING_RECORD = "training.json"
 CARD = "README.md"
 # OLID's levels B and C sort offensive posts by their target, and say nothing of other posts.
 _TARGETS_OF_OFFENCE = {"TIN", "UNT", "IND", "GRP", "OTH"}
+# Perspective's attributes, and what Jigsaw's data sets call them.
+_ATTRIBUTE_NAMES = {
+    "TOXICITY": ["toxic"],
+    "SEVERE_TOXICITY": ["severe_toxic"],
+    "IDENTITY_ATTACK": ["identity_hate"],
+    "INSULT": [],
+    "PROFANITY": ["obscene"],
+    "THREAT": [],
+    "SEXUALLY_EXPLICIT": ["sexual_explicit"],
+    "FLIRTATION": [],
+}
 _NOTE = (
     "> This copy flags posts {}. That was set after training. The rest of this card describes the "
     "model as it was before, and `longtail.json` has the new thresholds."
@@ -270,16 +281,26 @@ def _note_thresholds(folder: Path, model: Description) -> None:
 
 
 def attribute_classes(model: Description) -> dict[str, list[str]]:
-    """The classes that make up each attribute that the model can score."""
+    """The classes or labels that make up each of Perspective's attributes that the model has."""
     if _TARGETS_OF_OFFENCE.issuperset(model.classes):
         return {}
+    spelt = {name: re.sub(r"[\W_]+", "_", name).casefold() for name in model.classes}
+    members = {
+        attribute: {name for name in spelt if spelt[name] in (attribute.lower(), *others)}
+        for attribute, others in _ATTRIBUTE_NAMES.items()
+    }
     offence = set(filter(names_offence, model.classes))
     hate = set(filter(names_hate, model.classes))
-    if hate:  # then any other flagged class is a kind of hate, such as "both" in Zhang's sets
-        hate |= set(model.hate_classes) - offence
-    members = {"TOXICITY": hate | offence | set(model.hate_classes), "IDENTITY_ATTACK": hate}
+    if model.multi_label:  # a post can be toxic with none of the other labels
+        members["TOXICITY"] = members["TOXICITY"] or offence - members["INSULT"]
+        members["IDENTITY_ATTACK"] = members["IDENTITY_ATTACK"] or hate
+    else:
+        if hate:  # then any other flagged class is a kind of hate, such as "both" in Zhang's sets
+            hate |= set(model.hate_classes).difference(offence, *members.values())
+        members["IDENTITY_ATTACK"] |= hate
+        members["TOXICITY"] |= hate | offence | set(model.hate_classes)
     return {
         attribute: [name for name in model.classes if name in names]
         for attribute, names in members.items()
-        if 0 < len(names) < len(model.classes)  # the sum of every class is always 1
+        if 0 < len(names) < len(model.label_names)  # the sum of every class is always 1
     }

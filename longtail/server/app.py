@@ -29,7 +29,12 @@ from longtail.server import batches, perspective
 from longtail.server.connections import KEY_VARIABLE, Server
 from longtail.server.errors import ErrorReply, Refusal, busy
 from longtail.server.perspective import AnalyzeCommentRequest, AnalyzeCommentResponse
-from longtail.server.predict import PredictReply, PredictRequest, answer_prediction
+from longtail.server.predict import (
+    PredictReply,
+    PredictRequest,
+    answer_prediction,
+    label_thresholds,
+)
 from longtail.server.service import Metrics, Service
 
 MAX_BODY = 2**21  # bytes
@@ -171,6 +176,7 @@ class Health(BaseModel):
     fingerprint: str
     classes: list[str]
     threshold: float
+    thresholds: dict[str, float] | None
     language: str
     attributes: dict[str, list[str]]
 
@@ -239,7 +245,7 @@ def build_app(service: Service, settings: ServerSettings) -> FastAPI:
         return perspective.discovery_document(root_url.rstrip("/") + "/")
 
     @app.head("/health", include_in_schema=False)
-    @app.get("/health")
+    @app.get("/health", response_model_exclude_none=True)
     async def health() -> Health:
         """Say which model is served, and which of its classes make up each attribute."""
         model = service.description
@@ -248,6 +254,7 @@ def build_app(service: Service, settings: ServerSettings) -> FastAPI:
             fingerprint=service.fingerprint,
             classes=model.classes,
             threshold=model.hate_threshold,
+            thresholds=label_thresholds(model),
             language=model.language,
             attributes=service.attributes,
         )
@@ -292,7 +299,7 @@ def run(service: Service, listener: socket.socket, settings: ServerSettings) -> 
     signal.signal(signal.SIGTERM, server.handle_exit)
     host, port = listener.getsockname()[:2]
     for name, classes in service.attributes.items():
-        log.info("%s is the probability of %s", name, " or ".join(classes))
+        log.info("%s is the score for %s", name, " or ".join(classes))
     log.info(
         "serving the model %s at http://%s:%d, %s",
         service.fingerprint,

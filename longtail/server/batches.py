@@ -1,7 +1,7 @@
 """Google's HTTP batches: a `multipart/mixed` body in which each part is a request or a reply.
 
 The key is inside the parts, so anyone can have a batch read. That is why this does not use the
-package `email`, which takes seconds over 2 MiB of short lines.
+package `email`, which takes over a second for 2 MiB of short lines.
 """
 
 import re

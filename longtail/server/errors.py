@@ -9,6 +9,7 @@ from starlette.responses import Response
 
 from longtail.core.console import without_surrogates
 
+_MOST_FIELDS = 5000  # 2 MiB of them would take seconds to check, while every client waits
 _STATUS_NAMES = {
     401: "UNAUTHENTICATED",
     403: "PERMISSION_DENIED",
@@ -53,8 +54,16 @@ def busy() -> Refusal:
 
 
 def parse(kind: type[_Request], body: bytes, refusal: Callable[[str], Refusal]) -> _Request:
+    fields = 0
+
+    def counted(given: dict[str, Any]) -> dict[str, Any]:
+        nonlocal fields
+        if (fields := fields + max(1, len(given))) > _MOST_FIELDS:
+            raise refusal(f"the body has more than {_MOST_FIELDS} fields")
+        return given
+
     try:
-        return kind.model_validate(json.loads(body))
+        return kind.model_validate(json.loads(body, object_hook=counted))
     except ValidationError as error:
         problem = error.errors(include_input=False)[0]  # the value may be a whole post
         place = ".".join(map(str, problem["loc"]))[:100]

@@ -155,7 +155,7 @@ async def analyze(
     rows = list(await service.queue.probabilities(texts) if texts else [])
     for (number, request), row in zip(requests.items(), rows, strict=True):
         try:
-            outcomes[number] = await _reply(service, request, row)
+            outcomes[number] = await _reply(service, request, row[None])
         except Refusal as refusal:
             outcomes[number] = refusal
         await asyncio.sleep(0)
@@ -186,15 +186,16 @@ def _read_request(body: bytes, served: Collection[str], always_drop: bool) -> An
 async def _reply(
     service: Service, request: AnalyzeCommentRequest, row: np.ndarray
 ) -> AnalyzeCommentResponse:
+    """`row` is the comment's probabilities, of shape (1, classes)."""
     model, text = service.description, request.comment.text
     detected = other_language(text, model.language) or model.language
     languages = request.languages or [detected]
     reply = AnalyzeCommentResponse(languages=languages, client_token=request.client_token)
     if is_detectable(model.language):
         reply.detected_languages = [detected]
-    label = model.classes[model.decide(row[None])[0]]
     if model.language not in map(_without_region, languages):
-        flagged = any(label in classes for classes in service.attributes.values())
+        served = [name for classes in service.attributes.values() for name in classes]
+        flagged = bool(model.flags(row)[0] @ np.isin(model.classes, served))
         if not await asyncio.to_thread(_is_readable, text, model.language, flagged):
             if request.drop_unsupported_attributes:
                 return reply
@@ -206,10 +207,10 @@ async def _reply(
                 languageNotSupportedByAttributeError={key: languages, "attribute": attribute},
             )
         reply.languages = [model.language]
-    service.metrics.posts.labels(label).inc()
-    probabilities = dict(zip(model.classes, row.tolist(), strict=True))
+    service.metrics.count_posts(row)
     for name, parameters in request.requested_attributes.items():
-        value = min(1.0, sum(probabilities[each] for each in service.attributes[name]))
+        members = np.isin(model.classes, service.attributes[name])
+        value = min(1.0, model.scores_of(members, row).item())
         if parameters is None or value >= parameters.score_threshold:
             score = Score(value=value, type="PROBABILITY")
             span = SpanScore(begin=0, end=len(text.encode("utf-16-le")) // 2, score=score)

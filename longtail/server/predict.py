@@ -1,11 +1,13 @@
 """The request and reply of `/predict`."""
 
-from collections import Counter
+from itertools import compress
 from typing import Annotated, Self
 
 import numpy as np
-from pydantic import BaseModel, ConfigDict, Field, model_validator
+from pydantic import BaseModel, ConfigDict, Discriminator, Field, Tag, model_validator
 
+from longtail.core.errors import LongtailError
+from longtail.models.heads import Head
 from longtail.models.model import Model, Reasons, explain
 from longtail.server.errors import Refusal, Text, parse
 from longtail.server.service import Service
@@ -15,6 +17,11 @@ MAX_TEXTS = 1000
 MAX_EXPLAINED = 100
 
 Post = Annotated[Text, Field(max_length=MAX_CHARACTERS)]
+_Probability = Annotated[float, Field(ge=1e-12, lt=1)]
+_Thresholds = Annotated[
+    Annotated[_Probability, Tag("number")] | Annotated[dict[Text, _Probability], Tag("labels")],
+    Discriminator(lambda given: "labels" if isinstance(given, dict) else "number"),
+]
 
 
 class PredictRequest(BaseModel):
@@ -24,8 +31,8 @@ class PredictRequest(BaseModel):
 
     texts: list[Post] | None = Field(None, max_length=MAX_TEXTS)
     text: Post | None = Field(None, description="One text, in place of `texts`.")
-    threshold: float | None = Field(
-        None, ge=1e-12, lt=1, description="The threshold for hate, in place of the server's."
+    threshold: _Thresholds | None = Field(
+        None, description="In place of the server's: one for hate, or some labels' by name."
     )
     explain: bool = Field(False, description="Add the words that drove each label.")
 
@@ -45,6 +52,7 @@ class Reason(BaseModel):
 
 class Prediction(BaseModel):
     label: str
+    labels: list[str] | None = Field(None, description="All that a multi-label model flags.")
     probabilities: dict[str, float]
     explanation: list[Reason] | None = None
 
@@ -52,7 +60,12 @@ class Prediction(BaseModel):
 class PredictReply(BaseModel):
     predictions: list[Prediction]
     fingerprint: str = Field(description="The model's. Its run's metrics/training.json has it too.")
-    threshold: float
+    threshold: float = Field(description="For hate, or for a multi-label model's gravest label.")
+    thresholds: dict[str, float] | None = None
+
+
+def label_thresholds(head: Head) -> dict[str, float] | None:
+    return dict(zip(head.classes, head.thresholds, strict=True)) if head.multi_label else None
 
 
 async def answer_prediction(service: Service, body: bytes) -> PredictReply:
@@ -60,7 +73,10 @@ async def answer_prediction(service: Service, body: bytes) -> PredictReply:
     texts = (request.texts or []) if request.text is None else [request.text]
     rule = service.description
     if request.threshold is not None:
-        rule = rule.with_thresholds(request.threshold)
+        try:
+            rule = rule.with_thresholds(request.threshold)
+        except LongtailError as error:
+            raise Refusal(422, str(error)) from None
 
     def explained(model: Model) -> tuple[np.ndarray, list[Reasons]]:
         return model.predict_proba(texts), explain(model, texts)
@@ -69,15 +85,24 @@ async def answer_prediction(service: Service, body: bytes) -> PredictReply:
         scores, reasons = await service.queue.long_work(explained, request.threshold)
     else:
         scores, reasons = await service.queue.probabilities(texts, request.threshold), []
+    service.metrics.count_posts(scores)
     predictions = [
-        Prediction(label=rule.classes[n], probabilities=dict(zip(rule.classes, row, strict=True)))
-        for n, row in zip(rule.decide(scores), scores.tolist(), strict=True)
+        Prediction(
+            label=rule.label_names[label],
+            labels=list(compress(rule.classes, flags)) if rule.multi_label else None,
+            probabilities=dict(zip(rule.classes, row, strict=True)),
+        )
+        for label, flags, row in zip(
+            rule.decide(scores), rule.flags(scores), scores.tolist(), strict=True
+        )
     ]
-    for label, posts in Counter(prediction.label for prediction in predictions).items():
-        service.metrics.posts.labels(label).inc(posts)
     for prediction, words in zip(predictions, reasons, strict=False):
         prediction.explanation = [Reason(word=word, weight=weight) for word, weight in words]
-    threshold = request.threshold or rule.hate_threshold
     return PredictReply(
-        predictions=predictions, fingerprint=service.fingerprint, threshold=threshold
+        predictions=predictions,
+        fingerprint=service.fingerprint,
+        threshold=request.threshold
+        if isinstance(request.threshold, float)
+        else rule.hate_threshold,
+        thresholds=label_thresholds(rule),
     )

@@ -18,8 +18,9 @@ from typing import Any
 import numpy as np
 from prometheus_client import CollectorRegistry, Counter, Gauge, Histogram, Info, ProcessCollector
 
+from longtail.core.files import read_json
 from longtail.core.shards import chunks
-from longtail.models.folder import attribute_classes
+from longtail.models.folder import TRAINING_RECORD, attribute_classes, read_description
 from longtail.models.model import Model
 from longtail.models.registry import Scorer
 from longtail.server.errors import busy
@@ -30,16 +31,19 @@ MOST_SHORT, MOST_LONG = 256, 16  # unanswered requests
 _ON_A_GPU = 16  # times as many characters in each of those
 _TEXT_OVERHEAD = 16  # characters; even an empty text takes time
 _TURN_SECONDS = 0.02  # of long work between two batches of short requests
+_SCORES = [0.01, 0.03, *(tenths / 10 for tenths in range(1, 10))]  # the bounds of the histogram
 
+Threshold = float | dict[str, float] | None
 _Steps = tuple[np.ndarray, list[Any]]  # each text's place in the steps, and what each step encoded
 
 
 class Metrics:
-    def __init__(self, fingerprint: str) -> None:
+    def __init__(self, model: Model, fingerprint: str) -> None:
+        self._head = model.description
         self.registry = registry = CollectorRegistry()
         ProcessCollector(registry=registry)
-        model = Info("longtail_model", "The model in use", registry=registry)
-        model.info({"fingerprint": fingerprint})
+        in_use = Info("longtail_model", "The model in use", registry=registry)
+        in_use.info({"fingerprint": fingerprint})
         self.requests = Counter(
             "longtail_requests", "Requests, by their reply", ["route", "status"], registry=registry
         )
@@ -49,9 +53,19 @@ class Metrics:
             ["route"],
             registry=registry,
         )
-        self.posts = Counter(
-            "longtail_posts", "Posts scored, by label", ["label"], registry=registry
+        posts = Counter("longtail_posts", "Posts scored, by label", ["label"], registry=registry)
+        flags = Counter("longtail_flags", "Posts with each label", ["label"], registry=registry)
+        scores = Histogram(
+            "longtail_scores", "Probabilities", ["label"], buckets=_SCORES, registry=registry
         )
+        # Each starts at zero, or Prometheus would miss its first rise.
+        self._posts = list(map(posts.labels, self._head.label_names))
+        self._flags = list(map(flags.labels, self._head.classes))
+        self._scores = list(map(scores.labels, self._head.classes))
+        self._flagged = Counter("longtail_flagged", "Posts flagged as hateful", registry=registry)
+        if (rate := _validation_flag_rate(model)) is not None:
+            about = "The share of its validation posts that the model flagged as hateful"
+            Gauge("longtail_validation_flag_rate", about, registry=registry).set(rate)
         self.batch_posts = Histogram(
             "longtail_batch_posts",
             "Posts in each batch of short requests",
@@ -61,6 +75,26 @@ class Metrics:
         self.waiting = Gauge(
             "longtail_waiting_requests", "Requests in each queue", ["queue"], registry=registry
         )
+
+    def count_posts(self, probabilities: np.ndarray) -> None:
+        """By the server's thresholds, so that a request's own cannot look like drift."""
+        self._flagged.inc(int(self._head.flagged(probabilities).sum()))
+        labels = np.bincount(self._head.decide(probabilities), minlength=len(self._posts))
+        flags = self._head.flags(probabilities).sum(axis=0)
+        for counter, count in zip(self._posts + self._flags, [*labels, *flags], strict=True):
+            counter.inc(int(count))
+        for histogram, scores in zip(self._scores, probabilities.T.tolist(), strict=True):
+            for score in scores:
+                histogram.observe(score)
+
+
+def _validation_flag_rate(model: Model) -> float | None:
+    """None unless the model's folder records it, for the thresholds in use."""
+    with suppress(OSError, ValueError, KeyError, TypeError):
+        if model.folder and read_description(model.folder) == model.description:
+            record = read_json(model.folder / TRAINING_RECORD)
+            return record["validation_flags"] / record["validation_rows"]
+    return None
 
 
 class _PausingScorer(Scorer):
@@ -105,7 +139,7 @@ def pausing(model: Model, characters: int, pause: Callable[[], None]) -> Model:
 class _Short:
     texts: list[str]
     size: int
-    threshold: float | None
+    threshold: Threshold
     result: Future[np.ndarray] = field(default_factory=Future)
 
 
@@ -149,7 +183,7 @@ def _settle(result: Future, outcome: object) -> None:
             result.set_result(outcome)
 
 
-def _at(model: Model, threshold: float | None) -> Model:
+def _at(model: Model, threshold: Threshold) -> Model:
     return model if threshold is None else model.with_threshold(threshold)
 
 
@@ -166,14 +200,14 @@ class ScoringQueue:
         self._thread = threading.Thread(target=self._run, name="scoring", daemon=True)
         self._thread.start()
 
-    async def probabilities(self, texts: list[str], threshold: float | None = None) -> np.ndarray:
+    async def probabilities(self, texts: list[str], threshold: Threshold = None) -> np.ndarray:
         """A `threshold` can change which window of a long post is scored."""
         size = sum(len(text) + _TEXT_OVERHEAD for text in texts)
         if size > SHORT * self._scale:
             return await self.long_work(lambda model: model.predict_proba(texts), threshold)
         return await self._wait(self._short, _Short(texts, size, threshold), MOST_SHORT)
 
-    def long_work(self, work: Callable[[Model], object], threshold: float | None) -> asyncio.Future:
+    def long_work(self, work: Callable[[Model], object], threshold: Threshold) -> asyncio.Future:
         model, step = _at(self._model, threshold), SHORT * self._scale
         request = _Long(lambda pause: work(pausing(model, step, pause)))
         return self._wait(self._long, request, MOST_LONG)
@@ -211,8 +245,8 @@ class ScoringQueue:
         taken = [self._short.popleft() for _ in range(count)]
         if batch := [request for request in taken if not request.result.cancelled()]:
             self._metrics.batch_posts.observe(sum(len(request.texts) for request in batch))
-        for threshold in dict.fromkeys(request.threshold for request in batch):
-            self._score([request for request in batch if request.threshold == threshold])
+        for threshold in dict.fromkeys(str(request.threshold) for request in batch):
+            self._score([request for request in batch if str(request.threshold) == threshold])
 
     def _score(self, batch: list[_Short]) -> None:
         try:
@@ -234,5 +268,5 @@ class Service:
     def __init__(self, model: Model, fingerprint: str) -> None:
         self.description, self.fingerprint = model.description, fingerprint
         self.attributes = attribute_classes(model.description)
-        self.metrics = Metrics(fingerprint)
+        self.metrics = Metrics(model, fingerprint)
         self.queue = ScoringQueue(model, self.metrics)

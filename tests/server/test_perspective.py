@@ -114,6 +114,7 @@ def test_quoting_keys_leaves_valid_json_alone(value):
         ({"comment": {"text": "a", "type": "HTML"}}, None, "only 'PLAIN_TEXT' comments"),
         ({"requestedAttributes": {"TOXICITY": {"scoreType": "RAW"}}}, None, "type RAW is not"),
         ({"context": {"entries": [{}], "articleAndParentComment": {}}}, None, "both fields"),
+        ({"context": {"entries": [{}] * 5000}}, None, "more than 5000 fields"),
         ({"comments": {}}, None, "Invalid JSON payload received. comments"),
     ],
 )

@@ -9,10 +9,10 @@ import jsonschema
 import numpy as np
 import pytest
 import requests
-from prometheus_client.parser import text_string_to_metric_families
 
 import longtail
 from longtail.core.errors import LongtailError
+from longtail.core.splits import Splits
 from longtail.models.folder import scoring_fingerprint
 from longtail.server import app, connections, service
 from longtail.server.service import pausing
@@ -108,7 +108,8 @@ def test_half_an_emoji_and_a_missing_content_type_are_no_obstacle(client, model)
         ({"texts": ["private", None]}, "texts.1"),
         ({"text": "private", "treshold": 0.5}, "treshold"),
         ({"text": "a", "\ud83d": 1}, "valid"),
-        ({"text": "a", "threshold": 1}, "threshold"),
+        ({"text": "a", "threshold": 1}, "less than 1"),
+        ({"text": "a", "threshold": {"OFF": 0.5}}, "has one threshold"),
         ({"text": "a", "threshold": float("nan")}, "threshold"),
         ({"texts": [""] * 1001}, "1000"),
         ({"texts": [""] * 101, "explain": True}, "100 texts"),
@@ -241,16 +242,27 @@ def test_the_metrics_count_posts_and_name_no_path_that_a_client_made_up(model):
         client.predict(texts=[INSULT, INSULT, PRAISE])
         assert client.get("/made-up").json()["error"]["status"] == "NOT_FOUND"
         assert client.get("/predict").headers["Allow"] == "POST"
-        text = client.get("/metrics").text
-    found = {
-        (sample.name, *sample.labels.values()): sample.value
-        for family in text_string_to_metric_families(text)
-        for sample in family.samples
-    }
+        found = client.metrics()
     assert found["longtail_posts_total", "OFF"] == 2
     assert found["longtail_requests_total", "/predict", "200"] == 1
     assert found["longtail_requests_total", "other", "404"] == 1
     assert found["longtail_request_seconds_count", "/predict"] == 1
+
+
+def test_the_metrics_give_the_scores_and_the_flag_rates_now_and_on_validation(model):
+    splits = Splits.load(model.folder.parents[1] / "data/normalised")
+    on_validation = model.predict(splits.validation["text"].to_pylist())
+    with serving(model) as client:
+        client.predict(texts=TEXTS[300:400], threshold=0.9999)
+        client.analyze(TEXTS[400])
+        found = client.metrics()
+    assert found["longtail_validation_flag_rate",] == np.mean(on_validation == "OFF")
+    assert found["longtail_flagged_total",] == sum(model.predict(TEXTS[300:401]) == "OFF")
+    scores = model.predict_proba(TEXTS[300:401])[:, 1]
+    for bound in ("0.1", "0.5", "+Inf"):
+        assert found["longtail_scores_bucket", "OFF", bound] == sum(scores <= float(bound))
+    with serving(model.with_threshold(0.9)) as client:
+        assert ("longtail_validation_flag_rate",) not in client.metrics()
 
 
 def test_a_load_balancer_can_ask_for_the_head_of_health(client):
