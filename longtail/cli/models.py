@@ -94,7 +94,7 @@ def evaluate(
     ] = None,
     attribute: Annotated[
         str | None,
-        Option(help="TOXICITY or IDENTITY_ATTACK: find thresholds for that score of `serve`."),
+        Option(help="Such as TOXICITY: find thresholds for that score of `serve`."),
     ] = None,
     against: Annotated[
         str | None,

@@ -1,1 +1,1 @@
-"""The web server of `longtail serve`. docs/shipping.md describes its routes and limits."""
+"""The web server of `longtail serve`. docs/shipping.md describes its routes."""
