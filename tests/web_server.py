@@ -6,6 +6,7 @@ import time
 from contextlib import contextmanager
 
 import requests
+from googleapiclient import discovery
 from prometheus_client.parser import text_string_to_metric_families
 
 from longtail.models.model import Model
@@ -15,6 +16,7 @@ from longtail.server.app import ServerSettings, build_app
 from longtail.server.service import Service
 
 ANALYZE = "/v1alpha1/comments:analyze"
+DISCOVERY = "/$discovery/rest?version=v1alpha1"
 
 
 class GatedScorer(Scorer):
@@ -66,6 +68,25 @@ class Client:
 
     def wait_for_metric(self, line):
         wait_until(lambda: f"{line}\n" in self.get("/metrics").text)
+
+
+def google(client, key="a key"):
+    url = client.url + DISCOVERY
+    return discovery.build("commentanalyzer", "v1alpha1", developerKey=key, discoveryServiceUrl=url)
+
+
+def batched(client, bodies, key="a key"):
+    """Each request's reply or error, by the ID under which it was sent."""
+    found = {}
+    with google(client, key) as api:
+        batch = api.new_batch_http_request(
+            lambda n, reply, error: found.update({n: error or reply})
+        )
+        comments = api.comments()
+        for name, body in bodies.items():
+            batch.add(comments.analyze(body=body), request_id=name)
+        batch.execute()
+    return found
 
 
 def wait_until(condition):

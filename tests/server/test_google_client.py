@@ -5,7 +5,6 @@ import json
 
 import pytest
 import requests
-from googleapiclient import discovery
 from googleapiclient.errors import HttpError
 from hypothesis import given
 from hypothesis import strategies as st
@@ -15,10 +14,9 @@ from longtail.core.errors import LongtailError
 from longtail.server import app, batches, service
 from longtail.server.errors import Refusal
 from tests.building import INSULT, sample_rows
-from tests.web_server import ANALYZE, serving
+from tests.web_server import ANALYZE, DISCOVERY, batched, google, serving
 
 TEXTS = list(dict.fromkeys(row["text"] for row in sample_rows()))
-DISCOVERY = "/$discovery/rest?version=v1alpha1"
 MIXED = {"Content-Type": "multipart/mixed; boundary=b"}
 
 
@@ -33,27 +31,8 @@ def client(model):
         yield client
 
 
-def google(client, key="a key"):
-    url = client.url + DISCOVERY
-    return discovery.build("commentanalyzer", "v1alpha1", developerKey=key, discoveryServiceUrl=url)
-
-
 def comment(text, attributes=("TOXICITY",)):
     return {"comment": {"text": text}, "requestedAttributes": {name: {} for name in attributes}}
-
-
-def batched(client, bodies, key="a key"):
-    """Each request's reply or error, by the ID under which it was sent."""
-    found = {}
-    with google(client, key) as api:
-        batch = api.new_batch_http_request(
-            lambda n, reply, error: found.update({n: error or reply})
-        )
-        comments = api.comments()
-        for name, body in bodies.items():
-            batch.add(comments.analyze(body=body), request_id=name)
-        batch.execute()
-    return found
 
 
 def by_hand(*bodies, line=f"POST {ANALYZE} HTTP/1.1"):
