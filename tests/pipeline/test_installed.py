@@ -7,6 +7,7 @@ import re
 import subprocess
 import sys
 import sysconfig
+import tomllib
 import venv
 from importlib import metadata
 
@@ -156,6 +157,14 @@ except longtail.LongtailError as error:
     assert printed.startswith("None None None\nOFF\ncnn_gru needs torch; ")
     printed = light.run("longtail", "predict", trained("bert"), "--text", INSULT, cwd=tmp_path)
     assert "\n1,OFF," in printed
+
+
+def test_docker_is_given_every_file_that_the_wheel_carries():
+    build = tomllib.loads((ROOT / "pyproject.toml").read_text())["tool"]["hatch"]["build"]
+    lines = (ROOT / ".dockerignore").read_text().splitlines()
+    given = tuple(f"{line[1:]}/" for line in lines if line.startswith("!"))
+    carried = build["targets"]["wheel"]["force-include"]
+    assert [name for name in carried if not f"{name}/".startswith(given)] == []
 
 
 def test_a_new_project_has_the_checkouts_settings_and_every_dep_it_needs(tmp_path):
