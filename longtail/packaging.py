@@ -15,11 +15,17 @@ from longtail.core.files import atomic_folder, read_json, write_json, write_text
 from longtail.core.splits import Splits
 from longtail.evaluation.behaviour.findings import findings
 from longtail.evaluation.behaviour.probes import Probe
-from longtail.evaluation.calibration import fit_calibration
+from longtail.evaluation.calibration import fit_calibration, fit_label_calibration
 from longtail.evaluation.metrics import HEADLINES
 from longtail.evaluation.predictions import Predictions
 from longtail.evaluation.thresholds import ThresholdTarget, choose_thresholds
-from longtail.models.folder import CARD, TRAINING_RECORD, Description, scoring_fingerprint
+from longtail.models.folder import (
+    CARD,
+    TRAINING_RECORD,
+    Description,
+    scoring_fingerprint,
+    thresholds_in_words,
+)
 from longtail.models.model import Model, prediction_rows
 from longtail.reports.card import BIASES, card
 from longtail.text import duplicates
@@ -58,7 +64,7 @@ def package_model(
         (folder / RECORD).unlink()
         if texts := [text for test in splits.tests.values() for text in test["text"].to_pylist()]:
             duplicates.save_hashes(folder / duplicates.TEST, texts)
-        classes = splits.classes, splits.hate_classes
+        classes = splits.classes, splits.hate_classes, splits.multi_label
         Description.uncalibrated(recipe.arch, recipe.settings, *classes).save(folder)
         plain = Model.load(folder, device=device, precision=precision)
         description, on_validation = _calibrated(plain, recipe, splits, traffic)
@@ -66,8 +72,8 @@ def package_model(
         description.save(folder)
         facts: dict[str, object] = {"arch": recipe.arch, "fingerprint": scoring_fingerprint(folder)}
         facts["validation_rows"] = len(on_validation)
-        facts |= description.stated_thresholds()
-        flagged = description.hateful[description.decide(on_validation)]
+        facts |= {"hate_threshold": description.hate_threshold} | description.stated_thresholds()
+        flagged = description.flagged(on_validation)
         facts |= {"validation_flags": int(flagged.sum()), **record}
         write_json(folder / TRAINING_RECORD, facts)
         model = Model(description, plain.normalise, plain.scorer)
@@ -76,13 +82,15 @@ def package_model(
         if probes:
             suite = read_json(probes)
             tests, probe_labels = _score_tests(model, splits, suite)
-            biases = _biases(suite, probe_labels, splits.hate_classes, folder / duplicates.POOL)
+            biases = _biases(
+                suite, probe_labels, description.hate_classes, folder / duplicates.POOL
+            )
         scored = _predictions(description, splits, on_validation, tests)
         text = card(description, facts, splits, recipe.credit, _aim(recipe)[1], scored, biases)
         write_text(folder / CARD, text)
         if probabilities:
             _save_scores(probabilities, description, splits, tests, probe_labels)
-    log.info("saved %s, with a threshold of %.3f", target, description.hate_threshold)
+    log.info("saved %s, with %s", target, thresholds_in_words(description))
 
 
 def _calibrated(
@@ -90,9 +98,11 @@ def _calibrated(
 ) -> tuple[Description, np.ndarray]:
     """The model, fitted to validation as users will score it, and its probabilities there."""
     raw = model.predict_proba(splits.validation["text"].to_pylist())
-    allowed = splits.allowed(splits.validation)
-    calibration = fit_calibration(raw, allowed) if recipe.calibrate else None
-    description = model.description.model_copy(update={"calibration": calibration})
+    description = model.description.model_copy()
+    if recipe.calibrate and splits.multi_label:
+        description.calibration = fit_label_calibration(raw, splits.truth(splits.validation))
+    elif recipe.calibrate:
+        description.calibration = fit_calibration(raw, splits.allowed(splits.validation))
     probabilities = description.calibrate(raw)
     on_traffic = description.calibrate(model.predict_proba(traffic)) if recipe.flag_rate else None
     description.thresholds = choose_thresholds(probabilities, splits, _aim(recipe)[0], on_traffic)
@@ -149,17 +159,15 @@ def _predictions(
     model: Description, splits: Splits, validation: np.ndarray, tests: dict[str, np.ndarray]
 ) -> dict[str, Predictions]:
     """For each source's validation posts and each test set, from the probabilities there."""
-    true = splits.validation["label"].to_numpy()
-    sets = {
-        f"validation: {source}": (scheme, true[rows], validation[rows])
-        for source, scheme, rows in splits.by_source(splits.validation)
+    scored = {
+        f"validation: {source}": Predictions.of_model(
+            model, validation[rows], splits, source, splits.validation.filter(rows)
+        )
+        for source, _, rows in splits.by_source(splits.validation)
     }
     for name, probabilities in tests.items():
-        sets[name] = splits.scheme(name), splits.tests[name]["label"].to_numpy(), probabilities
-    return {
-        name: Predictions.of_softmax(scheme, true, model.decide(probabilities), probabilities)
-        for name, (scheme, true, probabilities) in sets.items()
-    }
+        scored[name] = Predictions.of_model(model, probabilities, splits, name, splits.tests[name])
+    return scored
 
 
 def _biases(

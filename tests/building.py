@@ -16,7 +16,7 @@ import yaml
 from longtail.cli import label as cli_label
 from longtail.core import shards
 from longtail.core.params import Params, read_yaml
-from longtail.core.splits import Splits
+from longtail.core.splits import Splits, label_columns
 from longtail.labeller.folder import ShardFolder
 from longtail.labeller.job import label_into
 from longtail.labeller.settings import LabellingSettings
@@ -77,18 +77,29 @@ def three_classes(row):
     return "OFF" if row["label"] == "OFF" else "the" if " the " in row["text"] else "NOT"
 
 
+def two_labels(row):
+    return {"the": " the " in row["text"], "OFF": row["label"] == "OFF"}
+
+
 def sample_splits(profile, label_of=lambda row: row["label"]):
     rows = sample_rows()
-    classes = sorted(set(map(label_of, rows)))
+    classes = ["the", "OFF"] if label_of is two_labels else sorted(set(map(label_of, rows)))
+    if label_of is two_labels:
+        truth = np.array([list(two_labels(row).values()) for row in rows], float)
+        truth[:440:5, 0] = truth[1:440:5, 1] = np.nan
+        labels = label_columns(truth)
+    else:
+        labels = {"label": [classes.index(label_of(row)) for row in rows]}
     table = pa.table(
         {
             "id": [row["id"] for row in rows],
             "text": [row["text"] for row in rows],
-            "label": [classes.index(label_of(row)) for row in rows],
+            **labels,
             profile: [normaliser(profile)(row["text"]) for row in rows],
         }
     )
-    return Splits("sample", classes, ["OFF"], table[:440], table[440:520], {"sample": table[520:]})
+    parts = table[:440], table[440:520], {"sample": table[520:]}
+    return Splits("sample", classes, ["OFF"], *parts, multi_label=label_of is two_labels)
 
 
 def tiny_checkpoint(folder, model_type="bert", **other_sizes):
@@ -160,6 +171,15 @@ def train(folder, changes, pseudo_labels=None, **options):
         recipe, folder / "data/normalised", target, vectors=vectors, pseudo_labels=pseudo_labels
     )
     return target
+
+
+def train_with_head(folder, quick, arch, head):
+    """The sigmoid head has the labels of `two_labels`, with a fifth of each hidden in training."""
+    if head == "softmax":
+        return train(folder, quick | {"model.arch": arch})
+    # With fewer epochs, the untrained encoder finds the word "the" only under some seeds.
+    changes = {"model.arch": arch, "model.bert.epochs": 14, "model.svm.drop_stop_words": False}
+    return train(folder, quick | changes, label_of=two_labels)
 
 
 def write_pseudo_labels(folder, texts, offensive):

@@ -75,10 +75,13 @@ def quick(checkpoint):
 
 @pytest.fixture(scope="session")
 def trained(tmp_path_factory, quick):
-    """A function from an architecture to its model folder, trained once."""
-    return cache(
-        lambda arch: building.train(tmp_path_factory.mktemp(arch), quick | {"model.arch": arch})
-    )
+    """A function from an architecture and a head to a model folder, trained once."""
+
+    @cache
+    def train(arch, head):
+        return building.train_with_head(tmp_path_factory.mktemp(arch), quick, arch, head)
+
+    return lambda arch, head="softmax": train(arch, head)
 
 
 @pytest.fixture

@@ -25,7 +25,8 @@ _MAX_CLASSES = 100
 # Names for hate, then names for offence. In a set that has both, such as Davidson's, only the
 # classes in the first group count as hateful.
 _HATEFUL = (
-    {"hate", "hateful", "hatespeech", "hs", "racism", "racist", "sexism", "sexist", "misogyny"},
+    {"hate", "hateful", "hatespeech", "hs", "racism", "racist", "sexism", "sexist", "misogyny"}
+    | {"identityhate", "identityattack"},
     {"off", "offensive", "offensivelanguage", "abuse", "abusive", "toxic", "insult", "hof"},
 )
 _HARMLESS = {"not", "none", "neither", "normal", "neutral", "clean", "ok", "benign", "spam"}

@@ -6,9 +6,10 @@ import numpy as np
 from scipy import optimize, special
 
 from longtail.evaluation.predictions import Column
-from longtail.models.heads import Calibration
+from longtail.models.heads import Calibration, LabelCalibration
 
 _BINS = 10
+_FEWEST_FOR_A_SCALE = 10  # posts with each answer
 
 
 def reliability(column: Column) -> Iterator[tuple[float, float, int]]:
@@ -31,7 +32,9 @@ def precision_at(prevalence: float, recall: np.ndarray, false_alarms: np.ndarray
     return hits / np.maximum(hits + (1 - prevalence) * false_alarms, 1e-300)
 
 
-def fit_calibration(probabilities: np.ndarray, labels: np.ndarray) -> Calibration:
+def fit_calibration(
+    probabilities: np.ndarray, labels: np.ndarray, *, scaled: bool = True
+) -> Calibration:
     """Platt's scaling for any number of classes: one scale, and an offset for each class.
 
     `labels` holds class indices, or booleans (rows, classes) that mark the classes which each label
@@ -58,6 +61,18 @@ def fit_calibration(probabilities: np.ndarray, labels: np.ndarray) -> Calibratio
         errors = np.exp(logs) - targets
         return -likelihood, np.r_[(errors * logits).sum(), errors.sum(axis=0)[1:]]
 
-    bounds = [(0.01, 100), *[(-30, 30)] * (size - 1)]
+    bounds = [(0.01, 100) if scaled else (1, 1), *[(-30, 30)] * (size - 1)]
     best = optimize.minimize(loss, np.eye(size)[0], jac=True, bounds=bounds).x.round(6).tolist()
     return Calibration(scale=best[0], offsets=[0, *best[1:]])
+
+
+def fit_label_calibration(probabilities: np.ndarray, truth: np.ndarray) -> LabelCalibration:
+    """Platt's scaling for each label, on its known answers. A rare label gets only an offset."""
+    scales, offsets = [1.0] * truth.shape[1], [0.0] * truth.shape[1]
+    for label, known in enumerate(~np.isnan(truth.T)):
+        if known.any():
+            yes, answers = probabilities[known, label], truth[known, label].astype(int)
+            enough = bool(np.bincount(answers, minlength=2).min() >= _FEWEST_FOR_A_SCALE)
+            fitted = fit_calibration(np.column_stack([1 - yes, yes]), answers, scaled=enough)
+            scales[label], offsets[label] = fitted.scale, fitted.offsets[1]
+    return LabelCalibration(scales=scales, offsets=offsets)

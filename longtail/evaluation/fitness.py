@@ -10,11 +10,10 @@ import numpy as np
 
 from longtail.core.labels import names_hate, names_offence
 from longtail.evaluation.intervals import RESAMPLES, gap_with_interval, share_with_interval
-from longtail.evaluation.predictions import Column, Predictions
+from longtail.evaluation.predictions import FEWEST_POSTS, Column, Predictions
 
 OWN_POSTS = "custom"  # the data set that is the user's files
 FEWEST_FLAGS = 10  # a rate that is counted from fewer posts may be out by a factor of two
-FEWEST_POSTS = 30  # for a finding; even none of 29 posts leaves room for a rate of 10%
 _LEAST_RECALL = 0.1
 _LEAST_GAP = 0.1  # between the shares of hateful and of harmless sentences that are flagged
 _MOST_FALSE_ALARMS = 0.3

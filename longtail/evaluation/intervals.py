@@ -56,25 +56,57 @@ def bootstrap(
     absent class changes a model's divisor, as in scikit-learn, and swamps any difference.
     """
     classes = np.unique(true).tolist() if same_classes else None
-    estimates = {}
-    for name, matrices in resampled_matrices(true, predictions, class_count, seed).items():
-        scores = headlines(matrices, hate, classes).items()
-        estimates[name] = {key: Estimate(float(values[0]), values[1:]) for key, values in scores}
-    return estimates
+    stacks = resampled_matrices(true, predictions, class_count, seed)
+    return {name: headline_estimates(stack, hate, classes) for name, stack in stacks.items()}
+
+
+def headline_estimates(
+    matrices: np.ndarray, hate: Sequence[int], classes: Sequence[int] | None
+) -> dict[str, Estimate]:
+    scores = headlines(matrices, hate, classes).items()
+    return {key: Estimate(float(values[0]), values[1:]) for key, values in scores}
+
+
+def _resampled_kinds(answers: np.ndarray, seed: int) -> tuple[np.ndarray, np.ndarray]:
+    """The distinct rows of `answers`, and their counts followed by their counts in each resample.
+
+    Tweets that agree in the truth and in every answer are alike, so only their counts are drawn.
+    """
+    kinds, counts = np.unique(answers, axis=0, return_counts=True)
+    drawn = np.random.default_rng(seed).multinomial(len(answers), counts / len(answers), RESAMPLES)
+    return kinds, np.vstack([counts, drawn])
 
 
 def resampled_matrices(
     true: np.ndarray, predictions: Mapping[str, np.ndarray], class_count: int, seed: int = 0
 ) -> dict[str, np.ndarray]:
     """Each model's confusion matrix, followed by its matrix on each of the shared resamples."""
-    # Tweets that agree in class and in every answer are alike, so only their counts are drawn.
-    answers = np.column_stack([true, *predictions.values()])
-    kinds, counts = np.unique(answers, axis=0, return_counts=True)
-    drawn = np.random.default_rng(seed).multinomial(len(true), counts / len(true), RESAMPLES)
+    kinds, counts = _resampled_kinds(np.column_stack([true, *predictions.values()]), seed)
     matrices = {}
     for column, name in enumerate(predictions, start=1):
         cells = np.eye(class_count**2)[kinds[:, 0] * class_count + kinds[:, column]]
-        matrices[name] = (np.vstack([counts, drawn]) @ cells).reshape(-1, class_count, class_count)
+        matrices[name] = (counts @ cells).reshape(-1, class_count, class_count)
+    return matrices
+
+
+def resampled_label_matrices(
+    truth: np.ndarray, flags: Mapping[str, np.ndarray], seed: int = 0
+) -> dict[str, np.ndarray]:
+    """`resampled_matrices` for several labels, from arrays (posts, labels). Gaps are not counted.
+
+    The diagonal has each label's right flags, the last column its misses and the last row its wrong
+    flags. The last cell has all the right flags again, so that the diagonal's share is micro F1.
+    """
+    answers = np.hstack([np.nan_to_num(truth, nan=-1), *flags.values()]).astype(np.int8)
+    kinds, counts = _resampled_kinds(answers, seed)
+    true, *given = np.hsplit(kinds, len(flags) + 1)
+    labels, matrices, counts = np.arange(truth.shape[1]), {}, counts.astype(float)
+    for name, flagged in zip(flags, given, strict=True):
+        matrices[name] = stack = np.zeros((len(counts), len(labels) + 1, len(labels) + 1))
+        stack[:, labels, labels] = counts @ ((true == 1) & (flagged == 1))
+        stack[:, labels, -1] = counts @ ((true == 1) & (flagged == 0))
+        stack[:, -1, labels] = counts @ ((true == 0) & (flagged == 1))
+        stack[:, -1, -1] = stack.trace(0, 1, 2)
     return matrices
 
 

@@ -3,14 +3,36 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import NamedTuple, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
+import pyarrow as pa
 
-from longtail.core.labels import LabelScheme
+from longtail.core.errors import LongtailError
+from longtail.core.labels import (
+    NO_LABEL,
+    LabelScheme,
+    gravest,
+    is_harmless,
+    label_key,
+    names_hate,
+    names_offence,
+)
 from longtail.core.metrics import confusion, per_class
-from longtail.evaluation.intervals import Estimate, bootstrap, roc_auc, share_with_interval
+from longtail.core.splits import Splits
+from longtail.evaluation.intervals import (
+    Estimate,
+    bootstrap,
+    headline_estimates,
+    resampled_label_matrices,
+    roc_auc,
+    share_with_interval,
+    with_interval,
+)
 from longtail.evaluation.metrics import HEADLINES, headline
+from longtail.models.heads import Head
+
+FEWEST_POSTS = 30  # for a finding; even none of 29 posts leaves room for a rate of 10%
 
 
 class Column(NamedTuple):
@@ -51,7 +73,8 @@ class Predictions:
 
     The first question is the one that flags are judged by, which is usually whether a post is in
     any hateful class. One question for each of the `classes` follows. Scores over classes, such as
-    macro F1, give a post the first class whose answer is yes.
+    macro F1, give a post the first class whose answer is yes. If the classes are several labels,
+    macro F1 is the mean of the labels' F1, and only `true` and `predicted` are by gravest label.
     """
 
     truth: np.ndarray  # 1, 0, or NaN where the post's label does not say
@@ -59,6 +82,34 @@ class Predictions:
     flags: np.ndarray  # booleans
     classes: list[str]
     hate: list[int]  # indices in `classes`
+    multi_label: bool = False
+
+    @classmethod
+    def of_model(
+        cls, head: Head, probabilities: np.ndarray, splits: Splits, name: str, table: pa.Table
+    ) -> Self:
+        """Any model's answers for the rows of the source or test set `name`, in its classes."""
+        if splits.multi_label:
+            own = namesakes(head, splits.classes)
+            answers = probabilities[:, own], head.flags(probabilities)[:, own]
+            hate = list(map(splits.classes.index, splits.hate_classes))
+            return cls.of_labels(splits.classes, hate, splits.truth(table), *answers)
+        answers = in_classes(head, probabilities, splits.classes, splits.hate_classes)
+        return cls.of_softmax(splits.scheme(name), table["label"].to_numpy(), *answers)
+
+    @classmethod
+    def of_labels(
+        cls,
+        labels: list[str],
+        hate: list[int],
+        truth: np.ndarray,
+        scores: np.ndarray,
+        flags: np.ndarray,
+    ) -> Self:
+        """From arrays (posts, labels). A post is known to be harmless only if it has no gap."""
+        hateful = np.where((truth[:, hate] == 1).any(axis=1), 1, truth[:, hate].max(axis=1))
+        scores, flags = (np.column_stack([a[:, hate].max(axis=1), a]) for a in (scores, flags))
+        return cls(np.column_stack([hateful, truth]), scores, flags, labels, hate, True)
 
     @classmethod
     def of_classes(
@@ -126,19 +177,25 @@ class Predictions:
     def by_class(self) -> dict[str, Column]:
         return {name: self._column(index) for index, name in enumerate(self.classes, start=1)}
 
+    @property
+    def label_names(self) -> list[str]:
+        return [*self.classes, NO_LABEL] if self.multi_label else self.classes
+
     @cached_property
     def true(self) -> np.ndarray:
-        return (self.truth[:, 1:] == 1).argmax(axis=1)
+        return gravest(self.truth[:, 1:] == 1)
 
     @cached_property
     def predicted(self) -> np.ndarray:
-        return self.flags[:, 1:].argmax(axis=1)
+        return gravest(self.flags[:, 1:])
 
     @property
     def matrix(self) -> np.ndarray:
-        return confusion(self.true, self.predicted, len(self.classes))
+        return confusion(self.true, self.predicted, len(self.label_names))
 
     def headlines(self) -> dict[str, float]:
+        if self.multi_label:
+            return {key: each.value for key, each in paired_estimates({"": self})[""].items()}
         return headline(self.matrix, self.hate)
 
     def estimates(self) -> dict[str, Estimate]:
@@ -149,6 +206,9 @@ class Predictions:
 
     def always(self, label: int) -> Self:
         """The predictions of a model that gives every post the class `label`."""
+        if self.multi_label:
+            flags = np.tile(np.arange(len(self.classes)) == label, (len(self), 1))
+            return self.of_labels(self.classes, self.hate, self.truth[:, 1:], flags * 1.0, flags)
         return self.of_classes(self.classes, self.hate, self.true, np.full_like(self.true, label))
 
     def majority_scores(self, majority: int) -> dict[str, float]:
@@ -158,11 +218,86 @@ class Predictions:
 
     def class_scores(self, count_key: str) -> dict[str, dict[str, float | None]]:
         """Each class's number of posts, under `count_key`, and its precision, recall and F1."""
-        columns = {count_key: self.matrix.sum(axis=1), **per_class(self.matrix)}
+        matrix = _label_matrices({"": self}, 0)[""][0] if self.multi_label else self.matrix
+        columns = {count_key: matrix.sum(axis=1).astype(int), **per_class(matrix)}
         return {
             name: {key: values[index].item() for key, values in columns.items()}
             for index, name in enumerate(self.classes)
         }
+
+    def label_scores(self) -> dict[str, dict[str, Any]]:
+        """Each label's judged posts, those that have it, and such scores as can be computed."""
+        scores, f1s = {}, paired_label_f1s({"": self})[""]
+        for name, column in self.by_class.items():
+            posts, yes, auc = len(column.truth), int(column.truth.sum()), column.auc()
+            estimates = {"f1": f1s[name] if yes else None, "auc": auc}
+            scores[name] = {
+                **{"judged": posts, "posts": yes, "too_few": min(yes, posts - yes) < FEWEST_POSTS},
+                **{key: with_interval(each) for key, each in estimates.items() if each},
+                **column.rates(),
+            }
+        return scores
+
+
+def namesakes(head: Head, labels: Sequence[str]) -> list[int]:
+    """The model's column for each of a set's labels."""
+    own = list(map(label_key, head.classes)) if head.multi_label else []
+    if lacking := [name for name in labels if label_key(name) not in own]:
+        kind = "labels" if head.multi_label else "exclusive classes"
+        raise LongtailError(
+            f"the model has the {kind} {', '.join(head.classes)}, and no label {lacking[0]}; "
+            "rename that or leave it out with data.label_map, or name another model"
+        )
+    return [own.index(label_key(name)) for name in labels]
+
+
+def in_classes(
+    head: Head, probabilities: np.ndarray, classes: list[str], hate_classes: list[str]
+) -> tuple[np.ndarray, np.ndarray]:
+    """Any model's labels and probabilities, in a set's exclusive `classes`.
+
+    If the model has other classes, a post is in a harmful one when it has any hateful flag. Only a
+    set that tells hate from other offence asks for narrower flags, such as `identity_hate`.
+    """
+    if not head.multi_label and set(head.classes) == set(classes):
+        own = np.array(list(map(head.classes.index, classes)))
+        return own.argsort()[head.decide(probabilities)], probabilities[:, own]
+    abusive = head.hateful | list(map(names_offence, head.classes))
+    harmful = [name for name in classes if name in hate_classes or names_offence(name)]
+    members = dict.fromkeys(harmful, abusive)
+    for name in harmful if len(harmful) > 1 else ():
+        alike = [label_key(own) == label_key(name) for own in head.classes]
+        if names_hate(name) and not any(alike):
+            alike = list(map(names_hate, head.classes))
+        if any(alike) and not names_offence(name):
+            members[name] = np.array(alike)
+    harmless = [name for name in classes if name not in members]
+    rest = classes.index(next(filter(is_harmless, harmless), (harmless or classes)[0]))
+    # The narrowest class takes its flags and its probability first.
+    names = sorted(members, key=lambda name: (members[name].sum(), name not in hate_classes))
+    order, flags = np.array([*map(classes.index, names), rest]), head.flags(probabilities)
+    labels = order[gravest(np.column_stack([flags @ members[name] for name in names]))]
+    scores = np.column_stack([head.scores_of(members[name], probabilities) for name in names])
+    shares = np.diff(np.maximum.accumulate(scores, axis=1), axis=1, prepend=0, append=1)
+    return labels, shares @ np.eye(len(classes))[order]
+
+
+def _label_matrices(models: Mapping[str, Predictions], seed: int) -> dict[str, np.ndarray]:
+    flags = {name: predictions.flags[:, 1:] for name, predictions in models.items()}
+    return resampled_label_matrices(next(iter(models.values())).truth[:, 1:], flags, seed)
+
+
+def paired_label_f1s(
+    models: Mapping[str, Predictions], seed: int = 0
+) -> dict[str, dict[str, Estimate]]:
+    """Each model's F1 for each label, on the same resamples as in `paired_estimates`."""
+    return {
+        name: {
+            label: Estimate(float(f1s[0]), f1s[1:])
+            for label, f1s in zip(models[name].classes, per_class(stack)["f1"].T, strict=False)
+        }
+        for name, stack in _label_matrices(models, seed).items()
+    }
 
 
 def paired_estimates(
@@ -170,6 +305,10 @@ def paired_estimates(
 ) -> dict[str, dict[str, Estimate]]:
     """The `bootstrap` of several models' predictions for the same posts."""
     first = next(iter(models.values()))
+    if first.multi_label:  # a label that no post has is in no mean
+        present = np.flatnonzero((first.truth[:, 1:] == 1).any(axis=0)).tolist()
+        stacks = _label_matrices(models, seed).items()
+        return {name: headline_estimates(stack, first.hate, present) for name, stack in stacks}
     labels = {name: predictions.predicted for name, predictions in models.items()}
     size = len(first.classes)
     return bootstrap(first.true, labels, size, first.hate, seed, same_classes=same_classes)

@@ -18,7 +18,7 @@ from longtail.core.splits import Splits
 from longtail.evaluation.fitness import FEWEST_FLAGS
 from longtail.evaluation.metrics import HEADLINES
 from longtail.evaluation.predictions import Predictions
-from longtail.models.heads import Softmax
+from longtail.models.heads import Softmax, log_odds
 
 # The log odds that are tried for an F1: probabilities from 0.01% to 99.99%.
 CANDIDATES = np.linspace(-9.2, 9.2, 921)
@@ -148,11 +148,13 @@ def choose_thresholds(
     A combined set also gets a threshold for offence. Each moves the other's best value, so they are
     chosen in turn until they repeat. The one for hate comes last, so that it meets its aim.
     """
+    if splits.multi_label:
+        return _for_each_label(probabilities, splits, aim, traffic)
     size, allowed = len(splits.classes), splits.allowed(splits.validation)
     model = Softmax(classes=splits.classes, hate_classes=splits.hate_classes, thresholds=[1] * size)
     if aim == "even" or model.hateful.all():
         return [1 / size] * size
-    log_odds, tried = np.zeros(size), set[tuple[float, ...]]()
+    odds, tried = np.zeros(size), set[tuple[float, ...]]()
     if not isinstance(aim, str):
         if traffic is not None:
             curve = ThresholdCurve(np.zeros(len(traffic), bool), model.hate_scores(traffic))
@@ -160,19 +162,49 @@ def choose_thresholds(
             labels = model.decide(probabilities)
             known = Predictions.of_sum(model.hateful, allowed, labels, probabilities).main
             curve = ThresholdCurve(known.truth, known.scores, aim.prevalence, bool(aim.prevalence))
-        log_odds[model.hateful] = special.logit(_for_target(curve, aim))
-    while tuple(log_odds) not in tried and len(tried) < _MOST_ROUNDS:
-        tried.add(tuple(log_odds))
+        odds[model.hateful] = special.logit(_for_target(curve, aim))
+    while tuple(odds) not in tried and len(tried) < _MOST_ROUNDS:
+        tried.add(tuple(odds))
         if splits.is_combined:
-            as_hate = model.hate_margins(probabilities) > log_odds[_HATE]
-            log_odds[_OFFENSIVE] = _for_offence(probabilities, splits, as_hate)
-            model.thresholds[_OFFENSIVE] = np.exp(log_odds[_OFFENSIVE])
+            as_hate = model.hate_margins(probabilities) > odds[_HATE]
+            odds[_OFFENSIVE] = _for_offence(probabilities, splits, as_hate)
+            model.thresholds[_OFFENSIVE] = np.exp(odds[_OFFENSIVE])
         if isinstance(aim, str):
-            log_odds[model.hateful] = _for_hate(probabilities, splits, model, aim)
-    return special.softmax(log_odds).tolist()
+            odds[model.hateful] = _for_hate(probabilities, splits, model, aim)
+    return special.softmax(odds).tolist()
 
 
-def _for_target(curve: ThresholdCurve, target: ThresholdTarget) -> float:
+def _for_each_label(
+    probabilities: np.ndarray,
+    splits: Splits,
+    aim: str | ThresholdTarget,
+    traffic: np.ndarray | None,
+) -> list[float]:
+    """Each label's best F1, or its own `aim`. The hateful labels meet a flag rate together."""
+    thresholds = np.full(len(splits.classes), 0.5)
+    for label, truth in enumerate(splits.truth(splits.validation).T):
+        known = ~np.isnan(truth)
+        true, scores = truth[known] == 1, probabilities[known, label]
+        if aim == "even" or not 0 < true.sum() < len(true):
+            continue
+        if isinstance(aim, str) or traffic is not None:
+            flagged = Predictions.of_flags(true, np.ones_like(true))
+            best = _for_metric("hate_f1", [(scores, flagged, flagged.always(0))])
+            thresholds[label] = special.expit(best)
+        else:
+            curve = ThresholdCurve(true, scores, aim.prevalence, bool(aim.prevalence))
+            thresholds[label] = _for_target(curve, aim, f"for {splits.classes[label]}, ")
+    if traffic is not None and not isinstance(aim, str):
+        # They all move by the same log odds, and so keep their balance.
+        hateful = np.isin(splits.classes, splits.hate_classes)
+        odds = special.logit(thresholds[hateful])
+        scores = special.expit((log_odds(traffic[:, hateful]) - odds).max(axis=1))
+        moved = _for_target(ThresholdCurve(np.zeros(len(traffic), bool), scores), aim)
+        thresholds[hateful] = special.expit(odds + special.logit(moved))
+    return thresholds.clip(1e-12, 1 - 1e-12).tolist()
+
+
+def _for_target(curve: ThresholdCurve, target: ThresholdTarget, subject: str = "") -> float:
     """Unlike `ThresholdCurve.choose`, this only warns, since the model is trained already."""
     threshold, closest = curve.search(target)
     if target.prevalence:
@@ -190,7 +222,7 @@ def _for_target(curve: ThresholdCurve, target: ThresholdTarget) -> float:
         counted, where, basis = curve.scores, "on validation", "flagged validation posts"
         remedy = "it may find little, so label more posts, or ask for a lower precision"
     if closest is not None:
-        missed = f"no threshold reaches a {target.name} of {target.value:g} {where}"
+        missed = f"{subject}no threshold reaches a {target.name} of {target.value:g} {where}"
         log.warning("warning: %s; keeping the best, %.3f", missed, closest)
     elif (count := (counted > threshold).sum()) < FEWEST_FLAGS:
         doubt = f"the threshold rests on {count} {basis}, so its {target.name} is uncertain"

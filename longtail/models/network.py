@@ -34,13 +34,19 @@ class Network(nn.Module, ABC):
     def encode(self, normalised: Sequence[str]) -> list[list[int]]:
         """Token IDs for each text: at least one, and no padding."""
 
+    def output_layer(self, classes: int) -> nn.Linear:
+        layers = (m for m in self.modules() if isinstance(m, nn.Linear))
+        return [layer for layer in layers if layer.out_features == classes][-1]
+
     def change_classes(self, classes: Sequence[str], shares: Tensor) -> None:
         """Make each new class's logit a mix of the old ones. `shares` is (new, old)."""
-        layers = (m for m in self.modules() if isinstance(m, nn.Linear))
-        *_, head = (layer for layer in layers if layer.out_features == shares.shape[1])
-        head.weight, head.out_features = nn.Parameter(shares @ head.weight.data), len(classes)
-        if head.bias is not None:
-            head.bias = nn.Parameter(shares @ head.bias.data)
+        layer = self.output_layer(shares.shape[1])
+        layer.weight, layer.out_features = nn.Parameter(shares @ layer.weight.data), len(classes)
+        if layer.bias is not None:
+            layer.bias = nn.Parameter(shares @ layer.bias.data)
+
+    def note_head(self, multi_label: bool) -> None:
+        """Say which head reads the logits, if the saved files have a place for that."""
 
     def filled(self, encoded: Encoded) -> np.ndarray:
         """Whether each text reached the token limit, and so may have been truncated."""

@@ -104,7 +104,7 @@ def _data(
         for index, name in enumerate(splits.scheme(source).classes):
             # A row may allow fewer classes than its label does, if its set says more about it.
             masks = [allows[(names == source) & (true == index)] for names, true, allows in parts]
-            allowed = " or ".join(np.array(splits.classes)[np.vstack(masks).any(axis=0)])
+            allowed = " or ".join(np.array(splits.label_names)[np.vstack(masks).any(axis=0)])
             if allowed:
                 rows.append([source, name, allowed if splits.is_combined else "", *map(len, masks)])
     yield Grid(

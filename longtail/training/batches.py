@@ -113,7 +113,7 @@ class Batch(NamedTuple):
     tokens: Tensor  # (windows, time); only a long post has more than one window
     mask: Tensor  # (windows, time), true at real tokens
     targets: Tensor  # (rows, classes)
-    weights: Tensor  # (rows,)
+    weights: Tensor  # (rows,), or (rows, labels) for a sigmoid head
     counts: np.ndarray  # each row's number of windows
     rows: np.ndarray  # the rows' indices; gold rows come before pseudo-labelled ones
 

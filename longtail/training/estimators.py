@@ -13,16 +13,18 @@ from sklearn.svm import LinearSVC
 
 from longtail.core.errors import LongtailError
 from longtail.models import linear, svm
-from longtail.models.heads import softmax
 from longtail.models.linear import LinearScorer, NgramScorer
 from longtail.models.svm import SvmScorer
-from longtail.models.windows import model_windows, most_hateful
+from longtail.models.windows import highest_for_each_label, model_windows, most_hateful
 from longtail.training.examples import Examples, gold_draws, reader
 from longtail.training.recipe import TrainingRecipe
 
 MAX_PSEUDO_ROWS = 500_000
 _MAX_ITERATIONS = 200
 _SHARPNESS = (0.1, 10.0)  # the range of the factor that turns an SVM's margins into logits
+_CERTAIN = 20.0  # the logit of a label that has only one answer in training
+
+_Weights = tuple[np.ndarray, np.ndarray]  # (features, classes), and the bias
 
 
 @dataclass(frozen=True)
@@ -49,13 +51,25 @@ class _Problem:
         gold = replace(gold, weights=gold.weights * repeats)
         return cls(recipe, gold.followed_by(parts), gold_rows)
 
-    def hard_labels(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-        """Rows, labels and weights for scikit-learn, with a row once for each class that it has."""
-        targets = self.examples.targets
-        rows, labels = targets.nonzero()
-        # A label that allows several classes is shared equally among them.
-        shares = targets[rows, labels] / targets.sum(axis=1).round()[rows]
-        return rows, labels, self.examples.weights[rows] * shares
+    def fit_weights(self, matrix: sparse.csr_matrix, fit: Callable[..., _Weights]) -> _Weights:
+        """`fit` takes features, classes and weights. Each of several labels is a task of two."""
+        targets, weights = self.examples.targets, self.examples.weights
+
+        def on(targets: np.ndarray, weights: np.ndarray) -> _Weights:
+            rows, labels = (targets * weights[:, None]).nonzero()
+            if len(answers := np.unique(labels)) < 2:
+                certain = _CERTAIN * np.isin(np.arange(targets.shape[1]), answers)
+                return np.zeros((matrix.shape[1], len(certain))), certain - certain[0]
+            # A row comes once for each class that it has. A label that allows several classes is
+            # shared equally among them.
+            shares = targets[rows, labels] / targets.sum(axis=1).round()[rows]
+            return fit(matrix[rows], labels, weights[rows] * shares)
+
+        if not self.examples.multi_label:
+            return on(targets, weights)
+        pairs = zip(targets.T, weights.T, strict=True)
+        fits = [on(np.column_stack([1 - yes, yes]), of_label) for yes, of_label in pairs]
+        return np.column_stack([w[:, 1] for w, _ in fits]), np.array([b[1] for _, b in fits])
 
     def fit_as_scored(self, fit: Callable[[Self], NgramScorer]) -> NgramScorer:
         """Fit, and if any post is long, fit again with its most hateful window in its place."""
@@ -69,10 +83,21 @@ class _Problem:
             for row in long
         ]
         windows = list(chain(*cut))
-        chosen = most_hateful(scorer.logits(windows), map(len, cut), examples.hate)
-        for row, window in zip(long, chosen, strict=True):
-            texts[row] = windows[window]
-        return fit(replace(self, examples=replace(examples, texts=texts)))
+        logits, counts = scorer.logits(windows), list(map(len, cut))
+        if not examples.multi_label:
+            for row, window in zip(long, most_hateful(logits, counts, examples.hate), strict=True):
+                texts[row] = windows[window]
+            return fit(replace(self, examples=replace(examples, texts=texts)))
+        # Each window that some label chose is a row, with weight for those labels alone.
+        deciding = highest_for_each_label(logits, counts)
+        chosen, places = np.unique(deciding, return_index=True)
+        posts = places // deciding.shape[1]
+        short = np.setdiff1d(np.arange(len(texts)), long)
+        rows = np.r_[short, long[posts]]
+        weights = examples.weights[rows]
+        weights[len(short) :] *= deciding[posts] == chosen[:, None]
+        texts = [*(texts[row] for row in short), *(windows[window] for window in chosen)]
+        return fit(replace(self, examples=Examples(texts, examples.targets[rows], weights)))
 
     def fit_ngrams(self, features: Mapping[str, Any]) -> sparse.csr_matrix:
         texts = self.examples.texts
@@ -102,7 +127,7 @@ def fit(
         "precision": scorer.precision,
         "gold_rows": problem.gold_rows,
         "pseudo_rows": len(problem.examples.texts) - problem.gold_rows,
-        "validation_macro_f1": validation.macro_f1(softmax(scorer.logits(validation.texts))),
+        "validation_macro_f1": validation.macro_f1(scorer.logits(validation.texts)),
         "curve": [],
     }
 
@@ -118,9 +143,9 @@ def _regression(problem: _Problem) -> LinearScorer:
             sources[problem.gold_rows :] = len(examples.by_source.schemes)
         fitted = fit_softmax(matrix, examples.targets, examples.weights, sources, settings.c)
         return LinearScorer(features, *fitted)
-    rows, labels, weights = problem.hard_labels()
-    regression = LogisticRegression(C=settings.c, max_iter=1000).fit(matrix[rows], labels, weights)
-    return LinearScorer(features, *_logit_for_each_class(regression))
+    regression = LogisticRegression(C=settings.c, max_iter=1000)
+    fitted = problem.fit_weights(matrix, lambda *task: _logit_for_each_class(regression.fit(*task)))
+    return LinearScorer(features, *fitted)
 
 
 def fit_softmax(
@@ -167,25 +192,27 @@ def _margins(problem: _Problem) -> SvmScorer:
     features, scaler = svm.vectorisers(settings), StandardScaler()
     ngrams = problem.fit_ngrams(features)
     measures = scaler.fit_transform(svm.measured(problem.examples.texts))
-    rows, labels, weights = problem.hard_labels()
-    matrix = sparse.hstack([ngrams, measures]).tocsr()[rows]
 
-    # The features that an L1 logistic regression of any class against the rest gives a weight.
-    c = settings.selection_c
-    chosen = np.full(matrix.shape[1], c is None)
-    if c is not None:
-        sieve = LogisticRegression(C=c, l1_ratio=1, solver="liblinear", random_state=recipe.seed)
-        for label in np.unique(labels):
-            chosen |= sieve.fit(matrix, labels == label, weights).coef_[0] != 0
-    if not chosen.any():
-        raise LongtailError(f"model.svm.selection_c: {c} leaves no feature; raise it, or set null")
-    machine = LinearSVC(C=settings.c, dual=False, random_state=recipe.seed)
-    machine.fit(matrix[:, chosen], labels, weights)
+    def machine(matrix: sparse.csr_matrix, labels: np.ndarray, weights: np.ndarray) -> _Weights:
+        # The features that an L1 logistic regression of any class against the rest gives a weight.
+        c, seed = settings.selection_c, recipe.seed
+        chosen = np.full(matrix.shape[1], c is None)
+        if c is not None:
+            sieve = LogisticRegression(C=c, l1_ratio=1, solver="liblinear", random_state=seed)
+            for label in np.unique(labels):
+                chosen |= sieve.fit(matrix, labels == label, weights).coef_[0] != 0
+        if not chosen.any():
+            raise LongtailError(
+                f"model.svm.selection_c: {c} leaves no feature; raise it, or set null"
+            )
+        svc = LinearSVC(C=settings.c, dual=False, random_state=seed)
+        fitted, bias = _logit_for_each_class(svc.fit(matrix[:, chosen], labels, weights))
+        weight = np.zeros((matrix.shape[1], len(bias)))
+        weight[chosen] = fitted
+        return weight, bias
 
-    # Selection and scaling fold into the weights.
-    fitted, bias = _logit_for_each_class(machine)
-    weight = np.zeros((matrix.shape[1], len(bias)))
-    weight[chosen] = fitted
+    weight, bias = problem.fit_weights(sparse.hstack([ngrams, measures]).tocsr(), machine)
+    # The scaling folds into the weights.
     weight[ngrams.shape[1] :] /= scaler.scale_[:, None]
     bias = bias - scaler.mean_ @ weight[ngrams.shape[1] :]
     return SvmScorer(features, weight, bias)
@@ -195,14 +222,17 @@ def _sharpness(margins: np.ndarray, validation: Examples) -> float:
     """An SVM has no probabilities. One factor, which changes no label, is fitted to give some."""
 
     def loss(factor: float) -> float:
+        if validation.multi_label:
+            of_labels = np.logaddexp(0, factor * margins) - validation.targets * factor * margins
+            return float((validation.weights * of_labels).sum())
         logs = special.log_softmax(factor * margins, axis=1)
         return float(-validation.weights @ special.logsumexp(logs, axis=1, b=validation.targets))
 
     return float(optimize.minimize_scalar(loss, bounds=_SHARPNESS, method="bounded").x)
 
 
-def _logit_for_each_class(estimator: Any) -> tuple[np.ndarray, np.ndarray]:
-    """Weight (features, classes) and bias. Of two classes scikit-learn keeps the second's alone."""
+def _logit_for_each_class(estimator: Any) -> _Weights:
+    """Of two classes scikit-learn keeps the second's alone."""
     weight, bias = estimator.coef_.T, estimator.intercept_
     if len(estimator.classes_) == 2:
         return np.pad(weight, ((0, 0), (1, 0))), np.pad(bias, (1, 0))

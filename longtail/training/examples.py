@@ -17,6 +17,7 @@ from longtail.core.labels import LabelScheme
 from longtail.core.metrics import confusion, macro_f1
 from longtail.core.shards import read_manifest, read_shards
 from longtail.core.splits import Splits
+from longtail.models.heads import log_odds, sigmoid, softmax
 from longtail.models.registry import ArchitectureSettings
 from longtail.models.windows import Reader
 from longtail.text.markup import HASHTAG, words_only
@@ -53,11 +54,16 @@ class Examples:
     texts: list[str]  # as the model reads them
     # (rows, classes). A row sums to one, unless its label allows several classes. Then it says, in
     # proportion, how likely a post of each class is to get that label, and the least of those is 1.
+    # With several labels, each cell is the share of yes.
     targets: np.ndarray
-    weights: np.ndarray
+    weights: np.ndarray  # (rows,), or with several labels (rows, labels), which is 0 at each gap
     raw: list[str] = field(default_factory=list)  # from which long posts are cut into windows
     hate: list[int] = field(default_factory=list)  # the hateful classes, for gold rows
     by_source: SourceLabels | None = None
+
+    @property
+    def multi_label(self) -> bool:
+        return self.weights.ndim == 2
 
     def followed_by(self, others: Sequence[Self]) -> Self:
         parts = [self, *others]
@@ -72,10 +78,14 @@ class Examples:
     def take(self, rows: slice) -> "Examples":
         return Examples(self.texts[rows], self.targets[rows], self.weights[rows], self.raw[rows])
 
-    def macro_f1(self, probabilities: np.ndarray) -> float:
+    def macro_f1(self, logits: np.ndarray) -> float:
+        if self.multi_label:
+            answers = zip(self.targets.T > 0.5, logits.T > 0, self.weights.T > 0, strict=True)
+            f1s = [macro_f1(confusion(t[known], f[known], 2), [1]) for t, f, known in answers]
+            return float(np.mean(f1s))
         if self.by_source:
-            return self.by_source.macro_f1(probabilities)
-        true, predicted = self.targets.argmax(axis=1), probabilities.argmax(axis=1)
+            return self.by_source.macro_f1(softmax(logits))
+        true, predicted = self.targets.argmax(axis=1), logits.argmax(axis=1)
         return macro_f1(confusion(true, predicted, self.targets.shape[1]))
 
 
@@ -84,6 +94,20 @@ def class_weights(labels: np.ndarray, class_count: int, rule: ClassWeights) -> n
     counts = np.bincount(labels, minlength=class_count)
     weights = np.maximum(counts, 1) ** -{"balanced": 1.0, "sqrt": 0.5, "none": 0.0}[rule]
     return weights * len(labels) / (weights @ counts)
+
+
+def label_targets(
+    truth: np.ndarray, shares: np.ndarray, rule: ClassWeights
+) -> tuple[np.ndarray, np.ndarray]:
+    """Targets and weights (rows, labels). Each label weighs its yes against its no, as classes."""
+    targets, weights = np.zeros(truth.shape, np.float32), np.zeros(truth.shape)
+    for label, known in enumerate(~np.isnan(truth.T)):
+        if known.any():
+            no, yes = class_weights(truth[known, label].astype(int), 2, rule)
+            share = shares[known, label]
+            weights[known, label] = share * yes + (1 - share) * no
+            targets[known, label] = share * yes / weights[known, label]
+    return targets, weights
 
 
 def reader(settings: ArchitectureSettings) -> Reader:
@@ -103,22 +127,28 @@ def pseudo_examples(
     """The rows of each labelled shard that reach the confidence floor.
 
     They get no class weights. Instead the probabilities are divided by the teacher's thresholds,
-    so that they lean as its labels do.
+    so that they lean as its labels do. Of several labels, each is kept or left out by itself.
     """
     read = reader(settings)
     thresholds = np.array(read_manifest(folder).get("thresholds", [1.0]), np.float32)
     for shard in read_shards(folder):
         targets = np.column_stack([shard[f"p_{name}"] for name in classes]).astype(np.float32)
-        if np.ptp(thresholds):
-            targets /= thresholds
-            targets /= targets.sum(axis=1, keepdims=True)
-        labels = pc.index_in(shard["label"], pa.array(classes)).to_numpy()
-        confident = targets[np.arange(len(labels)), labels] >= mix.min_confidence
+        if "labels" in shard.column_names:
+            targets = sigmoid(log_odds(targets) - log_odds(thresholds))
+            weights = (np.maximum(targets, 1 - targets) >= mix.min_confidence).astype(float)
+            hard, confident = targets > 0.5, weights.any(axis=1)
+        else:
+            if np.ptp(thresholds):
+                targets /= thresholds
+                targets /= targets.sum(axis=1, keepdims=True)
+            labels = pc.index_in(shard["label"], pa.array(classes)).to_numpy()
+            hard, weights = np.eye(len(classes), dtype=bool)[labels], np.ones(len(labels))
+            confident = targets[hard] >= mix.min_confidence
         if mix.labels == "hard":
-            targets = np.eye(len(classes), dtype=np.float32)[labels]
+            targets = hard.astype(np.float32)
         if confident.any():
             raw = shard["text"].filter(confident).to_pylist()
-            yield Examples(list(map(read, raw)), targets[confident], np.ones(len(raw)), raw)
+            yield Examples(list(map(read, raw)), targets[confident], weights[confident], raw)
 
 
 def gold_draws(gold_rows: int, pseudo_rows: int, mix: PseudoLabelSettings | None) -> int:
@@ -129,6 +159,11 @@ def gold_draws(gold_rows: int, pseudo_rows: int, mix: PseudoLabelSettings | None
 
 def labelled_examples(recipe: TrainingRecipe, splits: Splits, table: pa.Table) -> Examples:
     """The classes are weighted within each source, so each source keeps its share of the loss."""
+    texts = model_inputs(table, recipe.model_settings())
+    raw, hate = table["text"].to_pylist(), list(map(splits.classes.index, splits.hate_classes))
+    if splits.multi_label:
+        truth = splits.truth(table)
+        return Examples(texts, *label_targets(truth, truth, recipe.class_weights), raw, hate)
     names, sources = np.unique(splits.sources(table), return_inverse=True)
     schemes, labels = list(map(splits.scheme, names)), table["label"].to_numpy()
     weights, targets = np.empty(len(labels)), splits.allowed(table).astype(np.float32)
@@ -139,14 +174,8 @@ def labelled_examples(recipe: TrainingRecipe, splits: Splits, table: pa.Table) -
         if recipe.shared_classes == "split":
             sharing = np.sum(scheme.allows, axis=0).clip(1)
             targets[rows] *= sharing.max() / sharing
-    return Examples(
-        model_inputs(table, recipe.model_settings()),
-        targets,
-        weights,
-        table["text"].to_pylist(),
-        [splits.classes.index(name) for name in splits.hate_classes],
-        SourceLabels(schemes, sources, labels) if splits.is_combined else None,
-    )
+    by_source = SourceLabels(schemes, sources, labels) if splits.is_combined else None
+    return Examples(texts, targets, weights, raw, hate, by_source)
 
 
 def training_examples(recipe: TrainingRecipe, splits: Splits) -> Examples:
@@ -160,6 +189,10 @@ def training_examples(recipe: TrainingRecipe, splits: Splits) -> Examples:
             "files with votes or scores."
         )
         return gold
+    if splits.multi_label:
+        truth, shares = (splits.truth(splits.training, column) for column in ("truth", "shares"))
+        targets, weights = label_targets(truth, shares, recipe.class_weights)
+        return replace(gold, targets=targets, weights=weights)
     labels, shares = splits.training["label"].to_numpy(), splits.training["shares"].to_pylist()
     weighted = np.array(shares) * class_weights(labels, len(splits.classes), recipe.class_weights)
     weights = weighted.sum(axis=1)
@@ -172,6 +205,8 @@ def dressed(recipe: TrainingRecipe, gold: Examples) -> Examples:
     if not recipe.dressing:
         return gold
     harmful = gold.targets[:, gold.hate].any(axis=1)
+    if gold.multi_label:
+        harmful = (gold.targets > 0.5).any(axis=1)
     # A combined set's second class is offensive. It is avoided too, if any label rules it out.
     if gold.by_source and not (abusive := gold.targets[:, 1:].any(axis=1)).all():
         harmful = abusive

@@ -8,11 +8,12 @@ import torch
 from pytorch_lightning import LightningModule
 from pytorch_lightning.utilities.types import OptimizerLRScheduler
 from torch import Tensor, nn
+from torch.nn import functional
 
 from longtail.core.errors import LongtailError
 from longtail.models.network import Network
 from longtail.models.registry import NetworkSettings
-from longtail.models.windows import most_hateful
+from longtail.models.windows import highest_for_each_label, most_hateful
 from longtail.training.batches import Batch, BatchSchedule
 from longtail.training.examples import Examples
 
@@ -28,17 +29,31 @@ def cross_entropy(logits: Tensor, targets: Tensor) -> Tensor:
     return -torch.where(targets.sum(dim=1) > 1.5, of_allowed, (targets * logs).sum(dim=1))
 
 
+def losses(logits: Tensor, targets: Tensor, weights: Tensor) -> Tensor:
+    """Each row's weighted loss. With a weight for each label, it is that of a sigmoid head."""
+    if weights.ndim == 1:
+        return weights * cross_entropy(logits, targets)
+    of_labels = functional.binary_cross_entropy_with_logits(logits, targets, reduction="none")
+    return (weights * of_labels).mean(dim=1)
+
+
 def post_logits(net: Network, batch: Batch, hate: Sequence[int]) -> Tensor:
-    """Logits (rows, classes). A long post gets those of its most hateful window."""
+    """Logits (rows, classes). A long post gets those of the windows that decide its scores."""
     tokens, mask, counts = batch.tokens, batch.mask, batch.counts
-    if len(tokens) > len(counts):
-        chosen, long = np.cumsum(counts) - counts, counts > 1
-        candidates = np.flatnonzero(np.repeat(long, counts))
-        logits = _without_learning(net, tokens[candidates], mask[candidates])
-        chosen[long] = candidates[most_hateful(logits, counts[long], hate)]
-        longest = int(mask[chosen].sum(dim=1).max())
-        tokens, mask = tokens[chosen, :longest], mask[chosen, :longest]
-    return net(tokens, mask).float()
+    if len(tokens) == len(counts):
+        return net(tokens, mask).float()
+    long, classes = counts > 1, batch.targets.shape[1]
+    candidates = np.flatnonzero(np.repeat(long, counts))
+    logits = _without_learning(net, tokens[candidates], mask[candidates])
+    deciding = np.repeat((np.cumsum(counts) - counts)[:, None], classes, axis=1)
+    if batch.weights.ndim == 1:
+        deciding[long] = candidates[most_hateful(logits, counts[long], hate), None]
+    else:
+        deciding[long] = candidates[highest_for_each_label(logits, counts[long])]
+    chosen, places = np.unique(deciding, return_inverse=True)
+    longest = int(mask[chosen].sum(dim=1).max())
+    learning = net(tokens[chosen, :longest], mask[chosen, :longest]).float()
+    return learning.gather(0, torch.from_numpy(places.reshape(-1, classes)).to(learning.device))
 
 
 def _without_learning(net: Network, tokens: Tensor, mask: Tensor) -> np.ndarray:
@@ -117,7 +132,7 @@ class Classifier(LightningModule):
         logits = post_logits(self.net, batch, self.validation.hate)
         if self.offsets and self.training:
             logits = logits + self.offsets(batch.rows)
-        return logits, batch.weights * cross_entropy(logits, batch.targets)
+        return logits, losses(logits, batch.targets, batch.weights)
 
     def on_train_epoch_start(self) -> None:
         # One tensor for the round. A small one kept from each step would pin the freed memory
@@ -137,20 +152,19 @@ class Classifier(LightningModule):
         return loss
 
     def validation_step(self, batch: Batch, index: int) -> None:
-        logits, losses = self._losses(batch)
-        self._validated.append((torch.as_tensor(batch.rows), logits.softmax(dim=1), losses))
+        self._validated.append((torch.as_tensor(batch.rows), *self._losses(batch)))
 
     def on_validation_epoch_end(self) -> None:
-        rows, probabilities, losses = (
+        rows, logits, of_rows = (
             torch.cat(column).cpu().numpy() for column in zip(*self._validated, strict=True)
         )
-        if not np.isfinite(losses).all():
+        if not np.isfinite(of_rows).all():
             raise LongtailError("training diverged; lower the learning rate or use fp32")
         point = {
             "epoch": self.global_step / self.batch_schedule.steps_per_epoch,
             "training_loss": self._training_losses.mean().item(),
-            "validation_loss": float(losses.mean()),
-            "validation_macro_f1": self.validation.macro_f1(probabilities[np.argsort(rows)]),
+            "validation_loss": float(of_rows.mean()),
+            "validation_macro_f1": self.validation.macro_f1(logits[np.argsort(rows)]),
         }
         self.curve.append(self.trainer.strategy.broadcast(point))
         self._validated = []

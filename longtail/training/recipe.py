@@ -88,6 +88,7 @@ class StartingModel(Settings):
     folder: str
     classes: list[str]
     hate_classes: list[str]
+    multi_label: bool = False
 
 
 class TrainingRecipe(Settings):
@@ -196,7 +197,12 @@ def _started(params: Params, recipe: Recipe) -> Recipe:
     if start.arch != recipe.arch:
         return recipe
     training = {key: value for key, value in recipe.settings.items() if key in _TRAINING_KEYS}
-    model = StartingModel(folder=name, classes=start.classes, hate_classes=start.hate_classes)
+    model = StartingModel(
+        folder=name,
+        classes=start.classes,
+        hate_classes=start.hate_classes,
+        multi_label=start.multi_label,
+    )
     settings = start.model_settings().model_dump(mode="json") | training
     return recipe.model_copy(update={"settings": settings, "start": model})
 

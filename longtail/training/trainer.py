@@ -90,11 +90,13 @@ def fit(
     with seeded(recipe.seed, device):
         if start := recipe.start:
             net = kind.load(settings, start.classes, project_path(start.folder))
-            shares = class_shares(start, classes, gold.hate)
+            shares = class_shares(start, classes, gold.hate, gold.multi_label)
             net.change_classes(classes, torch.tensor(shares).float())
         else:
             net = kind.create(settings, classes, vectors)
-        net.train()
+            if gold.multi_label:
+                _start_at_base_rates(net, gold)
+        net.train().note_head(gold.multi_label)
         read = reader(settings) if recipe.long_posts == "windows" else None
         blocks = Blocks.encode(net, pseudo, work / "tokens", read)
         gold_rows, pseudo_rows = len(gold.texts), blocks.rows
@@ -136,6 +138,13 @@ def fit(
     }
 
 
+def _start_at_base_rates(net: Network, gold: Examples) -> None:
+    """A bias moves too slowly to get there, and the features would have to make up for it."""
+    yes = (gold.weights * gold.targets).sum(axis=0)
+    odds = (yes + 1) / (gold.weights.sum(axis=0) - yes + 1)
+    net.output_layer(len(odds)).bias = torch.nn.Parameter(torch.tensor(np.log(odds)).float())
+
+
 def _out_of_memory_error(recipe: TrainingRecipe, device: str) -> LongtailError:
     size = recipe.settings["batch_size"]
     key = "student.settings.batch_size" if recipe.mix else "train.batch_size"
@@ -146,7 +155,9 @@ def _out_of_memory_error(recipe: TrainingRecipe, device: str) -> LongtailError:
     )
 
 
-def class_shares(start: StartingModel, classes: Sequence[str], hate: Sequence[int]) -> np.ndarray:
+def class_shares(
+    start: StartingModel, classes: Sequence[str], hate: Sequence[int], multi_label: bool = False
+) -> np.ndarray:
     """(new classes, old classes): the mix of old logits with which each new one begins.
 
     A class keeps the logit of its namesake. Any other takes the mean of the old hateful classes if
@@ -160,7 +171,10 @@ def class_shares(start: StartingModel, classes: Sequence[str], hate: Sequence[in
         named = np.equal(keys, label_key(name)) & (alike | (not name.isdecimal()))
         rows.append(named if named.any() else alike)
     shares = np.array(rows, float)
-    return shares / shares.sum(axis=1, keepdims=True).clip(1)
+    shares /= shares.sum(axis=1, keepdims=True).clip(1)
+    if multi_label and not start.multi_label:  # a softmax's logits count only against each other
+        shares -= ~hateful / max(1, (~hateful).sum())
+    return shares
 
 
 def checkpoint_folder(

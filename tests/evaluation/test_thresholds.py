@@ -263,6 +263,7 @@ def stored(packaged, tmp_path):
     """The combined model as a folder of format 2."""
     folder = shutil.copytree(packaged[0], tmp_path / "stored")
     content = read_json(folder / "longtail.json") | {"format_version": 2}
+    del content["head"]
     write_json(folder / "longtail.json", content)
     return folder
 

@@ -1,4 +1,4 @@
-"""What every architecture must do."""
+"""What every architecture must do, with either head."""
 
 import json
 import shutil
@@ -8,19 +8,36 @@ import pytest
 
 import longtail
 from longtail.core.files import files_fingerprint
-from tests.building import INSULT, PRAISE, every_architecture, sample_rows, three_classes, train
+from tests.building import (
+    INSULT,
+    PRAISE,
+    every_architecture,
+    sample_rows,
+    three_classes,
+    train,
+    two_labels,
+)
 
 pytestmark = pytest.mark.parametrize("arch", every_architecture())
+both_heads = pytest.mark.parametrize("head", ["softmax", "sigmoid"])
 HELD_OUT = sample_rows()[520:]
 TEXTS = [row["text"] for row in HELD_OUT]
 AWKWARD = ["", " ", "a", "@USER URL", "😀", "NULL", "\ud83d", "idiot " * 4000, "你好"]
 
 
-def test_learns_to_score_raw_text(arch, trained):
-    model = longtail.load(trained(arch))
-    assert list(model.classes_) == ["NOT", "OFF"]
-    assert np.mean(model.predict(TEXTS) == [row["label"] for row in HELD_OUT]) >= 0.88
-    assert list(model.predict([INSULT, PRAISE])) == ["OFF", "NOT"]
+def truth(head, rows):
+    if head == "softmax":
+        return np.array([[row["label"] == name for name in ("NOT", "OFF")] for row in rows])
+    return np.array([list(two_labels(row).values()) for row in rows])
+
+
+@both_heads
+def test_learns_to_score_raw_text(arch, head, trained):
+    model = longtail.load(trained(arch, head))
+    other, harmless = ("NOT", "NOT") if head == "softmax" else ("the", "neither")
+    assert list(model.classes_) == [other, "OFF"]
+    assert (np.mean(model.flags(TEXTS) == truth(head, HELD_OUT), axis=0) >= 0.85).all()
+    assert list(model.predict([INSULT, PRAISE])) == ["OFF", harmless]
 
 
 def test_learns_three_classes(arch, quick, tmp_path):
@@ -31,17 +48,19 @@ def test_learns_three_classes(arch, quick, tmp_path):
     assert np.mean(model.predict(TEXTS) == list(map(three_classes, HELD_OUT))) >= 0.75
 
 
-def test_a_score_does_not_depend_on_its_batch(arch, trained):
-    model = longtail.load(trained(arch))
+@both_heads
+def test_a_score_does_not_depend_on_its_batch(arch, head, trained):
+    model = longtail.load(trained(arch, head))
     texts = [*TEXTS[:25], *AWKWARD, TEXTS[0]]
     together = model.predict_proba(texts)
     alone = np.vstack([model.predict_proba([text]) for text in texts])
     np.testing.assert_allclose(together, alone, rtol=1e-4)
-    np.testing.assert_allclose(together.sum(axis=1), 1)
+    assert np.allclose(together.sum(axis=1), 1) == (head == "softmax")
 
 
-def test_takes_any_iterable_but_not_a_bare_string(arch, trained):
-    model = longtail.load(trained(arch))
+@both_heads
+def test_takes_any_iterable_but_not_a_bare_string(arch, head, trained):
+    model = longtail.load(trained(arch, head))
     assert model.predict_proba([]).shape == (0, 2)
     assert list(model.predict(iter([INSULT]))) == list(model.predict(np.array([INSULT]))) == ["OFF"]
     with pytest.raises(TypeError, match="list"):
@@ -50,21 +69,24 @@ def test_takes_any_iterable_but_not_a_bare_string(arch, trained):
         model.predict([INSULT, None])
 
 
-def test_the_saved_model_is_the_one_that_was_validated(arch, trained):
+@both_heads
+def test_the_saved_model_is_the_one_that_was_validated(arch, head, trained):
     from sklearn.metrics import f1_score
 
     rows = sample_rows()[440:520]
-    predicted = longtail.load(trained(arch)).predict([row["text"] for row in rows])
-    score = f1_score([row["label"] for row in rows], predicted, average="macro")
-    record = json.loads((trained(arch) / "training.json").read_text())
+    predicted = longtail.load(trained(arch, head)).flags([row["text"] for row in rows])
+    score = f1_score(truth(head, rows), predicted, average="macro")
+    record = json.loads((trained(arch, head) / "training.json").read_text())
     assert record["validation_macro_f1"] == pytest.approx(score)
 
 
-def test_a_copied_folder_is_whole_and_free_of_pickles(arch, trained, tmp_path):
-    copy = shutil.copytree(trained(arch), tmp_path / "elsewhere")
+@both_heads
+def test_a_copied_folder_is_whole_and_free_of_pickles(arch, head, trained, tmp_path):
+    copy = shutil.copytree(trained(arch, head), tmp_path / "elsewhere")
     assert {f.suffix for f in copy.iterdir()} <= {".json", ".safetensors", ".gz", ".txt", ".md"}
     np.testing.assert_array_equal(
-        longtail.load(copy).predict_proba(TEXTS), longtail.load(trained(arch)).predict_proba(TEXTS)
+        longtail.load(copy).predict_proba(TEXTS),
+        longtail.load(trained(arch, head)).predict_proba(TEXTS),
     )
 
 

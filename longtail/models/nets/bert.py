@@ -103,7 +103,7 @@ class Net(Network):
             settings.checkpoint,
             id2label=dict(enumerate(classes)),
             label2id={name: number for number, name in enumerate(classes)},
-            problem_type="single_label_classification",
+            problem_type=None,
             ignore_mismatched_sizes=True,  # the checkpoint may have a head for other classes
         )
         with TemporaryDirectory() as scratch:  # so that a failure comes before the training
@@ -118,6 +118,10 @@ class Net(Network):
         super().change_classes(classes, shares)
         self.model.config.id2label = dict(enumerate(classes))
         self.model.config.label2id = {name: number for number, name in enumerate(classes)}
+
+    def note_head(self, multi_label: bool) -> None:
+        kind = "multi" if multi_label else "single"
+        self.model.config.problem_type = f"{kind}_label_classification"
 
     def save(self, folder: Path) -> None:
         self.model.save_pretrained(folder)
