@@ -4,8 +4,10 @@ import heapq
 from collections import Counter, defaultdict
 from collections.abc import Callable, Collection, Iterable, Sequence
 from dataclasses import replace
+from itertools import chain, compress
+from operator import itemgetter
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 from xml.etree.ElementTree import Element, SubElement, indent, tostring
 
 import numpy as np
@@ -19,14 +21,16 @@ from longtail.core.errors import LongtailError
 from longtail.core.files import write_json, write_text
 from longtail.core.params import Params
 from longtail.core.splits import Splits
-from longtail.datasets.annotations import Tweet, one_post_each
-from longtail.datasets.gold import TRAINING, ClassifiedRows, Parts
+from longtail.datasets.annotations import NO, YES, Tweet, one_post_each
+from longtail.datasets.gold import TRAINING, ClassifiedRows, MultiLabelRows, Parts
+from longtail.datasets.multi_label import QUESTION
 from longtail.datasets.settings import DataSettings
+from longtail.datasets.split import rarest_labels
 from longtail.datasets.tables.files import File, Layout, data_files, refuse_overwriting
 from longtail.datasets.tables.reader import read_rows
 from longtail.datasets.tables.writer import check_target, write_tables
 from longtail.datasets.user_files import RANDOM, SELECTION, SUGGESTED, UNCERTAIN, WAS
-from longtail.evaluation.calibration import fit_calibration
+from longtail.evaluation.calibration import fit_calibration, fit_label_calibration
 from longtail.models.heads import Head
 from longtail.models.model import Model
 from longtail.text import duplicates
@@ -85,7 +89,10 @@ def suggest(
     """
     if not 1 <= count <= _MAX_POSTS:
         raise LongtailError(f"-n: got {count}; ask for 1 to {_MAX_POSTS:,} posts at a time")
-    at_random, uncertain = _Highest(round(random_share * count)), _Highest(_CANDIDATES * count)
+    # Each of several labels has its own candidates, or the commonest would have them all.
+    labels = model.description.classes if model.description.multi_label else ["label"]
+    uncertain = [_Highest(max(count, _CANDIDATES * count // len(labels))) for _ in labels]
+    at_random = _Highest(round(random_share * count))
     counts = Counter[str]()
     for table in tables:
         rows = []
@@ -95,19 +102,21 @@ def suggest(
             if text and key not in labelled:
                 rows.append((key, identity, text))
         margins = _margins(model, [text for _, _, text in rows])
-        for row, margin in zip(rows, margins.tolist(), strict=True):
+        for row, by_label in zip(rows, margins.tolist(), strict=True):
             at_random.offer(_Post(_luck(row[0], seed), *row))
-            uncertain.offer(_Post(-margin, *row))
+            for nearest, margin in zip(uncertain, by_label, strict=True):
+                nearest.offer(_Post(-margin, *row))
         on_read(len(table))
     drawn = {post.key: post for post in at_random.posts()}
-    candidates = [post for post in uncertain.posts() if post.key not in drawn]
+    in_turn = chain.from_iterable(zip(*(nearest.posts() for nearest in uncertain), strict=True))
+    candidates = list({post.key: post for post in in_turn if post.key not in drawn}.values())
     varied = _varied([post.text for post in candidates], count - len(drawn))
     chosen = [*drawn.values(), *(candidates[index] for index in varied)]
     chosen.sort(key=lambda post: seeded_rank(b"order" + post.key, seed))
     columns = {
         "id": [post.id for post in chosen],
         "text": [post.text for post in chosen],
-        "label": [""] * len(chosen),
+        **{name: [""] * len(chosen) for name in labels},
         SELECTION: [RANDOM if post.key in drawn else UNCERTAIN for post in chosen],
     }
     return pa.table(columns, pa.schema(dict.fromkeys(columns, pa.string()))), counts
@@ -119,16 +128,18 @@ def _luck(key: bytes, seed: int) -> float:
 
 
 def _margins(model: Model, texts: list[str]) -> np.ndarray:
-    """How far each post's log odds of hate are from even.
+    """(posts, questions): how far the log odds of hate, or those of each label, are from even.
 
     They are the weights' own, which count the classes alike. Calibration and thresholds are left
     out, since a young project has too few hateful validation posts to fit them.
     """
     plain = model.description.model_copy(
-        update={"calibration": None, "thresholds": [1.0] * len(model.classes_)}
+        update={"calibration": None, "thresholds": [0.5] * len(model.classes_)}
     )
     probabilities = Model(plain, model.normalise, model.scorer).predict_proba(texts)
-    return np.abs(plain.hate_margins(probabilities))
+    if plain.multi_label:
+        return np.abs(plain.label_logits(probabilities))
+    return np.abs(plain.hate_margins(probabilities))[:, None]
 
 
 def _varied(texts: list[str], count: int) -> list[int]:
@@ -153,73 +164,130 @@ def audit(listed: Parts, data: DataSettings, params: Params, folds: int) -> pa.T
     """The posts that a model would label otherwise, or whose near-duplicates have another label.
 
     They are in the order of the probability that a model which never saw them gives their label.
-    Only the least likely fifth of a class can be doubted for the model's sake.
+    Only the least likely fifth of a class can be doubted for the model's sake. Where a post has
+    several labels, a row is about one of them, which its `question` names.
     """
     rows = ClassifiedRows.of(listed, data)
     # Annotators are expected to disagree, so their votes are one label. Other repeats stay apart.
     tweets = [tweet for tweet in rows.parts[TRAINING] if tweet.text]
-    votes = one_post_each([t for t in tweets if t.is_vote], [], data.cutoff, Counter())
+    votes = one_post_each([t for t in tweets if t.is_vote], [], rows.cutoff, Counter())
     posts = [tweet for tweet in tweets if not tweet.is_vote] + votes
+    keys = np.array([near_duplicate_key(post.text or "").hex() for post in posts])
+    params.set("train.threshold", "even")
+    params.set("train.calibrate", False)
+    if isinstance(rows, MultiLabelRows):
+        doubts = _doubted_answers(posts, keys, rows, params, folds)
+    else:
+        doubts = _doubted_classes(posts, keys, rows.classes, params, folds)
+    doubts.sort(key=itemgetter("p_label"))
+    names = ["id", "text", *([QUESTION] if data.multi_label else []), "label", SUGGESTED]
+    kinds = dict.fromkeys([*names, "p_label", "conflicts_with", WAS], pa.string())
+    rounded = [doubt | {"p_label": round(doubt["p_label"], 4)} for doubt in doubts]
+    return pa.Table.from_pylist(rounded, pa.schema(kinds | {"p_label": pa.float64()}))
+
+
+def _doubted_classes(
+    posts: list[Tweet], keys: np.ndarray, classes: list[str], params: Params, folds: int
+) -> list[dict[str, Any]]:
+    labels = np.array([classes.index(post.label) for post in posts])
+    sizes = [len(set(keys[labels == label])) for label in range(len(classes))]
+    rarest = classes[int(np.argmin(sizes))]
+    if min(sizes) < (fewest := max(_FEWEST, folds)):
+        raise LongtailError(
+            f"the class {rarest!r} has {min(sizes)} distinct posts, and an audit needs "
+            f"{fewest}; label more, or merge it or leave it out with data.label_map"
+        )
+    # No threshold is chosen, so it does not matter which class is hateful.
+    params.set("data.hate_classes", [rarest])
+    params.set("data.label_map", {name: name for name in classes})
+    params.set("split.validation", max(0.1, 2 / min(sizes)))
+    examples = [Tweet("", post.text, post.label) for post in posts]
+    probabilities = _out_of_fold(examples, labels, keys, classes, params, folds)
+    # One calibration on every post is steadier than one on each fold's few validation posts.
+    probabilities = fit_calibration(probabilities, labels).apply(probabilities)
+    return _doubts(posts, keys, labels, probabilities, classes)
+
+
+def _doubted_answers(
+    posts: list[Tweet], keys: np.ndarray, rows: MultiLabelRows, params: Params, folds: int
+) -> list[dict[str, Any]]:
+    """Each label is audited as a question of its own, on the posts that were judged for it."""
+    truth, fewest = rows.truth(posts), max(_FEWEST, folds)
+    sizes = np.array([min(len(set(keys[answers == a])) for a in (0, 1)) for answers in truth.T])
+    labels, truth = list(compress(rows.classes, sizes >= fewest)), truth[:, sizes >= fewest]
+    needed = f"{fewest} distinct posts with the label and {fewest} without"
+    if len(labels) < 2:
+        raise LongtailError(f"an audit needs two labels that each have {needed}; label more")
+    if rare := [name for name in rows.classes if name not in labels]:
+        log.warning("warning: not auditing %s, since that needs %s", " or ".join(rare), needed)
+    params.set("data.join_labels", "separate")
+    params.set("data.hate_classes", labels)
+    params.set("split.validation", max(0.1, 2 / int(sizes.max())))
+    examples = []
+    for post, row in zip(posts, truth.tolist(), strict=True):
+        given = {name: None if np.isnan(a) else a for name, a in zip(labels, row, strict=True)}
+        examples.append(Tweet("", post.text, post.label, answers=given))
+    strata = rarest_labels(truth)
+    strata[np.bincount(strata)[strata] < folds] = np.bincount(strata).argmax()
+    probabilities = _out_of_fold(examples, strata, keys, labels, params, folds)
+    probabilities = fit_label_calibration(probabilities, truth).apply(probabilities)
+    doubts = []
+    for name, answers, yes in zip(labels, truth.T, probabilities.T, strict=True):
+        known, both = ~np.isnan(answers), np.column_stack([1 - yes, yes])
+        judged = list(compress(posts, known)), keys[known], answers[known].astype(int), both[known]
+        doubts += [doubt | {QUESTION: name} for doubt in _doubts(*judged, [NO, YES])]
+    return doubts
+
+
+def _doubts(
+    posts: list[Tweet],
+    keys: np.ndarray,
+    labels: np.ndarray,
+    probabilities: np.ndarray,
+    classes: list[str],
+) -> list[dict[str, Any]]:
     ids = [post.id or str(post.row) for post in posts]
-    keys = [near_duplicate_key(post.text or "").hex() for post in posts]
-    labels = np.array([rows.classes.index(post.label) for post in posts])
-    probabilities = _out_of_fold(posts, labels, keys, rows.classes, params, folds)
     p_label, likeliest = probabilities[np.arange(len(posts)), labels], probabilities.argmax(axis=1)
-    conflicts = _conflicts(keys, labels, ids)
+    conflicts = _conflicts(keys.tolist(), labels, ids)
     order = np.argsort(p_label, kind="stable")
     disputed = likeliest != labels
-    for label in range(len(rows.classes)):
+    for label in range(len(classes)):
         members = order[labels[order] == label]
         disputed[members[int(_MOST_DOUBTED * len(members)) :]] = False
-    doubtful = [row for row in order.tolist() if disputed[row] or conflicts[row]]
-    columns = {
-        "id": [ids[row] for row in doubtful],
-        "text": [posts[row].text for row in doubtful],
-        "label": [posts[row].label for row in doubtful],
-        SUGGESTED: [rows.classes[likeliest[row]] for row in doubtful],
-        "p_label": p_label[doubtful].round(4),
-        "conflicts_with": [conflicts[row] for row in doubtful],
-        WAS: [posts[row].label for row in doubtful],  # so that an edit can be told from no edit
-    }
-    kinds = dict.fromkeys(columns, pa.string()) | {"p_label": pa.float64()}
-    return pa.table(columns, pa.schema(kinds))
+    return [
+        {
+            "id": ids[row],
+            "text": posts[row].text,
+            "label": classes[labels[row]],
+            SUGGESTED: classes[likeliest[row]],
+            "p_label": float(p_label[row]),
+            "conflicts_with": conflicts[row],
+            WAS: classes[labels[row]],  # so that an edit can be told from no edit
+        }
+        for row in order.tolist()
+        if disputed[row] or conflicts[row]
+    ]
 
 
 def _out_of_fold(
     posts: Sequence[Tweet],
-    labels: np.ndarray,
-    keys: list[str],
+    strata: np.ndarray,
+    keys: np.ndarray,
     classes: list[str],
     params: Params,
     folds: int,
 ) -> np.ndarray:
-    """Probabilities (posts, classes). Near-duplicates share a fold."""
-    sizes = Counter(label for label, _ in set(zip(labels.tolist(), keys, strict=True)))
-    rarest = min(range(len(classes)), key=sizes.__getitem__)
-    if sizes[rarest] < (fewest := max(_FEWEST, folds)):
-        raise LongtailError(
-            f"the class {classes[rarest]!r} has {sizes[rarest]} distinct posts, and an audit needs "
-            f"{fewest}; label more, or merge it or leave it out with data.label_map"
-        )
-    # No threshold is chosen, so it does not matter which class is hateful.
-    params.set("train.threshold", "even")
-    params.set("train.calibrate", False)
-    params.set("data.hate_classes", [classes[rarest]])
-    params.set("data.label_map", {name: name for name in classes})
-    params.set("split.validation", max(0.1, 2 / sizes[rarest]))
+    """Uncalibrated probabilities (posts, classes). Near-duplicates share a fold."""
     probabilities = np.zeros((len(posts), len(classes)))
     splitter = StratifiedGroupKFold(folds, shuffle=True, random_state=params.get("seed", int))
-    for number, (rest, held) in enumerate(splitter.split(labels, labels, keys), start=1):
+    for number, (rest, held) in enumerate(splitter.split(strata, strata, keys), start=1):
         log.info("fold %d of %d", number, folds)
-        model = fit_posts(
-            {TRAINING: [Tweet("", posts[r].text, posts[r].label) for r in rest]}, params
-        )
+        model = fit_posts({TRAINING: [posts[row] for row in rest]}, params)
         columns = [classes.index(name) for name in model.classes_]
         probabilities[np.ix_(held, columns)] = model.predict_proba(
             posts[row].text or "" for row in held
         )
-    # One calibration on every post is steadier than one on each fold's few validation posts.
-    return fit_calibration(probabilities, labels).apply(probabilities)
+    return probabilities
 
 
 def _conflicts(keys: list[str], labels: np.ndarray, ids: list[str]) -> list[str]:
@@ -281,8 +349,11 @@ def write_suggestions(posts: pa.Table, target: Path | None, head: Head) -> None:
     """Label Studio's tasks come with a labelling config, unless a file has its name already."""
     if not (target and _for_label_studio(target)):
         write_tables(iter([]), posts, target)
+        if head.multi_label:
+            log.info("Write 1 or 0 under each label. An empty cell means that nobody judged it.")
         return
-    write_json(target, [{"data": row} for row in posts.drop_columns("label").to_pylist()])
+    tasks = posts.select(["id", "text", SELECTION]).to_pylist()
+    write_json(target, [{"data": task} for task in tasks])
     if not (config := target.with_suffix(".xml")).exists():
         write_text(config, _labelling_config(head))
     log.info("In Label Studio, paste %s as the labelling interface, and import %s.", config, target)

@@ -207,3 +207,60 @@ def test_a_projects_posts_are_not_new_to_a_model_from_elsewhere(tmp_path, monkey
     monkeypatch.chdir(tmp_path)
     texts = [text for table in splits.tables for text in table["text"].to_pylist()]
     assert labelled_keys(tmp_path / "a/b/c", [], Layout()) == set(map(near_duplicate_key, texts))
+
+
+def with_two_labels(rows):
+    return [
+        {"text": r["text"], "p": int(" the " in r["text"]), "q": int(r["label"] == "OFF")}
+        for r in rows
+    ]
+
+
+@pytest.mark.parametrize("name", ["2.csv", "2.json"])
+def test_suggestions_for_several_labels_read_back_into_a_project_of_columns(
+    name, trained, tmp_path
+):
+    write(tmp_path / "1.csv", with_two_labels(sample_rows()[:50]))
+    model = longtail.load(trained("linear", "sigmoid"))
+    chosen, _ = suggest(model, tables(TEXTS), 20, set(), random_share=0)
+    scores = model.predict_proba(chosen["text"].to_pylist())
+    assert (
+        (np.abs(scores - 0.5) < np.median(np.abs(model.predict_proba(TEXTS) - 0.5), 0)).any(1).all()
+    )
+    write_suggestions(chosen, tmp_path / name, model.description)
+    if name.endswith("csv"):
+        write(tmp_path / name, [row | {"OFF": 1} for row in read(tmp_path / name)])
+    else:
+        answer = {"annotations": [{"result": [{"value": {"choices": ["OFF"]}}]}]}
+        tasks = json.loads((tmp_path / name).read_text(encoding="utf-8"))
+        write_json(tmp_path / name, [task | answer for task in tasks])
+    keys = {"label_column": ["p", "q"], "label_map": {"p": "the", "q": "OFF"}}
+    gold, _ = load(path=str(tmp_path), join_labels="separate", **keys)
+    new = gold.training.filter(gold.training["training_only"])
+    assert set(new["text"].to_pylist()) == set(chosen["text"].to_pylist())
+    np.testing.assert_equal(gold.truth(new), [[np.nan if name.endswith("csv") else 0, 1]] * 20)
+
+
+def test_an_audit_of_several_labels_finds_and_corrects_single_answers(tmp_path):
+    rows = with_two_labels(sample_rows()[:300])
+    right = {row["text"]: [row["p"], row["q"]] for row in rows}
+    for row in rows[::25]:
+        row["q"] = 1 - row["q"]
+    for row in rows[1::10]:
+        row["p"] = ""
+    (labels := tmp_path / "labels").mkdir()
+    write(labels / "a.csv", rows)
+    keys = {"label_column": ["p", "q"], "join_labels": "separate"}
+    audit([labels], tmp_path / "out.csv", folds=3, **keys)
+    found = read(tmp_path / "out.csv")
+    doubted = [(row["text"].lstrip("'"), row["question"]) for row in found]
+    caught = {(row["text"], "q") for row in rows[::25]}.intersection(doubted[:20])
+    assert len(caught) >= 6
+    assert not {(row["text"], "p") for row in rows[1::10]}.intersection(doubted)
+    for row, doubt in zip(found, doubted, strict=True):
+        row["label"] = row["suggested" if doubt in caught else "label"]
+    write(labels / "checked.csv", found)
+    gold, _ = load(path=str(labels), **keys)
+    pairs = zip(gold.training["text"].to_pylist(), gold.truth(gold.training), strict=True)
+    wrong = np.array([abs(truth - right[text]) for text, truth in pairs])
+    assert np.nansum(wrong, axis=0).tolist() == [0, 12 - len(caught)]

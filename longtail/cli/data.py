@@ -169,7 +169,7 @@ def suggest(
 ) -> None:
     """Choose the posts most worth labelling next: uncertain, varied and new.
 
-    Fill in the column label, and put the file in your labels folder as it is.
+    Fill in the labels, and put the file in your labels folder as it is.
 
     Example: longtail suggest models/teacher backlog.csv -n 200 --labelled labels -o week-2.xlsx
     """

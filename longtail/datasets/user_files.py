@@ -160,11 +160,12 @@ def _rows(file: File, layout: Layout, others: list[File]) -> list[Row]:
     if (layout.given or layout.gaps) and str(file) != "-":
         with suppress(LongtailError):  # `audit` and `suggest` write their own columns
             top = list(islice(read_rows(file, Layout(), "text", ["id", "label"]), 1))
-            if _is_ours(top) and _has_labels(top) and {*layout.given.values()} - {*top[0].cells}:
+            ours = _is_ours(top)
+            if ours and layout.gaps and (labels := _to_fill_in(top[0]))[1:]:
+                roles = {"label": labels[0]} | {f"label_{name}": name for name in labels[1:]}
+                layout, named = Layout(roles), list(roles)[1:]
+            elif ours and _has_labels(top) and {*layout.given.values()} - {*top[0].cells}:
                 layout, named = Layout(), []
-            elif layout.gaps and _is_ours(top) and not _has_labels(top):
-                given = {f"label_{n}": name for n, name in enumerate(_to_fill_in(top[0]))}
-                layout, named = (Layout(given), list(given)) if given else (layout, named)
     return read_labelled_rows(file, layout, ["id", "label", "author", "date", *named])
 
 
