@@ -100,7 +100,7 @@ def evaluate(
     Args:
         model: A model from `load` or `fit`.
         texts: Raw posts that the model was not trained on.
-        labels: The true label of each post.
+        labels: The true label of each post, or several labels as for `fit`.
         label_map: A class for each label that needs renaming, or None to leave its posts out.
         prevalence: The share of hateful posts in real traffic, to estimate the precision there.
         for_recall: Choose a threshold that finds this share of the hateful posts.
@@ -109,6 +109,7 @@ def evaluate(
 
     Returns:
         What `longtail evaluate --json` prints, such as `macro_f1`, `hate_f1` and `thresholds`.
+        With several labels, `labels` has the scores of each, and `threshold` is a mapping.
 
     Raises:
         LongtailError: The labels do not fit the model's classes, or more than one aim is given.
@@ -116,7 +117,10 @@ def evaluate(
     Example:
         longtail.evaluate(model, texts, labels, for_recall=0.9)["macro_f1"]
     """
-    from longtail.evaluation.labelled_posts import evaluate_given
+    from longtail.evaluation.labelled_posts import given_for
+    from longtail.evaluation.model_scores import evaluate_posts
+    from longtail.evaluation.thresholds import only_target
 
-    aims = for_recall, for_precision, for_flag_rate
-    return evaluate_given(model, texts, labels, label_map or {}, prevalence, aims)
+    posts, settings = given_for(model.description, texts, labels, label_map or {})
+    aim = only_target(None, for_recall, for_precision, for_flag_rate)
+    return evaluate_posts(model, posts, settings, prevalence=prevalence, aim=aim)

@@ -19,7 +19,7 @@ from longtail.evaluation.labelled_posts import scheme_for
 from longtail.evaluation.thresholds import ThresholdCurve, ThresholdTarget
 from longtail.models.folder import Description
 from longtail.models.model import Model
-from longtail.reports.comparison import evaluation_markdown
+from longtail.reports.evaluation import evaluation_markdown
 from longtail.training.recipe import StartingModel, read_recipes
 from longtail.training.trainer import class_shares
 from tests.building import ROOT, assert_one_line_error, command, module, sample_rows

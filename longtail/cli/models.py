@@ -131,10 +131,11 @@ def evaluate(
 
     from longtail.datasets.gold import file_settings, naming_options, read_posts
     from longtail.evaluation.against import evaluate_against
-    from longtail.evaluation.labelled_posts import evaluate_attribute, evaluate_posts
+    from longtail.evaluation.labelled_posts import settings_for
+    from longtail.evaluation.model_scores import evaluate_attribute, evaluate_posts
     from longtail.evaluation.thresholds import only_target
-    from longtail.models.folder import check_free
-    from longtail.reports.comparison import (
+    from longtail.models.folder import check_free, thresholds_in_words
+    from longtail.reports.evaluation import (
         against_markdown,
         attribute_markdown,
         evaluation_markdown,
@@ -145,8 +146,9 @@ def evaluate(
         check_free(save)
     with naming_options():
         settings = file_settings(files, given)
-        posts = read_posts(settings, only_test=True)
         model = longtail.load(model_folder, device=device)
+        settings = settings_for(model.description, settings, against)
+        posts = read_posts(settings, only_test=True)
         model = model if threshold is None else model.with_threshold(threshold)
         if against:
             other = _opponent(against, against_threshold, files, device)
@@ -161,8 +163,9 @@ def evaluate(
             result = evaluate_posts(model, posts, settings, prevalence=prevalence, aim=aim)
             as_text = evaluation_markdown
     if save:
-        (model.with_threshold(result["threshold"]) if aim else model).save(save)
-        log.info("saved %s, with a threshold of %.4g", save, result["threshold"])
+        model = model.with_threshold(result["threshold"]) if aim else model
+        model.save(save)
+        log.info("saved %s, with %s", save, thresholds_in_words(model.description))
     escaping_on_terminal(sys.stdout).write(json_text(result) if as_json else as_text(result))
 
 

@@ -432,7 +432,8 @@ def file_settings(paths: Sequence[Path], given: Mapping[str, Any]) -> DataSettin
 
 def log_columns(file: UserFile) -> None:
     roles = sorted(file.columns.items(), key=lambda pair: pair[0] != "text")
-    chosen = (f"{role.partition('_')[0]} from {name!r}" for role, name in roles)
+    by_role = grouped(roles, lambda pair: pair[0].partition("_")[0]).items()
+    chosen = (f"{role} from {' and '.join(repr(n) for _, n in names)}" for role, names in by_role)
     log.info("%s: %s", file.name, ", ".join(chosen) or "no rows")
 
 

@@ -279,16 +279,20 @@ def check_answered(truth: np.ndarray, labels: Sequence[str]) -> None:
             )
 
 
-def given_labels(labels: Any) -> tuple[dict[str, list[Any]], bool]:
+def given_labels(labels: Any, wanted: Collection[str] = ()) -> tuple[dict[str, list[Any]], bool]:
     """The columns of Python's `labels`, and whether they give a post several labels.
 
     They do if they are a mapping or table of several columns, or a list of names for each post.
+    If some columns have keys among `wanted`, only those are read.
     """
     names = getattr(labels, "column_names", getattr(labels, "columns", None))  # Arrow's; pandas's
     names = list(labels if isinstance(labels, Mapping) else () if names is None else names)
-    if names[1:] and "label" not in (str(name).casefold() for name in names):
+    keys = {name: name_key(str(name)) for name in names}
+    chosen = [name for name in names if keys[name] in wanted]
+    columns = chosen or [name for name in names if keys[name] not in ("id", "text")]
+    if chosen or (columns[1:] and "label" not in keys.values()):
         with suppress(TypeError):  # such as a dict of labels by ID, which is explained below
-            return {str(name): column_values(labels[name], "label") for name in names}, True
+            return {str(name): column_values(labels[name], "label") for name in columns}, True
     values = [
         list(value) if isinstance(value, tuple | set | frozenset | np.ndarray) else value
         for value in column_values(labels, "label")

@@ -1,182 +1,277 @@
-"""Scoring a model on a user's labelled posts, as `longtail evaluate` does."""
+"""A user's labelled posts, as the questions that they answer about a given model."""
 
-from collections.abc import Iterable, Mapping, Sequence
+import re
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass
-from operator import itemgetter
+from functools import cached_property
+from itertools import islice
 from pathlib import Path
 from typing import Any, Self
 
 import numpy as np
+import pyarrow as pa
 
-from longtail.core.console import log, progress
+from longtail.core.console import as_text, log, progress
 from longtail.core.errors import LongtailError
-from longtail.core.labels import LabelScheme, label_key
-from longtail.core.shards import column_values
-from longtail.core.splits import Splits
-from longtail.datasets.gold import TRAINING, ClassifiedRows, Parts, given_posts
+from longtail.core.labels import (
+    NO_LABEL,
+    LabelScheme,
+    hate_classes,
+    is_harmless,
+    label_key,
+    names_hate,
+    names_offence,
+)
+from longtail.core.splits import Splits, label_columns
+from longtail.datasets.annotations import FLAGS, NO, SCORE, YES, Tweet
+from longtail.datasets.gold import TRAINING, ClassifiedRows, MultiLabelRows, Parts, given_posts
+from longtail.datasets.multi_label import given_labels, name_key
 from longtail.datasets.settings import CUSTOM, DataSettings, data_settings
-from longtail.evaluation.fitness import judge
-from longtail.evaluation.intervals import with_interval
+from longtail.datasets.tables.columns import matching, predicted
+from longtail.datasets.tables.files import Layout, data_files
+from longtail.datasets.tables.reader import read_rows
 from longtail.evaluation.predictions import Predictions
-from longtail.evaluation.thresholds import ThresholdCurve, ThresholdTarget, only_target
 from longtail.models.folder import Description, attribute_classes, read_description
-from longtail.models.heads import Softmax
+from longtail.models.heads import Head
 from longtail.models.model import CHUNK, Model
 from longtail.text import duplicates
 from longtail.text.duplicates import near_duplicate_key
 
-_USUAL_THRESHOLDS = (0.02, 0.05, 0.1, 0.2, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8, 0.9, 0.95, 0.98)
-_LOWEST = 1e-12
-_EARLIER_RULE = (
-    "This model is from before format 3, so its threshold applies to a hateful class's share "
-    "against the likeliest other class. The table's other rows, like --threshold, apply to the "
-    "probability of hate."
-)
-_WIDER_FLAGS = (
-    "Your hateful labels also allow {}, so that answer can count as a flag at every threshold."
-)
+_TOP_ROWS = 1000  # in which to look for columns that are named as a model's labels
+_TOXICITY, _IDENTITY_ATTACK = "TOXICITY", "IDENTITY_ATTACK"
+_ONE_EACH = "No post has two labels, so each is taken to lack every label but its own."
 
 
-def evaluate_posts(
-    model: Model,
-    listed: Parts,
-    settings: DataSettings,
-    *,
-    prevalence: float | None = None,
-    aim: ThresholdTarget | None = None,
-) -> dict[str, Any]:
-    """With an `aim`, the scores are those at the threshold that meets it."""
-    posts = LabelledPosts.read(model, listed, settings)
-    scheme, probabilities = posts.scheme, score_texts(model, posts.texts)
-    hateful, warnings = np.isin(posts.true, scheme.hate), posts.warnings()
-    curve = ThresholdCurve(hateful, _flag_scores(model, posts, probabilities), prevalence)
-    if aim:
-        threshold, doubts = curve.choose(aim)
-        model, warnings = model.with_threshold(threshold), warnings + doubts
-        probabilities = _rescored(model, posts.texts, probabilities)
-    description, labels = model.description, model.decide(probabilities)
-    predictions = Predictions.of_softmax(scheme, posts.true, labels, probabilities)
-    verdict, concerns = judge("On these posts, the model", {"this data": predictions})
-    if posts.trained_on > len(predictions) / 20:
-        verdict = "These posts cannot show whether the model is fit to use."
-    if description.flags_by_ratio:
-        warnings.append(_EARLIER_RULE)
-    if (wider := np.array(scheme.allows)[scheme.hate].any(axis=0) & ~description.hateful).any():
-        warnings.append(_WIDER_FLAGS.format(" or ".join(model.classes_[wider])))
-    threshold = description.hate_threshold
-    rows = ThresholdCurve(hateful, predictions.main.flags * 1.0, prevalence).rows([threshold])
-    rows += curve.rows([usual for usual in _USUAL_THRESHOLDS if usual != threshold])
-    return {
-        "rows": len(predictions),
-        **_scores(predictions),
-        "verdict": verdict,
-        "warnings": warnings + [concern.reason for concern in concerns],
-        "hate_classes": scheme.hate_classes,
-        "classes": predictions.class_scores("rows"),
-        "threshold": threshold,
-        "prevalence": curve.hate_share,
-        "thresholds": sorted(rows, key=itemgetter("threshold")),
-        "trained_on": posts.trained_on,
-        "dropped": posts.dropped,
-    }
+def _own_labels(head: Head, label_map: Mapping[str, str | None]) -> set[str]:
+    """The keys of the names that stand for a label of the model's."""
+    own = set(map(name_key, head.classes))
+    mapped = {name_key(old): name_key(new or "") for old, new in label_map.items()}
+    return {name for name in (*own, *mapped) if mapped.get(name, name) in own}
 
 
-def evaluate_given(
-    model: Model,
-    texts: Iterable[str],
-    labels: Iterable[object],
-    label_map: Mapping[Any, str | None],
-    prevalence: float | None,
-    aims: tuple[float | None, float | None, float | None],
-) -> dict[str, Any]:
-    """`evaluate` for Python's values. `aims` are a recall, a precision and a flag rate."""
+def settings_for(head: Head, settings: DataSettings, logged: str | None = None) -> DataSettings:
+    """How to read the files for this model, whose labels they may have as columns or in lists.
+
+    The column `logged` holds another system's scores, whatever its name.
+    """
+    if not head.multi_label:
+        if settings.multi_label:
+            raise LongtailError(
+                "the model gives one class to a post, so it cannot be scored on separate labels; "
+                "set data.join_labels to any"
+            )
+        return settings
+    own, columns = _own_labels(head, settings.label_map), settings.label_columns
+    paths = settings.paths("path")
+    readable = all(path.is_file() or path.is_dir() for path in paths)  # a pipe is read only once
+    if settings.join_labels == "votes" or not (columns or readable):
+        return settings
+    columns = columns or _label_columns(settings, own - {name_key(logged or "")})
+    several = own.intersection(map(name_key, columns)) or (readable and _has_lists(settings, own))
+    changes = {"label_column": columns, "join_labels": "separate"}
+    return settings.model_copy(update=changes) if several else settings
+
+
+def _label_columns(settings: DataSettings, own: Collection[str]) -> list[str]:
+    """The columns that are named as the model's labels.
+
+    Beside a usual label column they may be logged scores, so there it takes two or more of flags.
+    """
+    layout, rows = settings.layout(), []
+    for file in data_files(settings.paths("path")):
+        rows += [row.cells for row in islice(read_rows(file, layout, "either", ()), _TOP_ROWS)]
+    names = list(dict.fromkeys(name for row in rows for name in row))
+    columns = list({name_key(name): name for name in names if name_key(name) in own}.values())
+    if not matching([name for name in names if name not in predicted(rows)], "label", {}):
+        return columns
+    cells = {label_key(as_text(row.get(name))) for row in rows for name in columns}
+    return columns if columns[1:] and not any(map(SCORE.fullmatch, cells - {YES, NO})) else []
+
+
+def _has_lists(settings: DataSettings, own: Collection[str]) -> bool:
+    """Whether some label cell is a list with one of the model's labels in it."""
+    if settings.label_columns[1:]:
+        return False
+    layout: Layout = settings.layout()
+    files = data_files(settings.paths("path"))
+    rows = (row for file in files for row in read_rows(file, layout, "either", ["label"]))
+    for cell in {row.values.get("label", "") for row in rows}:
+        items = set(map(name_key, re.split(r"[][{}(),;:|#+'\"]", cell)))
+        pieces = set(map(name_key, cell.split("_")))
+        if name_key(cell) not in own and (not items.isdisjoint(own) or pieces.issubset(own)):
+            return True
+    return False
+
+
+def given_for(
+    head: Head, texts: Iterable[str], labels: Iterable[object], label_map: Mapping[Any, str | None]
+) -> tuple[Parts, DataSettings]:
+    """Python's values as a file. Of a table, a multi-label model reads its own labels' columns."""
     mapping = {str(label): name for label, name in label_map.items()}
-    settings = data_settings(CUSTOM, path="the list", label_map=mapping)
-    posts = given_posts(texts, {"label": column_values(labels, "label")}, settings)
-    return evaluate_posts(
-        model, posts, settings, prevalence=prevalence, aim=only_target(None, *aims)
-    )
-
-
-def evaluate_attribute(
-    model: Model,
-    listed: Parts,
-    settings: DataSettings,
-    attribute: str,
-    *,
-    prevalence: float | None = None,
-    aim: ThresholdTarget | None = None,
-) -> dict[str, Any]:
-    """The AUC and the thresholds of one of Perspective's attributes, such as TOXICITY."""
-    members, attribute = attribute_members(model, attribute), attribute.upper()
-    classes = attribute_classes(model.description)[attribute]
-    posts = LabelledPosts.read(model, listed, settings)
-    allowed = np.array(posts.scheme.allows)
-    probabilities = score_texts(model, posts.texts)
-    labels = model.decide(probabilities)
-    known = Predictions.of_sum(members, allowed[posts.true], labels, probabilities).main
-    auc = known.auc()
-    if auc is None:
-        raise LongtailError(
-            f"{attribute} needs posts that are labelled {' or '.join(classes)}, and "
-            "posts whose labels rule that out; check data.label_map"
-        )
-    curve = ThresholdCurve(known.truth, known.scores, prevalence)
-    threshold, warnings = curve.choose(aim) if aim else (None, [])
-    if unclear := len(posts.texts) - len(known.truth):
-        warnings.append(f"{unclear:,} posts are left out, since their labels fit either answer.")
-    return {
-        "attribute": attribute,
-        "classes": classes,
-        "rows": len(known.truth),
-        "auc": auc.value,
-        "warnings": posts.warnings() + warnings,
-        "threshold": threshold,
-        "prevalence": curve.hate_share,
-        "thresholds": curve.rows(sorted({*_USUAL_THRESHOLDS, threshold or _USUAL_THRESHOLDS[0]})),
-        "dropped": posts.dropped,
-    }
-
-
-def attribute_members(model: Model, attribute: str) -> np.ndarray:
-    """Which of the model's classes add up to one of Perspective's attributes."""
-    served, attribute = attribute_classes(model.description), attribute.upper()
-    if attribute not in served:
-        has = " and ".join(served) or "none"
-        raise LongtailError(f"--attribute: this model has no {attribute}; it has {has}")
-    return np.isin(model.classes_, served[attribute])
+    own = _own_labels(head, mapping) if head.multi_label else set()
+    columns, several = given_labels(labels, own)
+    keys = {"join_labels": "separate", "label_column": list(columns)} if several else {}
+    settings = data_settings(CUSTOM, path="the list", label_map=mapping, **keys)
+    settings = settings if head.multi_label else settings_for(head, settings)
+    return given_posts(texts, columns, settings, for_training=False), settings
 
 
 @dataclass(frozen=True)
 class LabelledPosts:
-    scheme: LabelScheme
-    texts: list[str]
-    true: np.ndarray  # indices of the scheme's classes
+    splits: Splits  # whose only rows are those of its test set
     trained_on: int
     dropped: dict[str, int]  # rows, by the reason
+    notes: list[str]
 
     @classmethod
     def read(cls, model: Model, listed: Parts, settings: DataSettings) -> Self:
-        rows = ClassifiedRows.of(listed, _mapping_present(listed, settings), for_training=False)
-        scheme, index = scheme_for(rows.classes, model.description)
-        hateful_labels = [label for label in index if index[label] in scheme.hate]
-        labelled = rows.posts(rows.parts, hateful_labels)[TRAINING]
-        if not labelled:
+        head = model.description
+        if not settings.multi_label:
+            settings = _mapping_present(listed, settings)
+        rows = ClassifiedRows.of(listed, settings, for_training=False)
+        if not rows.parts[TRAINING]:
             raise LongtailError(f"{settings.source} has no labelled post; check data.label_column")
-        posts = [post for post in labelled if not (post.training_only and settings.own_split)]
-        if not posts:
-            raise LongtailError(
-                f"a model chose every labelled post in {settings.source}, so they are no fair "
-                "test; label the rows marked random, or set data.own_split to false"
-            )
-        rows.dropped["chosen_by_a_model"] = len(labelled) - len(posts)
-        texts, true = [p.text or "" for p in posts], np.array([index[p.label] for p in posts])
+        if head.multi_label:
+            splits = _for_labels(rows, head)
+        else:
+            scheme, index = scheme_for(rows.classes, head)
+            posts = _fair_posts(rows, [label for label in index if index[label] in scheme.hate])
+            table = _table(posts, {"label": pa.array([index[post.label] for post in posts])})
+            splits = _only_test(head.classes, head.hate_classes, table, schemes={CUSTOM: scheme})
+        one_each = splits.multi_label and splits.classes[1:] and not settings.multi_label
         del rows.dropped["ids_with_two_labels"]
-        return cls(scheme, texts, true, trained_on(model.folder, texts), dict(+rows.dropped))
+        seen = trained_on(model.folder, splits.tests[CUSTOM]["text"].to_pylist())
+        return cls(splits, seen, dict(+rows.dropped), [_ONE_EACH] if one_each else [])
+
+    @property
+    def table(self) -> pa.Table:
+        return self.splits.tests[CUSTOM]
+
+    @cached_property
+    def texts(self) -> list[str]:
+        return self.table["text"].to_pylist()
+
+    @property
+    def scheme(self) -> LabelScheme:
+        return self.splits.scheme(CUSTOM)
+
+    @property
+    def true(self) -> np.ndarray:
+        """Indices of the scheme's classes."""
+        return self.table["label"].to_numpy()
+
+    def predictions(self, head: Head, probabilities: np.ndarray) -> Predictions:
+        return Predictions.of_model(head, probabilities, self.splits, CUSTOM, self.table)
+
+    def of_attribute(
+        self, head: Description, probabilities: np.ndarray, attribute: str
+    ) -> Predictions:
+        """One question: whether a post has one of Perspective's attributes."""
+        members, splits = attribute_members(head, attribute), self.splits
+        if not head.multi_label:
+            allowed = np.array(self.scheme.allows)[self.true]
+            return Predictions.of_sum(members, allowed, head.decide(probabilities), probabilities)
+        attribute, classes = attribute.upper(), splits.classes
+        if splits.multi_label:
+            asked = [name for name in classes if members[head.classes.index(name)]]
+        elif attribute == _TOXICITY or YES in map(FLAGS.get, map(label_key, classes)):
+            asked = [name for name in classes if name in splits.hate_classes or names_offence(name)]
+        else:
+            asked = list(filter(names_hate, classes)) if attribute == _IDENTITY_ATTACK else []
+        if not asked:
+            label = attribute_classes(head)[attribute][0]
+            raise LongtailError(
+                f"{attribute} is the model's label {label}, and the posts are labelled "
+                f"{', '.join(classes)}; if one of those means it, say so with data.label_map"
+            )
+        answers = self.predictions(head, probabilities)
+        scores, flags = head.scores_of(members, probabilities), head.flags(probabilities) @ members
+        own = answers.truth[:, 1:], answers.scores[:, 1:], answers.flags[:, 1:]
+        truth = Predictions.of_labels(classes, list(map(classes.index, asked)), *own).truth
+        return Predictions(truth[:, :1], scores[:, None], flags[:, None], [], [])
 
     def warnings(self) -> list[str]:
         overlap = f"It was trained or validated on {self.trained_on:,} of them, which flatters it."
-        return [overlap] if self.trained_on else []
+        return [overlap, *self.notes] if self.trained_on else list(self.notes)
+
+
+def attribute_members(head: Description, attribute: str) -> np.ndarray:
+    """Which of the model's classes make up one of Perspective's attributes."""
+    served, attribute = attribute_classes(head), attribute.upper()
+    if attribute not in served:
+        has = " and ".join(served) or "none"
+        raise LongtailError(f"--attribute: this model has no {attribute}; it has {has}")
+    return np.isin(head.classes, served[attribute])
+
+
+def _fair_posts(rows: ClassifiedRows, hateful: list[str]) -> list[Tweet]:
+    labelled, settings = rows.posts(rows.parts, hateful)[TRAINING], rows.settings
+    if not labelled:
+        raise LongtailError(f"{settings.source} has no labelled post; check data.label_column")
+    posts = [post for post in labelled if not (post.training_only and settings.own_split)]
+    if not posts:
+        raise LongtailError(
+            f"a model chose every labelled post in {settings.source}, so they are no fair "
+            "test; label the rows marked random, or set data.own_split to false"
+        )
+    rows.dropped["chosen_by_a_model"] = len(labelled) - len(posts)
+    return posts
+
+
+def _table(posts: Sequence[Tweet], labels: Mapping[str, pa.Array]) -> pa.Table:
+    return pa.table({"text": [post.text or "" for post in posts], **labels})
+
+
+def _only_test(classes: list[str], hateful: list[str], table: pa.Table, **others: Any) -> Splits:
+    return Splits(CUSTOM, classes, hateful, table[:0], table[:0], {CUSTOM: table}, **others)
+
+
+def _for_labels(rows: ClassifiedRows, head: Head) -> Splits:
+    """The posts for a multi-label model: in its own labels if they name those, else in classes."""
+    own = {name_key(name): name for name in head.classes}
+    named = [name for name in rows.classes if name_key(name) in own]
+    others = [name for name in rows.classes if name not in named and not _says_no(name)]
+    if isinstance(rows, MultiLabelRows):
+        if others or not named:
+            raise _unknown_label([*others, *rows.classes][0], head, "or leave it out")
+        posts = _fair_posts(rows, named)
+        truth = rows.truth(posts)[:, list(map(rows.classes.index, named))]
+    elif named and not others:
+        posts = _fair_posts(rows, named)
+        truth = np.array([[post.label == name for name in named] for post in posts], float)
+    else:
+        return _in_classes(rows, head, others)
+    spelt = [own[name_key(name)] for name in named]
+    labels = [name for name in dict.fromkeys([*head.hate_classes, *head.classes]) if name in spelt]
+    table = _table(posts, label_columns(truth[:, list(map(spelt.index, labels))]))
+    hateful = [name for name in labels if name in head.hate_classes] or labels
+    return _only_test(labels, hateful, table, multi_label=True)
+
+
+def _in_classes(rows: ClassifiedRows, head: Head, harmful: list[str]) -> Splits:
+    """Classes such as OFF and NOT, or 1 and 0. A quiet week may lack one of the two."""
+    classes = rows.classes if harmful else ["hateful", *rows.classes]
+    classes = classes if any(map(_says_no, classes)) else [*classes, NO_LABEL]
+    yes = [name for name in classes if FLAGS.get(label_key(name)) == YES]
+    for name in harmful:
+        if not (name in yes or names_hate(name) or names_offence(name)):
+            raise _unknown_label(name, head, f"or toxic, hate or {NO_LABEL}")
+    hateful = yes or hate_classes([name for name in classes if not _says_no(name)], None, ())
+    posts = _fair_posts(rows, hateful)
+    table = _table(posts, {"label": pa.array([classes.index(post.label) for post in posts])})
+    return _only_test(classes, hateful, table)
+
+
+def _says_no(name: str) -> bool:
+    denies = re.match(r"no[nt]?[\W_]", name, re.IGNORECASE)  # as in not_threat
+    return is_harmless(name) or bool(denies) or FLAGS.get(label_key(name)) == NO
+
+
+def _unknown_label(label: str, head: Head, otherwise: str) -> LongtailError:
+    return LongtailError(
+        f"the label {label[:40]!r} is not among the model's, {', '.join(map(repr, head.classes))}; "
+        f"call it one of those, {otherwise}, with data.label_map (as in {label[:40]}=LABEL)"
+    )
 
 
 def scheme_for(labels: Sequence[str], model: Description) -> tuple[LabelScheme, dict[str, int]]:
@@ -227,41 +322,6 @@ def score_texts(model: Model, texts: list[str]) -> np.ndarray:
             parts.append(model.predict_proba(texts[start : start + CHUNK]))
             bar.update(len(parts[-1]))
     return np.concatenate(parts)
-
-
-def _rescored(model: Model, texts: list[str], probabilities: np.ndarray) -> np.ndarray:
-    """The probabilities at another threshold, which can change a long post's window."""
-    probabilities = probabilities.copy()
-    if len(model.classes_) > 2:
-        for start in range(0, len(texts), CHUNK):
-            long = start + np.flatnonzero(model.too_long(texts[start : start + CHUNK]))
-            probabilities[long] = model.predict_proba([texts[row] for row in long])
-    return probabilities
-
-
-def _flag_scores(model: Model, posts: LabelledPosts, probabilities: np.ndarray) -> np.ndarray:
-    """Each post counts as flagged at any threshold below its score.
-
-    That is its probability of hate, or 1 if the labels count its other answer as hateful too.
-    """
-    model = model.with_threshold(_LOWEST)  # so that a long post gets its most hateful window
-    assert isinstance(model.description, Softmax)
-    passed = model.description.flagged_and_passed(probabilities)[1]
-    always = Predictions.of_softmax(posts.scheme, posts.true, passed, probabilities).main.flags
-    scores = model.description.hate_scores(_rescored(model, posts.texts, probabilities))
-    return np.where(always, 1, scores)
-
-
-def _scores(predictions: Predictions) -> dict[str, Any]:
-    figures = {key: with_interval(estimate) for key, estimate in predictions.estimates().items()}
-    figures |= predictions.main.rates()
-    return {
-        **dict.fromkeys(("precision", "recall", "false_positive_rate", "auc")),
-        **{key: figure["value"] for key, figure in figures.items()},
-        "average_precision": predictions.main.average_precision() if "auc" in figures else None,
-        **predictions.majority_scores(int(np.bincount(predictions.true).argmax())),
-        "intervals": {key: [figure["low"], figure["high"]] for key, figure in figures.items()},
-    }
 
 
 def trained_on(folder: Path | None, texts: list[str]) -> int:

@@ -1,11 +1,11 @@
-"""What `longtail compare`, `table` and `evaluate` print."""
+"""What `longtail compare` and `table` print."""
 
 import json
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from itertools import groupby
 from statistics import fmean, stdev
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from longtail.core.errors import LongtailError, not_allowed
 from longtail.evaluation.behaviour.losses import Loss
@@ -14,7 +14,6 @@ from longtail.evaluation.metrics import HEADLINES, KEY_RESULTS, SHIPPED
 from longtail.evaluation.verdicts import verdict
 from longtail.reports.document import (
     Bullets,
-    Caution,
     Folded,
     Grid,
     Heading,
@@ -23,7 +22,6 @@ from longtail.reports.document import (
     Table,
     as_markdown,
     as_stored,
-    ranged,
 )
 from longtail.reports.wording import in_words, role_name
 
@@ -38,17 +36,6 @@ _LOSSES = {
     "dressing_false_alarms": "share of harmless posts flagged only when dressed with {}",
     "everyday": "share of everyday tweets flagged",
     "transfer": "macro F1 on {}",
-}
-_MOST_CHANGES, _LONGEST_SHOWN = 20, 140  # posts, and characters of each
-_AGAINST = {"f1": "F1 of flags", "precision": "Precision", "recall": "Recall", "auc": "AUC"}
-_EVALUATED = {key: metric.title for key, metric in HEADLINES.items()} | {
-    "precision": "Precision of flags",
-    "recall": "Recall of flags",
-    "false_positive_rate": "Share of other posts flagged wrongly",
-    "flag_rate": "Share of all posts flagged",
-    "auc": "AUC",
-    "average_precision": "Average precision",
-    "majority_macro_f1": "Macro F1 of always answering the commonest class",
 }
 
 
@@ -260,80 +247,3 @@ def _cells(run: Run, test: str, role: str, scores: Sequence[str]) -> list[object
         return [estimates[score] for score in scores]
     values = ([seed.headlines()[score] for seed in models[role]] for score in scores)
     return [Spread(fmean(by_seed), stdev(by_seed)) for by_seed in values]
-
-
-def evaluation_markdown(result: Mapping[str, Any]) -> str:
-    ranges = {key: "{:.3f} to {:.3f}".format(*ends) for key, ends in result["intervals"].items()}
-    scores = [[title, result[key], ranges.get(key)] for key, title in _EVALUATED.items()]
-    classes = [[name, *row.values()] for name, row in result["classes"].items()]
-    parts: list[Part] = [
-        result["verdict"],
-        *map(Caution, result["warnings"]),
-        f"It was scored on {result['rows']:,} posts. A flag is the class "
-        f"{' or '.join(result['hate_classes'])}.{_left_out(result)}",
-        Grid(["Score", "Value", "95% interval"], scores),
-        Grid(["Class", "Posts", "Precision", "Recall", "F1"], classes),
-        *_thresholds(result, "hateful", "in use"),
-    ]
-    return as_markdown(parts)
-
-
-def attribute_markdown(result: Mapping[str, Any]) -> str:
-    classes = " or ".join(result["classes"])
-    opening = (
-        f"{result['attribute']} is the model's probability of {classes}. On {result['rows']:,} "
-        f"posts, its AUC is {result['auc']:.3f}.{_left_out(result)}"
-    )
-    warnings = map(Caution, result["warnings"])
-    return as_markdown([opening, *warnings, *_thresholds(result, classes, "chosen")])
-
-
-def against_markdown(result: Mapping[str, Any]) -> str:
-    flags, changed = result["flags"], result["changed"]
-    scores = [
-        [_AGAINST[key], row["old"], row["new"], ranged(row["difference"]), row["verdict"]]
-        for key, row in result["differences"].items()
-    ]
-    parts: list[Part] = [
-        Heading(f"The new model against the old: {result['verdict']}"),
-        *map(Caution, result["warnings"]),
-        f"The verdict is on the F1 of their flags. Of {result['rows']:,} posts, the old flags "
-        f"{flags['old']:,} and the new {flags['new']:,}.{_left_out(result)}",
-        Grid(["Score", "Old", "New", "Difference, with a paired 95% interval", "Verdict"], scores),
-    ]
-    if level := result.get("as_many_flags"):
-        parts.append(
-            f"The old system is taken to flag scores above {result['old_threshold']:g}. To flag as "
-            f"many posts, give the new model a threshold of {level['threshold']:.4g}. It then "
-            f"flags {level['flagged']:,}, with a recall of {level['recall']:.3f}."
-        )
-    parts.append(f"The label changes for {len(changed):,} posts.")
-    if changed:
-        rows = [
-            [post["text"][:_LONGEST_SHOWN], post["truth"]]
-            + [f"{post[side]} ({post[f'{side}_score']:.2f})" for side in ("old", "new")]
-            for post in changed[:_MOST_CHANGES]
-        ]
-        parts.append("These are the ones whose scores differ most, and --json lists them all.")
-        parts.append(Grid(["Post", "Truth", "Old", "New"], rows))
-    return as_markdown(parts)
-
-
-def _left_out(result: Mapping[str, Any]) -> str:
-    dropped = ", ".join(f"{in_words(why)} {count:,}" for why, count in result["dropped"].items())
-    return f" Rows left out: {dropped}." if dropped else ""
-
-
-def _thresholds(result: Mapping[str, Any], flagged: str, note: str) -> list[Part]:
-    used = result["threshold"]
-    rows = [
-        [
-            f"{row['threshold']:.4g}" + (f" ({note})" if row["threshold"] == used else ""),
-            *(row["precision"], row["recall"], f"{row['flagged_per_thousand']:.1f}"),
-        ]
-        for row in result["thresholds"]
-    ]
-    return [
-        f"Where {100 * result['prevalence']:.3g}% of posts are {flagged}, the thresholds do this.",
-        Grid(["Threshold", "Precision", "Recall", "Flagged per thousand"], rows),
-    ]

@@ -22,7 +22,7 @@ def test_init_says_how_it_read_the_files_and_records_its_options(tmp_path):
     assert "--language takes one value" in said
     assert "--data takes" not in said
     assert "text from 'comment_text'" in said
-    assert "label from 'toxic', label from 'threat'" in said
+    assert "label from 'toxic' and 'threat'" in said
     assert "its first row has text 'hello there', label '1'" in said
     assert 'training: 2 posts labelled "0", 1 post labelled "1"' in said
     data = yaml.safe_load((tmp_path / "project/params.yaml").read_text())["data"]
