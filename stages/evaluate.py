@@ -11,7 +11,7 @@ from longtail.core.splits import Splits
 from longtail.evaluation.metrics import EvaluateSettings, solid_agreement
 from longtail.evaluation.predictions import Predictions
 from longtail.evaluation.results import read_predictions, surest_mistakes, write_results
-from longtail.models.folder import TRAINING_RECORD, trained_roles
+from longtail.models.folder import TRAINING_RECORD, read_description, trained_roles
 from stages.stage import run
 
 
@@ -22,7 +22,7 @@ def main(params: Params, out: Path) -> None:
 
     def read(test: str, name: str) -> Predictions:
         table = pq.ParquetFile(predictions / name / f"{test}.parquet").read()
-        return read_predictions(splits, test, table)
+        return read_predictions(splits, test, table, read_description(predictions / name))
 
     runs = {
         test: {role: {name: read(test, name) for name in seeds} for role, seeds in names.items()}
@@ -31,6 +31,9 @@ def main(params: Params, out: Path) -> None:
     uniqueness = Splits.load(out / "data/uniqueness").tests
     bins = {test: table["bin"].to_numpy() for test, table in uniqueness.items()}
     records = {role: read_json(path / TRAINING_RECORD) for role, path in models.items()}
+    for role, record in records.items():
+        if (head := read_description(predictions / role)).multi_label:
+            record["labels"] = head.classes  # each has a threshold in the record
     pool, labels = out / "data/pool", out / "data/pseudo_labels"
     shards = zip(read_shards(pool, ["average"]), read_shards(labels), strict=True)
     agreement = solid_agreement(shards if read_manifest(labels)["rows"] else [])

@@ -11,7 +11,7 @@ from longtail.core.params import Params
 from longtail.core.splits import Splits
 from longtail.evaluation.labelled_posts import check_reference
 from longtail.evaluation.metrics import EvaluateSettings
-from longtail.models.folder import trained_roles
+from longtail.models.folder import read_description, trained_roles
 from longtail.models.model import Model, predict_table
 from longtail.models.registry import ScoringSettings
 from stages.stage import run
@@ -35,6 +35,7 @@ def main(params: Params, out: Path) -> None:
         write_json(folder / "models.json", {role: list(own) for role, own in roles.items()})
         for name, path in (item for own in roles.values() for item in own.items()):
             (folder / name).mkdir()
+            read_description(path).save(folder / name)  # its head says what the scores mean
             if (packaged := out / "data/probabilities" / name).exists():
                 for file in packaged.glob("*.parquet"):
                     shutil.copyfile(file, folder / name / file.name)

@@ -17,7 +17,7 @@ from longtail.evaluation.intervals import Estimate
 from longtail.evaluation.metrics import FEW_TESTS, HEADLINES
 from longtail.evaluation.predictions import Predictions, Seeds
 from longtail.evaluation.revisions import Revision, stale_parts
-from longtail.evaluation.verdicts import Verdict, differences, joint_verdict, steady_roles
+from longtail.evaluation.verdicts import LABEL_F1, Verdict, differences, joint_verdict, steady_roles
 
 _REFERENCE = "reference"
 
@@ -103,10 +103,21 @@ def classes_of(details: Mapping[str, Any], test: str) -> tuple[list[str], list[i
     return scheme["classes"], [scheme["classes"].index(name) for name in scheme["hate_classes"]]
 
 
+def size_of(test: Mapping[str, Any]) -> int:
+    """The number of posts in a test set of details.json."""
+    return test.get("posts") or sum(row["tweets"] for row in test["classes"]["teacher"].values())
+
+
 def stored_predictions(details: Mapping[str, Any], role: str) -> dict[str, Predictions]:
-    """A model's labels on each test set, in no order, from the counts in details.json."""
+    """A model's labels on each test set, in no order, from the counts in details.json.
+
+    Several labels are stored `as_one_label`.
+    """
     return {
-        name: Predictions.of_confusion(*classes_of(details, name), test["confusion"][role])
+        name: Predictions.of_confusion(
+            *((["other", "hateful"], [1]) if "labels" in test else classes_of(details, name)),
+            test["confusion"][role],
+        )
         for name, test in details["tests"].items()
         if role in test.get("confusion", {})  # the results of release 0.1.0 have none
     }
@@ -139,21 +150,32 @@ def _hardware(record: dict[str, Any]) -> str:
 def _scored_test(details: dict[str, Any], name: str, rows: list[dict[str, str]]) -> ScoredTest:
     """From the test set's anonymous rows."""
     test, (classes, hate) = details["tests"][name], classes_of(details, name)
-    tweets = sum(scores["tweets"] for scores in test["classes"]["teacher"].values())
+    tweets = size_of(test)
     if not rows or len(rows) != tweets:  # as when a merge has kept the rows of both branches
         raise ValueError(f"probabilities.csv has {len(rows)} rows for {tweets} test tweets")
 
-    def column(key: str, kind: type = int) -> np.ndarray:
-        return np.array([kind(row[key]) for row in rows])
+    def column(key: str) -> np.ndarray:
+        return np.array([int(row[key]) for row in rows])
 
-    models, average_precision, true = {}, {}, column("class")
+    def each_class(key: str) -> np.ndarray:
+        """(posts, classes), with NaN for a gap."""
+        return np.array(
+            [[float(row[f"{key}_{n}"] or "nan") for n in range(len(classes))] for row in rows]
+        )
+
+    def seeds(role: str) -> list[Predictions]:
+        labels = (re.fullmatch(rf"({role}(_seed\d+)?_label)(_0)?", key) for key in rows[0])
+        keys = [match[1] for match in labels if match]
+        if "labels" in test:
+            truth, flags = each_class("class"), map(each_class, keys)
+            return [Predictions.of_labels(classes, hate, truth, f * np.nan, f == 1) for f in flags]
+        # A run from before thresholds were chosen gives the likeliest class.
+        answers = list(map(column, keys)) or [each_class(role).argmax(axis=1)]
+        return [Predictions.of_classes(classes, hate, column("class"), each) for each in answers]
+
+    models, average_precision = {}, {}
     for role in test["classes"]:
-        keys = [key for key in rows[0] if re.fullmatch(rf"{role}(_seed\d+)?_label", key)]
-        seeds = [column(key) for key in keys] or [
-            # A run from before thresholds were chosen gives the likeliest class.
-            np.argmax([column(f"{role}_{index}", float) for index in range(len(classes))], axis=0)
-        ]
-        models[role] = [Predictions.of_classes(classes, hate, true, labels) for labels in seeds]
+        models[role] = seeds(role)
         stored = (test["classes"][role].get(classes[n], {}).get("average_precision") for n in hate)
         if values := [value for value in stored if value is not None]:
             average_precision[role] = fmean(values)
@@ -168,6 +190,7 @@ class Change(NamedTuple):
     after: float
     difference: Estimate
     seeds: tuple[int, int]
+    too_few: bool = False  # whether it is the F1 of a label that has too few posts to judge
 
 
 @dataclass(frozen=True)
@@ -217,8 +240,13 @@ class Comparison:
     @property
     def verdict(self) -> Verdict | None:
         """None if nothing could be paired."""
-        judged = [change.difference for change in self.changes if change.score == self.judged_by]
+        judged = [change.difference for change in self.changes if self.judges(change)]
         return joint_verdict(judged) if judged else None
+
+    def judges(self, change: Change) -> bool:
+        """Each label counts too, since a mean over several could hide the loss of one."""
+        is_label = change.score.startswith(LABEL_F1)
+        return not change.too_few if is_label else change.score == self.judged_by
 
     def unjudged(self, test: str, role: str) -> dict[str, tuple[float, float]]:
         """A model's figures before and after that explain a verdict, and get none themselves."""
@@ -260,5 +288,6 @@ def _changes(
     models = {n: runs for role in pairs for n, runs in zip(names[role], pairs[role], strict=True)}
     by_role = differences(models, [*names.values()], steady, seed)
     for (role, (old, new)), scores in zip(pairs.items(), by_role, strict=True):
+        few = [f"{LABEL_F1}{name}" for name, column in new[0].by_class.items() if column.too_few]
         for score, values in scores.items():
-            yield Change(test, role, score, *values, (len(old), len(new)))
+            yield Change(test, role, score, *values, (len(old), len(new)), score in few)

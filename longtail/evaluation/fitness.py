@@ -58,18 +58,25 @@ def judge(
     validation_flags: int | None = None,
     hatecheck: Mapping[str, Any] | None = None,
     hate_classes: Sequence[str] = (),
+    labels: Mapping[str, Mapping[str, Any]] | None = None,
 ) -> tuple[str, list[Concern]]:
     """A sentence about the `subject`, such as "The teacher", and the concerns, gravest first.
 
     A fault that shows on fewer than half of the test sets is a limit, and does not decide.
     The names of the `hate_classes` say which of HateCheck's groups the model should know.
+    Several labels are judged together by whether any hateful one is flagged, and a fault in one is
+    a limit. `labels` has each test's `label_scores`, where `tests` holds only the former.
     """
-    by_test = [list(_on_test(in_a_sentence(name), tests[name])) for name in tests]
+    by_test = [list(_on_test(in_a_sentence(name), as_one_label(tests[name]))) for name in tests]
     concerns = []
     for concern in (concern for on_test in by_test for concern in on_test):
         sharing = sum(any(other.level >= concern.level for other in test) for test in by_test)
         decides = 2 * sharing >= len(tests)
         concerns.append(concern if decides else concern._replace(level=Fitness.LIMITED))
+    labels = labels or {
+        name: each.label_scores() for name, each in tests.items() if each.multi_label
+    }
+    concerns += (c for name in labels for c in _on_labels(in_a_sentence(name), labels[name]))
     if not tests:
         concerns.append(Concern(Fitness.UNPROVEN, "It has not been scored on a test set."))
     if validation_flags is not None and validation_flags < FEWEST_FLAGS:
@@ -89,7 +96,35 @@ def in_a_sentence(test: str) -> str:
     return "the test set" if test == OWN_POSTS else test
 
 
+def as_one_label(predictions: Predictions) -> Predictions:
+    """Of several labels, just whether any hateful one applies, where that is known."""
+    if not predictions.multi_label:
+        return predictions
+    return Predictions.of_flags(predictions.main.truth, predictions.main.flags)
+
+
+def _on_labels(test: str, labels: Mapping[str, Mapping[str, Any]]) -> Iterator[Concern]:
+    few = [
+        f"{name} ({row['posts']:,} of {row['judged']:,})"
+        for name, row in labels.items()
+        if row["too_few"]
+    ]
+    if few:
+        reason = f"There are too few posts in {test} to judge it on {', '.join(few)}."
+        yield Concern(Fitness.LIMITED, reason)
+    for name, row in labels.items():
+        if not row["too_few"] and (recall := row["recall"])["value"] < _LEAST_RECALL:
+            yield Concern(
+                Fitness.LIMITED,
+                f"On {test} it finds only {recall['count']:,} of the {recall['of']:,} posts with "
+                f"the label {name}.",
+            )
+
+
 def _on_test(name: str, predictions: Predictions) -> Iterator[Concern]:
+    if not len(predictions):
+        yield Concern(Fitness.UNPROVEN, f"No post in {name} is known to be hateful or harmless.")
+        return
     right, wrong, missed, _ = predictions.main.counts()
     posts, hateful, rates = len(predictions.main.truth), right + missed, predictions.main.rates()
     enough_hateful, enough_others = hateful >= FEWEST_POSTS, posts - hateful >= FEWEST_POSTS

@@ -47,6 +47,11 @@ class Column(NamedTuple):
         passed, wrong, missed, right = confusion(self.truth, self.flags, 2).ravel().tolist()
         return right, wrong, missed, passed
 
+    @property
+    def too_few(self) -> bool:
+        """Whether either answer has too few posts to judge a model by."""
+        return bool(min(self.truth.sum(), (~self.truth).sum()) < FEWEST_POSTS)
+
     def rates(self) -> dict[str, dict[str, float]]:
         """Each rate that has any posts to count, with Wilson's interval."""
         right, wrong, missed, passed = self.counts()
@@ -232,7 +237,7 @@ class Predictions:
             posts, yes, auc = len(column.truth), int(column.truth.sum()), column.auc()
             estimates = {"f1": f1s[name] if yes else None, "auc": auc}
             scores[name] = {
-                **{"judged": posts, "posts": yes, "too_few": min(yes, posts - yes) < FEWEST_POSTS},
+                **{"judged": posts, "posts": yes, "too_few": column.too_few},
                 **{key: with_interval(each) for key, each in estimates.items() if each},
                 **column.rates(),
             }

@@ -19,10 +19,12 @@ from longtail.core.files import fingerprint, write_csv, write_json
 from longtail.core.metrics import rounded
 from longtail.core.splits import Splits
 from longtail.evaluation.calibration import calibration_error, precision_at, reliability
+from longtail.evaluation.fitness import as_one_label
 from longtail.evaluation.intervals import RESAMPLES, Estimate, with_interval
 from longtail.evaluation.metrics import BINS, KEY_RESULTS, NO_WORDS, SHIPPED, count_by_bin
 from longtail.evaluation.predictions import Predictions, Seeds
 from longtail.evaluation.verdicts import differences, steady_roles, verdict
+from longtail.models.heads import Head
 
 # The roles that a run compares: the first of each pair is tested against the second.
 _PAIRS = (("teacher", "baseline"), ("student", "teacher"), ("teacher", "reference"))
@@ -35,10 +37,17 @@ _CURVE = ["epoch", "training_loss", "validation_loss", "validation_macro_f1"]
 Roles = Mapping[str, Mapping[str, Predictions]]
 
 
-def read_predictions(splits: Splits, test: str, table: pa.Table) -> Predictions:
-    """From a table with `label` and a `p_<class>` column for each of the model's classes."""
+def read_predictions(
+    splits: Splits, test: str, table: pa.Table, head: Head | None = None
+) -> Predictions:
+    """From a table with `label` and a `p_<class>` column for each of the model's classes.
+
+    Without its `head`, the model must have the set's own exclusive classes.
+    """
+    probabilities = np.column_stack([table[f"p_{name}"] for name in (head or splits).classes])
+    if head:
+        return Predictions.of_model(head, probabilities, splits, test, splits.tests[test])
     labels = np.array([splits.classes.index(name) for name in table["label"].to_pylist()])
-    probabilities = np.column_stack([table[f"p_{name}"] for name in splits.classes])
     true = splits.tests[test]["label"].to_numpy()
     return Predictions.of_softmax(splits.scheme(test), true, labels, probabilities)
 
@@ -65,7 +74,8 @@ def write_results(
     """
     scores: dict[str, dict[str, Any]] = {}
     intervals: dict[str, dict[str, Any]] = {test: {} for test in runs}
-    paired, gains, tests, anonymous = {}, {}, {}, []
+    tests: dict[str, dict[str, Any]] = {}
+    paired, gains, anonymous = {}, {}, []
     for test, roles in runs.items():
         models = {role: seeds[role] for role, seeds in roles.items()}
         for role, predictions in models.items():
@@ -84,12 +94,15 @@ def write_results(
             for role, predictions in models.items()
             if role != "baseline"
         }
-        order, digest = _anonymous_order(splits.tests[test])
+        order, digest = _anonymous_order(splits.tests[test], models["teacher"])
         tests[test] = {
             "fingerprint": digest,
             "classes": {role: _class_details(models[role]) for role in models},
-            "confusion": {role: models[role].matrix.tolist() for role in models},
+            "confusion": {role: as_one_label(models[role]).matrix.tolist() for role in models},
         }
+        if splits.multi_label:
+            labels = {role: _label_details(models[role]) for role in models}
+            tests[test] |= {"posts": len(order), "labels": labels}
         if splits.is_combined:
             tests[test]["scheme"] = asdict(splits.scheme(test))
         columns = _anonymous_columns(roles, only_hate=splits.is_combined)
@@ -142,6 +155,7 @@ def _headlines(
 def estimates(predictions: Predictions, bins: np.ndarray, prevalence: float) -> dict[str, Estimate]:
     """`Predictions.estimates`, with recall in the tail and precision at `prevalence`."""
     figures, (hateful, _, flagged) = predictions.estimates(), predictions.main
+    tail = _hateful(predictions) & (bins != NO_WORDS) & (bins <= _TAIL_BIN)
     # Jeffreys's posterior, since resampling would never find a mistake in a set with none.
     random = np.random.default_rng(0)
 
@@ -149,8 +163,8 @@ def estimates(predictions: Predictions, bins: np.ndarray, prevalence: float) -> 
         return random.beta(hits.sum() + 0.5, (~hits).sum() + 0.5, RESAMPLES)
 
     # The tail is the hateful tweets with few words of their own class.
-    if (tail := hateful & (bins != NO_WORDS) & (bins <= _TAIL_BIN)).any():
-        hits = (predictions.true == predictions.predicted)[tail]
+    if tail.any():
+        hits = _found(predictions)[tail]
         figures["tail_recall"] = Estimate(float(hits.mean()), share(hits))
     if hateful.any() and not hateful.all():
         flags = flagged[hateful], flagged[~hateful]
@@ -159,6 +173,17 @@ def estimates(predictions: Predictions, bins: np.ndarray, prevalence: float) -> 
         figures["precision_at_prevalence"] = Estimate(float(value), drawn)
         figures["auc"] = figures.pop("auc")  # the metric files list it last
     return figures
+
+
+def _hateful(predictions: Predictions) -> np.ndarray:
+    return predictions.truth[:, 0] == 1
+
+
+def _found(predictions: Predictions) -> np.ndarray:
+    """The hateful posts that are given their class or, among several labels, any hateful one."""
+    if predictions.multi_label:
+        return _hateful(predictions) & predictions.flags[:, 0]
+    return _hateful(predictions) & (predictions.true == predictions.predicted)
 
 
 def paired_tests(roles: Mapping[str, Seeds], steady: Collection[str]) -> dict[str, Any]:
@@ -175,9 +200,8 @@ def paired_tests(roles: Mapping[str, Seeds], steady: Collection[str]) -> dict[st
 
 def gains_over(model: Predictions, other: Predictions, bins: np.ndarray) -> dict[str, Any]:
     """For each bin that has hateful tweets: those that `model` alone finds, and `other` alone."""
-    hateful = model.main.truth
-    ours, theirs = (hateful & (each.predicted == model.true) for each in (model, other))
-    groups = (hateful, ours & ~theirs, theirs & ~ours)
+    ours, theirs = _found(model), _found(other)
+    groups = (_hateful(model), ours & ~theirs, theirs & ~ours)
     counts = zip(BINS, *(count_by_bin(bins[rows]) for rows in groups), strict=True)
     return {
         name: {"tweets": tweets, "won": won, "lost": lost, "net": won - lost}
@@ -188,6 +212,9 @@ def gains_over(model: Predictions, other: Predictions, bins: np.ndarray) -> dict
 
 def surest_mistakes(predictions: Predictions, texts: Sequence[str]) -> Iterator[dict[str, Any]]:
     """Each class's most confident mistakes. They hold tweets, so they must stay out of Git."""
+    if predictions.multi_label:
+        yield from _surest_label_mistakes(predictions, texts)
+        return
     confidence = predictions.scores[np.arange(len(texts)), 1 + predictions.predicted]
     for name, column in predictions.by_class.items():
         wrong = np.flatnonzero(column.truth & ~column.flags)
@@ -200,6 +227,36 @@ def surest_mistakes(predictions: Predictions, texts: Sequence[str]) -> Iterator[
             }
 
 
+def _surest_label_mistakes(
+    predictions: Predictions, texts: Sequence[str]
+) -> Iterator[dict[str, Any]]:
+    """Each label's misses, and then its wrong flags."""
+    for index, name in enumerate(predictions.classes, start=1):
+        answers = f"not {name}", name
+        for given in (0, 1):
+            wrong = (predictions.truth[:, index] == 1 - given) & (
+                predictions.flags[:, index] == given
+            )
+            rows = np.flatnonzero(wrong)
+            confidence = np.abs(1 - given - predictions.scores[:, index])
+            for row in rows[np.argsort(-confidence[rows], kind="stable")][
+                : _MISTAKES_PER_CLASS // 2
+            ]:
+                yield {
+                    "class": answers[1 - given],
+                    "predicted": answers[given],
+                    "probability": float(confidence[row]),
+                    "text": texts[row],
+                }
+
+
+def _label_details(predictions: Predictions) -> dict[str, Any]:
+    scores = predictions.label_scores()
+    for name, column in predictions.by_class.items():
+        scores[name]["calibration_error"] = calibration_error(column) if len(column.truth) else None
+    return scores
+
+
 def _class_details(predictions: Predictions) -> dict[str, Any]:
     return {
         name: scores | {"average_precision": predictions.by_class[name].average_precision()}
@@ -207,28 +264,45 @@ def _class_details(predictions: Predictions) -> dict[str, Any]:
     }
 
 
-def _anonymous_order(test: pa.Table) -> tuple[list[int], str]:
+def _anonymous_order(test: pa.Table, predictions: Predictions) -> tuple[list[int], str]:
     """The rows ordered by a hash of their text, and a fingerprint of the texts and labels."""
+    labels = (
+        _answers(predictions).tolist() if predictions.multi_label else test["label"].to_pylist()
+    )
     keys = [
         (hashlib.sha256(text.encode()).hexdigest(), label)
-        for text, label in zip(test["text"].to_pylist(), test["label"].to_pylist(), strict=True)
+        for text, label in zip(test["text"].to_pylist(), labels, strict=True)
     ]
     return sorted(range(len(keys)), key=keys.__getitem__), fingerprint(sorted(keys))
+
+
+def _answers(predictions: Predictions) -> np.ndarray:
+    """(posts, labels): the truth as "1", "0", or "" for a gap."""
+    return np.array(["0", "1", ""])[np.nan_to_num(predictions.truth[:, 1:], nan=2).astype(int)]
 
 
 def _anonymous_columns(roles: Roles, *, only_hate: bool) -> dict[str, list[int | str]]:
     """The class's index, and each model's probabilities and label; of further seeds, the label.
 
     With `only_hate`, a model has just its probability of hate, so that test sets with different
-    classes have the same columns.
+    classes have the same columns. With several labels, the class and each model's label have a
+    column for each, whose name ends in its index.
     """
-    columns = {"class": roles["teacher"]["teacher"].true.tolist()}
+    teacher = roles["teacher"]["teacher"]
+
+    def named(name: str, single: np.ndarray, several: np.ndarray) -> dict[str, list[int | str]]:
+        if teacher.multi_label:
+            return {f"{name}_{index}": values for index, values in enumerate(several.T.tolist())}
+        return {name: single.tolist()}
+
+    columns = named("class", teacher.true, _answers(teacher))
     for role, seeds in roles.items():
         hate, *by_class = seeds[role].scores.T
         for suffix, values in [("hate", hate)] if only_hate else enumerate(by_class):
             columns[f"{role}_{suffix}"] = [f"{value:.5f}" for value in values]
-    models = (item for seeds in roles.values() for item in seeds.items())
-    return columns | {f"{name}_label": model.predicted.tolist() for name, model in models}
+    for name, model in (item for seeds in roles.values() for item in seeds.items()):
+        columns |= named(f"{name}_label", model.predicted, model.flags[:, 1:].astype(int))
+    return columns
 
 
 def _write_plots(
@@ -260,8 +334,8 @@ def _write_plots(
 
 def confusion_rows(predictions: Predictions) -> Iterator[tuple[str, str, int, float]]:
     """Actual class, predicted class, tweets, and their share of the actual class."""
-    for actual, counts in zip(predictions.classes, predictions.matrix.tolist(), strict=True):
-        for predicted, count in zip(predictions.classes, counts, strict=True):
+    for actual, counts in zip(predictions.label_names, predictions.matrix.tolist(), strict=True):
+        for predicted, count in zip(predictions.label_names, counts, strict=True):
             yield actual, predicted, count, count / max(1, sum(counts))
 
 
@@ -277,7 +351,8 @@ def uniqueness_rows(
     predictions: Predictions, bins: np.ndarray
 ) -> Iterator[tuple[str, str, int, int, float]]:
     """Class, bin, tweets, those found, and recall, for each bin that holds any."""
-    for name, (members, _, flagged) in predictions.by_class.items():
+    for index, name in enumerate(predictions.classes, start=1):
+        members, flagged = predictions.truth[:, index] == 1, predictions.flags[:, index]
         counts = count_by_bin(bins[members]), count_by_bin(bins[members & flagged])
         for label, total, hits in zip(BINS, *counts, strict=True):
             if total:

@@ -6,9 +6,10 @@ from typing import Any, Literal
 import numpy as np
 
 from longtail.evaluation.intervals import RESAMPLES, Estimate
-from longtail.evaluation.predictions import Seeds, paired_estimates
+from longtail.evaluation.predictions import Seeds, paired_estimates, paired_label_f1s
 
 Verdict = Literal["better", "worse", "within noise"]
+LABEL_F1 = "f1:"  # starts the key of one label's F1, which follows the headline metrics
 # A network's standard deviation over seeds, as a share of 1 minus its score. It differs between
 # recipes, so it is trusted only as much as a measurement from five seeds.
 # benchmarks/false_alarms.py measures it.
@@ -28,7 +29,10 @@ def differences(
     """
     runs = {f"{name} {n}": run for name, seeds in models.items() for n, run in enumerate(seeds)}
     estimates = paired_estimates(runs, seed, same_classes=True)
-    labels = {name: [run.predicted for run in seeds] for name, seeds in models.items()}
+    if next(iter(runs.values())).multi_label:
+        for name, f1s in paired_label_f1s(runs, seed).items():
+            estimates[name] |= {f"{LABEL_F1}{label}": f1 for label, f1 in f1s.items()}
+    labels = {name: [run.flags for run in seeds] for name, seeds in models.items()}
     seeded = [name for name in models if name not in steady]
     further_seeds = sum(len(models[name]) - 1 for name in seeded)
     freedom, random = further_seeds or _USUAL_FREEDOM, np.random.default_rng([seed, 1])

@@ -100,14 +100,11 @@ def _hatecheck(models: ByRole) -> Iterator[Part]:
         for kind in ("functionality", "target"):
             columns = [{"all": row["all"], **row[kind]} for row in results]
             rows = [
-                [as_label(key), figure["of"], *(_without_counts(row[key]) for row in columns)]
+                [as_label(key), figure["of"]]
+                + [ranged(row[key], _PERCENT, counts=False) for row in columns]
                 for key, figure in columns[0].items()
             ]
             yield Grid([f"{as_label(label)} cases, by {kind}", "Cases", *models], rows)
-
-
-def _without_counts(figure: dict[str, float]) -> str:
-    return ranged({key: figure[key] for key in ("value", "low", "high")}, _PERCENT)
 
 
 def _dialect(models: ByRole, offence_or_hate: ByRole) -> Iterator[Part]:

@@ -12,8 +12,8 @@ from longtail.evaluation.fitness import judge, scope_note
 from longtail.evaluation.metrics import TITLES
 from longtail.evaluation.predictions import Predictions
 from longtail.models.folder import Description
-from longtail.models.heads import Calibration
 from longtail.reports.document import Bullets, Grid, Heading, Markup, Part, as_markdown
+from longtail.reports.labels import label_table
 from longtail.reports.wording import OWN_CLASSES, SHARED_THRESHOLD, TWO_THRESHOLDS
 from longtail.text.language import language_name
 
@@ -63,10 +63,12 @@ def card(
     """
     tests = {name: predictions for name, predictions in scored.items() if name in splits.tests}
     evidence = record["validation_flags"], biases.get("hatecheck")
-    verdict, concerns = judge("This model", tests, *evidence, splits.hate_classes)
+    verdict, concerns = judge("This model", tests, *evidence, model.hate_classes)
+    does = "gives a post any number of the labels" if model.multi_label else "sorts posts into"
+    hateful = "all" if model.hateful.all() else ", ".join(model.hate_classes)
     classes = (
-        f"It sorts posts into {', '.join(model.classes)}, of which it counts "
-        f"{', '.join(model.hate_classes)} as hateful or offensive."
+        f"It {does} {', '.join(model.classes)}, of which it counts {hateful} as hateful or "
+        "offensive."
     )
     data = "several data sets" if splits.is_combined else splits.name
     parts: list[Part] = [
@@ -90,6 +92,27 @@ def _data(
     model: Description, record: Mapping[str, Any], splits: Splits, credit: Sequence[str]
 ) -> Iterator[Part]:
     yield Heading("Data and credit")
+    yield from _label_counts(splits) if splits.multi_label else _class_counts(splits)
+    yield from credit
+    if record["pseudo_rows"]:
+        yield f"It also learnt from {record['pseudo_rows']:,} model-labelled posts."
+    if checkpoint := model.settings.get("checkpoint"):
+        folder = project_path(checkpoint)
+        name = f"a local checkpoint, {folder.name}" if folder.is_dir() else checkpoint
+        yield f"It is fine-tuned from {name}, whose licence also applies."
+
+
+def _label_counts(splits: Splits) -> Iterator[Part]:
+    parts = [splits.truth(part).T for part in (splits.training, splits.validation)]
+    rows = [
+        [name, *(f"{(each == 1).sum():,} of {np.isfinite(each).sum():,}" for each in answers)]
+        for name, *answers in zip(splits.classes, *parts, strict=True)
+    ]
+    yield "Of the posts that were judged for each label, this many have it."
+    yield Grid(["Label", "Training", "Validation"], rows)
+
+
+def _class_counts(splits: Splits) -> Iterator[Part]:
     if splits.is_combined:
         yield (
             "The sources disagree on what they label, so each of their classes allows one or more "
@@ -110,17 +133,15 @@ def _data(
     yield Grid(
         ["Source", "Its class", "Allows", "Training", "Validation"], rows
     ).without_empty_columns()
-    yield from credit
-    if record["pseudo_rows"]:
-        yield f"It also learnt from {record['pseudo_rows']:,} model-labelled posts."
-    if checkpoint := model.settings.get("checkpoint"):
-        folder = project_path(checkpoint)
-        name = f"a local checkpoint, {folder.name}" if folder.is_dir() else checkpoint
-        yield f"It is fine-tuned from {name}, whose licence also applies."
 
 
 def _thresholds(model: Description, record: Mapping[str, Any], aim: str) -> Iterator[Part]:
     yield Heading("Thresholds")
+    if model.multi_label:
+        rule = "A post gets each label whose probability is above that label's threshold."
+        yield f"{rule} Each was chosen {aim}." if aim else rule
+        yield Grid(["Label", "Threshold"], list(zip(model.classes, model.thresholds, strict=True)))
+        return
     hate = record["hate_threshold"]
     rule = f"A post is flagged when its probability of hate is above {hate:.3f}."
     if "offence_threshold" in record:
@@ -141,6 +162,9 @@ def _scores(scored: Mapping[str, Predictions], splits: Splits) -> Iterator[Part]
         shares.append([name, *map(_share, map(predictions.main.rates().get, _RATES))])
     yield Grid(["Set", "Posts", *TITLES.values()], scores)
     yield Grid(["Set", *_RATES.values()], shares)
+    if splits.multi_label:
+        yield "Those rates, and AUC, are for having any hateful label. This is each label alone."
+        yield from label_table({(name,): scored[name].label_scores() for name in scored}, ["Set"])
     yield (
         "Intervals are 95%, and cover the sampling of posts. Scores on validation flatter the "
         "model, whose weights and threshold were chosen there."
@@ -193,22 +217,34 @@ def _running(model: Description) -> Iterator[Part]:
     if not model.model_settings().is_network:
         return
     profile, most = model.settings["profile"], model.settings["max_tokens"]
-    scale, offsets = 1.0, [0.0] * len(model.classes)
-    if isinstance(model.calibration, Calibration):
-        scale, offsets = model.calibration.scale, model.calibration.offsets
     tokenise = (
         f"Tokenise with this folder's `tokenizer.json`, up to {most} tokens."
         if "checkpoint" in model.settings
         else "Number its words with `longtail.load(folder).scorer.net.encode`."
     )
+    ones, zeros = [1.0] * len(model.classes), [0.0] * len(model.classes)
+    fitted = model.calibration.model_dump() if model.calibration else {}
+    columns = {"Offset": fitted.get("offsets", zeros)}
+    if model.multi_label:
+        keep, formula, last = "each label's highest", "sigmoid(scales * logits + offsets)", ""
+        columns = {"Scale": fitted.get("scales", ones), **columns, "Threshold": model.thresholds}
+    else:
+        keep, formula = (
+            "the most hateful",
+            f"softmax({fitted.get('scale', 1.0)} * logits + offsets)",
+        )
+        last = " Where it leaves several classes, take the likeliest."
     yield Markup(
         "Through `longtail export`, or `transformers` for an encoder, these steps are yours:\n\n"
         f"1. Normalise each post, as `longtail normalise --profile {profile}` does.\n"
-        f"2. {tokenise} Cut a longer post into windows, and keep the most hateful.\n"
-        f"3. Calibrate: the probabilities are `softmax({scale} * logits + offsets)`.\n"
-        "4. Apply the rule under Thresholds. Where it leaves several classes, take the likeliest."
+        f"2. {tokenise} Cut a longer post into windows, and keep {keep}.\n"
+        f"3. Calibrate: the probabilities are `{formula}`.\n"
+        f"4. Apply the rule under Thresholds.{last}"
     )
-    offset_rows = list(zip(model.classes, map(str, offsets), strict=True))
-    yield Grid(["Class, in the logits' order", "Offset"], offset_rows)
-    stated = model.stated_thresholds().items()
-    yield Markup(" ".join(f"In full, `{name}` is {threshold}." for name, threshold in stated))
+    rows = [list(map(str, row)) for row in zip(model.classes, *columns.values(), strict=True)]
+    yield Grid(
+        [f"{'Label' if model.multi_label else 'Class'}, in the logits' order", *columns], rows
+    )
+    if not model.multi_label:  # its keys hold no name of a user's
+        stated = model.stated_thresholds().items()
+        yield Markup(" ".join(f"In full, `{name}` is {threshold}." for name, threshold in stated))

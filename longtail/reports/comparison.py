@@ -10,8 +10,8 @@ from typing import NamedTuple
 from longtail.core.errors import LongtailError, not_allowed
 from longtail.evaluation.behaviour.losses import Loss
 from longtail.evaluation.comparison import Comparison, Run
-from longtail.evaluation.metrics import HEADLINES, KEY_RESULTS, SHIPPED
-from longtail.evaluation.verdicts import verdict
+from longtail.evaluation.metrics import HEADLINES, SHIPPED
+from longtail.evaluation.verdicts import LABEL_F1, verdict
 from longtail.reports.document import (
     Bullets,
     Folded,
@@ -23,6 +23,7 @@ from longtail.reports.document import (
     as_markdown,
     as_stored,
 )
+from longtail.reports.labels import TOO_FEW
 from longtail.reports.wording import in_words, role_name
 
 _SUMMARY_LINES, _MOST_LISTED, _MOST_LOSSES = 25, 6, 3
@@ -88,9 +89,12 @@ def _loss(comparison: Comparison, loss: Loss) -> str:
 def _scope(comparison: Comparison) -> Iterator[str]:
     if comparison.verdict is None:
         return
+    judged = HEADLINES[comparison.judged_by].name
+    if any(change.score not in HEADLINES for change in comparison.changes):
+        judged += " and the F1 of each label that has enough posts"
     opening = (
-        f"The verdict is on {HEADLINES[comparison.judged_by].name}, over all models and test sets "
-        "together. Brackets hold paired 95% intervals, which cover the sampling of test tweets"
+        f"The verdict is on {judged}, over all models and test sets together. Brackets hold "
+        "paired 95% intervals, which cover the sampling of test tweets"
     )
     if not comparison.covers_seeds:
         yield (
@@ -162,18 +166,23 @@ def _score_rows(comparison: Comparison) -> list[_Row]:
     rows = []
     for (test, role), changes in groupby(comparison.changes, lambda change: change[:2]):
         names = test, _name(comparison, role)
-        for _, _, score, before, after, change, _ in changes:
-            finding, judged = verdict(change), score == comparison.judged_by
-            cells = [*names, HEADLINES[score].name, before, after, change, finding]
-            stands_out = finding != "within noise"
-            if judged and (stands_out or role in SHIPPED):
-                rank = 0 if stands_out else 1
+        for change in changes:
+            finding = TOO_FEW if change.too_few else verdict(change.difference)
+            metric = HEADLINES.get(change.score)
+            score = metric.name if metric else f"F1 of {change.score.removeprefix(LABEL_F1)}"
+            if comparison.judges(change) and finding != "within noise":
+                rank = 0
+            elif role not in SHIPPED:
+                rank = _FOLDED
+            elif change.score == comparison.judged_by:
+                rank = 1
             else:
-                rank = _FOLDED if role not in SHIPPED or score not in KEY_RESULTS else 2
+                rank = 2 if not metric else 3 if metric.key_result else _FOLDED
+            cells = [*names, score, change.before, change.after, change.difference, finding]
             rows.append(_Row(cells, rank))
         for name, (before, after) in comparison.unjudged(test, role).items():
             cells = [*names, in_words(name), before, after, after - before, None]
-            rows.append(_Row(cells, 3 if role in SHIPPED and before != after else _FOLDED))
+            rows.append(_Row(cells, 4 if role in SHIPPED and before != after else _FOLDED))
     return rows
 
 

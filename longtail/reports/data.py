@@ -20,6 +20,12 @@ def shown(files: Files, role: str) -> str:
     return role_name(role, files["scores"])
 
 
+def label_scores(files: Files, role: str) -> dict[str, Any]:
+    """A model's scores on each label, by test set. It is empty if the classes are exclusive."""
+    tests = files["details"]["tests"].items()
+    return {name: test["labels"][role] for name, test in tests if "labels" in test}
+
+
 def _sources(files: Files, stage: str) -> dict[str, Any]:
     """A stage's counts by source. A single set's file holds those of its only source."""
     return files[stage].get("sources", {files["details"]["data_set"]: files[stage]})
@@ -74,6 +80,9 @@ def _rows(sources: dict[str, Any]) -> Iterator[Part]:
             sizes = split["training"][name], split["validation"][name]
             rows.append([source, name, *sizes, " and ".join(tests)])
     yield Grid(["Source", "Class", "Training", "Validation", "Test"], rows)
+    gaps = (gap for split in sources.values() for gap in split.get("gaps", {}).items())
+    if unjudged := [f"{count:,} for {name}" for name, count in gaps if count]:
+        yield f"Some posts were not judged for a label: {', '.join(unjudged)}."
     if count := sum(split.get("training_only", 0) for split in sources.values()):
         yield f"{count:,} posts are marked as only for training, so none is validated or tested on."
 

@@ -119,12 +119,12 @@ def cell_text(value: object) -> str:
     return "" if value is None else " ".join(str(value).split())
 
 
-def ranged(figure: Mapping[str, float] | None, form: str = "z.3f") -> str:
+def ranged(figure: Mapping[str, float] | None, form: str = "z.3f", *, counts: bool = True) -> str:
     """A value with its interval, and with its counts if it has them."""
     if not figure:
         return ""
-    counts = f", {figure['count']:,} of {figure['of']:,}" if "of" in figure else ""
-    return f"{figure['value']:{form}} ({figure['low']:{form}} to {figure['high']:{form}}){counts}"
+    end = f", {figure['count']:,} of {figure['of']:,}" if counts and "of" in figure else ""
+    return f"{figure['value']:{form}} ({figure['low']:{form}} to {figure['high']:{form}}){end}"
 
 
 def as_markdown(parts: Iterable[Part]) -> str:

@@ -3,18 +3,19 @@
 import shutil
 from collections.abc import Iterator, Mapping
 from pathlib import Path
-from typing import NamedTuple, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 
 from longtail.core.paths import git, project_path
-from longtail.evaluation.comparison import stored_predictions
+from longtail.evaluation.comparison import size_of, stored_predictions
 from longtail.evaluation.fitness import OWN_POSTS
 from longtail.evaluation.metrics import SHIPPED
 from longtail.evaluation.predictions import Column
-from longtail.reports.data import Files, shown
-from longtail.reports.document import Figures, Heading, Part, Picture
-from longtail.reports.wording import per_thousand
+from longtail.reports.data import Files, label_scores, shown
+from longtail.reports.document import Figures, Grid, Heading, Part, Picture, ranged
+from longtail.reports.labels import TOO_FEW
+from longtail.reports.wording import listed, per_thousand
 
 
 class Origin(NamedTuple):
@@ -46,13 +47,18 @@ def opening(files: Files, origin: Origin | None) -> Iterator[Part]:
     role, column = list(columns.items())[-1]  # the student, if there is one
     tests, rates = _tests(files), column.rates()
     source = f"{len(tests)} test sets" if tests[1:] else tests[0]
-    hateful = f"labelled {' or '.join(details['hate_classes'])}"
+    hateful = f"labelled {listed(details['hate_classes'], 'or')}"
     yield (
         f"The {shown(files, role)} ({files['training'][role]['arch']}) was tested on "
         f"{len(column.truth):,} posts{'' if source == OWN_POSTS else f' of {source}'} that it had "
         f"not seen. It should flag the {column.truth.sum():,} that are "
         f"{'hateful or offensive by the labels of their own set' if tests[1:] else hateful}."
     )
+    if gaps := sum(size_of(details["tests"][test]) for test in tests) - len(column.truth):
+        yield (
+            f"Another {gaps:,} posts are left out here, since they have no hateful label but were "
+            "not judged for every one. That raises the second and third figure."
+        )
     yield Figures(list(_figures(rates)))
     if rare := _at_prevalence(column, prevalence := files["intervals"]["prevalence"]):
         found, wrong, _ = rare
@@ -62,6 +68,18 @@ def opening(files: Files, origin: Origin | None) -> Iterator[Part]:
             f"flags in a thousand posts, of which {per_thousand(found)} are right."
         )
     yield Picture("summary", "Posts found, flagged wrongly and missed, in every thousand")
+    if labels := label_scores(files, role):
+        yield _each_label(labels[tests[0]])
+
+
+def _each_label(labels: Mapping[str, Any]) -> Grid:
+    rows = []
+    for name, row in labels.items():
+        shares = (ranged(row.get(key), ".0%", counts=False) for key in ("recall", "precision"))
+        flagged = per_thousand(1000 * row["flag_rate"]["value"]) if row["judged"] else None
+        rows.append([name, row["posts"], *shares, flagged, TOO_FEW if row["too_few"] else ""])
+    header = ["Label", "Posts", "Found", "Flags that are right", "Flagged in a thousand", "Note"]
+    return Grid(header, rows).without_empty_columns()
 
 
 def _figures(rates: Mapping[str, Mapping[str, float]]) -> Iterator[tuple[str, str]]:
@@ -96,7 +114,7 @@ def _columns(files: Files) -> dict[str, Column]:
     columns = {}
     for role in SHIPPED:
         stored = stored_predictions(files["details"], role)
-        if parts := [stored[test].main for test in _tests(files) if test in stored]:
+        if parts := [stored[test].main for test in _tests(files) if stored.get(test)]:
             columns[role] = Column(*map(np.concatenate, zip(*parts, strict=True)))
     return columns
 

@@ -88,8 +88,8 @@ def draw_summary(target: Path, bars: Mapping[str, Sequence[float]]) -> None:
     kinds = {"hateful, and flagged": PALETTE[0], "flagged wrongly": PALETTE[4]}
     kinds["hateful, but missed"] = "#999999"
     with picture(target, "Of every 1,000 posts", 1, 1, (8.5, 0.6 + 0.5 * len(bars))) as grid:
-        axes, counts = grid[0, 0], np.array(list(bars.values()))
-        places, widest = np.arange(len(bars)), max(1, counts.sum(axis=1).max())
+        axes, counts = grid[0, 0], np.array(list(bars.values())).reshape(-1, len(kinds))
+        places, widest = np.arange(len(bars)), counts.sum(axis=1).max(initial=1)
         for n, (kind, colour) in enumerate(kinds.items()):
             axes.barh(
                 places, counts[:, n], 0.6, counts[:, :n].sum(axis=1), color=colour, label=kind
@@ -98,7 +98,7 @@ def draw_summary(target: Path, bars: Mapping[str, Sequence[float]]) -> None:
             text = "  {} found, {} wrong, {} missed".format(*map(per_thousand, row))
             axes.text(row.sum(), place, text, va="center")
         axes.set_yticks(places, list(bars))
-        axes.set(xlim=(0, 1.6 * widest), ylim=(len(bars) - 0.5, -0.5), xticks=[])
+        axes.set(xlim=(0, 1.6 * widest), ylim=(max(1, len(bars)) - 0.5, -0.5), xticks=[])
         axes.spines["bottom"].set_visible(False)
         _legend_below(axes)
 
@@ -126,7 +126,8 @@ def draw_confusion(target: Path, rows: Rows) -> None:
                 colour = "white" if share > 0.55 else "black"
                 text = f"{int(cell['tweets']):,}\n{share:.1%}"
                 axes.text(x, y, text, ha="center", va="center", color=colour)
-            axes.set_xticks(range(len(classes)), classes)
+            slant: dict[str, Any] = {"rotation": 30, "ha": "right"} if classes[4:] else {}
+            axes.set_xticks(range(len(classes)), classes, **slant)
             axes.set_yticks(range(len(classes)), classes)
             axes.set(title=name, xlabel="predicted", ylabel="true")
 

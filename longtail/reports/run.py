@@ -10,11 +10,11 @@ from typing import Any
 import numpy as np
 
 from longtail.core.files import read_json
-from longtail.evaluation.comparison import stored_predictions
+from longtail.evaluation.comparison import size_of, stored_predictions
 from longtail.evaluation.fitness import in_a_sentence, judge
 from longtail.evaluation.metrics import FEW_TESTS, HEADLINES, KEY_RESULTS, TITLES
 from longtail.reports.behaviour import behaviour, behaviour_warnings
-from longtail.reports.data import Files, annotators, data_audit, shown
+from longtail.reports.data import Files, annotators, data_audit, label_scores, shown
 from longtail.reports.document import (
     Caution,
     Grid,
@@ -25,6 +25,7 @@ from longtail.reports.document import (
     cell_text,
     ranged,
 )
+from longtail.reports.labels import label_table
 from longtail.reports.opening import Origin, opening
 from longtail.reports.wording import (
     OWN_CLASSES,
@@ -96,7 +97,10 @@ def _fitness(files: Files) -> Iterator[Part]:
             continue
         hatecheck = files["behaviour_details"]["models"].get(role, {}).get("hatecheck")
         flags, hateful = record.get("validation_flags"), details["hate_classes"]
-        verdict, concerns = judge(f"The {shown(files, role)}", tests, flags, hatecheck, hateful)
+        labels = label_scores(files, role)
+        verdict, concerns = judge(
+            f"The {shown(files, role)}", tests, flags, hatecheck, hateful, labels
+        )
         reasons = [concern.reason for concern in concerns if concern.reason not in given]
         if len(reasons) < len(concerns):
             verdict += " Some of the teacher's warnings hold for it too."
@@ -109,9 +113,8 @@ def _overview(files: Files) -> Iterator[Part]:
     """A row for each test set, with the models side by side."""
     keys, tests, rows = [*KEY_RESULTS, "auc"], files["details"]["tests"], []
     for test, hateful in hate_classes(files["details"]).items():
-        size = sum(row["tweets"] for row in tests[test]["classes"]["teacher"].values())
         cells = (scores[test].get(key) for key in keys for scores in files["scores"].values())
-        rows.append([test, size, ", ".join(hateful), *cells])
+        rows.append([test, size_of(tests[test]), ", ".join(hateful), *cells])
     if len(rows) > 2:  # with fewer, the table under Scores is as quick to read
         columns = (f"{TITLES[key]}, {name}" for key in keys for name in _names(files))
         yield Grid(["Test set", "Posts", "Counted as hateful", *columns], rows)
@@ -178,6 +181,12 @@ def _scores(files: Files) -> Iterator[Part]:
     yield Heading("Scores")
     if "sources" in files["split"]:
         yield f"The models sort posts into {', '.join(details['classes'])}. {OWN_CLASSES}"
+    elif label_scores(files, "teacher"):
+        yield (
+            "A post may have several labels. Macro F1 is the mean of the labels' F1, and hate F1 "
+            f"is the same for {listed(details['hate_classes'])}. A post is hateful if it has any "
+            "of those, and its probability of hate is the highest of theirs."
+        )
     else:
         hateful = details["hate_classes"]
         score = "mean F1 of the classes" if len(hateful) > 1 else "F1 of the class"
@@ -188,7 +197,24 @@ def _scores(files: Files) -> Iterator[Part]:
     )
     yield score_grid(files)
     yield from annotators(files)
-    rows = []
+    yield from _labels(files) if label_scores(files, "teacher") else _classes(files)
+    yield Picture("confusion", "Confusion matrices")
+
+
+def _labels(files: Files) -> Iterator[Part]:
+    tests = files["details"]["tests"]
+    scores = {
+        (test if len(tests) > 1 else "", shown(files, role)): labels
+        for test in tests
+        for role, labels in tests[test]["labels"].items()
+    }
+    yield Heading("Each label", 3)
+    yield from label_table(scores, ["Test set", "Model"])
+    yield "The picture counts each post under the first of its labels, in the order above."
+
+
+def _classes(files: Files) -> Iterator[Part]:
+    details, rows = files["details"], []
     for test, result in details["tests"].items():
         roles, allows = result["classes"], result.get("scheme", {}).get("allows")
         for index, (name, teacher) in enumerate(roles["teacher"].items()):
@@ -202,7 +228,6 @@ def _scores(files: Files) -> Iterator[Part]:
     yield Grid(
         ["Test set", "Class", "Allows", "Posts", *_names(files)], rows
     ).without_empty_columns()
-    yield Picture("confusion", "Confusion matrices")
 
 
 def _training(records: dict[str, Any]) -> Iterator[Part]:
@@ -219,14 +244,18 @@ def _calibration(files: Files) -> Iterator[Part]:
     intervals, records = files["intervals"], files["training"]
     share = f"{100 * intervals['prevalence']:g}%"
     rule = "A tweet is flagged when its probability of hate is above the threshold."
-    if "offence_threshold" in records["teacher"]:
+    if "labels" in records["teacher"]:
+        rule = "A tweet gets each label whose probability is above that label's threshold."
+    elif "offence_threshold" in records["teacher"]:
         rule = f"There is one threshold for hate and one for offence. {TWO_THRESHOLDS}"
     elif len(files["details"]["classes"]) > 2:
         rule += f" {SHARED_THRESHOLD}"
     yield Heading("Calibration and thresholds", 3)
     yield f"Calibration is fitted on the validation split. {rule}"
-    rows = [[shown(files, role), *map(records[role].get, _THRESHOLDS)] for role in records]
-    yield Grid(["Model", *_THRESHOLDS.values()], rows).without_empty_columns()
+    exclusive = [role for role in records if "labels" not in records[role]]
+    if rows := [[shown(files, role), *map(records[role].get, _THRESHOLDS)] for role in exclusive]:
+        yield Grid(["Model", *_THRESHOLDS.values()], rows).without_empty_columns()
+    yield from _label_thresholds(files)
     yield (
         "The calibration error is the mean gap between the probability of hate and the share of "
         "such tweets that are hateful. Precision is the share of flags that are right. The last "
@@ -241,6 +270,20 @@ def _calibration(files: Files) -> Iterator[Part]:
             rows.append([test, shown(files, role), error, precision])
     yield Grid(["Test set", "Model", "Calibration error", f"Precision at {share}"], rows)
     yield Picture("reliability", "Reliability")
+
+
+def _label_thresholds(files: Files) -> Iterator[Part]:
+    """With each label's calibration error on the first test set, if that has the label."""
+    rows = []
+    for role, record in files["training"].items():
+        scores: Mapping[str, Any] = next(iter(label_scores(files, role).values()), {})
+        for name in record.get("labels", []):
+            error = scores.get(name, {}).get("calibration_error")
+            rows.append([shown(files, role), name, record[f"{name}_threshold"], error])
+    if rows:
+        yield Grid(
+            ["Model", "Label", "Threshold", "Calibration error"], rows
+        ).without_empty_columns()
 
 
 def _long_tail(files: Files) -> Iterator[Part]:

@@ -92,8 +92,8 @@ def per_thousand(count: float) -> str:
     return f"{count:.0f}" if count >= 9.95 or not count else f"{count:.1f}"
 
 
-def listed(names: Sequence[str]) -> str:
-    return f"{', '.join(names[:-1])} and {names[-1]}" if len(names) > 1 else names[0]
+def listed(names: Sequence[str], word: str = "and") -> str:
+    return f"{', '.join(names[:-1])} {word} {names[-1]}" if len(names) > 1 else names[0]
 
 
 def in_words(key: str) -> str:

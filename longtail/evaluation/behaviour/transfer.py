@@ -9,9 +9,11 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+import pyarrow as pa
 from pydantic import ValidationError
 
 from longtail.core.errors import LongtailError, uncapitalised
+from longtail.core.labels import gravest
 from longtail.core.splits import Splits
 from longtail.datasets.catalogue import DATA_SETS
 from longtail.datasets.downloads import locate, public_files
@@ -101,7 +103,7 @@ def load_own(name: str, settings: DataSettings, sources: Sources) -> OtherSet:
     """The user's files: their test rows if they have a split of their own, or else all of them."""
     try:
         gold = _load(settings, Path(), sources)
-        if gold.hate_classes == gold.classes:
+        if gold.hate_classes == gold.label_names:
             raise LongtailError(
                 f"list some but not all of {', '.join(gold.classes)} in data.hate_classes"
             )
@@ -124,15 +126,27 @@ def _load(settings: DataSettings, raw: Path, sources: Sources) -> Splits:
         ) from None
 
 
+def _with_class(splits: Splits, table: pa.Table, names: Sequence[str]) -> list[tuple[str, str]]:
+    """Each post's text, and its class among `names`.
+
+    Of several labels, a hateful one comes first. A post that has none, but was not judged for all
+    of them, is left out.
+    """
+    labels, known = table["label"].to_numpy(), np.ones(len(table), bool)
+    if splits.multi_label:
+        truth, hate = splits.truth(table), splits.scheme(splits.name).hate
+        labels = gravest(truth == 1, list(dict.fromkeys([*hate, *range(len(splits.classes))])))
+        known = np.isin(labels, hate) | np.isfinite(truth[:, hate]).all(axis=1)
+    rows = zip(table["text"].to_pylist(), labels, known, strict=True)
+    return [(text, names[label]) for text, label, is_known in rows if is_known]
+
+
 def _as_other_set(gold: Splits, flagged: Sequence[str]) -> OtherSet:
-    rows = [
-        (row["text"], gold.classes[row["label"]])
-        for table in list(gold.tests.values()) or [gold.training, gold.validation]
-        for row in table.select(["text", "label"]).to_pylist()
-    ]
+    tables = list(gold.tests.values()) or [gold.training, gold.validation]
+    rows = [row for table in tables for row in _with_class(gold, table, gold.label_names)]
     mapping = {
         "should_flag": [label for label in gold.classes if label in flagged],
-        "should_pass": [label for label in gold.classes if label not in flagged],
+        "should_pass": [label for label in gold.label_names if label not in flagged],
     }
     return OtherSet(
         [(text, label in flagged) for text, label in rows],
@@ -162,14 +176,16 @@ def in_own_classes(splits: Splits) -> dict[str, Labelled]:
     """Each test set's posts, and whether that set counts each as hateful."""
     posts = {}
     for name in _test_names(splits):
-        table = splits.tests[name]
-        hateful = np.isin(table["label"].to_numpy(), splits.scheme(name).hate).tolist()
-        posts[name] = list(zip(table["text"].to_pylist(), hateful, strict=True))
+        scheme = splits.scheme(name)
+        rows = _with_class(splits, splits.tests[name], scheme.classes)
+        posts[name] = [(text, label in scheme.hate_classes) for text, label in rows]
     return posts
 
 
 def with_certain_labels(splits: Splits) -> Labelled:
     """The test posts whose label allows only hateful classes of the model's, or none of them."""
+    if splits.multi_label:
+        return [post for posts in in_own_classes(splits).values() for post in posts]
     hate, posts = np.isin(splits.classes, splits.hate_classes), []
     for name in _test_names(splits):
         table = splits.tests[name]
