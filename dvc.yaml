@@ -69,7 +69,7 @@ stages:
 
   embed:
     cmd: python -m stages.embed
-    params: [seed, embed, model, student.arch, student.settings, train.start_from]
+    params: [seed, embed, model, student.arch, student.settings, train.start_from, train.teacher]
     deps: [data/normalised, data/pool, data/inputs/start, data/inputs/vectors,
            data/inputs/vectors.hub,
            stages/embed.py, stages/stage.py, longtail/core, longtail/text, longtail/datasets,
@@ -114,7 +114,7 @@ stages:
              train.soft_labels, train.long_posts, train.source_offsets, train.shared_classes,
              train.dressing, train.start_from, train.epochs, train.batch_size, train.learning_rate,
              train.checks_per_epoch, train.patience, train.keep, train.device, train.devices,
-             train.precision]
+             train.precision, train.teacher]
     deps: [data/normalised, data/vectors/teacher, data/inputs/teacher, data/inputs/teacher.hub,
            stages/train.py, stages/stage.py, longtail/core, longtail/text, longtail/datasets,
            longtail/models, longtail/training]
@@ -137,7 +137,7 @@ stages:
              train.soft_labels, train.long_posts, train.source_offsets, train.shared_classes,
              train.dressing, train.start_from, train.epochs, train.batch_size, train.learning_rate,
              train.checks_per_epoch, train.patience, train.keep, train.device, train.devices,
-             train.precision]
+             train.precision, train.teacher]
     deps: [data/normalised, data/vectors/teacher, data/inputs/teacher, data/inputs/teacher.hub,
            stages/reseed.py, stages/one_seed.py, stages/stage.py, longtail/core, longtail/text,
            longtail/datasets, longtail/models, longtail/training]
@@ -156,8 +156,8 @@ stages:
 
   pseudo_label:
     cmd: python -m stages.pseudo_label
-    params: [pseudo_label, student.train]
-    deps: [data/fingerprints/teacher, data/pool, data/inputs/engine,
+    params: [pseudo_label, student.train, train.teacher]
+    deps: [data/fingerprints/teacher, data/pool, data/normalised, data/inputs/engine,
            stages/pseudo_label.py, stages/stage.py, longtail/core, longtail/text,
            longtail/datasets, longtail/models, longtail/training, longtail/labeller]
     outs: [data/pseudo_labels, metrics/pseudo_label.json: {cache: false}]
@@ -177,7 +177,7 @@ stages:
     params: [model, train, student, pool.name, pool.path, data.name, data.language, data.sources,
              evaluate.prevalence, predict]
     deps: [data/weights/student, data/splits, data/probes.json, data/traffic.json,
-           data/inputs/student, data/inputs/student.hub,
+           data/pseudo_labels, data/inputs/student, data/inputs/student.hub,
            stages/package.py, stages/stage.py, longtail/core, longtail/text, longtail/datasets,
            longtail/models, longtail/training, longtail/evaluation, longtail/reports,
            longtail/packaging.py]

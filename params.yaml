@@ -239,7 +239,8 @@ seed: 0  # for training, trained vectors and the pool's sample
 seeds: []  # the teacher is also trained with each of these, and comparisons then allow for their luck
 
 train:  # for teacher and student alike
-  start_from:  # a model folder of the same architecture, whose weights the teacher begins with
+  start_from:  # a model of the same architecture, whose weights the teacher begins with
+  teacher:  # a finished model, such as unitary/toxic-bert, to be the teacher with no training
   epochs:  # these three replace the architecture's own; the student block can replace them
   batch_size:
   learning_rate:

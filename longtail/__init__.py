@@ -13,13 +13,21 @@ __version__ = "0.3.0"
 __all__ = ["LongtailError", "evaluate", "explain", "fit", "load"]
 
 
-def load(folder: str | PathLike[str], *, device: str = "auto", precision: str = "fp32") -> "Model":
-    """Open a model folder, to score raw text with it.
+def load(
+    folder: str | PathLike[str],
+    *,
+    device: str = "auto",
+    precision: str = "fp32",
+    hate_classes: Iterable[str] | None = None,
+) -> "Model":
+    """Open a model, to score raw text with it.
 
     Args:
-        folder: A folder that the pipeline or `model.save` wrote.
+        folder: A folder that the pipeline or `model.save` wrote, or a `transformers` sequence
+            classifier's. Either may be on the Hugging Face Hub, as `owner/name[@revision]`.
         device: `auto`, `cpu`, `cuda` or `cuda:N`.
         precision: `fp32`, `bf16`, `fp16`, or `auto` for the fastest that the device supports.
+        hate_classes: A classifier's hateful labels, gravest first, if their names do not tell.
 
     Returns:
         A model with `predict`, `predict_proba` and `classes_`.
@@ -30,9 +38,11 @@ def load(folder: str | PathLike[str], *, device: str = "auto", precision: str = 
     Example:
         longtail.load("models/student").predict(["what a clown you are"])
     """
+    from longtail.models.classifiers import model_folder
     from longtail.models.model import Model
 
-    return Model.load(folder, device=device, precision=precision)
+    hateful = [hate_classes] if isinstance(hate_classes, str) else list(hate_classes or [])
+    return Model.load(model_folder(folder, hateful), device=device, precision=precision)
 
 
 def explain(model: "Model", texts: Iterable[str]) -> list[list[tuple[str, float]]]:

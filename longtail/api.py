@@ -9,7 +9,7 @@ from typing import Any
 
 from longtail.core.errors import LongtailError
 from longtail.core.params import Params
-from longtail.core.paths import project_path, shipped
+from longtail.core.paths import shipped
 from longtail.datasets.gold import (
     Parts,
     build_gold,
@@ -25,6 +25,7 @@ from longtail.datasets.settings import CUSTOM, DataSettings, SplitSettings
 from longtail.datasets.split import draw_split
 from longtail.datasets.tables.files import refuse_overwriting
 from longtail.models import registry
+from longtail.models.classifiers import project_model
 from longtail.models.folder import check_free, read_description
 from longtail.models.model import Model
 from longtail.packaging import train_model
@@ -78,7 +79,7 @@ def read_settings(arch: str | None, settings: Mapping[str, Any]) -> Params:
     params.set("data.name", CUSTOM)
     params.set("data.path", "the posts")
     if start := settings.get("start_from") or settings.get("train.start_from"):
-        arch = arch or read_description(project_path(str(start))).arch
+        arch = arch or read_description(project_model(str(start), "any")).arch
     arch = arch or params.get("model.arch", str)
     registry.module_name(arch)
     params.set("model.arch", arch)
@@ -93,6 +94,10 @@ def read_settings(arch: str | None, settings: Mapping[str, Any]) -> Params:
             known = ", ".join(dict.fromkeys(key.rpartition(".")[2] for key in keys))
             raise LongtailError(f"{name} is not a setting of {arch}; choose among {known}")
         params.set(key, str(value) if isinstance(value, Path) else value)
+    if params.get("train.teacher", object):
+        raise LongtailError(
+            "teacher: only the pipeline takes one; use start_from, or longtail.load"
+        )
     if params.get("train.threshold", object) == "flag_rate":
         raise LongtailError(
             "threshold: a flag rate needs posts to measure it on; fit without it, and pass "

@@ -2,6 +2,7 @@
 
 import shutil
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
@@ -16,6 +17,7 @@ from longtail.core.splits import Splits
 from longtail.evaluation.behaviour.findings import findings
 from longtail.evaluation.behaviour.probes import Probe
 from longtail.evaluation.calibration import fit_calibration, fit_label_calibration
+from longtail.evaluation.labelled_posts import check_fair_test
 from longtail.evaluation.metrics import HEADLINES
 from longtail.evaluation.predictions import Predictions
 from longtail.evaluation.thresholds import ThresholdTarget, choose_thresholds
@@ -46,14 +48,16 @@ def package_model(
     precision: str = "fp32",
     traffic: Sequence[str] = (),
     probabilities: Path | None = None,
+    taught: Path | None = None,
 ) -> None:
     """Calibrate the model and choose its thresholds on validation, and write it with its card.
 
     With the behavioural tests' `probes`, the card also gives its biases and its test scores, and
     the folder `probabilities` gets what was scored for those. A threshold that is set by its flag
-    rate needs the unlabelled posts of `traffic`.
+    rate needs the unlabelled posts of `traffic`. The student of a finished model is fitted to the
+    `taught` splits, and a finished model is left as it is.
     """
-    if recipe.flag_rate and not traffic:
+    if recipe.flag_rate and not traffic and not recipe.finished:
         raise LongtailError(
             "train.threshold is flag_rate, but there is no sample of the pool to measure it on; "
             "run the traffic stage first, or choose another threshold"
@@ -64,18 +68,20 @@ def package_model(
         (folder / RECORD).unlink()
         if texts := [text for test in splits.tests.values() for text in test["text"].to_pylist()]:
             duplicates.save_hashes(folder / duplicates.TEST, texts)
-        classes = splits.classes, splits.hate_classes, splits.multi_label
-        Description.uncalibrated(recipe.arch, recipe.settings, *classes).save(folder)
+        own = Splits.load(taught) if taught else splits
+        if recipe.finished:
+            check_fair_test(folder, splits, "train.teacher")
+        else:
+            classes = own.classes, own.hate_classes, own.multi_label
+            Description.uncalibrated(recipe.arch, recipe.settings, *classes).save(folder)
         plain = Model.load(folder, device=device, precision=precision)
-        description, on_validation = _calibrated(plain, recipe, splits, traffic)
-        description.language = recipe.language
+        description, on_validation = _calibrated(plain, recipe, own, traffic)
         description.save(folder)
         facts: dict[str, object] = {"arch": recipe.arch, "fingerprint": scoring_fingerprint(folder)}
         facts["validation_rows"] = len(on_validation)
         facts |= {"hate_threshold": description.hate_threshold} | description.stated_thresholds()
         flagged = description.flagged(on_validation)
         facts |= {"validation_flags": int(flagged.sum()), **record}
-        write_json(folder / TRAINING_RECORD, facts)
         model = Model(description, plain.normalise, plain.scorer)
         tests, probe_labels = dict[str, np.ndarray](), list[str]()
         biases = {"skipped": dict.fromkeys(BIASES, _WITHOUT_PROBES)}
@@ -85,9 +91,17 @@ def package_model(
             biases = _biases(
                 suite, probe_labels, description.hate_classes, folder / duplicates.POOL
             )
-        scored = _predictions(description, splits, on_validation, tests)
-        text = card(description, facts, splits, recipe.credit, _aim(recipe)[1], scored, biases)
-        write_text(folder / CARD, text)
+        scored = _on_validation(description, own, on_validation)
+        if recipe.finished:
+            scores = [each.headlines()["macro_f1"] for each in scored.values()]
+            facts["validation_macro_f1"] = float(np.mean(scores))
+        else:
+            for name, table in splits.tests.items() if tests else ():
+                scored[name] = Predictions.of_model(description, tests[name], splits, name, table)
+            own, aim = replace(own, tests=splits.tests), _aim(recipe)[1]
+            text = card(description, facts, own, recipe.credit, aim, scored, biases)
+            write_text(folder / CARD, text)
+        write_json(folder / TRAINING_RECORD, facts)
         if probabilities:
             _save_scores(probabilities, description, splits, tests, probe_labels)
     log.info("saved %s, with %s", target, thresholds_in_words(description))
@@ -98,7 +112,9 @@ def _calibrated(
 ) -> tuple[Description, np.ndarray]:
     """The model, fitted to validation as users will score it, and its probabilities there."""
     raw = model.predict_proba(splits.validation["text"].to_pylist())
-    description = model.description.model_copy()
+    if recipe.finished:
+        return model.description, raw
+    description = model.description.model_copy(update={"language": recipe.language})
     if recipe.calibrate and splits.multi_label:
         description.calibration = fit_label_calibration(raw, splits.truth(splits.validation))
     elif recipe.calibrate:
@@ -155,19 +171,15 @@ def _save_scores(
         write_json(folder / "probes.json", probe_labels)
 
 
-def _predictions(
-    model: Description, splits: Splits, validation: np.ndarray, tests: dict[str, np.ndarray]
+def _on_validation(
+    model: Description, splits: Splits, probabilities: np.ndarray
 ) -> dict[str, Predictions]:
-    """For each source's validation posts and each test set, from the probabilities there."""
-    scored = {
+    return {
         f"validation: {source}": Predictions.of_model(
-            model, validation[rows], splits, source, splits.validation.filter(rows)
+            model, probabilities[rows], splits, source, splits.validation.filter(rows)
         )
         for source, _, rows in splits.by_source(splits.validation)
     }
-    for name, probabilities in tests.items():
-        scored[name] = Predictions.of_model(model, probabilities, splits, name, splits.tests[name])
-    return scored
 
 
 def _biases(

@@ -23,10 +23,12 @@ from longtail import __version__
 from longtail.core.console import log
 from longtail.core.errors import LongtailError, not_allowed
 from longtail.core.files import atomic_file, json_text, read_json
+from longtail.core.hub import download
 from longtail.core.params import read_yaml, yaml_bytes
 from longtail.core.paths import RECORD, files_under, git, ignore_rule, shipped
 from longtail.datasets.rows import split_folder
 from longtail.datasets.user_files import with_label_file
+from longtail.models.classifiers import model_folder, on_the_hub
 from longtail.training.recipe import starting_description
 
 REQUIREMENTS, WORKFLOW = "requirements.txt", ".github/workflows/compare.yml"
@@ -250,8 +252,13 @@ def create(
     if start_from:
         if arch:
             raise LongtailError("--start-from keeps that model's architecture; leave out --arch")
-        params["model"]["arch"] = starting_description(start_from, "--start-from").arch
-        params["train"]["start_from"] = _path_from(folder, start_from)
+        start = starting_description(model_folder(start_from, "any"), "--start-from")
+        name = (
+            download(str(start_from), [])[0]
+            if on_the_hub(start_from)
+            else _path_from(folder, start_from)
+        )
+        params["model"]["arch"], params["train"]["start_from"] = start.arch, name
     if dvc_add:
         data = _copy_in(folder, data)
     if data:

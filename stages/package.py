@@ -10,7 +10,7 @@ from longtail.datasets.pool import read_traffic
 from longtail.models.folder import scoring_fingerprint
 from longtail.models.registry import ScoringSettings
 from longtail.packaging import package_model
-from longtail.training.fit import RECORD
+from longtail.training.fit import RECORD, taught_splits
 from longtail.training.recipe import role_recipe
 from stages.stage import if_present, run
 
@@ -27,6 +27,7 @@ def main(params: Params, out: Path, role: str) -> None:
             probes=if_present(out / "data/probes.json"),
             traffic=read_traffic(out / "data/traffic.json"),
             probabilities=probabilities,
+            taught=taught_splits(out / "data/pseudo_labels") if role == "student" else None,
             **params.get("predict", ScoringSettings).model_dump(),
         )
         digest = scoring_fingerprint(target)

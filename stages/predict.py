@@ -9,9 +9,9 @@ from longtail.core.console import progress
 from longtail.core.files import atomic_folder, read_json, write_json
 from longtail.core.params import Params
 from longtail.core.splits import Splits
-from longtail.evaluation.labelled_posts import check_reference
+from longtail.evaluation.labelled_posts import check_fair_test
 from longtail.evaluation.metrics import EvaluateSettings
-from longtail.models.folder import read_description, trained_roles
+from longtail.models.folder import DESCRIPTION, trained_roles
 from longtail.models.model import Model, predict_table
 from longtail.models.registry import ScoringSettings
 from stages.stage import run
@@ -30,12 +30,12 @@ def main(params: Params, out: Path) -> None:
     settings, splits = params.get("predict", ScoringSettings), Splits.load(out / "data/splits")
     roles = models_by_role(params, out / "models")
     if "reference" in roles:
-        check_reference(roles["reference"]["reference"], splits)
+        check_fair_test(roles["reference"]["reference"], splits, "evaluate.reference")
     with atomic_folder(out / "data/predictions") as folder:
         write_json(folder / "models.json", {role: list(own) for role, own in roles.items()})
         for name, path in (item for own in roles.values() for item in own.items()):
             (folder / name).mkdir()
-            read_description(path).save(folder / name)  # its head says what the scores mean
+            shutil.copyfile(path / DESCRIPTION, folder / name / DESCRIPTION)
             if (packaged := out / "data/probabilities" / name).exists():
                 for file in packaged.glob("*.parquet"):
                     shutil.copyfile(file, folder / name / file.name)

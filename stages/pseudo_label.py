@@ -15,9 +15,12 @@ from longtail.core.files import (
 )
 from longtail.core.params import Params
 from longtail.core.paths import resumable_work
+from longtail.core.splits import Splits
 from longtail.labeller.folder import ShardFolder
 from longtail.labeller.job import label_into
 from longtail.labeller.settings import LabellingSettings
+from longtail.models.model import Model
+from longtail.training.fit import write_taught_splits
 from stages.stage import run
 
 _METRICS = ("rows", "labels", "engine", "device", "precision", "labelled_by", "agreement")
@@ -44,6 +47,9 @@ def main(params: Params, out: Path) -> None:
         with atomic_folder(target) as folder:
             for file in [*work.glob(shards.PATTERN), work / shards.MANIFEST]:
                 shutil.copyfile(file, folder / file.name)
+            if params.get("train.teacher", object) and manifest["rows"]:
+                model = Model.load(teacher, device=settings.device, precision=settings.precision)
+                write_taught_splits(model, Splits.load(out / "data/normalised"), folder)
     facts = {name: manifest[name] for name in _METRICS if name in manifest}
     write_json(out / "metrics/pseudo_label.json", facts)
 

@@ -146,6 +146,7 @@ def normalise(
             sys.stdout.write(normaliser(profile)(row.values["text"]) + "\n")
 
 
+@options.opening_model
 @options.taking(*options.POSTS)
 def suggest(
     model_folder: options.ModelFolder,

@@ -40,7 +40,7 @@ def init(
         bool, Option("--dvc-add", help="Copy the data into the project, and track it with DVC.")
     ] = False,
     start_from: Annotated[
-        Path | None, Option(metavar="MODEL", help="A model folder for the teacher to begin from.")
+        Path | None, Option(metavar="MODEL", help="A model for the teacher to begin from.")
     ] = None,
     arch: Annotated[
         str | None, Option(help="The architecture to begin with; linear is the quickest.")

@@ -16,6 +16,7 @@ from longtail.labeller.registry import AUTO, ENGINES
 _ENGINES = ", ".join(f"{name} ({summary})" for name, (_, summary) in ENGINES.items())
 
 
+@options.opening_model
 @options.taking(*options.POSTS)
 def label(
     model_folder: options.ModelFolder,

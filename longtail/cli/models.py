@@ -18,6 +18,7 @@ from longtail.core.paths import keep_out_of_git
 _EXPLAINED_AT_ONCE = 256  # rows; explaining is slow, and progress should show
 
 
+@options.opening_model
 @options.taking(*options.POSTS, before="threshold")
 def predict(
     model_folder: options.ModelFolder,
@@ -41,7 +42,7 @@ def predict(
 
     Example: longtail predict models/teacher tweets.csv -o predictions.csv
 
-    Example: longtail predict models/teacher --text "what a clown" --explain
+    Example: longtail predict unitary/toxic-bert --text "what a clown" --explain
     """
     if (source is None) == (texts is None):
         raise LongtailError("give either INPUT (a file, or - for stdin) or --text")
@@ -77,6 +78,7 @@ def predict(
         write_tables(predictions, nothing, output)
 
 
+@options.opening_model
 @options.taking("label_column", *options.LABELS, *options.POSTS)
 def evaluate(
     model_folder: options.ModelFolder,
@@ -188,7 +190,7 @@ def train(
     arch: Annotated[str | None, Option(help="The architecture. [default: bert]")] = None,
     hate_class: options.HateClasses = None,
     start_from: Annotated[
-        Path | None, Option(metavar="MODEL", help="A model folder to begin from.")
+        Path | None, Option(metavar="MODEL", help="A model to begin from.")
     ] = None,
     changes: Annotated[
         list[str] | None,
@@ -209,12 +211,13 @@ def train(
     from longtail.api import train_on_files
 
     settings = dict(map(options.setting, changes or []))
-    settings |= {"start_from": start_from.absolute()} if start_from else {}
+    settings |= {"start_from": start_from} if start_from else {}
     train_on_files(files, given, arch, settings, output)
     keep_out_of_git(output)
     log.info("saved the model in %s", output)
 
 
+@options.opening_model
 @options.taking("text_column", *options.FORMAT)
 def export(
     model_folder: options.ModelFolder,
@@ -249,6 +252,7 @@ def export(
     )
 
 
+@options.opening_model
 def serve(
     model_folder: options.ModelFolder,
     host: Annotated[str, Option(help="The address to listen at.")] = "127.0.0.1",

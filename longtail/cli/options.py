@@ -2,7 +2,8 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, fields
-from inspect import Signature, signature
+from functools import wraps
+from inspect import Parameter, Signature, signature
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, Literal
 
@@ -15,7 +16,9 @@ if TYPE_CHECKING:
 
 FILES = "CSV, TSV, JSON Lines, Parquet, Excel or plain lines; a folder or zip; - for stdin."
 
-ModelFolder = Annotated[Path, Argument(metavar="MODEL", help="A model folder.")]
+ModelFolder = Annotated[
+    Path, Argument(metavar="MODEL", help="A model folder, or a Hugging Face classifier's name.")
+]
 Input = Annotated[Path, Argument(metavar="INPUT", help=FILES)]
 Output = Annotated[
     Path | None, Option("--output", "-o", help="A .csv, .tsv, .jsonl, .parquet or .xlsx file.")
@@ -128,6 +131,21 @@ def taking(*names: str, before: str | None = None) -> Callable[[_Command], _Comm
         return command
 
     return add
+
+
+def opening_model(command: _Command) -> _Command:
+    """Add --hate-class, and give the command an ordinary folder for whatever MODEL names."""
+
+    @wraps(command)
+    def opened(model_folder: Path, *others: Any, hate_class: Any = None, **named: Any) -> None:
+        from longtail.models import classifiers
+
+        command(classifiers.model_folder(model_folder, hate_class), *others, **named)
+
+    kind = Parameter.POSITIONAL_OR_KEYWORD
+    added = Parameter("hate_class", kind, default=None, annotation=HateClasses)
+    opened.__signature__ = Signature([*signature(command).parameters.values(), added])  # type: ignore[attr-defined]
+    return opened
 
 
 def default(key: str) -> Any:

@@ -31,6 +31,25 @@ def pinned(checkpoint: str) -> str:
     return f"{name}@{Path(config).parent.name}"
 
 
+def download(name: str, files: list[str] | None = None) -> tuple[str, Path]:
+    """A name on the Hub with its commit, and the folder in the cache that holds its `files`."""
+    from huggingface_hub import snapshot_download
+    from huggingface_hub.utils import disable_progress_bars
+
+    disable_progress_bars()
+    repository, _, revision = name.partition("@")
+    try:
+        folder = Path(
+            snapshot_download(repository, revision=revision or None, allow_patterns=files)
+        )
+    except Exception as error:
+        raise LongtailError(
+            f"{name} is no folder here, and the Hugging Face hub and its cache do not give it "
+            f"({first_line(error)}); check the name and the connection"
+        ) from None
+    return f"{repository}@{folder.name}", folder
+
+
 def _unreachable_error(checkpoint: str, error: Exception) -> LongtailError:
     return LongtailError(
         f"cannot get {checkpoint!r} from the Hugging Face hub or its cache "
@@ -48,6 +67,7 @@ def from_pretrained(auto_class: Any, checkpoint: str, **options: Any) -> Any:
     logging.disable_progress_bar()
     hub_logging.set_verbosity_error()
     folder = project_path(checkpoint)
+    options["trust_remote_code"] = False  # left unset, transformers would ask on a terminal
     try:
         if folder.is_dir():
             return auto_class.from_pretrained(folder, **options)

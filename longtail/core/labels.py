@@ -29,6 +29,11 @@ _HATEFUL = (
     | {"identityhate", "identityattack"},
     {"off", "offensive", "offensivelanguage", "abuse", "abusive", "toxic", "insult", "hof"},
 )
+# Kinds of harm, gravest first. Every other name for hate ranks with the first, and every other
+# name for offence with the last.
+_HARMS: tuple[str, ...] = ("hate", "threat", "violence", "severetoxic", "severetoxicity")
+_HARMS += ("harassment", "insult", "sexualexplicit", "sexuallyexplicit", "obscene")
+_HARMS += ("profanity", "toxicity")
 _HARMLESS = {"not", "none", "neither", "normal", "neutral", "clean", "ok", "benign", "spam"}
 _HARMLESS |= {no + word for group in _HATEFUL for word in group for no in ("no", "non", "not")}
 
@@ -125,6 +130,15 @@ def names_hate(name: str) -> bool:
 
 def names_offence(name: str) -> bool:
     return _as_word(name) in _HATEFUL[1]
+
+
+def names_harm(name: str) -> bool:
+    return _as_word(name) in _HARMS or names_hate(name) or names_offence(name)
+
+
+def by_gravity(harms: Iterable[str]) -> list[str]:
+    ranks = dict.fromkeys(_HATEFUL[0], 0) | {word: rank for rank, word in enumerate(_HARMS)}
+    return sorted(harms, key=lambda name: ranks.get(_as_word(name), len(_HARMS)))
 
 
 def is_harmless(name: str) -> bool:

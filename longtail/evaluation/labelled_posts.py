@@ -30,7 +30,7 @@ from longtail.datasets.settings import CUSTOM, DataSettings, data_settings
 from longtail.datasets.tables.columns import matching, predicted
 from longtail.datasets.tables.files import Layout, data_files
 from longtail.datasets.tables.reader import read_rows
-from longtail.evaluation.predictions import Predictions
+from longtail.evaluation.predictions import Predictions, namesakes
 from longtail.models.folder import Description, attribute_classes, read_description
 from longtail.models.heads import Head
 from longtail.models.model import CHUNK, Model
@@ -329,21 +329,15 @@ def trained_on(folder: Path | None, texts: list[str]) -> int:
     return sum(near_duplicate_key(text) in seen for text in texts)
 
 
-def check_reference(folder: Path, splits: Splits) -> None:
-    """Refuse a model that cannot be compared fairly on a run's test sets."""
-    classes = read_description(folder).classes
-    if set(classes) != set(splits.classes):
-        raise LongtailError(
-            f"{folder} has the classes {', '.join(classes)}, and the data has "
-            f"{', '.join(splits.classes)}; name another evaluate.reference"
-        )
+def check_fair_test(folder: Path, splits: Splits, key: str) -> None:
+    """Refuse a model, named under `key`, that cannot be judged fairly on a run's test sets."""
+    if splits.multi_label:
+        namesakes(read_description(folder), splits.classes)
     if not (folder / duplicates.GOLD).exists():
-        log.warning(
-            "%s does not record its training tweets, so it may have seen test tweets", folder
-        )
+        log.warning("warning: %s does not record its training posts, and may know the tests", key)
     for name, table in splits.tests.items():
         if count := trained_on(folder, table["text"].to_pylist()):
             raise LongtailError(
-                f"{folder} was trained on {count:,} tweets of the test set {name}, which would "
-                "flatter it; keep the split that it had, or clear evaluate.reference"
+                f"the model in {key} was trained on {count:,} tweets of the test set {name}, which "
+                "would flatter it; keep the split that it had, or clear that setting"
             )

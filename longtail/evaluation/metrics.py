@@ -10,7 +10,7 @@ from pydantic import Field
 
 from longtail.core.metrics import confusion, mean_f1, per_class
 from longtail.core.params import Settings
-from longtail.core.paths import project_path
+from longtail.models.classifiers import project_model
 
 OFFENSIVE = "OFF"  # the class that SOLID scores
 BINS = tuple(f"{number / 10:g}" for number in range(11))  # of uniqueness, named by upper bound
@@ -133,4 +133,4 @@ class EvaluateSettings(Settings):
     reference: str | None
 
     def own_paths(self) -> list[Path]:
-        return [project_path(self.reference)] if self.reference else []
+        return [project_model(self.reference)] if self.reference else []

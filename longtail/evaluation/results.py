@@ -37,19 +37,10 @@ _CURVE = ["epoch", "training_loss", "validation_loss", "validation_macro_f1"]
 Roles = Mapping[str, Mapping[str, Predictions]]
 
 
-def read_predictions(
-    splits: Splits, test: str, table: pa.Table, head: Head | None = None
-) -> Predictions:
-    """From a table with `label` and a `p_<class>` column for each of the model's classes.
-
-    Without its `head`, the model must have the set's own exclusive classes.
-    """
-    probabilities = np.column_stack([table[f"p_{name}"] for name in (head or splits).classes])
-    if head:
-        return Predictions.of_model(head, probabilities, splits, test, splits.tests[test])
-    labels = np.array([splits.classes.index(name) for name in table["label"].to_pylist()])
-    true = splits.tests[test]["label"].to_numpy()
-    return Predictions.of_softmax(splits.scheme(test), true, labels, probabilities)
+def read_predictions(splits: Splits, test: str, table: pa.Table, head: Head) -> Predictions:
+    """From a table with a `p_<class>` column for each of the `head`'s classes."""
+    probabilities = np.column_stack([table[f"p_{name}"] for name in head.classes])
+    return Predictions.of_model(head, probabilities, splits, test, splits.tests[test])
 
 
 def majority_class(splits: Splits, test: str) -> int:

@@ -74,6 +74,7 @@ EARLIER_VALUES: dict[str, Any] = {
     "data.file_per_annotator": False,
     "train.soft_labels": False,
     "train.start_from": None,
+    "train.teacher": None,
     "train.long_posts": "truncate",
     "train.source_offsets": True,
     "train.shared_classes": "whole",

@@ -1,6 +1,7 @@
 """From a recipe and normalised tweets to word vectors, and to a folder of trained weights."""
 
 import os
+import shutil
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import AbstractContextManager, nullcontext
 from importlib import import_module
@@ -8,15 +9,17 @@ from pathlib import Path
 from types import ModuleType
 from typing import Any, Protocol
 
+import numpy as np
 import pyarrow as pa
 
-from longtail.core.console import log
+from longtail.core.console import log, progress
 from longtail.core.files import atomic_folder, read_json, write_json
 from longtail.core.paths import project_path
 from longtail.core.shards import read_shards
-from longtail.core.splits import Splits
+from longtail.core.splits import Splits, label_columns
+from longtail.models.model import Model, predict_table
 from longtail.text import duplicates
-from longtail.text.profiles import save_normaliser
+from longtail.text.profiles import PROFILES, save_normaliser
 from longtail.text.vector_sources import SOURCES, VectorRequest, VectorTable
 from longtail.training.examples import (
     Examples,
@@ -28,6 +31,7 @@ from longtail.training.examples import (
 from longtail.training.recipe import TrainingRecipe
 
 RECORD = "record.json"  # the run's device, rows and learning curve
+_TAUGHT = "_splits"  # among the pseudo-labels, where readers of Parquet skip such a name
 
 
 class Weights(Protocol):
@@ -71,8 +75,11 @@ def train_weights(
     `vectors` holds a folder for each vector source of the architecture. Under DDP only the first
     process writes `target`.
     """
+    if recipe.finished:
+        _copy_finished(Path(recipe.finished), target)
+        return
     settings = recipe.model_settings()
-    splits = Splits.load(normalised)
+    splits = Splits.load(taught_splits(pseudo_labels) or normalised)
     pseudo: Iterable[Examples] = []
     if recipe.mix and pseudo_labels:
         pseudo = pseudo_examples(pseudo_labels, splits.classes, settings, recipe.mix)
@@ -84,6 +91,34 @@ def train_weights(
             if tables and vectors and (vectors / SOURCES).exists():
                 record["vectors"] = read_json(vectors / SOURCES)
             _save_weights(target, recipe, splits, pseudo_labels, weights, record)
+
+
+def _copy_finished(model: Path, target: Path) -> None:
+    with atomic_folder(target) as folder:
+        shutil.copytree(model, folder, copy_function=shutil.copyfile, dirs_exist_ok=True)
+        write_json(folder / RECORD, {"gold_rows": 0, "pseudo_rows": 0, "curve": []})
+
+
+def write_taught_splits(teacher: Model, splits: Splits, pseudo_labels: Path) -> None:
+    """Put a finished teacher's answers in place of the gold labels, for its student.
+
+    The student then has the teacher's classes, and its thresholds are chosen to match its flags.
+    """
+    head, tables = teacher.description, []
+    with progress("labelling", "tweets", len(splits.training) + len(splits.validation)) as bar:
+        for table in (splits.training, splits.validation):
+            answers = predict_table(teacher, table.select(["id", "text"]), bar.update)
+            shares = np.column_stack([answers[f"p_{name}"] for name in head.classes])
+            columns = label_columns(head.flags(shares), shares)
+            kept = [name for name in table.column_names if name in ("id", "text", *PROFILES)]
+            tables.append(pa.table({name: table[name] for name in kept} | columns))
+    name, classes = f"the teacher's labels for {splits.name}", (head.classes, head.hate_classes)
+    taught = Splits(name, *classes, tables[0], tables[1], {}, multi_label=head.multi_label)
+    taught.save(pseudo_labels / _TAUGHT)
+
+
+def taught_splits(pseudo_labels: Path | None) -> Path | None:
+    return pseudo_labels / _TAUGHT if pseudo_labels and (pseudo_labels / _TAUGHT).exists() else None
 
 
 def fit_model(

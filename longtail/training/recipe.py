@@ -16,6 +16,7 @@ from longtail.core.paths import project_path
 from longtail.datasets.catalogue import gold_credit, pool_credit
 from longtail.datasets.settings import DataSettings, PoolSettings
 from longtail.models import registry
+from longtail.models.classifiers import on_the_hub, project_model
 from longtail.models.folder import Description, read_description, verify_checksums
 from longtail.text.vector_sources import FileSource, TransformerSource, VectorRequest, read_sources
 
@@ -56,6 +57,7 @@ class TrainSettings(TrainerSettings):
     dressing: float = Field(ge=0, le=1)
     soft_labels: bool
     start_from: str | None
+    teacher: str | None
     flag_rate: Share
     precision_at_prevalence: Share
 
@@ -106,17 +108,20 @@ class TrainingRecipe(Settings):
     dressing: float
     soft_labels: bool
     start: StartingModel | None = None
+    finished: str | None = None  # the folder of a teacher that is used as it is
 
     def model_settings(self) -> Any:
         return registry.settings_type(self.arch).model_validate(self.settings)
 
     def checkpoints(self) -> list[str]:
         """The hub names or folders that training starts from."""
+        if self.finished:
+            return [self.finished]
         return [self.start.folder] if self.start else self.model_settings().checkpoints()
 
     def vector_sources(self) -> list[str]:
         """A model folder to start from brings its own vectors."""
-        return [] if self.start else self.model_settings().vector_sources()
+        return [] if self.start or self.finished else self.model_settings().vector_sources()
 
     def for_training(self) -> "TrainingRecipe":
         """The recipe without anything that only packaging reads."""
@@ -150,10 +155,15 @@ def read_recipes(params: Params) -> dict[str, Recipe]:
     registry.module_name(student.arch or teacher, "student.arch")
     for arch in sorted(set(params.get("model", dict)) - {"arch"}):
         params.get(f"model.{arch}", registry.settings_type(arch))
-    start = params.get("train", TrainSettings).start_from
-    outputs = (project_path("models") / role for role in ("teacher", "student", "seeds"))
-    if start and any(project_path(start).resolve().is_relative_to(o.resolve()) for o in outputs):
-        raise LongtailError(f"train.start_from: this run replaces {start}; copy it elsewhere")
+    train = params.get("train", TrainSettings)
+    outputs = [project_path(f"models/{role}").resolve() for role in ("teacher", "student", "seeds")]
+    for key, name in {"start_from": train.start_from, "teacher": train.teacher}.items():
+        if name and any(map(project_path(name).resolve().is_relative_to, outputs)):
+            raise LongtailError(f"train.{key}: this run replaces {name}; copy it elsewhere")
+    if train.teacher and (train.start_from or params.get("seeds", object)):
+        raise LongtailError(
+            "train.teacher is used as it is, with no training; clear train.start_from and seeds"
+        )
     recipes = {role: role_recipe(params, role) for role in ("baseline", "teacher", "student")}
     warn_of_ignored_start(params, recipes["teacher"])
     return recipes
@@ -163,7 +173,7 @@ def warn_of_ignored_start(params: Params, teacher: Recipe) -> None:
     if (start := params.get("train", TrainSettings).start_from) and not teacher.start:
         log.warning(
             "warning: train.start_from has no effect, because its arch is %s and model.arch is %s.",
-            *(read_description(project_path(start)).arch, teacher.arch),
+            *(read_description(project_model(start, "any")).arch, teacher.arch),
         )
 
 
@@ -172,10 +182,33 @@ def role_recipe(params: Params, role: str) -> Recipe:
     if role == "baseline":
         return credited(params, read_recipe(params, registry.LINEAR))
     arch = params.get("model.arch", str)
+    teacher = params.get("train", TrainSettings).teacher
+    if role == "teacher" and teacher:
+        model = read_description(folder := project_model(teacher))
+        settings = model.model_settings().model_dump(mode="json")
+        changes = {"arch": model.arch, "settings": settings, "finished": str(folder)}
+        return read_recipe(params, registry.LINEAR).model_copy(update=changes)
     if role == "teacher":
         return credited(params, _started(params, read_recipe(params, arch)))
     student = params.get("student", StudentSettings)
-    return credited(params, read_recipe(params, student.arch or arch, student))
+    recipe = credited(params, read_recipe(params, student.arch or arch, student))
+    return _distilling(recipe, teacher) if teacher else recipe
+
+
+def _distilling(recipe: Recipe, teacher: str) -> Recipe:
+    """A student of a finished model copies its probabilities, and sees no gold label."""
+    assert recipe.mix
+    name = teacher if on_the_hub(teacher) else Path(teacher).name
+    soft = recipe.mix.labels == "soft"
+    changes = {
+        "mix": recipe.mix.model_copy(update={"gold_share": 0.0}),
+        "class_weights": "none",
+        "soft_labels": soft,
+        "calibrate": recipe.calibrate and not soft,
+        "source_offsets": False,
+        "credit": [*recipe.credit, f"Its labels are all from {name}, whose terms also apply."],
+    }
+    return recipe.model_copy(update=changes)
 
 
 def starting_description(folder: Path, key: str) -> Description:
@@ -193,12 +226,13 @@ def _started(params: Params, recipe: Recipe) -> Recipe:
     """The folder decides the network's shape, and params.yaml how it is trained."""
     if not (name := params.get("train", TrainSettings).start_from):
         return recipe
-    start = starting_description(project_path(name), "train.start_from")
+    folder = project_model(name, "any")
+    start = starting_description(folder, "train.start_from")
     if start.arch != recipe.arch:
         return recipe
     training = {key: value for key, value in recipe.settings.items() if key in _TRAINING_KEYS}
     model = StartingModel(
-        folder=name,
+        folder=str(folder),
         classes=start.classes,
         hate_classes=start.hate_classes,
         multi_label=start.multi_label,
@@ -213,7 +247,7 @@ def credited(params: Params, recipe: Recipe) -> Recipe:
     name, credit = data.name, [gold_credit(data.name, data.training_sources())]
     if recipe.start:
         start = Path(recipe.start.folder).name
-        credit.append(f"It began as the longtail model {start}, whose data's terms also apply.")
+        credit.append(f"It began as the model {start}, whose data's terms also apply.")
     if recipe.mix:
         credit.append(pool_credit(params.get("pool", PoolSettings).resolved(name).name))
     return recipe.model_copy(update={"credit": credit, "language": data.language})

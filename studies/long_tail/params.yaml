@@ -182,5 +182,6 @@ train:
   flag_rate: 0.01
   precision_at_prevalence: 0.5
   start_from: null
+  teacher: null
   soft_labels: false
   shared_classes: whole

@@ -1,5 +1,6 @@
 """Score the candidates on the drawn test set, and teacher and student on the last one."""
 
+import shutil
 from pathlib import Path
 
 import pyarrow.parquet as pq
@@ -8,7 +9,7 @@ from longtail.core.console import progress
 from longtail.core.files import atomic_folder, write_json
 from longtail.core.params import Params
 from longtail.core.splits import Splits
-from longtail.models.folder import trained_roles
+from longtail.models.folder import DESCRIPTION, trained_roles
 from longtail.models.model import Model, predict_table
 from longtail.models.registry import ScoringSettings
 from stages.stage import run
@@ -33,6 +34,8 @@ def main(params: Params, out: Path) -> None:
                 with progress(f"{name} on {test}", "tweets", len(tweets)) as bar:
                     table = predict_table(model, tweets, bar.update)
                 pq.write_table(table, folder / test / f"{name}.parquet")
+                (folder / name).mkdir(exist_ok=True)
+                shutil.copyfile(path / DESCRIPTION, folder / name / DESCRIPTION)
 
 
 if __name__ == "__main__":

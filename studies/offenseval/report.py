@@ -16,7 +16,7 @@ from longtail.core.splits import Splits
 from longtail.evaluation.metrics import solid_agreement
 from longtail.evaluation.predictions import Predictions, paired_estimates
 from longtail.evaluation.results import confusion_rows, majority_class, read_predictions
-from longtail.models.folder import TRAINING_RECORD, trained_roles
+from longtail.models.folder import TRAINING_RECORD, read_description, trained_roles
 from longtail.reports.document import Table
 from longtail.reports.plots import draw_confusion
 from longtail.text.markup import HASHTAG, unescape
@@ -153,7 +153,10 @@ def _read_outcomes(out: Path) -> dict[str, dict[str, Predictions]]:
     return {
         test: {
             name: read_predictions(
-                splits, test, pq.ParquetFile(out / f"data/predictions/{test}/{name}.parquet").read()
+                splits,
+                test,
+                pq.ParquetFile(out / f"data/predictions/{test}/{name}.parquet").read(),
+                read_description(out / "data/predictions" / name),
             )
             for name in names
         }

@@ -15,7 +15,7 @@ from longtail.evaluation.behaviour.findings import findings, headlines
 from longtail.evaluation.behaviour.perturbations import DialectModel
 from longtail.evaluation.behaviour.probes import BehaviourSettings, Probe
 from longtail.evaluation.behaviour.transfer import OtherSet, leave_out, load_other
-from longtail.evaluation.labelled_posts import check_reference
+from longtail.evaluation.labelled_posts import check_fair_test
 from longtail.evaluation.predictions import Predictions
 from longtail.evaluation.results import estimates, gains_over
 from longtail.reports.wording import FUNCTIONALITIES
@@ -136,10 +136,10 @@ def own_splits(name):
 @pytest.mark.slow
 def test_a_reference_that_was_trained_on_todays_test_tweets_is_refused(trained):
     splits = own_splits("custom")
-    check_reference(trained("linear"), splits)
+    check_fair_test(trained("linear"), splits, "evaluate.reference")
     splits.tests["custom"] = pa.table({"text": [sample_rows()[0]["text"].upper(), "new"]})
     with pytest.raises(LongtailError, match="was trained on 1 tweets of the test set custom"):
-        check_reference(trained("linear"), splits)
+        check_fair_test(trained("linear"), splits, "evaluate.reference")
 
 
 def test_a_class_called_off_needs_no_quotes(tmp_path):

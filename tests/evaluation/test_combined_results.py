@@ -42,7 +42,7 @@ def write_run(out, teacher, flagged=0.01):
     for number, (test, table) in enumerate(SPLITS.tests.items()):
         for role, found in (("baseline", GUESSES), ("teacher", teacher)):
             predictions = prediction_rows(model, table, found[number::3])
-            outcome = read_predictions(SPLITS, test, predictions)
+            outcome = read_predictions(SPLITS, test, predictions, model)
             runs.setdefault(test, {})[role] = {role: outcome}
     bins = {test: np.arange(len(table)) % 4 for test, table in SPLITS.tests.items()}
     records = dict.fromkeys(["baseline", "teacher"], RECORD)

@@ -48,7 +48,7 @@ def test_offenseval_keeps_case_and_names_emoji():
     )
 
 
-@pytest.mark.parametrize("profile", PROFILES)
+@pytest.mark.parametrize("profile", [name for name in PROFILES if name != "raw"])
 def test_a_raw_tweet_and_its_olid_spelling_read_alike(profile):
     raw = "@ann @bob_2 Tom & Jerry <here>\nhttps://t.co/Ab1"
     olid = "@USER @USER Tom &amp; Jerry &lt;here&gt; URL"
@@ -60,7 +60,7 @@ def test_light_changes_nothing_else():
     assert normaliser("light")(f"@ann @bob {text} www.x.org") == f"@USER {text} URL"
 
 
-@pytest.mark.parametrize("profile", PROFILES)
+@pytest.mark.parametrize("profile", [name for name in PROFILES if name != "raw"])
 @given(st.text(st.characters() | st.sampled_from("#@&;:'ao \n\ud83d")))
 def test_any_text_becomes_one_encodable_line(profile, text):
     line = normaliser(profile)(text)

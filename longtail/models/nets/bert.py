@@ -114,6 +114,12 @@ class Net(Network):
     def load(cls, settings: EncoderSettings, classes: Sequence[str], folder: Path) -> Self:
         return cls(settings, str(folder.resolve()), trained=True)
 
+    @classmethod
+    def trained(cls, settings: EncoderSettings, source: str) -> Self:
+        """Somebody's finished classifier, by its folder or its name on the Hub."""
+        with torch.random.fork_rng([]):
+            return cls(settings, source, trained=True).eval()
+
     def change_classes(self, classes: Sequence[str], shares: Tensor) -> None:
         super().change_classes(classes, shares)
         self.model.config.id2label = dict(enumerate(classes))

@@ -11,14 +11,14 @@ import pyarrow as pa
 from longtail.core.errors import not_allowed
 from longtail.core.splits import Splits
 
-Profile = Literal["long_tail", "offenseval", "light", "robust", "plain"]
+Profile = Literal["long_tail", "offenseval", "light", "robust", "plain", "raw"]
 PROFILES: tuple[Profile, ...] = get_args(Profile)
 Normaliser = Callable[[str], str]
 
 
 @cache
 def normaliser(profile: str) -> Normaliser:
-    """The profile as a function from a raw tweet to one line of text."""
+    """The profile as a function from a raw tweet to text, which all but `raw` put on one line."""
     if profile not in PROFILES:
         raise not_allowed("profile", profile, PROFILES)
     # Imported on use, so that scoring with a transformer needs neither emoji nor ekphrasis.
