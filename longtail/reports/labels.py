@@ -14,7 +14,7 @@ LabelScores = Mapping[str, Mapping[str, Any]]  # as `Predictions.label_scores` g
 def label_table(
     scores: Mapping[Any, LabelScores], key_titles: Sequence[str] = ()
 ) -> Iterator[Part]:
-    """The keys of `scores` are tuples that fill further columns, such as the test set and the model."""
+    """The keys of `scores` are tuples that fill further columns, such as the test set."""
     rows = [
         [name, *key, f"{row['posts']:,} of {row['judged']:,}", TOO_FEW if row["too_few"] else ""]
         + [ranged(row.get(score), "z.2f", counts=False) for score in _SCORES]
