@@ -1,7 +1,8 @@
 """A user's labelled posts, as the questions that they answer about a given model."""
 
 import re
-from collections.abc import Collection, Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import islice
@@ -28,8 +29,8 @@ from longtail.datasets.gold import TRAINING, ClassifiedRows, MultiLabelRows, Par
 from longtail.datasets.multi_label import given_labels, name_key
 from longtail.datasets.settings import CUSTOM, DataSettings, data_settings
 from longtail.datasets.tables.columns import matching, predicted
-from longtail.datasets.tables.files import Layout, data_files
-from longtail.datasets.tables.reader import read_rows
+from longtail.datasets.tables.files import data_files
+from longtail.datasets.tables.reader import Row, read_rows, refuse_oversized
 from longtail.evaluation.predictions import Predictions, namesakes
 from longtail.models.folder import Description, attribute_classes, read_description
 from longtail.models.heads import Head
@@ -72,14 +73,21 @@ def settings_for(head: Head, settings: DataSettings, logged: str | None = None) 
     return settings.model_copy(update=changes) if several else settings
 
 
+def _first_look(settings: DataSettings, roles: list[str], limit: int | None) -> Iterator[Row]:
+    """Up to `limit` rows of each file. It is left to the full reading to explain any fault."""
+    files = data_files(settings.paths("path"))
+    refuse_oversized(files)
+    for file in files:
+        with suppress(LongtailError):
+            yield from islice(read_rows(file, settings.layout(), "either", roles), limit)
+
+
 def _label_columns(settings: DataSettings, own: Collection[str]) -> list[str]:
     """The columns that are named as the model's labels.
 
     Beside a usual label column they may be logged scores, so there it takes two or more of flags.
     """
-    layout, rows = settings.layout(), []
-    for file in data_files(settings.paths("path")):
-        rows += [row.cells for row in islice(read_rows(file, layout, "either", ()), _TOP_ROWS)]
+    rows = [row.cells for row in _first_look(settings, [], _TOP_ROWS)]
     names = list(dict.fromkeys(name for row in rows for name in row))
     columns = list({name_key(name): name for name in names if name_key(name) in own}.values())
     if not matching([name for name in names if name not in predicted(rows)], "label", {}):
@@ -92,10 +100,7 @@ def _has_lists(settings: DataSettings, own: Collection[str]) -> bool:
     """Whether some label cell is a list with one of the model's labels in it."""
     if settings.label_columns[1:]:
         return False
-    layout: Layout = settings.layout()
-    files = data_files(settings.paths("path"))
-    rows = (row for file in files for row in read_rows(file, layout, "either", ["label"]))
-    for cell in {row.values.get("label", "") for row in rows}:
+    for cell in {row.values.get("label", "") for row in _first_look(settings, ["label"], None)}:
         items = set(map(name_key, re.split(r"[][{}(),;:|#+'\"]", cell)))
         pieces = set(map(name_key, cell.split("_")))
         if name_key(cell) not in own and (not items.isdisjoint(own) or pieces.issubset(own)):

@@ -23,6 +23,10 @@ _EARLIER_RULE = (
     "against the likeliest other class. The table's other rows, like --threshold, apply to the "
     "probability of hate."
 )
+_UNCLEAR = (
+    "{:,} posts have a gap and no hateful label, so they count for single labels, but not in the "
+    "scores of flags or in the table of thresholds."
+)
 _WIDER_FLAGS = (
     "Your hateful labels also allow {}, so that answer can count as a flag at every threshold."
 )
@@ -120,6 +124,8 @@ def _of_labels(
             f"no post has a hateful label, or a no for all of {', '.join(splits.hate_classes)}; "
             "add some, or name fewer labels in data.label_column"
         )
+    if unclear := len(predictions) - len(predictions.main.truth):
+        warnings.append(_UNCLEAR.format(unclear))
     curve = ThresholdCurve(predictions.main.truth, predictions.main.scores, prevalence)
     labels = splits.classes
     if not splits.multi_label:

@@ -63,6 +63,17 @@ def test_each_label_gets_scikit_learns_scores_on_the_posts_judged_for_it(model, 
     assert (toxic["judged"], [row.split()[1] for row in rows]) == (199, ["threat"])
 
 
+@pytest.mark.parametrize("header", ["id,toxic,threat\n", ""])
+def test_the_labels_may_be_in_a_second_file(model, file, tmp_path, header):
+    posts = file({"id": range(200)})
+    rows = (
+        f"{n},{yes:d}{',-1' if header else ''}\n" for n, yes in enumerate(TRUTH["toxic"].tolist())
+    )
+    (tmp_path / "b.csv").write_text(header + "".join(rows))
+    result = evaluate(model, posts, tmp_path / "b.csv")
+    assert result["classes"]["toxic" if header else "1"]["rows"] == TRUTH["toxic"].sum()
+
+
 def test_lists_in_a_cell_and_pythons_columns_give_the_same_scores(model, file):
     lists = [",".join(n for n in TRUTH if TRUTH[n][row]) or "none" for row in range(200)]
     table = {"id": range(200), "notes": POSTS, **TRUTH}
