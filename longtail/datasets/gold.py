@@ -246,6 +246,8 @@ class MultiLabelRows(ClassifiedRows):
         }
         parts = parts if for_training else _with_text(parts, dropped)
         read = cls(settings, parts, labels, {}, dropped)
+        if for_training and not rows:
+            raise LongtailError(f"{settings.source} has no labelled post; check data.label_column")
         if for_training:
             check_classes(labels, settings.source, "labels")
             check_answered(read.truth(parts[TRAINING] + parts.get(TRAINING_ONLY, [])), labels)

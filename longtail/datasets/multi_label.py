@@ -64,6 +64,9 @@ def answered(
     lists = one_column and not all(_are_answers(cell, fewest) for cell in cells)
     present = set(map(name_key, columns))
     absent = dict.fromkeys(n for n in named if not one_column and name_key(n) not in present)
+    if absent and columns:
+        lacking = " or ".join(map(repr, absent))
+        log.warning("warning: %s has no column %s, so that is a gap", tweets[0].file, lacking)
     votes = []
     for (tweet, by_label), row in zip(pairs, rows, strict=True):
         cell, verdict = next(iter(by_label.values()), None), prodigy_answer(row) if export else ""

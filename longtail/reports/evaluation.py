@@ -6,9 +6,9 @@ from typing import Any
 from longtail.evaluation.metrics import HEADLINES
 from longtail.evaluation.model_scores import one_threshold
 from longtail.reports.document import Caution, Grid, Heading, Part, as_markdown, ranged
+from longtail.reports.labels import TOO_FEW, label_table
 from longtail.reports.wording import in_words, listed
 
-_TOO_FEW = "too few posts to judge"
 _MOST_CHANGES, _LONGEST_SHOWN = 20, 140  # posts, and characters of each
 _AGAINST = {"f1": "F1 of flags", "precision": "Precision", "recall": "Recall", "auc": "AUC"}
 _EVALUATED = {key: metric.title for key, metric in HEADLINES.items()} | {
@@ -27,11 +27,12 @@ def evaluation_markdown(result: Mapping[str, Any]) -> str:
     scores = [[title, result[key], ranges.get(key)] for key, title in _EVALUATED.items()]
     threshold, flag = result["threshold"], f"the class {' or '.join(result['hate_classes'])}"
     if "labels" in result:
-        flag, details = _any_of(result["hate_classes"]), _labels(result)
+        flag = _any_of(result["hate_classes"])
+        details = list(label_table({(): result["labels"]}, (), threshold))
         scores.pop()  # no one class is the commonest
     else:
         classes = [[name, *row.values()] for name, row in result["classes"].items()]
-        details = Grid(["Class", "Posts", "Precision", "Recall", "F1"], classes)
+        details = [Grid(["Class", "Posts", "Precision", "Recall", "F1"], classes)]
         if isinstance(threshold, dict):
             labels = (f"{name} above {value:.4g}" for name, value in threshold.items())
             flag += f", which the model gives for {_any_of(list(labels))}"
@@ -40,7 +41,7 @@ def evaluation_markdown(result: Mapping[str, Any]) -> str:
         *map(Caution, result["warnings"]),
         f"It was scored on {result['rows']:,} posts. A flag is {flag}.{_left_out(result)}",
         Grid(["Score", "Value", "95% interval"], scores),
-        details,
+        *details,
         *_thresholds(result, "hateful", "in use"),
     ]
     return as_markdown(parts)
@@ -48,20 +49,6 @@ def evaluation_markdown(result: Mapping[str, Any]) -> str:
 
 def _any_of(labels: list[str]) -> str:
     return f"any of the labels {listed(labels)}" if labels[1:] else f"the label {labels[0]}"
-
-
-def _labels(result: Mapping[str, Any]) -> Grid:
-    def without_counts(figure: Mapping[str, float]) -> dict[str, float]:
-        return {key: value for key, value in figure.items() if key != "of"}
-
-    rows = [
-        [name, _posts(label), f"{result['threshold'][name]:.4g}"]
-        + [ranged(without_counts(label.get(key, {}))) for key in _AGAINST]
-        + [_TOO_FEW if label["too_few"] else ""]
-        for name, label in result["labels"].items()
-    ]
-    header = ["Label", "Posts", "Threshold", "F1", "Precision", "Recall", "AUC", "Note"]
-    return Grid(header, rows).without_empty_columns()
 
 
 def _posts(label: Mapping[str, Any]) -> str:
@@ -118,9 +105,9 @@ def against_markdown(result: Mapping[str, Any]) -> str:
 
 def _changes(label: Mapping[str, Any]) -> list[Any]:
     if "differences" not in label:
-        return [None, None, None, None, _TOO_FEW]
+        return [None, None, None, None, TOO_FEW]
     f1, auc = label["differences"]["f1"], label["differences"]["auc"]
-    finding = _TOO_FEW if label["too_few"] else f1["verdict"]
+    finding = TOO_FEW if label["too_few"] else f1["verdict"]
     return [f1["old"], f1["new"], ranged(f1["difference"]), ranged(auc["difference"]), finding]
 
 

@@ -107,7 +107,7 @@ def test_a_label_with_too_few_posts_gets_no_verdict(run, tmp_path):
     comparison = Comparison.of(run, write_run(tmp_path, without("threat")), "micro_f1")
     summary = comparison_markdown(comparison, details=False)
     (row,) = (line for line in summary.splitlines() if "F1 of threat" in line)
-    assert row.endswith("| too few posts |")
+    assert row.endswith("| too few posts to judge |")
     assert [
         c.score for c in comparison.changes if comparison.judges(c) and c.role == "teacher"
     ] == [*("micro_f1", "f1:spam", "f1:insult")]
@@ -142,4 +142,6 @@ def test_the_card_gives_each_labels_calibration_threshold_and_scores(tmp_path):
     text = card(model, RECORD, SPLITS, [], "", {"set": predictions(GOOD)}, biases)
     assert "| insult | 3.0 | 7.0 | 0.25 |" in text
     assert f"|  | {by_scikit_learn(f1_score, GOOD, 'insult'):.2f} (" in text
-    assert f"| unseen | set | 0 of {np.isfinite(TRUTH[:, 3]).sum()} | too few posts |" in text
+    assert (
+        f"| unseen | set | 0 of {np.isfinite(TRUTH[:, 3]).sum()} | too few posts to judge |" in text
+    )

@@ -59,7 +59,11 @@ def test_each_label_gets_scikit_learns_scores_on_the_posts_judged_for_it(model, 
     expected = metrics.precision_recall_fscore_support(truth, flags, average="binary")[:3]
     given = [toxic[key]["value"] for key in ("precision", "recall", "f1", "auc")]
     assert given == pytest.approx([*expected, metrics.roc_auc_score(truth, scores)])
-    rows = [line for line in evaluation_markdown(result).splitlines() if "too few posts to" in line]
+    rows = [
+        line
+        for line in evaluation_markdown(result).splitlines()
+        if "| too few posts to judge |" in line
+    ]
     assert (toxic["judged"], [row.split()[1] for row in rows]) == (199, ["threat"])
 
 
