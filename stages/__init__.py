@@ -27,6 +27,7 @@ def _check_release(record: Path) -> None:
 
 _check_release(Path(__file__).parents[1] / "longtail-project.json")
 
-from longtail.core.hardware import share_cores  # noqa: E402
+from longtail.core.hardware import collect_less_garbage, share_cores  # noqa: E402
 
 share_cores()  # here, since a script may import torch at its top
+collect_less_garbage()

@@ -8,7 +8,6 @@ from longtail.core.splits import Splits
 from longtail.datasets.pool import read_traffic
 from longtail.models.folder import scoring_fingerprint
 from longtail.models.registry import ScoringSettings
-from longtail.packaging import package_model
 from longtail.training.recipe import role_recipe
 from stages.stage import run
 
@@ -21,6 +20,8 @@ def main(params: Params, out: Path) -> None:
     with atomic_folder(out / "models/seeds") as folder:
         write_json(folder / "seeds.json", seeds)
         for seed in seeds:
+            from longtail.packaging import package_model  # slow, and most runs have no seeds
+
             package_model(recipe, splits, weights / seed, folder / seed, traffic=traffic, **scoring)
     digests = {seed: scoring_fingerprint(out / "models/seeds" / seed) for seed in seeds}
     write_json(out / "data/fingerprints/seeds", digests)

@@ -1,12 +1,21 @@
 """What every stage is given: a params file and an output folder."""
 
 import argparse
+import shutil
 import subprocess
 import sys
 from collections.abc import Callable
 from pathlib import Path
+from typing import Any
 
-from longtail.core.console import reporting_errors
+from longtail.core.console import log, reporting_errors
+from longtail.core.files import (
+    atomic_folder,
+    files_fingerprint,
+    library_fingerprint,
+    remember,
+    remembered,
+)
 from longtail.core.params import Params
 
 CHECKED_PARAMS = "params.yaml"  # in data/inputs: the settings that `configure` last saw
@@ -15,6 +24,36 @@ CHECKED_PARAMS = "params.yaml"  # in data/inputs: the settings that `configure` 
 def if_present(path: Path) -> Path | None:
     """For an input that the root pipeline makes, and a study may not."""
     return path if path.exists() else None
+
+
+def sharing_the_baseline(
+    role: str,
+    work: Callable[[], None],
+    recipe: dict[str, Any],
+    inputs: list[Path],
+    outputs: list[Path],
+) -> None:
+    """Do `work`, which writes a folder named `role` in each of `outputs`.
+
+    A `linear` teacher is usually the baseline again. If the baseline's folders were made by this
+    code from the same `recipe` and `inputs`, they are copied. The result is the same either way,
+    so the baseline is no dependency of the teacher.
+    """
+    baselines = [folder / "baseline" for folder in outputs]
+
+    def facts() -> list[object]:
+        present = filter(Path.exists, [*inputs, *baselines])
+        return [recipe, library_fingerprint(""), *map(files_fingerprint, present)]
+
+    if (role, recipe["arch"]) == ("teacher", "linear") and remembered(*facts()):
+        log.info("the teacher is the same as the baseline, so that is copied")
+        for baseline in baselines:
+            with atomic_folder(baseline.with_name(role)) as folder:
+                shutil.copytree(baseline, folder, copy_function=shutil.copyfile, dirs_exist_ok=True)
+        return
+    work()
+    if role == "baseline":
+        remember(*facts())
 
 
 def run(main: Callable[..., None], *names: str, configuring: bool = False) -> None:

@@ -17,7 +17,7 @@ from longtail.cli.init import init
 from longtail.cli.label import label
 from longtail.cli.models import evaluate, export, predict, serve, train
 from longtail.core.console import exit_when_terminated, log, reporting_errors
-from longtail.core.hardware import share_cores
+from longtail.core.hardware import collect_less_garbage, share_cores
 
 
 class _WarnsOfRepeats(TyperCommand):
@@ -56,6 +56,7 @@ def main() -> None:
         app.command(cls=_WarnsOfRepeats)(command)
     sys.stdout.reconfigure(encoding="utf-8")  # type: ignore[union-attr]
     share_cores()
+    collect_less_garbage()
     exit_when_terminated()
     with reporting_errors():
         app(prog_name="longtail")

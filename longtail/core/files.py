@@ -23,7 +23,7 @@ from filelock import FileLock
 
 from longtail.core.console import escape_formula, unescape_formula
 from longtail.core.errors import LongtailError
-from longtail.core.paths import files_under
+from longtail.core.paths import cache_folder, files_under
 
 PARTIAL = ".partial-"
 _LOCK = ".lock"
@@ -192,3 +192,14 @@ def library_fingerprint(*packages: str) -> str:
     """A digest of some of longtail's packages, so that changed code resumes no earlier work."""
     files = (file for name in packages for file in files_under(Path(__file__).parents[1] / name))
     return fingerprint([sha256(file) for file in files if "__pycache__" not in file.parts])
+
+
+def remember(*facts: object) -> None:
+    """Note in the user's cache that some work was done, if there is room. The note is empty."""
+    with suppress(OSError):
+        (cache_folder() / "done").mkdir(parents=True, exist_ok=True)
+        (cache_folder() / "done" / fingerprint(*facts)).touch()
+
+
+def remembered(*facts: object) -> bool:
+    return os.access(cache_folder() / "done" / fingerprint(*facts), os.F_OK)

@@ -1,6 +1,8 @@
 """Choosing the device and precision, and setting the process up to run torch quickly."""
 
+import atexit
 import ctypes
+import gc
 import os
 import platform
 import re
@@ -157,6 +159,12 @@ def share_cores() -> None:
     """
     if "OMP_WAIT_POLICY" not in os.environ:
         os.environ.setdefault("GOMP_SPINCOUNT", "300")
+
+
+def collect_less_garbage() -> None:
+    """Looking for cycles among a library's objects, as they load and at exit, finds none."""
+    gc.set_threshold(20_000)
+    atexit.register(gc.freeze)
 
 
 def keep_freed_memory() -> None:

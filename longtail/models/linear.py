@@ -3,19 +3,20 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Annotated, Self
+from typing import TYPE_CHECKING, Annotated, Self
 
 import numpy as np
 from pydantic import AfterValidator, PositiveFloat, PositiveInt
 from safetensors.numpy import load_file, save_file
-from scipy import sparse
-from sklearn.feature_extraction.text import TfidfVectorizer
 
 from longtail.core import hardware
 from longtail.core.files import read_json, write_json
 from longtail.models.folder import Description
 from longtail.models.registry import ArchitectureSettings, Scorer
 from longtail.models.windows import WINDOW
+
+if TYPE_CHECKING:  # scikit-learn takes a second to import, and most stages need only the settings
+    from sklearn.feature_extraction.text import TfidfVectorizer
 
 
 def _rising(sizes: tuple[int, int]) -> tuple[int, int]:
@@ -29,7 +30,7 @@ NgramRange = Annotated[tuple[PositiveInt, PositiveInt], AfterValidator(_rising)]
 
 @dataclass
 class NgramScorer(Scorer):
-    features: dict[str, TfidfVectorizer]
+    features: dict[str, "TfidfVectorizer"]
     weight: np.ndarray  # (features, classes)
     bias: np.ndarray
 
@@ -55,7 +56,7 @@ class NgramScorer(Scorer):
 
     @classmethod
     def load(
-        cls, features: dict[str, TfidfVectorizer], folder: Path, device: str, precision: str
+        cls, features: dict[str, "TfidfVectorizer"], folder: Path, device: str, precision: str
     ) -> Self:
         """The scorer that `save` wrote. `features` are its vectorisers, not yet fitted."""
         if device.startswith("cuda"):  # it runs on the CPU, but a GPU that is named must exist
@@ -77,7 +78,9 @@ class ModelSettings(ArchitectureSettings):
     c: PositiveFloat
 
 
-def vectorisers(settings: ModelSettings) -> dict[str, TfidfVectorizer]:
+def vectorisers(settings: ModelSettings) -> dict[str, "TfidfVectorizer"]:
+    from sklearn.feature_extraction.text import TfidfVectorizer
+
     ranges = {"word": settings.word_ngrams, "char_wb": settings.character_ngrams}
     return {
         kind: TfidfVectorizer(
@@ -89,6 +92,8 @@ def vectorisers(settings: ModelSettings) -> dict[str, TfidfVectorizer]:
 
 class LinearScorer(NgramScorer):
     def score(self, encoded: Sequence[str]) -> np.ndarray:
+        from scipy import sparse
+
         matrix = sparse.hstack([part.transform(encoded) for part in self.features.values()])
         return matrix @ self.weight + self.bias
 

@@ -8,6 +8,7 @@ from pydantic import Field, NonNegativeInt, PositiveFloat, PositiveInt, field_va
 from longtail.core import hardware
 from longtail.core.console import log
 from longtail.core.errors import LongtailError, not_allowed
+from longtail.core.files import library_fingerprint, remember, remembered
 from longtail.core.hardware import DeviceName, Precision
 from longtail.core.hub import pinned
 from longtail.core.labels import COMBINED
@@ -153,8 +154,12 @@ def read_recipes(params: Params) -> dict[str, Recipe]:
     student = params.get("student", StudentSettings)
     registry.module_name(teacher, "model.arch")
     registry.module_name(student.arch or teacher, "student.arch")
-    for arch in sorted(set(params.get("model", dict)) - {"arch"}):
-        params.get(f"model.{arch}", registry.settings_type(arch))
+    code = library_fingerprint("text", "models")
+    for arch, block in sorted(params.get("model", dict).items()):
+        # A network's settings come with torch, which takes seconds to import.
+        if arch != "arch" and not remembered(arch, repr(block), code):
+            params.get(f"model.{arch}", registry.settings_type(arch))
+            remember(arch, repr(block), code)
     train = params.get("train", TrainSettings)
     outputs = [project_path(f"models/{role}").resolve() for role in ("teacher", "student", "seeds")]
     for key, name in {"start_from": train.start_from, "teacher": train.teacher}.items():
