@@ -22,7 +22,7 @@ def read_yaml(content: bytes, name: object = "the file", *, plain: bool = False)
 
     Unless they are `plain`, the values keep their comments and layout for `yaml_bytes`.
     """
-    yaml = YAML(typ="safe" if plain else "rt")
+    yaml = YAML(typ="safe" if plain else "rt", pure=True)  # its errors quote the line
     yaml.preserve_quotes = True
     try:
         return yaml.load(content)
