@@ -23,7 +23,7 @@ from longtail.models.model import Model
 from longtail.training.fit import write_taught_splits
 from stages.stage import run
 
-_METRICS = ("rows", "labels", "engine", "device", "precision", "labelled_by", "agreement")
+_METRICS = ("rows", "labels", "flags", "engine", "device", "precision", "labelled_by", "agreement")
 
 
 def keeping_text(shard: pa.Table) -> pa.Table:

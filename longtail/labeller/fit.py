@@ -133,6 +133,8 @@ def fit(
         return fall_back("the pool is too small to hold a sample out")
 
     model = read_description(config.model)
+    if model.multi_label:  # one lost flag of a very rare label must not undo the whole engine
+        target = replace(target, fewest=_enough(target))
     settings.make_engine().download(model)
     wanted, device = _teacher_scores(folder, config, sample[:checked], settings)
     if config.device == "auto":
@@ -145,7 +147,7 @@ def fit(
         route = routing.tune(tuning, costs, target, spare_errors)
         if not route.steps:
             return fall_back("no quicker model saves time at the agreement asked for")
-        agreement = routing.agreement(check, route, model.classes)
+        agreement = routing.agreement(check, route)
         shares = {"all": agreement["overall"], **agreement["classes"]}.items()
         summary = ", ".join(f"{s['same']:.1%} of {name}" for name, s in shares if s["tweets"])
         if target.met(*check.misses(route)):
@@ -219,9 +221,13 @@ def _label_sample(workers: Executor, sample: list[str]) -> np.ndarray:
     return np.vstack(parts)
 
 
+def _enough(target: AgreementTarget) -> int:
+    """With fewer of a class, even no miss would not show its agreement: the rule of three."""
+    return round(3 / (1 - target.each_class))
+
+
 def _too_rare(agreement: dict[str, Any], target: AgreementTarget) -> list[str]:
-    """The classes in which even no miss at all would not show the agreement: the rule of three."""
-    needed = round(3 / (1 - target.each_class))
+    needed = _enough(target)
     rare = [name for name, share in agreement["classes"].items() if share["tweets"] < needed]
     if rare:
         log.warning(

@@ -157,6 +157,7 @@ class _ShardWriter:
     overwrite: bool
     sizes: list[int] = field(default_factory=list)
     labels: Counter[str] = field(default_factory=Counter)
+    flags: Counter[str] = field(default_factory=Counter)  # of each of several labels
     labelled_by: Counter[str] = field(default_factory=Counter)
     kept: Counter[str] = field(default_factory=Counter)  # shards done already, by precision
 
@@ -206,6 +207,8 @@ class _ShardWriter:
             "thresholds": self.model.thresholds,
             "labels": {name: self.labels[name] for name in self.model.label_names},
         }
+        if self.model.multi_label:
+            facts["flags"] = {name: self.flags[name] for name in self.model.classes}
         if earlier := sorted(self.kept.keys() - {self.workers.placement.precision}):
             facts["earlier_precisions"] = earlier
         if self.engine:
@@ -248,6 +251,10 @@ class _ShardWriter:
 
     def _count(self, table: pa.Table) -> None:
         self.labels.update(_counts(table["label"]))
+        if self.model.multi_label:
+            scores = np.column_stack([table[f"p_{name}"] for name in self.model.classes])
+            counts = self.model.flags(scores).sum(axis=0).tolist()
+            self.flags.update(dict(zip(self.model.classes, counts, strict=True)))
         if self.labellers:
             self.labelled_by.update(_counts(table[_LABELLED_BY]))
 

@@ -5,11 +5,13 @@ wide enough. Its margins differ from the teacher's by about a Laplace distributi
 tweet a risk of disagreeing. The label is accepted when that risk, times a penalty, is less than the
 cost of running the next model. So there is little to tune, and little room to overfit: the penalty,
 and a discount for each early step, whose mistakes the later ones would often have made too.
+
+With several labels, each has a margin of its own: its log odds above or below its threshold. A step
+must be sure of them all, and surer of a label that it leaves out, since that may lose a rare flag.
 """
 
 from bisect import bisect_left
-from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import combinations, product
 from pathlib import Path
 from typing import Any, Self
@@ -25,6 +27,7 @@ TEACHER = "teacher"
 _FILE = "route.json"
 _PENALTIES = np.geomspace(1e9, 1e-4, 600)  # for a disagreement, in runs of the teacher on a tweet
 _DISCOUNTS = (1, 1 / 4, 1 / 16)
+_FEWEST_NEAR = 30  # tweets from which a label's spread is found
 
 
 def _top_two(odds: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -37,15 +40,27 @@ def _gap(odds: np.ndarray, first: np.ndarray, second: np.ndarray) -> np.ndarray:
     return odds[rows, first] - odds[rows, second]
 
 
-def margins(probabilities: np.ndarray, model: Description) -> np.ndarray:
-    """The log odds of each tweet's label against the class that comes second."""
+def _gaps(probabilities: np.ndarray, model: Description) -> np.ndarray:
+    """Each tweet's margin against each mistake, which is infinite if it cannot be making that one.
+
+    There is a column for missing each class or label, and then one for wrongly giving each label.
+    """
     odds = model.label_logits(probabilities)
-    return _gap(odds, *_top_two(odds))
+    if model.multi_label:
+        return np.hstack([np.where(odds > 0, np.inf, -odds), np.where(odds > 0, odds, np.inf)])
+    first, second = _top_two(odds)
+    is_second = second[:, None] == np.arange(odds.shape[1])
+    return np.where(is_second, _gap(odds, first, second)[:, None], np.inf)
+
+
+def margins(probabilities: np.ndarray, model: Description) -> np.ndarray:
+    """How far each tweet is from being labelled otherwise, in log odds."""
+    return _gaps(probabilities, model).min(axis=1)
 
 
 class Route(BaseModel):
     steps: list[str] = []  # the models before the teacher, quickest first
-    margins: list[list[float]] = []  # the least that is accepted, by step and by second class
+    margins: list[list[float]] = []  # the least that is accepted, by step and by column of `_gaps`
 
     def save(self, folder: Path) -> None:
         write_json(folder / _FILE, self.model_dump())
@@ -56,9 +71,7 @@ class Route(BaseModel):
 
     def accepts(self, index: int, probabilities: np.ndarray, model: Description) -> np.ndarray:
         """For each tweet, whether the step at `index` is sure enough to label it."""
-        odds = model.label_logits(probabilities)
-        first, second = _top_two(odds)
-        return _gap(odds, first, second) >= np.array(self.margins[index])[second]
+        return np.all(_gaps(probabilities, model) >= self.margins[index], axis=1)
 
 
 @dataclass(frozen=True)
@@ -74,42 +87,52 @@ class SampleScores:
         return type(self)(self.teacher[rows], steps, self.model)
 
     def follow(self, route: Route) -> tuple[np.ndarray, np.ndarray]:
-        """Each tweet's label on `route`, and the index of the model that gave it."""
-        labels = self.model.decide(self.teacher)
-        indices = np.full(len(labels), len(route.steps))
+        """Each tweet's flags on `route`, and the index of the model that gave them."""
+        flags = self.model.flags(self.teacher)
+        indices = np.full(len(flags), len(route.steps))
         for index, name in reversed(list(enumerate(route.steps))):
             sure = route.accepts(index, self.steps[name], self.model)
-            labels[sure], indices[sure] = self.model.decide(self.steps[name][sure]), index
-        return labels, indices
+            flags[sure], indices[sure] = self.model.flags(self.steps[name][sure]), index
+        return flags, indices
 
     def misses(self, route: Route) -> tuple[np.ndarray, np.ndarray]:
-        """For each of the teacher's classes, the tweets labelled otherwise, and all of them."""
-        wanted, size = self.model.decide(self.teacher), len(self.model.classes)
-        missed = wanted[self.follow(route)[0] != wanted]
-        return np.bincount(missed, minlength=size), np.bincount(wanted, minlength=size)
+        """The tweets that change, and out of how many: of all, and then of each class or label."""
+        wanted, given = self.model.flags(self.teacher), self.follow(route)[0]
+        missed = np.r_[(wanted != given).any(axis=1).sum(), (wanted & ~given).sum(axis=0)]
+        return missed, np.r_[len(wanted), wanted.sum(axis=0)]
 
     def cost(self, route: Route, costs: dict[str, float]) -> float:
         """The work for an average tweet, where the teacher's is one."""
         spent = np.cumsum([*(costs[name] for name in route.steps), 1])
         return float(spent[self.follow(route)[1]].mean())
 
-    def spread(self, name: str) -> float:
-        """How far a step's margins lie from the teacher's, on average, where it is least sure."""
-        odds = self.model.label_logits(self.steps[name])
-        pair = _top_two(odds)
-        gaps, wanted = _gap(odds, *pair), _gap(self.model.label_logits(self.teacher), *pair)
-        return max(1e-6, float(np.abs(gaps - wanted)[gaps <= np.quantile(gaps, 0.25)].mean()))
+    def spreads(self, name: str) -> np.ndarray:
+        """How far a step's margins lie from the teacher's where it is least sure, as in `_gaps`."""
+        odds, wanted = map(self.model.label_logits, (self.steps[name], self.teacher))
+        if not self.model.multi_label:
+            pair = _top_two(odds)
+            return np.repeat(_spread(_gap(odds, *pair), _gap(wanted, *pair), 0.25), odds.shape[1])
+        # Of a rare label, even the least sure quarter of the tweets is far from the threshold.
+        near = np.maximum(2 * (wanted > 0).sum(axis=0), _FEWEST_NEAR) / len(wanted)
+        return np.tile(list(map(_spread, odds.T, wanted.T, near.clip(max=0.25))), 2)
+
+
+def _spread(margins: np.ndarray, wanted: np.ndarray, share: float) -> float:
+    """The mean error in the `share` of the margins that are narrowest."""
+    narrow = np.abs(margins) <= np.quantile(np.abs(margins), share)
+    return max(1e-6, float(np.abs(margins - wanted)[narrow].mean()))
 
 
 @dataclass(frozen=True)
 class AgreementTarget:
     overall: float
     each_class: float
+    fewest: int = 0  # a label with fewer flags is held only to `overall`
 
     def met(self, missed: np.ndarray, totals: np.ndarray, caution: float = 0) -> bool:
         """With `caution`, by that many standard errors of the difference between two samples."""
-        missed = np.r_[missed.sum(), missed]
-        allowed = np.r_[(1 - self.overall) * totals.sum(), (1 - self.each_class) * totals]
+        by_class = np.where(totals[1:] < self.fewest, np.inf, (1 - self.each_class) * totals[1:])
+        allowed = np.r_[(1 - self.overall) * totals[0], by_class]
         return bool((missed + caution * np.sqrt(2 * missed) <= allowed + 1e-9).all())
 
 
@@ -118,9 +141,12 @@ def tune(
 ) -> Route:
     """The cheapest route that meets `target` on `trial`, through all or some of its steps."""
     routes = [Route()]
-    shares = (trial.misses(routes[0])[1] + 1) / len(trial.teacher)
+    shares = (trial.misses(routes[0])[1][1:].clip(target.fewest) + 1) / len(trial.teacher)
     # Losing a tweet of a rare class lowers that class's agreement most, and so costs more.
     weights = np.maximum(1, (1 - target.overall) / ((1 - target.each_class) * shares))
+    if trial.model.multi_label:
+        weights = np.r_[weights, np.ones(len(weights))]
+    target = replace(target, fewest=target.fewest // 2)  # the check may have more of a label
     for size in range(1, len(trial.steps) + 1):
         for names in combinations(trial.steps, size):
             saved = np.array([*(costs[name] for name in names[1:]), 1])
@@ -138,7 +164,7 @@ def _lowest_penalty_route(
     caution: float,
 ) -> list[Route]:
     """The route at the lowest penalty that meets `target`, if any does."""
-    spreads = np.array([[trial.spread(name)] for name in names])
+    spreads = np.array(list(map(trial.spreads, names)))
 
     def at(penalty: float) -> Route:
         return Route(steps=names, margins=(spreads * np.log(penalty * scales / 2)).clip(0).tolist())
@@ -149,8 +175,8 @@ def _lowest_penalty_route(
     return [at(_PENALTIES[failing - 1])] if failing else []
 
 
-def agreement(trial: SampleScores, route: Route, classes: Sequence[str]) -> dict[str, Any]:
-    """The share of the teacher's labels that `route` keeps, overall and in each of its classes."""
+def agreement(trial: SampleScores, route: Route) -> dict[str, Any]:
+    """The share of the teacher's labels that `route` keeps, overall and of each class or label."""
 
     def share(missed: int, total: int) -> dict[str, Any]:
         if not total:
@@ -159,6 +185,5 @@ def agreement(trial: SampleScores, route: Route, classes: Sequence[str]) -> dict
         interval = [round(float(bound), 4) for bound in bounds]
         return {"tweets": total, "same": round(1 - missed / total, 4), "interval": interval}
 
-    missed, totals = (counts.tolist() for counts in trial.misses(route))
-    by_class = dict(zip(classes, map(share, missed, totals), strict=True))
-    return {"overall": share(sum(missed), sum(totals)), "classes": by_class}
+    overall, *others = map(share, *(counts.tolist() for counts in trial.misses(route)))
+    return {"overall": overall, "classes": dict(zip(trial.model.classes, others, strict=True))}

@@ -136,11 +136,16 @@ def teach_encoder(
         weight_decay=0.01,
         warmup=0.1,
     )
-    distil_encoder(net, settings, texts, logits, teacher.device, teacher.precision)
+    distil_encoder(
+        net, settings, texts, logits, teacher.description, teacher.device, teacher.precision
+    )
 
 
-def _centred_logits(probabilities: np.ndarray) -> np.ndarray:
+def _as_logits(probabilities: np.ndarray, teacher: Description) -> np.ndarray:
+    """Those from which the teacher's head would give the probabilities, with no calibration."""
     logits = np.log(probabilities.clip(1e-9))
+    if teacher.multi_label:
+        return logits - np.log((1 - probabilities).clip(1e-9))
     return logits - logits.mean(axis=1, keepdims=True)
 
 
@@ -163,7 +168,7 @@ class Teaching:
         self._distil(small, first, _LEARNING_RATES[0])
         tokens = encode_in_parts(lambda texts: Encoded.of(small.encode(texts)), self._texts(read))
         scores = in_parts("choosing tweets to learn from", scorer(), tokens, np.arange(len(read)))
-        self._logits[read] = _centred_logits(self._teacher.activate(scores))
+        self._logits[read] = _as_logits(self._teacher.activate(scores), self._teacher)
         self._known[read] = True
         doubted = self._closest(read)[: self._count(_SMALL_DOUBTS)]
         self._label(doubted)
@@ -183,7 +188,8 @@ class Teaching:
         return [self._inputs.texts[row] for row in rows]
 
     def _label(self, rows: np.ndarray) -> None:
-        self._logits[rows], self._known[rows] = _centred_logits(self._inputs.ask(rows)), True
+        self._logits[rows] = _as_logits(self._inputs.ask(rows), self._teacher)
+        self._known[rows] = True
 
     def _ngrams(self) -> NgramModel:
         rows = np.flatnonzero(self._known)
@@ -193,13 +199,12 @@ class Teaching:
         """The rows with no scores yet, starting with the n-gram model's least sure."""
         model, rows = self._ngrams(), np.flatnonzero(~self._known)
         scores = in_parts("ranking tweets", model.score, self._encoded, rows)
-        return rows[
-            np.argsort(margins(self._teacher.activate(scores), self._teacher), kind="stable")
-        ]
+        gaps = margins(self._teacher.activate(scores), self._teacher)
+        return rows[np.argsort(gaps, kind="stable")]
 
     def _closest(self, rows: np.ndarray) -> np.ndarray:
         """The rows, starting with those whose scores are nearest to a tie."""
-        gaps = margins(np.exp(self._logits[rows]), self._teacher)
+        gaps = margins(self._teacher.activate(self._logits[rows]), self._teacher)
         return rows[np.argsort(gaps, kind="stable")]
 
     def _distil(self, small: "Network", rows: np.ndarray, learning_rate: float) -> None:

@@ -8,6 +8,7 @@ import numpy as np
 import torch
 from lightning_fabric.plugins.environments import LightningEnvironment
 
+from longtail.models.heads import Head
 from longtail.models.registry import NetworkSettings
 from longtail.training.batches import BatchSchedule, Blocks, Rows, Steps, TweetDataModule
 from longtail.training.examples import Examples
@@ -23,12 +24,15 @@ def distil_encoder(
     settings: NetworkSettings,
     texts: Sequence[str],
     logits: np.ndarray,
+    head: Head,
     device: str,
     precision: str,
 ) -> None:
     """Train a `bert` network in place, in this process, towards the `logits` for `texts`."""
-    targets = torch.from_numpy(logits / _TEMPERATURE).float().softmax(dim=1).numpy()
-    examples = Examples(list(texts), targets, np.ones(len(texts)))
+    targets = head.activate(logits / _TEMPERATURE).astype(np.float32)
+    examples = Examples(
+        list(texts), targets, np.ones(logits.shape if head.multi_label else len(texts))
+    )
     rows, checked = Rows.encode(net, examples), examples.take(slice(_CHECKED_ROWS))
     schedule = BatchSchedule(
         gold_rows=len(rows),

@@ -77,7 +77,7 @@ def test_a_step_that_knows_nothing_is_left_out():
 
 def test_agreement_is_recall_of_the_teachers_labels():
     trial = simulated(0, 500, (0, -1, -2))
-    found = routing.agreement(trial, Route(steps=["rough"], margins=[[0, 0, 0]]), "abc")
+    found = routing.agreement(trial, Route(steps=["rough"], margins=[[0, 0, 0]]))
     pair = [
         np.select([scores[:, 1] > 0.5, scores[:, 2] > scores[:, 0]], [1, 2])
         for scores in (trial.teacher, trial.steps["rough"])
