@@ -10,10 +10,10 @@ from unittest.mock import Mock
 import numpy as np
 import pyarrow.parquet as pq
 import pytest
-from scipy.special import softmax
+from scipy.special import expit, softmax
 from sklearn.feature_extraction import DictVectorizer
 from sklearn.linear_model import Ridge
-from sklearn.metrics import recall_score
+from sklearn.metrics import accuracy_score, recall_score
 
 import longtail
 from benchmarks import random_bert
@@ -46,6 +46,7 @@ from tests.building import (
 TWEETS = recombined(4000)
 TEXTS = TWEETS["text"].to_pylist()
 FEW = TWEETS[:1200]  # enough where no test needs a close measure of agreement
+THRESHOLDS = {"a": 0.3, "b": 0.2, "c": 0.1}
 COSTS = {"rough": 0.01, "close": 0.1}
 
 
@@ -85,6 +86,70 @@ def test_agreement_is_recall_of_the_teachers_labels():
     by_class = [found["classes"][name]["same"] for name in "abc"]
     np.testing.assert_allclose(by_class, recall_score(*pair, average=None), atol=5e-5)
     assert found["overall"]["same"] == pytest.approx(np.mean(pair[0] == pair[1]))
+
+
+def simulated_labels(seed, size):
+    """A common label, a rare one and a very rare one, none with a threshold of 0.5."""
+    random = np.random.default_rng(seed)
+    logits = random.normal([-3, -5, -8], 2, (size, 3))
+    noisy = {
+        name: expit(random.normal(logits, s)) for name, s in {"rough": 0.7, "close": 0.3}.items()
+    }
+    model = Description.uncalibrated("", {}, list("abc"), ["a"], True).with_thresholds(THRESHOLDS)
+    return SampleScores(expit(logits), noisy, model)
+
+
+def test_a_tuned_route_keeps_each_of_several_labels():
+    target, fresh = AgreementTarget(0.99, 0.95, 60), simulated_labels(99, 50_000)
+    routes = [routing.tune(simulated_labels(s, 3000), COSTS, target, 1.3) for s in range(10)]
+    missed, totals = map(np.array, zip(*map(fresh.misses, routes), strict=True))
+    kept = np.sort(1 - missed / totals, axis=0)[1]  # by the second worst route
+    assert (kept[:3] >= [0.99, 0.95, 0.95]).all()
+    assert max(fresh.cost(route, COSTS) for route in routes) < 0.3
+
+
+def test_agreement_of_several_labels_is_their_accuracy_together_and_each_ones_recall():
+    trial = simulated_labels(0, 5000)
+    found = routing.agreement(trial, Route(steps=["rough"], margins=[[0] * 6]))
+    pair = [scores > list(THRESHOLDS.values()) for scores in (trial.teacher, trial.steps["rough"])]
+    by_label = [found["classes"][name]["same"] for name in "abc"]
+    np.testing.assert_allclose(by_label, recall_score(*pair, average=None), atol=5e-5)
+    assert found["overall"]["same"] == pytest.approx(accuracy_score(*pair))
+
+
+def test_only_a_label_with_enough_flags_can_fail_the_check():
+    target, missed = AgreementTarget(0.99, 0.95, 60), np.array([5, 5])
+    assert target.met(missed, np.array([1000, 59]))
+    assert not target.met(missed, np.array([1000, 60]))
+    assert not target.met(missed, np.array([400, 59]))
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("engine", ["auto", "int8", "cascade", "small_encoder"])
+def test_every_engine_gives_several_labels(engine, trained, tmp_path, monkeypatch):
+    folder, settings = trained("bert", "sigmoid"), {"agreement": 0.95, "class_agreement": 0.9}
+    quickest = {"int8": engines.INT8, "cascade": cascade.NGRAMS}.get(engine, engine)
+    if engine == cascade.SMALL:
+        monkeypatch.setattr(students, "relative_size", lambda *_: 0.1)
+        monkeypatch.setattr(cascade, "_NGRAM_COST", 5)
+        engine = "cascade"
+    tweets = TWEETS[:2000]
+    manifest = label(
+        tmp_path, folder, cut(tweets, 700), engine=engine, small_encoder=str(folder), **settings
+    )
+    teacher = longtail.load(folder)
+    wanted = teacher.flags(tweets["text"].to_pylist())
+    listed = [cell.split(",") for cell in pq.read_table(tmp_path)["labels"].to_pylist()]
+    given = np.array([np.isin(teacher.classes_, names) for names in listed])
+    assert manifest["flags"] == dict(zip(teacher.classes_, given.sum(axis=0), strict=True))
+    assert manifest["labels"]["neither"] == (~given.any(axis=1)).sum()
+    assert wanted.all(axis=1).any()
+    if engine == "auto":
+        assert (manifest["engine"], accuracy_score(wanted, given)) == ("exact", 1)
+    else:
+        assert manifest["labelled_by"][quickest] > 0.25 * len(tweets)
+        assert accuracy_score(wanted, given) >= 0.95
+        assert recall_score(wanted, given, average=None).min() >= 0.9
 
 
 def test_the_ngram_step_is_ridge_regression():

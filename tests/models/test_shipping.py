@@ -14,6 +14,7 @@ import pytest
 import yaml
 from hypothesis import given
 from hypothesis import strategies as st
+from scipy.special import expit
 from sklearn.metrics import f1_score
 
 import longtail
@@ -138,6 +139,20 @@ def test_every_network_exports_with_its_own_scores(arch, trained, tmp_path):
     (logits,) = session.run(["logits"], {"input_ids": tokens, "attention_mask": mask})
     expected = np.diff(np.log(model.predict_proba(TEXTS)))
     np.testing.assert_allclose(np.diff(logits), expected, atol=1e-3)
+
+
+@pytest.mark.slow
+def test_a_multi_label_export_holds_all_that_gives_its_flags(trained, tmp_path):
+    model = longtail.load(trained("bert", "sigmoid")).with_threshold({"the": 0.9})
+    model.save(tmp_path / "model")
+    onnx_export.export(tmp_path / "model", tmp_path / "m.onnx")
+    session = onnx_scorer.open_session(str(tmp_path / "m.onnx"))
+    stored = json.loads(session.get_modelmeta().custom_metadata_map["longtail"])
+    encoded = model.scorer.encode(list(map(model.normalise, TEXTS)))
+    tokens, mask = encoded.padded(np.arange(len(TEXTS)))
+    (logits,) = session.run(None, {"input_ids": tokens, "attention_mask": mask.astype(np.int64)})
+    assert (stored["head"], stored["calibration"]) == ("sigmoid", None)
+    np.testing.assert_array_equal(expit(logits) > stored["thresholds"], model.flags(TEXTS))
 
 
 @pytest.fixture(scope="module")
