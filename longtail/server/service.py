@@ -25,7 +25,8 @@ from longtail.models.model import Model
 from longtail.models.registry import Scorer
 from longtail.server.errors import busy
 
-SHORT = 2000  # characters in a request, and in one step of a long request
+SHORT = 2000  # characters in a request
+STEP = 500  # characters of a long request that are scored with no pause
 BATCH = 8000  # characters, which is some 64 tweets
 MOST_SHORT, MOST_LONG = 256, 16  # unanswered requests
 _ON_A_GPU = 16  # times as many characters in each of those
@@ -208,7 +209,7 @@ class ScoringQueue:
         return await self._wait(self._short, _Short(texts, size, threshold), MOST_SHORT)
 
     def long_work(self, work: Callable[[Model], object], threshold: Threshold) -> asyncio.Future:
-        model, step = _at(self._model, threshold), SHORT * self._scale
+        model, step = _at(self._model, threshold), STEP * self._scale
         request = _Long(lambda pause: work(pausing(model, step, pause)))
         return self._wait(self._long, request, MOST_LONG)
 
@@ -219,7 +220,7 @@ class ScoringQueue:
         self._thread.join()
 
     def _wait(self, queue: deque, request: _Short | _Long, most: int) -> asyncio.Future:
-        if len(queue) >= most:
+        if len(queue) >= most and sum(not each.result.cancelled() for each in queue.copy()) >= most:
             raise busy()
         queue.append(request)
         self._arrived.set()

@@ -21,6 +21,7 @@ from tests.building import INSULT, PRAISE, sample_rows
 from tests.web_server import ANALYZE, Client, serving, wait_until
 
 LONG = " ".join(row["text"] for row in sample_rows()[:300])
+GONE = ("longtail_requests_total", "/predict", "499")
 UNREAD = b"GET /static-offline-docs/swagger-ui-bundle.js HTTP/1.1\r\nHost: a\r\n\r\n" * 20
 
 
@@ -95,15 +96,19 @@ def test_a_stalled_upload_makes_way_for_a_new_one(model, connect, monkeypatch):
 @pytest.mark.parametrize(
     ("queue", "text"), [("short", PRAISE), ("long", LONG)], ids=["short", "long"]
 )
-def test_a_waiting_request_is_not_scored_once_its_client_has_gone(model, connect, queue, text):
+def test_a_request_whose_client_has_gone_is_not_scored_and_holds_no_place(
+    model, connect, monkeypatch, queue, text
+):
+    monkeypatch.setattr(service, f"MOST_{queue.upper()}", 1)
     with serving(model) as client:
         client.scorer.gate.clear()
         connect(client, request("first"))
         wait_until(lambda: client.scorer.batches)
-        gone = connect(client, request(text))
-        client.wait_for_metric(f'longtail_waiting_requests{{queue="{queue}"}} 1.0')
-        gone.close()
-        client.wait_for_metric('longtail_requests_total{route="/predict",status="499"} 1.0')
+        for count in (1.0, 2.0):
+            gone = connect(client, request(text))
+            client.wait_for_metric(f'longtail_waiting_requests{{queue="{queue}"}} {count}')
+            gone.close()
+            wait_until(lambda n=count: client.metrics().get(GONE) == n)
         client.scorer.gate.set()
         client.wait_for_metric(f'longtail_waiting_requests{{queue="{queue}"}} 0.0')
         assert client.predict(text="last").ok
@@ -116,7 +121,7 @@ def test_long_work_stops_in_its_middle_once_its_client_has_gone(model, connect):
         gone = connect(client, request(LONG))
         wait_until(lambda: client.scorer.batches)
         gone.close()
-        client.wait_for_metric('longtail_requests_total{route="/predict",status="499"} 1.0')
+        wait_until(lambda: GONE in client.metrics())
     assert len(client.scorer.batches) == 1
 
 
