@@ -8,6 +8,7 @@ import longtail
 from longtail.models.folder import Description, attribute_classes
 from longtail.models.model import Model
 from longtail.models.registry import Scorer
+from tests.building import sample_rows
 from tests.web_server import ANALYZE, batched, serving
 
 # The labels of unitary/toxic-bert, in its order.
@@ -129,3 +130,14 @@ def test_predict_and_the_metrics_give_every_flagged_label(model):
     assert [metrics["longtail_flags_total", label] for label in LABELS] == [2, 0, 0, 2, 2, 0]
     posts = [metrics["longtail_posts_total", label] for label in ("threat", "toxic", "neither")]
     assert (posts, metrics["longtail_flagged_total",]) == ([2, 0, 1], 2)
+
+
+def test_a_trained_model_serves_each_labels_own_probability():
+    texts = [row["text"] for row in sample_rows()[:200]]
+    answers = {"toxic": ["you" in t for t in texts], "threat": [" the " in t for t in texts]}
+    model = longtail.fit(texts, answers, arch="linear")
+    with serving(model) as client:
+        found = scores(client.analyze(texts[0], ["TOXICITY", "THREAT"]).json())
+        assert 0 < client.metrics()["longtail_validation_flag_rate",] < 1
+    expected = dict(zip(model.classes_, model.predict_proba(texts[:1])[0], strict=True))
+    assert found == pytest.approx({ATTRIBUTES[label]: p for label, p in expected.items()})
