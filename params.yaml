@@ -52,7 +52,7 @@ model:
     # A Hugging Face encoder's folder or name. A name without @revision follows its main branch.
     checkpoint: 
       sentence-transformers/all-MiniLM-L6-v2@1110a243fdf4706b3f48f1d95db1a4f5529b4d41
-    profile: plain  # plain, robust, light, long_tail or offenseval
+    profile: plain  # plain, robust, light, long_tail, offenseval or raw
     max_tokens: 128  # a longer post is cut into windows
     frozen_layers: 2  # the lowest layers and the embeddings stay fixed; null trains them all
     epochs: 2
@@ -298,7 +298,7 @@ split:
 
 evaluate:
   prevalence: 0.01  # precision is also given as it would be at this share of hate
-  reference:  # an older model folder, to score on today's test sets beside the teacher
+  reference:  # an older model, or a classifier on the Hub, to score on today's test sets too
 
 behaviour:
   hatecheck: true

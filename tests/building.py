@@ -120,6 +120,19 @@ def tiny_checkpoint(folder, model_type="bert", **other_sizes):
     return folder
 
 
+def classifier(folder, labels, problem=None, model_type="bert"):
+    """An untrained classifier, as `transformers` saves one."""
+    from transformers import AutoModelForSequenceClassification
+
+    tiny_checkpoint(folder, model_type, initializer_range=0.5)
+    names = dict(enumerate(labels))
+    model = AutoModelForSequenceClassification.from_pretrained(
+        folder, id2label=names, problem_type=problem, disable_mmap=True
+    )
+    model.save_pretrained(folder)
+    return folder
+
+
 def quick_settings(checkpoint):
     """Changes to params under which every architecture learns the sample in seconds."""
     blocks = Params(ROOT / "params.yaml").get("model", dict)

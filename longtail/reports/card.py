@@ -162,9 +162,9 @@ def _scores(scored: Mapping[str, Predictions], splits: Splits) -> Iterator[Part]
         shares.append([name, *map(_share, map(predictions.main.rates().get, _RATES))])
     yield Grid(["Set", "Posts", *TITLES.values()], scores)
     yield Grid(["Set", *_RATES.values()], shares)
-    if splits.multi_label:
+    if labels := {(n,): each.label_scores() for n, each in scored.items() if each.multi_label}:
         yield "Those rates, and AUC, are for having any hateful label. This is each label alone."
-        yield from label_table({(name,): scored[name].label_scores() for name in scored}, ["Set"])
+        yield from label_table(labels, ["Set"])
     yield (
         "Intervals are 95%, and cover the sampling of posts. Scores on validation flatter the "
         "model, whose weights and threshold were chosen there."

@@ -15,21 +15,11 @@ import longtail
 from longtail.models.classifiers import on_the_hub
 from longtail.models.folder import scoring_fingerprint
 from longtail.models.windows import cut
-from tests.building import assert_one_line_error, command, sample_rows, tiny_checkpoint
+from tests.building import assert_one_line_error, classifier, command, sample_rows
 
 TEXTS = [row["text"] for row in sample_rows()[:20]] + ["", "a\nb  &amp; https://t.co/x"]
 JIGSAW = ["toxic", "severe_toxic", "obscene", "threat", "insult", "identity_hate"]
 COMMIT = "0123456789" * 4
-
-
-def classifier(folder, labels, problem=None, model_type="bert"):
-    tiny_checkpoint(folder, model_type, initializer_range=0.5)
-    names = dict(enumerate(labels))
-    model = AutoModelForSequenceClassification.from_pretrained(
-        folder, id2label=names, problem_type=problem, disable_mmap=True
-    )
-    model.save_pretrained(folder)
-    return folder
 
 
 def by_transformers(folder, texts):

@@ -249,6 +249,29 @@ def test_a_users_folder_without_a_pool_reaches_the_report_and_may_grow(project):
     assert project.stale_stages() == {"hydrate"}
 
 
+def test_a_classifier_teaches_its_own_labels_with_no_training(project, trained):
+    # It has learnt the sample, but as a classifier from elsewhere it has no record of that.
+    teacher = shutil.copytree(trained("bert", "sigmoid"), project.folder.parent / "theirs")
+    for file in (teacher / "longtail.json", *teacher.glob("*_twins.txt")):
+        file.unlink()
+    config = (teacher / "config.json").read_text()
+    (teacher / "config.json").write_text(config.replace('"the"', '"OK"').replace("OFF", "toxic"))
+    changes = ["train.teacher=../theirs", "evaluate.reference=../theirs", "student.arch=linear"]
+    project.run("dvc", "exp", "run", *(word for change in changes for word in ("-S", change)))
+
+    test = Splits.load(project.folder / "data/splits").tests["sample"].to_pydict()
+    theirs, student = map(longtail.load, (teacher, project.folder / "models/student"))
+    flags = theirs.flags(test["text"])
+    assert list(student.classes_) == ["OK", "toxic"]
+    assert ((student.flags(test["text"]) == flags).mean(axis=0) > 0.85).all()
+    scores = project.json("metrics/scores.json")
+    expected = round(f1_score(test["label"], flags[:, 1], average="macro"), 4)
+    for role in ("teacher", "reference"):
+        assert scores[role]["sample"]["macro_f1"] == expected
+    assert scores["student"]["sample"]["macro_f1"] > 0.8
+    assert "all from theirs" in (project.folder / "models/student/README.md").read_text()
+
+
 def test_the_ci_script_compares_two_branches_in_a_fresh_clone(experiment, tmp_path):
     project, _ = experiment
     name = "x;$(touch${IFS}ran)`touch${IFS}ran`<b>|x"
