@@ -60,16 +60,23 @@ def opening(files: Files, origin: Origin | None) -> Iterator[Part]:
             "not judged for every one. That raises the second and third figure."
         )
     yield Figures(list(_figures(rates)))
-    if rare := _at_prevalence(column, prevalence := files["intervals"]["prevalence"]):
-        found, wrong, _ = rare
-        yield (
-            f"Brackets hold 95% intervals. If {_percent(prevalence)} of your posts are hateful, "
-            f"and the others are like those of the test, expect {per_thousand(found + wrong)} "
-            f"flags in a thousand posts, of which {per_thousand(found)} are right."
-        )
+    yield " ".join(["Brackets hold 95% intervals.", *_on_other_posts(files, role, column)])
     yield Picture("summary", "Posts found, flagged wrongly and missed, in every thousand")
     if labels := label_scores(files, role):
         yield _each_label(labels[tests[0]])
+
+
+def _on_other_posts(files: Files, role: str, column: Column) -> Iterator[str]:
+    """A test set has far more hate than real traffic has."""
+    if rare := _at_prevalence(files, column):
+        found, wrong, _ = rare
+        yield (
+            f"If {_prevalence(files)} of your posts are hateful, and the others are like those of "
+            f"the test, expect {per_thousand(found + wrong)} flags in a thousand posts, of which "
+            f"{per_thousand(found)} are right."
+        )
+    if everyday := files["behaviour_details"]["models"].get(role, {}).get("everyday"):
+        yield f"Of everyday tweets, it flags {per_thousand(1000 * everyday['value'])} in a thousand."
 
 
 def _each_label(labels: Mapping[str, Any]) -> Grid:
@@ -94,13 +101,12 @@ def _figures(rates: Mapping[str, Mapping[str, float]]) -> Iterator[tuple[str, st
 
 def summary_bars(files: Files) -> dict[str, tuple[float, ...]]:
     """Of a thousand posts, those that each model finds, flags wrongly and misses."""
-    prevalence, tested, rare = files["intervals"]["prevalence"], {}, {}
-    columns = _columns(files)
+    columns, tested, rare = _columns(files), {}, {}
     for role, column in columns.items():
         who = f"{role}, " if len(columns) > 1 else ""
         tested[f"{who}as tested"] = tuple(1000 * n / len(column.truth) for n in column.counts()[:3])
-        if counts := _at_prevalence(column, prevalence):
-            rare[f"{who}if {_percent(prevalence)} are hateful"] = counts
+        if counts := _at_prevalence(files, column):
+            rare[f"{who}if {_prevalence(files)} are hateful"] = counts
     return tested | rare
 
 
@@ -119,14 +125,15 @@ def _columns(files: Files) -> dict[str, Column]:
     return columns
 
 
-def _at_prevalence(column: Column, prevalence: float) -> tuple[float, float, float] | None:
-    rates = column.rates()
-    if not {"recall", "false_positive_rate"} <= rates.keys():
+def _at_prevalence(files: Files, column: Column) -> tuple[float, float, float] | None:
+    """As in `summary_bars`. Several sets mean different things by hateful, so they have none."""
+    rates, prevalence = column.rates(), files["intervals"]["prevalence"]
+    if _tests(files)[1:] or not {"recall", "false_positive_rate"} <= rates.keys():
         return None
     hateful, recall = 1000 * prevalence, rates["recall"]["value"]
     wrong = (1000 - hateful) * rates["false_positive_rate"]["value"]
     return hateful * recall, wrong, hateful * (1 - recall)
 
 
-def _percent(share: float) -> str:
-    return f"{100 * share:g}%"
+def _prevalence(files: Files) -> str:
+    return f"{100 * files['intervals']['prevalence']:g}%"

@@ -285,7 +285,7 @@ def test_the_ci_script_compares_two_branches_in_a_fresh_clone(experiment, tmp_pa
     assert r"against x;\$(touch\${IFS}ran)\`touch\${IFS}ran\`\<b\>\|x: " in ours.splitlines()[0]
     assert "| sample | teacher | macro F1 |" in ours
     assert re.search(r"model\.arch +\| cnn_gru +\| bert", params)
-    assert "teacher.validation_macro_f1" in metrics
+    assert "teacher.sample.macro_f1" in metrics
     assert (tmp_path / "plots/index.html").exists()
     assert not list(tmp_path.rglob("ran"))
 
