@@ -50,8 +50,8 @@ def opening(files: Files, origin: Origin | None) -> Iterator[Part]:
     hateful = f"labelled {listed(details['hate_classes'], 'or')}"
     yield (
         f"The {shown(files, role)} ({files['training'][role]['arch']}) was tested on "
-        f"{len(column.truth):,} posts{'' if source == OWN_POSTS else f' of {source}'} that it had "
-        f"not seen. It should flag the {column.truth.sum():,} that are "
+        f"{len(column.truth):,} posts{'' if source == OWN_POSTS else f' of {source}'}. "
+        f"It should flag the {column.truth.sum():,} that are "
         f"{'hateful or offensive by the labels of their own set' if tests[1:] else hateful}."
     )
     if gaps := sum(size_of(details["tests"][test]) for test in tests) - len(column.truth):
@@ -76,7 +76,8 @@ def _on_other_posts(files: Files, role: str, column: Column) -> Iterator[str]:
             f"{per_thousand(found)} are right."
         )
     if everyday := files["behaviour_details"]["models"].get(role, {}).get("everyday"):
-        yield f"Of everyday tweets, it flags {per_thousand(1000 * everyday['value'])} in a thousand."
+        flagged = per_thousand(1000 * everyday["value"])
+        yield f"Of everyday tweets, it flags {flagged} in a thousand."
 
 
 def _each_label(labels: Mapping[str, Any]) -> Grid:
