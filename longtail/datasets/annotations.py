@@ -196,7 +196,8 @@ def _parsed(cell: Any) -> Any:
             cell = f"[{','.join(re.findall(_NUMPY_ITEM, cell))}]"
         for parse in (json.loads, ast.literal_eval):  # pandas saves a list as Python writes it
             with suppress(ValueError, SyntaxError, TypeError, RecursionError, MemoryError):
-                return parse(cell)
+                value = parse(cell)
+                return cell if isinstance(value, int | float) else value  # (1) may stand for -1
     return cell
 
 

@@ -21,7 +21,6 @@ from longtail.datasets.annotations import (
     COUNT,
     FLAGS,
     MAJORITY,
-    SCORE,
     SEPARATOR,
     UNKNOWN_FLAGS,
     Answers,
@@ -99,11 +98,16 @@ def _share(cell: str, fewest: float | None) -> float | None:
     key = label_key(cell)
     if key in UNKNOWN_FLAGS or key == "none":
         return None
-    if fewest and COUNT.fullmatch(key):
-        return float(float(key) >= fewest)
-    if not SCORE.fullmatch(key := FLAGS.get(key, key)):
-        raise ValueError(cell)
-    return float(key.replace(",", "."))
+    if key in FLAGS and not key.isdigit():
+        return float(FLAGS[key])
+    with suppress(ValueError):
+        if (number := float(key.replace(",", "."))) == -1:
+            return None
+        if fewest and number >= 0 and number.is_integer():
+            return float(number >= fewest)
+        if 0 <= number <= 1:
+            return abs(number)
+    raise ValueError(cell)
 
 
 def _flags(cell: Any, place: str) -> list[str]:

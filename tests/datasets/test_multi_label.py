@@ -35,7 +35,7 @@ def answers(gold, table=None, column="truth"):
 
 
 def test_columns_keep_their_order_and_gaps(read):
-    rows = "a,1,1\nb,,0\nc,-1,-1\nd,no,NA\ne,TRUE,0.0\n"
+    rows = "a,1,1\nb,,0\nc,-1,-1\nd,no,NA\ne,TRUE,0.0e+00\n"
     gold, metrics = read({"a.csv": HEAD + BOTH_WAYS + rows}, ["insult", "threat"])
     assert gold.classes == gold.hate_classes == ["insult", "threat"]
     assert answers(gold) == {"a": "11", "b": "0?", "d": "?0", "e": "01"}
@@ -107,6 +107,21 @@ def test_each_label_is_voted_on_by_those_who_judged_it(read):
     assert answers(gold, column="shares")["a"] == "0.5 0.33"
 
 
+def test_each_file_may_be_an_annotators(read):
+    files = {"ann.csv": f"{HEAD}{BOTH_WAYS}a,1,1\n", "bob.csv": f"{HEAD}a,0,\n"}
+    gold, _ = read(files | {"cy.csv": f"{HEAD}a,0,1\n"}, file_per_annotator=True)
+    assert answers(gold) == {"a": "01"}
+
+
+def test_ids_keep_their_labels_through_hydration(read, tmp_path):
+    ids = dict(zip("abc", range(1231600000000000001, 1231600000000000004), strict=True))
+    tweets = (json.dumps({"id": str(ids[text]), "text": text}) for text in "ab")
+    (tmp_path / "archive.jsonl").write_text("\n".join(tweets))
+    rows = "id,threat,insult\n{a},1,0\n{b},0,1\n{c},1,\n".format(**ids)
+    gold, metrics = read({"a.csv": rows}, archives=[tmp_path / "archive.jsonl"])
+    assert (answers(gold), metrics["dropped"]) == ({"a": "10", "b": "01"}, {"never_asked": 1})
+
+
 def test_repeats_that_contradict_each_other_are_dropped(read):
     gold, metrics = read({"a.csv": f"{HEAD}{BOTH_WAYS}a,1,0\na,0,0\nb,1,1\nb,1,1\n"})
     assert answers(gold) == {"b": "11"}
@@ -157,6 +172,7 @@ def test_exports_of_labelling_tools(read, rows, expected):
     ("rows", "changes", "error"),
     [
         ("a,2,0\n", {}, "line 2.* counts votes.*data.cutoff"),
+        ("a,(1),0\n", {}, "not 0, 1 or a share"),
         ("a,maybe,0\n", {}, "'maybe' for the label 'threat'"),
         ("a,1,\nb,,1\n", {}, "write 0 where it does not apply"),
         ("a,1,0\nb,0,0\n", {}, "no training post has the label 'insult'"),
