@@ -25,6 +25,7 @@ CANDIDATES = np.linspace(-9.2, 9.2, 921)
 _SMOOTHING = 10  # candidates, or 0.2 in log odds
 _NEITHER, _OFFENSIVE, _HATE = map(COMBINED_CLASSES.index, ("neither", "offensive", "hate"))
 _MOST_ROUNDS = 20
+_LEAST_LIFT = 2  # of a label's recall over its rate of false alarms
 
 
 class ThresholdTarget(NamedTuple):
@@ -189,8 +190,10 @@ def _for_each_label(
             continue
         if isinstance(aim, str) or traffic is not None:
             flagged = Predictions.of_flags(true, np.ones_like(true))
-            best = _for_metric("hate_f1", [(scores, flagged, flagged.always(0))])
-            thresholds[label] = special.expit(best)
+            best = special.expit(_for_metric("hate_f1", [(scores, flagged, flagged.always(0))]))
+            # For a label that the model has not learnt, F1 is highest if nearly all is flagged.
+            if (scores[true] > best).mean() >= _LEAST_LIFT * (scores[~true] > best).mean():
+                thresholds[label] = best
         else:
             curve = ThresholdCurve(true, scores, aim.prevalence, bool(aim.prevalence))
             thresholds[label] = _for_target(curve, aim, f"for {splits.classes[label]}, ")

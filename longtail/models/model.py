@@ -130,7 +130,7 @@ class Model:
             dict(zip(model.classes_, model.predict_proba(["a post"])[0]))
         """
         texts = self.checked(texts)
-        result, too_long = self._score(texts)
+        result, too_long = self._score(texts, skip_long=True)
         rows = np.flatnonzero(too_long)
         for start in range(0, len(rows), _LONG_AT_ONCE):
             part = rows[start : start + _LONG_AT_ONCE]
@@ -202,15 +202,18 @@ class Model:
         rows = [distinct.setdefault(read, len(distinct)) for read in reads]
         return list(distinct), rows
 
-    def _score(self, texts: list[str]) -> tuple[np.ndarray, np.ndarray]:
+    def _score(self, texts: list[str], skip_long: bool = False) -> tuple[np.ndarray, np.ndarray]:
         """Logits, and which texts are too long for them to count."""
         pending, rows = self.inputs(texts)
-        result = np.empty((len(pending), len(self.classes_)))
+        result = np.zeros((len(pending), len(self.classes_)))
         truncated = np.zeros(len(pending), bool)
         for part in chunks(map(len, pending), CHUNK, CHUNK_CHARACTERS):
             encoded = self.scorer.encode(pending[part])
-            result[part] = self.scorer.score(encoded)
             truncated[part] = self.scorer.truncated(encoded)
+            if not (skip_long and truncated[part].any()):
+                result[part] = self.scorer.score(encoded)
+            elif (short := part.start + np.flatnonzero(~truncated[part])).size:
+                result[short] = self.scorer.logits([pending[row] for row in short])
         return result[rows], truncated[rows] | self.scorer.over_length(texts)
 
     def too_long(self, texts: list[str]) -> np.ndarray:

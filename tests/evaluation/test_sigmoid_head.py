@@ -73,6 +73,12 @@ def test_each_label_gets_its_own_threshold():
         assert true[scores > precise[label]].mean() == pytest.approx(0.8, abs=0.005)
 
 
+def test_a_label_that_was_not_learnt_does_not_flag_everything():
+    truth = drawn(3000)[1]
+    guesses = np.nanmean(truth, axis=0) * np.random.default_rng(0).uniform(0.9, 1.1, truth.shape)
+    assert not (guesses > choose_thresholds(guesses, splits_of(truth), "macro_f1")).any()
+
+
 def test_the_hateful_labels_meet_a_flag_rate_together():
     (probabilities, truth), traffic = drawn(3000), drawn(10_000, seed=1)[0]
     aim = ThresholdTarget("flag_rate", 0.02)
