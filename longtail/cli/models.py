@@ -63,6 +63,7 @@ def predict(
         tables = read_tweets([source], layout, size, keep_columns, characters=CHUNK_CHARACTERS)
     else:
         tables = iter([given_tweets(texts or [], keep_columns)])
+    keep_freed_memory()
     model = longtail.load(model_folder, device=device, precision=precision)
     model = model if threshold is None else model.with_threshold(threshold)
     tables = warn_of_other_language(tables, model.description.language)

@@ -8,6 +8,7 @@ import onnx
 import pytest
 import torch
 from safetensors.numpy import load_file
+from scipy.special import softmax
 from transformers import AutoConfig, AutoModelForSequenceClassification, AutoTokenizer
 
 import longtail
@@ -59,6 +60,18 @@ def test_an_encoder_gives_the_logits_of_transformers(
     np.testing.assert_allclose(scorer.logits(TEXTS), expected, atol=2e-5)
     np.testing.assert_allclose(scorer.logits(TEXTS[3:4]), expected[3:4], atol=2e-5)
     assert sum(scorer.net.encode(TEXTS), []) == scorer.encode(TEXTS).tokens.tolist()  # noqa: RUF017
+
+
+def test_the_beginning_of_a_long_post_is_not_scored_for_nothing(checkpoint, tmp_path, monkeypatch):
+    write_model(tmp_path, checkpoint)
+    model, longest = longtail.load(tmp_path, device="cpu"), []
+    expected = softmax(model.scorer.logits(list(map(model.normalise, TEXTS))), axis=1)
+    score = model.scorer.score
+    monkeypatch.setattr(model.scorer, "score", lambda e: longest.append(max(e.lengths)) or score(e))
+    found = model.predict_proba(TEXTS[2:])
+    np.testing.assert_allclose(found[1:], expected[3:], atol=1e-5)
+    np.testing.assert_allclose(found[:1], model.predict_proba(TEXTS[2:3]), atol=1e-5)
+    assert max(longest) < model.description.settings["max_tokens"]
 
 
 def test_the_graph_is_valid_onnx(checkpoint, tmp_path):
