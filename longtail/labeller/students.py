@@ -165,6 +165,9 @@ class Teaching:
         """Train `small` in place. `scorer` gives a quick way to run it as it then is."""
         self._first_rounds()
         first, read = np.flatnonzero(self._known), self._by_doubt()[: self._count(_SMALL_READS)]
+        if self._teacher.multi_label:  # a rare label's bias would need thousands of steps
+            bias = small.output_layer(len(self._teacher.classes)).bias
+            bias.data = bias.new_tensor(self._logits[first].mean(axis=0))
         self._distil(small, first, _LEARNING_RATES[0])
         tokens = encode_in_parts(lambda texts: Encoded.of(small.encode(texts)), self._texts(read))
         scores = in_parts("choosing tweets to learn from", scorer(), tokens, np.arange(len(read)))
