@@ -79,7 +79,7 @@ def package_model(
         description.save(folder)
         facts: dict[str, object] = {"arch": recipe.arch, "fingerprint": scoring_fingerprint(folder)}
         facts["validation_rows"] = len(on_validation)
-        facts |= {"hate_threshold": description.hate_threshold} | description.stated_thresholds()
+        facts |= description.stated_thresholds()
         flagged = description.flagged(on_validation)
         facts |= {"validation_flags": int(flagged.sum()), **record}
         model = Model(description, plain.normalise, plain.scorer)

@@ -126,26 +126,29 @@ def starting_files() -> dict[str, bytes]:
 def requirements(folder: Path) -> bytes:
     """The project's requirements.txt, with longtail and its dependencies as they are installed.
 
-    Any other lines that the file has are kept.
+    Any other lines that the file has are kept, and so are extras, as in `dvc[s3]`.
     """
     pins = {"longtail": _installed_from()}
     for needed in map(Requirement, metadata.requires("longtail") or []):
         if not needed.marker or needed.marker.evaluate({"extra": ""}):
             version = Version(metadata.version(needed.name)).public  # torch's may end in +cpu
-            pins[canonicalize_name(needed.name)] = f"{needed.name}=={version}"
+            pins[canonicalize_name(needed.name)] = f"=={version}"
     if "file://" in pins["longtail"]:
         log.info("For CI, put longtail's Git URL in place of its local path in %s.", REQUIREMENTS)
     path = folder / REQUIREMENTS
-    earlier = path.read_text(encoding="utf-8").splitlines() if path.exists() else []
-    lines = [pins.pop(canonicalize_name(re.split(r"[^\w.-]", line)[0]), line) for line in earlier]
-    return "".join(f"{line}\n" for line in (*lines, *pins.values())).encode()
+    text = path.read_text(encoding="utf-8") if path.exists() else ""
+    lines = [
+        start + pins.pop(canonicalize_name(name), rest)
+        for start, name, rest in re.findall(r"(?m)^(?!\Z)(([\w.-]*)(?:\[.*?\])?)(.*)", text)
+    ]
+    return "".join(f"{line}\n" for line in (*lines, *map("".join, pins.items()))).encode()
 
 
 def _installed_from() -> str:
-    """The requirement that gives this longtail, from pip's record of where it came from."""
+    """What follows longtail's name in a requirement, by pip's record of where it came from."""
     record = json.loads(metadata.distribution("longtail").read_text("direct_url.json") or "{}")
     if not (url := record.get("url")):
-        return f"longtail=={__version__}"  # it came from an index
+        return f"=={__version__}"  # it came from an index
     commit = record.get("vcs_info", {}).get("commit_id")
     if "dir_info" in record and (clone := Path(url2pathname(urlsplit(url).path)) / ".git").exists():
         commit, remote = (
@@ -157,11 +160,11 @@ def _installed_from() -> str:
         )
         remote = re.sub(r"^([\w.-]+@[\w.-]+):/?", r"ssh://\1/", remote)  # as in git@host:name
         url = remote if "://" in remote else url
-    url = re.sub(r"^(https?://)[^/]*@", r"\1", url)  # a password or token
+    url = re.sub(r"^(https?://)[^/]*@", r"\1", url).partition("?")[0]  # a password or token
     if not commit:
-        return f"longtail @ {url}"
+        return f" @ {url}"
     url = url.replace("file:///", "file://localhost/")  # an older pip wants a host
-    return f"longtail @ git+{url}@{commit}"
+    return f" @ git+{url}@{commit}"
 
 
 def write_files(folder: Path, files: Mapping[str, bytes]) -> None:

@@ -5,4 +5,4 @@ set -eu
 grep -E '^[A-Za-z0-9._-]+==' requirements.txt | python -m pip install --constraint /dev/stdin \
     dvc filelock jinja2 numpy pyarrow pydantic ruamel.yaml scipy tqdm typer
 # A project's requirements.txt says where longtail comes from. In its own checkout, it lies here.
-python -m pip install --no-deps "$(grep -E '^longtail *[@=]' requirements.txt || echo .)"
+python -m pip install --no-deps "$(grep -E '^longtail *[@=[]' requirements.txt || echo .)"

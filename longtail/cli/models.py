@@ -249,7 +249,7 @@ def export(
     log.info("wrote %s; on %s texts, no probability moved by over %.1g", target, f"{count:,}", gap)
     log.info(
         "It gives logits. You must still normalise, tokenise, calibrate and apply the thresholds: "
-        "the model's README.md says how."
+        "docs/shipping.md says how."
     )
 
 

@@ -13,7 +13,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from longtail.core.console import as_text, log
+from longtail.core.console import as_text, log, unescape_formula
 from longtail.core.errors import LongtailError, not_allowed
 from longtail.core.labels import NO_LABEL, is_harmless, label_key, says_none
 from longtail.core.shards import column_values
@@ -44,7 +44,7 @@ _JOINER = re.compile(r"[_+/ ]")  # parts labels only if each part is also a labe
 
 def name_key(name: str) -> str:
     """The same for `Identity hate` and `identity_hate`, as for the names of columns."""
-    return re.sub(r"[\s_-]+", "", label_key(name).removeprefix(ANNOTATED))
+    return re.sub(r"[\s_-]+", "", label_key(unescape_formula(name)).removeprefix(ANNOTATED))
 
 
 def answered(

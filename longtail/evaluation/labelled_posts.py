@@ -247,7 +247,7 @@ def _for_labels(rows: ClassifiedRows, head: Head) -> Splits:
     else:
         return _in_classes(rows, head, others)
     spelt = [own[name_key(name)] for name in named]
-    labels = [name for name in dict.fromkeys([*head.hate_classes, *head.classes]) if name in spelt]
+    labels = [head.classes[n] for n in head.by_gravity if head.classes[n] in spelt]
     table = _table(posts, label_columns(truth[:, list(map(spelt.index, labels))]))
     hateful = [name for name in labels if name in head.hate_classes] or labels
     return _only_test(labels, hateful, table, multi_label=True)

@@ -3,7 +3,6 @@
 from typing import Any
 
 import numpy as np
-from scipy.special import expit, logit
 
 from longtail.core.errors import LongtailError
 from longtail.datasets.gold import Parts
@@ -12,7 +11,12 @@ from longtail.evaluation.fitness import judge
 from longtail.evaluation.intervals import with_interval
 from longtail.evaluation.labelled_posts import LabelledPosts, attribute_members, score_texts
 from longtail.evaluation.predictions import Predictions, in_classes
-from longtail.evaluation.thresholds import ThresholdCurve, ThresholdTarget
+from longtail.evaluation.thresholds import (
+    ThresholdCurve,
+    ThresholdTarget,
+    joint_scores,
+    moved_together,
+)
 from longtail.models.heads import Softmax
 from longtail.models.model import CHUNK, Model
 
@@ -49,10 +53,7 @@ def evaluate_posts(
     score = _of_labels if model.description.multi_label else _of_classes
     threshold, curve, predictions = score(model, posts, probabilities, prevalence, aim, warnings)
     main = predictions.main
-    judged = (
-        Predictions.of_flags(main.truth, main.flags) if predictions.multi_label else predictions
-    )
-    verdict, concerns = judge("On these posts, the model", {"this data": judged})
+    verdict, concerns = judge("On these posts, the model", {"this data": predictions})
     if posts.trained_on > len(predictions) / 20:
         verdict = "These posts cannot show whether the model is fit to use."
     used = one_threshold(threshold)
@@ -151,14 +152,11 @@ def _for_each_label(
     """Each label meets a recall or a precision by itself. They meet a flag rate together."""
     if aim.rate == "flag_rate":
         labels = [predictions.classes[index] for index in predictions.hate]
-        odds = logit([thresholds[name] for name in labels])
-        scores = predictions.scores[:, 1:][:, predictions.hate].clip(_LOWEST, 1 - _LOWEST)
-        margins, truth = expit((logit(scores) - odds).max(axis=1)), predictions.truth[:, 0]
-        rows = ~np.isnan(truth)
-        moved, doubts = ThresholdCurve(truth[rows] == 1, margins[rows], prevalence).choose(aim)
+        own, known = np.array([thresholds[n] for n in labels]), ~np.isnan(predictions.truth[:, 0])
+        scores = joint_scores(predictions.scores[known, 1:][:, predictions.hate], own)
+        joint, doubts = ThresholdCurve(predictions.main.truth, scores, prevalence).choose(aim)
         warnings += doubts
-        chosen = expit(odds + logit(moved)).clip(_LOWEST, 1 - _LOWEST)
-        return dict(zip(labels, chosen.tolist(), strict=True))
+        return dict(zip(labels, moved_together(own, joint).tolist(), strict=True))
     if prevalence and aim.rate == "precision":
         raise LongtailError(
             "each label has a prevalence of its own; leave that out, or name one label in "
@@ -232,7 +230,6 @@ def _flag_scores(model: Model, posts: LabelledPosts, probabilities: np.ndarray) 
     That is its probability of hate, or 1 if the labels count its other answer as hateful too.
     """
     model = model.with_threshold(_LOWEST)  # so that a long post gets its most hateful window
-    assert isinstance(model.description, Softmax)
     assert isinstance(model.description, Softmax)
     passed = model.description.flagged_and_passed(probabilities)[1]
     always = Predictions.of_softmax(posts.scheme, posts.true, passed, probabilities).main.flags

@@ -267,8 +267,9 @@ def in_classes(
     if not head.multi_label and set(head.classes) == set(classes):
         own = np.array(list(map(head.classes.index, classes)))
         return own.argsort()[head.decide(probabilities)], probabilities[:, own]
-    abusive = head.hateful | list(map(names_offence, head.classes))
     harmful = [name for name in classes if name in hate_classes or names_offence(name)]
+    asks_offence = any(map(names_offence, harmful))  # the detector's `offensive` is no hate
+    abusive = head.hateful | [asks_offence and names_offence(name) for name in head.classes]
     members = dict.fromkeys(harmful, abusive)
     for name in harmful if len(harmful) > 1 else ():
         alike = [label_key(own) == label_key(name) for own in head.classes]

@@ -198,13 +198,21 @@ def _for_each_label(
             curve = ThresholdCurve(true, scores, aim.prevalence, bool(aim.prevalence))
             thresholds[label] = _for_target(curve, aim, f"for {splits.classes[label]}, ")
     if traffic is not None and not isinstance(aim, str):
-        # They all move by the same log odds, and so keep their balance.
         hateful = np.isin(splits.classes, splits.hate_classes)
-        odds = special.logit(thresholds[hateful])
-        scores = special.expit((log_odds(traffic[:, hateful]) - odds).max(axis=1))
-        moved = _for_target(ThresholdCurve(np.zeros(len(traffic), bool), scores), aim)
-        thresholds[hateful] = special.expit(odds + special.logit(moved))
-    return thresholds.clip(1e-12, 1 - 1e-12).tolist()
+        scores = joint_scores(traffic[:, hateful], thresholds[hateful])
+        joint = _for_target(ThresholdCurve(np.zeros(len(traffic), bool), scores), aim)
+        thresholds[hateful] = moved_together(thresholds[hateful], joint)
+    return thresholds.tolist()
+
+
+def joint_scores(probabilities: np.ndarray, thresholds: np.ndarray) -> np.ndarray:
+    """One score for each post, which is above 0.5 if any label is above its threshold."""
+    return special.expit((log_odds(probabilities) - log_odds(thresholds)).max(axis=1))
+
+
+def moved_together(thresholds: np.ndarray, joint: float) -> np.ndarray:
+    """To flag `joint_scores` above `joint`, all move by the same log odds, and so keep balance."""
+    return special.expit(log_odds(thresholds) + special.logit(joint)).clip(1e-12, 1 - 1e-12)
 
 
 def _for_target(curve: ThresholdCurve, target: ThresholdTarget, subject: str = "") -> float:

@@ -17,8 +17,8 @@ from longtail.core.console import log
 from longtail.core.errors import LongtailError, not_allowed
 from longtail.core.files import atomic_folder, fingerprint, read_json, write_text
 from longtail.core.labels import NO_LABEL, by_gravity, is_harmless, label_key, names_harm
-from longtail.core.paths import cache_folder, files_under, project_path
-from longtail.models.folder import CARD, DESCRIPTION, Description
+from longtail.core.paths import cache_folder, project_path
+from longtail.models.folder import CARD, DESCRIPTION, SCORING_FILES, Description
 from longtail.models.heads import FORMAT_VERSION
 from longtail.models.registry import EncoderSettings
 
@@ -65,7 +65,8 @@ def model_folder(name: str | PathLike[str], hate_classes: HateClasses = None) ->
     if on_the_hub(name):
         return _converted(source, source, source, files, hate_classes)
     files = files.resolve()
-    stamps = [(str(f), f.stat().st_size, f.stat().st_ctime_ns) for f in files_under(files)]
+    read = sorted(file for name in (*SCORING_FILES, "*.bin*", CARD) for file in files.glob(name))
+    stamps = [(str(file), file.stat().st_size, file.stat().st_ctime_ns) for file in read]
     return _converted(str(files), files.name, stamps, files, hate_classes)
 
 
@@ -144,7 +145,7 @@ def _hateful(labels: list[str], chosen: HateClasses, multi_label: bool, title: s
         raise LongtailError(
             f"cannot tell from their names which labels of {title} are hateful "
             f"({', '.join(map(repr, labels))}); give each with --hate-class, or as hate_classes "
-            "to longtail.load, whose model can be saved for params.yaml to name"
+            "to longtail.load. For --against or params.yaml, save that model and name the copy"
         )
     return by_gravity(hateful) if multi_label else hateful
 

@@ -48,7 +48,7 @@ _NOTE = (
     "model as it was before, and `longtail.json` has the new thresholds."
 )
 # What scoring reads besides the description. A tokenizer's files have many names, but these stems.
-_SCORING_FILES = (
+SCORING_FILES = (
     *("*.safetensors", "*.safetensors.index.json", "config.json", "words.json", "ngrams.json"),
     *("word_statistics.json.gz", "tokenizer*", "*vocab*", "merges.txt", "*.model", "*.codes"),
     *("added_tokens.json", "special_tokens_map.json", "dict.txt", "*.spm", "*.tokenizer"),
@@ -197,7 +197,7 @@ def file_checksums(folder: Path) -> dict[str, str]:
     """The SHA-256 of each file that scoring reads, in the order of their names."""
     try:
         # Not `glob`, which finds nothing in a folder that it may not list.
-        files = [file for file in sorted(folder.iterdir()) if any(map(file.match, _SCORING_FILES))]
+        files = [file for file in sorted(folder.iterdir()) if any(map(file.match, SCORING_FILES))]
         return {file.name: sha256(file) for file in files if file.is_file() and file.name[0] != "."}
     except OSError as error:
         raise _unreadable_error(folder, error) from None

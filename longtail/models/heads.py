@@ -88,6 +88,10 @@ class Head(BaseModel):
         return np.isin(self.classes, self.hate_classes)
 
     @property
+    def by_gravity(self) -> list[int]:
+        return list(map(self.classes.index, dict.fromkeys([*self.hate_classes, *self.classes])))
+
+    @property
     def is_combined(self) -> bool:
         return False
 
@@ -296,16 +300,12 @@ class Sigmoid(Head):
         return gravest(self.flags(probabilities), self.by_gravity)
 
     @property
-    def by_gravity(self) -> list[int]:
-        return list(map(self.classes.index, dict.fromkeys([*self.hate_classes, *self.classes])))
-
-    @property
     def hate_threshold(self) -> float:
         """That of the gravest label."""
         return self.thresholds[self.by_gravity[0]]
 
     def stated_thresholds(self) -> dict[str, float]:
-        pairs = zip(self.classes, self.thresholds, strict=True)
+        pairs = [("hate", self.hate_threshold), *zip(self.classes, self.thresholds, strict=True)]
         return {f"{name}_threshold": threshold for name, threshold in pairs}
 
     def _moved(self, given: float | Mapping[str, float]) -> list[float]:

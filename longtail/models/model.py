@@ -22,7 +22,6 @@ from longtail.models.folder import (
     read_description,
     verify_checksums,
 )
-from longtail.models.heads import Sigmoid
 from longtail.models.registry import Scorer
 from longtail.models.windows import WINDOW, windows
 from longtail.text.profiles import Normaliser, load_normaliser
@@ -266,7 +265,7 @@ def prediction_rows(
     columns = {
         "id": tweets["id"],
         "label": pa.array(model.label_names, pa.string()).take(model.decide(probabilities)),
-        **({"labels": _all_labels(model, probabilities)} if isinstance(model, Sigmoid) else {}),
+        **({"labels": _all_labels(model, probabilities)} if model.multi_label else {}),
         **{f"p_{name}": probabilities[:, index] for index, name in enumerate(model.classes)},
         **others,
     }
@@ -280,7 +279,7 @@ def prediction_rows(
     return pa.table(columns)
 
 
-def _all_labels(head: Sigmoid, probabilities: np.ndarray) -> pa.Array:
+def _all_labels(head: Description, probabilities: np.ndarray) -> pa.Array:
     """Each post's flagged labels, gravest first, with commas between."""
     rows, places = head.flags(probabilities)[:, head.by_gravity].nonzero()
     names = pa.array(head.classes, pa.string()).take(head.by_gravity).take(places)

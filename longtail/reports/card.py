@@ -217,6 +217,7 @@ def _running(model: Description) -> Iterator[Part]:
     if not model.model_settings().is_network:
         return
     profile, most = model.settings["profile"], model.settings["max_tokens"]
+    normalise = f"Normalise each post, as `longtail normalise --profile {profile}` does"
     tokenise = (
         f"Tokenise with this folder's `tokenizer.json`, up to {most} tokens."
         if "checkpoint" in model.settings
@@ -236,7 +237,7 @@ def _running(model: Description) -> Iterator[Part]:
         last = " Where it leaves several classes, take the likeliest."
     yield Markup(
         "Through `longtail export`, or `transformers` for an encoder, these steps are yours:\n\n"
-        f"1. Normalise each post, as `longtail normalise --profile {profile}` does.\n"
+        f"1. {'Leave each post as it is' if profile == 'raw' else normalise}.\n"
         f"2. {tokenise} Cut a longer post into windows, and keep {keep}.\n"
         f"3. Calibrate: the probabilities are `{formula}`.\n"
         f"4. Apply the rule under Thresholds.{last}"

@@ -236,6 +236,8 @@ def _training(records: dict[str, Any]) -> Iterator[Part]:
         del facts["pseudo_rows"]
     yield Heading("Training", 3)
     yield "Validation scores are measured before calibration and thresholds are fitted."
+    if records["teacher"].get("gold_rows") == 0 and "student" in records:
+        yield "The teacher is used as it came. It gave the student every label, also in validation."
     rows = [[role_name(role, records), *map(records[role].get, facts)] for role in records]
     yield Grid(["Model", *facts.values()], rows)
 

@@ -1,6 +1,5 @@
 """The request and reply of `/predict`."""
 
-from itertools import compress
 from typing import Annotated, Self
 
 import numpy as np
@@ -71,7 +70,7 @@ def label_thresholds(head: Head) -> dict[str, float] | None:
 async def answer_prediction(service: Service, body: bytes) -> PredictReply:
     request = parse(PredictRequest, body, lambda problem: Refusal(422, problem))
     texts = (request.texts or []) if request.text is None else [request.text]
-    rule = service.description
+    rule, order = service.description, service.description.by_gravity
     if request.threshold is not None:
         try:
             rule = rule.with_thresholds(request.threshold)
@@ -89,7 +88,7 @@ async def answer_prediction(service: Service, body: bytes) -> PredictReply:
     predictions = [
         Prediction(
             label=rule.label_names[label],
-            labels=list(compress(rule.classes, flags)) if rule.multi_label else None,
+            labels=[rule.classes[n] for n in order if flags[n]] if rule.multi_label else None,
             probabilities=dict(zip(rule.classes, row, strict=True)),
         )
         for label, flags, row in zip(

@@ -100,6 +100,14 @@ def test_files_that_answer_different_labels_fill_each_others_gaps(read):
     assert answers(read(files)[0]) == {"a": "10", "b": "0?"}
 
 
+def test_a_name_that_was_escaped_for_a_spreadsheet_is_the_same_label(read):
+    suggested = "id,text,threat,'@user,selection\n7,a,0,1,random\n"
+    gold, _ = read(
+        {"a.csv": "text,threat,@user\n" + BOTH_WAYS, "b.csv": suggested}, ["threat", "@user"]
+    )
+    assert (gold.classes, answers(gold)) == (["threat", "@user"], {"a": "01"})
+
+
 def test_each_label_is_voted_on_by_those_who_judged_it(read):
     votes = "a,1,0,ann\na,0,,bob\na,,0,cy\na,,1,di\nb,1,1,ann\nb,0,1,ann\nx,1,0,cy\ny,0,1,cy\n"
     gold, _ = read({"a.csv": f"text,threat,insult,annotator\n{votes}"})

@@ -94,6 +94,19 @@ def test_each_label_gets_its_own_threshold_for_a_recall(model, file, tmp_path):
     assert any("threat keeps its threshold" in warning for warning in result["warnings"])
 
 
+def test_a_label_that_is_rare_or_hardly_found_limits_the_verdict(model):
+    result = longtail.evaluate(model.with_threshold({"toxic": 0.999999}), POSTS, TRUTH)
+    warnings = " ".join(result["warnings"])
+    assert "to judge it on threat" in warnings
+    assert f"only 0 of the {TRUTH['toxic'].sum()} posts with the label toxic" in warnings
+
+
+def test_a_copy_records_only_its_new_thresholds(model, tmp_path):
+    model.with_threshold(0.25).save(tmp_path / "copy")
+    record = json.loads((tmp_path / "copy/training.json").read_text())
+    assert {record[key] for key in record if key.endswith("_threshold")} == {0.25}
+
+
 def test_the_labels_meet_a_flag_rate_together(model):
     thresholds = longtail.evaluate(model, POSTS, TRUTH, for_flag_rate=0.2)["threshold"]
     assert model.with_threshold(thresholds).flags(POSTS).any(axis=1).sum() == 40

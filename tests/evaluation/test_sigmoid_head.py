@@ -11,7 +11,7 @@ from longtail.core.splits import Splits, label_columns
 from longtail.evaluation.calibration import fit_label_calibration
 from longtail.evaluation.predictions import Predictions, in_classes
 from longtail.evaluation.thresholds import ThresholdTarget, choose_thresholds
-from longtail.models.heads import Sigmoid
+from longtail.models.heads import Sigmoid, Softmax
 from longtail.training.examples import label_targets
 from longtail.training.module import losses
 
@@ -105,3 +105,11 @@ def test_another_models_labels_are_read_in_a_sets_classes():
     labels, scores = in_classes(head, probabilities, ["hate", "offensive", "neither"], ["hate"])
     assert labels.tolist() == [2, 1, 0]
     np.testing.assert_allclose(scores, [[0, 0.1, 0.9], [0.2, 0.7, 0.1], [0.7, 0.2, 0.1]])
+
+
+@pytest.mark.parametrize(("harm", "expected"), [("OFF", [0, 1, 1]), ("hateful", [0, 0, 1])])
+def test_a_models_offence_counts_only_on_a_set_that_asks_for_it(harm, expected):
+    names = ["neither", "offensive", "hate"]
+    head = Softmax(classes=names, hate_classes=["hate"], thresholds=[1, 1, 1])
+    labels, scores = in_classes(head, np.eye(3), ["none", harm], [harm])
+    assert labels.tolist() == scores[:, 1].tolist() == expected

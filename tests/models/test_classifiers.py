@@ -118,6 +118,13 @@ def test_changed_weights_are_not_answered_from_the_cache(toxic, tmp_path):
     assert (longtail.load(folder).predict_proba(TEXTS) > before).all()
 
 
+def test_another_file_in_its_folder_makes_no_second_copy(toxic, tmp_path):
+    folder = shutil.copytree(toxic, tmp_path / "model")
+    first = longtail.load(folder).folder
+    (folder / "scores.csv").write_text("id,label\n")
+    assert longtail.load(folder).folder == first
+
+
 def test_a_name_on_the_hub_is_pinned_to_its_revision(toxic, publish):
     publish(toxic)
     first = longtail.load("someone/model")
@@ -168,6 +175,7 @@ def test_training_can_start_from_one_and_transformers_reads_the_result(toxic, tm
     expected = longtail.load(toxic).predict_proba(TEXTS)[:, [4, 3]]
     np.testing.assert_allclose(model.predict_proba(TEXTS), expected, atol=1e-3)
     model.save(tmp_path / "new")
+    assert "longtail normalise" not in (tmp_path / "new/README.md").read_text()  # it has no `raw`
     assert AutoTokenizer.from_pretrained(tmp_path / "new").model_max_length == 512
     found = [[s["insult"], s["threat"]] for s in by_transformers(tmp_path / "new", TEXTS)]
     np.testing.assert_allclose(found, expected, atol=1e-3)

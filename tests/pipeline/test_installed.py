@@ -190,6 +190,7 @@ def test_init_can_choose_the_architecture(tmp_path):
     ("remote", "url"),
     [
         ("https://me:secret@git.example/a/b.git", "https://git.example/a/b.git"),
+        ("https://git.example/a/b.git?token=secret", "https://git.example/a/b.git"),
         ("git@git.example:a/b.git", "ssh://git@git.example/a/b.git"),
     ],
 )
@@ -205,10 +206,10 @@ def test_the_requirements_name_the_clones_origin_and_keep_other_lines(
         "read_text",
         lambda self, name: json.dumps(record) if name == "direct_url.json" else read(self, name),
     )
-    (tmp_path / "requirements.txt").write_text("# mine\npandas>=2\nNumPy==1.0\nlongtail @ old\n")
+    (tmp_path / "requirements.txt").write_text("# mine\n\npandas>=2\nDVC[s3]==1.0\nlongtail @ old")
     lines = requirements(tmp_path).decode().splitlines()
     source = f"longtail @ git+{url}@{git(tmp_path, 'rev-parse', 'HEAD').strip()}"
-    assert lines[:4] == ["# mine", "pandas>=2", f"numpy=={metadata.version('numpy')}", source]
+    assert lines[:5] == ["# mine", "", "pandas>=2", f"DVC[s3]=={metadata.version('dvc')}", source]
     assert f"torch=={metadata.version('torch').partition('+')[0]}" in lines
 
 

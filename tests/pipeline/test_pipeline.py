@@ -269,6 +269,7 @@ def test_a_classifier_teaches_its_own_labels_with_no_training(project, trained):
     for role in ("teacher", "reference"):
         assert scores[role]["sample"]["macro_f1"] == expected
     assert scores["student"]["sample"]["macro_f1"] > 0.8
+    assert "gave the student every label" in (project.folder / "metrics/report.md").read_text()
     assert "all from theirs" in (project.folder / "models/student/README.md").read_text()
 
 

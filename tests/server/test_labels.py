@@ -119,9 +119,9 @@ def test_predict_and_the_metrics_give_every_flagged_label(model):
         (each["label"], each["labels"]) for each in reply["predictions"] + moved["predictions"]
     ]
     assert found == [
-        ("threat", ["toxic", "threat", "insult"]),
+        ("threat", ["threat", "insult", "toxic"]),
         ("neither", []),
-        ("insult", ["toxic", "insult"]),
+        ("insult", ["insult", "toxic"]),
     ]
     assert reply["predictions"][0]["explanation"] == [{"word": "threat", "weight": 3.0}]
     assert reply["thresholds"] == health["thresholds"] == dict.fromkeys(LABELS, 0.5)
