@@ -23,7 +23,7 @@ def label_table(
         + [f"{thresholds[name]:.4g}" if thresholds else None]
         for name in next(iter(scores.values()))
         for key, labels in scores.items()
-        for row in [labels[name]]
+        if (row := labels.get(name))  # a student has its teacher's labels, and a test set its own
     ]
     yield Grid(
         ["Label", *key_titles, "Posts", "Note", *_SCORES.values(), "Threshold"], rows

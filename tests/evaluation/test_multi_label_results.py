@@ -145,3 +145,13 @@ def test_the_card_gives_each_labels_calibration_threshold_and_scores(tmp_path):
     assert (
         f"| unseen | set | 0 of {np.isfinite(TRUTH[:, 3]).sum()} | too few posts to judge |" in text
     )
+
+
+def test_a_students_card_allows_a_test_set_with_fewer_labels_than_its_teacher(tmp_path):
+    settings = write_params(tmp_path).get("model.linear", dict)
+    model = Description.uncalibrated("linear", settings, LABELS, HATEFUL, True)
+    fewer = Predictions.of_labels(LABELS[1:3], [0, 1], TRUTH[:, 1:3], GOOD[:, 1:3], ANSWERS[:, 1:3])
+    scored = {"validation": predictions(GOOD), "set": fewer}
+    text = card(model, RECORD, SPLITS, [], "", scored, {"skipped": dict.fromkeys(BIASES, "")})
+    rows = [f"| {row} |" in text for row in ("spam | validation", "spam | set", "insult | set")]
+    assert rows == [True, False, True]
