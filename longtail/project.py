@@ -256,11 +256,8 @@ def create(
         if arch:
             raise LongtailError("--start-from keeps that model's architecture; leave out --arch")
         start = starting_description(model_folder(start_from, "any"), "--start-from")
-        name = (
-            download(str(start_from), [])[0]
-            if on_the_hub(start_from)
-            else _path_from(folder, start_from)
-        )
+        on_hub = on_the_hub(start_from)
+        name = download(str(start_from), [])[0] if on_hub else _path_from(folder, start_from)
         params["model"]["arch"], params["train"]["start_from"] = start.arch, name
     if dvc_add:
         data = _copy_in(folder, data)

@@ -224,15 +224,12 @@ def _surest_label_mistakes(
     """Each label's misses, and then its wrong flags."""
     for index, name in enumerate(predictions.classes, start=1):
         answers = f"not {name}", name
+        truth, flags = predictions.truth[:, index], predictions.flags[:, index]
         for given in (0, 1):
-            wrong = (predictions.truth[:, index] == 1 - given) & (
-                predictions.flags[:, index] == given
-            )
-            rows = np.flatnonzero(wrong)
+            wrong = np.flatnonzero((truth == 1 - given) & (flags == given))
             confidence = np.abs(1 - given - predictions.scores[:, index])
-            for row in rows[np.argsort(-confidence[rows], kind="stable")][
-                : _MISTAKES_PER_CLASS // 2
-            ]:
+            surest = wrong[np.argsort(-confidence[wrong], kind="stable")]
+            for row in surest[: _MISTAKES_PER_CLASS // 2]:
                 yield {
                     "class": answers[1 - given],
                     "predicted": answers[given],

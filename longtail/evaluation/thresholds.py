@@ -223,11 +223,8 @@ def _for_target(curve: ThresholdCurve, target: ThresholdTarget, subject: str = "
         basis = f"wrong flags among {len(counted):,} harmless validation posts"
         remedy = "raise split.validation, or set train.threshold to flag_rate"
     elif target.rate == "flag_rate":
-        counted, where, basis = (
-            curve.scores,
-            "on the pool",
-            f"flagged posts of {len(curve.scores):,}",
-        )
+        counted, where = curve.scores, "on the pool"
+        basis = f"flagged posts of {len(counted):,}"
         remedy = "use a larger pool, or raise train.flag_rate"
     else:
         counted, where, basis = curve.scores, "on validation", "flagged validation posts"

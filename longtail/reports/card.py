@@ -230,11 +230,8 @@ def _running(model: Description) -> Iterator[Part]:
         keep, formula, last = "each label's highest", "sigmoid(scales * logits + offsets)", ""
         columns = {"Scale": fitted.get("scales", ones), **columns, "Threshold": model.thresholds}
     else:
-        keep, formula = (
-            "the most hateful",
-            f"softmax({fitted.get('scale', 1.0)} * logits + offsets)",
-        )
-        last = " Where it leaves several classes, take the likeliest."
+        formula = f"softmax({fitted.get('scale', 1.0)} * logits + offsets)"
+        keep, last = "the most hateful", " Where it leaves several classes, take the likeliest."
     yield Markup(
         "Through `longtail export`, or `transformers` for an encoder, these steps are yours:\n\n"
         f"1. {'Leave each post as it is' if profile == 'raw' else normalise}.\n"
