@@ -111,7 +111,7 @@ def test_an_attribute_is_compared_on_the_sum_of_its_classes(three, tmp_path):
     [
         (100 * LOGGED, ["--against", "toxicity"], "give scores from 0 to 1"),
         (LOGGED, ["--against", "toxic"], "'toxicity'"),
-        (LOGGED, ["--against", "no/model"], "not a model folder"),
+        (LOGGED, ["--against", "models/typo"], "not a model folder"),
         (LOGGED, ["--against", "toxicity", "--for-recall", 0.9], "as they stand"),
         ([""] * 200, ["--against", "toxicity"], "both systems have scored"),
     ],
