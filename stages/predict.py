@@ -9,7 +9,6 @@ from longtail.core.console import progress
 from longtail.core.files import atomic_folder, read_json, write_json
 from longtail.core.params import Params
 from longtail.core.splits import Splits
-from longtail.evaluation.labelled_posts import check_fair_test
 from longtail.evaluation.metrics import EvaluateSettings
 from longtail.models.folder import DESCRIPTION, trained_roles
 from longtail.models.model import Model, predict_table
@@ -29,8 +28,6 @@ def models_by_role(params: Params, models: Path) -> dict[str, dict[str, Path]]:
 def main(params: Params, out: Path) -> None:
     settings, splits = params.get("predict", ScoringSettings), Splits.load(out / "data/splits")
     roles = models_by_role(params, out / "models")
-    if "reference" in roles:
-        check_fair_test(roles["reference"]["reference"], splits, "evaluate.reference")
     with atomic_folder(out / "data/predictions") as folder:
         write_json(folder / "models.json", {role: list(own) for role, own in roles.items()})
         for name, path in (item for own in roles.values() for item in own.items()):

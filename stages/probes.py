@@ -14,6 +14,7 @@ from longtail.datasets.downloads import FetchSettings
 from longtail.datasets.hydration.settings import HydrateSettings
 from longtail.datasets.settings import DataSettings
 from longtail.evaluation.behaviour.probes import BehaviourSettings, build_probe_sets
+from longtail.evaluation.labelled_posts import check_fair_test
 from longtail.evaluation.metrics import EvaluateSettings
 from longtail.text import duplicates
 from longtail.text.duplicates import near_duplicate_key
@@ -23,6 +24,8 @@ from stages.stage import run
 def main(params: Params, out: Path) -> None:
     fetch, splits = params.get("fetch", FetchSettings), Splits.load(out / "data/splits")
     reference = params.get("evaluate", EvaluateSettings).own_paths()
+    for folder in reference:  # this is the first stage to have both, and it comes before training
+        check_fair_test(folder, splits, "evaluate.reference")
 
     def seen(tables: Iterable[pa.Table], file: str) -> Iterator[bytes]:
         yield from (

@@ -147,7 +147,9 @@ def _on_test(name: str, predictions: Predictions) -> Iterator[Concern]:
         grave = by_chance or false_alarms > _MOST_FALSE_ALARMS
         yield Concern(Fitness.UNFIT if grave else Fitness.LIMITED, f"{flagged} {below}")
     elif false_alarms > _MOST_FALSE_ALARMS:
-        yield Concern(Fitness.LIMITED, f"On {name} it flags {false_alarms:.0%} of the other posts.")
+        blind = enough_hateful and right / hateful - false_alarms < _LEAST_GAP
+        reason = f"On {name} it flags {false_alarms:.0%} of the other posts."
+        yield Concern(Fitness.UNFIT if blind else Fitness.LIMITED, reason)
     yield from _on_size(name, predictions.main)
 
 

@@ -26,6 +26,8 @@ WOMEN = {"women": share_with_interval(71, 136), "Muslims": share_with_interval(1
     [
         (result(0, 0, 300, 2700), {}, "is not fit", "finds only 0 of the 300"),
         (result(295, 2495, 5, 205), {}, "is not fit", "flags 93% of all posts"),
+        (result(498, 494, 2, 6), {}, "is not fit", "flags 99% of the other posts"),
+        (result(450, 200, 50, 300), {}, "within these limits", "flags 40% of the other posts"),
         (result(20, 4, 6, 170), {}, "not been shown", "only 26 hateful posts"),
         (result(0, 0, 3, 200), {}, "not been shown", "only 3 hateful posts"),
         (result(1, 2, 0, 1), {}, "not been shown", "only 1 hateful posts"),
