@@ -4,6 +4,7 @@ A `transformers` classifier is converted once, into an ordinary folder in the us
 nothing else needs to know where a model came from.
 """
 
+import os
 import re
 from collections.abc import Sequence
 from os import PathLike
@@ -45,7 +46,7 @@ def on_the_hub(name: str | PathLike[str]) -> bool:
 
 def project_model(name: str, hate_classes: HateClasses = None) -> Path:
     """`model_folder` for a name in params.yaml."""
-    here = project_path(Path(name).parts[0]).exists() or not on_the_hub(name)
+    here = not on_the_hub(name) or project_path(Path(name).parts[0]).exists()
     return model_folder(project_path(name) if here else name, hate_classes)
 
 
@@ -58,8 +59,10 @@ def model_folder(name: str | PathLike[str], hate_classes: HateClasses = None) ->
             files = hub.download(source)[1]
         elif not (files / _CONFIG).exists():
             raise LongtailError(f"{name} holds no transformers or longtail model; name another")
-    if (files / DESCRIPTION).exists() or not (files / _CONFIG).exists():
-        if hate_classes and hate_classes != "any" and (files / DESCRIPTION).exists():
+    # Not `Path.exists`, which raises in a folder that may not be read.
+    ours, has_config = map(os.path.exists, (files / DESCRIPTION, files / _CONFIG))
+    if ours or not has_config:
+        if ours and hate_classes and hate_classes != "any":
             raise LongtailError(f"{name} says itself what is hateful; leave out --hate-class")
         return files
     if on_the_hub(name):

@@ -11,9 +11,8 @@ import pytest
 
 from longtail.core.console import log, reporting_errors
 from longtail.core.errors import LongtailError
-from longtail.core.files import write_csv
+from longtail.core.files import parse_csv, write_csv
 from longtail.datasets.tables.writer import write_tables
-from longtail.reports.plots import read_plot
 
 CODES, SPELT = "a\x1b[2J\x9b1m\x07é", r"a\x1b[2J\x9b1m\x07é"
 
@@ -74,4 +73,6 @@ def test_a_plots_file_holds_no_formula_and_gives_its_class_names_back(tmp_path):
     with (tmp_path / "plot.csv").open() as stream:
         written = [row[0] for row in csv.reader(stream)]
     assert written == ["'=class", "'=1+1", "'@all", "'-", "''=1+1", "'tis", "-1", "hate"]
-    assert read_plot(tmp_path / "plot.csv") == [{"=class": c, "gain": "-1e-05"} for c in classes]
+    assert parse_csv((tmp_path / "plot.csv").read_bytes()) == [
+        {"=class": c, "gain": "-1e-05"} for c in classes
+    ]

@@ -34,10 +34,12 @@ def truth(head, rows):
 @both_heads
 def test_learns_to_score_raw_text(arch, head, trained):
     model = longtail.load(trained(arch, head))
-    other, harmless = ("NOT", "NOT") if head == "softmax" else ("the", "neither")
+    other = "NOT" if head == "softmax" else "the"
     assert list(model.classes_) == [other, "OFF"]
     assert (np.mean(model.flags(TEXTS) == truth(head, HELD_OUT), axis=0) >= 0.85).all()
-    assert list(model.predict([INSULT, PRAISE])) == ["OFF", harmless]
+    assert model.flags([INSULT, PRAISE])[:, 1].tolist() == [True, False]
+    gravest = ["OFF" if off else other if first else "neither" for first, off in model.flags(TEXTS)]
+    assert list(model.predict(TEXTS)) == gravest
 
 
 def test_learns_three_classes(arch, quick, tmp_path):

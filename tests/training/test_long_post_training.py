@@ -93,6 +93,17 @@ def test_windows_take_the_places_of_their_posts_and_pass_on_gradients(quick, tmp
     assert all(weight.grad is not None for weight in net.parameters())
 
 
+def test_each_of_several_labels_learns_from_its_own_highest_window(quick, tmp_path):
+    net = bert(quick, tmp_path, max_tokens=8).eval()
+    texts = ["you", " ".join(FILLER), "idiot", " ".join(FILLER[::-1])]
+    examples = Examples(texts, np.zeros((4, 2), "f"), np.ones((4, 2)), texts)
+    batch = Rows.encode(net, examples, str)[np.arange(4)]
+    posts = net(batch.tokens, batch.mask).split(batch.counts.tolist())
+    assert any(len(set(windows.argmax(dim=0).tolist())) == 2 for windows in posts)
+    expected = torch.stack([windows.amax(dim=0) for windows in posts])
+    torch.testing.assert_close(post_logits(net, batch, [1]), expected, atol=1e-7, rtol=1e-5)
+
+
 @pytest.fixture
 def two_threads():
     before = torch.get_num_threads()
