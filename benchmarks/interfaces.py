@@ -120,7 +120,8 @@ def _scoring_seconds(model: Path, posts: pa.Table, scratch: Path) -> dict[str, f
     (folder / "params.yaml").write_bytes(yaml_bytes(params))
 
     def command(name: str, *options: object) -> float:
-        return seconds(*LONGTAIL, name, model, source, "--device", "cpu", *options)
+        # Not in the checkout, where `suggest` would leave out the posts of the default run.
+        return seconds(*LONGTAIL, name, model, source, "--device", "cpu", *options, folder=scratch)
 
     stage = sys.executable, "-m", "stages.predict", "--params", folder / "params.yaml"
     return {
