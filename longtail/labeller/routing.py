@@ -127,11 +127,11 @@ def _spread(margins: np.ndarray, wanted: np.ndarray, share: float) -> float:
 class AgreementTarget:
     overall: float
     each_class: float
-    fewest: int = 0  # a label with fewer flags is held only to `overall`
+    fewest: int = 0  # a label with fewer flags may lose as many as one with this number
 
     def met(self, missed: np.ndarray, totals: np.ndarray, caution: float = 0) -> bool:
         """With `caution`, by that many standard errors of the difference between two samples."""
-        by_class = np.where(totals[1:] < self.fewest, np.inf, (1 - self.each_class) * totals[1:])
+        by_class = (1 - self.each_class) * totals[1:].clip(self.fewest)
         allowed = np.r_[(1 - self.overall) * totals[0], by_class]
         return bool((missed + caution * np.sqrt(2 * missed) <= allowed + 1e-9).all())
 
@@ -146,7 +146,7 @@ def tune(
     weights = np.maximum(1, (1 - target.overall) / ((1 - target.each_class) * shares))
     if trial.model.multi_label:
         weights = np.r_[weights, np.ones(len(weights))]
-    target = replace(target, fewest=target.fewest // 2)  # the check may have more of a label
+    target = replace(target, fewest=target.fewest // 2)  # so that a rare one has flags to spare
     for size in range(1, len(trial.steps) + 1):
         for names in combinations(trial.steps, size):
             saved = np.array([*(costs[name] for name in names[1:]), 1])

@@ -438,3 +438,11 @@ def test_the_benchmark_and_the_cascade_run_on_a_bare_gpu_machines_packages(tmp_p
     measured = json.loads(result.stdout)["cascade"]
     assert measured["tweets"] == sum(measured["labelled_by"].values()) == 1000
     assert measured["against_the_pipeline"]["same"] > 0.9
+
+
+@pytest.mark.parametrize(
+    ("lost", "flags", "met"), [(1, 1, True), (3, 29, True), (6, 29, False), (6, 120, True)]
+)
+def test_a_rare_label_may_lose_only_a_few_flags(lost, flags, met):
+    target = AgreementTarget(0.99, 0.95, fewest=60)
+    assert target.met(np.array([lost, lost]), np.array([1000, flags])) == met
