@@ -117,13 +117,6 @@ def test_agreement_of_several_labels_is_their_accuracy_together_and_each_ones_re
     assert found["overall"]["same"] == pytest.approx(accuracy_score(*pair))
 
 
-def test_only_a_label_with_enough_flags_can_fail_the_check():
-    target, missed = AgreementTarget(0.99, 0.95, 60), np.array([5, 5])
-    assert target.met(missed, np.array([1000, 59]))
-    assert not target.met(missed, np.array([1000, 60]))
-    assert not target.met(missed, np.array([400, 59]))
-
-
 @pytest.mark.slow
 @pytest.mark.parametrize("engine", ["auto", "int8", "cascade", "small_encoder"])
 def test_every_engine_gives_several_labels(engine, trained, tmp_path, monkeypatch):
@@ -441,7 +434,8 @@ def test_the_benchmark_and_the_cascade_run_on_a_bare_gpu_machines_packages(tmp_p
 
 
 @pytest.mark.parametrize(
-    ("lost", "flags", "met"), [(1, 1, True), (3, 29, True), (6, 29, False), (6, 120, True)]
+    ("lost", "flags", "met"),
+    [(1, 1, True), (3, 29, True), (6, 29, False), (5, 60, False), (6, 120, True), (11, 600, False)],
 )
 def test_a_rare_label_may_lose_only_a_few_flags(lost, flags, met):
     target = AgreementTarget(0.99, 0.95, fewest=60)

@@ -109,6 +109,8 @@ def test_a_request_whose_client_has_gone_is_not_scored_and_holds_no_place(
             client.wait_for_metric(f'longtail_waiting_requests{{queue="{queue}"}} {count}')
             gone.close()
             wait_until(lambda n=count: client.metrics().get(GONE) == n)
+        for _ in range(3):  # the cancellation reaches the queue some turns of the event loop later
+            client.metrics()
         client.scorer.gate.set()
         client.wait_for_metric(f'longtail_waiting_requests{{queue="{queue}"}} 0.0')
         assert client.predict(text="last").ok
