@@ -2,10 +2,12 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from functools import cache
 from math import ceil
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Annotated
+
+from pydantic import BeforeValidator
 
 from longtail.core.console import log
 from longtail.text.markup import words_only
@@ -42,6 +44,24 @@ def language_code(written: str) -> str:
     return ENGLISH if code == "eng" else code
 
 
+def as_languages(written: object) -> str | list[str]:
+    """One code as a string, or several as a list, from a list or from a string such as "en,de"."""
+    parts = written.split(",") if isinstance(written, str) else written
+    if not isinstance(parts, list | tuple) or not parts:
+        raise ValueError("give an ISO 639 code, such as en, or a list, such as [en, de]")
+    if not all(isinstance(part, str) for part in parts):
+        raise ValueError('give ISO 639 codes, such as en or de, and put "no" in quotes')
+    codes = list(dict.fromkeys(map(language_code, parts)))
+    return codes[0] if len(codes) == 1 else codes
+
+
+Languages = Annotated[str | list[str], BeforeValidator(as_languages)]
+
+
+def language_list(language: str | Sequence[str]) -> list[str]:
+    return [language] if isinstance(language, str) else list(language)
+
+
 @cache
 def _names() -> dict[str, str]:
     if pycld2 is None:
@@ -56,6 +76,12 @@ def _names() -> dict[str, str]:
 def language_name(code: str) -> str:
     """The language's English name, or for one that the detector lacks, its code in quotes."""
     return _names().get(code, f'"{code}"')
+
+
+def language_names(codes: Sequence[str]) -> str:
+    """The languages' names as a phrase, such as "English, German and French"."""
+    *others, last = dict.fromkeys(map(language_name, language_list(codes)))
+    return f"{', '.join(others)} and {last}" if others else last
 
 
 def is_detectable(language: str) -> bool:
