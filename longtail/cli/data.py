@@ -184,7 +184,7 @@ def suggest(
     tables = read_tweets(pools, layout, CHUNK, characters=CHUNK_CHARACTERS)
     seen = active_learning.labelled_keys(model_folder, labelled or [], layout)
     model = longtail.load(model_folder, device=device, precision=precision)
-    tables = warn_of_other_language(tables, model.description.language)
+    tables = warn_of_other_language(tables, model.description.languages)
     with progress("reading the pool", "tweets") as bar:
         chosen, counts = active_learning.suggest(
             model, tables, count, seen, random_share=random_share, seed=seed, on_read=bar.update

@@ -98,7 +98,7 @@ def label(
     limit = shard_characters(folder, shard_size, overwrite=overwrite)
     tables = read_tweets(inputs, layout, shard_size, keep_columns, characters=limit)
     description = read_description(model_folder)
-    tables = warn_of_other_language(tables, description.language)
+    tables = warn_of_other_language(tables, description.languages)
     if description.model_settings().is_network and executor == "local":
         hardware.warn_of_unused_gpu(settings.make_engine().device)
     # An engine with steps to fit reads all of the input first, and counts the rows as it does.

@@ -66,7 +66,7 @@ def predict(
     keep_freed_memory()
     model = longtail.load(model_folder, device=device, precision=precision)
     model = model if threshold is None else model.with_threshold(threshold)
-    tables = warn_of_other_language(tables, model.description.language)
+    tables = warn_of_other_language(tables, model.description.languages)
 
     def explanations(texts: list[str]) -> list[str]:
         return list(map(explanation_text, explain_posts(model, texts)))

@@ -22,6 +22,7 @@ from longtail.core.paths import cache_folder, project_path
 from longtail.models.folder import CARD, DESCRIPTION, SCORING_FILES, Description
 from longtail.models.heads import FORMAT_VERSION
 from longtail.models.registry import EncoderSettings
+from longtail.text.language import ENGLISH, as_languages, language_of_tag
 
 _CONFIG = "config.json"
 _HUB_NAME = re.compile(r"(?!models/|data/)\w[\w.-]*/\w[\w.-]*(@\S+)?")
@@ -79,7 +80,10 @@ def _converted(
     """`version` changes with the weights, and `files` has at least the config."""
     labels, multi_label = _labels(files, title)
     hateful = _hateful(labels, hate_classes, multi_label, title)
-    folder = cache_folder() / "classifiers" / fingerprint(version, hateful, FORMAT_VERSION)
+    language = _language(files / CARD)
+    # The languages are part of the key, so that an English copy cannot stand for this model.
+    stated = [] if language == ENGLISH else [language]
+    folder = cache_folder() / "classifiers" / fingerprint(version, hateful, FORMAT_VERSION, *stated)
     target = folder / Path(title.partition("@")[0]).name
     if (target / DESCRIPTION).exists():
         return target
@@ -103,7 +107,7 @@ def _converted(
         net.note_head(multi_label)
         stored = settings.model_dump(mode="json")
         description = Description.uncalibrated("bert", stored, labels, hateful, multi_label)
-        description.language = _language(files / CARD)
+        description.language = language
         with atomic_folder(target) as new:
             net.save(new)
             write_text(new / CARD, _CARD.format(title))
@@ -153,13 +157,16 @@ def _hateful(labels: list[str], chosen: HateClasses, multi_label: bool, title: s
     return by_gravity(hateful) if multi_label else hateful
 
 
-def _language(card: Path) -> str:
-    """The one that its card states. A model of several, or of none, is taken as English."""
+def _language(card: Path) -> str | list[str]:
+    """Those that its card states. A model of none is taken as English."""
     from huggingface_hub import metadata_load
 
     try:
         stated = (metadata_load(card) or {}).get("language")
     except Exception:  # there is no card, or its owner wrote no valid YAML
-        return "en"
-    (only, *others) = stated if isinstance(stated, list) and stated else [stated]
-    return str(only) if not others and re.fullmatch("[a-z]{2}", str(only)) else "en"
+        return ENGLISH
+    entries = stated if isinstance(stated, list) else [stated]
+    # YAML reads Norwegian's code as false, and cards also list words such as "multilingual".
+    tags = ("no" if tag is False else str(tag) for tag in entries)
+    codes = [code for code in map(language_of_tag, tags) if re.fullmatch("[a-z]{2,3}", code)]
+    return as_languages(codes or ENGLISH)

@@ -26,6 +26,7 @@ from longtail.core.labels import names_hate, names_offence
 from longtail.models import registry
 from longtail.models.heads import FORMAT_VERSION, Head, Sigmoid, Softmax
 from longtail.models.registry import Scorer
+from longtail.text.language import ENGLISH, Languages, language_list
 
 DESCRIPTION = "longtail.json"
 TRAINING_RECORD = "training.json"
@@ -101,7 +102,11 @@ class Description(Head):
     checksums: dict[str, str] = Field(default_factory=dict)  # by file name; 0.1.0 wrote none
     arch: str
     settings: dict[str, Any]
-    language: str = "en"  # an ISO 639 code
+    language: Languages = ENGLISH  # an ISO 639 code, or a list of several
+
+    @property
+    def languages(self) -> list[str]:
+        return language_list(self.language)
 
     @staticmethod
     def of(**fields: Any) -> "Description":

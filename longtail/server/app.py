@@ -177,7 +177,8 @@ class Health(BaseModel):
     classes: list[str]
     threshold: float
     thresholds: dict[str, float] | None
-    language: str
+    language: str  # the first of `languages`
+    languages: list[str]
     attributes: dict[str, list[str]]
 
 
@@ -255,7 +256,8 @@ def build_app(service: Service, settings: ServerSettings) -> FastAPI:
             classes=model.classes,
             threshold=model.hate_threshold,
             thresholds=label_thresholds(model),
-            language=model.language,
+            language=model.languages[0],
+            languages=model.languages,
             attributes=service.attributes,
         )
 

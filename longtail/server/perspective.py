@@ -15,10 +15,11 @@ from longtail.server import batches
 from longtail.server.errors import Refusal, Text, parse
 from longtail.server.service import Service
 from longtail.text.language import (
-    has_part_in,
+    are_detectable,
     in_other_script,
-    is_detectable,
-    other_language,
+    language_of_a_part,
+    language_of_tag,
+    likeliest_language,
     unstyled,
 )
 from longtail.text.markup import MAX_CHARACTERS
@@ -148,7 +149,7 @@ async def analyze(
     for number, body in enumerate(bodies):
         try:
             requests[number] = request = _read_request(body, service.attributes, always_drop)
-            texts.append(unstyled(request.comment.text, service.description.language))
+            texts.append(unstyled(request.comment.text, service.description.languages))
         except Refusal as refusal:
             outcomes[number] = refusal
         await asyncio.sleep(0)  # other clients go between the parts of a batch
@@ -188,15 +189,16 @@ async def _reply(
 ) -> AnalyzeCommentResponse:
     """`row` is the comment's probabilities, of shape (1, classes)."""
     model, text = service.description, request.comment.text
-    detected = other_language(text, model.language) or model.language
+    detected = likeliest_language(text, model.languages)
     languages = request.languages or [detected]
     reply = AnalyzeCommentResponse(languages=languages, client_token=request.client_token)
-    if is_detectable(model.language):
+    if are_detectable(model.languages):
         reply.detected_languages = [detected]
-    if model.language not in map(_without_region, languages):
+    if set(model.languages).isdisjoint(map(language_of_tag, languages)):
         served = [name for classes in service.attributes.values() for name in classes]
         flagged = bool(model.flags(row)[0] @ np.isin(model.classes, served))
-        if not await asyncio.to_thread(_is_readable, text, model.language, flagged):
+        read_as = await asyncio.to_thread(_read_as, text, model.languages, flagged)
+        if not read_as:
             if request.drop_unsupported_attributes:
                 return reply
             attribute = next(iter(request.requested_attributes))
@@ -206,7 +208,7 @@ async def _reply(
                 "LANGUAGE_NOT_SUPPORTED_BY_ATTRIBUTE",
                 languageNotSupportedByAttributeError={key: languages, "attribute": attribute},
             )
-        reply.languages = [model.language]
+        reply.languages = [detected if detected in model.languages else read_as]
     service.metrics.count_posts(row)
     for name, parameters in request.requested_attributes.items():
         members = np.isin(model.classes, service.attributes[name])
@@ -218,16 +220,15 @@ async def _reply(
     return reply
 
 
-def _is_readable(text: str, language: str, flagged: bool) -> bool:
-    """Clients let a refused post through, so a part in the model's language is enough.
+def _read_as(text: str, languages: list[str], flagged: bool) -> str | None:
+    """The language in which the model can read the post, if it can.
 
-    The detector misses an insult of a word or two, which the model's own flag then shows.
+    Clients let a refused post through, so a part in any of the model's languages is enough. The
+    detector misses an insult of a word or two, which the model's own flag then shows.
     """
-    return not in_other_script(text, language) and (flagged or has_part_in(text, language))
-
-
-def _without_region(code: str) -> str:
-    return re.split("[-_]", code)[0].strip().lower()
+    if in_other_script(text, languages):
+        return None
+    return language_of_a_part(text, languages) or (languages[0] if flagged else None)
 
 
 def _check_comment(request: AnalyzeCommentRequest) -> None:

@@ -36,6 +36,18 @@ _ALIKE = (
     *({"en", "sco"}, {"bs", "hr", "sr"}, {"id", "ms"}, {"da", "nb", "nn", "no"}, {"cs", "sk"}),
     *({"gl", "pt"}, {"es", "gl"}, {"bh", "hi"}, {"rn", "rw"}, {"xh", "zu"}),
 )
+# Languages that are written only in Latin letters. Any other may come in any script, as Arabic
+# and Hindi are often typed in Latin letters.
+_IN_LATIN = {
+    *("af", "ca", "cs", "cy", "da", "de", "en", "es", "et", "eu", "fi", "fr", "ga", "gl", "hr"),
+    *("hu", "id", "is", "it", "lt", "lv", "nb", "nl", "nn", "no", "pl", "pt", "ro", "sk", "sl"),
+    *("sq", "sv", "sw", "tl", "tr", "vi"),
+}
+_LATIN = re.compile("[A-Za-z\u00c0-\u024f\u1e00-\u1eff]")
+_HAN, _KANA, _ARABIC = "\u3400-\u9fff", "\u3041-\u30ff", "\u0621-\u064a"
+# One such letter may begin a part in the language. The detector gives a whole run of a script to
+# one language, so it misses Chinese amid Japanese, and it can take Arabic for Persian.
+_LETTERS = {"zh": _HAN, "ja": _HAN + _KANA, "ar": _ARABIC, "fa": _ARABIC, "ur": _ARABIC}
 
 
 def language_code(written: str) -> str:
@@ -44,13 +56,17 @@ def language_code(written: str) -> str:
     return ENGLISH if code == "eng" else code
 
 
+def language_of_tag(tag: str) -> str:
+    """Without a region or script: pt for pt-BR, and zh for zh-Hant."""
+    code = re.split("[-_]", tag)[0].strip().lower()
+    return _ISO.get(code, code)
+
+
 def as_languages(written: object) -> str | list[str]:
     """One code as a string, or several as a list, from a list or from a string such as "en,de"."""
     parts = written.split(",") if isinstance(written, str) else written
-    if not isinstance(parts, list | tuple) or not parts:
+    if not (isinstance(parts, list | tuple) and parts and all(isinstance(p, str) for p in parts)):
         raise ValueError("give an ISO 639 code, such as en, or a list, such as [en, de]")
-    if not all(isinstance(part, str) for part in parts):
-        raise ValueError('give ISO 639 codes, such as en or de, and put "no" in quotes')
     codes = list(dict.fromkeys(map(language_code, parts)))
     return codes[0] if len(codes) == 1 else codes
 
@@ -84,15 +100,25 @@ def language_names(codes: Sequence[str]) -> str:
     return f"{', '.join(others)} and {last}" if others else last
 
 
-def is_detectable(language: str) -> bool:
-    return pycld2 is not None and language in _names()
+def are_detectable(languages: list[str]) -> bool:
+    """If the detector lacks even one of them, any post may be in that one."""
+    return pycld2 is not None and all(language in _names() for language in languages)
 
 
-def unstyled(text: str, language: str) -> str:
-    """English without its full-width, circled or bold letters, which not every profile reads."""
-    if language != ENGLISH:
+def unstyled(text: str, languages: list[str]) -> str:
+    """The text without full-width, circled or bold letters, which not every profile reads.
+
+    It is unchanged unless one of the languages is written in Latin letters.
+    """
+    if _IN_LATIN.isdisjoint(languages):
         return text
-    return _STYLED.sub(lambda run: robust.compatibility_forms(run[0]), text)
+    keeps_punctuation = "zh" in languages or "ja" in languages  # theirs is full-width by custom
+
+    def usual(run: re.Match[str]) -> str:
+        folded = robust.compatibility_forms(run[0])
+        return run[0] if keeps_punctuation and not _LATIN.search(folded) else folded
+
+    return _STYLED.sub(usual, text)
 
 
 def _words(text: str) -> list[str]:
@@ -112,43 +138,68 @@ def detect(text: str, guess: bool = False) -> list[str] | None:
     return [code for code in codes if code != "un" and not code.startswith(("xx", "zz"))]
 
 
-def _taken_for(language: str) -> set[str]:
-    return {language}.union(*(group for group in _ALIKE if language in group))
+def _taken_for(languages: list[str]) -> dict[str, str]:
+    """Each code that the detector may give to one of the languages, and which one that is."""
+    alike = {
+        code: language
+        for language in reversed(languages)
+        for group in _ALIKE
+        if language in group
+        for code in group
+    }
+    return alike | {language: language for language in languages}
 
 
-def in_other_script(text: str, language: str) -> bool:
-    """However few its letters, a post with no Latin one is not English."""
-    return language == ENGLISH and not re.search("[A-Za-z]", "".join(_words(text)))
+def in_other_script(text: str, languages: list[str]) -> bool:
+    """However few its letters, a post with no Latin one is not English, German or the like."""
+    return _IN_LATIN.issuperset(languages) and not _LATIN.search("".join(_words(text)))
 
 
-def other_language(text: str, language: str) -> str | None:
-    """The language of the post's opening, if that seems to have nothing in `language`."""
-    guess = in_other_script(text[:_READ], language)
-    codes = detect(text, guess=guess) if is_detectable(language) else None
-    return codes[0] if codes and _taken_for(language).isdisjoint(codes) else None
+def likeliest_language(text: str, languages: list[str]) -> str:
+    """The language of the post's opening. Any of `languages` that it seems to have comes first.
+
+    In doubt, it is the first of `languages`.
+    """
+    if not are_detectable(languages):
+        return languages[0]
+    opening, accepted = text[:_READ], _taken_for(languages)
+    if codes := detect(opening, guess=in_other_script(opening, languages)):
+        return next((accepted[code] for code in codes if code in accepted), codes[0])
+    guesses = (accepted[code] for code in detect(opening, guess=True) or [] if code in accepted)
+    return next(guesses, None) or _by_letters(opening, languages) or languages[0]
 
 
-def has_part_in(text: str, language: str) -> bool:
-    """Whether any few words in a row, anywhere in the post, may be in `language`."""
-    if not is_detectable(language):
-        return True
+def _by_letters(text: str, languages: list[str]) -> str | None:
+    known = (language for language in languages if language in _LETTERS)
+    return next((each for each in known if re.search(f"[{_LETTERS[each]}]", text)), None)
+
+
+def language_of_a_part(text: str, languages: list[str]) -> str | None:
+    """If a few words in a row anywhere in the post may be in one of `languages`, the commonest."""
+    if not are_detectable(languages):
+        return languages[0]
     words = plain.undo_spellings(" ".join(_words(text))).split()
+    if language := _by_letters("".join(words), languages):
+        return language
     starts = range(max(1, len(words) - _PART + 1))
-    accepted = _taken_for(language)
+    accepted = _taken_for(languages)
+    parts_in: Counter[str] = Counter()
     for part in dict.fromkeys(" ".join(words[start : start + _PART]) for start in starts):
         guesses = pycld2.detect(part, isPlainText=True, bestEffort=True)[2]
-        if any(_ISO.get(code, code) in accepted for _, code, _, _ in guesses):
-            return True
-    return False
+        codes = (_ISO.get(code, code) for _, code, _, _ in guesses)
+        parts_in.update(accepted[code] for code in codes if code in accepted)
+    return parts_in.most_common(1)[0][0] if parts_in else None
 
 
-def warn_of_other_language(tables: Iterable["pa.Table"], language: str) -> Iterator["pa.Table"]:
-    """Pass the tables on, and warn once if most of the posts so far are in other languages."""
+def warn_of_other_language(
+    tables: Iterable["pa.Table"], languages: list[str]
+) -> Iterator["pa.Table"]:
+    """Pass the tables on, and warn once if most of the posts so far are in none of `languages`."""
     tables = iter(tables)
-    accepted = _taken_for(language)
+    accepted = _taken_for(languages).keys()
     others: Counter[str] = Counter()  # this and `judged` count the rows that a sample stands for
     judged = sampled = examples = 0
-    for table in tables if is_detectable(language) else ():
+    for table in tables if are_detectable(languages) else ():
         step = ceil(len(table) / _PER_TABLE) or 1
         for row in range(0, len(table), step):
             sampled += 1
@@ -161,8 +212,8 @@ def warn_of_other_language(tables: Iterable["pa.Table"], language: str) -> Itera
             log.warning(
                 "warning: this model reads %s, but most of the posts so far seem to be in another "
                 "language, chiefly %s. Their labels mean little; use a model that was trained on "
-                "that language, with data.language set to %s",
-                language_name(language),
+                "that language, with %s in data.language",
+                language_names(languages),
                 language_name(commonest := others.most_common(1)[0][0]),
                 commonest,
             )

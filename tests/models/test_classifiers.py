@@ -108,6 +108,21 @@ def test_a_saved_copy_is_an_ordinary_folder_with_its_thresholds(toxic, tmp_path)
     assert str(toxic) not in (tmp_path / "copy/longtail.json").read_text()
 
 
+@pytest.mark.parametrize(
+    ("stated", "expected"),
+    [
+        ("de", "de"),
+        ("[multilingual, en, pt-BR, pt, zh-Hant, no, ceb]", ["en", "pt", "zh", "no", "ceb"]),
+        ("multilingual", "en"),
+        ("", "en"),
+    ],
+)
+def test_it_has_the_languages_of_its_card(stated, expected, toxic, tmp_path):
+    folder = shutil.copytree(toxic, tmp_path / "model")
+    (folder / "README.md").write_text(f"---\nlanguage: {stated}\n---\n")
+    assert longtail.load(folder).description.language == expected
+
+
 def test_changed_weights_are_not_answered_from_the_cache(toxic, tmp_path):
     folder = shutil.copytree(toxic, tmp_path / "model")
     before = longtail.load(folder).predict_proba(TEXTS)

@@ -19,7 +19,7 @@ import longtail
 from longtail.datasets.catalogue import DATA_SETS
 from longtail.models.folder import Description, attribute_classes
 from longtail.server.perspective import quote_keys
-from longtail.text.language import has_part_in
+from longtail.text.language import language_of_a_part
 from tests.building import INSULT, ROOT, assert_one_line_error, command, sample_rows
 from tests.web_server import ANALYZE, serving
 
@@ -194,7 +194,8 @@ def test_a_post_with_english_in_it_gets_the_models_score(client, model, disguise
 
 def test_one_word_that_the_model_flags_is_enough(client, model):
     text = f"{FRENCH} moron"
-    assert (has_part_in(text, "en"), model.predict([text])[0] == "neither") == (False, False)
+    assert language_of_a_part(text, ["en"]) is None
+    assert model.predict([text])[0] != "neither"
     assert client.analyze(text).ok
 
 

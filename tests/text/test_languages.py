@@ -9,6 +9,7 @@ import sys
 import pyarrow as pa
 import pytest
 import yaml
+from pydantic import TypeAdapter, ValidationError
 
 import longtail
 from longtail.checks import language_warnings
@@ -16,9 +17,9 @@ from longtail.datasets.hydration.settings import Sources
 from longtail.datasets.settings import DataSettings, PoolSettings
 from longtail.evaluation.behaviour import probes
 from longtail.evaluation.behaviour.probes import BehaviourSettings
-from longtail.models.folder import scoring_fingerprint
+from longtail.models.folder import Description, read_description, scoring_fingerprint
 from longtail.text import language as language_detection
-from longtail.text.language import warn_of_other_language
+from longtail.text.language import Languages, language_names, unstyled, warn_of_other_language
 from longtail.training.recipe import read_recipes
 from stages.fetch import wanted_suites
 from tests.building import command, sample_rows, train, write_params
@@ -55,18 +56,77 @@ SUITABLE = OWN_SPANISH | {"pool.name": "none", "model.arch": "linear"}
         (["jeg gikk på butikken og kjøpte mye grønnsaker i dag"] * 9, "nb", None),
         (ENGLISH, "tpi", None),
         ([], "en", None),
+        (SPANISH, "en,de,fr", "reads English, German and French, .* chiefly Spanish"),
+        (SPANISH * 50 + ENGLISH[:50], "en,es", None),
+        (["今天我去市場買了很多新鮮的蔬菜"] * 5, "en,zh", None),
+        (SPANISH, "en,tpi", None),
     ],
 )
 def test_only_input_that_is_mostly_in_another_language_is_warned_of(texts, language, named, caplog):
     tables = [pa.table({"text": pa.array(texts, pa.string())})]
-    assert list(warn_of_other_language(tables, language)) == tables
+    assert list(warn_of_other_language(tables, language.split(","))) == tables
     assert len(caplog.messages) == bool(named)
     assert not named or re.search(named, caplog.text)
 
 
+@pytest.mark.parametrize(
+    ("written", "expected"),
+    [
+        ("ES", "es"),
+        (["de"], "de"),
+        ("en, DE", ["en", "de"]),
+        (("fr", "eng", "fr", "en"), ["fr", "en"]),
+        ("en,eng", "en"),
+    ],
+)
+def test_one_language_is_a_string_and_several_are_a_list(written, expected):
+    assert TypeAdapter(Languages).validate_python(written) == expected
+
+
+@pytest.mark.parametrize("written", [[], "", "en,", ["en", "german"], ["en", False], None, "pt-BR"])
+def test_anything_but_codes_is_refused(written):
+    with pytest.raises(ValidationError, match="ISO 639"):
+        TypeAdapter(Languages).validate_python(written)
+
+
+@pytest.mark.parametrize(
+    ("codes", "phrase"),
+    [(["zh"], "Chinese"), (["ar", "tpi"], 'Arabic and "tpi"'), (["nb", "no"], "Norwegian")],
+)
+def test_languages_are_named_in_a_phrase(codes, phrase):
+    assert language_names(codes) == phrase
+
+
+@pytest.mark.parametrize(
+    ("languages", "expected"),
+    [(["de", "fr"], "好,好 Tag"), (["zh", "en"], "好\uff0c好 Tag"), (["zh", "ar"], None)],
+)
+def test_styled_letters_are_undone_for_a_language_in_latin_script(languages, expected):
+    text = "好\uff0c好 \uff34\uff41\uff47"
+    assert unstyled(text, languages) == (expected or text)
+
+
+@pytest.mark.parametrize(("language", "listed"), [("de", ["de"]), (["de", "en"], ["de", "en"])])
+def test_a_folder_stores_its_languages_as_they_were_given(language, listed, tmp_path):
+    description = Description.uncalibrated("linear", {}, ["hate", "none"], ["hate"])
+    description.save(tmp_path)
+    fingerprint = scoring_fingerprint(tmp_path)
+    description.model_copy(update={"language": language}).save(tmp_path)
+    stored = json.loads((tmp_path / "longtail.json").read_text())
+    assert (stored["language"], "languages" in stored) == (language, False)
+    assert read_description(tmp_path).languages == listed
+    assert scoring_fingerprint(tmp_path) == fingerprint
+
+
+def test_fit_takes_several_languages():
+    labels = [row["label"] for row in sample_rows()]
+    model = longtail.fit(ENGLISH[:300], labels[:300], arch="linear", language=["en", "ES"])
+    assert model.description.languages == ["en", "es"]
+
+
 def test_a_stream_is_passed_on_whole_with_one_warning(caplog):
     tables = [pa.table({"text": [text]}) for text in SPANISH * 3]
-    assert list(warn_of_other_language(tables, "en")) == tables
+    assert list(warn_of_other_language(tables, ["en"])) == tables
     assert len(caplog.messages) == 1
 
 
@@ -74,14 +134,14 @@ def test_without_the_detector_posts_pass_with_no_warning(monkeypatch, caplog):
     monkeypatch.setitem(sys.modules, "pycld2", None)
     module = runpy.run_path(language_detection.__file__)
     tables = [pa.table({"text": SPANISH})]
-    assert list(module["warn_of_other_language"](tables, "en")) == tables
+    assert list(module["warn_of_other_language"](tables, ["en"])) == tables
     assert (caplog.messages, module["language_name"]("en")) == ([], "English")
 
 
 def test_the_sample_is_bounded(monkeypatch):
     judged = []
     monkeypatch.setattr(language_detection, "detect", judged.append)
-    assert len(list(warn_of_other_language([pa.table({"text": ["a"] * 1000})] * 99, "en"))) == 99
+    assert len(list(warn_of_other_language([pa.table({"text": ["a"] * 1000})] * 99, ["en"]))) == 99
     assert len(judged) == 5000
 
 
