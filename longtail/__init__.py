@@ -78,7 +78,7 @@ def fit(
         arch: An architecture, such as `linear`. It is `bert` unless `start_from` has another.
         **settings: Keys of params.yaml, dotted or by their last part: those of `train` and of the
             architecture, and `seed`, `hate_classes`, `label_map`, `language`, `cutoff`,
-            `validation` and `prevalence`.
+            `validation` and `prevalence`. `language` is a code or a list, as `["en", "de"]`.
 
     Returns:
         The model. Its files are temporary until `model.save` keeps them.

@@ -79,7 +79,10 @@ class DataOptions:
     id_column: Annotated[str | None, Option(help="The ID's column, if its name is unusual.")] = None
     author_column: Annotated[str | None, Option(help="The author's column, likewise.")] = None
     date_column: Annotated[str | None, Option(help="The date's column, likewise.")] = None
-    language: Annotated[str | None, Option(help="The posts' language, such as es.")] = None
+    language: Annotated[
+        list[str] | None,
+        Option(metavar="CODE", help="The posts' languages, such as es or en,de. Repeatable."),
+    ] = None
     join_labels: Annotated[
         Literal["any", "votes", "separate"],
         Option(help="Several labels become 1 if any is, are annotators' votes, or stay separate."),
@@ -111,6 +114,9 @@ class DataOptions:
         }
         if self.label_column and len(self.label_column) == 1:
             given["label_column"] = self.label_column[0]
+        if self.language:
+            codes = [code.strip() for written in self.language for code in written.split(",")]
+            given["language"] = codes if codes[1:] else codes[0]
         if self.label_map:
             given["label_map"] = dict(map(_mapping, self.label_map))
         return given

@@ -18,8 +18,8 @@ def test_init_says_how_it_read_the_files_and_records_its_options(tmp_path):
     (tmp_path / "b.csv").write_text(FLAGS.replace("bye", "farewell"))
     files = ["--data", tmp_path / "a.csv", "--data", tmp_path / "b.csv"]
     columns = ["--label-column", "toxic", "--label-column", "threat", "--split-column", "part"]
-    said = init(tmp_path, *files, *columns, "--language", "fr", "--language", "ES").stderr
-    assert "--language takes one value" in said
+    said = init(tmp_path, *files, *columns, "--encoding", "ascii", "--encoding", "utf-8").stderr
+    assert "--encoding takes one value" in said
     assert "--data takes" not in said
     assert "text from 'comment_text'" in said
     assert "label from 'toxic' and 'threat'" in said
@@ -28,6 +28,26 @@ def test_init_says_how_it_read_the_files_and_records_its_options(tmp_path):
     data = yaml.safe_load((tmp_path / "project/params.yaml").read_text())["data"]
     assert data["path"] == ["../a.csv", "../b.csv"]
     assert (data["label_column"], data["own_split"]) == (["toxic", "threat"], True)
+
+
+@pytest.mark.parametrize(
+    ("options", "recorded"),
+    [
+        (["--language", "es"], "es"),
+        (["--language", "en, de", "--language", "fr"], ["en", "de", "fr"]),
+    ],
+)
+def test_init_records_every_language(options, recorded, tmp_path):
+    (tmp_path / "a.csv").write_text("text,label\nhello,none\nbye,hate\n")
+    assert init(tmp_path, "--data", tmp_path / "a.csv", *options).returncode == 0
+    data = yaml.safe_load((tmp_path / "project/params.yaml").read_text())["data"]
+    assert data["language"] == recorded
+
+
+def test_init_refuses_a_name_among_the_language_codes(tmp_path):
+    (tmp_path / "a.csv").write_text("text,label\nhello,none\nbye,hate\n")
+    refused = init(tmp_path, "--data", tmp_path / "a.csv", "--language", "en,german")
+    assert_one_line_error(refused, "--language", "german")
 
 
 @pytest.mark.parametrize(
