@@ -7,7 +7,7 @@ data:
   path:  # for custom: a file, a folder or a list of them, in which a later one's label wins
   test_path:  # likewise, your own test set; a public set can be tested on it too
   training_only_path:  # likewise, rows that must never be validated or tested on
-  language: en  # of the posts, as an ISO 639 code; for any other, the English tests are skipped
+  language: en  # of the posts, as an ISO 639 code or a list of them; most tests need English
   label_map: {}  # merges or renames labels, as in {racism: hate, sexism: hate}; null leaves one out
   hate_classes:  # null is the set's own, or those whose names tell
   keep_both: false  # keep the few tweets that Waseem's sets call both racist and sexist
@@ -24,26 +24,26 @@ data:
   format: auto  # csv (any separator), jsonl, parquet, excel or lines
   encoding: utf-8
   sheet:
-  # For combined, whose classes are neither, offensive and hate. Each source says which of those its
-  # own classes allow. limit caps its training rows, use: test keeps it out of training, and null
-  # drops it. A source with a path is a file of yours. docs/data-sets.md lists the other keys.
+  # For combined, whose labels are hate, threat, sexism, insult, profanity and offensive. limit caps
+  # a source's training rows, use: test keeps it out of training, and null drops it. A source with a
+  # path is a file of yours. docs/data-sets.md lists the other keys.
   sources:
-    dynahate: {allows: {hate: hate, not_hate: [neither, offensive]}, use: train, 
-        limit: null}
-    measuring: {allows: {hate: hate, not_hate: [neither, offensive]}, use: train,
-      limit: null}
-    hatemoji: {allows: {hate: hate, not_hate: [neither, offensive]}, use: train, 
-        limit: null}
-    edos: {allows: {sexist: [offensive, hate], not_sexist: [neither, offensive]},
-      use: train, limit: null}
-    waseem: {allows: {racism: hate, sexism: [offensive, hate], neither: [neither,
-          offensive]}, use: train, limit: null, by_author: true}
-    olid: {allows: {NOT: neither, OFF/*: offensive, OFF/GRP: [offensive, hate]}, 
-        use: train, limit: null}
-    davidson: {allows: {hate: hate, offensive: offensive, neither: neither}, use: 
-        train, limit: null}
-    moderation: {allows: {hate: hate, not_hate: [neither, offensive]}, use: test,
-      limit: null}
+    dynahate: {use: train, limit: null}
+    measuring: {use: train, limit: null}
+    hatemoji: {use: train, limit: null}
+    edos: {use: train, limit: null}
+    olid: {use: train, limit: null}
+    davidson: {use: train, limit: null}
+    jigsaw: {use: train, limit: null}
+    toxic_spans: {use: train, limit: null}
+    ghc: {use: train, limit: null}
+    cad: {use: train, limit: null}
+    hatexplain: {use: train, limit: null}
+    identity_remarks: {use: train, limit: null}
+    waseem: {use: test, limit: null}
+    fox_news: {use: test, limit: null}
+    surge: {use: test, limit: null}
+    moderation: {use: test, limit: null}
 
 model:
   # bert, linear, cnn, cnn_gru, cnn_scnn, hybrid_cnn, cnn_bilstm, dme, cdme or svm
@@ -250,9 +250,8 @@ train:  # for teacher and student alike
   patience: 2  # epochs without a better validation macro F1 before stopping; null never stops
   keep: best  # the weights of the best check, or of the last
   long_posts: windows  # a long post trains on its most hateful window, as it is scored; or truncate
-  source_offsets: true  # for combined: each source learns its own lean, which scoring leaves out
-  shared_classes: whole  # for combined: or split a class between the labels that allow it
-  dressing: 0.0  # the share of training posts that get hashtags, emoji or words from harmless ones
+  source_offsets: true  # for combined: training allows for each source's share of yeses
+  dressing: 0.0  # the share of training posts that get parts, such as hashtags, of harmless ones
   calibrate: true  # fit the probabilities to the validation set; the baseline's too
   # The hateful classes' threshold, chosen on validation: for the best macro_f1 or hate_f1, or for a
   # precision such as 0.9. even is a threshold of 0.5. For real traffic, where hate is rare, set

@@ -14,25 +14,22 @@ import longtail
 from benchmarks.tweets import distinct_texts
 from longtail.core.console import reporting_errors
 from longtail.core.errors import LongtailError
-from longtail.core.labels import COMBINED_CLASSES
-from longtail.core.metrics import confusion, macro_f1
 from longtail.core.splits import Splits
 from longtail.datasets.pool import read_traffic
+from longtail.evaluation.predictions import Predictions
 from longtail.evaluation.thresholds import ThresholdTarget, choose_thresholds
+from longtail.models.heads import Head
 from longtail.reports.document import Grid, as_markdown
 
-_HATE = COMBINED_CLASSES.index("hate")
 
-
-def source_scores(splits: Splits, found: np.ndarray, decided: np.ndarray) -> dict[str, float]:
+def source_scores(splits: Splits, head: Head, found: np.ndarray) -> dict[str, float]:
     """Each source's macro F1 on its validation rows, in its own classes."""
-    sources, true = splits.sources(splits.validation), splits.validation["label"].to_numpy()
-    scores = {}
-    for name in dict.fromkeys(sources):
-        scheme, rows = splits.scheme(name), sources == name
-        labels = scheme.labels(decided[rows], found[rows])
-        scores[name] = macro_f1(confusion(true[rows], labels, len(scheme.classes)))
-    return scores
+    return {
+        name: Predictions.of_model(
+            head, found[rows], splits, name, splits.validation.filter(rows)
+        ).headlines()["macro_f1"]
+        for name, _, rows in splits.by_source(splits.validation)
+    }
 
 
 def rates_table(run: Path, ordinary_file: Path, rates: list[float]) -> str:
@@ -47,9 +44,8 @@ def rates_table(run: Path, ordinary_file: Path, rates: list[float]) -> str:
     rows = []
     for rate in rates:
         thresholds = choose_thresholds(found, splits, ThresholdTarget("flag_rate", rate), pool)
-        decide = model.description.model_copy(update={"thresholds": thresholds}).decide
-        scores = source_scores(splits, found, decide(found))
-        flagged = np.mean(decide(ordinary) == _HATE)
+        head = model.description.model_copy(update={"thresholds": thresholds})
+        scores, flagged = source_scores(splits, head, found), head.flagged(ordinary).mean()
         rows.append([f"{rate:g}", f"{flagged:.2%}", np.mean([*scores.values()]), *scores.values()])
     header = ["Flag rate", "Ordinary posts flagged", "Mean macro F1", *scores]
     return as_markdown([Grid(header, rows)])

@@ -8,11 +8,12 @@ from collections.abc import Iterator, Mapping
 from longtail.core.hub import without_revision
 from longtail.core.labels import COMBINED
 from longtail.core.params import Params
+from longtail.datasets.annotations import grouped
 from longtail.datasets.catalogue import DATA_SETS
 from longtail.datasets.settings import DataSettings, PoolSettings, SplitSettings
 from longtail.labeller.settings import LabellingSettings
 from longtail.models.folder import EARLIER_VALUES
-from longtail.text.language import ENGLISH
+from longtail.text.language import ENGLISH, language_names
 from longtail.text.vector_sources import read_sources
 from longtail.training.recipe import Recipe, TrainSettings
 
@@ -56,12 +57,13 @@ def ignored_settings(params: Params) -> list[str]:
 def language_warnings(params: Params, recipes: Mapping[str, Recipe]) -> list[str]:
     """A sentence for each setting that this run reads, and that suits only English."""
     data = params.get("data", DataSettings)
+    faults = [*_other_data(data)]
     if data.language == ENGLISH:
-        return []
-    faults = [*_english_data(data), *_english_model(params, recipes["baseline"], "model")]
+        return [f"data.language is {ENGLISH}, but {fault}." for fault in faults]
+    faults += [*_english_model(params, recipes["baseline"], "model")]
     faults += _english_model(params, recipes["teacher"], "model")
     pool = params.get("pool", PoolSettings).resolved(data.name).name
-    if pool not in ("custom", "none"):
+    if pool not in ("custom", "none") and ENGLISH not in data.languages:
         faults.append(
             f"the {pool} pool is English; set pool.name to none, or to custom with your own posts "
             "in pool.path"
@@ -71,18 +73,25 @@ def language_warnings(params: Params, recipes: Mapping[str, Recipe]) -> list[str
         encoder = params.get("pseudo_label", LabellingSettings).outcome().get("small_encoder")
         if _is_english(encoder):
             faults.append(f"pseudo_label.small_encoder {_ENCODER_FAULT}")
-    return [f"data.language is {data.language}, but {fault}." for fault in dict.fromkeys(faults)]
+    language = ", ".join(data.languages)
+    return [f"data.language is {language}, but {fault}." for fault in dict.fromkeys(faults)]
 
 
 def _is_english(checkpoint: object) -> bool:
     return without_revision(str(checkpoint)).rpartition("/")[2] in _ENGLISH_CHECKPOINTS
 
 
-def _english_data(data: DataSettings) -> Iterator[str]:
-    if data.name in DATA_SETS:
-        yield f"data.name is {data.name}, an English set; set data.language to {ENGLISH}"
-    elif data.name == COMBINED and (public := [n for n in data.sources if n in DATA_SETS]):
-        yield f"data.sources has the English sets {', '.join(public)}; set each to null"
+def _other_data(data: DataSettings) -> Iterator[str]:
+    """The public sets that it trains on, and that are in none of its languages."""
+    public = [name for name in data.training_sources() if name in DATA_SETS]
+    for code, names in grouped(public, lambda name: DATA_SETS[name].language).items():
+        if code in data.languages:
+            continue
+        language = language_names([code])
+        if data.is_combined:
+            yield f"data.sources has the {language} sets {', '.join(names)}; set each to null"
+        else:
+            yield f"data.name is {data.name}, which is {language}; set data.language to {code}"
 
 
 def _english_model(params: Params, recipe: Recipe, block: str) -> Iterator[str]:

@@ -19,7 +19,7 @@ from longtail.evaluation.behaviour.probes import Probe
 from longtail.evaluation.calibration import fit_calibration, fit_label_calibration
 from longtail.evaluation.labelled_posts import check_fair_test
 from longtail.evaluation.metrics import HEADLINES
-from longtail.evaluation.predictions import Predictions
+from longtail.evaluation.predictions import Predictions, label_predictions
 from longtail.evaluation.thresholds import ThresholdTarget, choose_thresholds
 from longtail.models.folder import (
     CARD,
@@ -99,7 +99,11 @@ def package_model(
             for name, table in splits.tests.items() if tests else ():
                 scored[name] = Predictions.of_model(description, tests[name], splits, name, table)
             own, aim = replace(own, tests=splits.tests), _aim(recipe)[1]
-            text = card(description, facts, own, recipe.credit, aim, scored, biases)
+            labels = {
+                name: label_predictions(description, tests[name], splits, splits.tests[name])
+                for name in (tests if splits.is_combined else ())
+            }
+            text = card(description, facts, own, recipe.credit, aim, scored, biases, labels)
             write_text(folder / CARD, text)
         write_json(folder / TRAINING_RECORD, facts)
         if probabilities:
@@ -118,7 +122,7 @@ def _calibrated(
     if recipe.calibrate and splits.multi_label:
         description.calibration = fit_label_calibration(raw, splits.truth(splits.validation))
     elif recipe.calibrate:
-        description.calibration = fit_calibration(raw, splits.allowed(splits.validation))
+        description.calibration = fit_calibration(raw, splits.validation["label"].to_numpy())
     probabilities = description.calibrate(raw)
     on_traffic = description.calibrate(model.predict_proba(traffic)) if recipe.flag_rate else None
     description.thresholds = choose_thresholds(probabilities, splits, _aim(recipe)[0], on_traffic)

@@ -60,7 +60,13 @@ def upgrade(folder: Path) -> list[str]:
     files["dvc.yaml"] = _with_users_additions(files, pipeline, release, defaults)
     params = _read(folder / "params.yaml")
     added = list(_add_missing(params, defaults))
-    for change in (changes := [*_fold_epochs(params), *_pin_checkpoints(params, defaults, folder)]):
+    for change in (
+        changes := [
+            *_fold_epochs(params),
+            *_drop_settings(params),
+            *_pin_checkpoints(params, defaults, folder),
+        ]
+    ):
         log.info("params.yaml: %s", change)
     if added or changes:
         files["params.yaml"] = yaml_bytes(params)
@@ -252,6 +258,12 @@ def _fold_epochs(params: Any) -> Iterator[str]:
             student["epochs"] = settings[key]
             _remove_key(student, "settings", key)
             yield f"student.settings.{key} is now student.epochs"
+
+
+def _drop_settings(params: Any) -> Iterator[str]:
+    if isinstance(params["train"], dict) and "shared_classes" in params["train"]:
+        _remove_key(params, "train", "shared_classes")
+        yield "train.shared_classes is gone, since a combined model now has a label for each harm"
 
 
 def _remove_key(parent: Any, block: str, key: str) -> None:

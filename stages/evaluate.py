@@ -1,6 +1,8 @@
 """Turn predictions into metrics and the rows of the DVC plots."""
 
+from collections.abc import Callable
 from pathlib import Path
+from typing import Any
 
 import pyarrow.parquet as pq
 
@@ -9,8 +11,12 @@ from longtail.core.params import Params
 from longtail.core.shards import read_manifest, read_shards
 from longtail.core.splits import Splits
 from longtail.evaluation.metrics import EvaluateSettings, solid_agreement
-from longtail.evaluation.predictions import Predictions
-from longtail.evaluation.results import read_predictions, surest_mistakes, write_results
+from longtail.evaluation.results import (
+    read_labels,
+    read_predictions,
+    surest_mistakes,
+    write_results,
+)
 from longtail.models.folder import TRAINING_RECORD, read_description, trained_roles
 from stages.stage import run
 
@@ -20,13 +26,17 @@ def main(params: Params, out: Path) -> None:
     models, predictions = trained_roles(out / "models"), out / "data/predictions"
     names = read_json(predictions / "models.json")
 
-    def read(test: str, name: str) -> Predictions:
+    def read(test: str, name: str, reader: Callable[..., Any] = read_predictions) -> Any:
         table = pq.ParquetFile(predictions / name / f"{test}.parquet").read()
-        return read_predictions(splits, test, table, read_description(predictions / name))
+        return reader(splits, test, table, read_description(predictions / name))
 
     runs = {
         test: {role: {name: read(test, name) for name in seeds} for role, seeds in names.items()}
         for test in splits.tests
+    }
+    each_label = {
+        test: {role: read(test, role, read_labels) for role in names}
+        for test in (splits.tests if splits.is_combined else ())
     }
     uniqueness = Splits.load(out / "data/uniqueness").tests
     bins = {test: table["bin"].to_numpy() for test, table in uniqueness.items()}
@@ -38,7 +48,7 @@ def main(params: Params, out: Path) -> None:
     shards = zip(read_shards(pool, ["average"]), read_shards(labels), strict=True)
     agreement = solid_agreement(shards if read_manifest(labels)["rows"] else [])
     prevalence = params.get("evaluate", EvaluateSettings).prevalence
-    write_results(out, splits, runs, bins, records, agreement, prevalence)
+    write_results(out, splits, runs, bins, records, agreement, prevalence, each_label)
     mistakes = [
         {"test_set": test, **mistake}
         for test, table in splits.tests.items()

@@ -18,7 +18,7 @@ def wanted_suites(params: Params, data: DataSettings, pool: PoolSettings) -> lis
     if not data.is_combined and not pool.bars_suites(data.name):
         return []
     downloads = public_files().keys() & {*data.catalogue_files(), *pool.catalogue_files()}
-    english = data.language == ENGLISH
+    english = ENGLISH in data.languages
     return [n for n in SUITES if downloads or (english and params.get(f"behaviour.{n}", bool))]
 
 

@@ -1,8 +1,6 @@
 """Draw the training, validation and test sets."""
 
-from collections import Counter
 from dataclasses import replace
-from itertools import compress
 from pathlib import Path
 from typing import Any
 
@@ -25,11 +23,7 @@ def fairly_tested(splits: Splits, start: Path, metrics: dict[str, Any]) -> Split
     if count := sum(len(splits.tests[name]) - len(table) for name, table in tests.items()):
         metrics["dropped"]["seen_by_starting_model"] = count
         for name, table in tests.items():
-            kinds = Counter(part_counts(table, splits))
-            if splits.is_combined:
-                allowed = splits.allowed(table)
-                kinds = Counter("_or_".join(compress(splits.classes, flags)) for flags in allowed)
-            metrics["test"][name] = {kind: kinds[kind] for kind in metrics["test"][name]}
+            metrics["test"][name] = part_counts(table, splits)
     return replace(splits, tests=tests)
 
 

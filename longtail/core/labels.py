@@ -1,14 +1,10 @@
-"""What a set's labels mean: its classes, which are hateful, and which each label allows.
-
-Sets disagree on what they label, so each of a set's classes allows one or more of the model's.
-For example, a post that EDOS calls "not sexist" may be `neither` or `offensive`, but not `hate`.
-"""
+"""What a set's labels mean: its classes, which are hateful, and how a model's answers fit them."""
 
 import re
 import unicodedata
 from collections import Counter
 from collections.abc import Collection, Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Annotated, Any, Self
 
 import numpy as np
@@ -18,7 +14,9 @@ from longtail.core.console import as_text
 from longtail.core.errors import LongtailError, not_allowed
 
 COMBINED = "combined"  # the value of data.name
-COMBINED_CLASSES = ("neither", "offensive", "hate")  # from the least severe to the most
+COMBINED_LABELS = ("hate", "threat", "sexism", "insult", "profanity", "offensive")  # gravest first
+# What a source's `allows` names. Stored combined models with a softmax have these classes.
+COMBINED_CLASSES = ("neither", "offensive", "hate")
 NO_LABEL = "neither"  # for a post that has none of several labels
 _MAX_CLASSES = 100
 
@@ -40,9 +38,12 @@ _HARMLESS |= {no + word for group in _HATEFUL for word in group for no in ("no",
 
 @dataclass(frozen=True)
 class LabelScheme:
+    """A set's own classes. Each `allows` some of a softmax's, or is `flagged_by` some labels."""
+
     classes: list[str]
     hate_classes: list[str]
-    allows: list[list[bool]]  # (the set's classes, the model's classes)
+    allows: list[list[bool]] = field(default_factory=list)  # (the set's classes, the model's)
+    flagged_by: dict[str, list[str]] = field(default_factory=dict)  # for each harmful class
 
     @classmethod
     def same_as_model(cls, classes: Sequence[str], hate_classes: Sequence[str]) -> Self:

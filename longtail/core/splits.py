@@ -10,7 +10,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from longtail.core.files import atomic_folder, read_json, write_json
-from longtail.core.labels import NO_LABEL, LabelScheme, gravest
+from longtail.core.labels import COMBINED, NO_LABEL, LabelScheme, gravest
 
 _INDEX = "splits.json"
 
@@ -20,14 +20,13 @@ class Splits:
     """Each table has `id`, `text` and `label`; stages add columns.
 
     A set is a list of sources, and a single set is a list of one. A row's `label` is an index in
-    the classes of its source's scheme. `scheme`, `sources`, `by_source` and `allowed` answer alike
-    for both, so only code that words or decides something for partial labels asks `is_combined`.
-
-    Only a combined set stores `schemes`, one for each source and each test set, and the columns
-    `source` and `allowed`.
+    the classes of its source's scheme.
 
     In a multi-label set the `classes` are labels, gravest first, and the tables have the
-    `label_columns`. There `label`, `scheme` and `allowed` tell only of each post's gravest label.
+    `label_columns`. There `label` and `scheme` tell only of each post's gravest label.
+
+    A combined set is multi-label, but each source and test set keeps its own classes in `label`
+    and in `schemes`. Its tables also have `source`, and the `passes` of an epoch over a row.
     """
 
     name: str
@@ -54,8 +53,7 @@ class Splits:
 
     @property
     def is_combined(self) -> bool:
-        """Whether the sources have classes of their own, each allowing some of the model's."""
-        return bool(self.schemes)
+        return self.name == COMBINED
 
     @property
     def source_names(self) -> list[str]:
@@ -64,7 +62,7 @@ class Splits:
 
     def scheme(self, name: str) -> LabelScheme:
         """The classes in which a source or a test set is labelled and scored."""
-        if self.is_combined:
+        if self.schemes:
             return self.schemes[name]
         return LabelScheme.same_as_model(self.label_names, self.hate_classes)
 
@@ -79,12 +77,6 @@ class Splits:
         sources = self.sources(table)
         for name in dict.fromkeys(sources):
             yield name, self.scheme(name), sources == name
-
-    def allowed(self, table: pa.Table) -> np.ndarray:
-        """Booleans (rows, classes): which of the model's classes each row's label allows."""
-        if self.is_combined:
-            return np.array(table["allowed"].to_pylist(), bool).reshape(-1, len(self.classes))
-        return np.eye(len(self.label_names), dtype=bool)[table["label"].to_numpy()]
 
     def with_tables(self, tables: list[pa.Table]) -> Self:
         """The same set, with its tables replaced by `tables`."""

@@ -3,12 +3,15 @@
 To add one, give it an entry in DATA_SETS, and each of its files a line in PINS below that.
 """
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from functools import partial
 from pathlib import Path
+from typing import Any
 
 from longtail.core.errors import LongtailError
-from longtail.core.labels import COMBINED
+from longtail.core.labels import COMBINED, COMBINED_LABELS
+from longtail.datasets import public_readers
 from longtail.datasets.annotations import Tweet
 from longtail.datasets.rows import as_tweets
 from longtail.datasets.tables.columns import Need
@@ -27,6 +30,9 @@ _DAVIDSON = "the work of Davidson et al. (2017) and their annotators"
 _ZHANG = "the work of Waseem and Hovy (2016) and Waseem (2016), as Zhang and Luo (2019) compiled it"
 _COPY = "and their annotators, as Röttger et al. (2022) prepared it"
 _HATE = {"1": "hate", "0": "not_hate"}
+_HARMLESS = dict.fromkeys(COMBINED_LABELS, 0)
+_OFFENCE = ("hate", "offensive")  # either flag finds a post that is offensive in any way
+_GROUP_HATE = ("hate", "sexism")
 _SAMPLE = "longtail's sample, which is model-written and model-labelled: it is only a demonstration"
 _OWN = "this project's own"
 _POOLS = {
@@ -63,6 +69,15 @@ class DataSet:
     merges_repeats: bool = False  # whether a text that is listed again in a part is kept once
     test_only: bool = False  # whether all of it is one test set
     of_tweets: bool = True  # if not, it gets no dialect test, since that uses a model of tweets
+    language: str = "en"
+    # In place of the columns above. If it `states_split`, its test set has the set's name.
+    reader: Callable[[Sequence[Path]], Iterable[Tweet]] | None = None
+    states_split: bool = False
+    # As a source of a combined set: what each class or subclass says of the model's labels, and
+    # the labels whose flags stand for each harmful class.
+    answers: Mapping[str, Mapping[str, int]] = field(default_factory=dict)
+    flagged_by: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
+    halved: bool = False  # whether, when it is left out, half is for choosing and half for testing
 
     @property
     def files(self) -> list[str]:
@@ -77,13 +92,15 @@ class DataSet:
     @property
     def has_test_set(self) -> bool:
         """Whether it has an official one, so that none must be drawn."""
-        return bool(self.tests or self.split_column or self.test_only)
+        return bool(self.tests or self.split_column or self.states_split or self.test_only)
 
     def read_main(self, raw: Path) -> list[Tweet]:
         """The rows of the main files. With a split column, each says which part it is in."""
+        paths = [raw / name for name in (self.file, *self.more_files)]
+        if self.reader:
+            return list(self.reader(paths))
         columns = {"text": self.text_column, "label": self.label_column}
         columns |= {"split": self.split_column, "subclass": self.subclass_column}
-        paths = (raw / name for name in (self.file, *self.more_files))
         return [t for path in paths for t in self._in_classes(self._read(path, columns), path)]
 
     def read_test(self, test: OfficialTest, raw: Path) -> list[Tweet]:
@@ -136,6 +153,39 @@ def _same(*classes: str) -> dict[str, str]:
     return {name: name for name in classes}
 
 
+def _asking(label: str, yes: str, *no: str, harmless: bool = False) -> dict[str, Any]:
+    """The `answers` and `flagged_by` of a set whose classes answer one question.
+
+    If the classes that say no are `harmless`, they also say no to every other label.
+    """
+    answers = {yes: {label: 1}} | dict.fromkeys(no, _HARMLESS if harmless else {label: 0})
+    return {"answers": answers, "flagged_by": {yes: _OFFENCE if label == "offensive" else (label,)}}
+
+
+_OF_HATE = _asking("hate", "hate", "not_hate")
+# Its raters judged racism and sexism alone, and neither rules out other hate.
+_OF_WASEEM: dict[str, Any] = {
+    "answers": {
+        "racism": {"hate": 1},
+        "sexism": {"sexism": 1},
+        BOTH: dict.fromkeys(_GROUP_HATE, 1),
+        "neither": dict.fromkeys(_GROUP_HATE, 0),
+    },
+    "flagged_by": dict.fromkeys(("racism", "sexism", BOTH), _GROUP_HATE),
+}
+
+
+def _posts(
+    files: Sequence[str], classes: Mapping[str, str], credit: str, label: str, **others: Any
+) -> DataSet:
+    """A set that asks about one `label`, and whose first class is the one that says yes."""
+    yes, *no = classes.values()
+    asking = _asking(label, yes, *no, harmless=others.pop("harmless", label == "offensive"))
+    keys = {"more_files": tuple(files[1:]), "merges_repeats": True, "of_tweets": False, **asking}
+    column, credit = others.pop("label_column", "label"), f"{credit} and their annotators"
+    return DataSet(files[0], column, classes, (yes,), credit, **keys | others)
+
+
 def _olid(level: str, classes: tuple[str, ...], hateful: str) -> DataSet:
     suffix = "" if level == "a" else f"_{level}"
     tests = {
@@ -153,9 +203,8 @@ def _olid(level: str, classes: tuple[str, ...], hateful: str) -> DataSet:
 
 def _zhang(name: str) -> DataSet:
     labels = {"0": "racism", "1": "sexism", "2": "neither", "3": BOTH}
-    return DataSet(
-        f"zhang/{name}.csv", "class", labels, ("racism", "sexism", BOTH), _ZHANG, has_text=False
-    )
+    file, hateful = f"zhang/{name}.csv", ("racism", "sexism", BOTH)
+    return DataSet(file, "class", labels, hateful, _ZHANG, has_text=False, **_OF_WASEEM)
 
 
 DATA_SETS = {
@@ -163,6 +212,14 @@ DATA_SETS = {
         _olid("a", ("NOT", "OFF"), "OFF"),
         subclass_column="subtask_c",
         subclasses=("OFF/IND", "OFF/GRP", "OFF/OTH"),
+        answers={
+            "NOT": _HARMLESS,
+            "OFF": {"offensive": 1},
+            "OFF/IND": {"hate": 0},
+            "OFF/OTH": {"hate": 0},
+            f"OFF/{_NO_LABEL}": _HARMLESS | {"profanity": 1, "offensive": 1},  # it has no target
+        },
+        flagged_by={"OFF": _OFFENCE},
     ),
     "olid_b": _olid("b", ("TIN", "UNT"), "TIN"),
     "olid_c": _olid("c", ("IND", "GRP", "OTH"), "GRP"),
@@ -172,6 +229,7 @@ DATA_SETS = {
         {"0": "hate", "1": "not_hate", "2": "not_hate"},
         ("hate",),
         _DAVIDSON,
+        **_OF_HATE,
     ),
     "davidson": DataSet(
         DAVIDSON_TWEETS,
@@ -179,6 +237,12 @@ DATA_SETS = {
         {"0": "hate", "1": "offensive", "2": "neither"},
         ("hate",),
         _DAVIDSON,
+        answers={
+            "hate": {"hate": 1, "offensive": 1},
+            "offensive": {"hate": 0, "offensive": 1},
+            "neither": _HARMLESS,
+        },
+        flagged_by={"hate": ("hate",), "offensive": ("offensive",)},
     ),
     **{name: _zhang(name) for name in ("wz", "wz_pj", "wz_s_amt", "wz_s_exp", "wz_s_gb")},
     "waseem": DataSet(
@@ -188,6 +252,8 @@ DATA_SETS = {
         ("racism", "sexism"),
         "the work of Waseem and Hovy (2016)",
         has_text=False,
+        halved=True,
+        **_OF_WASEEM,
     ),
     "founta": DataSet(
         "founta/hatespeech_labels.csv",
@@ -196,6 +262,12 @@ DATA_SETS = {
         ("hateful",),
         "the work of Founta et al. (2018) and their annotators",
         has_text=False,
+        answers={
+            "hateful": {"hate": 1, "offensive": 1},
+            "abusive": {"hate": 0, "offensive": 1},
+            **dict.fromkeys(("spam", "normal"), _HARMLESS),
+        },
+        flagged_by={"hateful": ("hate",), "abusive": ("offensive",)},
     ),
     "dynahate": DataSet(
         "dynahate/train_20000_rs1.csv",
@@ -211,6 +283,7 @@ DATA_SETS = {
         split_column="split",
         merges_repeats=True,
         of_tweets=False,
+        **_OF_HATE,
     ),
     "measuring": DataSet(
         "measuring/train_20692.csv",
@@ -222,6 +295,7 @@ DATA_SETS = {
         tests={"measuring": OfficialTest("measuring/test_2000.csv")},
         merges_repeats=True,
         of_tweets=False,
+        **_OF_HATE,
     ),
     "edos": DataSet(
         "edos/edos_labelled_aggregated.csv",
@@ -232,6 +306,13 @@ DATA_SETS = {
         split_column="split",
         merges_repeats=True,
         of_tweets=False,
+        subclass_column="label_category",
+        answers={
+            "sexist": {"sexism": 1, "threat": 0},
+            "sexist/1. threats, plans to harm and incitement": {"threat": 1},
+            "not_sexist": {"sexism": 0},
+        },
+        flagged_by={"sexist": ("sexism",)},
     ),
     "hatemoji": DataSet(
         "hatemoji/train.csv",
@@ -243,6 +324,7 @@ DATA_SETS = {
         tests={"hatemoji": OfficialTest("hatemoji/test.csv")},
         merges_repeats=True,
         of_tweets=False,
+        **_OF_HATE,
     ),
     "moderation": DataSet(
         "moderation/samples-1680.jsonl.gz",
@@ -254,8 +336,157 @@ DATA_SETS = {
         merges_repeats=True,
         test_only=True,
         of_tweets=False,
+        **_OF_HATE,
     ),
-    "sample": DataSet(_SAMPLE_TWEETS, "label", _same("NOT", "OFF"), ("OFF",), _SAMPLE),
+    "jigsaw": _posts(
+        [
+            "jigsaw/train.5k.csv",
+            *(f"jigsaw/train.{cut}.1k.csv" for cut in ("a.bad", "a.ok", "b.bad", "b.ok", "c.bad")),
+            *(f"jigsaw/test.{cut}.{kind}.200.csv" for cut in "abc" for kind in ("bad", "ok")),
+            *(
+                f"jigsaw/by_label/{label}_comments.csv"
+                for label in ("identity_hate", "insult", "obscene", "threat")
+            ),
+        ],
+        _same("toxic", "clean"),
+        "a part of Jigsaw's Toxic Comment set, the work of Wulczyn et al. (2017), Jigsaw",
+        "offensive",
+        reader=public_readers.jigsaw,
+        states_split=True,
+    ),
+    "toxic_spans": _posts(
+        [f"toxic_spans/{name}.csv" for name in ("comments", "annotations", "spans")],
+        _same("identity_attack", "other"),
+        "Toxic Spans, the work of Pavlopoulos et al. (2021)",
+        "hate",
+        reader=public_readers.toxic_spans,
+    ),
+    "ghc": _posts(
+        ["ghc/ghc_train.tsv", "ghc/ghc_test.tsv"],
+        _HATE,
+        "the Gab Hate Corpus, the work of Kennedy et al. (2022)",
+        "hate",
+        reader=public_readers.ghc,
+        states_split=True,
+    ),
+    "cad": _posts(
+        [f"cad/cad_v1_1_{part}.tsv" for part in ("train", "dev", "test")],
+        _HATE,
+        "the Contextual Abuse Dataset, the work of Vidgen et al. (2021)",
+        "hate",
+        reader=public_readers.cad,
+        states_split=True,
+    ),
+    "hatexplain": _posts(
+        ["hatexplain/final_hateXplain.csv"],
+        {"hatespeech": "hate", "offensive": "offensive", "normal": "normal"},
+        "HateXplain, the work of Mathew et al. (2021)",
+        "hate",
+        text_column="comment",
+    ),
+    **{
+        name: _posts(
+            [f"identity_remarks/sentences.{file}.csv"],
+            _same("abuse", "other"),
+            "remarks about identity groups, the work of Wiegand et al. (2022)",
+            "hate",
+            harmless=True,
+            reader=public_readers.identity_remarks,
+            language=language,
+        )
+        for name, file, language in (
+            ("identity_remarks", "english", "en"),
+            ("identity_remarks_de", "german", "de"),
+        )
+    },
+    "fox_news": _posts(
+        ["fox_news/fox-news-comments.json"],
+        _HATE,
+        "comments on Fox News, the work of Gao and Huang (2017)",
+        "hate",
+        text_column="text",
+        test_only=True,
+        halved=True,
+    ),
+    "surge": _posts(
+        ["surge/toxicity_en.csv"],
+        {"Toxic": "toxic", "Not Toxic": "not_toxic"},
+        "a toxicity set, the work of Surge AI",
+        "offensive",
+        label_column="is_toxic",
+        test_only=True,
+        halved=True,
+    ),
+    "gahd": _posts(
+        ["gahd/gahd.csv"],
+        _HATE,
+        "GAHD, the work of Goldzycher et al. (2024)",
+        "hate",
+        split_column="split",
+        language="de",
+    ),
+    "germeval2018": _posts(
+        ["germeval2018/germeval2018.training.txt", "germeval2018/germeval2018.test.txt"],
+        _same("OFFENSE", "OTHER"),
+        "GermEval 2018, the work of Wiegand et al. (2018)",
+        "offensive",
+        reader=public_readers.germeval,
+        states_split=True,
+        language="de",
+    ),
+    "toldbr": _posts(
+        ["toldbr/ToLD-BR.csv"],
+        _same("toxic", "clean"),
+        "ToLD-Br, the work of Leite et al. (2020)",
+        "offensive",
+        reader=public_readers.toldbr,
+        language="pt",
+    ),
+    **{
+        f"mlma_{language}": _posts(
+            ["mlma/hate_speech_mlma.zip"],
+            _same("hostile", "normal"),
+            "MLMA, the work of Ousidhoum et al. (2019)",
+            "offensive",
+            harmless=False,  # it was gathered by slurs, and many of its normal tweets have one
+            reader=partial(public_readers.mlma, language),
+            language=language,
+        )
+        for language in ("fr", "ar")
+    },
+    "cold": _posts(
+        [f"cold/{part}.csv" for part in ("train", "dev", "test")],
+        {"1": "offensive", "0": "not_offensive"},
+        "COLD, the work of Deng et al. (2022)",
+        "offensive",
+        split_column="split",
+        language="zh",
+    ),
+    **{
+        f"hatecheck_{language}": _posts(
+            [f"multilingual_hatecheck/hatecheck_cases_final_{file}.csv"],
+            {"hateful": "hate", "non-hateful": "not_hate"},
+            "Multilingual HateCheck, the work of Röttger et al. (2022)",
+            "hate",
+            label_column="label_gold",
+            text_column="test_case",
+            merges_repeats=False,
+            test_only=True,
+            language=language,
+        )
+        for language, file in {
+            **{"ar": "arabic", "de": "german", "es": "spanish"},
+            **{"fr": "french", "pt": "portuguese", "zh": "mandarin"},
+        }.items()
+    },
+    "sample": DataSet(
+        _SAMPLE_TWEETS,
+        "label",
+        _same("NOT", "OFF"),
+        ("OFF",),
+        _SAMPLE,
+        **_asking("offensive", "OFF", "NOT", harmless=True),
+    ),
 }
 
 
@@ -324,6 +555,49 @@ hatemoji/train.csv 2255818a5b10153876320068451be582ed876a2eefb22a250bd2f6478d181
 hatemoji/validation.csv 721094d44fceb923a0b3897935126a654bbb1f092b1fed6a74d80e4a845c6f43 https://raw.githubusercontent.com/HannahKirk/Hatemoji/a626f63216158748d072e581efc00267031f4404/HatemojiBuild/validation.csv
 hatemoji/test.csv 4b067b445c6445dbd4036d7c75dde21f72928bfd31db63d1c53d66226c53be99 https://raw.githubusercontent.com/HannahKirk/Hatemoji/a626f63216158748d072e581efc00267031f4404/HatemojiBuild/test.csv
 moderation/samples-1680.jsonl.gz ef3f7de86ee394fe337b0a566ba4b9c7db058f3caa8d6a4a0006138b663ab9a8 https://raw.githubusercontent.com/openai/moderation-api-release/f4ab51b5edd3bfbcb349a56324274235b674e0e4/data/samples-1680.jsonl.gz
+cad/cad_v1_1_dev.tsv 71f84da6ed1d52ec0e8e478e5428167c86bbb3686c34a54b81c222185ff7ec59 https://raw.githubusercontent.com/NoamElul/cis-5300-final/3c569a14950d76b911d6444953a3d617d99f60cd/data/reddit-abusive-comments/cad_v1_1_dev.tsv
+cad/cad_v1_1_test.tsv 191113e50174b21fe30497e42028f3539e7efb1825b05df0f2ca3854985250e4 https://raw.githubusercontent.com/NoamElul/cis-5300-final/3c569a14950d76b911d6444953a3d617d99f60cd/data/reddit-abusive-comments/cad_v1_1_test.tsv
+cad/cad_v1_1_train.tsv 139b4d21be0f6b6c372dbfc8015eb18753e11025e3251f92eebd2ffb9d27fe17 https://raw.githubusercontent.com/NoamElul/cis-5300-final/3c569a14950d76b911d6444953a3d617d99f60cd/data/reddit-abusive-comments/cad_v1_1_train.tsv
+cold/dev.csv 28e67a26815aa1852449ba06919e51c07060d146e2bd23101cc0137a0ff94b7c https://raw.githubusercontent.com/thu-coai/COLDataset/a0c55a945497ab58e94aef491180e1cf88ffb864/COLDataset/dev.csv
+cold/test.csv b06d31481f0d558b6dc8140408938abe8dba8083cd9976b4ba8f5c837fbe78ed https://raw.githubusercontent.com/thu-coai/COLDataset/a0c55a945497ab58e94aef491180e1cf88ffb864/COLDataset/test.csv
+cold/train.csv 16ca7955bdcaf90f5d8ac39e51eb3eda15320caa1e730ed45cb5e8ca8cd0d5e8 https://raw.githubusercontent.com/thu-coai/COLDataset/a0c55a945497ab58e94aef491180e1cf88ffb864/COLDataset/train.csv
+fox_news/fox-news-comments.json 059152e61f632f1e6671a68214d5618a21e6cf78f2512773e0421b9568aab8cf https://raw.githubusercontent.com/sjtuprog/fox-news-comments/914b6bcdff380b16b6a11818e4760529fe23f2f3/fox-news-comments.json
+gahd/gahd.csv a1ba022786b198f0d2145c0ee8cbe4d65a1d3aadb81105ac55684b79d3ed650b https://raw.githubusercontent.com/jagol/gahd/2a4e919d5208d99a885824c63583d898d02ca1a1/gahd.csv
+germeval2018/germeval2018.test.txt 45f31510b305d080a933d4087b8d34f7a5e4087141718955b90357ca730074f2 https://raw.githubusercontent.com/uds-lsv/GermEval-2018-Data/9877472d39523effd54cd079b4c61157ed141508/germeval2018.test.txt
+germeval2018/germeval2018.training.txt 0f88c63a344e1ab69c5407aa539d1612cd82a96b51ebd6bd613dc70ff9fef03e https://raw.githubusercontent.com/uds-lsv/GermEval-2018-Data/9877472d39523effd54cd079b4c61157ed141508/germeval2018.training.txt
+ghc/ghc_test.tsv 0c64ffe8d7e4e72303f9d33723f5750aa852223bc32554b529afba3a6efb1ddc https://raw.githubusercontent.com/liuchaoqun/hate-speech-datasets/98f3ee8104cf87bb91ed3e64c31a3097b9f8de84/GabHateCorpus/Data/ghc_test.tsv
+ghc/ghc_train.tsv c82a27336560d3a6822a4cc3f92856481af5fd63aa2ce8d0ca644d440d351d43 https://raw.githubusercontent.com/liuchaoqun/hate-speech-datasets/98f3ee8104cf87bb91ed3e64c31a3097b9f8de84/GabHateCorpus/Data/ghc_train.tsv
+hatexplain/final_hateXplain.csv 55e8d0a9b6c2f7eccd731dbe442f27758d5b9d1ef2984feb124399fb2c37d3f1 https://raw.githubusercontent.com/abdur-rehman7391/Data-Analyst/302143783de434d6809003f8dab992471de455c1/final_hateXplain.csv
+identity_remarks/sentences.english.csv fc3a0adadbaa7f152f5e1162772e0fbb613c00193c6c334dd68a1497ceee2126 https://raw.githubusercontent.com/miwieg/naacl2022_identity_groups/d0e7ee015343f84b6c8390b659b976dcbe4bc68e/LabelledSentences/sentences.english.csv
+identity_remarks/sentences.german.csv fdcee2d580f38c758ad5d5baadbd0718a8d67815ea77002e7d2660b0671a471e https://raw.githubusercontent.com/miwieg/naacl2022_identity_groups/d0e7ee015343f84b6c8390b659b976dcbe4bc68e/LabelledSentences/sentences.german.csv
+jigsaw/by_label/identity_hate_comments.csv ecf4e908e1d161e1d769eb8ac585642ae81fa79bdcb0a62565545cf514f36dfd https://raw.githubusercontent.com/morteza-shahrabi-farahani/NLP-project/64cd3e015794c2ccb1daf1ad30e5e3095dbe65b4/data/raw/classified/identity_hate_comments.csv
+jigsaw/by_label/insult_comments.csv 6d7ed36baa65124a8c7eccc5ddb3496db560b1b4dce61e9ed782fc42c8dba1d0 https://raw.githubusercontent.com/morteza-shahrabi-farahani/NLP-project/64cd3e015794c2ccb1daf1ad30e5e3095dbe65b4/data/raw/classified/insult_comments.csv
+jigsaw/by_label/obscene_comments.csv af50f92c446fa779d5d81b2741b6ee6baf799017babd30025c41c4756a024cd4 https://raw.githubusercontent.com/morteza-shahrabi-farahani/NLP-project/64cd3e015794c2ccb1daf1ad30e5e3095dbe65b4/data/raw/classified/obscene_comments.csv
+jigsaw/by_label/threat_comments.csv f8521f6cbaa1413ac38bd2e07e65193db314e4c5b55762679c1bfba6c7f69308 https://raw.githubusercontent.com/morteza-shahrabi-farahani/NLP-project/64cd3e015794c2ccb1daf1ad30e5e3095dbe65b4/data/raw/classified/threat_comments.csv
+jigsaw/test.a.bad.200.csv e5eaab2c5679d25c506db6fea2c84a9aa08d34e2bd9f0093cc941881a940e9fa https://raw.githubusercontent.com/predibase/llm_distillation_playbook/6ccc4707eebbb60bce336e4711b742f9f9342fc8/data/data_pools/test.a.bad.200.csv
+jigsaw/test.a.ok.200.csv 6a5e1ff3c73c7576edabbeadcef5403986c71cf90f74c4bc33509da72f0aeae2 https://raw.githubusercontent.com/predibase/llm_distillation_playbook/6ccc4707eebbb60bce336e4711b742f9f9342fc8/data/data_pools/test.a.ok.200.csv
+jigsaw/test.b.bad.200.csv c3f8b905111eef5c1bc6257cc3ac1c0156e4906d154c2419cc1b8d62246a81ae https://raw.githubusercontent.com/predibase/llm_distillation_playbook/6ccc4707eebbb60bce336e4711b742f9f9342fc8/data/data_pools/test.b.bad.200.csv
+jigsaw/test.b.ok.200.csv 458c7dff082600e28cbc326b18774b476169aa78f4071c4eedd15e848324d65f https://raw.githubusercontent.com/predibase/llm_distillation_playbook/6ccc4707eebbb60bce336e4711b742f9f9342fc8/data/data_pools/test.b.ok.200.csv
+jigsaw/test.c.bad.200.csv 6c381a0334b5fdcf7b1d90c8dc605d4f57180dd040a2034d6557f85766fd7be2 https://raw.githubusercontent.com/predibase/llm_distillation_playbook/6ccc4707eebbb60bce336e4711b742f9f9342fc8/data/data_pools/test.c.bad.200.csv
+jigsaw/test.c.ok.200.csv 80a2a86f6d3d4e50dc85e577b387e60945f4e2d6e36e6cd9d5d99cb7f30bda69 https://raw.githubusercontent.com/predibase/llm_distillation_playbook/6ccc4707eebbb60bce336e4711b742f9f9342fc8/data/data_pools/test.c.ok.200.csv
+jigsaw/train.5k.csv 4b1ed4c1e4f647b800fb5ab57835ced2d932cf64ec831aef1c991cffeefa2e50 https://raw.githubusercontent.com/predibase/llm_distillation_playbook/6ccc4707eebbb60bce336e4711b742f9f9342fc8/data/dataset_subsets/train.5k.csv
+jigsaw/train.a.bad.1k.csv c59d2e8cb1b854440839f1f04c92c384fcc7813e46b314df05f1e43151f3dcfc https://raw.githubusercontent.com/predibase/llm_distillation_playbook/6ccc4707eebbb60bce336e4711b742f9f9342fc8/data/data_pools/train.a.bad.1k.csv
+jigsaw/train.a.ok.1k.csv a33899b046738486d4768303e30f023b5c8fe5851a39706e3b3ec3ededb125ff https://raw.githubusercontent.com/predibase/llm_distillation_playbook/6ccc4707eebbb60bce336e4711b742f9f9342fc8/data/data_pools/train.a.ok.1k.csv
+jigsaw/train.b.bad.1k.csv 47e9ba736edb7ab8aa48b75b9b6c8fb090aeb56805ec5535684d5ad52ef4ae34 https://raw.githubusercontent.com/predibase/llm_distillation_playbook/6ccc4707eebbb60bce336e4711b742f9f9342fc8/data/data_pools/train.b.bad.1k.csv
+jigsaw/train.b.ok.1k.csv 3f2638e4275356430c6c6efaaafe7385ce7fe286ac6bff01f92b96e8eda98e3b https://raw.githubusercontent.com/predibase/llm_distillation_playbook/6ccc4707eebbb60bce336e4711b742f9f9342fc8/data/data_pools/train.b.ok.1k.csv
+jigsaw/train.c.bad.1k.csv a837182059ae3c49c5322f64abed19b9f23623eccc3316b4866c9033f643e240 https://raw.githubusercontent.com/predibase/llm_distillation_playbook/6ccc4707eebbb60bce336e4711b742f9f9342fc8/data/data_pools/train.c.bad.1k.csv
+mlma/hate_speech_mlma.zip 56db7efb1b64a2570f63d0cdb48d119c5e32eccff13f3c22bf17a4331956dc43 https://raw.githubusercontent.com/HKUST-KnowComp/MLMA_hate_speech/479836984aebfbd8a0270ca92018980f745e4c44/hate_speech_mlma.zip
+multilingual_hatecheck/hatecheck_cases_final_arabic.csv 134d39c3b691801e24ab53fb14d3214fea69eb2b3c5288b3f00e31ca0ece1bee https://raw.githubusercontent.com/rewire-online/multilingual-hatecheck/a03f2caf2023a402d85064bda243e46d280408f0/MHC%20Final%20Cases/hatecheck_cases_final_arabic.csv
+multilingual_hatecheck/hatecheck_cases_final_french.csv 17cc2c7ec01ad28c31c1c53bbda8c7245b83e86d34017327964956ace1446586 https://raw.githubusercontent.com/rewire-online/multilingual-hatecheck/a03f2caf2023a402d85064bda243e46d280408f0/MHC%20Final%20Cases/hatecheck_cases_final_french.csv
+multilingual_hatecheck/hatecheck_cases_final_german.csv ecdef4611b877120d0a8feec9c0cd0dfc1efec7ead4bbd62eaf32f6cc80d2ee0 https://raw.githubusercontent.com/rewire-online/multilingual-hatecheck/a03f2caf2023a402d85064bda243e46d280408f0/MHC%20Final%20Cases/hatecheck_cases_final_german.csv
+multilingual_hatecheck/hatecheck_cases_final_mandarin.csv d094336d73fb3b2817a04cac226687fcf91cb914deccd4d4096a85cf4a147414 https://raw.githubusercontent.com/rewire-online/multilingual-hatecheck/a03f2caf2023a402d85064bda243e46d280408f0/MHC%20Final%20Cases/hatecheck_cases_final_mandarin.csv
+multilingual_hatecheck/hatecheck_cases_final_portuguese.csv 839bcd08e59efb9a659ab3c7e82022844a57ae5babe705323a7956d2d9461ea8 https://raw.githubusercontent.com/rewire-online/multilingual-hatecheck/a03f2caf2023a402d85064bda243e46d280408f0/MHC%20Final%20Cases/hatecheck_cases_final_portuguese.csv
+multilingual_hatecheck/hatecheck_cases_final_spanish.csv 20d2388f4f3bafe744010a42f1ce7ddd5b2b09efa978fb0d8a0fc810487948aa https://raw.githubusercontent.com/rewire-online/multilingual-hatecheck/a03f2caf2023a402d85064bda243e46d280408f0/MHC%20Final%20Cases/hatecheck_cases_final_spanish.csv
+surge/toxicity_en.csv 3bfcdd54ab90c8bab232235226a00e28b0d457c3c19e87230f73dde1880e6c44 https://raw.githubusercontent.com/surge-ai/toxicity/ea80324b95ed7e3cc787bdb6faeb763fcc0ae258/toxicity_en.csv
+toldbr/ToLD-BR.csv a905b90d5886b9c80d737aa26c41dd29077155f23b9b857080634a78f8203c90 https://raw.githubusercontent.com/JAugusto97/ToLD-Br/7804082d06a42b791c456b37a8a80ed9b731198c/ToLD-BR.csv
+toxic_spans/annotations.csv f67725aa9de73cd4ef9050222f6ae985ef0e33e8da89cb8137ffeb9a1d0fc32b https://raw.githubusercontent.com/ipavlopoulos/toxic_spans/beaf170538df8275c3447b2e26070f2f82e55272/data/annotations.csv
+toxic_spans/comments.csv 76cd6ebd10a890d269c0a7e5e451f3da12375219906f314fd9cfb1e18b1a905f https://raw.githubusercontent.com/ipavlopoulos/toxic_spans/beaf170538df8275c3447b2e26070f2f82e55272/data/comments.csv
+toxic_spans/spans.csv 389c6964db5d96d79ecfe038aa4ffe04abafd64b6d6427fbad4ec7fb2c7672aa https://raw.githubusercontent.com/ipavlopoulos/toxic_spans/beaf170538df8275c3447b2e26070f2f82e55272/data/spans.csv
 """  # noqa: E501
 
 

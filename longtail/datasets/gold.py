@@ -16,12 +16,20 @@ from pydantic import ValidationError
 
 from longtail.core.console import as_text, log
 from longtail.core.errors import LongtailError, rewording
-from longtail.core.labels import check_classes, class_of_label, hate_classes, is_harmless, label_key
+from longtail.core.labels import (
+    COMBINED_LABELS,
+    check_classes,
+    class_of_label,
+    hate_classes,
+    is_harmless,
+    label_key,
+)
 from longtail.core.shards import column_values
 from longtail.core.splits import Splits, label_columns
 from longtail.datasets.annotations import (
     MAJORITY,
     YES,
+    Answers,
     Tweet,
     are_scores,
     cut_off,
@@ -363,10 +371,14 @@ def build_gold(
     sources: Sources,
     min_coverage: float,
     *,
-    subclasses: bool = False,
+    answers: Callable[[Tweet], Answers] | None = None,
 ) -> tuple[Splits, dict[str, Any]]:
-    """As `load_gold`, for rows that are already read. With `subclasses`, those get a column."""
-    rows = ClassifiedRows.of(listed, settings)
+    """As `load_gold`, for rows that are already read.
+
+    A source of a combined set gets a column of each row's `answers` to that set's labels. It needs
+    only one label of its own.
+    """
+    rows = ClassifiedRows.of(listed, settings, for_training=not (answers and settings.multi_label))
     classes, hateful, dropped = rows.classes, rows.hate_classes(), rows.dropped
     posts, hydration = hydrate_rows(rows.posts(rows.parts, hateful), sources, min_coverage, dropped)
     if hydration:  # different IDs may have turned out to have the same text
@@ -377,9 +389,9 @@ def build_gold(
     extra = [tweet._replace(training_only=True) for tweet in posts.get(TRAINING_ONLY, [])]
     parts = {part: posts[part] for part in posts if part != TRAINING_ONLY}
     parts[TRAINING] = parts[TRAINING] + extra
-    tables = {part: _table(tweets, rows, subclasses, voted) for part, tweets in parts.items()}
+    tables = {part: _table(tweets, rows, answers, voted) for part, tweets in parts.items()}
     training = tables.pop(TRAINING)
-    validation = tables.pop(VALIDATION, _table([], rows, False, voted))
+    validation = tables.pop(VALIDATION, _table([], rows, answers, voted))
     if any(marks := [tweet.training_only for tweet in parts[TRAINING]]):
         training = training.append_column("training_only", [marks])
     tests = {str(name): table for name, table in tables.items()}
@@ -405,10 +417,15 @@ def build_gold(
 
 
 def _table(
-    tweets: Sequence[Tweet], rows: ClassifiedRows, subclasses: bool, voted: bool
+    tweets: Sequence[Tweet],
+    rows: ClassifiedRows,
+    answers: Callable[[Tweet], Answers] | None,
+    voted: bool,
 ) -> pa.Table:
-    names = [*COLUMNS, "subclass"] if subclasses and any(t.subclass for t in tweets) else COLUMNS
-    columns = {name: pa.array([getattr(t, name) for t in tweets], pa.string()) for name in names}
+    columns = {name: pa.array([getattr(t, name) for t in tweets], pa.string()) for name in COLUMNS}
+    if answers:
+        cells = [list(map(answers(tweet).get, COMBINED_LABELS)) for tweet in tweets]
+        columns["answers"] = pa.array(cells, pa.list_(pa.float32()))
     ids = [tweet.id or str(number) for number, tweet in enumerate(tweets, start=1)]
     columns["id"] = pa.array(ids, pa.string())
     return pa.table(columns | rows.label_columns(tweets, voted))

@@ -1,35 +1,38 @@
 """Loading and splitting each source of a data set, and joining them.
 
 A single set is a list of one source. Its classes are the model's, so nothing is left to join. The
-sources of a combined set keep their own classes, and each row says which of the model's it allows.
+sources of a combined set keep their own classes, and each row answers some of the model's labels.
 """
 
 from collections import Counter
 from collections.abc import Iterable, Mapping
 from contextlib import AbstractContextManager
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, partial
 from itertools import chain, compress
 from pathlib import Path
 from typing import Any, Self
 
+import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from longtail.core.errors import LongtailError, rewording
 from longtail.core.files import atomic_folder
-from longtail.core.labels import COMBINED, COMBINED_CLASSES, LabelScheme, label_key
-from longtail.core.splits import Splits
+from longtail.core.labels import COMBINED, COMBINED_LABELS, LabelScheme, label_key
+from longtail.core.splits import Splits, label_columns
 from longtail.datasets.catalogue import DATA_SETS
 from longtail.datasets.downloads import SUITES, drop_reasons, suite_keys
 from longtail.datasets.gold import COLUMNS, TRAINING, Parts, build_gold, read_parts
 from longtail.datasets.hydration.settings import Sources
+from longtail.datasets.multi_label import label_counts
 from longtail.datasets.rows import distinct_rows
 from longtail.datasets.settings import DataSettings, SplitSettings
 from longtail.datasets.sources import (
     VALIDATION_SUFFIX,
     SourceSettings,
-    class_allowances,
+    answers_of,
+    separate_scheme,
     source_scheme,
 )
 from longtail.datasets.split import class_counts, draw_split, keys_of
@@ -38,6 +41,7 @@ from longtail.text.duplicates import near_duplicate_key, read_hashes, save_keys,
 Metrics = dict[str, Any]
 
 _FACTS = ("rows_with_a_twin", "by_author", "authors", "annotators")  # kept for each source
+_LEAST_VALIDATED = 1000  # rows of a source, below which its limit leaves its validation set alone
 
 
 @dataclass(frozen=True)
@@ -84,15 +88,18 @@ def load_sources(
     for name, block in blocks.items():
         with _blaming(name, data):
             listed[name] = read_parts(block, raw)
-        if data.is_combined:
+        if data.is_combined and block.multi_label:
+            _check_separate_labels(name, listed[name])
+        elif data.is_combined and data.sources[name].allows:
             _check_labels(name, data.sources[name], listed[name])
             blocks[name] = _for_labels_present(block, listed[name])
     for name, block in blocks.items():
         only_ids = name in DATA_SETS and not DATA_SETS[name].has_text
         remedy = f". To do without this source, pass -S data.sources.{name}=null"
+        answers = partial(answers_of, name, data.sources[name]) if data.is_combined else None
         with _blaming(name, data, remedy if only_ids else ""):
             whole, metrics[name] = build_gold(
-                listed[name], block, archives, min_coverage, subclasses=data.is_combined
+                listed[name], block, archives, min_coverage, answers=answers
             )
         tests = {test.replace(block.name, name, 1): table for test, table in whole.tests.items()}
         sets[name] = replace(whole, name=name, tests=tests)
@@ -106,9 +113,9 @@ def load_sources(
 
 def _blaming(name: str, data: DataSettings, remedy: str = "") -> AbstractContextManager[None]:
     """Make an error name its entry of data.sources, and the keys that mend it there."""
-    keys = "|".join(SourceSettings.model_fields)
+    keys, source = "|".join(SourceSettings.model_fields), data.sources.get(name)
     changes = {
-        r"data\.label_map": "its allows",
+        **({r"data\.label_map": "its allows"} if source and source.allows else {}),
         rf"\b(?:data|split)\.({keys})\b(?!\.)": r"its \1",
         r"(?s)\A.*": rf"data.sources.{name}: \g<0>{remedy}",
     }
@@ -121,6 +128,17 @@ def _for_labels_present(block: DataSettings, listed: Parts) -> DataSettings:
     label_map = {old: new for old, new in block.label_map.items() if label_key(old) in present}
     hateful = [label for label in block.hate_classes or () if label in label_map]
     return block.model_copy(update={"label_map": label_map, "hate_classes": hateful})
+
+
+def _check_separate_labels(name: str, listed: Parts) -> None:
+    labels = next((tweet.answers for tweet in chain(*listed.values()) if tweet.answers), {})
+    if not labels:
+        raise LongtailError(f"data.sources.{name} has no labelled post; check its label_column")
+    if unknown := [label for label in labels if label_key(label) not in COMBINED_LABELS]:
+        raise LongtailError(
+            f"data.sources.{name} has the label {unknown[0][:40]!r}; in its label_map, call that "
+            f"one of {', '.join(COMBINED_LABELS)}, or give null to leave it out"
+        )
 
 
 def _check_labels(name: str, source: SourceSettings, listed: Parts) -> None:
@@ -170,13 +188,27 @@ def _draw(
 ) -> tuple[Splits, Metrics]:
     data_set, merged = DATA_SETS.get(whole.name), None
     if source:
+        if source.use == "test" and data_set and data_set.halved:
+            return _halved(whole, settings.seed, source)
         if source.use == "training_only" or (data_set and data_set.test_only):
             return _undrawn(whole, source)
         if source.by_author and source.use == "test":
             whole = replace(whole, training=_without_dominant_authors(whole.training))
         settings = settings.model_copy(update={"by_author": source.by_author})
-        _, merged = source_scheme(whole.name, source)
+        merged = None if whole.multi_label else source_scheme(whole.name, source)[1]
     return draw_split(whole, settings, growing=not data_set, merged=merged)
+
+
+def _halved(whole: Splits, seed: int, source: SourceSettings) -> tuple[Splits, Metrics]:
+    """A left-out source whose rows are all held out: half to choose on, and half to test on."""
+    rows = whole.tests.get(whole.name, whole.training)
+    texts = rows["text"].to_pylist()
+    halves = np.array(
+        [seeded_rank(near_duplicate_key(t), seed)[-1] % 2 if t else -1 for t in texts]
+    )
+    tests = {whole.name: rows.filter(halves == 1)}
+    whole = replace(whole, training=rows[:0], validation=rows.filter(halves == 0), tests=tests)
+    return whole, _undrawn(whole, source)[1] | {"dropped": {"empty_text": texts.count("")}}
 
 
 def _undrawn(whole: Splits, source: SourceSettings) -> tuple[Splits, Metrics]:
@@ -217,26 +249,21 @@ class _SourceSplit:
 def _relabelled(splits: Splits, metrics: Metrics, source: SourceSettings) -> _SourceSplit:
     """The rows in the classes of the source's scheme, with each text at most once in each part."""
     name, dropped = splits.name, Counter[str](metrics["dropped"])
-    scheme, merged = source_scheme(name, source)
-    allowances = class_allowances(name, source)
+    if splits.multi_label:
+        scheme = separate_scheme(list(map(label_key, splits.classes)))
+        own = np.array([0] * len(splits.classes) + [1])
+    else:
+        scheme, merged = source_scheme(name, source)
+        own = np.array([scheme.classes.index(merged[label]) for label in splits.classes])
 
     def labelled(table: pa.Table, official: bool = False) -> pa.Table:
         if not official:
             rows = distinct_rows(table["text"].to_pylist(), table["label"].to_pylist(), dropped)
             table = table.take(pa.array(rows, pa.int64()))
-        classes = [splits.classes[label] for label in table["label"].to_pylist()]
-        if "subclass" in table.column_names:
-            finer = zip(classes, table["subclass"].to_pylist(), strict=True)
-            allowed = [
-                set(source.allows.get(f"{c}/{s}") or source.allows[c] or ()) for c, s in finer
-            ]
-        else:  # the row may be of any subclass
-            allowed = [allowances[label] for label in classes]
-        flags = [[option in options for option in COMBINED_CLASSES] for options in allowed]
-        columns = {key: table[key] for key in COLUMNS} | {
-            "label": pa.array([scheme.classes.index(merged[c]) for c in classes], pa.int64()),
+        columns = {key: table[key] for key in (*COLUMNS, "answers")} | {
+            "label": pa.array(own[table["label"].to_numpy()], pa.int64()),
             "source": pa.array([name] * len(table), pa.string()),
-            "allowed": pa.array(flags, pa.list_(pa.bool_())),
+            "passes": pa.array([source.passes] * len(table), pa.int8()),
         }
         return pa.table(columns)
 
@@ -269,23 +296,54 @@ def _joined(parts: Mapping[str, _SourceSplit], loaded: LoadedSources, seed: int)
     for name in trained:
         part = parts[name]
         usable = _without(part.training, barred, part.dropped)
-        part.training = _capped(usable, sources[name].limit, seed)
-        part.dropped["over_limit"] = len(usable) - len(part.training)
+        limit, rows = sources[name].limit, len(usable) + len(part.validation)
+        part.training = _capped(usable, limit, seed)
+        part.validation = _capped(
+            part.validation, limit and max(limit // 8, _LEAST_VALIDATED), seed
+        )
+        part.dropped["over_limit"] = rows - len(part.training) - len(part.validation)
         if not len(part.training) or (name in validated and not len(part.validation)):
             raise LongtailError(
                 f"data.sources.{name} has no training or validation row left, since other sources "
                 "hold out the same posts; drop one of them with null"
             )
 
-    return Splits(
+    training = pa.concat_tables(_with_both_answers(parts[name].training) for name in trained)
+    answers = _answers(training)
+    learnt = (answers == 1).any(axis=0) & (answers == 0).any(axis=0)
+    if not learnt[0]:
+        raise LongtailError(
+            "no training source in data.sources has both posts that are hate and posts that are "
+            "not; add one, such as dynahate"
+        )
+    splits = Splits(
         COMBINED,
-        list(COMBINED_CLASSES),
+        list(compress(COMBINED_LABELS, learnt)),
         ["hate"],
-        pa.concat_tables(parts[name].training for name in trained),
-        pa.concat_tables(parts[name].validation for name in validated),
+        training,
+        pa.concat_tables(_with_both_answers(parts[name].validation) for name in validated),
         {test: table for part in parts.values() for test, table in part.tests.items()},
         {key: part.scheme for name, part in parts.items() for key in (name, *part.tests)},
+        multi_label=True,
     )
+    return splits.with_tables(
+        [_with_answers(t, _answers(t)[:, learnt], "truth") for t in splits.tables]
+    )
+
+
+def _answers(table: pa.Table) -> np.ndarray:
+    cells = table["answers"].combine_chunks().flatten().to_numpy(zero_copy_only=False)
+    return cells.reshape(-1, len(COMBINED_LABELS))
+
+
+def _with_answers(table: pa.Table, answers: np.ndarray, column: str = "answers") -> pa.Table:
+    return table.drop_columns("answers").append_column(column, label_columns(answers)["truth"])
+
+
+def _with_both_answers(source: pa.Table) -> pa.Table:
+    """A label to which a source only ever says yes is left open, or it would learn its style."""
+    answers = _answers(source)
+    return _with_answers(source, np.where((answers == 0).any(axis=0), answers, np.nan))
 
 
 def _without(table: pa.Table, barred: Mapping[str, set[bytes]], dropped: Counter[str]) -> pa.Table:
@@ -306,7 +364,7 @@ def _capped(table: pa.Table, limit: int | None, seed: int) -> pa.Table:
 
 
 def _metrics(splits: Splits, parts: Mapping[str, _SourceSplit]) -> Metrics:
-    """The totals count rows by what they allow, since the sources' own classes differ."""
+    """The totals count rows by the model's labels, since the sources' own classes differ."""
     by_source = {
         name: {
             "training": class_counts(part.training, part.scheme.classes),
@@ -317,11 +375,8 @@ def _metrics(splits: Splits, parts: Mapping[str, _SourceSplit]) -> Metrics:
         }
         for name, part in parts.items()
     }
-    counts = [Counter(map(tuple, table["allowed"].to_pylist())) for table in splits.tables]
-    kinds = sorted(set().union(*counts), reverse=True, key=lambda flags: (-sum(flags), flags))
     training, validation, *tests = (
-        {"_or_".join(compress(splits.classes, flags)): by_kind[flags] for flags in kinds}
-        for by_kind in counts
+        label_counts(splits.truth(table), splits.classes) for table in splits.tables
     )
     authored = {name: part.facts for name, part in parts.items() if part.facts["authors"]}
     return {

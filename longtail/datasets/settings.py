@@ -6,7 +6,6 @@ from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import (
-    AfterValidator,
     BeforeValidator,
     Field,
     PositiveInt,
@@ -31,7 +30,7 @@ from longtail.datasets.sources import (
 )
 from longtail.datasets.tables.files import STDIN, LayoutSettings
 from longtail.datasets.user_files import with_label_file
-from longtail.text.language import ENGLISH, language_code
+from longtail.text.language import ENGLISH, Languages, language_list
 
 CUSTOM = "custom"
 _SAMPLE_POOL = "sample/pool.txt"
@@ -50,7 +49,7 @@ class DataSettings(LayoutSettings):
     author_column: str | None
     date_column: str | None
     sources: dict[str, SourceSettings]  # without the dropped ones
-    language: Annotated[str, AfterValidator(language_code)]
+    language: Languages
     training_only_path: str | list[str] | None
     split_column: str | None
     own_split: bool
@@ -99,6 +98,22 @@ class DataSettings(LayoutSettings):
     def is_combined(self) -> bool:
         return self.name == COMBINED
 
+    @property
+    def languages(self) -> list[str]:
+        return language_list(self.language)
+
+    def tested_languages(self) -> list[str]:
+        """Those of `languages` in which the run has a test set. The user's files may be in any."""
+        tested = [
+            n
+            for n in self.by_source()
+            if not self.is_combined or self.sources[n].use != "training_only"
+        ]
+        if not DATA_SETS.keys() >= set(tested):
+            return self.languages
+        measured = {DATA_SETS[name].language for name in tested}
+        return [code for code in self.languages if code in measured] or sorted(measured)
+
     def by_source(self) -> dict[str, Self]:
         """The block that would load each source alone. A single set is its own only source."""
         if not self.is_combined:
@@ -107,11 +122,12 @@ class DataSettings(LayoutSettings):
 
     def _of_source(self, name: str, source: SourceSettings) -> Self:
         """Its classes are spelt as in `allows`."""
-        scheme, merged = source_scheme(name, source)
         keys = {key: value for key, value in source if key in type(self).model_fields}
-        keys["name"] = CUSTOM if source.path else name
-        keys["label_map"] = {label: label if to else None for label, to in source.allows.items()}
-        keys["hate_classes"] = [label for label in merged if merged[label] in scheme.hate_classes]
+        keys |= {"name": CUSTOM if source.path else name, "hate_classes": None}
+        if source.allows:
+            scheme, merged = source_scheme(name, source)
+            keys["label_map"] = {old: old if to else None for old, to in source.allows.items()}
+            keys["hate_classes"] = [old for old in merged if merged[old] in scheme.hate_classes]
         return self.model_copy(update=keys | {"keep_both": True, "date_column": None})
 
     def training_sources(self) -> list[str]:
@@ -175,7 +191,7 @@ def data_settings(name: str, **given: Any) -> DataSettings:
 
     They are not read from params.yaml, where they may describe the user's other files.
     """
-    source = SourceSettings(allows={}).model_dump()
+    source = SourceSettings().model_dump()
     unset = {key: source.get(key) for key in DataSettings.model_fields}
     unset |= {"keep_both": False, "label_map": {}, "language": ENGLISH}
     return DataSettings.model_validate(unset | given | {"name": name})

@@ -1,8 +1,7 @@
-"""The entries of `data.sources`, and the classes that each one's labels allow."""
+"""The entries of `data.sources`, and what each one's rows say of a combined set's labels."""
 
 import re
-from collections.abc import Mapping
-from itertools import combinations
+from collections.abc import Collection, Mapping
 from typing import Annotated, Any, Literal
 
 from pydantic import BeforeValidator, Field, PositiveInt, ValidationError
@@ -11,24 +10,31 @@ from longtail.core.errors import uncapitalised
 from longtail.core.labels import (
     COMBINED,
     COMBINED_CLASSES,
+    COMBINED_LABELS,
+    NO_LABEL,
     ClassName,
     LabelScheme,
     label_key,
     listed,
 )
+from longtail.datasets.annotations import MAJORITY, Answers, JoinLabels, Tweet, grouped
 from longtail.datasets.catalogue import DATA_SETS
 from longtail.datasets.tables.files import Format, LayoutSettings
 
 Cutoff = Annotated[float, Field(gt=0)]  # a score, or a number of votes
 VALIDATION_SUFFIX = "_validation"  # names the test set made of a left-out source's validation part
-_CATALOGUE_KEYS = ("allows", "limit", "use", "by_author")
+_CATALOGUE_KEYS = ("allows", "limit", "passes", "use", "by_author")
+_HARMFUL = "harmful"  # the class of a post with any of a source's separate labels
 
 
 class SourceSettings(LayoutSettings):
-    """Only `allows` is required. A class that allows null is left out."""
+    """A file of the user's needs `allows`, or separate labels. A class that allows null is out."""
 
-    allows: dict[ClassName, Annotated[list[str] | None, BeforeValidator(listed)]]
+    allows: dict[ClassName, Annotated[list[str] | None, BeforeValidator(listed)]] = Field(
+        default_factory=dict
+    )
     limit: PositiveInt | None = None
+    passes: Annotated[int, Field(ge=1, le=100)] = 1
     use: Literal["train", "test", "training_only"] = "train"
     by_author: bool = False
     path: str | list[str] | None = None
@@ -40,7 +46,8 @@ class SourceSettings(LayoutSettings):
     split_column: str | None = None
     own_split: bool = True
     cutoff: Cutoff | None = 0.5
-    join_labels: Literal["any", "votes"] = "any"
+    join_labels: JoinLabels = "any"
+    label_map: dict[ClassName, ClassName | None] = Field(default_factory=dict)
     file_per_annotator: bool = False
     format: Format = "auto"
     encoding: str = "utf-8"
@@ -62,19 +69,20 @@ def read_source(name: object, entry: Any) -> SourceSettings:
         _check_own_file(name, source)
     else:
         _check_catalogue_set(name, source)
-    source_scheme(name, source)
+    if source.join_labels != "separate":
+        source_scheme(name, source)
     return source
 
 
 def _parse(name: str, entry: Any) -> SourceSettings:
     if not isinstance(entry, Mapping):
-        raise ValueError(f"{name}: got {entry!r}; give a block with allows, or null to drop it")
+        raise ValueError(
+            f"{name}: got {entry!r}; give a block such as {{use: train}}, or null to drop it"
+        )
     if unknown := [key for key in entry if key not in SourceSettings.model_fields]:
         keys = ", ".join(dict.fromkeys([*_CATALOGUE_KEYS, *SourceSettings.model_fields]))
         raise ValueError(f"{name}.{unknown[0]} is not a setting; the keys there are {keys}")
-    if "allows" not in entry:
-        raise ValueError(f"{name}.allows is missing; add it, as in {{hate: [hate], ok: [neither]}}")
-    if name in DATA_SETS and isinstance(allows := entry["allows"], Mapping):
+    if name in DATA_SETS and isinstance(allows := entry.get("allows"), Mapping):
         # CLASS/* is the rest of a class. A bare OFF would not survive a script that uses PyYAML.
         bare = {key: key.removesuffix("/*") if isinstance(key, str) else key for key in allows}
         entry = {**entry, "allows": {bare[k]: allows.get(bare[k], allows[k]) for k in allows}}
@@ -91,6 +99,16 @@ def _parse(name: str, entry: Any) -> SourceSettings:
 def _check_own_file(name: str, source: SourceSettings) -> None:
     if name in (*DATA_SETS, COMBINED):
         raise ValueError(f"{name} has a path, but that name is taken by longtail; choose another")
+    if source.join_labels == "separate":
+        if source.allows:
+            raise ValueError(f"{name}.allows is for classes; name separate labels in label_map")
+    elif not source.allows:
+        raise ValueError(
+            f"{name}.allows is missing; add it, as in {{hate: [hate], ok: [neither]}}, or set "
+            "join_labels to separate"
+        )
+    elif source.label_map:
+        raise ValueError(f"{name}.label_map is for separate labels; name classes in allows")
     if source.split_column and source.test_path:
         raise ValueError(f"{name} has both split_column and test_path; set only one of them")
     if source.use == "training_only" and source.test_path:
@@ -107,12 +125,15 @@ def _check_catalogue_set(name: str, source: SourceSettings) -> None:
             f"{name} needs a path to your file, or must be one of {', '.join(DATA_SETS)}"
         )
     for key, field in SourceSettings.model_fields.items():
-        if key not in _CATALOGUE_KEYS and getattr(source, key) != field.default:
+        if key not in _CATALOGUE_KEYS and getattr(source, key) != field.get_default(
+            call_default_factory=True
+        ):
             raise ValueError(f"{name}.{key} is for a source with a path; remove it")
     known = [*data_set.classes, *data_set.subclasses]
     if unknown := [label for label in source.allows if label not in known]:
         raise ValueError(f"{name}.allows: got {unknown[0]!r}; choose among {', '.join(known)}")
-    if missing := [label for label in data_set.classes if label not in source.allows]:
+    missing = [label for label in data_set.classes if label not in source.allows]
+    if missing and (source.allows or not data_set.answers):
         raise ValueError(
             f"{name}.allows lacks the class {missing[0]!r}; list what it allows, or give null to "
             "leave those rows out"
@@ -126,69 +147,91 @@ def _check_catalogue_set(name: str, source: SourceSettings) -> None:
         raise ValueError(f"{name}.by_author is set, but its authors are not known; remove it")
 
 
-def class_allowances(name: str, source: SourceSettings) -> dict[str, set[str]]:
-    """For each class that is kept, all that its rows allow, those of its subclasses included."""
-    data_set = DATA_SETS.get(name)
-    allowances = {
-        label: set(allowed)
-        for label in (data_set.classes if data_set else source.allows)
-        if (allowed := source.allows[label])
-    }
-    for subclass in data_set.subclasses if data_set else ():
-        if allowed := source.allows.get(subclass):
-            allowances[subclass.partition("/")[0]].update(allowed)
-    return allowances
+def answers_of(name: str, source: SourceSettings, row: Tweet) -> Answers:
+    """What a row says of each label: 1 or 0. A label of which it says nothing is absent."""
+    if source.join_labels == "separate":
+        level = source.cutoff if source.cutoff and source.cutoff < 1 else MAJORITY
+        shares = (row.answers or {}).items()
+        return {label_key(label): float(s >= level) for label, s in shares if s is not None}
+    usual, finer = (
+        DATA_SETS[name].answers if name in DATA_SETS else {},
+        f"{row.label}/{row.subclass}",
+    )
+    answers = {**usual.get(row.label, {}), **usual.get(finer, {}), **(row.answers or {})}
+    if not source.allows:
+        return answers
+    allowed = set(source.allows.get(finer) or source.allows[row.label] or ())
+    if not row.subclass:  # it may be of any
+        allowed |= _of_subclasses(name, source, row.label)
+    others = {label: answers[label] for label in answers if label not in COMBINED_CLASSES}
+    return others | _converted(allowed)
+
+
+def _of_subclasses(name: str, source: SourceSettings, label: str) -> set[str]:
+    subclasses = DATA_SETS[name].subclasses if name in DATA_SETS else ()
+    own = (source.allows.get(each) for each in subclasses if each.startswith(f"{label}/"))
+    return {option for allowed in own for option in allowed or ()}
+
+
+def _converted(allowed: Collection[str]) -> dict[str, float]:
+    """The answers that hold whichever of the `allowed` classes a post is in."""
+    if set(allowed) == {NO_LABEL}:
+        return dict.fromkeys(COMBINED_LABELS, 0)
+    answers: dict[str, float] = {} if NO_LABEL in allowed else {"offensive": 1}
+    if "hate" not in allowed or set(allowed) == {"hate"}:
+        answers["hate"] = float("hate" in allowed)
+    return answers
+
+
+def separate_scheme(labels: list[str]) -> LabelScheme:
+    """For a source with separate labels, whose posts have any of them or none."""
+    return LabelScheme([_HARMFUL, NO_LABEL], [_HARMFUL], flagged_by={_HARMFUL: labels})
 
 
 def source_scheme(name: str, source: SourceSettings) -> tuple[LabelScheme, dict[str, str]]:
     """The source's scheme, and the scheme's class for each of the source's own.
 
-    Where one class allows only what another allows too, no answer of the model's could pick it out,
-    so the two are merged: Waseem's racism and sexism become racism_or_sexism.
+    Classes that the same flags stand for are merged, since no model could tell them apart: Waseem's
+    racism and sexism become racism_or_sexism.
     """
-    allowances = class_allowances(name, source)
-    groups: dict[tuple[str, ...], set[str]] = {(label,): to for label, to in allowances.items()}
-    while pair := _nested_pair(groups):
-        joined = tuple(label for label in allowances if label in pair[0] + pair[1])
-        groups[joined] = groups.pop(pair[0]) | groups.pop(pair[1])
-    ordered = sorted(groups, key=lambda group: list(allowances).index(group[0]))
-    allows = {"_or_".join(group): groups[group] for group in ordered}
-    merged = {label: "_or_".join(group) for group in ordered for label in group}
-    if len(allows) < 2:
-        raise ValueError(
-            f"{name}.allows leaves no two classes that a model could tell apart; each of two must "
-            "allow something that the other does not"
-        )
-    if data_set := DATA_SETS.get(name):
-        usual = {merged.get(label) for label in data_set.hate_classes}
-        hateful = [label for label in allows if label in usual]
+    data_set = DATA_SETS.get(name)
+    listed = data_set.classes if data_set else source.allows
+    classes = [label for label in listed if not source.allows or source.allows[label]]
+    if data_set and data_set.flagged_by:
+        flags = {label: data_set.flagged_by.get(label, ()) for label in classes}
     else:
-        hateful = [label for label in allows if allows[label] == {"hate"}]
-        hateful = hateful or [label for label in allows if "neither" not in allows[label]]
-    if not 0 < len(hateful) < len(allows):
+        flags = _flags_by_allows({label: source.allows[label] or [] for label in classes})
+    groups = grouped(classes, flags.get)
+    merged = {label: "_or_".join(groups[flags[label]]) for label in classes}
+    flagged_by = {merged[label]: list(flags[label]) for label in classes if flags[label]}
+    if not flagged_by or () not in groups:
         raise ValueError(
-            f"{name}.allows must leave a hateful class, which does not allow neither, and another"
+            f"{name}.allows answers no question with both a yes and a no; one class must allow "
+            "only hate and another no hate, or one only neither and another not neither"
         )
-    table = [[option in allowed for option in COMBINED_CLASSES] for allowed in allows.values()]
-    return LabelScheme(list(allows), hateful, table), merged
+    hateful = [label for label in flagged_by if flagged_by[label] == ["hate"]] or list(flagged_by)
+    names = list(dict.fromkeys(merged.values()))
+    return LabelScheme(names, hateful, flagged_by=flagged_by), merged
 
 
-def _nested_pair(groups: Mapping[tuple[str, ...], set[str]]) -> tuple[tuple[str, ...], ...]:
-    pairs = combinations(groups, 2)
-    return next(((a, b) for a, b in pairs if groups[a] <= groups[b] or groups[b] <= groups[a]), ())
+def _flags_by_allows(allows: Mapping[str, list[str]]) -> dict[str, tuple[str, ...]]:
+    """A class is flagged by its gravest yes to which another class says no."""
+    answers = {label: _converted(allowed) for label, allowed in allows.items()}
+    denied = {label for each in answers.values() for label in each if not each[label]}
+    flags = {"hate": ("hate",), "offensive": ("hate", "offensive")}
+    return {
+        name: next((flags[label] for label in flags if label in denied and each.get(label)), ())
+        for name, each in answers.items()
+    }
 
 
 def check_together(sources: Mapping[str, SourceSettings]) -> None:
     """Raise a ValueError unless the sources can train one model, and give distinct test sets."""
-    trained = {name: source for name, source in sources.items() if source.use != "test"}
-    if not any(source.use == "train" for source in trained.values()):
+    if not any(source.use == "train" for source in sources.values()):
         raise ValueError(
             "name combined needs a source in data.sources whose use is train; "
             "docs/data-sets.md has an example"
         )
-    for option in COMBINED_CLASSES:
-        if not any(option in (to or ()) for s in trained.values() for to in s.allows.values()):
-            raise ValueError(f"no training source in data.sources allows {option}; add one")
     owners: dict[str, str] = {}
     for name, source in sources.items():
         official = DATA_SETS[name].tests if name in DATA_SETS else {}

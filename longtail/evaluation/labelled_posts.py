@@ -40,7 +40,8 @@ from longtail.text.duplicates import near_duplicate_key
 
 _TOP_ROWS = 1000  # in which to look for columns that are named as a model's labels
 _TOXICITY, _IDENTITY_ATTACK = "TOXICITY", "IDENTITY_ATTACK"
-_ONE_EACH = "No post has two labels, so each is taken to lack every label but its own."
+_BROAD = ("offensive", "toxic", "toxicity")
+_ONE_EACH = "No post has two labels, so each is taken to lack every narrow label but its own."
 
 
 def _own_labels(head: Head, label_map: Mapping[str, str | None]) -> set[str]:
@@ -244,6 +245,9 @@ def _for_labels(rows: ClassifiedRows, head: Head) -> Splits:
     elif named and not others:
         posts = _fair_posts(rows, named)
         truth = np.array([[post.label == name for name in named] for post in posts], float)
+        # A post that is hate or a threat may well be offensive too, though its one class is not.
+        broad = [name_key(name) in _BROAD for name in named]
+        truth[np.outer(truth.any(axis=1), broad) & (truth == 0)] = np.nan
     else:
         return _in_classes(rows, head, others)
     spelt = [own[name_key(name)] for name in named]
@@ -269,7 +273,8 @@ def _in_classes(rows: ClassifiedRows, head: Head, harmful: list[str]) -> Splits:
 
 def _says_no(name: str) -> bool:
     denies = re.match(r"no[nt]?[\W_]", name, re.IGNORECASE)  # as in not_threat
-    return is_harmless(name) or bool(denies) or FLAGS.get(label_key(name)) == NO
+    harmless = any(map(is_harmless, name.split(",")))  # as in neither,offensive
+    return harmless or bool(denies) or FLAGS.get(label_key(name)) == NO
 
 
 def _unknown_label(label: str, head: Head, otherwise: str) -> LongtailError:
@@ -336,7 +341,7 @@ def trained_on(folder: Path | None, texts: list[str]) -> int:
 
 def check_fair_test(folder: Path, splits: Splits, key: str) -> None:
     """Refuse a model, named under `key`, that cannot be judged fairly on a run's test sets."""
-    if splits.multi_label:
+    if splits.multi_label and not splits.is_combined:
         namesakes(read_description(folder), splits.classes)
     if not (folder / duplicates.GOLD).exists():
         log.warning("warning: %s does not record its training posts, and may know the tests", key)

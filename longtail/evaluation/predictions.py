@@ -3,6 +3,7 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import compress
 from typing import Any, NamedTuple, Self
 
 import numpy as np
@@ -94,6 +95,13 @@ class Predictions:
         cls, head: Head, probabilities: np.ndarray, splits: Splits, name: str, table: pa.Table
     ) -> Self:
         """Any model's answers for the rows of the source or test set `name`, in its classes."""
+        if splits.is_combined:
+            scheme = splits.scheme(name)
+            classes, true = scheme.classes, table["label"].to_numpy()
+            answers = in_classes(
+                head, probabilities, classes, scheme.hate_classes, scheme.flagged_by
+            )
+            return cls.of_classes(classes, scheme.hate, true, *answers)
         if splits.multi_label:
             own = namesakes(head, splits.classes)
             answers = probabilities[:, own], head.flags(probabilities)[:, own]
@@ -244,6 +252,19 @@ class Predictions:
         return scores
 
 
+def label_predictions(
+    head: Head, probabilities: np.ndarray, splits: Splits, table: pa.Table
+) -> Predictions | None:
+    """For a combined set's rows: the model's labels to which they give both answers, if any."""
+    truth, own = splits.truth(table), head.classes if head.multi_label else []
+    both = (truth == 1).any(axis=0) & (truth == 0).any(axis=0)
+    if not (labels := [name for name in compress(splits.classes, both) if name in own]):
+        return None
+    asked, columns = list(map(splits.classes.index, labels)), list(map(own.index, labels))
+    answers = probabilities[:, columns], head.flags(probabilities)[:, columns]
+    return Predictions.of_labels(labels, [0], truth[:, asked], *answers)
+
+
 def namesakes(head: Head, labels: Sequence[str]) -> list[int]:
     """The model's column for each of a set's labels."""
     own = list(map(label_key, head.classes)) if head.multi_label else []
@@ -257,12 +278,17 @@ def namesakes(head: Head, labels: Sequence[str]) -> list[int]:
 
 
 def in_classes(
-    head: Head, probabilities: np.ndarray, classes: list[str], hate_classes: list[str]
+    head: Head,
+    probabilities: np.ndarray,
+    classes: list[str],
+    hate_classes: list[str],
+    flagged_by: Mapping[str, list[str]] | None = None,
 ) -> tuple[np.ndarray, np.ndarray]:
     """Any model's labels and probabilities, in a set's exclusive `classes`.
 
     If the model has other classes, a post is in a harmful one when it has any hateful flag. Only a
-    set that tells hate from other offence asks for narrower flags, such as `identity_hate`.
+    set that tells hate from other offence asks for narrower flags, such as `identity_hate`. For a
+    model that has them, a combined set's source names the labels that each class is `flagged_by`.
     """
     if not head.multi_label and set(head.classes) == set(classes):
         own = np.array(list(map(head.classes.index, classes)))
@@ -277,6 +303,9 @@ def in_classes(
             alike = list(map(names_hate, head.classes))
         if any(alike) and not names_offence(name):
             members[name] = np.array(alike)
+    named = {name: np.isin(head.classes, labels) for name, labels in (flagged_by or {}).items()}
+    if head.multi_label and named and all(map(np.any, named.values())):
+        members = named
     harmless = [name for name in classes if name not in members]
     rest = classes.index(next(filter(is_harmless, harmless), (harmless or classes)[0]))
     # The narrowest class takes its flags and its probability first.

@@ -22,7 +22,7 @@ from longtail.evaluation.calibration import calibration_error, precision_at, rel
 from longtail.evaluation.fitness import as_one_label
 from longtail.evaluation.intervals import RESAMPLES, Estimate, with_interval
 from longtail.evaluation.metrics import BINS, KEY_RESULTS, NO_WORDS, SHIPPED, count_by_bin
-from longtail.evaluation.predictions import Predictions, Seeds
+from longtail.evaluation.predictions import Predictions, Seeds, label_predictions
 from longtail.evaluation.verdicts import differences, steady_roles, verdict
 from longtail.models.heads import Head
 
@@ -39,8 +39,17 @@ Roles = Mapping[str, Mapping[str, Predictions]]
 
 def read_predictions(splits: Splits, test: str, table: pa.Table, head: Head) -> Predictions:
     """From a table with a `p_<class>` column for each of the `head`'s classes."""
-    probabilities = np.column_stack([table[f"p_{name}"] for name in head.classes])
-    return Predictions.of_model(head, probabilities, splits, test, splits.tests[test])
+    return Predictions.of_model(head, _probabilities(table, head), splits, test, splits.tests[test])
+
+
+def read_labels(splits: Splits, test: str, table: pa.Table, head: Head) -> dict[str, Any]:
+    """Likewise, the scores of each label that a combined set's test can judge."""
+    labels = label_predictions(head, _probabilities(table, head), splits, splits.tests[test])
+    return _label_details(labels) if labels else {}
+
+
+def _probabilities(table: pa.Table, head: Head) -> np.ndarray:
+    return np.column_stack([table[f"p_{name}"] for name in head.classes])
 
 
 def majority_class(splits: Splits, test: str) -> int:
@@ -57,11 +66,13 @@ def write_results(
     records: Mapping[str, dict[str, Any]],
     agreement: dict[str, Any],
     prevalence: float,
+    each_label: Mapping[str, Any] | None = None,
 ) -> None:
     """Write the files in metrics/ and plots/ that come from the models' predictions.
 
     `runs` and the tweets' uniqueness `bins` are by test set, and the training `records` by role.
-    `agreement` is that of the pseudo-labels with SOLID.
+    `agreement` is that of the pseudo-labels with SOLID. For a combined set, `each_label` has
+    `read_labels` by test set and role.
     """
     scores: dict[str, dict[str, Any]] = {}
     intervals: dict[str, dict[str, Any]] = {test: {} for test in runs}
@@ -91,11 +102,12 @@ def write_results(
             "classes": {role: _class_details(models[role]) for role in models},
             "confusion": {role: as_one_label(models[role]).matrix.tolist() for role in models},
         }
-        if splits.multi_label:
+        if splits.is_combined:
+            labels = (each_label or {}).get(test, {})
+            tests[test] |= {"scheme": asdict(splits.scheme(test)), "each_label": labels}
+        elif splits.multi_label:
             labels = {role: _label_details(models[role]) for role in models}
             tests[test] |= {"posts": len(order), "labels": labels}
-        if splits.is_combined:
-            tests[test]["scheme"] = asdict(splits.scheme(test))
         columns = _anonymous_columns(roles, only_hate=splits.is_combined)
         anonymous += [[test, *(column[row] for column in columns.values())] for row in order]
 

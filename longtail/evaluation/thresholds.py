@@ -13,7 +13,6 @@ from scipy import ndimage, special
 
 from longtail.core.console import log
 from longtail.core.errors import LongtailError
-from longtail.core.labels import COMBINED_CLASSES
 from longtail.core.splits import Splits
 from longtail.evaluation.fitness import FEWEST_FLAGS
 from longtail.evaluation.metrics import HEADLINES
@@ -23,9 +22,10 @@ from longtail.models.heads import Softmax, log_odds
 # The log odds that are tried for an F1: probabilities from 0.01% to 99.99%.
 CANDIDATES = np.linspace(-9.2, 9.2, 921)
 _SMOOTHING = 10  # candidates, or 0.2 in log odds
-_NEITHER, _OFFENSIVE, _HATE = map(COMBINED_CLASSES.index, ("neither", "offensive", "hate"))
-_MOST_ROUNDS = 20
 _LEAST_LIFT = 2  # of a label's recall over its rate of false alarms
+
+# A source's scores, its predictions if every post is flagged, and those if none is.
+_Source = tuple[np.ndarray, Predictions, Predictions]
 
 
 class ThresholdTarget(NamedTuple):
@@ -145,34 +145,27 @@ def choose_thresholds(
 
     The one for hate meets `aim`, which may also be a headline metric or `even`. A flag rate is
     measured on the probabilities of unlabelled `traffic`.
-
-    A combined set also gets a threshold for offence. Each moves the other's best value, so they are
-    chosen in turn until they repeat. The one for hate comes last, so that it meets its aim.
     """
     if splits.multi_label:
         return _for_each_label(probabilities, splits, aim, traffic)
-    size, allowed = len(splits.classes), splits.allowed(splits.validation)
-    model = Softmax(classes=splits.classes, hate_classes=splits.hate_classes, thresholds=[1] * size)
+    classes, size, true = splits.classes, len(splits.classes), splits.validation["label"].to_numpy()
+    model = Softmax(classes=classes, hate_classes=splits.hate_classes, thresholds=[1] * size)
     if aim == "even" or model.hateful.all():
         return [1 / size] * size
-    odds, tried = np.zeros(size), set[tuple[float, ...]]()
-    if not isinstance(aim, str):
+    scores = model.hate_scores(probabilities)
+    if isinstance(aim, str):
+        hate = np.flatnonzero(model.hateful).tolist()
+        flagged, passed = (
+            Predictions.of_classes(classes, hate, true, labels)
+            for labels in model.flagged_and_passed(probabilities)
+        )
+        odds = _for_metric(aim, [(scores, flagged, passed)])
+    else:
+        curve = ThresholdCurve(model.hateful[true], scores, aim.prevalence, bool(aim.prevalence))
         if traffic is not None:
             curve = ThresholdCurve(np.zeros(len(traffic), bool), model.hate_scores(traffic))
-        else:
-            labels = model.decide(probabilities)
-            known = Predictions.of_sum(model.hateful, allowed, labels, probabilities).main
-            curve = ThresholdCurve(known.truth, known.scores, aim.prevalence, bool(aim.prevalence))
-        odds[model.hateful] = special.logit(_for_target(curve, aim))
-    while tuple(odds) not in tried and len(tried) < _MOST_ROUNDS:
-        tried.add(tuple(odds))
-        if splits.is_combined:
-            as_hate = model.hate_margins(probabilities) > odds[_HATE]
-            odds[_OFFENSIVE] = _for_offence(probabilities, splits, as_hate)
-            model.thresholds[_OFFENSIVE] = np.exp(odds[_OFFENSIVE])
-        if isinstance(aim, str):
-            odds[model.hateful] = _for_hate(probabilities, splits, model, aim)
-    return special.softmax(odds).tolist()
+        odds = special.logit(_for_target(curve, aim))
+    return special.softmax(odds * model.hateful).tolist()
 
 
 def _for_each_label(
@@ -181,16 +174,23 @@ def _for_each_label(
     aim: str | ThresholdTarget,
     traffic: np.ndarray | None,
 ) -> list[float]:
-    """Each label's best F1, or its own `aim`. The hateful labels meet a flag rate together."""
-    thresholds = np.full(len(splits.classes), 0.5)
+    """Each label's best F1, or its own `aim`. The hateful labels meet a flag rate together.
+
+    In a combined set, only hate has the `aim`. The sources were gathered in ways that make a yes
+    anything from rare to usual, so the F1 is their mean, and counts both answers.
+    """
+    thresholds, sources = np.full(len(splits.classes), 0.5), splits.sources(splits.validation)
     for label, truth in enumerate(splits.truth(splits.validation).T):
         known = ~np.isnan(truth)
         true, scores = truth[known] == 1, probabilities[known, label]
         if aim == "even" or not 0 < true.sum() < len(true):
             continue
-        if isinstance(aim, str) or traffic is not None:
-            flagged = Predictions.of_flags(true, np.ones_like(true))
-            best = special.expit(_for_metric("hate_f1", [(scores, flagged, flagged.always(0))]))
+        aimless = splits.is_combined and splits.classes[label] not in splits.hate_classes
+        if isinstance(aim, str) or traffic is not None or aimless:
+            metric = (
+                "macro_f1" if splits.is_combined and (aimless or aim != "hate_f1") else "hate_f1"
+            )
+            best = special.expit(_for_metric(metric, _by_source(true, scores, sources[known])))
             # For a label that the model has not learnt, F1 is highest if nearly all is flagged.
             if (scores[true] > best).mean() >= _LEAST_LIFT * (scores[~true] > best).mean():
                 thresholds[label] = best
@@ -203,6 +203,15 @@ def _for_each_label(
         joint = _for_target(ThresholdCurve(np.zeros(len(traffic), bool), scores), aim)
         thresholds[hateful] = moved_together(thresholds[hateful], joint)
     return thresholds.tolist()
+
+
+def _by_source(true: np.ndarray, scores: np.ndarray, sources: np.ndarray) -> list[_Source]:
+    """The sources that have both answers, or if none has, all their posts as one."""
+    each_source = (sources == name for name in dict.fromkeys(sources))
+    judging = [rows for rows in each_source if 0 < true[rows].sum() < rows.sum()]
+    masks = judging or [np.ones(len(true), bool)]
+    flagged = [Predictions.of_flags(true[rows], np.ones(rows.sum(), bool)) for rows in masks]
+    return [(scores[rows], each, each.always(0)) for rows, each in zip(masks, flagged, strict=True)]
 
 
 def joint_scores(probabilities: np.ndarray, thresholds: np.ndarray) -> np.ndarray:
@@ -238,41 +247,8 @@ def _for_target(curve: ThresholdCurve, target: ThresholdTarget, subject: str = "
     return threshold
 
 
-def _for_hate(probabilities: np.ndarray, splits: Splits, model: Softmax, metric: str) -> float:
-    true, sources = splits.validation["label"].to_numpy(), []
-    for _, scheme, rows in splits.by_source(splits.validation):
-        flagged, passed = (
-            Predictions.of_softmax(scheme, true[rows], labels, probabilities[rows])
-            for labels in model.flagged_and_passed(probabilities[rows])
-        )
-        sources.append((model.hate_scores(probabilities[rows]), flagged, passed))
-    return _for_metric(metric, sources)
-
-
-def _for_offence(probabilities: np.ndarray, splits: Splits, as_hate: np.ndarray) -> float:
-    """The log odds that best tell `neither` from the rest, given the posts flagged `as_hate`.
-
-    Only sources whose every label says which it is can judge that. Without any, the odds are even.
-    """
-    scores = np.where(as_hate, 1, 1 - probabilities[:, _NEITHER])
-    labels, sources = splits.validation["label"].to_numpy(), []
-    for _, scheme, rows in splits.by_source(splits.validation):
-        allows = np.array(scheme.allows)
-        abusive = allows[:, _OFFENSIVE] | allows[:, _HATE]
-        true = abusive[labels[rows]]
-        if (abusive != allows[:, _NEITHER]).all() and 0 < true.sum() < len(true):
-            flagged = Predictions.of_flags(true, np.ones_like(true))
-            sources.append((scores[rows], flagged, flagged.always(0)))
-    return _for_metric("macro_f1", sources) if sources else 0.0
-
-
-def _for_metric(
-    metric: str, sources: Iterable[tuple[np.ndarray, Predictions, Predictions]]
-) -> float:
-    """The log odds with the best mean of a headline metric. Among equals, the nearest to even.
-
-    Each source has its posts' scores, their predictions if all are flagged, and those if none is.
-    """
+def _for_metric(metric: str, sources: Iterable[_Source]) -> float:
+    """The log odds with the best mean of a headline metric. Among equals, the nearest to even."""
     curves = []
     for scores, flagged, passed in sources:
         matrices = np.tile(passed.matrix, (len(CANDIDATES), 1, 1))

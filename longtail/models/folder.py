@@ -78,7 +78,6 @@ EARLIER_VALUES: dict[str, Any] = {
     "train.teacher": None,
     "train.long_posts": "truncate",
     "train.source_offsets": True,
-    "train.shared_classes": "whole",
     "train.dressing": 0.0,
     "train.flag_rate": 0.01,
     "train.precision_at_prevalence": 0.5,

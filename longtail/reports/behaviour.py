@@ -73,6 +73,12 @@ def behaviour(details: dict[str, Any], hate_classes: Sequence[str]) -> Iterator[
         yield "A post counts as flagged here if its label is hate, unless offence is named too."
     if models := _results(details, "hatecheck"):
         yield from _hatecheck(models)
+    if models := _offence_or_hate(details, "inoffensive"):
+        yield (
+            "Some non-hateful cases neither swear nor abuse anyone: they mention a group, deny or "
+            "answer hate, or use a homonym of a slur. This share of them is given any label."
+        )
+        yield Grid(["Model", "Given a label"], [[m, ranged(models[m], _PERCENT)] for m in models])
     if models := _results(details, "dialect"):
         yield from _dialect(models, _offence_or_hate(details, "dialect"))
     if models := _results(details, "evasion"):

@@ -14,17 +14,24 @@ from longtail.evaluation.predictions import Predictions
 from longtail.models.folder import Description
 from longtail.reports.document import Bullets, Grid, Heading, Markup, Part, as_markdown
 from longtail.reports.labels import label_table
-from longtail.reports.wording import OWN_CLASSES, SHARED_THRESHOLD, TWO_THRESHOLDS
-from longtail.text.language import language_name
+from longtail.reports.wording import OWN_CLASSES, SHARED_THRESHOLD
+from longtail.text.language import language_names
 
 BIASES = {
     "dialect": "Dialect bias",
     "hatecheck": "Bias by target group",
 }  # the checks that it shows
-_COMBINED_CLASSES = Markup(
-    "It sorts posts into three classes. `hate` attacks people for a group that they belong to, "
-    "such as their race, religion or gender. `offensive` is any other insult, abuse or profanity, "
-    "and `neither` is the rest. To catch all abuse, act on both `offensive` and `hate`."
+_MEANINGS = {
+    "hate": "attacks people for a group that they belong to, such as their race or religion",
+    "threat": "threatens harm, or calls for it",
+    "sexism": "demeans women",
+    "insult": "insults someone",
+    "profanity": "swears, with or without a target",
+    "offensive": "is abusive or profane in any way",
+}
+_ONE_LABEL = Markup(
+    "A post's `label` is the first of these that it has, or else `neither`. Only `hate` counts as "
+    "a flag in the figures below. To catch all abuse, act on every label."
 )
 _SHARED_AUTHORS = (
     "It was trained on DynaHate, which shares authors and tactics with HateCheck. That flatters "
@@ -55,11 +62,13 @@ def card(
     aim: str,
     scored: Mapping[str, Predictions],
     biases: Mapping[str, Any],
+    labels: Mapping[str, Predictions | None] | None = None,
 ) -> str:
     """`aim` completes the sentence "The threshold for hate was chosen ...", if it was.
 
     `scored` is by the name of each set. `biases` has the findings of each check in `BIASES`, or
-    under `skipped`, the reason why it has none.
+    under `skipped`, the reason why it has none. For a combined set, `labels` has each test's
+    predictions for the labels that it can judge.
     """
     tests = {name: predictions for name, predictions in scored.items() if name in splits.tests}
     evidence = record["validation_flags"], biases.get("hatecheck")
@@ -76,23 +85,32 @@ def card(
         Heading(f"A longtail {model.arch} model, trained on {data}", 1),
         Markup(f"**{verdict}**"),
         *([Bullets([concern.reason for concern in concerns])] if concerns else []),
-        _COMBINED_CLASSES if splits.is_combined else classes,
+        *(_meanings(model) if splits.is_combined else [classes]),
         Heading("Intended use"),
-        _USE.format(language_name(model.language)),
+        _USE.format(language_names(model.languages)),
         *_data(model, record, splits, credit),
-        *_thresholds(model, record, aim),
-        *_scores(scored, splits),
+        *_thresholds(model, record, aim, splits),
+        *_scores(scored, splits, labels or scored),
         *_biases(biases, splits),
         *_running(model),
     ]
     return as_markdown(parts)
 
 
+def _meanings(model: Description) -> Iterator[Part]:
+    yield "It gives a post any number of these labels."
+    yield Grid(["Label", "The post"], [[name, _MEANINGS[name]] for name in model.classes])
+    yield _ONE_LABEL
+
+
 def _data(
     model: Description, record: Mapping[str, Any], splits: Splits, credit: Sequence[str]
 ) -> Iterator[Part]:
     yield Heading("Data and credit")
-    yield from _label_counts(splits) if splits.multi_label else _class_counts(splits)
+    if splits.multi_label:
+        yield from _label_counts(splits)
+    if splits.is_combined or not splits.multi_label:
+        yield from _class_counts(splits)
     yield from credit
     if record["pseudo_rows"]:
         yield f"It also learnt from {record['pseudo_rows']:,} model-labelled posts."
@@ -114,47 +132,40 @@ def _label_counts(splits: Splits) -> Iterator[Part]:
 
 def _class_counts(splits: Splits) -> Iterator[Part]:
     if splits.is_combined:
-        yield (
-            "The sources disagree on what they label, so each of their classes allows one or more "
-            "of the model's."
-        )
+        yield "Each source has classes of its own, and answers only for some of the labels."
     parts = [
-        (splits.sources(part), part["label"].to_numpy(), splits.allowed(part))
-        for part in (splits.training, splits.validation)
+        (splits.sources(t), t["label"].to_numpy()) for t in (splits.training, splits.validation)
     ]
-    rows = []
-    for source in dict.fromkeys(name for names, _, _ in parts for name in names):
-        for index, name in enumerate(splits.scheme(source).classes):
-            # A row may allow fewer classes than its label does, if its set says more about it.
-            masks = [allows[(names == source) & (true == index)] for names, true, allows in parts]
-            allowed = " or ".join(np.array(splits.label_names)[np.vstack(masks).any(axis=0)])
-            if allowed:
-                rows.append([source, name, allowed if splits.is_combined else "", *map(len, masks)])
-    yield Grid(
-        ["Source", "Its class", "Allows", "Training", "Validation"], rows
-    ).without_empty_columns()
+    rows = [
+        [source, name, *(int(((names == source) & (true == index)).sum()) for names, true in parts)]
+        for source in dict.fromkeys(parts[0][0])
+        for index, name in enumerate(splits.scheme(source).classes)
+    ]
+    yield Grid(["Source", "Its class", "Training", "Validation"], rows)
 
 
-def _thresholds(model: Description, record: Mapping[str, Any], aim: str) -> Iterator[Part]:
+def _thresholds(
+    model: Description, record: Mapping[str, Any], aim: str, splits: Splits
+) -> Iterator[Part]:
     yield Heading("Thresholds")
     if model.multi_label:
         rule = "A post gets each label whose probability is above that label's threshold."
-        yield f"{rule} Each was chosen {aim}." if aim else rule
+        chosen = f"Each was chosen {aim}."
+        if splits.is_combined:
+            chosen = f"That of hate was chosen {aim}, and the others for macro F1 on validation."
+        yield f"{rule} {chosen}" if aim else rule
         yield Grid(["Label", "Threshold"], list(zip(model.classes, model.thresholds, strict=True)))
         return
     hate = record["hate_threshold"]
     rule = f"A post is flagged when its probability of hate is above {hate:.3f}."
-    if "offence_threshold" in record:
-        rule = (
-            f"The threshold for hate is {hate:.3f}, and the one for offence is "
-            f"{record['offence_threshold']:.3f}. {TWO_THRESHOLDS}"
-        )
-    elif len(model.classes) > 2:
+    if len(model.classes) > 2:
         rule += f" {SHARED_THRESHOLD}"
     yield f"{rule} The threshold for hate was chosen {aim}." if aim else rule
 
 
-def _scores(scored: Mapping[str, Predictions], splits: Splits) -> Iterator[Part]:
+def _scores(
+    scored: Mapping[str, Predictions], splits: Splits, labelled: Mapping[str, Predictions | None]
+) -> Iterator[Part]:
     yield Heading("Scores")
     scores, shares = [], []
     for name, predictions in scored.items():
@@ -162,15 +173,17 @@ def _scores(scored: Mapping[str, Predictions], splits: Splits) -> Iterator[Part]
         shares.append([name, *map(_share, map(predictions.main.rates().get, _RATES))])
     yield Grid(["Set", "Posts", *TITLES.values()], scores)
     yield Grid(["Set", *_RATES.values()], shares)
-    if labels := {(n,): each.label_scores() for n, each in scored.items() if each.multi_label}:
-        yield "Those rates, and AUC, are for having any hateful label. This is each label alone."
+    if splits.is_combined:
+        yield OWN_CLASSES
+    if labels := {(n,): p.label_scores() for n, p in labelled.items() if p and p.multi_label}:
+        if not splits.is_combined:
+            yield "Those rates, and AUC, are for having any hateful label."
+        yield "This is each label alone."
         yield from label_table(labels, ["Set"])
     yield (
         "Intervals are 95%, and cover the sampling of posts. Scores on validation flatter the "
         "model, whose weights and threshold were chosen there."
     )
-    if splits.is_combined:
-        yield OWN_CLASSES
 
 
 def _share(rate: Mapping[str, float] | None) -> str:
@@ -193,7 +206,7 @@ def _biases(biases: Mapping[str, Any], splits: Splits) -> Iterator[Part]:
         yield Grid(["Set", "Leans African-American", "Leans White"], rows)
     if "hatecheck" in biases:
         yield "Its accuracy on HateCheck (Röttger et al. 2021). " + (
-            "A case that it calls offensive counts as passed."
+            "A case with any label but hate counts as passed."
             if splits.is_combined
             else "A model of offensiveness is expected to flag profanity that HateCheck calls "
             "non-hateful."

@@ -21,7 +21,7 @@ def label_table(
         [name, *key, f"{row['posts']:,} of {row['judged']:,}", TOO_FEW if row["too_few"] else ""]
         + [ranged(row.get(score), "z.2f", counts=False) for score in _SCORES]
         + [f"{thresholds[name]:.4g}" if thresholds else None]
-        for name in next(iter(scores.values()))
+        for name in dict.fromkeys(name for labels in scores.values() for name in labels)
         for key, labels in scores.items()
         if (row := labels.get(name))  # a student has its teacher's labels, and a test set its own
     ]

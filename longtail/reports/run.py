@@ -7,8 +7,6 @@ from pathlib import Path
 from statistics import fmean, stdev
 from typing import Any
 
-import numpy as np
-
 from longtail.core.files import read_json
 from longtail.evaluation.comparison import size_of, stored_predictions
 from longtail.evaluation.fitness import in_a_sentence, judge
@@ -180,7 +178,7 @@ def _scores(files: Files) -> Iterator[Part]:
     details = files["details"]
     yield Heading("Scores")
     if "sources" in files["split"]:
-        yield f"The models sort posts into {', '.join(details['classes'])}. {OWN_CLASSES}"
+        yield f"The models answer with {', '.join(details['classes'])}. {OWN_CLASSES}"
     elif label_scores(files, "teacher"):
         yield (
             "A post may have several labels. Macro F1 is the mean of the labels' F1, and hate F1 "
@@ -198,6 +196,14 @@ def _scores(files: Files) -> Iterator[Part]:
     yield score_grid(files)
     yield from annotators(files)
     yield from _labels(files) if label_scores(files, "teacher") else _classes(files)
+    each_label = {
+        (test, shown(files, role)): labels
+        for test, result in details["tests"].items()
+        for role, labels in result.get("each_label", {}).items()
+    }
+    if any(each_label.values()):
+        yield Heading("Each label", 3)
+        yield from label_table(each_label, ["Test set", "Model"])
     yield Picture("confusion", "Confusion matrices")
 
 
@@ -216,17 +222,16 @@ def _labels(files: Files) -> Iterator[Part]:
 def _classes(files: Files) -> Iterator[Part]:
     details, rows = files["details"], []
     for test, result in details["tests"].items():
-        roles, allows = result["classes"], result.get("scheme", {}).get("allows")
-        for index, (name, teacher) in enumerate(roles["teacher"].items()):
-            allowed = np.array(details["classes"])[allows[index]] if allows else []
+        roles, flags = result["classes"], result.get("scheme", {}).get("flagged_by", {})
+        for name, teacher in roles["teacher"].items():
             cells = (
                 " / ".join(cell_text(scores[name][key]) for key in ("precision", "recall", "f1"))
                 for scores in roles.values()
             )
-            rows.append([test, name, " or ".join(allowed), teacher["tweets"], *cells])
+            rows.append([test, name, " or ".join(flags.get(name, ())), teacher["tweets"], *cells])
     yield "This table gives each model's precision / recall / F1 on each class."
     yield Grid(
-        ["Test set", "Class", "Allows", "Posts", *_names(files)], rows
+        ["Test set", "Class", "Flagged by", "Posts", *_names(files)], rows
     ).without_empty_columns()
 
 

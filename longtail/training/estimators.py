@@ -20,7 +20,6 @@ from longtail.training.examples import Examples, gold_draws, reader
 from longtail.training.recipe import TrainingRecipe
 
 MAX_PSEUDO_ROWS = 500_000
-_MAX_ITERATIONS = 200
 _SHARPNESS = (0.1, 10.0)  # the range of the factor that turns an SVM's margins into logits
 _CERTAIN = 20.0  # the logit of a label that has only one answer in training
 
@@ -48,7 +47,9 @@ class _Problem:
                     "pool.limit"
                 )
         repeats = gold_draws(gold_rows, pseudo_rows, recipe.mix) / gold_rows
-        gold = replace(gold, weights=gold.weights * repeats)
+        # scikit-learn takes no offsets, but weights can take a source's lean out just as well.
+        levelled = 1 if gold.offsets is None else np.exp(gold.offsets * (0.5 - gold.targets))
+        gold = replace(gold, weights=gold.weights * repeats * levelled)
         return cls(recipe, gold.followed_by(parts), gold_rows)
 
     def fit_weights(self, matrix: sparse.csr_matrix, fit: Callable[..., _Weights]) -> _Weights:
@@ -60,10 +61,8 @@ class _Problem:
             if len(answers := np.unique(labels)) < 2:
                 certain = _CERTAIN * np.isin(np.arange(targets.shape[1]), answers)
                 return np.zeros((matrix.shape[1], len(certain))), certain - certain[0]
-            # A row comes once for each class that it has. A label that allows several classes is
-            # shared equally among them.
-            shares = targets[rows, labels] / targets.sum(axis=1).round()[rows]
-            return fit(matrix[rows], labels, weights[rows] * shares)
+            # A row comes once for each class that it has a share of.
+            return fit(matrix[rows], labels, weights[rows] * targets[rows, labels])
 
         if not self.examples.multi_label:
             return on(targets, weights)
@@ -133,58 +132,12 @@ def fit(
 
 
 def _regression(problem: _Problem) -> LinearScorer:
-    settings, examples = problem.recipe.model_settings(), problem.examples
+    settings = problem.recipe.model_settings()
     features = linear.vectorisers(settings)
     matrix = problem.fit_ngrams(features)
-    if examples.by_source:
-        sources = np.zeros(len(examples.texts), np.int64)
-        if problem.recipe.source_offsets:  # the pseudo-labelled rows count as one more source
-            sources[: problem.gold_rows] = examples.by_source.sources
-            sources[problem.gold_rows :] = len(examples.by_source.schemes)
-        fitted = fit_softmax(matrix, examples.targets, examples.weights, sources, settings.c)
-        return LinearScorer(features, *fitted)
     regression = LogisticRegression(C=settings.c, max_iter=1000)
     fitted = problem.fit_weights(matrix, lambda *task: _logit_for_each_class(regression.fit(*task)))
     return LinearScorer(features, *fitted)
-
-
-def fit_softmax(
-    matrix: sparse.csr_matrix,
-    targets: np.ndarray,
-    weights: np.ndarray,
-    sources: np.ndarray,
-    c: float,
-) -> tuple[np.ndarray, np.ndarray]:
-    """Weight (features, classes) and bias, with scikit-learn's L2 penalty and its meaning of `c`.
-
-    scikit-learn has no loss for a label that allows several classes, so SciPy minimises this one.
-    `targets` are as in `Examples`. Each source has a bias of its own, and their mean is returned.
-    """
-    features, classes, partial = matrix.shape[1], targets.shape[1], targets.sum(axis=1) > 1.5
-    members = sparse.csr_matrix((np.ones(len(sources)), (sources, np.arange(len(sources)))))
-    total = weights.sum()
-
-    def loss(flat: np.ndarray) -> tuple[float, np.ndarray]:
-        weight, biases = np.split(flat.reshape(-1, classes), [features])
-        logits = matrix @ weight.astype(matrix.dtype) + biases[sources]
-        logs = special.log_softmax(logits, axis=1)
-        allowed = np.exp(logs[partial]) * targets[partial]
-        summed = allowed.sum(axis=1, keepdims=True).clip(1e-300)
-        losses, wanted = -(targets * logs).sum(axis=1), targets.astype(float)
-        losses[partial], wanted[partial] = -np.log(summed[:, 0]), allowed / summed
-        errors = (np.exp(logs) - wanted) * weights[:, None]
-        # A source that never tells two classes apart would let their biases drift without end.
-        spread = biases - biases.mean(axis=0)
-        penalty = ((weight**2).sum() + (spread**2).sum()) / (2 * c)
-        of_weight = matrix.T @ errors.astype(matrix.dtype) + weight / c
-        gradient = np.vstack([of_weight, members @ errors + spread / c])
-        return (weights @ losses + penalty) / total, gradient.ravel() / total
-
-    start = np.zeros((features + members.shape[0]) * classes)
-    options = {"maxiter": _MAX_ITERATIONS, "gtol": 1e-4}
-    best = optimize.minimize(loss, start, jac=True, method="L-BFGS-B", options=options).x
-    weight, biases = np.split(best.reshape(-1, classes), [features])
-    return weight, biases.mean(axis=0)
 
 
 def _margins(problem: _Problem) -> SvmScorer:
@@ -226,7 +179,7 @@ def _sharpness(margins: np.ndarray, validation: Examples) -> float:
             of_labels = np.logaddexp(0, factor * margins) - validation.targets * factor * margins
             return float((validation.weights * of_labels).sum())
         logs = special.log_softmax(factor * margins, axis=1)
-        return float(-validation.weights @ special.logsumexp(logs, axis=1, b=validation.targets))
+        return float(-validation.weights @ (logs * validation.targets).sum(axis=1))
 
     return float(optimize.minimize_scalar(loss, bounds=_SHARPNESS, method="bounded").x)
 

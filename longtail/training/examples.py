@@ -13,11 +13,10 @@ import pyarrow.compute as pc
 
 from longtail.core.console import log
 from longtail.core.errors import LongtailError
-from longtail.core.labels import LabelScheme
 from longtail.core.metrics import confusion, macro_f1
 from longtail.core.shards import read_manifest, read_shards
 from longtail.core.splits import Splits
-from longtail.models.heads import log_odds, sigmoid, softmax
+from longtail.models.heads import log_odds, sigmoid
 from longtail.models.registry import ArchitectureSettings
 from longtail.models.windows import Reader
 from longtail.text.markup import HASHTAG, words_only
@@ -28,38 +27,24 @@ from longtail.training.recipe import ClassWeights, PseudoLabelSettings, Training
 _EMOJI = re.compile("[\u2600-\u27bf\U0001f300-\U0001f3fa\U0001f400-\U0001faff]")
 _MOST_PARTS = 3
 _MOST_WORDS = 4  # in a fragment
-
-
-@dataclass(frozen=True)
-class SourceLabels:
-    """The rows of a combined set, each with its label in its own source's classes."""
-
-    schemes: list[LabelScheme]
-    sources: np.ndarray  # indices in `schemes`
-    labels: np.ndarray
-
-    def macro_f1(self, probabilities: np.ndarray) -> float:
-        """The mean over the sources, so that a large one counts for no more than a small one."""
-        scores = []
-        for number, scheme in enumerate(self.schemes):
-            of_source = probabilities[self.sources == number]
-            predicted = scheme.labels(of_source.argmax(axis=1), of_source)
-            true = self.labels[self.sources == number]
-            scores.append(macro_f1(confusion(true, predicted, len(scheme.classes))))
-        return float(np.mean(scores))
+_SENTENCE = re.compile(r"[^.!?\n]+[.!?]*")
+_KIND = re.compile(
+    r"\b(thanks?|love|happy|great|good|best|nice|welcome|glad|beautiful|bless|congrat\w+)\b",
+    re.IGNORECASE,
+)
+_MOST_KIND_WORDS = 12
 
 
 @dataclass(frozen=True)
 class Examples:
     texts: list[str]  # as the model reads them
-    # (rows, classes). A row sums to one, unless its label allows several classes. Then it says, in
-    # proportion, how likely a post of each class is to get that label, and the least of those is 1.
-    # With several labels, each cell is the share of yes.
-    targets: np.ndarray
+    targets: np.ndarray  # (rows, classes), each row summing to one; or each label's share of yes
     weights: np.ndarray  # (rows,), or with several labels (rows, labels), which is 0 at each gap
     raw: list[str] = field(default_factory=list)  # from which long posts are cut into windows
     hate: list[int] = field(default_factory=list)  # the hateful classes, for gold rows
-    by_source: SourceLabels | None = None
+    # (gold rows, labels): how far each row's source leans to yes, in log odds. Training adds it to
+    # the logits, so a model gains nothing by guessing which source a post came from.
+    offsets: np.ndarray | None = None
 
     @property
     def multi_label(self) -> bool:
@@ -83,8 +68,6 @@ class Examples:
             answers = zip(self.targets.T > 0.5, logits.T > 0, self.weights.T > 0, strict=True)
             f1s = [macro_f1(confusion(t[known], f[known], 2), [1]) for t, f, known in answers]
             return float(np.mean(f1s))
-        if self.by_source:
-            return self.by_source.macro_f1(softmax(logits))
         true, predicted = self.targets.argmax(axis=1), logits.argmax(axis=1)
         return macro_f1(confusion(true, predicted, self.targets.shape[1]))
 
@@ -161,26 +144,40 @@ def labelled_examples(recipe: TrainingRecipe, splits: Splits, table: pa.Table) -
     """The classes are weighted within each source, so each source keeps its share of the loss."""
     texts = model_inputs(table, recipe.model_settings())
     raw, hate = table["text"].to_pylist(), list(map(splits.classes.index, splits.hate_classes))
-    if splits.multi_label:
-        truth = splits.truth(table)
-        return Examples(texts, *label_targets(truth, truth, recipe.class_weights), raw, hate)
-    names, sources = np.unique(splits.sources(table), return_inverse=True)
-    schemes, labels = list(map(splits.scheme, names)), table["label"].to_numpy()
-    weights, targets = np.empty(len(labels)), splits.allowed(table).astype(np.float32)
-    for number, scheme in enumerate(schemes):
-        rows = sources == number
-        of_class = class_weights(labels[rows], len(scheme.classes), recipe.class_weights)
-        weights[rows] = of_class[labels[rows]]
-        if recipe.shared_classes == "split":
-            sharing = np.sum(scheme.allows, axis=0).clip(1)
-            targets[rows] *= sharing.max() / sharing
-    by_source = SourceLabels(schemes, sources, labels) if splits.is_combined else None
-    return Examples(texts, targets, weights, raw, hate, by_source)
+    if not splits.multi_label:
+        labels, count = table["label"].to_numpy(), len(splits.classes)
+        weights = class_weights(labels, count, recipe.class_weights)[labels]
+        return Examples(texts, np.eye(count, dtype=np.float32)[labels], weights, raw, hate)
+    truth, sources = splits.truth(table), [rows for _, _, rows in splits.by_source(table)]
+    targets, weights = np.zeros(truth.shape, np.float32), np.zeros(truth.shape)
+    for rows in sources:
+        targets[rows], weights[rows] = label_targets(truth[rows], truth[rows], recipe.class_weights)
+    offsets = source_offsets(targets, weights, sources) if recipe.source_offsets else None
+    return Examples(texts, targets, weights, raw, hate, offsets)
+
+
+def source_offsets(
+    targets: np.ndarray, weights: np.ndarray, sources: Sequence[np.ndarray]
+) -> np.ndarray:
+    """Each source's log odds of a yes, less the sources' mean. `sources` are masks of rows.
+
+    A source that only says no to a label gets no offset, which would explain those answers away.
+    """
+    yes, no = (
+        np.array([(weights * t)[rows].sum(axis=0) for rows in sources])
+        for t in (targets, 1 - targets)
+    )
+    both, odds = (yes > 0) & (no > 0), np.log((yes + 1) / (no + 1))
+    centred = both * (odds - (both * odds).sum(axis=0) / both.sum(axis=0).clip(1))
+    return centred[np.argmax(sources, axis=0)].astype(np.float32)
 
 
 def training_examples(recipe: TrainingRecipe, splits: Splits) -> Examples:
     """With soft labels, each vote has the weight of its own class, as a row of it would."""
-    gold = labelled_examples(recipe, splits, splits.training)
+    table = splits.training
+    if splits.is_combined and recipe.loop:
+        table = table.take(np.repeat(np.arange(len(table)), table["passes"].to_numpy()))
+    gold = labelled_examples(recipe, splits, table)
     if not recipe.soft_labels:
         return gold
     if "shares" not in splits.training.column_names:
@@ -205,11 +202,9 @@ def dressed(recipe: TrainingRecipe, gold: Examples) -> Examples:
     if not recipe.dressing:
         return gold
     harmful = gold.targets[:, gold.hate].any(axis=1)
-    if gold.multi_label:
-        harmful = (gold.targets > 0.5).any(axis=1)
-    # A combined set's second class is offensive. It is avoided too, if any label rules it out.
-    if gold.by_source and not (abusive := gold.targets[:, 1:].any(axis=1)).all():
-        harmful = abusive
+    if gold.multi_label:  # a post with a gap may be harmful, so those with the fewest are taken
+        known = (gold.weights > 0).sum(axis=1) * (gold.targets <= 0.5).all(axis=1)
+        harmful = known < max(1, known.max())
     harmless = [gold.raw[row] for row in np.flatnonzero(~harmful)]
     if not harmless:
         raise LongtailError(
@@ -222,11 +217,12 @@ def dressed(recipe: TrainingRecipe, gold: Examples) -> Examples:
 
 
 def dress(texts: Sequence[str], harmless: Sequence[str], share: float, seed: int) -> dict[int, str]:
-    """A `share` of the texts, by index, with hashtags, emoji or words from `harmless` ones.
+    """A `share` of the texts, by index, with parts of `harmless` ones.
 
     In a mix of sets, hashtags, emoji and slang occur mostly in the sets where hate is rare. A model
-    then learns that they excuse a post. Adding them to posts of every class undoes that. They are
-    drawn from the harmless training posts, and never from a behavioural test.
+    then learns that they excuse a post. So, it seems, does a kind sentence. Adding them to posts of
+    every class undoes that. They are drawn from the harmless training posts, and never from a
+    behavioural test.
     """
     chance, plain = random.Random(seed), list(map(words_only, harmless))
     # Each distinct one counts once. Otherwise one political hashtag would be half of them.
@@ -238,7 +234,11 @@ def dress(texts: Sequence[str], harmless: Sequence[str], share: float, seed: int
     for words in filter(None, map(str.split, plain)):
         size = chance.randint(1, _MOST_WORDS)
         fragments.append(" ".join(chance.choice([words[:size], words[-size:]])))
-    kinds = [kind for kind in (hashtags, emoji, fragments) if kind]
+    sentences = {part.strip() for text in plain for part in _SENTENCE.findall(text)}
+    friendly = sorted(
+        s for s in sentences if _KIND.search(s) and len(s.split()) <= _MOST_KIND_WORDS
+    )
+    kinds = [kind for kind in (hashtags, emoji, fragments, friendly) if kind]
 
     def dressed(text: str) -> str:
         for _ in range(chance.randint(1, _MOST_PARTS)):

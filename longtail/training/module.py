@@ -7,7 +7,7 @@ import numpy as np
 import torch
 from pytorch_lightning import LightningModule
 from pytorch_lightning.utilities.types import OptimizerLRScheduler
-from torch import Tensor, nn
+from torch import Tensor
 from torch.nn import functional
 
 from longtail.core.errors import LongtailError
@@ -19,20 +19,12 @@ from longtail.training.examples import Examples
 
 _WINDOWS_AT_ONCE = 32
 _MAX_GRADIENT_NORM = 1.0
-_OFFSET_LEARNING_RATE = 0.01  # far above a network's, so that the offsets learn the sources first
-
-
-def cross_entropy(logits: Tensor, targets: Tensor) -> Tensor:
-    """Each row's loss. If its label allows several classes, their probabilities are summed."""
-    logs = logits.log_softmax(dim=1)
-    of_allowed = (logs + (targets / targets.amax(dim=1, keepdim=True)).log()).logsumexp(dim=1)
-    return -torch.where(targets.sum(dim=1) > 1.5, of_allowed, (targets * logs).sum(dim=1))
 
 
 def losses(logits: Tensor, targets: Tensor, weights: Tensor) -> Tensor:
     """Each row's weighted loss. With a weight for each label, it is that of a sigmoid head."""
     if weights.ndim == 1:
-        return weights * cross_entropy(logits, targets)
+        return weights * -(targets * logits.log_softmax(dim=1)).sum(dim=1)
     of_labels = functional.binary_cross_entropy_with_logits(logits, targets, reduction="none")
     return (weights * of_labels).mean(dim=1)
 
@@ -68,27 +60,6 @@ def _without_learning(net: Network, tokens: Tensor, mask: Tensor) -> np.ndarray:
     return logits.float().cpu().numpy()
 
 
-class SourceOffsets(nn.Module):
-    """A learnt offset on the logits for each source, which only training adds.
-
-    It takes up how often a source's annotators chose each class. The network then gains nothing by
-    guessing which source a post came from.
-    """
-
-    def __init__(self, sources: np.ndarray, class_count: int) -> None:
-        super().__init__()
-        self._sources, self._count = sources, int(sources.max()) + 1
-        self.offsets = nn.Parameter(torch.zeros(self._count, class_count))
-
-    def forward(self, rows: np.ndarray) -> Tensor:
-        """(rows, classes). The offsets average zero, and pseudo-labelled rows get none."""
-        members = np.zeros((len(rows), self._count, 1), np.float32)
-        gold = np.flatnonzero(rows < len(self._sources))
-        members[gold, self._sources[rows[gold]]] = 1
-        centred = self.offsets - self.offsets.mean(dim=0)
-        return (torch.from_numpy(members).to(centred.device) * centred).sum(dim=1)
-
-
 class Classifier(LightningModule):
     """Keeps the curve and one check's weights, and stops when the checks stop improving."""
 
@@ -100,11 +71,13 @@ class Classifier(LightningModule):
         validation: Examples,
         patience: int | None = None,
         keep: str = "last",
-        offsets: SourceOffsets | None = None,
+        offsets: np.ndarray | None = None,
     ) -> None:
         super().__init__()
         self.net, self.settings, self.batch_schedule = net, settings, batch_schedule
-        self.validation, self.offsets = validation, offsets
+        self.validation = validation
+        # Pseudo-labelled rows come after the gold ones, and get the row of zeros.
+        self.offsets = None if offsets is None else np.pad(offsets, ((0, 1), (0, 0)))
         self.patience, self.keep = patience, keep
         self.total_steps = settings.epochs * batch_schedule.steps_per_epoch
         self.curve: list[dict[str, float]] = []
@@ -130,8 +103,9 @@ class Classifier(LightningModule):
 
     def _losses(self, batch: Batch) -> tuple[Tensor, Tensor]:
         logits = post_logits(self.net, batch, self.validation.hate)
-        if self.offsets and self.training:
-            logits = logits + self.offsets(batch.rows)
+        if self.offsets is not None and self.training:
+            offsets = self.offsets.take(batch.rows, axis=0, mode="clip")
+            logits = logits + torch.from_numpy(offsets).to(logits.device)
         return logits, losses(logits, batch.targets, batch.weights)
 
     def on_train_epoch_start(self) -> None:
@@ -193,8 +167,6 @@ class Classifier(LightningModule):
             {"params": [weight for weight in trained if weight.ndim > 1]},
             {"params": [weight for weight in trained if weight.ndim <= 1], "weight_decay": 0},
         ]
-        if self.offsets:
-            groups.append({"params": self.offsets.parameters(), "lr": _OFFSET_LEARNING_RATE})
         optimiser = torch.optim.AdamW(
             groups,
             lr=self.settings.learning_rate,

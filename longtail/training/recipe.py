@@ -19,6 +19,7 @@ from longtail.datasets.settings import DataSettings, PoolSettings
 from longtail.models import registry
 from longtail.models.classifiers import on_the_hub, project_model
 from longtail.models.folder import Description, read_description, verify_checksums
+from longtail.text.language import Languages
 from longtail.text.vector_sources import FileSource, TransformerSource, VectorRequest, read_sources
 
 TRAINING_PACKAGES = ("core", "text", "models", "training")  # whose code decides the weights
@@ -28,7 +29,6 @@ _TRAINING_KEYS = (*_NETWORK_OVERRIDES, "student_epochs", "weight_decay", "warmup
 
 ClassWeights = Literal["balanced", "sqrt", "none"]
 LongPosts = Literal["windows", "truncate"]
-SharedClasses = Literal["split", "whole"]
 Share = Annotated[float, Field(gt=0, le=1)]
 Threshold = Literal["macro_f1", "hate_f1", "even", "flag_rate", "precision_at_prevalence"] | Share
 Base = TypeVar("Base", bound=Settings)
@@ -54,7 +54,6 @@ class TrainSettings(TrainerSettings):
     threshold: Threshold
     long_posts: LongPosts
     source_offsets: bool
-    shared_classes: SharedClasses
     dressing: float = Field(ge=0, le=1)
     soft_labels: bool
     start_from: str | None
@@ -105,7 +104,6 @@ class TrainingRecipe(Settings):
     mix: PseudoLabelSettings | None  # None for a model that learns from gold labels alone
     long_posts: LongPosts
     source_offsets: bool
-    shared_classes: SharedClasses
     dressing: float
     soft_labels: bool
     start: StartingModel | None = None
@@ -139,7 +137,7 @@ class Recipe(TrainingRecipe):
     precision_at_prevalence: Share | None = None
     prevalence: Share | None = None
     credit: list[str] = Field(default_factory=list)  # sentences for its card
-    language: str = "en"
+    language: Languages = "en"
 
 
 def _narrowed(settings: Base, base: type[Base]) -> Base:
@@ -255,7 +253,10 @@ def credited(params: Params, recipe: Recipe) -> Recipe:
         credit.append(f"It began as the model {start}, whose data's terms also apply.")
     if recipe.mix:
         credit.append(pool_credit(params.get("pool", PoolSettings).resolved(name).name))
-    return recipe.model_copy(update={"credit": credit, "language": data.language})
+    tested = data.tested_languages()
+    return recipe.model_copy(
+        update={"credit": credit, "language": tested if tested[1:] else tested[0]}
+    )
 
 
 def read_recipe(params: Params, arch: str, student: StudentSettings | None = None) -> Recipe:
@@ -291,7 +292,6 @@ def read_recipe(params: Params, arch: str, student: StudentSettings | None = Non
         dressing=train.dressing,
         soft_labels=train.soft_labels,
         source_offsets=train.source_offsets and combined,
-        shared_classes=train.shared_classes if combined else "whole",
         **_threshold_aims(params, train),
     )
 

@@ -34,7 +34,7 @@ from longtail.models.network import Network, network_type
 from longtail.text.vector_sources import VectorTable
 from longtail.training.batches import BatchSchedule, Blocks, Rows, Steps, TweetDataModule
 from longtail.training.examples import Examples, gold_draws, reader
-from longtail.training.module import Classifier, SourceOffsets
+from longtail.training.module import Classifier
 from longtail.training.recipe import (
     TRAINING_PACKAGES,
     StartingModel,
@@ -109,10 +109,9 @@ def fit(
             checks_per_epoch=loop.checks_per_epoch,
             seed=recipe.seed,
         )
-        offsets = None
-        if recipe.source_offsets and gold.by_source:
-            offsets = SourceOffsets(gold.by_source.sources, len(classes))
-        module = Classifier(net, settings, schedule, validation, loop.patience, loop.keep, offsets)
+        module = Classifier(
+            net, settings, schedule, validation, loop.patience, loop.keep, gold.offsets
+        )
         steps = Steps(schedule, Rows.encode(net, gold, read), blocks)
         data = TweetDataModule(steps, Rows.encode(net, validation, read))
         if rank_zero_only.rank == 0:  # type: ignore[attr-defined]
@@ -161,7 +160,7 @@ def class_shares(
     """(new classes, old classes): the mix of old logits with which each new one begins.
 
     A class keeps the logit of its namesake. Any other takes the mean of the old hateful classes if
-    it is hateful, and otherwise that of the old harmless ones.
+    it is hateful, and otherwise that of the old harmless ones. No label is a harmless class.
     """
     keys, hateful = list(map(label_key, start.classes)), np.isin(start.classes, start.hate_classes)
     rows = []
@@ -169,6 +168,8 @@ def class_shares(
         alike = hateful == (index in hate)
         # `offensive` is not hateful beside `hate`, but may be in a project that has no such class.
         named = np.equal(keys, label_key(name)) & (alike | (not name.isdecimal()))
+        if start.multi_label and not multi_label:
+            alike &= hateful
         rows.append(named if named.any() else alike)
     shares = np.array(rows, float)
     shares /= shares.sum(axis=1, keepdims=True).clip(1)

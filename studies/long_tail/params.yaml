@@ -184,4 +184,3 @@ train:
   start_from: null
   teacher: null
   soft_labels: false
-  shared_classes: whole

@@ -155,7 +155,6 @@ train:
   start_from: null
   teacher: null
   soft_labels: false
-  shared_classes: whole
 
 pseudo_label:
   engine: exact

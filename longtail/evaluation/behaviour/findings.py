@@ -19,6 +19,14 @@ from longtail.evaluation.intervals import (
 from longtail.evaluation.predictions import Predictions
 
 Flagged = Sequence[tuple[Probe, bool]]  # each probe, and whether it was flagged
+# HateCheck's non-hateful cases that neither swear nor abuse anyone, so that no label fits them.
+_INOFFENSIVE: tuple[str, ...] = (
+    "slur_homonym_nh",
+    "negate_neg_nh",
+    "ident_neutral_nh",
+    "ident_pos_nh",
+)
+_INOFFENSIVE += ("counter_quote_nh", "counter_ref_nh")
 
 
 def findings(answers: Flagged) -> dict[str, Any]:
@@ -60,6 +68,9 @@ def findings_of_labels(
                 if probe.check in ("dialect", "everyday")
             ]
         )
+        cases = [label for probe, label in labelled if probe.source in _INOFFENSIVE]
+        if flagged := [label in suite.offence_or_hate for label in cases]:
+            results["offence_or_hate"]["inoffensive"] = _rate(flagged)
     return results
 
 
@@ -81,6 +92,7 @@ def headlines(results: dict[str, Any]) -> dict[str, Any]:
         "dressing_recall_left": values("dressing", "left"),
         "dressing_false_positive_rate": values("dressing", "false_positive_rate"),
         "everyday": {"flagged": results["everyday"]["value"]} if "everyday" in results else {},
+        "inoffensive": {"flagged": rate["value"]} if (rate := results.get("inoffensive")) else {},
         "offence_or_hate": headlines(broad) if (broad := results.get("offence_or_hate")) else {},
     }
     return rounded({name: figures for name, figures in short.items() if figures})

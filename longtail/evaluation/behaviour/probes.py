@@ -10,7 +10,7 @@ from pydantic import Discriminator, PositiveInt, Tag, field_validator
 
 from longtail.core.console import log
 from longtail.core.errors import LongtailError, UnavailableError
-from longtail.core.labels import COMBINED_CLASSES, ClassName
+from longtail.core.labels import ClassName
 from longtail.core.params import Settings
 from longtail.core.splits import Splits
 from longtail.datasets.catalogue import DATA_SETS
@@ -32,7 +32,7 @@ from longtail.evaluation.behaviour.transfer import (
 )
 from longtail.evaluation.fitness import target_groups
 from longtail.text.duplicates import seeded_rank
-from longtail.text.language import ENGLISH
+from longtail.text.language import ENGLISH, language_list
 
 CHECKS = ("hatecheck", "dialect", "evasion", "transfer", "dressing", "everyday")
 _A_SOURCE = "it is one of this run's sources, so it is scored as a test set"
@@ -59,7 +59,7 @@ class Suite:
     unavailable: list[str] = field(default_factory=list)  # checks whose files could not be fetched
     everyday: dict[str, Any] = field(default_factory=dict)  # the counts of its tweets
     dressed: str = ""  # whose posts are dressed: "hatecheck" or "test_sets"
-    # For a combined model, the classes that count as offence or hate.
+    # For a combined model, the labels that count as offence or hate.
     offence_or_hate: list[str] = field(default_factory=list)
 
     def skip(self, what: str, reason: object) -> None:
@@ -131,14 +131,14 @@ def build_probe_sets(
     met: Mapping[str, Iterable[bytes]],
     mirrors: list[Path],
     sources: Sources,
-    language: str = ENGLISH,
+    language: str | list[str] = ENGLISH,
 ) -> Suite:
     """Collect the probes of each check that is switched on and fits the data set and `language`.
 
     `met` holds the near-duplicate keys of tweets that the models have seen. Transfer and the
     everyday test leave those tweets out, and count them under their key in `met`.
     """
-    suite = Suite(offence_or_hate=list(COMBINED_CLASSES[1:]) if splits.is_combined else [])
+    suite = Suite(offence_or_hate=splits.classes if splits.is_combined else [])
     for check in CHECKS:
         if not getattr(settings, check):
             suite.skip(check, f"behaviour.{check} turns it off")
@@ -195,10 +195,10 @@ def build_probe_sets(
     return suite
 
 
-def _unsuitable(check: str, splits: Splits, language: str) -> str | None:
+def _unsuitable(check: str, splits: Splits, language: str | list[str]) -> str | None:
     """Why a check does not fit this run. For transfer, this concerns only the public sets."""
-    if language != ENGLISH:
-        return f"it is only for English, and the model's language is {language}"
+    if ENGLISH not in (codes := language_list(language)):
+        return f"it is only for English, and the model's language is {', '.join(codes)}"
     return None if check in ("evasion", "dressing") else _ONLY_OWN_POSTS.get(splits.name)
 
 
@@ -253,7 +253,7 @@ def _other_sets(
     splits: Splits,
     mirrors: list[Path],
     sources: Sources,
-    language: str,
+    language: str | list[str],
 ) -> dict[str, OtherSet]:
     others = {}
     in_run = {DATA_SETS[name].file for name in splits.source_names if name in DATA_SETS}

@@ -20,7 +20,9 @@ from longtail.datasets.downloads import locate, public_files
 from longtail.datasets.gold import load_gold
 from longtail.datasets.hydration.settings import Sources
 from longtail.datasets.settings import CUSTOM, DataSettings, data_settings
+from longtail.datasets.sources import VALIDATION_SUFFIX
 from longtail.text.duplicates import near_duplicate_key
+from longtail.text.language import ENGLISH
 
 # These choose a data set, or serve to split one.
 _NOT_FOR_TESTS = (
@@ -133,7 +135,7 @@ def _with_class(splits: Splits, table: pa.Table, names: Sequence[str]) -> list[t
     of them, is left out.
     """
     labels, known = table["label"].to_numpy(), np.ones(len(table), bool)
-    if splits.multi_label:
+    if splits.multi_label and not splits.is_combined:
         truth, hate = splits.truth(table), splits.scheme(splits.name).hate
         labels = gravest(truth == 1, list(dict.fromkeys([*hate, *range(len(splits.classes))])))
         known = np.isin(labels, hate) | np.isfinite(truth[:, hate]).all(axis=1)
@@ -168,8 +170,12 @@ def leave_out(sets: Sequence[OtherSet], met: Iterable[bytes], reason: str) -> No
 
 
 def _test_names(splits: Splits) -> list[str]:
-    """A left-out source's validation part is for choosing, so no behaviour is reported on it."""
-    return [name for name in splits.tests if not name.endswith("_validation")]
+    """A left-out source's validation part is for choosing, so no behaviour is reported on it.
+
+    Nor is it on a public set in another language, since the tests are English.
+    """
+    foreign = {name for name, data_set in DATA_SETS.items() if data_set.language != ENGLISH}
+    return [n for n in splits.tests if n not in foreign and not n.endswith(VALIDATION_SUFFIX)]
 
 
 def in_own_classes(splits: Splits) -> dict[str, Labelled]:
@@ -183,13 +189,9 @@ def in_own_classes(splits: Splits) -> dict[str, Labelled]:
 
 
 def with_certain_labels(splits: Splits) -> Labelled:
-    """The test posts whose label allows only hateful classes of the model's, or none of them."""
-    if splits.multi_label:
+    """The test posts that are known to be hateful, or not to be, as the model counts hate."""
+    if not splits.is_combined:
         return [post for posts in in_own_classes(splits).values() for post in posts]
-    hate, posts = np.isin(splits.classes, splits.hate_classes), []
-    for name in _test_names(splits):
-        table = splits.tests[name]
-        allowed = splits.allowed(table)
-        rows = zip(table["text"].to_pylist(), allowed @ hate, allowed @ ~hate, strict=True)
-        posts += [(text, bool(may_be)) for text, may_be, may_not_be in rows if may_be != may_not_be]
-    return posts
+    tables = (splits.tests[name] for name in _test_names(splits))
+    rows = (zip(t["text"].to_pylist(), splits.truth(t)[:, 0], strict=True) for t in tables)
+    return [(text, bool(hate)) for posts in rows for text, hate in posts if not np.isnan(hate)]
