@@ -6,7 +6,7 @@ READY := $(VENV)/.ready
 # The file READY holds the one that the last set-up used.
 INSTALLED_INDEX := $(shell if [ -f "$(READY)" ]; then read -r index < "$(READY)"; echo "$$index"; fi)
 TORCH_INDEX ?= $(INSTALLED_INDEX)
-# Further changes to params.yaml for `make detector`, as in SETTINGS="seed=1 train.flag_rate=0.01".
+# Further changes to params.yaml for a detector, as in SETTINGS="seed=1 train.flag_rate=0.01".
 SETTINGS ?=
 
 BIN := $(abspath $(VENV))/bin
@@ -19,7 +19,7 @@ export PATH := $(BIN):$(PATH)
 # Set-up leaves each module to be compiled at its first import, and that must be kept.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: run setup demo detector test test-quick test-lowest test-gpu lint
+.PHONY: run setup demo detector multilingual test test-quick test-lowest test-gpu lint
 
 # Fetching into a scratch folder first tells "no data anywhere" (status 69) from other failures.
 run: $(READY)
@@ -49,8 +49,8 @@ $(READY): requirements.txt pyproject.toml
 demo: $(READY)
 	sh scripts/demo.sh
 
-detector: $(READY)
-	python -m scripts.detector $(SETTINGS)
+detector multilingual: $(READY)
+	python -m scripts.detector $@ $(SETTINGS)
 
 lint: $(READY)
 	"$(BIN)/ruff" check .

@@ -1,4 +1,4 @@
-"""Run presets/detector.txt as a DVC experiment, and take its results: detector.py [KEY=VALUE...]
+"""Run a preset as a DVC experiment, and take its results: detector.py PRESET [KEY=VALUE...]
 
 The experiment runs apart from the workspace, so the default run's outputs are never touched. It
 shares DVC's run cache, so a second run trains again only if something has changed.
@@ -26,7 +26,6 @@ from longtail.datasets.settings import DataSettings
 from longtail.models.folder import trained_roles
 
 ROOT = Path(__file__).resolve().parents[1]
-NAME = "detector"
 
 
 def read_preset(path: Path) -> list[str]:
@@ -49,12 +48,12 @@ def changed_params(changes: list[str]) -> Params:
         return Params(path)
 
 
-def detector_changes(arguments: list[str]) -> list[str]:
+def preset_changes(name: str, arguments: list[str]) -> list[str]:
     """The preset and then the arguments, for the sources that can be had."""
     sources = Params(ROOT / "params.yaml").get("data", DataSettings).sources
     changes = [
         change
-        for change in read_preset(ROOT / f"presets/{NAME}.txt")
+        for change in read_preset(ROOT / f"presets/{name}.txt")
         if not change.startswith("data.sources.") or change.split(".")[2] in sources
     ] + arguments
     params = changed_params(changes)
@@ -63,15 +62,15 @@ def detector_changes(arguments: list[str]) -> list[str]:
     can_hydrate = texts.archives or texts.max_posts
     if "waseem" in params.get("data", DataSettings).sources and not can_hydrate:
         log.warning(
-            "warning: training without Waseem's set, since no archive of its tweets is named in "
-            "hydrate.archives; the scores will differ from those in the docs"
+            "warning: Waseem's set is not tested on, since no archive of its tweets is named in "
+            "hydrate.archives"
         )
         changes.append("data.sources.waseem=null")
     return changes
 
 
-def experiment_refs() -> list[str]:
-    listed = git(ROOT, "for-each-ref", "--format=%(refname)", f"refs/exps/*/*/{NAME}")
+def experiment_refs(name: str) -> list[str]:
+    listed = git(ROOT, "for-each-ref", "--format=%(refname)", f"refs/exps/*/*/{name}")
     return listed.decode().split()
 
 
@@ -91,32 +90,32 @@ def publish(source: Path, target: Path) -> None:
         shutil.copytree(source, folder, copy_function=shutil.copyfile, dirs_exist_ok=True)
 
 
-def take_results(revision: str) -> None:
+def take_results(revision: str, preset: str) -> None:
     experiment = DVCFileSystem(str(ROOT), rev=revision)
     with tempfile.TemporaryDirectory() as scratch:
         results = Path(scratch)
         for name in ("models", "metrics", "plots", "report.html", "dvc.lock"):
             experiment.get(name, str(results / name), recursive=True)
         roles = trained_roles(results / "models")
-        publish(roles.get("student", roles["teacher"]), ROOT / "models" / NAME)
+        publish(roles.get("student", roles["teacher"]), ROOT / "models" / preset)
         for name in ("metrics", "plots"):
-            publish(results / name, ROOT / NAME / name)
+            publish(results / name, ROOT / preset / name)
         for name in ("report.html", "dvc.lock"):
-            shutil.copyfile(results / name, ROOT / NAME / name)
+            shutil.copyfile(results / name, ROOT / preset / name)
 
 
-def main(arguments: list[str]) -> None:
+def main(name: str, *arguments: str) -> None:
     os.environ["DVC_ROOT"] = str(ROOT)  # relative paths in params.yaml start at the checkout
-    settings = [f"--set-param={change}" for change in detector_changes(arguments)]
+    settings = [f"--set-param={change}" for change in preset_changes(name, list(arguments))]
     # DVC refuses a name that is in use, unless --force also reruns every stage.
-    if earlier := experiment_refs():
+    if earlier := experiment_refs(name):
         dvc("exp", "remove", "--quiet", *earlier)
     # Without a target, DVC would also check out the studies' outputs.
-    dvc("exp", "run", "dvc.yaml", "--temp", "--name", NAME, *settings)
-    take_results(experiment_refs()[0])
-    print(f"The model is in models/{NAME}, and its report is {NAME}/report.html.")
+    dvc("exp", "run", "dvc.yaml", "--temp", "--name", name, *settings)
+    take_results(experiment_refs(name)[0], name)
+    print(f"The model is in models/{name}, and its report is {name}/report.html.")
 
 
 if __name__ == "__main__":
     with reporting_errors():
-        main(sys.argv[1:])
+        main(*sys.argv[1:])

@@ -280,6 +280,15 @@ def _joined(parts: Mapping[str, _SourceSplit], loaded: LoadedSources, seed: int)
     validated = [name for name in trained if sources[name].use == "train"]
     tested = [name for name in sources if name not in trained]
 
+    # Few people hold the text of a set that is published as IDs. If it is only tested on, it gives
+    # way to the others, so that they train the same model without it.
+    optional = [name for name in tested if name in DATA_SETS and not DATA_SETS[name].has_text]
+    for name in optional:
+        part, others = parts[name], (t for n in trained for t in loaded.sets[n].tables)
+        met = {"twin_of_training_source": keys_of(others)}
+        part.tests = {test: _without(t, met, part.dropped) for test, t in part.tests.items()}
+        part.validation = _without(part.validation, met, part.dropped)
+
     # Each step bars more keys, from the most held-out rows to the least.
     barred = {"twin_of_test": keys_of(t for part in parts.values() for t in part.tests.values())}
     barred |= drop_reasons(loaded.suites)
@@ -289,7 +298,9 @@ def _joined(parts: Mapping[str, _SourceSplit], loaded: LoadedSources, seed: int)
             part.tests[name + VALIDATION_SUFFIX] = validation
         part.dropped["source_only_for_testing"] = len(part.training)
         part.training = part.validation = part.training[:0]
-    barred["twin_of_left_out_source"] = loaded.left_out
+    barred["twin_of_left_out_source"] = keys_of(
+        table for name in tested if name not in optional for table in loaded.sets[name].tables
+    )
     for part in parts.values():
         part.validation = _without(part.validation, barred, part.dropped)
     barred["twin_of_validation"] = keys_of(part.validation for part in parts.values())

@@ -57,6 +57,7 @@ _WORDS = FUNCTIONALITIES | {
     "look_alikes": "look-alike letters",
     "zero_width": "zero-width characters",
     # Reasons for dropping a row
+    "twin_of_training_source": "near-duplicate of a post in a source that is trained on",
     "twin_of_test": "near-duplicate of a test tweet",
     "seen_by_starting_model": "test tweet that the starting model was trained on",
     "twin_on_another_side": "near-duplicate of a tweet in another split",
