@@ -60,7 +60,7 @@ def language_warnings(params: Params, recipes: Mapping[str, Recipe]) -> list[str
     faults = [*_other_data(data)]
     if data.language == ENGLISH:
         return [f"data.language is {ENGLISH}, but {fault}." for fault in faults]
-    faults += [*_english_model(params, recipes["baseline"], "model")]
+    faults += _english_model(params, recipes["baseline"], "model")
     faults += _english_model(params, recipes["teacher"], "model")
     pool = params.get("pool", PoolSettings).resolved(data.name).name
     if pool not in ("custom", "none") and ENGLISH not in data.languages:

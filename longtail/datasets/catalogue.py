@@ -31,7 +31,7 @@ _ZHANG = "the work of Waseem and Hovy (2016) and Waseem (2016), as Zhang and Luo
 _COPY = "and their annotators, as Röttger et al. (2022) prepared it"
 _HATE = {"1": "hate", "0": "not_hate"}
 _HARMLESS = dict.fromkeys(COMBINED_LABELS, 0)
-_OFFENCE = ("hate", "offensive")  # either flag finds a post that is offensive in any way
+OFFENCE = ("hate", "offensive")  # either flag finds a post that is offensive in any way
 _GROUP_HATE = ("hate", "sexism")
 _SAMPLE = "longtail's sample, which is model-written and model-labelled: it is only a demonstration"
 _OWN = "this project's own"
@@ -159,7 +159,7 @@ def _asking(label: str, yes: str, *no: str, harmless: bool = False) -> dict[str,
     If the classes that say no are `harmless`, they also say no to every other label.
     """
     answers = {yes: {label: 1}} | dict.fromkeys(no, _HARMLESS if harmless else {label: 0})
-    return {"answers": answers, "flagged_by": {yes: _OFFENCE if label == "offensive" else (label,)}}
+    return {"answers": answers, "flagged_by": {yes: OFFENCE if label == "offensive" else (label,)}}
 
 
 _OF_HATE = _asking("hate", "hate", "not_hate")
@@ -219,7 +219,7 @@ DATA_SETS = {
             "OFF/OTH": {"hate": 0},
             f"OFF/{_NO_LABEL}": _HARMLESS | {"profanity": 1, "offensive": 1},  # it has no target
         },
-        flagged_by={"OFF": _OFFENCE},
+        flagged_by={"OFF": OFFENCE},
     ),
     "olid_b": _olid("b", ("TIN", "UNT"), "TIN"),
     "olid_c": _olid("c", ("IND", "GRP", "OTH"), "GRP"),
@@ -358,7 +358,7 @@ DATA_SETS = {
         [f"toxic_spans/{name}.csv" for name in ("comments", "annotations", "spans")],
         _same("identity_attack", "other"),
         "Toxic Spans, the work of Pavlopoulos et al. (2021)",
-        "hate",
+        "hate",  # so a minority's yes is a no for hate, and a gap only for the other labels
         reader=public_readers.toxic_spans,
     ),
     "ghc": _posts(

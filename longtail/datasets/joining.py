@@ -284,10 +284,7 @@ def _joined(parts: Mapping[str, _SourceSplit], loaded: LoadedSources, seed: int)
     # way to the others, so that they train the same model without it.
     optional = [name for name in tested if name in DATA_SETS and not DATA_SETS[name].has_text]
     for name in optional:
-        part, others = parts[name], (t for n in trained for t in loaded.sets[n].tables)
-        met = {"twin_of_training_source": keys_of(others)}
-        part.tests = {test: _without(t, met, part.dropped) for test, t in part.tests.items()}
-        part.validation = _without(part.validation, met, part.dropped)
+        _give_way(name, parts[name], keys_of(t for n in trained for t in loaded.sets[n].tables))
 
     # Each step bars more keys, from the most held-out rows to the least.
     barred = {"twin_of_test": keys_of(t for part in parts.values() for t in part.tests.values())}
@@ -340,6 +337,18 @@ def _joined(parts: Mapping[str, _SourceSplit], loaded: LoadedSources, seed: int)
     return splits.with_tables(
         [_with_answers(t, _answers(t)[:, learnt], "truth") for t in splits.tables]
     )
+
+
+def _give_way(name: str, part: _SourceSplit, trained: set[bytes]) -> None:
+    """Take the near-duplicates of the training sources' rows out of a left-out source."""
+    barred = {"twin_of_training_source": trained}
+    part.tests = {test: _without(t, barred, part.dropped) for test, t in part.tests.items()}
+    part.validation = _without(part.validation, barred, part.dropped)
+    if any(len(pc.unique(table["label"])) < 2 for table in part.tests.values()):
+        raise LongtailError(
+            f"data.sources.{name} has too few posts left to test on, since a training source has "
+            f"the same ones; pass -S data.sources.{name}=null"
+        )
 
 
 def _answers(table: pa.Table) -> np.ndarray:

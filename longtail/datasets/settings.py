@@ -103,13 +103,14 @@ class DataSettings(LayoutSettings):
         return language_list(self.language)
 
     def tested_languages(self) -> list[str]:
-        """Those of `languages` in which the run has a test set. The user's files may be in any."""
-        tested = [
-            n
-            for n in self.by_source()
-            if not self.is_combined or self.sources[n].use != "training_only"
-        ]
-        if not DATA_SETS.keys() >= set(tested):
+        """Those of `languages` in which the run has a test set, or else its test sets' own.
+
+        The user's files may be in any of them.
+        """
+        tested = [self.name]
+        if self.is_combined:
+            tested = [name for name in self.sources if self.sources[name].use != "training_only"]
+        if self.test_path or not DATA_SETS.keys() >= set(tested):
             return self.languages
         measured = {DATA_SETS[name].language for name in tested}
         return [code for code in self.languages if code in measured] or sorted(measured)

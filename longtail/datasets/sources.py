@@ -17,8 +17,8 @@ from longtail.core.labels import (
     label_key,
     listed,
 )
-from longtail.datasets.annotations import MAJORITY, Answers, JoinLabels, Tweet, grouped
-from longtail.datasets.catalogue import DATA_SETS
+from longtail.datasets.annotations import Answers, JoinLabels, Tweet, grouped
+from longtail.datasets.catalogue import DATA_SETS, OFFENCE
 from longtail.datasets.tables.files import Format, LayoutSettings
 
 Cutoff = Annotated[float, Field(gt=0)]  # a score, or a number of votes
@@ -28,7 +28,7 @@ _HARMFUL = "harmful"  # the class of a post with any of a source's separate labe
 
 
 class SourceSettings(LayoutSettings):
-    """A file of the user's needs `allows`, or separate labels. A class that allows null is out."""
+    """A user's file needs `allows` or separate labels. A class that allows null is left out."""
 
     allows: dict[ClassName, Annotated[list[str] | None, BeforeValidator(listed)]] = Field(
         default_factory=dict
@@ -64,6 +64,11 @@ def read_source(name: object, entry: Any) -> SourceSettings:
             raise ValueError(
                 f"{name}.allows.{label}: got {allowed}; list one or more of "
                 f"{', '.join(COMBINED_CLASSES)}, or give null to leave those rows out"
+            )
+        if allowed and not _converted(allowed):
+            raise ValueError(
+                f"{name}.allows.{label}: {allowed} allows both hate and a harmless post, so it "
+                "teaches nothing; remove one of those, or give null to leave the rows out"
             )
     if source.path:
         _check_own_file(name, source)
@@ -150,13 +155,10 @@ def _check_catalogue_set(name: str, source: SourceSettings) -> None:
 def answers_of(name: str, source: SourceSettings, row: Tweet) -> Answers:
     """What a row says of each label: 1 or 0. A label of which it says nothing is absent."""
     if source.join_labels == "separate":
-        level = source.cutoff if source.cutoff and source.cutoff < 1 else MAJORITY
-        shares = (row.answers or {}).items()
-        return {label_key(label): float(s >= level) for label, s in shares if s is not None}
-    usual, finer = (
-        DATA_SETS[name].answers if name in DATA_SETS else {},
-        f"{row.label}/{row.subclass}",
-    )
+        judged = (label for label, share in (row.answers or {}).items() if share is not None)
+        return {label_key(label): float(label in row.several) for label in judged}
+    usual = DATA_SETS[name].answers if name in DATA_SETS else {}
+    finer = f"{row.label}/{row.subclass}"
     answers = {**usual.get(row.label, {}), **usual.get(finer, {}), **(row.answers or {})}
     if not source.allows:
         return answers
@@ -215,14 +217,18 @@ def source_scheme(name: str, source: SourceSettings) -> tuple[LabelScheme, dict[
 
 
 def _flags_by_allows(allows: Mapping[str, list[str]]) -> dict[str, tuple[str, ...]]:
-    """A class is flagged by its gravest yes to which another class says no."""
-    answers = {label: _converted(allowed) for label, allowed in allows.items()}
-    denied = {label for each in answers.values() for label in each if not each[label]}
-    flags = {"hate": ("hate",), "offensive": ("hate", "offensive")}
-    return {
-        name: next((flags[label] for label in flags if label in denied and each.get(label)), ())
-        for name, each in answers.items()
-    }
+    """A class that may or may not be hate is scored with those that are, and never as harmless."""
+    answers = {name: _converted(allowed) for name, allowed in allows.items()}
+    hate, offence = ({each.get(label) for each in answers.values()} for label in OFFENCE)
+    # If some classes leave hate open and all of them settle offence, that is the fairer question.
+    asks_hate = {0, 1} <= hate and not (None in hate and offence == {0, 1})
+
+    def flags(each: Mapping[str, float]) -> tuple[str, ...]:
+        if asks_hate and each.get("hate", 1):
+            return ("hate",)
+        return OFFENCE if each.get("offensive") and 0 in offence else ()
+
+    return {name: flags(each) for name, each in answers.items()}
 
 
 def check_together(sources: Mapping[str, SourceSettings]) -> None:
