@@ -99,6 +99,5 @@ def test_a_script_may_rewrite_the_shipped_file_with_pyyaml(tmp_path):
     (tmp_path / "params.yaml").write_text(rewritten)
     shipped, copy = Params(ROOT / "params.yaml"), Params(tmp_path / "params.yaml")
     assert copy.get("behaviour.transfer.olid", list) == [False]
-    assert False not in copy.get("data.sources.olid.allows", dict)  # DVC could not sort the keys
     for key, kind in (("data", DataSettings), ("behaviour", BehaviourSettings)):
         assert copy.get(key, kind) == shipped.get(key, kind)

@@ -14,7 +14,7 @@ from pydantic import TypeAdapter, ValidationError
 import longtail
 from longtail.checks import language_warnings
 from longtail.datasets.hydration.settings import Sources
-from longtail.datasets.settings import DataSettings, PoolSettings
+from longtail.datasets.settings import DataSettings, PoolSettings, data_settings
 from longtail.evaluation.behaviour import probes
 from longtail.evaluation.behaviour.probes import BehaviourSettings
 from longtail.models.folder import Description, read_description, scoring_fingerprint
@@ -22,7 +22,7 @@ from longtail.text import language as language_detection
 from longtail.text.language import Languages, language_names, unstyled, warn_of_other_language
 from longtail.training.recipe import read_recipes
 from stages.fetch import wanted_suites
-from tests.building import command, sample_rows, train, write_params
+from tests.building import ROOT, command, sample_rows, train, write_params
 from tests.evaluation.test_behaviour import own_splits
 
 ENGLISH = [row["text"] for row in sample_rows()]
@@ -155,7 +155,8 @@ def test_the_commands_warn_on_stderr(name, trained, tmp_path):
 
 
 def test_the_folder_and_card_have_the_language_which_decides_no_score(trained, quick, tmp_path):
-    folder = train(tmp_path, quick | {"model.arch": "linear", "data.language": "no"})
+    posts = {"data.name": "custom", "data.path": str(ROOT / "data/sample/tweets.csv")}
+    folder = train(tmp_path, quick | posts | {"model.arch": "linear", "data.language": "no"})
     assert longtail.load(folder).description.language == "no"
     card = (folder / "README.md").read_text()
     assert yaml.safe_load(card.split("---")[1])["language"] == "no"
@@ -173,11 +174,45 @@ def test_the_folder_and_card_have_the_language_which_decides_no_score(trained, q
 @pytest.mark.parametrize(("language", "suites"), [("es", []), ("ENG", ["hatecheck", "everyday"])])
 def test_the_english_suites_are_fetched_only_for_english(language, suites, tmp_path):
     sources = {"mine": {"path": "a.csv", "allows": {"a": ["hate"], "b": ["neither"]}}}
-    sources["mine"]["allows"]["c"] = ["offensive"]
     changes = {"data.name": "combined", "data.sources": sources, "data.language": language}
     params = write_params(tmp_path, changes | {"pool.name": "none"})
     data, pool = params.get("data", DataSettings), params.get("pool", PoolSettings)
     assert wanted_suites(params, data, pool) == suites
+
+
+@pytest.mark.parametrize(
+    ("name", "sources", "tested"),
+    [
+        ("olid", {}, ["en"]),
+        ("toldbr", {}, ["pt"]),
+        ("combined", {"ghc": {}, "gahd": {}, "toldbr": {}}, ["de", "en"]),
+        ("combined", {"ghc": {}, "gahd": {"use": "training_only"}}, ["en"]),
+        ("combined", {"ghc": {}, "hatecheck_fr": {"use": "test"}}, ["en", "fr"]),
+        ("combined", {"mine": {"path": "a.csv", "join_labels": "separate"}}, ["de", "en", "fr"]),
+    ],
+)
+def test_a_language_is_tested_if_a_test_set_may_be_in_it(name, sources, tested):
+    data = data_settings(name, sources=sources, language=["de", "en", "fr"])
+    assert data.tested_languages() == tested
+
+
+def test_a_users_test_file_may_be_in_any_of_the_languages():
+    data = data_settings("olid", test_path="a.csv", language=["de", "en"])
+    assert data.tested_languages() == ["de", "en"]
+
+
+@pytest.mark.parametrize(
+    ("changes", "fault"),
+    [
+        ({"data.name": "gahd"}, "data.name is gahd, which is German"),
+        ({"data.name": "combined", "data.sources.gahd": {}}, "has the German sets gahd"),
+        ({"data.name": "combined", "data.sources.gahd": {"use": "test"}}, None),
+    ],
+)
+def test_training_on_a_set_in_another_language_gets_a_warning(changes, fault, tmp_path):
+    params = write_params(tmp_path, changes)
+    warnings = language_warnings(params, read_recipes(params))
+    assert [fault in warning for warning in warnings] == ([True] if fault else [])
 
 
 def test_the_english_tests_are_skipped_and_their_files_left_alone(tmp_path, monkeypatch):
