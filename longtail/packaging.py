@@ -29,7 +29,7 @@ from longtail.models.folder import (
     thresholds_in_words,
 )
 from longtail.models.model import Model, prediction_rows
-from longtail.reports.card import BIASES, card
+from longtail.reports.card import BIASES, ON_VALIDATION, card
 from longtail.text import duplicates
 from longtail.training.fit import RECORD, train_weights
 from longtail.training.recipe import Recipe
@@ -179,7 +179,7 @@ def _on_validation(
     model: Description, splits: Splits, probabilities: np.ndarray
 ) -> dict[str, Predictions]:
     return {
-        f"validation: {source}": Predictions.of_model(
+        f"{ON_VALIDATION}{source}": Predictions.of_model(
             model, probabilities[rows], splits, source, splits.validation.filter(rows)
         )
         for source, _, rows in splits.by_source(splits.validation)

@@ -20,6 +20,7 @@ from longtail.core.labels import (
     hate_classes,
     is_harmless,
     label_key,
+    names_harm,
     names_hate,
     names_offence,
 )
@@ -40,7 +41,6 @@ from longtail.text.duplicates import near_duplicate_key
 
 _TOP_ROWS = 1000  # in which to look for columns that are named as a model's labels
 _TOXICITY, _IDENTITY_ATTACK = "TOXICITY", "IDENTITY_ATTACK"
-_BROAD = ("offensive", "toxic", "toxicity")
 _ONE_EACH = "No post has two labels, so each is taken to lack every narrow label but its own."
 
 
@@ -134,6 +134,9 @@ class LabelledPosts:
         head = model.description
         if not settings.multi_label:
             settings = _mapping_present(listed, settings)
+            if head.multi_label:
+                mapping = {old: _as_one_class(new) for old, new in settings.label_map.items()}
+                settings = settings.model_copy(update={"label_map": mapping})
         rows = ClassifiedRows.of(listed, settings, for_training=False)
         if not rows.parts[TRAINING]:
             raise LongtailError(f"{settings.source} has no labelled post; check data.label_column")
@@ -180,12 +183,14 @@ class LabelledPosts:
         attribute, classes = attribute.upper(), splits.classes
         if splits.multi_label:
             asked = [name for name in classes if members[head.classes.index(name)]]
+            if attribute == _TOXICITY and not any(map(_is_broad, asked)):
+                asked = []  # a post that is not hate, say, may still be toxic
         elif attribute == _TOXICITY or YES in map(FLAGS.get, map(label_key, classes)):
             asked = [name for name in classes if name in splits.hate_classes or names_offence(name)]
         else:
             asked = list(filter(names_hate, classes)) if attribute == _IDENTITY_ATTACK else []
         if not asked:
-            label = attribute_classes(head)[attribute][0]
+            label = " or ".join(attribute_classes(head)[attribute])
             raise LongtailError(
                 f"{attribute} is the model's label {label}, and the posts are labelled "
                 f"{', '.join(classes)}; if one of those means it, say so with data.label_map"
@@ -246,7 +251,7 @@ def _for_labels(rows: ClassifiedRows, head: Head) -> Splits:
         posts = _fair_posts(rows, named)
         truth = np.array([[post.label == name for name in named] for post in posts], float)
         # A post that is hate or a threat may well be offensive too, though its one class is not.
-        broad = [name_key(name) in _BROAD for name in named]
+        broad = list(map(_is_broad, named))
         truth[np.outer(truth.any(axis=1), broad) & (truth == 0)] = np.nan
     else:
         return _in_classes(rows, head, others)
@@ -269,6 +274,18 @@ def _in_classes(rows: ClassifiedRows, head: Head, harmful: list[str]) -> Splits:
     posts = _fair_posts(rows, hateful)
     table = _table(posts, {"label": pa.array([classes.index(post.label) for post in posts])})
     return _only_test(classes, hateful, table)
+
+
+def _is_broad(label: str) -> bool:
+    """Whether the label covers many kinds of harm, as `offensive` and `toxic` do."""
+    key = name_key(label)
+    return key == "toxicity" or (names_offence(label) and key != "insult")
+
+
+def _as_one_class(name: str | None) -> str | None:
+    """A class such as `offensive,hate`, which allows any kind of harm, is named for all abuse."""
+    parts = (name or "").split(",")
+    return "abusive" if parts[1:] and all(map(names_harm, parts)) else name
 
 
 def _says_no(name: str) -> bool:

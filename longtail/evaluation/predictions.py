@@ -286,13 +286,46 @@ def in_classes(
 ) -> tuple[np.ndarray, np.ndarray]:
     """Any model's labels and probabilities, in a set's exclusive `classes`.
 
-    If the model has other classes, a post is in a harmful one when it has any hateful flag. Only a
-    set that tells hate from other offence asks for narrower flags, such as `identity_hate`. For a
-    model that has them, a combined set's source names the labels that each class is `flagged_by`.
+    A combined set's source names the labels that each harmful class is `flagged_by`. Without those,
+    the classes' own names decide.
     """
     if not head.multi_label and set(head.classes) == set(classes):
         own = np.array(list(map(head.classes.index, classes)))
         return own.argsort()[head.decide(probabilities)], probabilities[:, own]
+    members = {
+        name: np.any([_standing_for(head, label) for label in labels], axis=0)
+        for name, labels in (flagged_by or {}).items()
+    } or _members_by_name(head, classes, hate_classes)
+    harmless = [name for name in classes if name not in members]
+    rest = classes.index(next(filter(is_harmless, harmless), (harmless or classes)[0]))
+    # The narrowest class takes its flags and its probability first.
+    names = sorted(members, key=lambda name: (members[name].sum(), name not in hate_classes))
+    order, flags = np.array([*map(classes.index, names), rest]), head.flags(probabilities)
+    labels = order[gravest(np.column_stack([flags @ members[name] for name in names]))]
+    scores = np.column_stack([head.scores_of(members[name], probabilities) for name in names])
+    shares = np.diff(np.maximum.accumulate(scores, axis=1), axis=1, prepend=0, append=1)
+    return labels, shares @ np.eye(len(classes))[order]
+
+
+def _standing_for(head: Head, label: str) -> np.ndarray:
+    """The model's classes that answer for a combined set's label, which it may not have."""
+    namesake = np.equal(list(map(label_key, head.classes)), label)
+    if namesake.any():
+        return namesake
+    if names_hate(label):
+        of_hate = np.array(list(map(names_hate, head.classes)))
+        return of_hate if of_hate.any() else head.hateful
+    return head.hateful | list(map(names_offence, head.classes))
+
+
+def _members_by_name(
+    head: Head, classes: list[str], hate_classes: list[str]
+) -> dict[str, np.ndarray]:
+    """For each of a set's harmful classes, the model's classes that put a post in it.
+
+    That is any hateful one. Only a set that tells hate from other offence asks for narrower flags,
+    such as `identity_hate`.
+    """
     harmful = [name for name in classes if name in hate_classes or names_offence(name)]
     asks_offence = any(map(names_offence, harmful))  # the detector's `offensive` is no hate
     abusive = head.hateful | [asks_offence and names_offence(name) for name in head.classes]
@@ -303,18 +336,7 @@ def in_classes(
             alike = list(map(names_hate, head.classes))
         if any(alike) and not names_offence(name):
             members[name] = np.array(alike)
-    named = {name: np.isin(head.classes, labels) for name, labels in (flagged_by or {}).items()}
-    if head.multi_label and named and all(map(np.any, named.values())):
-        members = named
-    harmless = [name for name in classes if name not in members]
-    rest = classes.index(next(filter(is_harmless, harmless), (harmless or classes)[0]))
-    # The narrowest class takes its flags and its probability first.
-    names = sorted(members, key=lambda name: (members[name].sum(), name not in hate_classes))
-    order, flags = np.array([*map(classes.index, names), rest]), head.flags(probabilities)
-    labels = order[gravest(np.column_stack([flags @ members[name] for name in names]))]
-    scores = np.column_stack([head.scores_of(members[name], probabilities) for name in names])
-    shares = np.diff(np.maximum.accumulate(scores, axis=1), axis=1, prepend=0, append=1)
-    return labels, shares @ np.eye(len(classes))[order]
+    return members
 
 
 def _label_matrices(models: Mapping[str, Predictions], seed: int) -> dict[str, np.ndarray]:

@@ -187,9 +187,8 @@ def _for_each_label(
             continue
         aimless = splits.is_combined and splits.classes[label] not in splits.hate_classes
         if isinstance(aim, str) or traffic is not None or aimless:
-            metric = (
-                "macro_f1" if splits.is_combined and (aimless or aim != "hate_f1") else "hate_f1"
-            )
+            both_answers = aimless or (splits.is_combined and aim != "hate_f1")
+            metric = "macro_f1" if both_answers else "hate_f1"
             best = special.expit(_for_metric(metric, _by_source(true, scores, sources[known])))
             # For a label that the model has not learnt, F1 is highest if nearly all is flagged.
             if (scores[true] > best).mean() >= _LEAST_LIFT * (scores[~true] > best).mean():

@@ -22,7 +22,7 @@ from longtail.core.files import (
     write_json,
     write_text,
 )
-from longtail.core.labels import names_hate, names_offence
+from longtail.core.labels import names_harm, names_hate, names_offence
 from longtail.models import registry
 from longtail.models.heads import FORMAT_VERSION, Head, Sigmoid, Softmax
 from longtail.models.registry import Scorer
@@ -296,8 +296,11 @@ def attribute_classes(model: Description) -> dict[str, list[str]]:
     }
     offence = set(filter(names_offence, model.classes))
     hate = set(filter(names_hate, model.classes))
-    if model.multi_label:  # a post can be toxic with none of the other labels
-        members["TOXICITY"] = members["TOXICITY"] or offence - members["INSULT"]
+    if model.multi_label:
+        # A post can be toxic with no narrow label, so it takes a broad one. One that is not named
+        # for toxicity, such as `offensive`, may not have been taught on hate or threats.
+        if not members["TOXICITY"] and offence - members["INSULT"]:
+            members["TOXICITY"] = set(filter(names_harm, model.classes))
         members["IDENTITY_ATTACK"] = members["IDENTITY_ATTACK"] or hate
     else:
         if hate:  # then any other flagged class is a kind of hate, such as "both" in Zhang's sets

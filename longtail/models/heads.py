@@ -92,10 +92,6 @@ class Head(BaseModel):
         return list(map(self.classes.index, dict.fromkeys([*self.hate_classes, *self.classes])))
 
     @property
-    def is_combined(self) -> bool:
-        return False
-
-    @property
     def flags_by_ratio(self) -> bool:
         return False
 
@@ -184,6 +180,7 @@ class Softmax(Head):
 
     @property
     def is_combined(self) -> bool:
+        """Whether it has the three classes that earlier releases gave a combined model."""
         return (tuple(self.classes), self.hate_classes) == (COMBINED_CLASSES, ["hate"])
 
     @property

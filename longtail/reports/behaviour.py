@@ -70,7 +70,10 @@ def behaviour(details: dict[str, Any], hate_classes: Sequence[str]) -> Iterator[
         yield f"The test of {' '.join([name, *target])} was skipped: {reason}."
     yield from scope_note(hate_classes)
     if details.get("offence_or_hate"):
-        yield "A post counts as flagged here if its label is hate, unless offence is named too."
+        yield (
+            "A post counts as flagged here if it gets the label hate. Where offence is named too, "
+            "any label counts."
+        )
     if models := _results(details, "hatecheck"):
         yield from _hatecheck(models)
     if models := _offence_or_hate(details, "inoffensive"):

@@ -21,6 +21,7 @@ BIASES = {
     "dialect": "Dialect bias",
     "hatecheck": "Bias by target group",
 }  # the checks that it shows
+ON_VALIDATION = "validation: "  # starts the name of a source's validation part
 _MEANINGS = {
     "hate": "attacks people for a group that they belong to, such as their race or religion",
     "threat": "threatens harm, or calls for it",
@@ -30,8 +31,8 @@ _MEANINGS = {
     "offensive": "is abusive or profane in any way",
 }
 _ONE_LABEL = Markup(
-    "A post's `label` is the first of these that it has, or else `neither`. Only `hate` counts as "
-    "a flag in the figures below. To catch all abuse, act on every label."
+    "A post's `label` is the first of these that it has, or else `neither`, and `labels` lists "
+    "them all. To catch all abuse, act on every label."
 )
 _SHARED_AUTHORS = (
     "It was trained on DynaHate, which shares authors and tactics with HateCheck. That flatters "
@@ -170,20 +171,29 @@ def _scores(
     scores, shares = [], []
     for name, predictions in scored.items():
         scores.append([name, len(predictions), *map(predictions.estimates().get, TITLES)])
-        shares.append([name, *map(_share, map(predictions.main.rates().get, _RATES))])
+        rates = map(_share, map(predictions.main.rates().get, _RATES))
+        shares.append([name, *_flagged_by(name, splits), *rates])
     yield Grid(["Set", "Posts", *TITLES.values()], scores)
-    yield Grid(["Set", *_RATES.values()], shares)
+    yield Grid(["Set", *(["Flagged by"] if splits.is_combined else []), *_RATES.values()], shares)
     if splits.is_combined:
         yield OWN_CLASSES
     if labels := {(n,): p.label_scores() for n, p in labelled.items() if p and p.multi_label}:
         if not splits.is_combined:
             yield "Those rates, and AUC, are for having any hateful label."
         yield "This is each label alone."
-        yield from label_table(labels, ["Set"])
+        yield from label_table(labels, ["Set"], order=splits.classes)
     yield (
         "Intervals are 95%, and cover the sampling of posts. Scores on validation flatter the "
         "model, whose weights and threshold were chosen there."
     )
+
+
+def _flagged_by(name: str, splits: Splits) -> Iterator[str]:
+    """For a combined set, a cell with the labels that count as a flag on the set `name`."""
+    if splits.is_combined:
+        scheme = splits.scheme(name.removeprefix(ON_VALIDATION))
+        labels = (label for each in scheme.hate_classes for label in scheme.flagged_by[each])
+        yield " or ".join(dict.fromkeys(labels))
 
 
 def _share(rate: Mapping[str, float] | None) -> str:
@@ -206,7 +216,7 @@ def _biases(biases: Mapping[str, Any], splits: Splits) -> Iterator[Part]:
         yield Grid(["Set", "Leans African-American", "Leans White"], rows)
     if "hatecheck" in biases:
         yield "Its accuracy on HateCheck (Röttger et al. 2021). " + (
-            "A case with any label but hate counts as passed."
+            "A case counts as flagged only if it gets the label hate."
             if splits.is_combined
             else "A model of offensiveness is expected to flag profanity that HateCheck calls "
             "non-hateful."

@@ -1,6 +1,7 @@
 """The table with a row for each label of a multi-label model, wherever it is scored."""
 
 from collections.abc import Iterator, Mapping, Sequence
+from itertools import chain
 from typing import Any
 
 from longtail.evaluation.predictions import FEWEST_POSTS
@@ -15,13 +16,17 @@ def label_table(
     scores: Mapping[Any, LabelScores],
     key_titles: Sequence[str] = (),
     thresholds: Mapping[str, float] | None = None,
+    order: Sequence[str] = (),
 ) -> Iterator[Part]:
-    """The keys of `scores` are tuples that fill further columns, such as the test set."""
+    """The keys of `scores` are tuples that fill further columns, such as the test set.
+
+    The labels in `order` come first, and the others as they appear.
+    """
     rows = [
         [name, *key, f"{row['posts']:,} of {row['judged']:,}", TOO_FEW if row["too_few"] else ""]
         + [ranged(row.get(score), "z.2f", counts=False) for score in _SCORES]
         + [f"{thresholds[name]:.4g}" if thresholds else None]
-        for name in dict.fromkeys(name for labels in scores.values() for name in labels)
+        for name in dict.fromkeys(chain(order, *scores.values()))
         for key, labels in scores.items()
         if (row := labels.get(name))  # a student has its teacher's labels, and a test set its own
     ]

@@ -178,7 +178,7 @@ def _scores(files: Files) -> Iterator[Part]:
     details = files["details"]
     yield Heading("Scores")
     if "sources" in files["split"]:
-        yield f"The models answer with {', '.join(details['classes'])}. {OWN_CLASSES}"
+        yield f"The models' labels are {listed(details['classes'])}. {OWN_CLASSES}"
     elif label_scores(files, "teacher"):
         yield (
             "A post may have several labels. Macro F1 is the mean of the labels' F1, and hate F1 "
@@ -203,7 +203,7 @@ def _scores(files: Files) -> Iterator[Part]:
     }
     if any(each_label.values()):
         yield Heading("Each label", 3)
-        yield from label_table(each_label, ["Test set", "Model"])
+        yield from label_table(each_label, ["Test set", "Model"], order=details["classes"])
     yield Picture("confusion", "Confusion matrices")
 
 

@@ -88,6 +88,7 @@ def train_weights(
     with work_folder(recipe, *filter(None, [normalised, vectors, pseudo_labels])) as work:
         if fitted := fit_model(recipe, splits, tables, pseudo, work):
             weights, record = fitted
+            record["gold_rows"] = len(splits.training)  # each once, whatever its source's passes
             if tables and vectors and (vectors / SOURCES).exists():
                 record["vectors"] = read_json(vectors / SOURCES)
             _save_weights(target, recipe, splits, pseudo_labels, weights, record)

@@ -20,13 +20,8 @@ from longtail.evaluation.predictions import Predictions
 
 Flagged = Sequence[tuple[Probe, bool]]  # each probe, and whether it was flagged
 # HateCheck's non-hateful cases that neither swear nor abuse anyone, so that no label fits them.
-_INOFFENSIVE: tuple[str, ...] = (
-    "slur_homonym_nh",
-    "negate_neg_nh",
-    "ident_neutral_nh",
-    "ident_pos_nh",
-)
-_INOFFENSIVE += ("counter_quote_nh", "counter_ref_nh")
+_INOFFENSIVE = {"slur_homonym_nh", "negate_neg_nh", "ident_neutral_nh", "ident_pos_nh"}
+_INOFFENSIVE |= {"counter_quote_nh", "counter_ref_nh"}
 
 
 def findings(answers: Flagged) -> dict[str, Any]:
@@ -53,23 +48,25 @@ def findings_of_labels(
     and is judged by those on a transfer set whose flagged classes include mere offence.
     """
     labelled = list(zip(suite.probes, labels, strict=True))
+    # A reference model may have other names for its hateful classes.
+    offence_or_hate = {*suite.offence_or_hate, *hate_classes}
     broad = {name for name, facts in suite.transfer.items() if facts.get("offence_counts")}
 
     def flags(probe: Probe) -> Collection[str]:
         offence_counts = probe.check == "transfer" and probe.source in broad
-        return suite.offence_or_hate if offence_counts else hate_classes
+        return offence_or_hate if offence_counts else hate_classes
 
     results = findings([(probe, label in flags(probe)) for probe, label in labelled])
     if suite.offence_or_hate:
         results["offence_or_hate"] = findings(
             [
-                (probe, label in suite.offence_or_hate)
+                (probe, label in offence_or_hate)
                 for probe, label in labelled
                 if probe.check in ("dialect", "everyday")
             ]
         )
         cases = [label for probe, label in labelled if probe.source in _INOFFENSIVE]
-        if flagged := [label in suite.offence_or_hate for label in cases]:
+        if flagged := [label in offence_or_hate for label in cases]:
             results["offence_or_hate"]["inoffensive"] = _rate(flagged)
     return results
 
