@@ -169,6 +169,13 @@ def upgraded_params(project, edits):
     return Params(project.folder / "params.yaml")
 
 
+def test_an_upgrade_drops_the_setting_for_shared_classes(second):
+    params = second.folder / "params.yaml"
+    assert "shared_classes" in params.read_text()
+    upgrade(second.folder)
+    assert "shared_classes" not in params.read_text()
+
+
 def test_an_upgrade_keeps_the_users_values_and_every_comment(of_each_release):
     path = of_each_release.folder / "params.yaml"
     comments = set(re.findall("# .*", path.read_text()))

@@ -1,11 +1,11 @@
 """Dressing, everyday tweets, and what the behavioural tests make of a combined model."""
 
+import numpy as np
 import pyarrow as pa
 import pytest
 
 from longtail.core.files import read_json, write_json
-from longtail.core.labels import LabelScheme
-from longtail.core.splits import Splits
+from longtail.core.splits import Splits, label_columns
 from longtail.datasets.downloads import SUITES
 from longtail.datasets.hydration.settings import Sources
 from longtail.evaluation.behaviour import perturbations, probes
@@ -16,16 +16,11 @@ from longtail.reports.behaviour import behaviour, behaviour_warnings
 from longtail.reports.document import Grid
 from longtail.text.duplicates import near_duplicate_key
 from longtail.text.profiles import PROFILES, normaliser
+from tests import drawn_labels
 from tests.building import write_params
 
-CLASSES = ["neither", "offensive", "hate"]
-HATE_OR_NOT = LabelScheme(["hate", "not_hate"], ["hate"], [[0, 0, 1], [1, 1, 0]])
-SCHEMES = {
-    "davidson": LabelScheme(CLASSES[::-1], ["hate"], [[0, 0, 1], [0, 1, 0], [1, 0, 0]]),
-    "olid": LabelScheme(["NOT", "OFF"], ["OFF"], [[1, 0, 0], [0, 1, 1]]),
-    "dynahate": HATE_OR_NOT,
-    "waseem_validation": HATE_OR_NOT,
-}
+SCHEMES = drawn_labels.SCHEMES | {"waseem_validation": drawn_labels.SCHEMES["dynahate"]}
+ANSWERS = drawn_labels.ANSWERS | {"waseem_validation": drawn_labels.ANSWERS["dynahate"]}
 
 
 def combined(*names):
@@ -35,15 +30,13 @@ def combined(*names):
             {
                 "text": [f"finna {name} {label}" for label in SCHEMES[name].classes],
                 "label": range(len(SCHEMES[name].classes)),
-                "allowed": [list(map(bool, row)) for row in SCHEMES[name].allows],
+                "truth": label_columns(np.array(ANSWERS[name], float))["truth"],
             }
         )
         for name in names
     }
-    first = tests[names[0]]
-    return Splits(
-        "combined", CLASSES, ["hate"], first, first, tests, {n: SCHEMES[n] for n in names}
-    )
+    first, schemes = tests[names[0]], {name: SCHEMES[name] for name in names}
+    return Splits("combined", ["hate", "offensive"], ["hate"], first, first, tests, schemes, True)
 
 
 @pytest.fixture
@@ -158,6 +151,16 @@ def test_offence_is_a_flag_only_where_the_transfer_set_says_so(build, flagged, r
     assert short["false_positive_rate"]["olid"] == {"african_american": 0.0}
     assert short["offence_or_hate"]["everyday"] == {"flagged": 1.0}
     assert short["offence_or_hate"]["false_positive_rate"]["olid"] == {"african_american": 1.0}
+
+
+@pytest.mark.parametrize(("label", "hateful"), [("insult", ["hate"]), ("OFF", ["OFF"])])
+def test_any_label_counts_against_a_case_that_offends_nobody(label, hateful):
+    given = {"ident_pos_nh": label, "counter_ref_nh": "neither", "profanity_nh": label}
+    cases = [Probe("hatecheck", kind, "", False, "") for kind in given]
+    found = findings_of_labels(
+        Suite(cases, offence_or_hate=["hate", "insult"]), [*given.values()], hateful
+    )
+    assert headlines(found)["offence_or_hate"] == {"inoffensive": {"flagged": 0.5}}
 
 
 def test_the_report_shows_dressing_and_everyday_tweets(build, tmp_path):

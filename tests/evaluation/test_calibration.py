@@ -23,7 +23,7 @@ from longtail.models.registry import ArchitectureSettings
 from longtail.training.examples import pseudo_examples
 from longtail.training.recipe import PseudoLabelSettings
 from tests.building import label, recombined, sample_rows, train, write_pseudo_labels
-from tests.partial_labels import combined, honest, single
+from tests.drawn_labels import honest, single
 
 
 def test_two_classes_get_platts_scaling():
@@ -38,15 +38,6 @@ def test_two_classes_get_platts_scaling():
 def test_calibration_undoes_overconfidence_and_class_weights_in_three_classes():
     probabilities, labels = honest(0, 20_000, (0, -1, -2))
     calibration = fit_calibration(softmax(2 * np.log(probabilities) + [0, 1, 3], axis=1), labels)
-    assert calibration.scale == pytest.approx(0.5, abs=0.02)
-    assert calibration.offsets == pytest.approx([0, -0.5, -1.5], abs=0.08)
-
-
-def test_calibration_does_so_from_labels_that_allow_several_classes():
-    probabilities, labels = honest(0, 20_000, (0, -1, -2))
-    splits = combined(labels, ["dynahate", "olid"])  # no row names `offensive` alone
-    bold = softmax(2 * np.log(probabilities) + [0, 1, 3], axis=1)
-    calibration = fit_calibration(bold, splits.allowed(splits.validation))
     assert calibration.scale == pytest.approx(0.5, abs=0.02)
     assert calibration.offsets == pytest.approx([0, -0.5, -1.5], abs=0.08)
 

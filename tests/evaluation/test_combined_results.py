@@ -13,7 +13,8 @@ from longtail.core.files import read_json, write_json, write_text
 from longtail.core.paths import git
 from longtail.core.splits import Splits
 from longtail.evaluation.comparison import Comparison, Run
-from longtail.evaluation.results import read_predictions, write_results
+from longtail.evaluation.predictions import Predictions
+from longtail.evaluation.results import read_labels, read_predictions, write_results
 from longtail.evaluation.revisions import WORKSPACE, Revision
 from longtail.models.folder import Description
 from longtail.models.model import prediction_rows
@@ -21,13 +22,14 @@ from longtail.reports import document
 from longtail.reports.comparison import comparison_markdown
 from longtail.reports.run import read_metrics, report_parts
 from stages import vocabulary
-from tests.partial_labels import LABELS, combined, honest
+from tests.drawn_labels import LABELS, as_labels, combined, honest
 
 PROBABILITIES, TRUE = honest(0, 900, (0, -1, -2))
 GUESSES, _ = honest(1, 900, (0, -1, -2))
 SPLITS = combined(TRUE)
 RECORD = {"arch": "cnn", "device": "cpu", "precision": "fp32", "gold_rows": 9, "curve": []}
-RECORD |= {"validation_macro_f1": 0.5, "hate_threshold": 0.7, "offence_threshold": 0.4}
+RECORD |= {"validation_macro_f1": 0.5, "labels": SPLITS.classes}
+RECORD |= {"hate_threshold": 0.3, "offensive_threshold": 0.5}
 
 
 def labels(probabilities):
@@ -36,17 +38,18 @@ def labels(probabilities):
 
 def write_run(out, teacher, flagged=0.01):
     """A run with a pool but no student, whose baseline guesses."""
-    model = Description.uncalibrated("cnn", {}, SPLITS.classes, SPLITS.hate_classes)
+    model = Description.uncalibrated("cnn", {}, SPLITS.classes, SPLITS.hate_classes, True)
     model = model.with_thresholds(0.3)  # at 0.5, even the teacher would find little hate
-    runs = {}
+    runs, each_label = {}, {}
     for number, (test, table) in enumerate(SPLITS.tests.items()):
         for role, found in (("baseline", GUESSES), ("teacher", teacher)):
-            predictions = prediction_rows(model, table, found[number::3])
+            predictions = prediction_rows(model, table, as_labels(found[number::3]))
             outcome = read_predictions(SPLITS, test, predictions, model)
             runs.setdefault(test, {})[role] = {role: outcome}
+            each_label.setdefault(test, {})[role] = read_labels(SPLITS, test, predictions, model)
     bins = {test: np.arange(len(table)) % 4 for test, table in SPLITS.tests.items()}
     records = dict.fromkeys(["baseline", "teacher"], RECORD)
-    write_results(out, SPLITS, runs, bins, records, {"skipped": ""}, 0.01)
+    write_results(out, SPLITS, runs, bins, records, {"skipped": ""}, 0.01, each_label)
     counts, dropped = {"NOT": 30, "OFF": 10}, {"over_limit": 7}
     olid = {"training": counts, "validation": counts, "test": {"olid": counts, "newer": counts}}
     olid |= {"dropped": dropped, "by_author": False, "authors": {}}
@@ -86,6 +89,36 @@ def test_each_set_gets_scikit_learns_scores_in_its_own_classes(number, test, hat
     assert stored == pytest.approx(sorted(found[:, hateful].sum(axis=1)), abs=1e-5)
 
 
+def test_each_label_is_scored_on_the_sets_that_give_it_both_answers(run):
+    tests = read_json(run / "metrics/details.json")["tests"]
+    scores = {name: test["each_label"]["teacher"] for name, test in tests.items()}
+    assert list(map(list, scores.values())) == [["hate"], ["offensive"], ["hate", "offensive"]]
+    f1 = f1_score(TRUE[2::3] > 0, PROBABILITIES[2::3, 0] < 0.5)
+    assert scores["davidson"]["offensive"]["f1"]["value"] == pytest.approx(f1)
+
+
+@pytest.mark.parametrize(
+    ("classes", "hateful", "multi_label", "expected"),
+    [
+        ("hate sexism offensive", "hate", True, ("+--", "+-+", "hno")),
+        ("neither offensive hate", "hate", False, ("--+", "-++", "noh")),
+        ("identity_hate toxic", "identity_hate toxic", True, ("+-", "++", "ho")),
+        ("NOT OFF", "OFF", False, ("-+", "-+", "nh")),
+    ],
+)
+def test_any_model_is_flagged_by_its_nearest_labels(classes, hateful, multi_label, expected):
+    """There is a post for each of the model's classes, which gets just that one."""
+    head = Description.uncalibrated("cnn", {}, classes.split(), hateful.split(), multi_label)
+    sure = np.eye(len(head.classes))
+    dynahate, olid, davidson = (
+        Predictions.of_model(head, sure, SPLITS, name, table[: len(sure)])
+        for name, table in SPLITS.tests.items()
+    )
+    signs = ("".join("-+"[flag] for flag in each.main.flags.tolist()) for each in (dynahate, olid))
+    initials = "".join(davidson.classes[index][0] for index in davidson.predicted)
+    assert (*signs, initials) == expected
+
+
 def test_the_report_opens_with_a_row_for_each_test_set(run):
     parts = report_parts(read_metrics(run / "metrics"))
     grid = next(part for part in parts if isinstance(part, document.Grid))
@@ -101,8 +134,9 @@ def test_the_report_opens_with_a_row_for_each_test_set(run):
         "noise of the baseline on dynahate, and better than the baseline on olid and davidson.",
         "| olid | OFF | 10 | 10 | 10 in olid and 10 in newer |",
         "| split | over the source's limit | 7 | olid 7 |",
-        "| olid | OFF | offensive or hate |",
-        "| model | 0.700 | 0.400 |",
+        "| olid | OFF | hate or offensive |",
+        "| model | hate | 0.300 |",
+        "| offensive | olid | model |",
     ):
         assert expected in report
     assert not re.search("student|pseudo", report, re.IGNORECASE)

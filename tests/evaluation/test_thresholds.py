@@ -8,13 +8,15 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 from scipy.ndimage import gaussian_filter1d
-from scipy.special import softmax
+from scipy.special import expit, softmax
 from sklearn.metrics import f1_score, precision_score, roc_auc_score
 
 import longtail
 from longtail.core import shards
 from longtail.core.errors import LongtailError
 from longtail.core.files import fingerprint, read_json, write_json
+from longtail.core.labels import COMBINED_CLASSES
+from longtail.core.splits import Splits
 from longtail.datasets.pool import check_traffic, sample_traffic
 from longtail.evaluation.thresholds import (
     CANDIDATES,
@@ -26,12 +28,14 @@ from longtail.models.folder import Description, file_checksums, scoring_fingerpr
 from longtail.models.windows import windows
 from longtail.packaging import package_model
 from longtail.training.fit import train_weights
+from longtail.training.recipe import read_recipes
 from stages import traffic
 from studies.offenseval.configure import _check_limits
 from tests import building
-from tests.partial_labels import LABELS, combined, honest, single
+from tests.drawn_labels import as_labels, combined, honest, single
 
 CENTRES = (0, -1, -2)
+TEXTS = [row["text"] for row in building.sample_rows()]
 
 
 @pytest.fixture
@@ -46,7 +50,7 @@ def validation(size):
 
 
 def decide(probabilities, thresholds):
-    """The documented rule, for two classes or those of a combined model."""
+    """The documented rule, for two classes or the three of a softmax."""
     shares = np.divide(thresholds, np.add(thresholds, thresholds[0]))
     hate, offence = probabilities[:, -1] > shares[-1], 1 - probabilities[:, 0] > shares[1]
     return np.select([hate, offence], [len(shares) - 1, 1])
@@ -151,43 +155,35 @@ def plain_macro_f1(true, predicted):
     return np.mean([2 * (a & b).sum() / (a.sum() + b.sum()) for a, b in pairs])
 
 
-def test_neither_threshold_of_a_combined_set_can_be_bettered_by_a_plain_search():
+def test_no_threshold_of_a_combined_set_can_be_bettered_in_the_mean_over_its_sources():
     probabilities, true = honest(1, 600, CENTRES)
-    chosen = np.array(choose_thresholds(probabilities, combined(true), "macro_f1"))
-    own = {name: np.array(labels) for name, labels in LABELS.items()}
-    for index, views in (
-        (1, {1: own["olid"], 2: own["olid"]}),  # OLID's and Davidson's rows, as offensive or not
-        (2, dict(enumerate(own.values()))),
-    ):
-        scores = []
-        for log_odds in CANDIDATES:
-            thresholds = np.where(np.arange(3) == index, np.exp(log_odds), chosen / chosen[0])
-            given = decide(probabilities, thresholds)
-            pairs = ((view[true[n::3]], view[given[n::3]]) for n, view in views.items())
-            scores.append(np.mean([plain_macro_f1(*pair) for pair in pairs]))
-        best = CANDIDATES[gaussian_filter1d(scores, 10, mode="nearest").argmax()]
-        assert np.log(chosen[index] / chosen[0]) == pytest.approx(best)
+    scores = as_labels(probabilities)
+    chosen = choose_thresholds(scores, combined(true), "macro_f1")
+    # OLID never says yes to hate, and DynaHate says nothing of offence.
+    for label, (truth, sources) in enumerate([(true == 2, (0, 2)), (true > 0, (1, 2))]):
+        means = [
+            np.mean([plain_macro_f1(truth[n::3], scores[n::3, label] > t) for n in sources])
+            for t in expit(CANDIDATES)
+        ]
+        best = CANDIDATES[gaussian_filter1d(means, 10, mode="nearest").argmax()]
+        assert chosen[label] == pytest.approx(expit(best))
 
 
 def test_a_combined_precision_counts_only_the_rows_that_say_whether_they_are_hate():
     probabilities, true = honest(0, 6000, CENTRES)
-    given = decide(
-        probabilities,
-        choose_thresholds(probabilities, combined(true), ThresholdTarget("precision", 0.6)),
-    )
+    scores = as_labels(probabilities)
+    hate, _ = choose_thresholds(scores, combined(true), ThresholdTarget("precision", 0.6))
     decided = (np.arange(6000) % 3 != 1) | (true == 0)  # OLID's OFF may or may not be
-    assert 0.6 <= precision_score(true[decided] == 2, given[decided] == 2) < 0.61
+    assert 0.6 <= precision_score(true[decided] == 2, scores[decided, 0] > hate) < 0.61
 
 
-def test_a_combined_flag_rate_counts_hate_alone_and_offence_needs_a_source_that_labels_it():
+@pytest.mark.parametrize("aim", [("flag_rate", 0.01), ("precision", 0.6)])
+def test_in_a_combined_set_only_hate_has_the_aim(aim):
     (probabilities, true), (posts, _) = honest(0, 600, CENTRES), honest(1, 2000, CENTRES)
-    for sources in (["dynahate", "olid"], ["dynahate"]):
-        splits = combined(true, sources)
-        thresholds = choose_thresholds(
-            probabilities, splits, ThresholdTarget("flag_rate", 0.01), posts
-        )
-        assert (decide(posts, thresholds) == 2).sum() == 20
-        assert (thresholds[0] == thresholds[1]) == ("olid" not in sources)
+    scores, traffic = as_labels(probabilities), as_labels(posts) if "flag_rate" in aim else None
+    hate, offensive = choose_thresholds(scores, combined(true), ThresholdTarget(*aim), traffic)
+    assert offensive == choose_thresholds(scores, combined(true), "macro_f1")[1]
+    assert traffic is None or (traffic[:, 0] > hate).sum() == 20
 
 
 @pytest.fixture
@@ -222,20 +218,19 @@ def test_a_flag_rate_is_refused_without_a_pool_and_in_a_study(tmp_path):
         _check_limits(params)
 
 
-@pytest.fixture(scope="module")
-def packaged(tmp_path_factory):
-    """A linear model of three classes, packaged as a combined one for a flag rate of 10%."""
-    folder = tmp_path_factory.mktemp("packaged")
+def true_classes():
+    rows = building.sample_rows()
+    return [0 if row["label"] == "NOT" else 2 if " the " in row["text"] else 1 for row in rows]
 
-    def label_of(row):
-        return "NOT" if row["label"] == "NOT" else "hate" if " the " in row["text"] else "OFF"
 
-    changes = {"model.arch": "linear", "train.threshold": "flag_rate", "train.flag_rate": 0.1}
-    recipe = building.prepare(folder, changes, label_of=label_of)
-    train_weights(recipe, folder / "data/normalised", folder / "weights")
-    rows = building.sample_rows()[440:]
-    true = [["NOT", "OFF", "hate"].index(label_of(row)) for row in rows]
-    splits = combined(true, texts=[row["text"] for row in rows])
+def package(folder, splits):
+    """A linear model for a flag rate of 10%, with its splits and the traffic."""
+    changes = {"model.arch": "linear", "model.linear.profile": "raw"}
+    changes |= {"train.threshold": "flag_rate", "train.flag_rate": 0.1}
+    recipe = read_recipes(building.write_params(folder, changes))["teacher"]
+    splits = splits.with_tables([t.append_column("raw", t["text"]) for t in splits.tables])
+    splits.save(folder / "normalised")
+    train_weights(recipe, folder / "normalised", folder / "weights")
     posts = building.recombined(300)["text"].to_pylist()
     probes = [["hatecheck", "", "", hateful, "a case"] for hateful in (True, False)]
     write_json(folder / "probes.json", {"probes": probes, "skipped": {}})
@@ -247,6 +242,19 @@ def packaged(tmp_path_factory):
     return folder / "model", splits, posts
 
 
+@pytest.fixture(scope="module")
+def packaged(tmp_path_factory):
+    """A softmax with the three classes that earlier releases gave a combined model."""
+    table = pa.table({"text": TEXTS, "label": true_classes()})
+    splits = Splits("set", list(COMBINED_CLASSES), ["hate"], table[:440], table[440:], {})
+    return package(tmp_path_factory.mktemp("packaged"), splits)
+
+
+@pytest.fixture(scope="module")
+def of_sources(tmp_path_factory):
+    return package(tmp_path_factory.mktemp("of_sources"), combined(true_classes(), texts=TEXTS))
+
+
 def test_a_packaged_model_keeps_its_flag_rate_and_reports_where_its_labels_turn(packaged):
     folder, _, posts = packaged
     model, record = longtail.load(folder), read_json(folder / "training.json")
@@ -255,12 +263,12 @@ def test_a_packaged_model_keeps_its_flag_rate_and_reports_where_its_labels_turn(
         shares = record[key] * np.array([[1 - 1e-6], [1 + 1e-6]])
         near = shares * np.eye(3)[index] + (1 - shares) * np.eye(3)[0]
         assert list(model.decide(near) == index) == [False, True]
-        assert f" is {record[key]:.3f}" in (folder / "README.md").read_text()
+    assert f" is above {record['hate_threshold']:.3f}" in (folder / "README.md").read_text()
 
 
 @pytest.fixture
 def stored(packaged, tmp_path):
-    """The combined model as a folder of format 2."""
+    """The softmax model as a folder of format 2."""
     folder = shutil.copytree(packaged[0], tmp_path / "stored")
     content = read_json(folder / "longtail.json") | {"format_version": 2}
     del content["head"]
@@ -296,21 +304,26 @@ def test_a_long_post_is_flagged_if_any_window_is_above_the_threshold(packaged):
     assert [label == "hate" for label in labels] == [True, False]
 
 
-def test_a_combined_card_scores_each_set_in_its_own_classes(packaged):
-    folder, splits, _ = packaged
+def test_a_combined_card_scores_each_set_in_its_own_classes(of_sources):
+    folder, splits, _ = of_sources
     card, model = (folder / "README.md").read_text(), longtail.load(folder)
     texts, true = splits.tests["olid"].select(["text", "label"]).to_pydict().values()
     score = f1_score(true, model.predict(texts) != "neither", average="macro")
-    auc = roc_auc_score(true, 1 - model.predict_proba(texts)[:, 0])
+    auc = roc_auc_score(true, model.predict_proba(texts).max(axis=1))
     for name in ("olid", "validation: olid"):
         assert re.search(rf"\| {name} \| {len(true)} \| {score:.3f} .* {auc:.3f} \([^|]+\|\n", card)
-    assert f"| olid | OFF | offensive or hate | {sum(true)} | {sum(true)} |" in card
-    for phrase in ("shares authors", "flagged as hate", "to flag at most 10% of"):
+    assert f"| olid | OFF | {sum(true)} | {sum(true)} |" in card
+    for phrase in (
+        "| olid | hate or offensive |",
+        "shares authors",
+        "flagged as hate",
+        "to flag at most 10% of",
+    ):
         assert phrase in card
 
 
-def test_packaging_leaves_the_models_own_probabilities_on_the_test_sets(packaged):
-    folder, splits, _ = packaged
+def test_packaging_leaves_the_models_own_probabilities_on_the_test_sets(of_sources):
+    folder, splits, _ = of_sources
     expected = longtail.load(folder).predict_proba(splits.tests["olid"]["text"].to_pylist())
     saved = pq.read_table(folder.parent / "saved/olid.parquet")
-    np.testing.assert_array_equal(saved["p_hate"], expected[:, 2])
+    np.testing.assert_array_equal(saved["p_hate"], expected[:, 0])

@@ -26,6 +26,11 @@ def test_the_shell_passes_a_preset_to_dvc_as_it_is_written(preset):
     assert read_recipes(changed_params(changes))["teacher"].arch == "bert"
 
 
+@pytest.mark.parametrize("preset", ["detector", "multilingual"])
+def test_git_ignores_a_presets_report_since_it_holds_posts(preset):
+    assert "/report.html" in (ROOT / preset / ".gitignore").read_text().split()
+
+
 def test_a_mistyped_setting_is_named():
     with pytest.raises(LongtailError, match=r"cannot set 'train\.flagrate=0\.1'"):
         changed_params(["seed=1", "train.flagrate=0.1"])
@@ -39,7 +44,7 @@ def git(project, *arguments):
 def make_detector(project, *settings):
     """As a user who has not told Git their name."""
     result = module(
-        *("scripts.detector", "model.arch=linear", "train.flag_rate=0.1", *settings),
+        *("scripts.detector", "detector", "model.arch=linear", "train.flag_rate=0.1", *settings),
         cwd=project,
         PYTHONPATH="",
         HOME=str(project.parent),
@@ -57,8 +62,7 @@ def project(tmp_path_factory):
     for name, source in changes["data.sources"].items():
         source["path"] = f"data/own/{name}.csv"  # Git ignores it, so only the checkout has it
     # With no archive, it must be dropped before anything is downloaded for it.
-    allows = {"racism": ["hate"], "sexism": ["hate"], "neither": ["neither"]}
-    changes["data.sources"]["waseem"] = {"allows": allows, "limit": None, "use": "train"}
+    changes["data.sources"]["waseem"] = {"limit": None, "use": "test"}
     write_params(project, changes)
     git(project, "init", "--quiet")
     git(project, "add", ".")
@@ -86,7 +90,7 @@ def pool():
 @pytest.mark.slow
 class TestMakeDetector:
     def test_it_says_that_waseem_is_left_out(self, first_run):
-        assert "without Waseem's set" in first_run
+        assert "Waseem's set is not tested on" in first_run
 
     def test_it_leaves_the_workspace_alone(self, project, first_run):
         assert git(project, "status", "--short", ":!detector") == " M params.yaml\n"
@@ -95,7 +99,7 @@ class TestMakeDetector:
         assert [path.name for path in project.glob("models/*")] == ["detector"]
 
     def test_the_model_follows_the_settings(self, model, pool):
-        assert list(model.classes_) == ["neither", "offensive", "hate"]
+        assert list(model.classes_) == ["hate", "offensive"]
         assert list(model.predict([PRAISE])) == ["neither"]
         assert (model.predict(pool) == "hate").mean() == pytest.approx(0.1, abs=0.02)
 

@@ -39,7 +39,7 @@ TEXTS = [
 # Longer than any model reads at once, with the insult at its far end.
 LONG_POST = "Thanks to our landlord for sorting out the budget. " * 30 + " ".join([TEXTS[0]] * 3)
 
-# Each model's architecture. All have three classes, and those named combined have partial labels.
+# Each model's architecture. Those named combined are trained on several sources.
 MODELS = {"combined_bert": "bert", "combined_linear": "linear", "cnn_gru": "cnn_gru"}
 CHANGES = {"train.calibrate": True, "train.threshold": "macro_f1", "model.bert.epochs": 14}
 CHANGES |= {"model.cnn_gru.profile": "light", "model.cnn_gru.filters": 8}

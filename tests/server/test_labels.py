@@ -69,7 +69,11 @@ def scores(reply):
             True,
             {"INSULT": ["insult"], "SEXUALLY_EXPLICIT": ["sexual_explicit"]},
         ),
-        (["hate", "offensive"], True, {"TOXICITY": ["offensive"], "IDENTITY_ATTACK": ["hate"]}),
+        (
+            ["hate", "offensive"],
+            True,
+            {"TOXICITY": ["hate", "offensive"], "IDENTITY_ATTACK": ["hate"]},
+        ),
         (["identity attack", "sexism"], True, {"IDENTITY_ATTACK": ["identity attack"]}),
         (
             ["hate", "threat", "ok"],

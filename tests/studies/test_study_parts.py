@@ -154,10 +154,10 @@ def test_bad_settings_stop_a_study_at_once(stage, changes, message, tmp_path):
 
 
 def test_the_long_tail_study_needs_no_data_name_whatever_it_says_of_sources(tmp_path):
-    changes = {"train.source_offsets": True, "train.shared_classes": "split"}
+    changes = {"train.source_offsets": True}
     params = write_params(tmp_path, changes, ROOT / "studies/long_tail/params.yaml")
     recipe = read_recipe(params, "cnn")
-    assert (recipe.source_offsets, recipe.shared_classes) == (False, "whole")
+    assert not recipe.source_offsets
 
 
 @pytest.mark.parametrize("study", ["long_tail", "offenseval"])
