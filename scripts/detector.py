@@ -9,6 +9,7 @@ import shutil
 import subprocess
 import sys
 import tempfile
+from collections.abc import Mapping
 from pathlib import Path
 
 from dvc.api import DVCFileSystem
@@ -48,14 +49,20 @@ def changed_params(changes: list[str]) -> Params:
         return Params(path)
 
 
+def applies(change: str, sources: Mapping[str, object]) -> bool:
+    """A preset may add a source with ++, but never brings back one that params.yaml drops."""
+    key = change.removeprefix("++")
+    if not key.startswith("data.sources."):
+        return True
+    name = key.split(".")[2]
+    return sources[name] is not None if name in sources else key != change
+
+
 def preset_changes(name: str, arguments: list[str]) -> list[str]:
     """The preset and then the arguments, for the sources that can be had."""
-    sources = Params(ROOT / "params.yaml").get("data", DataSettings).sources
-    changes = [
-        change
-        for change in read_preset(ROOT / f"presets/{name}.txt")
-        if not change.startswith("data.sources.") or change.split(".")[2] in sources
-    ] + arguments
+    sources = Params(ROOT / "params.yaml").get("data.sources", dict)
+    preset = read_preset(ROOT / f"presets/{name}.txt")
+    changes = [change for change in preset if applies(change, sources)] + arguments
     params = changed_params(changes)
     texts = params.get("hydrate", HydrateSettings).sources(params.get("fetch", FetchSettings))
     # Waseem's set is published as IDs, and most people hold no archive of its tweets.

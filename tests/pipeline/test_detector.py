@@ -63,6 +63,7 @@ def project(tmp_path_factory):
         source["path"] = f"data/own/{name}.csv"  # Git ignores it, so only the checkout has it
     # With no archive, it must be dropped before anything is downloaded for it.
     changes["data.sources"]["waseem"] = {"limit": None, "use": "test"}
+    changes["data.sources"]["dynahate"] = None  # which the preset's ++ must not bring back
     write_params(project, changes)
     git(project, "init", "--quiet")
     git(project, "add", ".")
