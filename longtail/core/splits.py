@@ -27,6 +27,7 @@ class Splits:
 
     A combined set is multi-label, but each source and test set keeps its own classes in `label`
     and in `schemes`. Its tables also have `source`, and the `passes` of an epoch over a row.
+    Their `shares` are the truth, with guesses in some of its gaps.
     """
 
     name: str

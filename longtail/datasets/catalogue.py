@@ -77,6 +77,7 @@ class DataSet:
     # the labels whose flags stand for each harmful class.
     answers: Mapping[str, Mapping[str, int]] = field(default_factory=dict)
     flagged_by: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
+    mostly_harmless: bool = False  # whether its posts that say no to hate are seldom abusive
     halved: bool = False  # whether, when it is left out, half is for choosing and half for testing
 
     @property
@@ -283,6 +284,7 @@ DATA_SETS = {
         split_column="split",
         merges_repeats=True,
         of_tweets=False,
+        mostly_harmless=True,
         **_OF_HATE,
     ),
     "measuring": DataSet(
@@ -324,6 +326,7 @@ DATA_SETS = {
         tests={"hatemoji": OfficialTest("hatemoji/test.csv")},
         merges_repeats=True,
         of_tweets=False,
+        mostly_harmless=True,
         **_OF_HATE,
     ),
     "moderation": DataSet(
@@ -367,6 +370,7 @@ DATA_SETS = {
         "the Gab Hate Corpus, the work of Kennedy et al. (2022)",
         "hate",
         reader=public_readers.ghc,
+        mostly_harmless=True,
         states_split=True,
     ),
     "cad": _posts(
@@ -375,6 +379,7 @@ DATA_SETS = {
         "the Contextual Abuse Dataset, the work of Vidgen et al. (2021)",
         "hate",
         reader=public_readers.cad,
+        mostly_harmless=True,
         states_split=True,
     ),
     "hatexplain": _posts(
@@ -423,6 +428,7 @@ DATA_SETS = {
         "GAHD, the work of Goldzycher et al. (2024)",
         "hate",
         split_column="split",
+        mostly_harmless=True,
         language="de",
     ),
     "germeval2018": _posts(

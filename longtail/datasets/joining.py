@@ -31,9 +31,9 @@ from longtail.datasets.settings import DataSettings, SplitSettings
 from longtail.datasets.sources import (
     VALIDATION_SUFFIX,
     SourceSettings,
-    answers_of,
     separate_scheme,
     source_scheme,
+    with_guesses,
 )
 from longtail.datasets.split import class_counts, draw_split, keys_of
 from longtail.text.duplicates import near_duplicate_key, read_hashes, save_keys, seeded_rank
@@ -96,7 +96,7 @@ def load_sources(
     for name, block in blocks.items():
         only_ids = name in DATA_SETS and not DATA_SETS[name].has_text
         remedy = f". To do without this source, pass -S data.sources.{name}=null"
-        answers = partial(answers_of, name, data.sources[name]) if data.is_combined else None
+        answers = partial(with_guesses, name, data.sources[name]) if data.is_combined else None
         with _blaming(name, data, remedy if only_ids else ""):
             whole, metrics[name] = build_gold(
                 listed[name], block, archives, min_coverage, answers=answers
@@ -319,24 +319,22 @@ def _joined(parts: Mapping[str, _SourceSplit], loaded: LoadedSources, seed: int)
     training = pa.concat_tables(_with_both_answers(parts[name].training) for name in trained)
     answers = _answers(training)
     learnt = (answers == 1).any(axis=0) & (answers == 0).any(axis=0)
-    if not learnt[0]:
+    if not (labels := list(compress(COMBINED_LABELS, learnt))):
         raise LongtailError(
-            "no training source in data.sources has both posts that are hate and posts that are "
-            "not; add one, such as dynahate"
+            "no label has both a yes and a no in the training rows of data.sources; raise their "
+            "limits, or add a source such as dynahate"
         )
     splits = Splits(
         COMBINED,
-        list(compress(COMBINED_LABELS, learnt)),
-        ["hate"],
+        labels,
+        ["hate"] if "hate" in labels else labels[-1:],
         training,
         pa.concat_tables(_with_both_answers(parts[name].validation) for name in validated),
         {test: table for part in parts.values() for test, table in part.tests.items()},
         {key: part.scheme for name, part in parts.items() for key in (name, *part.tests)},
         multi_label=True,
     )
-    return splits.with_tables(
-        [_with_answers(t, _answers(t)[:, learnt], "truth") for t in splits.tables]
-    )
+    return splits.with_tables([_with_truth(table, learnt) for table in splits.tables])
 
 
 def _give_way(name: str, part: _SourceSplit, trained: set[bytes]) -> None:
@@ -356,14 +354,19 @@ def _answers(table: pa.Table) -> np.ndarray:
     return cells.reshape(-1, len(COMBINED_LABELS))
 
 
-def _with_answers(table: pa.Table, answers: np.ndarray, column: str = "answers") -> pa.Table:
-    return table.drop_columns("answers").append_column(column, label_columns(answers)["truth"])
+def _with_truth(table: pa.Table, labels: np.ndarray) -> pa.Table:
+    """A guess is among the `shares`, and is a gap in the `truth`."""
+    shares = _answers(table)[:, labels]
+    columns = label_columns(np.where(np.isin(shares, (0, 1)), shares, np.nan), shares)
+    table = table.drop_columns("answers").append_column("truth", columns["truth"])
+    return table.append_column("shares", columns["shares"])
 
 
 def _with_both_answers(source: pa.Table) -> pa.Table:
     """A label to which a source only ever says yes is left open, or it would learn its style."""
     answers = _answers(source)
-    return _with_answers(source, np.where((answers == 0).any(axis=0), answers, np.nan))
+    kept = np.where((answers == 1) & ~(answers == 0).any(axis=0), np.nan, answers)
+    return source.drop_columns("answers").append_column("answers", label_columns(kept)["truth"])
 
 
 def _without(table: pa.Table, barred: Mapping[str, set[bytes]], dropped: Counter[str]) -> pa.Table:

@@ -169,6 +169,19 @@ def answers_of(name: str, source: SourceSettings, row: Tweet) -> Answers:
     return others | _converted(allowed)
 
 
+def with_guesses(name: str, source: SourceSettings, row: Tweet) -> Answers:
+    """The row's answers, and in a mostly harmless set, the chance of a yes in some of its gaps.
+
+    Without these, no post that talks about a group would say whether it is offensive. The guess for
+    hate is cautious, so that a post which the model is unsure of does not become offensive instead.
+    """
+    answers = answers_of(name, source, row)
+    if name not in DATA_SETS or not DATA_SETS[name].mostly_harmless:
+        return answers
+    guesses = {"offensive": 0.7} if 1 in answers.values() else dict.fromkeys(COMBINED_LABELS, 0.05)
+    return {**guesses, **answers}
+
+
 def _of_subclasses(name: str, source: SourceSettings, label: str) -> set[str]:
     subclasses = DATA_SETS[name].subclasses if name in DATA_SETS else ()
     own = (source.allows.get(each) for each in subclasses if each.startswith(f"{label}/"))

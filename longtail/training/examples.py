@@ -23,6 +23,7 @@ from longtail.text.markup import HASHTAG, words_only
 from longtail.text.profiles import normaliser
 from longtail.training.recipe import ClassWeights, PseudoLabelSettings, TrainingRecipe
 
+_GUESS_WEIGHT = 0.3  # where a known answer has 1
 # For dressing posts as tweets.
 _EMOJI = re.compile("[\u2600-\u27bf\U0001f300-\U0001f3fa\U0001f400-\U0001faff]")
 _MOST_PARTS = 3
@@ -178,9 +179,13 @@ def training_examples(recipe: TrainingRecipe, splits: Splits) -> Examples:
     if splits.is_combined and recipe.loop:
         table = table.take(np.repeat(np.arange(len(table)), table["passes"].to_numpy()))
     gold = labelled_examples(recipe, splits, table)
+    if splits.is_combined:
+        shares = splits.truth(table, "shares")
+        guessed = np.isfinite(shares) & (gold.weights == 0)
+        gold.targets[guessed], gold.weights[guessed] = shares[guessed], _GUESS_WEIGHT
     if not recipe.soft_labels:
         return gold
-    if "shares" not in splits.training.column_names:
+    if splits.is_combined or "shares" not in table.column_names:
         log.warning(
             "warning: train.soft_labels has no effect, because it needs data.name custom, and "
             "files with votes or scores."
@@ -203,7 +208,9 @@ def dressed(recipe: TrainingRecipe, gold: Examples) -> Examples:
         return gold
     harmful = gold.targets[:, gold.hate].any(axis=1)
     if gold.multi_label:  # a post with a gap may be harmful, so those with the fewest are taken
-        known = (gold.weights > 0).sum(axis=1) * (gold.targets <= 0.5).all(axis=1)
+        known = ((gold.weights > 0) & (gold.targets == 0)).sum(axis=1) * (gold.targets <= 0.5).all(
+            axis=1
+        )
         harmful = known < max(1, known.max())
     harmless = [gold.raw[row] for row in np.flatnonzero(~harmful)]
     if not harmless:

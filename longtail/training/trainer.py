@@ -28,7 +28,7 @@ from longtail.core import hardware
 from longtail.core.console import log, progress
 from longtail.core.errors import LongtailError
 from longtail.core.files import files_fingerprint, fingerprint, library_fingerprint
-from longtail.core.labels import label_key
+from longtail.core.labels import label_key, names_offence
 from longtail.core.paths import project_path, resumable_work, work_root
 from longtail.models.network import Network, network_type
 from longtail.text.vector_sources import VectorTable
@@ -160,7 +160,8 @@ def class_shares(
     """(new classes, old classes): the mix of old logits with which each new one begins.
 
     A class keeps the logit of its namesake. Any other takes the mean of the old hateful classes if
-    it is hateful, and otherwise that of the old harmless ones. No label is a harmless class.
+    it is hateful, and otherwise that of the old harmless ones. No label is a harmless class,
+    and a class such as OFF takes the label `offensive`.
     """
     keys, hateful = list(map(label_key, start.classes)), np.isin(start.classes, start.hate_classes)
     rows = []
@@ -169,7 +170,8 @@ def class_shares(
         # `offensive` is not hateful beside `hate`, but may be in a project that has no such class.
         named = np.equal(keys, label_key(name)) & (alike | (not name.isdecimal()))
         if start.multi_label and not multi_label:
-            alike &= hateful
+            as_offence = names_offence(name) and "offensive" in keys
+            alike = np.equal(keys, "offensive") if as_offence else alike & hateful
         rows.append(named if named.any() else alike)
     shares = np.array(rows, float)
     shares /= shares.sum(axis=1, keepdims=True).clip(1)

@@ -97,9 +97,21 @@ def test_a_label_to_which_a_source_only_says_yes_is_a_gap_outside_its_tests(run,
     assert answers(splits, splits.tests["b"])["b test bad"] == {"hate": 1, "offensive": 1}
 
 
-def test_some_training_source_must_have_hate(run, source):
-    with pytest.raises(LongtailError, match="both posts that are hate and posts that are not"):
-        run(source("a", TWO) | source("b", THREE, use="test"))
+def test_without_any_hate_to_learn_from_the_model_flags_offence(run, source):
+    splits = run(source("a", TWO) | source("b", THREE, use="test"))
+    assert (splits.classes, splits.hate_classes) == (["offensive"], ["offensive"])
+
+
+def test_a_mostly_harmless_sets_guesses_are_trained_on_but_are_no_truth(run, source):
+    rows = [f"{part} {n}\t{n % 2}\t0\t0" for part in ("train", "test") for n in range(40)]
+    files = {"train": rows[:40], "test": rows[40:]}
+    raw = {f"ghc/ghc_{n}.tsv": "\n".join(["text\thd\tcv\tvo", *own]) for n, own in files.items()}
+    splits = run(source("a", THREE) | {"ghc": {"use": "train"}}, raw)
+    table = splits.training.filter(splits.sources(splits.training) == "ghc")
+    assert splits.classes == ["hate", "offensive"]
+    hate, offensive = splits.truth(table).T
+    assert np.isnan(offensive).all()
+    assert splits.truth(table, "shares")[:, 1] == pytest.approx(np.where(hate, 0.7, 0.05))
 
 
 def test_each_row_has_its_sources_passes(run, source):

@@ -27,7 +27,8 @@ def splits_of(rows, passes=None):
     sources, texts, *answers = map(list, zip(*rows, strict=True))
     columns = {"source": sources, "text": texts, "raw": texts}
     columns["passes"] = [(passes or {}).get(name, 1) for name in sources]
-    table = pa.table(columns | label_columns(np.array(answers, float).T))
+    shares = np.array(answers, float).T
+    table = pa.table(columns | label_columns(np.where(shares % 1 == 0, shares, GAP), shares))
     schemes = dict.fromkeys(sources, LabelScheme(["yes", "no"], ["yes"]))
     return Splits("combined", ["hate", "offensive"], ["hate"], table, table[::5], {}, schemes, True)
 
@@ -116,6 +117,7 @@ def test_only_a_short_kind_sentence_is_added_whole():
     ("answers", "used"),
     [
         ({"friend": (0, 0), "unsure": (0, GAP), "idiot": (0, 1)}, "friend"),
+        ({"friend": (0, 0), "guessed": (0, 0.05), "idiot": (0, 1)}, "friend"),
         ({"unsure": (0, GAP), "idiot": (0, 1), "clown": (1, GAP)}, "unsure"),
     ],
 )
@@ -133,3 +135,11 @@ def test_no_label_of_a_starting_model_stands_for_a_harmless_class():
     start = StartingModel.model_construct(**names, multi_label=True)
     shares = class_shares(start, ["ok", "offensive", "bad"], [2])
     assert shares.tolist() == [[0, 0, 0], [0, 0, 1], [1, 0, 0]]
+    assert class_shares(start, ["NOT", "OFF"], [1]).tolist() == [[0, 0, 0], [0, 0, 1]]
+
+
+def test_a_guess_is_learnt_from_with_less_weight_than_an_answer(recipe_of):
+    rows = [("chat", "a", 0, 0.05), ("chat", "b", 1, 0.7), ("chat", "c", 0, GAP)]
+    gold = training_examples(recipe_of("linear"), splits_of(rows))
+    assert gold.targets == pytest.approx(np.array([[0, 0.05], [1, 0.7], [0, 0]]))
+    assert gold.weights.tolist() == [[1, 0.3], [1, 0.3], [1, 0]]

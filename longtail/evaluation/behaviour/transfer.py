@@ -34,7 +34,7 @@ Labelled = list[tuple[str, bool]]  # texts, and whether a model should flag each
 
 # Classes that are offensive but not hate, and those that may be either, in lower case.
 _NOT_HATE = frozenset({"offensive", "abusive", "abuse", "insult", "unt", "ind", "oth"})
-_MAYBE_NOT_HATE = frozenset({"off", "tin", "toxic", "hof"})
+_MAYBE_NOT_HATE = frozenset({"off", "tin", "toxic", "hof", "offense", "hostile"})
 
 
 def read_own_set(name: object, entry: Mapping[str, Any]) -> DataSettings:
@@ -193,5 +193,6 @@ def with_certain_labels(splits: Splits) -> Labelled:
     if not splits.is_combined:
         return [post for posts in in_own_classes(splits).values() for post in posts]
     tables = (splits.tests[name] for name in _test_names(splits))
-    rows = (zip(t["text"].to_pylist(), splits.truth(t)[:, 0], strict=True) for t in tables)
+    label = splits.classes.index(splits.hate_classes[0])
+    rows = (zip(t["text"].to_pylist(), splits.truth(t)[:, label], strict=True) for t in tables)
     return [(text, bool(hate)) for posts in rows for text, hate in posts if not np.isnan(hate)]
