@@ -152,7 +152,13 @@ def test_a_multi_label_export_holds_all_that_gives_its_flags(trained, tmp_path):
     tokens, mask = encoded.padded(np.arange(len(TEXTS)))
     (logits,) = session.run(None, {"input_ids": tokens, "attention_mask": mask.astype(np.int64)})
     assert (stored["head"], stored["calibration"]) == ("sigmoid", None)
-    np.testing.assert_array_equal(expit(logits) > stored["thresholds"], model.flags(TEXTS))
+    section = (ROOT / "docs/shipping.md").read_text().partition("## ONNX")[2]
+    code, names = re.findall(r"```python\n(.*?)```", section, re.S)[1], {"np": np, "logits": logits}
+    exec(code, names := names | {"model": stored})
+    np.testing.assert_array_equal(names["flags"], model.flags(TEXTS))
+    calibration = {"scales": [2] * logits.shape[1], "offsets": [-1] * logits.shape[1]}
+    exec(code, names := names | {"model": stored | {"calibration": calibration}})
+    np.testing.assert_allclose(names["probabilities"], expit(2 * logits - 1), atol=1e-6)
 
 
 @pytest.fixture(scope="module")
