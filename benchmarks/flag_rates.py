@@ -39,6 +39,8 @@ def source_scores(splits: Splits, head: Head, found: np.ndarray) -> dict[str, fl
 
 def dialect_rows(splits: Splits) -> dict[str, np.ndarray]:
     """For each dialect, a mask of Davidson's non-hateful validation tweets that lean to it."""
+    if "davidson" not in splits.sources(splits.validation):
+        return {}
     mirrors = Params(Path("params.yaml")).get("fetch", FetchSettings).mirror_folders()
     files = (locate(public_files()[name], mirrors) for name in perturbations.FILES)
     table, model = splits.validation, perturbations.DialectModel.load(*files)

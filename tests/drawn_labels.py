@@ -46,7 +46,7 @@ def combined(true, sources=tuple(SCHEMES), texts=None):
             "source": names,
             "label": labels,
             "passes": [1] * len(true),
-            "truth": label_columns(truth)["truth"],
+            **dict.fromkeys(("truth", "shares"), label_columns(truth)["truth"]),
         }
     )
     tests = {name: table.filter(np.array(names) == name) for name in sources}

@@ -63,7 +63,8 @@ def project(tmp_path_factory):
         source["path"] = f"data/own/{name}.csv"  # Git ignores it, so only the checkout has it
     # With no archive, it must be dropped before anything is downloaded for it.
     changes["data.sources"]["waseem"] = {"limit": None, "use": "test"}
-    changes["data.sources"]["dynahate"] = None  # which the preset's ++ must not bring back
+    # The preset's ++ must not bring these back.
+    changes["data.sources"] |= dict.fromkeys(("dynahate", "identity_remarks"))
     write_params(project, changes)
     git(project, "init", "--quiet")
     git(project, "add", ".")

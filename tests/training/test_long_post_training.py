@@ -95,6 +95,8 @@ def test_windows_take_the_places_of_their_posts_and_pass_on_gradients(quick, tmp
 
 def test_each_of_several_labels_learns_from_its_own_highest_window(quick, tmp_path):
     net = bert(quick, tmp_path, max_tokens=8).eval()
+    weight = net.output_layer(2).weight.data
+    weight[1] = -weight[0]  # so one label's highest window is the other's lowest
     texts = ["you", " ".join(FILLER), "idiot", " ".join(FILLER[::-1])]
     examples = Examples(texts, np.zeros((4, 2), "f"), np.ones((4, 2)), texts)
     batch = Rows.encode(net, examples, str)[np.arange(4)]
