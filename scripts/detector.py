@@ -54,7 +54,7 @@ def applies(change: str, sources: Mapping[str, object]) -> bool:
     key = change.removeprefix("++")
     if not key.startswith("data.sources."):
         return True
-    name = key.split(".")[2]
+    name = key.partition("=")[0].split(".")[2]
     return sources[name] is not None if name in sources else key != change
 
 

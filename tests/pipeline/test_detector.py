@@ -11,7 +11,7 @@ import yaml
 import longtail
 from longtail.core.errors import LongtailError
 from longtail.training.recipe import read_recipes
-from scripts.detector import changed_params, read_preset
+from scripts.detector import applies, changed_params, read_preset
 from tests.building import PRAISE, ROOT, copy_project, module, write_params
 from tests.combined_sample import ALLOWS, combined_sample
 
@@ -29,6 +29,12 @@ def test_the_shell_passes_a_preset_to_dvc_as_it_is_written(preset):
 @pytest.mark.parametrize("preset", ["detector", "multilingual"])
 def test_git_ignores_a_presets_report_since_it_holds_posts(preset):
     assert "/report.html" in (ROOT / preset / ".gitignore").read_text().split()
+
+
+@pytest.mark.parametrize("preset", PRESETS, ids=lambda path: path.stem)
+def test_all_of_a_preset_applies_to_the_shipped_sources(preset):
+    sources = changed_params([]).get("data.sources", dict)
+    assert [change for change in read_preset(preset) if not applies(change, sources)] == []
 
 
 def test_a_mistyped_setting_is_named():
