@@ -1,6 +1,7 @@
 """Turn predictions into metrics and the rows of the DVC plots."""
 
-from collections.abc import Callable
+from collections import defaultdict
+from itertools import product
 from pathlib import Path
 from typing import Any
 
@@ -26,18 +27,15 @@ def main(params: Params, out: Path) -> None:
     models, predictions = trained_roles(out / "models"), out / "data/predictions"
     names = read_json(predictions / "models.json")
 
-    def read(test: str, name: str, reader: Callable[..., Any] = read_predictions) -> Any:
-        table = pq.ParquetFile(predictions / name / f"{test}.parquet").read()
-        return reader(splits, test, table, read_description(predictions / name))
-
-    runs = {
-        test: {role: {name: read(test, name) for name in seeds} for role, seeds in names.items()}
-        for test in splits.tests
-    }
-    each_label = {
-        test: {role: read(test, role, read_labels) for role in names}
-        for test in (splits.tests if splits.is_combined else ())
-    }
+    runs: dict[str, Any] = {test: {role: {} for role in names} for test in splits.tests}
+    each_label = defaultdict[str, Any](dict)
+    for test, role in product(splits.tests, names):
+        for name in names[role]:
+            table = pq.ParquetFile(predictions / name / f"{test}.parquet").read()
+            head = read_description(predictions / name)
+            runs[test][role][name] = read_predictions(splits, test, table, head)
+            if splits.is_combined and name == role:
+                each_label[test][role] = read_labels(splits, test, table, head)
     uniqueness = Splits.load(out / "data/uniqueness").tests
     bins = {test: table["bin"].to_numpy() for test, table in uniqueness.items()}
     records = {role: read_json(path / TRAINING_RECORD) for role, path in models.items()}

@@ -44,7 +44,7 @@ def main(params: Params, out: Path) -> None:
         fetch.mirror_folders(),
         # A test is no reason to buy tweets.
         replace(params.get("hydrate", HydrateSettings).sources(fetch, 0), max_posts=0),
-        params.get("data", DataSettings).language,
+        params.get("data", DataSettings).languages,
     )
     write_json(out / "data/probes.json", vars(suite))
 

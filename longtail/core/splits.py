@@ -45,8 +45,7 @@ class Splits:
 
     def truth(self, table: pa.Table, column: str = "truth") -> np.ndarray:
         """(rows, labels) of a multi-label set: 1, 0, or NaN for a gap. Or its `shares`."""
-        values = table[column].combine_chunks().flatten().to_numpy(zero_copy_only=False)
-        return values.reshape(-1, len(self.classes))
+        return as_matrix(table[column], len(self.classes))
 
     @property
     def tables(self) -> list[pa.Table]:
@@ -55,6 +54,11 @@ class Splits:
     @property
     def is_combined(self) -> bool:
         return self.name == COMBINED
+
+    @property
+    def scored_by_label(self) -> bool:
+        """Whether posts are judged on each label. A combined set's are judged in their classes."""
+        return self.multi_label and not self.is_combined
 
     @property
     def source_names(self) -> list[str]:
@@ -107,14 +111,20 @@ class Splits:
         return cls(**index, training=training, validation=validation, tests=named)
 
 
+def as_matrix(column: pa.ChunkedArray, labels: int) -> np.ndarray:
+    """(rows, labels), from a column that has a list of numbers in each row."""
+    return column.combine_chunks().flatten().to_numpy(zero_copy_only=False).reshape(-1, labels)
+
+
+def as_column(matrix: np.ndarray) -> pa.Array:
+    offsets = np.arange(len(matrix) + 1) * matrix.shape[1]
+    return pa.ListArray.from_arrays(offsets, matrix.astype(np.float32).ravel())
+
+
 def label_columns(truth: np.ndarray, shares: np.ndarray | None = None) -> dict[str, pa.Array]:
     """A multi-label table's `label`, `truth` and any `shares`, from arrays (rows, labels)."""
-    columns = {"label": pa.array(gravest(truth == 1))}
-    offsets = np.arange(len(truth) + 1) * truth.shape[1]
-    for name, values in {"truth": truth, "shares": shares}.items():
-        if values is not None:
-            columns[name] = pa.ListArray.from_arrays(offsets, values.astype(np.float32).ravel())
-    return columns
+    columns = {"label": pa.array(gravest(truth == 1)), "truth": as_column(truth)}
+    return columns if shares is None else columns | {"shares": as_column(shares)}
 
 
 def _paths(folder: Path, tests: list[str]) -> list[Path]:

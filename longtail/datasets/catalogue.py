@@ -1,34 +1,25 @@
-"""The public data sets: their files, labels and credit, and how their rows are read.
+"""The public data sets: their files, labels and credit.
 
 To add one, give it an entry in DATA_SETS, and each of its files a line in PINS below that.
 """
 
-from collections.abc import Callable, Iterable, Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from functools import partial
-from pathlib import Path
 from typing import Any
 
-from longtail.core.errors import LongtailError
 from longtail.core.labels import COMBINED, COMBINED_LABELS
 from longtail.datasets import public_readers
-from longtail.datasets.annotations import Tweet
-from longtail.datasets.rows import as_tweets
-from longtail.datasets.tables.columns import Need
-from longtail.datasets.tables.delimited import split_line
-from longtail.datasets.tables.files import Layout, read_lines
-from longtail.datasets.tables.header import find_header
-from longtail.datasets.tables.reader import read_rows
+from longtail.datasets.public_readers import NULL, DataSet, OfficialTest
 
 _SAMPLE_TWEETS = "sample/tweets.csv"
 DAVIDSON_TWEETS = "davidson/labeled_data.csv"
 BOTH = "both"  # Waseem's label for a tweet that is racist and sexist: a few dozen rows at most
-_NO_LABEL = "NULL"  # OLID's label at a level that does not apply to the tweet
 
 _OLID = "OLID, the work of Zampieri et al. (2019) and their annotators"
 _DAVIDSON = "the work of Davidson et al. (2017) and their annotators"
 _ZHANG = "the work of Waseem and Hovy (2016) and Waseem (2016), as Zhang and Luo (2019) compiled it"
-_COPY = "and their annotators, as Röttger et al. (2022) prepared it"
+_COPY = ", as Röttger et al. (2022) prepared it"
 _HATE = {"1": "hate", "0": "not_hate"}
 _HARMLESS = dict.fromkeys(COMBINED_LABELS, 0)
 OFFENCE = ("hate", "offensive")  # either flag finds a post that is offensive in any way
@@ -41,113 +32,6 @@ _POOLS = {
     "solid": "SOLID (Rosenthal et al. 2021)",
     "sample": "longtail's model-written sample",
 }
-
-
-@dataclass(frozen=True)
-class OfficialTest:
-    tweets: str
-    labels: str | None = None  # a file of IDs and labels; None if they are beside the tweets
-    label_column: str | None = None  # these two only where they differ from the set's
-    text_column: str | None = None
-
-
-@dataclass(frozen=True)
-class DataSet:
-    file: str
-    label_column: str | None  # None where the file has no header
-    labels: Mapping[str, str]  # from the file's labels to class names, in the classes' order
-    hate_classes: tuple[str, ...]
-    credit: str  # completes "Its labelled posts are", on a model card
-    has_text: bool = True
-    tests: Mapping[str, OfficialTest] = field(default_factory=dict)
-    validation: OfficialTest | None = None
-    more_files: tuple[str, ...] = ()  # laid out as `file` is, and joined to it
-    text_column: str | None = None  # only if its name is unusual
-    split_column: str | None = None  # says train, dev or test; that test set has the set's name
-    subclass_column: str | None = None
-    subclasses: tuple[str, ...] = ()  # CLASS/VALUE, for each value in that column
-    merges_repeats: bool = False  # whether a text that is listed again in a part is kept once
-    test_only: bool = False  # whether all of it is one test set
-    of_tweets: bool = True  # if not, it gets no dialect test, since that uses a model of tweets
-    language: str = "en"
-    # In place of the columns above. If it `states_split`, its test set has the set's name.
-    reader: Callable[[Sequence[Path]], Iterable[Tweet]] | None = None
-    states_split: bool = False
-    # As a source of a combined set: what each class or subclass says of the model's labels, and
-    # the labels whose flags stand for each harmful class.
-    answers: Mapping[str, Mapping[str, int]] = field(default_factory=dict)
-    flagged_by: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
-    mostly_harmless: bool = False  # whether its posts that say no to hate are seldom abusive
-    halved: bool = False  # whether, when it is left out, half is for choosing and half for testing
-
-    @property
-    def files(self) -> list[str]:
-        parts = filter(None, [self.validation, *self.tests.values()])
-        names = (name for part in parts for name in (part.tweets, part.labels) if name)
-        return list(dict.fromkeys([self.file, *self.more_files, *names]))
-
-    @property
-    def classes(self) -> list[str]:
-        return list(dict.fromkeys(self.labels.values()))
-
-    @property
-    def has_test_set(self) -> bool:
-        """Whether it has an official one, so that none must be drawn."""
-        return bool(self.tests or self.split_column or self.states_split or self.test_only)
-
-    def read_main(self, raw: Path) -> list[Tweet]:
-        """The rows of the main files. With a split column, each says which part it is in."""
-        paths = [raw / name for name in (self.file, *self.more_files)]
-        if self.reader:
-            return list(self.reader(paths))
-        columns = {"text": self.text_column, "label": self.label_column}
-        columns |= {"split": self.split_column, "subclass": self.subclass_column}
-        return [t for path in paths for t in self._in_classes(self._read(path, columns), path)]
-
-    def read_test(self, test: OfficialTest, raw: Path) -> list[Tweet]:
-        columns = {"text": test.text_column or self.text_column}
-        labels = raw / (test.labels or test.tweets)
-        if labels == raw / test.tweets:
-            tweets = self._read(labels, columns | {"label": test.label_column or self.label_column})
-        else:
-            tweets = _with_labels(self._read(raw / test.tweets, columns), labels, test)
-        return self._in_classes(tweets, labels)
-
-    def _read(self, path: Path, columns: Mapping[str, str | None]) -> list[Tweet]:
-        wanted = ["id", *(role for role, name in columns.items() if name or role == "label")]
-        need: Need = "text" if self.has_text else "id"
-        return as_tweets(path, read_rows(path, Layout(columns), need, wanted), with_split=True)
-
-    def _in_classes(self, tweets: list[Tweet], path: Path) -> list[Tweet]:
-        # A test file may give the classes' names where the main file has codes.
-        classes = {**_same(*self.classes), _NO_LABEL: "", "": "", **self.labels}
-        if unknown := [tweet.label for tweet in tweets if tweet.label not in classes]:
-            raise LongtailError(
-                f"{path} has the label {unknown[0]!r}; use {', '.join(self.labels)}"
-            )
-        if not any(tweet.label for tweet in tweets):
-            raise LongtailError(f"{path} has no labels; name their column in its catalogue entry")
-        return [tweet._replace(label=classes[tweet.label]) for tweet in tweets]
-
-
-def _with_labels(tweets: list[Tweet], path: Path, test: OfficialTest) -> list[Tweet]:
-    """The file is a table with a header, or has `id,label` or just a label on each line."""
-    layout = Layout({"label": test.label_column})
-    lines = [text for _, text in read_lines(path, layout.encoding) if text.strip()]
-    if (header := find_header(lines[:1], layout.given)) and header.roles > 1:
-        rows = read_rows(path, layout, "id", ("label",))
-        pairs = [[row.values["id"], row.values.get("label", "")] for row in rows]
-    else:
-        pairs = [split_line(text, "\t" if "\t" in text else ",") for text in lines]
-    if len(pairs) == len(tweets) and all(len(cells) == 1 for cells in pairs):
-        return [t._replace(label=label.strip()) for t, (label,) in zip(tweets, pairs, strict=True)]
-    labels = {cells[0].strip(): cells[1].strip() for cells in pairs if len(cells) == 2}
-    if missing := [tweet.id for tweet in tweets if tweet.id not in labels]:
-        raise LongtailError(
-            f"{path} has no label for the ID {missing[0]!r} of {test.tweets}; give each test "
-            "tweet a row of its ID and its label"
-        )
-    return [tweet._replace(label=labels[tweet.id]) for tweet in tweets]
 
 
 def _same(*classes: str) -> dict[str, str]:
@@ -163,7 +47,6 @@ def _asking(label: str, yes: str, *no: str, harmless: bool = False) -> dict[str,
     return {"answers": answers, "flagged_by": {yes: OFFENCE if label == "offensive" else (label,)}}
 
 
-_OF_HATE = _asking("hate", "hate", "not_hate")
 # Its raters judged racism and sexism alone, and neither rules out other hate.
 _OF_WASEEM: dict[str, Any] = {
     "answers": {
@@ -177,14 +60,23 @@ _OF_WASEEM: dict[str, Any] = {
 
 
 def _posts(
-    files: Sequence[str], classes: Mapping[str, str], credit: str, label: str, **others: Any
+    files: Sequence[str],
+    classes: Mapping[str, str],
+    authors: str,
+    label: str,
+    *,
+    label_column: str = "label",
+    copy: str = "",
+    harmless: bool | None = None,
+    **others: Any,
 ) -> DataSet:
     """A set that asks about one `label`, and whose first class is the one that says yes."""
     yes, *no = classes.values()
-    asking = _asking(label, yes, *no, harmless=others.pop("harmless", label == "offensive"))
-    keys = {"more_files": tuple(files[1:]), "merges_repeats": True, "of_tweets": False, **asking}
-    column, credit = others.pop("label_column", "label"), f"{credit} and their annotators"
-    return DataSet(files[0], column, classes, (yes,), credit, **keys | others)
+    harmless = label == "offensive" if harmless is None else harmless
+    keys = {"more_files": tuple(files[1:]), "merges_repeats": True, "of_tweets": False}
+    keys |= _asking(label, yes, *no, harmless=harmless) | others
+    credit = f"{authors} and their annotators{copy}"
+    return DataSet(files[0], label_column, classes, (yes,), credit, **keys)
 
 
 def _olid(level: str, classes: tuple[str, ...], hateful: str) -> DataSet:
@@ -218,7 +110,7 @@ DATA_SETS = {
             "OFF": {"offensive": 1},
             "OFF/IND": {"hate": 0},
             "OFF/OTH": {"hate": 0},
-            f"OFF/{_NO_LABEL}": _HARMLESS | {"profanity": 1, "offensive": 1},  # it has no target
+            f"OFF/{NULL}": _HARMLESS | {"profanity": 1, "offensive": 1},  # it has no target
         },
         flagged_by={"OFF": OFFENCE},
     ),
@@ -230,7 +122,7 @@ DATA_SETS = {
         {"0": "hate", "1": "not_hate", "2": "not_hate"},
         ("hate",),
         _DAVIDSON,
-        **_OF_HATE,
+        **_asking("hate", "hate", "not_hate"),
     ),
     "davidson": DataSet(
         DAVIDSON_TWEETS,
@@ -270,76 +162,60 @@ DATA_SETS = {
         },
         flagged_by={"hateful": ("hate",), "abusive": ("offensive",)},
     ),
-    "dynahate": DataSet(
-        "dynahate/train_20000_rs1.csv",
-        "label",
-        _HATE,
-        ("hate",),
-        f"DynaHate, the work of Vidgen et al. (2021) {_COPY}",
+    "dynahate": _posts(
         # The files are overlapping samples, and their names say nothing of a row's official split.
-        more_files=tuple(
-            f"dynahate/{name}.csv"
-            for name in ("train_20000_rs2", "train_20000_rs3", "dev_500", "test_2000")
-        ),
-        split_column="split",
-        merges_repeats=True,
-        of_tweets=False,
-        mostly_harmless=True,
-        **_OF_HATE,
-    ),
-    "measuring": DataSet(
-        "measuring/train_20692.csv",
-        "label",
+        [
+            *(f"dynahate/train_20000_rs{sample}.csv" for sample in (1, 2, 3)),
+            *("dynahate/dev_500.csv", "dynahate/test_2000.csv"),
+        ],
         _HATE,
-        ("hate",),
-        f"Measuring Hate Speech, the work of Kennedy et al. (2020), Sachdeva et al. (2022) {_COPY}",
+        "DynaHate, the work of Vidgen et al. (2021)",
+        "hate",
+        copy=_COPY,
+        split_column="split",
+        mostly_harmless=True,
+    ),
+    "measuring": _posts(
+        ["measuring/train_20692.csv"],
+        _HATE,
+        "Measuring Hate Speech, the work of Kennedy et al. (2020), Sachdeva et al. (2022)",
+        "hate",
+        copy=_COPY,
         validation=OfficialTest("measuring/dev_500.csv"),
         tests={"measuring": OfficialTest("measuring/test_2000.csv")},
-        merges_repeats=True,
-        of_tweets=False,
-        **_OF_HATE,
     ),
-    "edos": DataSet(
-        "edos/edos_labelled_aggregated.csv",
-        "label_sexist",
+    "edos": _posts(
+        ["edos/edos_labelled_aggregated.csv"],
         {"sexist": "sexist", "not sexist": "not_sexist"},
-        ("sexist",),
-        "EDOS, the work of Kirk et al. (2023) and their annotators",
+        "EDOS, the work of Kirk et al. (2023)",
+        "sexism",
+        label_column="label_sexist",
         split_column="split",
-        merges_repeats=True,
-        of_tweets=False,
         subclass_column="label_category",
         answers={
             "sexist": {"sexism": 1, "threat": 0},
             "sexist/1. threats, plans to harm and incitement": {"threat": 1},
             "not_sexist": {"sexism": 0},
         },
-        flagged_by={"sexist": ("sexism",)},
     ),
-    "hatemoji": DataSet(
-        "hatemoji/train.csv",
-        "label_gold",
+    "hatemoji": _posts(
+        ["hatemoji/train.csv"],
         _HATE,
-        ("hate",),
-        "HatemojiBuild, the work of Kirk et al. (2022) and their annotators",
+        "HatemojiBuild, the work of Kirk et al. (2022)",
+        "hate",
+        label_column="label_gold",
         validation=OfficialTest("hatemoji/validation.csv"),
         tests={"hatemoji": OfficialTest("hatemoji/test.csv")},
-        merges_repeats=True,
-        of_tweets=False,
         mostly_harmless=True,
-        **_OF_HATE,
     ),
-    "moderation": DataSet(
-        "moderation/samples-1680.jsonl.gz",
-        "H",
+    "moderation": _posts(
+        ["moderation/samples-1680.jsonl.gz"],
         _HATE,
-        ("hate",),
-        "OpenAI's moderation test set, the work of Markov et al. (2023) and their annotators",
+        "OpenAI's moderation test set, the work of Markov et al. (2023)",
+        "hate",
+        label_column="H",
         text_column="prompt",
-        merges_repeats=True,
         test_only=True,
-        of_tweets=False,
-        **_OF_HATE,
     ),
     "jigsaw": _posts(
         [

@@ -40,7 +40,7 @@ from longtail.datasets.annotations import (
     with_gravest,
     without_missing_labels,
 )
-from longtail.datasets.catalogue import BOTH, DATA_SETS, DataSet
+from longtail.datasets.catalogue import BOTH, DATA_SETS
 from longtail.datasets.hydration.lookup import hydrate_rows
 from longtail.datasets.hydration.settings import Sources
 from longtail.datasets.multi_label import (
@@ -50,6 +50,7 @@ from longtail.datasets.multi_label import (
     label_counts,
     with_same_labels,
 )
+from longtail.datasets.public_readers import DataSet
 from longtail.datasets.rows import distinct_rows, settled
 from longtail.datasets.settings import CUSTOM, DataSettings, data_settings
 from longtail.datasets.tables.reader import check_labelled_size

@@ -8,7 +8,7 @@ from collections import Counter
 from collections.abc import Iterable, Mapping
 from contextlib import AbstractContextManager
 from dataclasses import dataclass, replace
-from functools import cached_property, partial
+from functools import partial
 from itertools import chain, compress
 from pathlib import Path
 from typing import Any, Self
@@ -20,7 +20,7 @@ import pyarrow.compute as pc
 from longtail.core.errors import LongtailError, rewording
 from longtail.core.files import atomic_folder
 from longtail.core.labels import COMBINED, COMBINED_LABELS, LabelScheme, label_key
-from longtail.core.splits import Splits, label_columns
+from longtail.core.splits import Splits, as_column, as_matrix
 from longtail.datasets.catalogue import DATA_SETS
 from longtail.datasets.downloads import SUITES, drop_reasons, suite_keys
 from longtail.datasets.gold import COLUMNS, TRAINING, Parts, build_gold, read_parts
@@ -65,11 +65,14 @@ class LoadedSources:
         files = {name: folder / f"{name}.txt" for name in SUITES}
         return cls(data, sets, {n: set(read_hashes(f)) for n, f in files.items() if f.exists()})
 
-    @cached_property
+    def keys(self, sources: Iterable[str]) -> set[bytes]:
+        """The near-duplicate keys of every row of those sources."""
+        return keys_of(table for name in sources for table in self.sets[name].tables)
+
+    @property
     def left_out(self) -> set[bytes]:
-        """The near-duplicate keys of every row of the sources with use: test."""
-        tested = self.sets.keys() - set(self.data.training_sources())
-        return keys_of(table for name in tested for table in self.sets[name].tables)
+        """The `keys` of the sources with use: test."""
+        return self.keys(self.sets.keys() - set(self.data.training_sources()))
 
 
 def _folder_of(name: str, data: DataSettings, hydrated: Path) -> Path:
@@ -178,7 +181,10 @@ def split_sources(loaded: LoadedSources, settings: SplitSettings) -> tuple[Split
     if not data.is_combined:
         return drawn[data.name]
     parts = {name: _relabelled(*drawn[name], source) for name, source in data.sources.items()}
-    splits = _joined(parts, loaded, settings.seed)
+    _keep_apart(parts, loaded)
+    for name in data.training_sources():
+        _limit(name, parts[name], data.sources[name], settings.seed)
+    splits = _joined(parts)
     unchecked = [name for name in SUITES if name not in loaded.suites]
     return splits, _metrics(splits, parts) | {"unchecked_suites": unchecked}
 
@@ -200,7 +206,10 @@ def _draw(
 
 
 def _halved(whole: Splits, seed: int, source: SourceSettings) -> tuple[Splits, Metrics]:
-    """A left-out source whose rows are all held out: half to choose on, and half to test on."""
+    """A left-out source whose rows are all held out: half to choose on, and half to test on.
+
+    A post's half depends on its text alone, so it is the same whichever others were hydrated.
+    """
     rows = whole.tests.get(whole.name, whole.training)
     texts = rows["text"].to_pylist()
     halves = np.array(
@@ -274,17 +283,17 @@ def _relabelled(splits: Splits, metrics: Metrics, source: SourceSettings) -> _So
     return _SourceSplit(scheme, training, validation, tests, dropped, facts)
 
 
-def _joined(parts: Mapping[str, _SourceSplit], loaded: LoadedSources, seed: int) -> Splits:
-    """Also takes out of the `parts` each row that another source or a suite holds out."""
-    sources, trained = loaded.data.sources, loaded.data.training_sources()
-    validated = [name for name in trained if sources[name].use == "train"]
-    tested = [name for name in sources if name not in trained]
+def _keep_apart(parts: Mapping[str, _SourceSplit], loaded: LoadedSources) -> None:
+    """Take out of the `parts` each row that another source or a suite holds out."""
+    trained = loaded.data.training_sources()
+    tested = [name for name in parts if name not in trained]
 
     # Few people hold the text of a set that is published as IDs. If it is only tested on, it gives
     # way to the others, so that they train the same model without it.
     optional = [name for name in tested if name in DATA_SETS and not DATA_SETS[name].has_text]
+    trained_keys = loaded.keys(trained if optional else ())
     for name in optional:
-        _give_way(name, parts[name], keys_of(t for n in trained for t in loaded.sets[n].tables))
+        _give_way(name, parts[name], trained_keys)
 
     # Each step bars more keys, from the most held-out rows to the least.
     barred = {"twin_of_test": keys_of(t for part in parts.values() for t in part.tests.values())}
@@ -295,28 +304,29 @@ def _joined(parts: Mapping[str, _SourceSplit], loaded: LoadedSources, seed: int)
             part.tests[name + VALIDATION_SUFFIX] = validation
         part.dropped["source_only_for_testing"] = len(part.training)
         part.training = part.validation = part.training[:0]
-    barred["twin_of_left_out_source"] = keys_of(
-        table for name in tested if name not in optional for table in loaded.sets[name].tables
-    )
+    barred["twin_of_left_out_source"] = loaded.keys(set(tested) - set(optional))
     for part in parts.values():
         part.validation = _without(part.validation, barred, part.dropped)
     barred["twin_of_validation"] = keys_of(part.validation for part in parts.values())
-    for name in trained:
-        part = parts[name]
-        usable = _without(part.training, barred, part.dropped)
-        limit, rows = sources[name].limit, len(usable) + len(part.validation)
-        part.training = _capped(usable, limit, seed)
-        part.validation = _capped(
-            part.validation, limit and max(limit // 8, _LEAST_VALIDATED), seed
-        )
-        part.dropped["over_limit"] = rows - len(part.training) - len(part.validation)
-        if not len(part.training) or (name in validated and not len(part.validation)):
-            raise LongtailError(
-                f"data.sources.{name} has no training or validation row left, since other sources "
-                "hold out the same posts; drop one of them with null"
-            )
+    for part in parts.values():
+        part.training = _without(part.training, barred, part.dropped)
 
-    training = pa.concat_tables(_with_both_answers(parts[name].training) for name in trained)
+
+def _limit(name: str, part: _SourceSplit, source: SourceSettings, seed: int) -> None:
+    limit, rows = source.limit, len(part.training) + len(part.validation)
+    part.training = _capped(part.training, limit, seed)
+    part.validation = _capped(part.validation, limit and max(limit // 8, _LEAST_VALIDATED), seed)
+    part.dropped["over_limit"] = rows - len(part.training) - len(part.validation)
+    if not len(part.training) or (source.use == "train" and not len(part.validation)):
+        raise LongtailError(
+            f"data.sources.{name} has no training or validation row left, since other sources "
+            "hold out the same posts; drop one of them with null"
+        )
+
+
+def _joined(parts: Mapping[str, _SourceSplit]) -> Splits:
+    """One set, with the labels that its training rows give both answers to."""
+    training = pa.concat_tables(_with_both_answers(part.training) for part in parts.values())
     answers = _answers(training)
     learnt = (answers == 1).any(axis=0) & (answers == 0).any(axis=0)
     if not (labels := list(compress(COMBINED_LABELS, learnt))):
@@ -329,7 +339,7 @@ def _joined(parts: Mapping[str, _SourceSplit], loaded: LoadedSources, seed: int)
         labels,
         ["hate"] if "hate" in labels else labels[-1:],
         training,
-        pa.concat_tables(_with_both_answers(parts[name].validation) for name in validated),
+        pa.concat_tables(_with_both_answers(part.validation) for part in parts.values()),
         {test: table for part in parts.values() for test, table in part.tests.items()},
         {key: part.scheme for name, part in parts.items() for key in (name, *part.tests)},
         multi_label=True,
@@ -350,23 +360,22 @@ def _give_way(name: str, part: _SourceSplit, trained: set[bytes]) -> None:
 
 
 def _answers(table: pa.Table) -> np.ndarray:
-    cells = table["answers"].combine_chunks().flatten().to_numpy(zero_copy_only=False)
-    return cells.reshape(-1, len(COMBINED_LABELS))
+    return as_matrix(table["answers"], len(COMBINED_LABELS))
 
 
 def _with_truth(table: pa.Table, labels: np.ndarray) -> pa.Table:
     """A guess is among the `shares`, and is a gap in the `truth`."""
     shares = _answers(table)[:, labels]
-    columns = label_columns(np.where(np.isin(shares, (0, 1)), shares, np.nan), shares)
-    table = table.drop_columns("answers").append_column("truth", columns["truth"])
-    return table.append_column("shares", columns["shares"])
+    truth = np.where(np.isin(shares, (0, 1)), shares, np.nan)
+    table = table.drop_columns("answers").append_column("truth", as_column(truth))
+    return table.append_column("shares", as_column(shares))
 
 
 def _with_both_answers(source: pa.Table) -> pa.Table:
     """A label to which a source only ever says yes is left open, or it would learn its style."""
     answers = _answers(source)
     kept = np.where((answers == 1) & ~(answers == 0).any(axis=0), np.nan, answers)
-    return source.drop_columns("answers").append_column("answers", label_columns(kept)["truth"])
+    return source.drop_columns("answers").append_column("answers", as_column(kept))
 
 
 def _without(table: pa.Table, barred: Mapping[str, set[bytes]], dropped: Counter[str]) -> pa.Table:

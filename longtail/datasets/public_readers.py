@@ -1,24 +1,141 @@
-"""Reading the public sets that give a post several labels, or are not one plain table.
+"""How a public set's files are laid out, and reading them as labelled posts.
 
-Each reader takes the set's files, and gives posts with a class and with any further `answers`.
+A set that gives a post several labels, or is not one plain table, has a reader of its own. It takes
+the set's files, and gives posts with a class and with any further `answers`.
 """
 
 import csv
 import io
 import zipfile
 from collections import Counter, defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
+from longtail.core.errors import LongtailError
 from longtail.datasets.annotations import Tweet
+from longtail.datasets.rows import as_tweets
+from longtail.datasets.tables.columns import Need
+from longtail.datasets.tables.delimited import split_line
+from longtail.datasets.tables.files import Layout, read_lines
+from longtail.datasets.tables.header import find_header
+from longtail.datasets.tables.reader import read_rows
 
+NULL = "NULL"  # OLID's label at a level that does not apply to the tweet
 _TABS: dict[str, Any] = {"delimiter": "\t"}
 _BARE_TABS = _TABS | {"quoting": csv.QUOTE_NONE}
 _JIGSAW = {"hate": "identity_hate", "threat": "threat", "insult": "insult", "profanity": "obscene"}
 _SPANS = {"hate": "Identity", "threat": "Threat", "insult": "Insu", "profanity": "Profane"}
 _TOLD = {"hate": ("homophobia", "racism", "misogyny", "xenophobia"), "sexism": ("misogyny",)}
 _TOLD |= {"insult": ("insult",), "profanity": ("obscene",)}
+
+
+@dataclass(frozen=True)
+class OfficialTest:
+    tweets: str
+    labels: str | None = None  # a file of IDs and labels; None if they are beside the tweets
+    label_column: str | None = None  # these two only where they differ from the set's
+    text_column: str | None = None
+
+
+@dataclass(frozen=True)
+class DataSet:
+    file: str
+    label_column: str | None  # None where the file has no header
+    labels: Mapping[str, str]  # from the file's labels to class names, in the classes' order
+    hate_classes: tuple[str, ...]
+    credit: str  # completes "Its labelled posts are", on a model card
+    has_text: bool = True
+    tests: Mapping[str, OfficialTest] = field(default_factory=dict)
+    validation: OfficialTest | None = None
+    more_files: tuple[str, ...] = ()  # laid out as `file` is, and joined to it
+    text_column: str | None = None  # only if its name is unusual
+    split_column: str | None = None  # says train, dev or test; that test set has the set's name
+    subclass_column: str | None = None
+    subclasses: tuple[str, ...] = ()  # CLASS/VALUE, for each value in that column
+    merges_repeats: bool = False  # whether a text that is listed again in a part is kept once
+    test_only: bool = False  # whether all of it is one test set
+    of_tweets: bool = True  # if not, it gets no dialect test, since that uses a model of tweets
+    language: str = "en"
+    # In place of the columns above. If it `states_split`, its test set has the set's name.
+    reader: Callable[[Sequence[Path]], Iterable[Tweet]] | None = None
+    states_split: bool = False
+    # As a source of a combined set: what each class or subclass says of the model's labels, and
+    # the labels whose flags stand for each harmful class.
+    answers: Mapping[str, Mapping[str, int]] = field(default_factory=dict)
+    flagged_by: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
+    mostly_harmless: bool = False  # whether its posts that say no to hate are seldom abusive
+    halved: bool = False  # whether, when it is left out, half is for choosing and half for testing
+
+    @property
+    def files(self) -> list[str]:
+        parts = filter(None, [self.validation, *self.tests.values()])
+        names = (name for part in parts for name in (part.tweets, part.labels) if name)
+        return list(dict.fromkeys([self.file, *self.more_files, *names]))
+
+    @property
+    def classes(self) -> list[str]:
+        return list(dict.fromkeys(self.labels.values()))
+
+    @property
+    def has_test_set(self) -> bool:
+        """Whether it has an official one, so that none must be drawn."""
+        return bool(self.tests or self.split_column or self.states_split or self.test_only)
+
+    def read_main(self, raw: Path) -> list[Tweet]:
+        """The rows of the main files. With a split column, each says which part it is in."""
+        paths = [raw / name for name in (self.file, *self.more_files)]
+        if self.reader:
+            return list(self.reader(paths))
+        columns = {"text": self.text_column, "label": self.label_column}
+        columns |= {"split": self.split_column, "subclass": self.subclass_column}
+        return [t for path in paths for t in self._in_classes(self._read(path, columns), path)]
+
+    def read_test(self, test: OfficialTest, raw: Path) -> list[Tweet]:
+        columns = {"text": test.text_column or self.text_column}
+        labels = raw / (test.labels or test.tweets)
+        if labels == raw / test.tweets:
+            tweets = self._read(labels, columns | {"label": test.label_column or self.label_column})
+        else:
+            tweets = _with_labels(self._read(raw / test.tweets, columns), labels, test)
+        return self._in_classes(tweets, labels)
+
+    def _read(self, path: Path, columns: Mapping[str, str | None]) -> list[Tweet]:
+        wanted = ["id", *(role for role, name in columns.items() if name or role == "label")]
+        need: Need = "text" if self.has_text else "id"
+        return as_tweets(path, read_rows(path, Layout(columns), need, wanted), with_split=True)
+
+    def _in_classes(self, tweets: list[Tweet], path: Path) -> list[Tweet]:
+        # A test file may give the classes' names where the main file has codes.
+        classes = {**{name: name for name in self.classes}, NULL: "", "": "", **self.labels}
+        if unknown := [tweet.label for tweet in tweets if tweet.label not in classes]:
+            raise LongtailError(
+                f"{path} has the label {unknown[0]!r}; use {', '.join(self.labels)}"
+            )
+        if not any(tweet.label for tweet in tweets):
+            raise LongtailError(f"{path} has no labels; name their column in its catalogue entry")
+        return [tweet._replace(label=classes[tweet.label]) for tweet in tweets]
+
+
+def _with_labels(tweets: list[Tweet], path: Path, test: OfficialTest) -> list[Tweet]:
+    """The file is a table with a header, or has `id,label` or just a label on each line."""
+    layout = Layout({"label": test.label_column})
+    lines = [text for _, text in read_lines(path, layout.encoding) if text.strip()]
+    if (header := find_header(lines[:1], layout.given)) and header.roles > 1:
+        rows = read_rows(path, layout, "id", ("label",))
+        pairs = [[row.values["id"], row.values.get("label", "")] for row in rows]
+    else:
+        pairs = [split_line(text, "\t" if "\t" in text else ",") for text in lines]
+    if len(pairs) == len(tweets) and all(len(cells) == 1 for cells in pairs):
+        return [t._replace(label=label.strip()) for t, (label,) in zip(tweets, pairs, strict=True)]
+    labels = {cells[0].strip(): cells[1].strip() for cells in pairs if len(cells) == 2}
+    if missing := [tweet.id for tweet in tweets if tweet.id not in labels]:
+        raise LongtailError(
+            f"{path} has no label for the ID {missing[0]!r} of {test.tweets}; give each test "
+            "tweet a row of its ID and its label"
+        )
+    return [tweet._replace(label=labels[tweet.id]) for tweet in tweets]
 
 
 def _rows(path: Path, **dialect: Any) -> list[dict[str, str]]:

@@ -358,7 +358,7 @@ def trained_on(folder: Path | None, texts: list[str]) -> int:
 
 def check_fair_test(folder: Path, splits: Splits, key: str) -> None:
     """Refuse a model, named under `key`, that cannot be judged fairly on a run's test sets."""
-    if splits.multi_label and not splits.is_combined:
+    if splits.scored_by_label:
         namesakes(read_description(folder), splits.classes)
     if not (folder / duplicates.GOLD).exists():
         log.warning("warning: %s does not record its training posts, and may know the tests", key)

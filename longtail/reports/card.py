@@ -110,7 +110,7 @@ def _data(
     yield Heading("Data and credit")
     if splits.multi_label:
         yield from _label_counts(splits)
-    if splits.is_combined or not splits.multi_label:
+    if not splits.scored_by_label:
         yield from _class_counts(splits)
     yield from credit
     if record["pseudo_rows"]:

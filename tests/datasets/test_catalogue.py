@@ -6,10 +6,11 @@ from dataclasses import replace
 import pytest
 
 from longtail.core.errors import LongtailError
-from longtail.datasets.catalogue import DATA_SETS, DataSet, OfficialTest
+from longtail.datasets.catalogue import DATA_SETS
 from longtail.datasets.downloads import public_files
 from longtail.datasets.gold import load_gold
 from longtail.datasets.hydration.settings import Sources
+from longtail.datasets.public_readers import DataSet, OfficialTest
 from longtail.datasets.settings import DataSettings
 from stages.configure import link_data
 from tests.building import write_params

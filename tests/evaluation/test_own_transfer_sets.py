@@ -33,7 +33,7 @@ def params(tmp_path, monkeypatch, cache_home):
 def suite_of(params, splits=None, met=None, archives=(), language="en"):
     settings = params.get("behaviour", BehaviourSettings)
     splits = splits or own_splits("custom")
-    return build_probe_sets(settings, splits, met or {}, [], Sources(archives, 99), language)
+    return build_probe_sets(settings, splits, met or {}, [], Sources(archives, 99), [language])
 
 
 def flags(suite):

@@ -219,7 +219,7 @@ def test_the_english_tests_are_skipped_and_their_files_left_alone(tmp_path, monk
     for module in ("probes", "transfer"):
         monkeypatch.delattr(f"longtail.evaluation.behaviour.{module}.locate")
     settings = write_params(tmp_path).get("behaviour", BehaviourSettings)
-    suite = probes.build_probe_sets(settings, own_splits("custom"), {}, [], Sources(), "es")
+    suite = probes.build_probe_sets(settings, own_splits("custom"), {}, [], Sources(), ["es"])
     reason = "it is only for English, and the model's language is es"
     assert (suite.probes, suite.skipped) == ([], dict.fromkeys(probes.CHECKS, reason))
 

@@ -1,7 +1,7 @@
 """The `behaviour` block, and the texts of each behavioural test."""
 
 import csv
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Annotated, Any, NamedTuple
@@ -32,7 +32,7 @@ from longtail.evaluation.behaviour.transfer import (
 )
 from longtail.evaluation.fitness import target_groups
 from longtail.text.duplicates import seeded_rank
-from longtail.text.language import ENGLISH, language_list
+from longtail.text.language import ENGLISH
 
 CHECKS = ("hatecheck", "dialect", "evasion", "transfer", "dressing", "everyday")
 _A_SOURCE = "it is one of this run's sources, so it is scored as a test set"
@@ -131,9 +131,9 @@ def build_probe_sets(
     met: Mapping[str, Iterable[bytes]],
     mirrors: list[Path],
     sources: Sources,
-    language: str | list[str] = ENGLISH,
+    languages: Sequence[str] = (ENGLISH,),
 ) -> Suite:
-    """Collect the probes of each check that is switched on and fits the data set and `language`.
+    """Collect the probes of each check that is switched on and fits the data set and `languages`.
 
     `met` holds the near-duplicate keys of tweets that the models have seen. Transfer and the
     everyday test leave those tweets out, and count them under their key in `met`.
@@ -142,7 +142,7 @@ def build_probe_sets(
     for check in CHECKS:
         if not getattr(settings, check):
             suite.skip(check, f"behaviour.{check} turns it off")
-        elif (reason := _unsuitable(check, splits, language)) and not (
+        elif (reason := _unsuitable(check, splits, languages)) and not (
             check == "transfer" and settings.own_sets()
         ):
             suite.skip(check, reason)
@@ -168,7 +168,7 @@ def build_probe_sets(
         posts = [(case.text, case.hateful) for case in relevant] or certain
         suite.probes += _dressing(posts, settings.dressing_posts)
 
-    others = _other_sets(suite, settings, splits, mirrors, sources, language)
+    others = _other_sets(suite, settings, splits, mirrors, sources, languages)
     everyday = [read_unlabelled(path) for path in files("everyday", SUITES["everyday"])]
     for reason, keys in met.items():
         leave_out([*others.values(), *everyday], keys, reason)
@@ -195,10 +195,10 @@ def build_probe_sets(
     return suite
 
 
-def _unsuitable(check: str, splits: Splits, language: str | list[str]) -> str | None:
+def _unsuitable(check: str, splits: Splits, languages: Sequence[str]) -> str | None:
     """Why a check does not fit this run. For transfer, this concerns only the public sets."""
-    if ENGLISH not in (codes := language_list(language)):
-        return f"it is only for English, and the model's language is {', '.join(codes)}"
+    if ENGLISH not in languages:
+        return f"it is only for English, and the model's language is {', '.join(languages)}"
     return None if check in ("evasion", "dressing") else _ONLY_OWN_POSTS.get(splits.name)
 
 
@@ -253,7 +253,7 @@ def _other_sets(
     splits: Splits,
     mirrors: list[Path],
     sources: Sources,
-    language: str | list[str],
+    languages: Sequence[str],
 ) -> dict[str, OtherSet]:
     others = {}
     in_run = {DATA_SETS[name].file for name in splits.source_names if name in DATA_SETS}
@@ -265,7 +265,7 @@ def _other_sets(
             continue
         elif DATA_SETS[name].file in in_run:
             suite.skip(f"transfer to {name}", reason)
-        elif flagged and (unsuitable := _unsuitable("transfer", splits, language)):
+        elif flagged and (unsuitable := _unsuitable("transfer", splits, languages)):
             suite.skip(f"transfer to {name}", unsuitable)
         elif flagged:
             try:

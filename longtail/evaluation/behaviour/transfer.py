@@ -135,7 +135,7 @@ def _with_class(splits: Splits, table: pa.Table, names: Sequence[str]) -> list[t
     of them, is left out.
     """
     labels, known = table["label"].to_numpy(), np.ones(len(table), bool)
-    if splits.multi_label and not splits.is_combined:
+    if splits.scored_by_label:
         truth, hate = splits.truth(table), splits.scheme(splits.name).hate
         labels = gravest(truth == 1, list(dict.fromkeys([*hate, *range(len(splits.classes))])))
         known = np.isin(labels, hate) | np.isfinite(truth[:, hate]).all(axis=1)
