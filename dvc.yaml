@@ -92,7 +92,7 @@ stages:
   baseline:
     cmd: python -m stages.baseline
     params: [seed, model.linear, data.name, train.class_weights, train.soft_labels,
-             train.long_posts, train.source_offsets, train.dressing]
+             train.long_posts, train.source_offsets, train.dressing, train.denials]
     deps: [data/normalised,
            stages/baseline.py, stages/stage.py, longtail/core, longtail/text, longtail/datasets,
            longtail/models, longtail/training]
@@ -111,8 +111,9 @@ stages:
   train:
     cmd: python -m stages.train
     params: [seed, model.arch, "model.${model.arch}", data.name, train.class_weights,
-             train.soft_labels, train.long_posts, train.source_offsets,
-             train.dressing, train.start_from, train.epochs, train.batch_size, train.learning_rate,
+             train.soft_labels, train.long_posts, train.source_offsets, train.dressing,
+             train.denials, train.dropout, train.head_learning_rate,
+             train.start_from, train.epochs, train.batch_size, train.learning_rate,
              train.checks_per_epoch, train.patience, train.keep, train.device, train.devices,
              train.precision, train.teacher]
     deps: [data/normalised, data/vectors/teacher, data/inputs/teacher, data/inputs/teacher.hub,
@@ -134,8 +135,9 @@ stages:
   reseed:
     cmd: python -m stages.reseed
     params: [seed, seeds, model.arch, "model.${model.arch}", data.name, train.class_weights,
-             train.soft_labels, train.long_posts, train.source_offsets,
-             train.dressing, train.start_from, train.epochs, train.batch_size, train.learning_rate,
+             train.soft_labels, train.long_posts, train.source_offsets, train.dressing,
+             train.denials, train.dropout, train.head_learning_rate,
+             train.start_from, train.epochs, train.batch_size, train.learning_rate,
              train.checks_per_epoch, train.patience, train.keep, train.device, train.devices,
              train.precision, train.teacher]
     deps: [data/normalised, data/vectors/teacher, data/inputs/teacher, data/inputs/teacher.hub,

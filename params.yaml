@@ -244,6 +244,8 @@ train:  # for teacher and student alike
   epochs:  # these three replace the architecture's own; the student block can replace them
   batch_size:
   learning_rate:
+  head_learning_rate:  # for a network's last layer alone; a higher one helps with rare labels
+  dropout: true  # false turns bert's dropout off, which suits a single epoch
   class_weights: balanced  # balanced (inverse to frequency), sqrt (its root) or none
   soft_labels: false  # train on the vote shares or scores in your files, and not on the majority
   checks_per_epoch: 2  # validations, each with a checkpoint to resume from
@@ -252,6 +254,7 @@ train:  # for teacher and student alike
   long_posts: windows  # a long post trains on its most hateful window, as it is scored; or truncate
   source_offsets: true  # for combined: training allows for each source's share of yeses
   dressing: 0.0  # the share of training posts that get parts, such as hashtags, of harmless ones
+  denials: false  # also train on simple hateful claims with a "not" put in, as posts without hate
   calibrate: true  # fit the probabilities to the validation set; the baseline's too
   # The hateful classes' threshold, chosen on validation: for the best macro_f1 or hate_f1, or for a
   # precision such as 0.9. even is a threshold of 0.5. For real traffic, where hate is rare, set

@@ -26,8 +26,8 @@ class Splits:
     `label_columns`. There `label` and `scheme` tell only of each post's gravest label.
 
     A combined set is multi-label, but each source and test set keeps its own classes in `label`
-    and in `schemes`. Its tables also have `source`, and the `passes` of an epoch over a row.
-    Their `shares` are the truth, with guesses in some of its gaps.
+    and in `schemes`. Its tables also have `source`, the `passes` of an epoch over a row, and
+    whether the source is `levelled`. Their `shares` are the truth, with guesses in some gaps.
     """
 
     name: str

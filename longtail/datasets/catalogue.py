@@ -122,6 +122,7 @@ DATA_SETS = {
         {"0": "hate", "1": "not_hate", "2": "not_hate"},
         ("hate",),
         _DAVIDSON,
+        levelled=False,  # as for davidson
         **_asking("hate", "hate", "not_hate"),
     ),
     "davidson": DataSet(
@@ -136,6 +137,8 @@ DATA_SETS = {
             "neither": _HARMLESS,
         },
         flagged_by={"hate": ("hate",), "offensive": ("offensive",)},
+        # Its many noes are nearly all that says that coarse African-American English is not hate.
+        levelled=False,
     ),
     **{name: _zhang(name) for name in ("wz", "wz_pj", "wz_s_amt", "wz_s_exp", "wz_s_gb")},
     "waseem": DataSet(

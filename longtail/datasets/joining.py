@@ -265,6 +265,8 @@ def _relabelled(splits: Splits, metrics: Metrics, source: SourceSettings) -> _So
         scheme, merged = source_scheme(name, source)
         own = np.array([scheme.classes.index(merged[label]) for label in splits.classes])
 
+    levelled = name not in DATA_SETS or DATA_SETS[name].levelled
+
     def labelled(table: pa.Table, official: bool = False) -> pa.Table:
         if not official:
             rows = distinct_rows(table["text"].to_pylist(), table["label"].to_pylist(), dropped)
@@ -273,6 +275,7 @@ def _relabelled(splits: Splits, metrics: Metrics, source: SourceSettings) -> _So
             "label": pa.array(own[table["label"].to_numpy()], pa.int64()),
             "source": pa.array([name] * len(table), pa.string()),
             "passes": pa.array([source.passes] * len(table), pa.int8()),
+            "levelled": pa.array([levelled] * len(table), pa.bool_()),
         }
         return pa.table(columns)
 

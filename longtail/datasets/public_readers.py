@@ -66,6 +66,7 @@ class DataSet:
     answers: Mapping[str, Mapping[str, int]] = field(default_factory=dict)
     flagged_by: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
     mostly_harmless: bool = False  # whether its posts that say no to hate are seldom abusive
+    levelled: bool = True  # whether training may weight its answers, and offset its base rate
     halved: bool = False  # whether, when it is left out, half is for choosing and half for testing
 
     @property

@@ -20,11 +20,18 @@ from longtail.core.labels import (
 from longtail.datasets.annotations import Answers, JoinLabels, Tweet, grouped
 from longtail.datasets.catalogue import DATA_SETS, OFFENCE
 from longtail.datasets.tables.files import Format, LayoutSettings
+from longtail.text.language import ENGLISH
 
 Cutoff = Annotated[float, Field(gt=0)]  # a score, or a number of votes
 VALIDATION_SUFFIX = "_validation"  # names the test set made of a left-out source's validation part
 _CATALOGUE_KEYS = ("allows", "limit", "passes", "use", "by_author")
 _HARMFUL = "harmful"  # the class of a post with any of a source's separate labels
+_LIKELY, _UNLIKELY = 0.7, 0.05
+_SWEARING = re.compile(
+    r"f+u+c+k|\bf\*+c?k|\b(bull|horse|dip)?sh[i*]t(?!ake)|b[i*]tch|\b(dumb|jack)?ass(es|holes?)?\b"
+    r"|\b(bastard|cunt|slut|twat|wank|whore)|\b(dick(head)?s?|hoes?|pussy|pussies)\b",
+    re.IGNORECASE,
+)
 
 
 class SourceSettings(LayoutSettings):
@@ -170,15 +177,20 @@ def answers_of(name: str, source: SourceSettings, row: Tweet) -> Answers:
 
 
 def with_guesses(name: str, source: SourceSettings, row: Tweet) -> Answers:
-    """The row's answers, and in a mostly harmless set, the chance of a yes in some of its gaps.
+    """The row's answers, and for a public set, the chance of a yes in some of its gaps.
 
     Without these, no post that talks about a group would say whether it is offensive. The guess for
     hate is cautious, so that a post which the model is unsure of does not become offensive instead.
     """
-    answers = answers_of(name, source, row)
-    if name not in DATA_SETS or not DATA_SETS[name].mostly_harmless:
+    answers, guesses = answers_of(name, source, row), {}
+    if not (data_set := DATA_SETS.get(name)):
         return answers
-    guesses = {"offensive": 0.7} if 1 in answers.values() else dict.fromkeys(COMBINED_LABELS, 0.05)
+    if data_set.mostly_harmless:
+        harmful = 1 in answers.values()
+        guesses = {"offensive": _LIKELY} if harmful else dict.fromkeys(COMBINED_LABELS, _UNLIKELY)
+    if data_set.language == ENGLISH:
+        swearing = {"profanity": 1 - _UNLIKELY, "offensive": _LIKELY}
+        guesses |= swearing if _SWEARING.search(row.text) else {"profanity": _UNLIKELY}
     return {**guesses, **answers}
 
 

@@ -1,7 +1,5 @@
 """What a model learns from: gold and pseudo-labelled texts, with targets and weights."""
 
-import random
-import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
@@ -12,28 +10,16 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from longtail.core.console import log
-from longtail.core.errors import LongtailError
 from longtail.core.metrics import confusion, macro_f1
 from longtail.core.shards import read_manifest, read_shards
 from longtail.core.splits import Splits
 from longtail.models.heads import log_odds, sigmoid
 from longtail.models.registry import ArchitectureSettings
 from longtail.models.windows import Reader
-from longtail.text.markup import HASHTAG, words_only
 from longtail.text.profiles import normaliser
 from longtail.training.recipe import ClassWeights, PseudoLabelSettings, TrainingRecipe
 
-_GUESS_WEIGHT = 0.3  # where a known answer has 1
-# For dressing posts as tweets.
-_EMOJI = re.compile("[\u2600-\u27bf\U0001f300-\U0001f3fa\U0001f400-\U0001faff]")
-_MOST_PARTS = 3
-_MOST_WORDS = 4  # in a fragment
-_SENTENCE = re.compile(r"[^.!?\n]+[.!?]*")
-_KIND = re.compile(
-    r"\b(thanks?|love|happy|great|good|best|nice|welcome|glad|beautiful|bless|congrat\w+)\b",
-    re.IGNORECASE,
-)
-_MOST_KIND_WORDS = 12
+GUESS_WEIGHT = 0.3  # where a known answer has 1
 
 
 @dataclass(frozen=True)
@@ -142,7 +128,10 @@ def gold_draws(gold_rows: int, pseudo_rows: int, mix: PseudoLabelSettings | None
 
 
 def labelled_examples(recipe: TrainingRecipe, splits: Splits, table: pa.Table) -> Examples:
-    """The classes are weighted within each source, so each source keeps its share of the loss."""
+    """The classes are weighted within each source, so each source keeps its share of the loss.
+
+    A source that is not `levelled` gets neither class weights nor an offset.
+    """
     texts = model_inputs(table, recipe.model_settings())
     raw, hate = table["text"].to_pylist(), list(map(splits.classes.index, splits.hate_classes))
     if not splits.multi_label:
@@ -151,9 +140,13 @@ def labelled_examples(recipe: TrainingRecipe, splits: Splits, table: pa.Table) -
         return Examples(texts, np.eye(count, dtype=np.float32)[labels], weights, raw, hate)
     truth, sources = splits.truth(table), [rows for _, _, rows in splits.by_source(table)]
     targets, weights = np.zeros(truth.shape, np.float32), np.zeros(truth.shape)
+    levelled = table["levelled"].to_numpy() if splits.is_combined else np.ones(len(table), bool)
     for rows in sources:
-        targets[rows], weights[rows] = label_targets(truth[rows], truth[rows], recipe.class_weights)
-    offsets = source_offsets(targets, weights, sources) if recipe.source_offsets else None
+        rule = recipe.class_weights if levelled[rows].all() else "none"
+        targets[rows], weights[rows] = label_targets(truth[rows], truth[rows], rule)
+    offsets = None
+    if recipe.source_offsets:
+        offsets = source_offsets(targets, weights * levelled[:, None], sources)
     return Examples(texts, targets, weights, raw, hate, offsets)
 
 
@@ -182,7 +175,7 @@ def training_examples(recipe: TrainingRecipe, splits: Splits) -> Examples:
     if splits.is_combined:
         shares = splits.truth(table, "shares")
         guessed = np.isfinite(shares) & (gold.weights == 0)
-        gold.targets[guessed], gold.weights[guessed] = shares[guessed], _GUESS_WEIGHT
+        gold.targets[guessed], gold.weights[guessed] = shares[guessed], GUESS_WEIGHT
     if not recipe.soft_labels:
         return gold
     if splits.is_combined or "shares" not in table.column_names:
@@ -200,58 +193,3 @@ def training_examples(recipe: TrainingRecipe, splits: Splits) -> Examples:
     weights = weighted.sum(axis=1)
     targets = (weighted / weights[:, None]).astype(np.float32)
     return replace(gold, targets=targets, weights=weights / weights.mean())
-
-
-def dressed(recipe: TrainingRecipe, gold: Examples) -> Examples:
-    """The same rows, with the recipe's share of them dressed as tweets."""
-    if not recipe.dressing:
-        return gold
-    harmful = gold.targets[:, gold.hate].any(axis=1)
-    if gold.multi_label:  # a post with a gap may be harmful, so those with the fewest are taken
-        known = ((gold.weights > 0) & (gold.targets == 0)).sum(axis=1) * (gold.targets <= 0.5).all(
-            axis=1
-        )
-        harmful = known < max(1, known.max())
-    harmless = [gold.raw[row] for row in np.flatnonzero(~harmful)]
-    if not harmless:
-        raise LongtailError(
-            "train.dressing draws on harmless training posts, and there are none; set it to 0"
-        )
-    texts, raw, read = list(gold.texts), list(gold.raw), reader(recipe.model_settings())
-    for row, text in dress(raw, harmless, recipe.dressing, recipe.seed).items():
-        texts[row], raw[row] = read(text), text
-    return replace(gold, texts=texts, raw=raw)
-
-
-def dress(texts: Sequence[str], harmless: Sequence[str], share: float, seed: int) -> dict[int, str]:
-    """A `share` of the texts, by index, with parts of `harmless` ones.
-
-    In a mix of sets, hashtags, emoji and slang occur mostly in the sets where hate is rare. A model
-    then learns that they excuse a post. So, it seems, does a kind sentence. Adding them to posts of
-    every class undoes that. They are drawn from the harmless training posts, and never from a
-    behavioural test.
-    """
-    chance, plain = random.Random(seed), list(map(words_only, harmless))
-    # Each distinct one counts once. Otherwise one political hashtag would be half of them.
-    hashtags, emoji = (
-        sorted({part for text in plain for part in pattern.findall(text)})
-        for pattern in (HASHTAG, _EMOJI)
-    )
-    fragments = []
-    for words in filter(None, map(str.split, plain)):
-        size = chance.randint(1, _MOST_WORDS)
-        fragments.append(" ".join(chance.choice([words[:size], words[-size:]])))
-    sentences = {part.strip() for text in plain for part in _SENTENCE.findall(text)}
-    friendly = sorted(
-        s for s in sentences if _KIND.search(s) and len(s.split()) <= _MOST_KIND_WORDS
-    )
-    kinds = [kind for kind in (hashtags, emoji, fragments, friendly) if kind]
-
-    def dressed(text: str) -> str:
-        for _ in range(chance.randint(1, _MOST_PARTS)):
-            part = chance.choice(chance.choice(kinds))
-            text = f"{part} {text}" if chance.random() < 1 / 3 else f"{text} {part}"
-        return text
-
-    rows = chance.sample(range(len(texts)), round(share * len(texts))) if kinds else []
-    return {row: dressed(texts[row]) for row in rows}

@@ -21,9 +21,9 @@ from longtail.models.model import Model, predict_table
 from longtail.text import duplicates
 from longtail.text.profiles import PROFILES, save_normaliser
 from longtail.text.vector_sources import SOURCES, VectorRequest, VectorTable
+from longtail.training.augmenting import augmented
 from longtail.training.examples import (
     Examples,
-    dressed,
     labelled_examples,
     pseudo_examples,
     training_examples,
@@ -132,7 +132,7 @@ def fit_model(
     """The weights and the run's record; None in DDP's other processes."""
     return _training_module(recipe).fit(
         recipe,
-        gold=dressed(recipe, training_examples(recipe, splits)),
+        gold=augmented(recipe, training_examples(recipe, splits)),
         pseudo=pseudo,
         validation=labelled_examples(recipe, splits, splits.validation),
         classes=splits.classes,

@@ -72,13 +72,14 @@ class Classifier(LightningModule):
         patience: int | None = None,
         keep: str = "last",
         offsets: np.ndarray | None = None,
+        head_rate: float | None = None,
     ) -> None:
         super().__init__()
         self.net, self.settings, self.batch_schedule = net, settings, batch_schedule
         self.validation = validation
         # Pseudo-labelled rows come after the gold ones, and get the row of zeros.
         self.offsets = None if offsets is None else np.pad(offsets, ((0, 1), (0, 0)))
-        self.patience, self.keep = patience, keep
+        self.patience, self.keep, self.head_rate = patience, keep, head_rate
         self.total_steps = settings.epochs * batch_schedule.steps_per_epoch
         self.curve: list[dict[str, float]] = []
         self.kept_weights: dict[str, Tensor] = {}
@@ -163,7 +164,12 @@ class Classifier(LightningModule):
 
     def configure_optimizers(self) -> OptimizerLRScheduler:
         trained = [weight for weight in self.net.parameters() if weight.requires_grad]
-        groups: list[dict[str, Any]] = [
+        groups: list[dict[str, Any]] = []
+        if self.head_rate:
+            head = set(self.net.output_layer(self.validation.targets.shape[1]).parameters())
+            groups = [{"params": [w for w in trained if w in head], "lr": self.head_rate}]
+            trained = [weight for weight in trained if weight not in head]
+        groups += [
             {"params": [weight for weight in trained if weight.ndim > 1]},
             {"params": [weight for weight in trained if weight.ndim <= 1], "weight_decay": 0},
         ]

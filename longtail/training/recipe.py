@@ -40,6 +40,8 @@ class TrainerSettings(Settings):
     checks_per_epoch: PositiveInt
     patience: PositiveInt | None
     keep: Literal["best", "last"]
+    dropout: bool
+    head_learning_rate: PositiveFloat | None
     device: DeviceName
     devices: PositiveInt | Literal["auto"]
     precision: Precision
@@ -55,6 +57,7 @@ class TrainSettings(TrainerSettings):
     long_posts: LongPosts
     source_offsets: bool
     dressing: float = Field(ge=0, le=1)
+    denials: bool
     soft_labels: bool
     start_from: str | None
     teacher: str | None
@@ -105,6 +108,7 @@ class TrainingRecipe(Settings):
     long_posts: LongPosts
     source_offsets: bool
     dressing: float
+    denials: bool
     soft_labels: bool
     start: StartingModel | None = None
     finished: str | None = None  # the folder of a teacher that is used as it is
@@ -290,6 +294,7 @@ def read_recipe(params: Params, arch: str, student: StudentSettings | None = Non
         mix=_narrowed(student, PseudoLabelSettings) if student else None,
         long_posts=train.long_posts,
         dressing=train.dressing,
+        denials=train.denials,
         soft_labels=train.soft_labels,
         source_offsets=train.source_offsets and combined,
         **_threshold_aims(params, train),

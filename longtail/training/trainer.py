@@ -31,6 +31,7 @@ from longtail.core.files import files_fingerprint, fingerprint, library_fingerpr
 from longtail.core.labels import label_key, names_offence
 from longtail.core.paths import project_path, resumable_work, work_root
 from longtail.models.network import Network, network_type
+from longtail.models.registry import ENCODER
 from longtail.text.vector_sources import VectorTable
 from longtail.training.batches import BatchSchedule, Blocks, Rows, Steps, TweetDataModule
 from longtail.training.examples import Examples, gold_draws, reader
@@ -97,6 +98,10 @@ def fit(
             if gold.multi_label:
                 _start_at_base_rates(net, gold)
         net.train().note_head(gold.multi_label)
+        if recipe.arch == ENCODER and not loop.dropout:
+            for layer in net.modules():
+                if isinstance(layer, torch.nn.Dropout):
+                    layer.p = 0.0
         read = reader(settings) if recipe.long_posts == "windows" else None
         blocks = Blocks.encode(net, pseudo, work / "tokens", read)
         gold_rows, pseudo_rows = len(gold.texts), blocks.rows
@@ -110,7 +115,14 @@ def fit(
             seed=recipe.seed,
         )
         module = Classifier(
-            net, settings, schedule, validation, loop.patience, loop.keep, gold.offsets
+            net,
+            settings,
+            schedule,
+            validation,
+            loop.patience,
+            loop.keep,
+            gold.offsets,
+            loop.head_learning_rate,
         )
         steps = Steps(schedule, Rows.encode(net, gold, read), blocks)
         data = TweetDataModule(steps, Rows.encode(net, validation, read))

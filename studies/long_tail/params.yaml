@@ -179,6 +179,9 @@ train:
   long_posts: truncate
   source_offsets: false  # each cell trains on one set
   dressing: 0.0
+  denials: false
+  dropout: true
+  head_learning_rate:
   flag_rate: 0.01
   precision_at_prevalence: 0.5
   start_from: null
