@@ -241,11 +241,11 @@ seeds: []  # the teacher is also trained with each of these, and comparisons the
 train:  # for teacher and student alike
   start_from:  # a model of the same architecture, whose weights the teacher begins with
   teacher:  # a finished model, such as unitary/toxic-bert, to be the teacher with no training
-  epochs:  # these three replace the architecture's own; the student block can replace them
+  epochs:  # these four replace the architecture's own; the student block can replace them
   batch_size:
   learning_rate:
+  dropout:  # 0 suits a single epoch
   head_learning_rate:  # for a network's last layer alone; a higher one helps with rare labels
-  dropout: true  # false turns bert's dropout off, which suits a single epoch
   class_weights: balanced  # balanced (inverse to frequency), sqrt (its root) or none
   soft_labels: false  # train on the vote shares or scores in your files, and not on the majority
   checks_per_epoch: 2  # validations, each with a checkpoint to resume from

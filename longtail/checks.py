@@ -101,7 +101,11 @@ def _english_model(params: Params, recipe: Recipe, block: str) -> Iterator[str]:
         return f"student.settings.{name}" if name in overrides else f"model.{recipe.arch}.{name}"
 
     settings = recipe.settings
-    if effect := _ENGLISH_PROFILES.get(settings["profile"]):
+    # Emoji's English names are sound in any post, for a model that also reads English.
+    understood = (
+        settings["profile"] == "plain" and ENGLISH in params.get("data", DataSettings).languages
+    )
+    if not understood and (effect := _ENGLISH_PROFILES.get(settings["profile"])):
         yield f"{key('profile')} is {settings['profile']}, which {effect}; choose light or robust"
     if _is_english(settings.get("checkpoint")):
         yield f"{key('checkpoint')} {_ENCODER_FAULT}"

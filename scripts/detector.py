@@ -59,9 +59,10 @@ def applies(change: str, sources: Mapping[str, object]) -> bool:
 
 
 def preset_changes(name: str, arguments: list[str]) -> list[str]:
-    """The preset and then the arguments, for the sources that can be had."""
+    """The detector's preset, its variant `name` and the arguments, for the sources at hand."""
     sources = Params(ROOT / "params.yaml").get("data.sources", dict)
-    preset = read_preset(ROOT / f"presets/{name}.txt")
+    files = dict.fromkeys(ROOT / f"presets/{each}.txt" for each in ("detector", name))
+    preset = [change for file in files for change in read_preset(file)]
     changes = [change for change in preset if applies(change, sources)] + arguments
     params = changed_params(changes)
     texts = params.get("hydrate", HydrateSettings).sources(params.get("fetch", FetchSettings))

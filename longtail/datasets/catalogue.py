@@ -345,6 +345,8 @@ DATA_SETS = {
         "COLD, the work of Deng et al. (2022)",
         "offensive",
         split_column="split",
+        # Most of its offensive posts attack a group, but only its test set says which.
+        answers={"offensive": {"offensive": 1, "hate": 0.7}, "not_offensive": _HARMLESS},
         language="zh",
     ),
     **{

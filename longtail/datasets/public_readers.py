@@ -61,9 +61,9 @@ class DataSet:
     # In place of the columns above. If it `states_split`, its test set has the set's name.
     reader: Callable[[Sequence[Path]], Iterable[Tweet]] | None = None
     states_split: bool = False
-    # As a source of a combined set: what each class or subclass says of the model's labels, and
-    # the labels whose flags stand for each harmful class.
-    answers: Mapping[str, Mapping[str, int]] = field(default_factory=dict)
+    # As a source of a combined set: what each class or subclass says of the model's labels, where
+    # a fraction is a guess; and the labels whose flags stand for each harmful class.
+    answers: Mapping[str, Mapping[str, float]] = field(default_factory=dict)
     flagged_by: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
     mostly_harmless: bool = False  # whether its posts that say no to hate are seldom abusive
     levelled: bool = True  # whether training may weight its answers, and offset its base rate
@@ -225,10 +225,14 @@ def identity_remarks(paths: Sequence[Path]) -> Iterator[Tweet]:
 
 
 def germeval(paths: Sequence[Path]) -> Iterator[Tweet]:
-    """A tweet has only its gravest kind, so a milder one may apply too."""
+    """A tweet has only its gravest kind, so a milder one may apply too. ABUSE degrades a group."""
+    answers = {
+        "ABUSE": {"hate": True},
+        "INSULT": {"hate": False, "insult": True},
+        "PROFANITY": {"hate": False, "profanity": True},
+    }
     for path in paths:
         for row in _rows(path, fieldnames=("text", "label", "kind"), **_BARE_TABS):
-            answers = {"INSULT": {"insult": True}, "PROFANITY": {"profanity": True}}
             text = row["text"].replace("|LBR|", "\n")
             yield _post(text, row["label"], answers.get(row["kind"], {}), path)
 
@@ -247,4 +251,5 @@ def mlma(language: str, paths: Sequence[Path]) -> Iterator[Tweet]:
     for row in csv.DictReader(io.StringIO(table.decode(), newline="")):
         kinds = set(row["sentiment"].split("_"))
         label = "normal" if kinds == {"normal"} else "" if "normal" in kinds else "hostile"
-        yield _post(row["tweet"], label, {}, paths[0])
+        hate = "hateful" in kinds or (False if label == "normal" else None)
+        yield _post(row["tweet"], label, {"hate": hate}, paths[0])

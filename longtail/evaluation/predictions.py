@@ -67,10 +67,17 @@ class Column(NamedTuple):
     def auc(self) -> Estimate | None:
         return roc_auc(self.truth, self.scores)
 
-    def average_precision(self) -> float | None:
-        from sklearn.metrics import average_precision_score  # slow, and comparing needs none
+    def precision_and_recall(self) -> tuple[np.ndarray, np.ndarray]:
+        """At each distinct score, highest first. scikit-learn's takes a second to import."""
+        _, places, posts = np.unique(-self.scores, return_inverse=True, return_counts=True)
+        right = np.bincount(places, self.truth).cumsum()
+        return right / posts.cumsum(), right / right[-1]
 
-        return float(average_precision_score(self.truth, self.scores)) if self.truth.any() else None
+    def average_precision(self) -> float | None:
+        if not self.truth.any():
+            return None
+        precision, recall = self.precision_and_recall()
+        return float(precision @ np.diff(recall, prepend=0))
 
 
 @dataclass(frozen=True)

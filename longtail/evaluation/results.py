@@ -13,7 +13,6 @@ from typing import Any
 
 import numpy as np
 import pyarrow as pa
-from sklearn.metrics import precision_recall_curve
 
 from longtail.core.files import fingerprint, write_csv, write_json
 from longtail.core.metrics import rounded
@@ -343,8 +342,8 @@ def precision_rows(predictions: Predictions) -> Iterator[tuple[str, float, float
     """Each hateful class's precision at the highest threshold that reaches each recall."""
     for name in (predictions.classes[index] for index in predictions.hate):
         if (column := predictions.by_class[name]).truth.any():
-            precision, recall, _ = precision_recall_curve(column.truth, column.scores)
-            yield from ((name, level, float(precision[recall >= level][-1])) for level in _RECALLS)
+            precision, recall = column.precision_and_recall()
+            yield from ((name, level, float(precision[recall >= level][0])) for level in _RECALLS)
 
 
 def uniqueness_rows(

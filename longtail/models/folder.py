@@ -80,7 +80,7 @@ EARLIER_VALUES: dict[str, Any] = {
     "train.source_offsets": True,
     "train.dressing": 0.0,
     "train.denials": False,
-    "train.dropout": True,
+    "train.dropout": None,
     "train.head_learning_rate": None,
     "train.flag_rate": 0.01,
     "train.precision_at_prevalence": 0.5,

@@ -40,7 +40,7 @@ class TrainerSettings(Settings):
     checks_per_epoch: PositiveInt
     patience: PositiveInt | None
     keep: Literal["best", "last"]
-    dropout: bool
+    dropout: Annotated[float, Field(ge=0, lt=1)] | None
     head_learning_rate: PositiveFloat | None
     device: DeviceName
     devices: PositiveInt | Literal["auto"]
@@ -272,6 +272,8 @@ def read_recipe(params: Params, arch: str, student: StudentSettings | None = Non
     settings = params.get(f"model.{arch}", kind).model_dump(mode="json")
     if kind.is_network:
         overrides = train.model_dump(include=set(_NETWORK_OVERRIDES), exclude_none=True)
+        if train.dropout is not None and "dropout" in settings:  # an encoder's is in its checkpoint
+            overrides["dropout"] = train.dropout
         epochs = (student and student.epochs) or train.epochs
         epochs = epochs or settings["student_epochs" if student else "epochs"]
         # Both keys get the role's own count, so that the other role's is no part of its recipe.

@@ -98,10 +98,10 @@ def fit(
             if gold.multi_label:
                 _start_at_base_rates(net, gold)
         net.train().note_head(gold.multi_label)
-        if recipe.arch == ENCODER and not loop.dropout:
+        if recipe.arch == ENCODER and loop.dropout is not None:
             for layer in net.modules():
                 if isinstance(layer, torch.nn.Dropout):
-                    layer.p = 0.0
+                    layer.p = loop.dropout
         read = reader(settings) if recipe.long_posts == "windows" else None
         blocks = Blocks.encode(net, pseudo, work / "tokens", read)
         gold_rows, pseudo_rows = len(gold.texts), blocks.rows

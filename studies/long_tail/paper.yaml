@@ -181,7 +181,7 @@ train:
   source_offsets: false  # each cell trains on one set
   dressing: 0.0
   denials: false
-  dropout: true
+  dropout:
   head_learning_rate:
   flag_rate: 0.01
   precision_at_prevalence: 0.5

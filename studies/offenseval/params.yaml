@@ -151,7 +151,7 @@ train:
   source_offsets: true
   dressing: 0.0
   denials: false
-  dropout: true
+  dropout:
   head_learning_rate:
   flag_rate: 0.01
   precision_at_prevalence: 0.5

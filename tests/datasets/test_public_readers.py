@@ -7,11 +7,12 @@ import pytest
 
 from longtail.core.files import write_text
 from longtail.core.labels import COMBINED_LABELS
+from longtail.datasets.annotations import Tweet
 from longtail.datasets.catalogue import DATA_SETS
 from longtail.datasets.gold import load_gold
 from longtail.datasets.hydration.settings import Sources
 from longtail.datasets.settings import data_settings
-from longtail.datasets.sources import SourceSettings, answers_of
+from longtail.datasets.sources import SourceSettings, answers_of, with_guesses
 
 
 @pytest.fixture
@@ -107,9 +108,9 @@ def test_a_remark_that_abuses_women_is_sexist(name, women, read):
 def test_germeval_leaves_the_milder_kinds_open(read):
     training = '"eins|LBR|zwei\tOFFENSE\tINSULT\ndrei\tOFFENSE\tABUSE\nvier\tOFFENSE\tPROFANITY\n'
     assert read("germeval2018", training, "fünf\tOTHER\tOTHER\n") == {
-        '"eins\nzwei': "training OFFENSE ???1?1",
-        "drei": "training OFFENSE ?????1",
-        "vier": "training OFFENSE ????11",
+        '"eins\nzwei': "training OFFENSE 0??1?1",
+        "drei": "training OFFENSE 1????1",
+        "vier": "training OFFENSE 0???11",
         "fünf": "test OTHER 000000",
     }
 
@@ -128,12 +129,30 @@ def test_a_tweet_of_mlma_that_is_both_normal_and_hostile_has_no_class(read, tmp_
     (tmp_path / "mlma").mkdir()
     with zipfile.ZipFile(tmp_path / DATA_SETS["mlma_fr"].file, "w") as archive:
         rows = "tweet,sentiment\nété,normal\ndeux,offensive_normal\ntrois,abusive_hateful\n"
-        archive.writestr("hate_speech_mlma/fr_dataset.csv", rows)
+        archive.writestr("hate_speech_mlma/fr_dataset.csv", rows + "quatre,offensive\n")
     assert read("mlma_fr") == {
-        "été": "training normal ?????0",
+        "été": "training normal 0????0",
         "deux": "",
-        "trois": "training hostile ?????1",
+        "trois": "training hostile 1????1",
+        "quatre": "training hostile ?????1",
     }
+
+
+@pytest.mark.parametrize(
+    ("name", "label", "text", "profanity", "offensive"),
+    [
+        ("measuring", "not_hate", "Well, SHIT.", 0.95, 0.7),
+        ("measuring", "not_hate", "Scunthorpe's class assessed Dickens's shoes", 0.05, None),
+        ("ghc", "not_hate", "f*ck this", 0.95, 0.7),
+        ("olid", "NOT", "kick ass", 0, 0),  # a guess never replaces an answer
+        ("mlma_fr", "hostile", "du shit", None, 1),
+    ],
+)
+def test_an_english_posts_swearing_is_guessed_from_its_words(
+    name, label, text, profanity, offensive
+):
+    answers = with_guesses(name, SourceSettings(), Tweet("", text, label))
+    assert (answers.get("profanity"), answers.get("offensive")) == (profanity, offensive)
 
 
 def test_a_set_with_a_reader_loads_alone_in_its_stated_parts(read, tmp_path):

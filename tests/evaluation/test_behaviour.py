@@ -61,8 +61,8 @@ def test_dialect_shares_on_a_worked_example(tmp_path):
 
 def test_near_duplicates_of_seen_tweets_are_left_out_and_counted():
     other = OtherSet([("RT @a: Hello there!", True), ("new", False), ("POOL", False)], {})
-    leave_out([other], [near_duplicate_key("hello there")], "met_in_training")
-    leave_out([other], map(near_duplicate_key, ["pool", "hello there"]), "met_in_the_pool")
+    met = {"met_in_training": ["hello there"], "met_in_the_pool": ["pool", "hello there"]}
+    leave_out([other], {reason: map(near_duplicate_key, met[reason]) for reason in met})
     assert (other.tweets, other.account) == (
         [("new", False)],
         {"met_in_training": 1, "met_in_the_pool": 1},

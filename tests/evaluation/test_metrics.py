@@ -16,7 +16,7 @@ from longtail.evaluation.metrics import (
     unique_vocabularies,
     uniqueness,
 )
-from longtail.evaluation.predictions import Predictions
+from longtail.evaluation.predictions import Column, Predictions
 from longtail.evaluation.results import precision_rows, uniqueness_rows
 
 
@@ -36,6 +36,16 @@ def test_scores_equal_scikit_learns(pairs):
             "hate_f1": expected[2][hate].mean() if hate else 0,
         }
     )
+
+
+@given(st.lists(st.tuples(st.booleans(), st.integers(0, 5))))
+def test_the_precision_recall_curve_and_its_average_equal_scikit_learns(posts):
+    truth, scores = map(np.array, zip((True, 2), *posts, strict=True))
+    column = Column(truth, scores / 5, truth)
+    precision, recall, _ = reference.precision_recall_curve(truth, scores)
+    np.testing.assert_allclose(column.precision_and_recall(), [precision[-2::-1], recall[-2::-1]])
+    average = reference.average_precision_score(truth, scores)
+    assert column.average_precision() == pytest.approx(average)
 
 
 def test_uniqueness_on_a_worked_example():

@@ -9,9 +9,10 @@ import pytest
 import yaml
 
 import longtail
+from longtail.checks import language_warnings
 from longtail.core.errors import LongtailError
 from longtail.training.recipe import read_recipes
-from scripts.detector import applies, changed_params, read_preset
+from scripts.detector import applies, changed_params, preset_changes, read_preset
 from tests.building import PRAISE, ROOT, copy_project, module, write_params
 from tests.combined_sample import ALLOWS, combined_sample
 
@@ -35,6 +36,17 @@ def test_git_ignores_a_presets_report_since_it_holds_posts(preset):
 def test_all_of_a_preset_applies_to_the_shipped_sources(preset):
     sources = changed_params([]).get("data.sources", dict)
     assert [change for change in read_preset(preset) if not applies(change, sources)] == []
+
+
+def test_the_twin_trains_as_the_detector_does_with_its_own_encoder_and_sources():
+    detector, twin = (changed_params(preset_changes(n, [])) for n in ("detector", "multilingual"))
+    assert twin.get("train", dict) == detector.get("train", dict) | {"threshold": "macro_f1"}
+    assert language_warnings(twin, read_recipes(twin)) == []
+    assert "multilingual" in twin.get("model.bert.checkpoint", str)
+    assert (
+        twin.get("data.sources.dynahate.passes", int),
+        twin.get("data.sources.cad", object),
+    ) == (1, None)
 
 
 def test_a_mistyped_setting_is_named():

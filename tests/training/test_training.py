@@ -1,5 +1,6 @@
 import json
 from http.server import BaseHTTPRequestHandler
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -9,9 +10,10 @@ from sklearn.utils.class_weight import compute_class_weight
 import longtail
 from longtail.core.files import files_fingerprint
 from longtail.models import registry
+from longtail.models.nets.bert import Net
 from longtail.models.registry import ArchitectureSettings
-from longtail.training.examples import class_weights, pseudo_examples
-from longtail.training.module import rate_factor
+from longtail.training.examples import Examples, class_weights, pseudo_examples
+from longtail.training.module import Classifier, rate_factor
 from longtail.training.recipe import PseudoLabelSettings
 from tests.building import (
     INSULT,
@@ -98,6 +100,34 @@ def test_the_last_epoch_can_be_kept_though_another_was_better(quick, tmp_path):
         assert score == pytest.approx(point["validation_macro_f1"])
         loss = log_loss(labels, model.predict_proba(texts))
         assert loss == pytest.approx(point["validation_loss"], rel=1e-3)
+
+
+def test_a_quicker_head_changes_the_rate_of_the_last_layer_alone(quick, tmp_path):
+    settings = prepare(tmp_path, quick | {"model.arch": "bert"}).model_settings()
+    net = Net.create(settings, ["NOT", "OFF"], {})
+    examples = Examples([], np.zeros((0, 2)), np.zeros(0))
+    module = Classifier(net, settings, SimpleNamespace(steps_per_epoch=1), examples, head_rate=0.5)
+    module.trainer = SimpleNamespace(precision="32-true")
+    groups = module.configure_optimizers()["optimizer"].param_groups
+    rates = {weight: group["initial_lr"] for group in groups for weight in group["params"]}
+    assert {name: rates[w] for name, w in net.named_parameters() if w.requires_grad} == {
+        name: 0.5 if "classifier" in name else settings.learning_rate
+        for name, weight in net.named_parameters()
+        if weight.requires_grad
+    }
+
+
+@pytest.mark.parametrize("arch", ["bert", "cnn"])
+@pytest.mark.slow
+def test_train_dropout_replaces_the_architectures_own(arch, quick, tmp_path):
+    """The weights all but stand still, so only dropout could make two epochs' losses differ."""
+    changes = quick | {"model.arch": arch, "train.learning_rate": 1e-12, "train.epochs": 2}
+    changes |= {"train.batch_size": 1000, "train.checks_per_epoch": 1, "train.precision": "fp32"}
+    gaps = []
+    for rate in (0.0, 0.5):
+        curve = record(train(tmp_path / str(rate), changes | {"train.dropout": rate}))["curve"]
+        gaps.append(abs(curve[0]["training_loss"] - curve[1]["training_loss"]))
+    assert gaps[0] < 1e-6 < gaps[1]
 
 
 @pytest.mark.parametrize("arch", NETWORKS)

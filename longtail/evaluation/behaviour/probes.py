@@ -170,8 +170,7 @@ def build_probe_sets(
 
     others = _other_sets(suite, settings, splits, mirrors, sources, languages)
     everyday = [read_unlabelled(path) for path in files("everyday", SUITES["everyday"])]
-    for reason, keys in met.items():
-        leave_out([*others.values(), *everyday], keys, reason)
+    leave_out([*others.values(), *everyday], met)
     for name, other in others.items():
         chosen = _sample(other.tweets, settings.transfer_tweets)
         suite.probes += [Probe("transfer", name, "", flag, text) for text, flag in chosen]

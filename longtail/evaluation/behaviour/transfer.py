@@ -157,16 +157,15 @@ def _as_other_set(gold: Splits, flagged: Sequence[str]) -> OtherSet:
     )
 
 
-def leave_out(sets: Sequence[OtherSet], met: Iterable[bytes], reason: str) -> None:
-    """Drop and count the tweets whose near-duplicate keys are in `met`, which may be huge."""
-    if not sets:
-        return
-    keys = [[near_duplicate_key(text) for text, _ in other.tweets] for other in sets]
-    seen = {key for of_set in keys for key in of_set}.intersection(met)
-    for other, of_set in zip(sets, keys, strict=True):
-        kept = [post for post, key in zip(other.tweets, of_set, strict=True) if key not in seen]
-        other.account[reason] = len(other.tweets) - len(kept)
-        other.tweets = kept
+def leave_out(sets: Sequence[OtherSet], met: Mapping[str, Iterable[bytes]]) -> None:
+    """Drop the tweets whose near-duplicate keys were `met`, which may be many. Count by reason."""
+    keys = {text: near_duplicate_key(text) for other in sets for text, _ in other.tweets}
+    for reason, met_keys in met.items() if sets else ():
+        seen = set(keys.values()).intersection(met_keys)
+        for other in sets:
+            kept = [post for post in other.tweets if keys[post[0]] not in seen]
+            other.account[reason] = len(other.tweets) - len(kept)
+            other.tweets = kept
 
 
 def _test_names(splits: Splits) -> list[str]:
