@@ -1,6 +1,5 @@
 """Writing a model folder from trained weights."""
 
-import shutil
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -12,7 +11,7 @@ import pyarrow.parquet as pq
 
 from longtail.core.console import log, progress
 from longtail.core.errors import LongtailError
-from longtail.core.files import atomic_folder, read_json, write_json, write_text
+from longtail.core.files import atomic_copy, atomic_folder, read_json, write_json, write_text
 from longtail.core.splits import Splits
 from longtail.evaluation.behaviour.findings import findings
 from longtail.evaluation.behaviour.probes import Probe
@@ -63,8 +62,7 @@ def package_model(
             "run the traffic stage first, or choose another threshold"
         )
     record = read_json(weights / RECORD)
-    with atomic_folder(target) as folder:
-        shutil.copytree(weights, folder, copy_function=shutil.copyfile, dirs_exist_ok=True)
+    with atomic_copy(weights, target) as folder:
         (folder / RECORD).unlink()
         if texts := [text for test in splits.tests.values() for text in test["text"].to_pylist()]:
             duplicates.save_hashes(folder / duplicates.TEST, texts)

@@ -18,7 +18,7 @@ from dvc.utils.hydra import apply_overrides
 
 from longtail.core.console import log, reporting_errors
 from longtail.core.errors import LongtailError
-from longtail.core.files import atomic_folder
+from longtail.core.files import copy_folder
 from longtail.core.params import Params
 from longtail.core.paths import git
 from longtail.datasets.downloads import FetchSettings
@@ -93,11 +93,6 @@ def dvc(*arguments: str) -> None:
         raise SystemExit(finished.returncode)
 
 
-def publish(source: Path, target: Path) -> None:
-    with atomic_folder(target) as folder:
-        shutil.copytree(source, folder, copy_function=shutil.copyfile, dirs_exist_ok=True)
-
-
 def take_results(revision: str, preset: str) -> None:
     experiment = DVCFileSystem(str(ROOT), rev=revision)
     with tempfile.TemporaryDirectory() as scratch:
@@ -105,9 +100,9 @@ def take_results(revision: str, preset: str) -> None:
         for name in ("models", "metrics", "plots", "report.html", "dvc.lock"):
             experiment.get(name, str(results / name), recursive=True)
         roles = trained_roles(results / "models")
-        publish(roles.get("student", roles["teacher"]), ROOT / "models" / preset)
+        copy_folder(roles.get("student", roles["teacher"]), ROOT / "models" / preset)
         for name in ("metrics", "plots"):
-            publish(results / name, ROOT / preset / name)
+            copy_folder(results / name, ROOT / preset / name)
         for name in ("report.html", "dvc.lock"):
             shutil.copyfile(results / name, ROOT / preset / name)
 

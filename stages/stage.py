@@ -1,7 +1,6 @@
 """What every stage is given: a params file and an output folder."""
 
 import argparse
-import shutil
 import subprocess
 import sys
 from collections.abc import Callable
@@ -10,7 +9,7 @@ from typing import Any
 
 from longtail.core.console import log, reporting_errors
 from longtail.core.files import (
-    atomic_folder,
+    copy_folder,
     files_fingerprint,
     library_fingerprint,
     remember,
@@ -48,8 +47,7 @@ def sharing_the_baseline(
     if (role, recipe["arch"]) == ("teacher", "linear") and remembered(*facts()):
         log.info("the teacher is the same as the baseline, so that is copied")
         for baseline in baselines:
-            with atomic_folder(baseline.with_name(role)) as folder:
-                shutil.copytree(baseline, folder, copy_function=shutil.copyfile, dirs_exist_ok=True)
+            copy_folder(baseline, baseline.with_name(role))
         return
     work()
     if role == "baseline":

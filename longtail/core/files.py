@@ -73,6 +73,19 @@ def atomic_folder(target: Path) -> Iterator[Path]:
 
 
 @contextmanager
+def atomic_copy(source: Path, target: Path) -> Iterator[Path]:
+    """As `atomic_folder`, for a folder that starts as a writable copy of `source`."""
+    with atomic_folder(target) as folder:
+        shutil.copytree(source, folder, copy_function=shutil.copyfile, dirs_exist_ok=True)
+        yield folder
+
+
+def copy_folder(source: Path, target: Path) -> None:
+    with atomic_copy(source, target):
+        pass
+
+
+@contextmanager
 def _partial_path(target: Path) -> Iterator[Path]:
     """Yield an unused path beside `target`, and remove whatever is still there afterwards."""
     target.parent.mkdir(parents=True, exist_ok=True)

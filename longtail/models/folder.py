@@ -5,7 +5,6 @@ docs/models.md describes the files.
 
 import os
 import re
-import shutil
 from collections.abc import Mapping
 from importlib import import_module
 from pathlib import Path
@@ -15,7 +14,7 @@ from pydantic import Field, ValidationError
 
 from longtail.core.errors import LongtailError, first_line
 from longtail.core.files import (
-    atomic_folder,
+    atomic_copy,
     fingerprint,
     read_json,
     sha256,
@@ -261,8 +260,7 @@ def copy_model(source: Path, description: Description, target: Path) -> None:
     if stored.checksums != description.checksums:
         raise LongtailError(f"{source} has changed since the model was loaded; load it again")
     stored_rule = stored.thresholds, stored.format_version
-    with atomic_folder(target) as folder:
-        shutil.copytree(source, folder, copy_function=shutil.copyfile, dirs_exist_ok=True)
+    with atomic_copy(source, target) as folder:
         verify_checksums(folder, stored.checksums)
         if (description.thresholds, description.format_version) != stored_rule:
             description.save(folder)

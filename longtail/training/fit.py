@@ -1,7 +1,6 @@
 """From a recipe and normalised tweets to word vectors, and to a folder of trained weights."""
 
 import os
-import shutil
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import AbstractContextManager, nullcontext
 from importlib import import_module
@@ -13,7 +12,7 @@ import numpy as np
 import pyarrow as pa
 
 from longtail.core.console import log, progress
-from longtail.core.files import atomic_folder, read_json, write_json
+from longtail.core.files import atomic_copy, atomic_folder, read_json, write_json
 from longtail.core.paths import project_path
 from longtail.core.shards import read_shards
 from longtail.core.splits import Splits, label_columns
@@ -95,8 +94,7 @@ def train_weights(
 
 
 def _copy_finished(model: Path, target: Path) -> None:
-    with atomic_folder(target) as folder:
-        shutil.copytree(model, folder, copy_function=shutil.copyfile, dirs_exist_ok=True)
+    with atomic_copy(model, target) as folder:
         write_json(folder / RECORD, {"gold_rows": 0, "pseudo_rows": 0, "curve": []})
 
 

@@ -1,10 +1,9 @@
 """Make the candidate with the best validation macro F1 the teacher."""
 
-import shutil
 from pathlib import Path
 
 from longtail.core.console import log
-from longtail.core.files import atomic_folder, read_json, write_json, write_text
+from longtail.core.files import copy_folder, read_json, write_json, write_text
 from longtail.core.params import Params
 from longtail.models.folder import TRAINING_RECORD, scoring_fingerprint
 from stages.stage import run
@@ -21,8 +20,7 @@ def main(params: Params, out: Path) -> None:
         ("models/candidates", "models/teacher"),
         ("data/vectors/candidates", "data/vectors/student"),
     ):
-        with atomic_folder(out / target) as folder:
-            shutil.copytree(out / source / teacher, folder, dirs_exist_ok=True)
+        copy_folder(out / source / teacher, out / target)
     write_text(out / "data/fingerprints/teacher", scoring_fingerprint(out / "models/teacher"))
     write_json(out / "metrics/selection.json", {"teacher": teacher, "candidates": records})
     log.info("the teacher is %s", teacher)
