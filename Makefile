@@ -6,7 +6,7 @@ READY := $(VENV)/.ready
 # The file READY holds the one that the last set-up used.
 INSTALLED_INDEX := $(shell if [ -f "$(READY)" ]; then read -r index < "$(READY)"; echo "$$index"; fi)
 TORCH_INDEX ?= $(INSTALLED_INDEX)
-# Further changes to params.yaml for a detector, as in SETTINGS="seed=1 train.flag_rate=0.01".
+# Further changes to params.yaml for a detector, as in SETTINGS="seed=1 train.flag_rate=0.02".
 SETTINGS ?=
 
 BIN := $(abspath $(VENV))/bin

@@ -73,8 +73,8 @@ def _posts(
     """A set that asks about one `label`, and whose first class is the one that says yes."""
     yes, *no = classes.values()
     harmless = label == "offensive" if harmless is None else harmless
-    keys = {"more_files": tuple(files[1:]), "merges_repeats": True, "of_tweets": False}
-    keys |= _asking(label, yes, *no, harmless=harmless) | others
+    keys = _asking(label, yes, *no, harmless=harmless)
+    keys |= {"more_files": tuple(files[1:]), "merges_repeats": True, "of_tweets": False} | others
     credit = f"{authors} and their annotators{copy}"
     return DataSet(files[0], label_column, classes, (yes,), credit, **keys)
 

@@ -190,7 +190,7 @@ def with_guesses(name: str, source: SourceSettings, row: Tweet) -> Answers:
         guesses = {"offensive": _LIKELY} if harmful else dict.fromkeys(COMBINED_LABELS, _UNLIKELY)
     if data_set.language == ENGLISH:
         swearing = {"profanity": 1 - _UNLIKELY, "offensive": _LIKELY}
-        guesses |= swearing if _SWEARING.search(row.text) else {"profanity": _UNLIKELY}
+        guesses |= swearing if _SWEARING.search(row.text or "") else {"profanity": _UNLIKELY}
     return {**guesses, **answers}
 
 

@@ -117,10 +117,11 @@ def _with_denials(recipe: TrainingRecipe, gold: Examples, undressed: Sequence[st
         row: f"{chance.choice(texts).rstrip('.! ')}{joint} {gold.raw[row]}"
         for row, joint in zip(rows, joints, strict=True)
     }
-    targets, weights = np.zeros((len(texts), len(hate)), np.float32), np.ones(len(texts))
+    targets = np.zeros((len(texts), len(hate)), np.float32)
     if gold.multi_label:
-        weights = np.outer(weights, np.where(hate, 1, GUESS_WEIGHT))
+        weights = np.tile(np.where(hate, 1, GUESS_WEIGHT), (len(texts), 1))
     else:
+        weights = np.ones(len(texts))
         targets[:, ~hate] = 1 / (~hate).sum()
     added = Examples(list(map(reader(recipe.model_settings()), texts)), targets, weights, texts)
     both = _rewritten(recipe, gold, joined).followed_by([added])
