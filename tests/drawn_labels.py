@@ -46,6 +46,7 @@ def combined(true, sources=tuple(SCHEMES), texts=None):
             "source": names,
             "label": labels,
             "passes": [1] * len(true),
+            "levelled": [True] * len(true),
             **dict.fromkeys(("truth", "shares"), label_columns(truth)["truth"]),
         }
     )

@@ -115,7 +115,8 @@ class DataOptions:
         if self.label_column and len(self.label_column) == 1:
             given["label_column"] = self.label_column[0]
         if self.language:
-            given["language"] = ",".join(self.language)
+            codes = [code.strip() for written in self.language for code in written.split(",")]
+            given["language"] = codes if codes[1:] else codes[0]
         if self.label_map:
             given["label_map"] = dict(map(_mapping, self.label_map))
         return given
