@@ -83,7 +83,7 @@ def seconds_at_peak(
             folder = zipfile.Path(shards / records.MODELS, f"{name}/")
             shape = json.loads((folder / "config.json").read_bytes())
             precision = "int8" if (folder / engines.GRAPH).exists() else precision
-        if name != cascade.NGRAMS:
+        if name not in (cascade.NGRAMS, cascade.CNN):  # whose products are next to nothing
             if precision not in peaks:
                 peaks[precision] = peak.peak(manifest["device"], precision)
             total += peak.operations(shape, lengths[indices >= index]) / peaks[precision]

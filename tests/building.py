@@ -17,6 +17,7 @@ from longtail.cli import label as cli_label
 from longtail.core import shards
 from longtail.core.params import Params, read_yaml
 from longtail.core.splits import Splits, label_columns
+from longtail.labeller import cascade, students
 from longtail.labeller.folder import ShardFolder
 from longtail.labeller.job import label_into
 from longtail.labeller.settings import LabellingSettings
@@ -258,3 +259,19 @@ def assert_one_line_error(result, *phrases):
     assert last.startswith("error: ")
     for phrase in phrases:
         assert phrase in last
+
+
+def favour_step(monkeypatch, name):
+    """Have the cascade use its CNN or its small encoder, though the tests' teachers are tiny."""
+    if name == cascade.CNN:
+        monkeypatch.setattr(cascade, "_CNN_WEIGHTS", 100)
+        return
+    nets = []  # the first that is weighed is the teacher
+
+    def weights_of(net):
+        nets.append(net)
+        return 10 if net is nets[0] else 1
+
+    monkeypatch.setattr(students, "weights_of", weights_of)
+    monkeypatch.setattr(cascade, "_TRAINING_COST", 0)
+    monkeypatch.setattr(cascade, "_NGRAM_COST", 5)

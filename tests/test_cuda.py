@@ -14,11 +14,10 @@ import torch
 import longtail
 from longtail.core import hardware
 from longtail.core.files import files_fingerprint
-from longtail.labeller import cascade, students
 from longtail.models import registry
 from longtail.models.runtimes.packed import PackedScorer
 from longtail.models.runtimes.torch_scorer import NetworkScorer
-from tests.building import cut, label, recombined, sample_rows, train
+from tests.building import cut, favour_step, label, recombined, sample_rows, train
 from tests.interrupting import interrupted_training
 
 pytestmark = [pytest.mark.cuda, pytest.mark.slow]
@@ -107,16 +106,18 @@ def test_packed_tokens_give_the_same_scores_without_cudnns_attention(precision, 
         np.testing.assert_allclose(*both, atol=1e-4 if precision == "fp32" else 0.05)
 
 
-@pytest.mark.parametrize("engine", ["exact", pytest.param("cascade", marks=pytest.mark.essential)])
-def test_labels_through_readers_and_a_worker(engine, device, trained, tmp_path, monkeypatch):
-    monkeypatch.setattr(students, "relative_size", lambda *_: 0.1)
-    monkeypatch.setattr(cascade, "_NGRAM_COST", 5)  # so that the small encoder is used
+@pytest.mark.parametrize(
+    "step", ["teacher", pytest.param("cnn", marks=pytest.mark.essential), "small_encoder"]
+)
+def test_labels_through_readers_and_a_worker(step, device, trained, tmp_path, monkeypatch):
+    if (engine := "exact" if step == "teacher" else "cascade") == "cascade":
+        favour_step(monkeypatch, step)
     monkeypatch.setattr(torch, "get_num_threads", lambda: 4 if device == "cuda" else 1)  # 2 readers
     tweets, settings = recombined(8000), {"device": device, "precision": "auto", "workers": 1}
     settings |= {"engine": engine, "small_encoder": str(trained("bert"))}
     manifest = label(tmp_path, trained("bert"), cut(tweets, 3000), **settings)
     assert manifest["device"] == device
-    assert engine == "exact" or manifest["labelled_by"]["small_encoder"] > 4000
+    assert engine == "exact" or manifest["labelled_by"][step] > 4000
     expected = longtail.load(trained("bert"), device="cpu").predict(tweets["text"].to_pylist())
     assert np.mean(pq.read_table(tmp_path)["label"].to_numpy() == expected) >= 0.985
 

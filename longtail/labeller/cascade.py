@@ -1,6 +1,7 @@
-"""The engine `cascade`: an n-gram model, a small encoder and the teacher in int8, in that order.
+"""The engine `cascade`: a very quick model, perhaps a small encoder, and the teacher in int8.
 
-The first two learn the teacher's calibrated scores, so their own need no calibration.
+The first is a CNN under an encoder, and a linear model of n-grams under a smaller teacher. It and
+the small encoder learn the teacher's calibrated scores, so their own need no calibration.
 """
 
 import math
@@ -9,10 +10,11 @@ from dataclasses import replace
 from functools import cache, partial
 from importlib.util import find_spec
 from pathlib import Path
-from typing import TYPE_CHECKING, ClassVar
+from typing import TYPE_CHECKING, Any, ClassVar
 
 import numpy as np
 
+from longtail.core import hardware
 from longtail.core.console import log
 from longtail.core.errors import LongtailError
 from longtail.core.hub import pretrained_model
@@ -27,18 +29,38 @@ from longtail.models.tokens import Encoded, Tokeniser
 if TYPE_CHECKING:
     from longtail.models.network import Network
 
-NGRAMS, SMALL = "ngrams", "small_encoder"
-_NGRAM_WEIGHTS = "model.safetensors"
+NGRAMS, CNN, SMALL = "ngrams", "cnn", "small_encoder"
+_FILE = "model.safetensors"
 _NGRAM_COST = 0.004
-_LARGEST_SMALL = 1 / 3  # of the teacher's size
-_CANDIDATES = 3  # tweets to choose among, for each one of `fit_sample`
-_MINILM_WEIGHTS = 10.6e6
-_NGRAM_FIT_SECONDS = 2e-4  # for each candidate
+_CNN_WEIGHTS = 650_000  # in an encoder that takes as long, which is five times its own number
+_LARGEST_SIZE = 1 / 3  # of a network before the teacher, as a share of the teacher's
+CANDIDATES = 3  # tweets to choose among, for each one of `fit_sample`
+# With `auto`, the most candidates, for each unit of the square root of the pool's size. More would
+# take longer to learn from than they win back.
+_CANDIDATES_BY_ROOT = 125
+_SMALL_SETTLES = 1 / 4  # of the tweets that the first model passes on; a hopeful figure
+_TRAINING_COST = 10  # of a tweet, in scorings of one
+
+
+def _as_step(score: Score, teacher: Model) -> Step:
+    return Step(lambda encoded: teacher.description.activate(score(encoded)))
 
 
 def _load_ngrams(folder: Path, teacher: Model) -> Step:
-    score = students.NgramModel.load(folder / _NGRAM_WEIGHTS).score
-    return Step(lambda encoded: teacher.description.activate(score(encoded)))
+    return _as_step(students.NgramModel.load(folder / _FILE).score, teacher)
+
+
+def _cnn_scorer(net: Any, teacher: Model) -> Score:
+    from longtail.models.runtimes.torch_scorer import NetworkScorer
+
+    return NetworkScorer(net, teacher.device, "fp32").score
+
+
+def _load_cnn(folder: Path, teacher: Model) -> Step:
+    hardware.require_torch("a job with the step cnn")
+    from longtail.labeller.token_cnn import TokenCnn
+
+    return _as_step(_cnn_scorer(TokenCnn.load(folder / _FILE), teacher), teacher)
 
 
 def _small_scorer(net: Callable[[], "Network"], folder: Path, teacher: Model) -> Score:
@@ -51,22 +73,19 @@ def _small_scorer(net: Callable[[], "Network"], folder: Path, teacher: Model) ->
 
 def _load_small_encoder(folder: Path, teacher: Model) -> Step:
     net = cache(lambda: students.load(teacher.description, folder))  # torch is slow to import
-    logits = _small_scorer(net, folder, teacher)
-
-    def score(encoded: Encoded) -> np.ndarray:
-        return teacher.description.activate(logits(encoded))
-
+    step = _as_step(_small_scorer(net, folder, teacher), teacher)
     limit = teacher.description.model_settings().max_tokens
     own, teachers = (each and Tokeniser.load(each, limit) for each in (folder, teacher.folder))
     if own and teachers and own.same_as(teachers):  # as for MiniLM and the uncased BERT
-        return Step(score)
+        return step
     encode = (own or net()).encode
-    return Step(score, lambda texts: Encoded.of(encode(texts)))
+    return Step(step.score, lambda texts: Encoded.of(encode(texts)))
 
 
 class CascadeEngine(engines.Engine):
     steps: ClassVar[dict[str, engines.StepLoader]] = {
         NGRAMS: _load_ngrams,
+        CNN: _load_cnn,
         SMALL: _load_small_encoder,
         **Int8Engine.steps,
     }
@@ -81,25 +100,26 @@ class CascadeEngine(engines.Engine):
             return min(max(2000, pool_rows // 6), 100_000)
         return self.settings.fit_sample
 
-    def further_rows(self, fit_rows: int) -> int:
-        return (_CANDIDATES - 1) * fit_rows
+    def further_rows(self, fit_rows: int, pool_rows: int) -> int:
+        candidates = CANDIDATES * fit_rows
+        if self.settings.fit_sample == "auto":
+            candidates = min(candidates, round(_CANDIDATES_BY_ROOT * pool_rows**0.5))
+        return max(0, candidates - fit_rows)
 
     def estimate(self, work: engines.Workload) -> engines.TimeEstimate | None:
-        """The shares are those of OLID's teachers on public tweets, at an agreement of 99%."""
+        """The shares that are passed on are typical of public tweets, at an agreement of 99%."""
         if not registry.settings_type(work.arch).is_network:
             return None
         quick, fitting = 1.0, engines.START_SECONDS + work.checked * work.teacher
         if engines.int8_suits(work):
             quick, fitting = engines.INT8_COSTS[work.precision], engines.int8_fitting_seconds(work)
-        candidates, size = _CANDIDATES * work.fitted, _MINILM_WEIGHTS / work.weights
-        cost, labelled = 0.3 * quick, 0.33
-        if self._small_checkpoint(work.arch) and size <= _LARGEST_SMALL:
-            cost, labelled = (0.4 * size + 0.13) * quick, 0.2
-            fitting += candidates * size * (1 + 0.5 * quick) * work.teacher_here
-        asking = labelled * quick * min(work.teacher, work.teacher_here)
-        fitting += candidates * (asking + _NGRAM_FIT_SECONDS)
+        candidates = work.fitted + self.further_rows(work.fitted, work.rows)
+        size = _cnn_size(work.arch, work.weights)
+        first, left = (size, 0.2) if size else (_NGRAM_COST, 0.3)
+        asking = sum(students.ROUNDS) * quick * min(work.teacher, work.teacher_here)
+        fitting += candidates * (asking + _TRAINING_COST * first * work.teacher_here)
         strictness = math.log(1 - self.settings.agreement, 0.01)
-        scoring = min(1, strictness * (cost + engines.NEAR_TIES)) * work.teacher
+        scoring = min(1, first + strictness * (left * quick + engines.NEAR_TIES)) * work.teacher
         return engines.TimeEstimate(fitting, work.rows * (1.1 * work.reading + scoring))
 
     def download(self, teacher: Description) -> None:
@@ -111,7 +131,8 @@ class CascadeEngine(engines.Engine):
     def fit(self, inputs: FitInputs, folder: Path) -> dict[str, float]:
         from longtail.models.runtimes import onnx_export
 
-        in_int8 = inputs.for_cpu and inputs.teacher.description.arch == ENCODER
+        arch = inputs.teacher.description.arch
+        in_int8 = inputs.for_cpu and arch == ENCODER
         if in_int8 and not onnx_export.can_run(inputs.net):
             log.info(
                 "no step will run in int8: that needs the int8 extra, and a teacher under 2 GB"
@@ -121,42 +142,75 @@ class CascadeEngine(engines.Engine):
         last = Int8Engine(self.settings).fit(inputs, folder) if in_int8 else {}
         if in_int8 and inputs.here:
             inputs = _taught_in_int8(inputs, folder)
-        teaching, costs = students.Teaching(inputs), {NGRAMS: _NGRAM_COST}
-        small, size = self._small_encoder(inputs)
-        if small is None:
-            ngrams = teaching.ngrams_alone()
-        else:
+        weights = students.weights_of(inputs.net) if arch == ENCODER else 1
+        first, cost = (CNN, size) if (size := _cnn_size(arch, weights)) else (NGRAMS, _NGRAM_COST)
+        (folder / first).mkdir()
+        rows, logits = (_teach_cnn if size else _teach_ngrams)(inputs, folder / first / _FILE)
+        costs = {first: cost}
 
-            def scorer() -> Score:
-                if in_int8:
-                    engines.save_quantised(small, inputs.texts, folder / SMALL)
-                return _small_scorer(lambda: small, folder / SMALL, inputs.teacher)
-
-            ngrams = teaching.ngrams_and(small, scorer)
+        step = self.steps[first](folder / first, inputs.teacher)
+        if small := self._small_encoder(inputs, step, len(rows)):
+            teacher = inputs.teacher
+            if teacher.description.multi_label:
+                students.start_at_base_rates(small, logits)
+            texts = [inputs.texts[row] for row in rows]
+            tokens = engines.encode_in_parts(lambda part: Encoded.of(small.encode(part)), texts)
+            lesson = tokens, logits, teacher.description, teacher.device, teacher.precision
+            students.teach(small, students.ENCODER_COURSE, *lesson)
             small.save(folder / SMALL)
             if in_int8:
                 engines.save_quantised(small, inputs.texts, folder / SMALL)
-            costs[SMALL] = size * last.get(INT8, 1)
-        (folder / NGRAMS).mkdir()
-        ngrams.save(folder / NGRAMS / _NGRAM_WEIGHTS)
+            costs[SMALL] = students.weights_of(small) / weights * last.get(INT8, 1)
         return costs | last
 
     def _small_checkpoint(self, arch: str) -> str | None:
         return self.settings.small_encoder if arch == ENCODER else None
 
-    def _small_encoder(self, inputs: FitInputs) -> tuple["Network | None", float]:
-        """The untrained encoder, if one would help, and its size as a share of the teacher's."""
+    def _small_encoder(self, inputs: FitInputs, first: Step, lessons: int) -> "Network | None":
+        """The untrained encoder, if it could win back the time of its `lessons`."""
         teacher = inputs.teacher.description
-        if not (checkpoint := self._small_checkpoint(teacher.arch)):
-            return None, 0
-        if find_spec("pytorch_lightning") is None:
-            log.info("there will be no small encoder: teaching it needs pytorch-lightning")
-            return None, 0
+        if not (checkpoint := self._small_checkpoint(teacher.arch)) or not _can_teach():
+            return None
         net = students.create(teacher, checkpoint)
-        if (size := students.relative_size(net, inputs.net)) > _LARGEST_SMALL:
-            log.info("%s is not much smaller than the teacher", checkpoint)
-            return None, 0
-        return net, size
+        size = students.weights_of(net) / students.weights_of(inputs.net)
+        if (_SMALL_SETTLES - size) * inputs.passed_on(first) < _TRAINING_COST * size * lessons:
+            log.info("%s would not win back the time that it takes to teach", checkpoint)
+            return None
+        return net
+
+
+def _can_teach() -> bool:
+    return find_spec("pytorch_lightning") is not None
+
+
+def _cnn_size(arch: str, weights: int) -> float | None:
+    """As a share of that of a teacher with this many weights; None if a CNN is of no use."""
+    size = _CNN_WEIGHTS / weights
+    return size if arch == ENCODER and size <= _LARGEST_SIZE and _can_teach() else None
+
+
+def _teach_ngrams(inputs: FitInputs, path: Path) -> tuple[np.ndarray, np.ndarray]:
+    def learn(encoded: Encoded, logits: np.ndarray) -> Score:
+        (model := students.NgramModel.fit(encoded, logits)).save(path)
+        return model.score
+
+    return students.in_rounds(inputs, learn)
+
+
+def _teach_cnn(inputs: FitInputs, path: Path) -> tuple[np.ndarray, np.ndarray]:
+    from longtail.labeller.token_cnn import TokenCnn
+
+    teacher, head = inputs.teacher, inputs.teacher.description
+    net = TokenCnn.under(inputs.net, len(head.classes))
+
+    def learn(encoded: Encoded, logits: np.ndarray) -> Score:
+        if not path.exists():  # each later round goes on from the one before
+            students.start_at_base_rates(net, logits)
+        students.teach(net, students.CNN_COURSE, encoded, logits, head, teacher.device, "fp32")
+        net.save(path)
+        return _cnn_scorer(net, teacher)
+
+    return students.in_rounds(inputs, learn)
 
 
 def _taught_in_int8(inputs: FitInputs, folder: Path) -> FitInputs:

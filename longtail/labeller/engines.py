@@ -66,6 +66,7 @@ class FitInputs:
     ask: Callable[[np.ndarray], np.ndarray]  # the teacher's probabilities for some of their rows
     for_cpu: bool  # whether the workers that will run the steps are on CPUs
     here: bool  # whether those workers are on this machine
+    passed_on: Callable[[Step], float]  # about how many of the pool's tweets, by that step alone
 
 
 @dataclass(frozen=True)
@@ -112,7 +113,7 @@ class Engine:
         """How many of the pool's tweets `fit` wants."""
         return 0
 
-    def further_rows(self, fit_rows: int) -> int:
+    def further_rows(self, fit_rows: int, pool_rows: int) -> int:
         """How many more tweets `fit` wants to choose among. They do not identify the job."""
         return 0
 

@@ -10,7 +10,7 @@ import time
 from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
-from typing import Any, get_args
+from typing import Any, NamedTuple, get_args
 
 import numpy as np
 from safetensors import SafetensorError
@@ -21,19 +21,34 @@ from longtail.core.console import log, progress
 from longtail.core.files import fingerprint
 from longtail.core.hardware import Precision
 from longtail.labeller import records, routing
-from longtail.labeller.engines import Engine, FitInputs, encode_in_parts, in_parts
+from longtail.labeller.engines import Engine, FitInputs, Step, encode_in_parts, in_parts
 from longtail.labeller.executors import Executor, executor
 from longtail.labeller.folder import ShardFolder, foreign_shard_error
 from longtail.labeller.records import SAMPLE_SCORES, DiskBuffer, EngineRecord, pack
-from longtail.labeller.routing import AgreementTarget, Route, SampleScores
+from longtail.labeller.routing import AgreementTarget, Misses, Route, SampleScores
 from longtail.labeller.settings import LabellingSettings, load_step
 from longtail.labeller.worker import WorkerConfig
 from longtail.models.folder import read_description, scoring_fingerprint
 from longtail.models.model import Model
+from longtail.models.tokens import Encoded
 
 _FEWEST_CHECKED, _FEWEST_FITTED = 100, 5
 # Standard errors to spare on the tuning half: at the first try, and after a failed check.
 _SPARE_ERRORS = (1.3, 4.0)
+
+
+class Sample(NamedTuple):
+    held_out: list[str]
+    candidates: list[str]  # to learn from
+    pool_rows: int
+
+
+class Tuning(NamedTuple):
+    """The half of the held-out tweets that a route is tuned on."""
+
+    texts: list[str]
+    wanted: np.ndarray  # the teacher's probabilities
+    target: AgreementTarget
 
 
 def sample_sizes(engine: Engine, rows: int) -> tuple[int, int]:
@@ -92,8 +107,9 @@ def load_or_fit(
 
     start = time.perf_counter()
     engine = settings.make_engine()
-    sample += further_sample(pool, sample, engine.further_rows(len(sample) - checked))
-    route, agreement, device = fit(folder, config, sample, checked, settings, scratch)
+    sample += further_sample(pool, sample, engine.further_rows(len(sample) - checked, pool.rows))
+    drawn = Sample(sample[:checked], sample[checked:], pool.rows)
+    route, agreement, device = fit(folder, config, drawn, settings, scratch)
     for unused in engine.steps.keys() - route.steps:
         shutil.rmtree(scratch / unused, ignore_errors=True)
     route.save(scratch)
@@ -114,8 +130,7 @@ def load_or_fit(
 def fit(
     folder: ShardFolder,
     config: WorkerConfig,
-    sample: list[str],
-    checked: int,
+    sample: Sample,
     settings: LabellingSettings,
     scratch: Path,
 ) -> tuple[Route, dict[str, Any], str]:
@@ -129,28 +144,32 @@ def fit(
 
     if max(target.overall, target.each_class) == 1:
         return fall_back("no sample can show an agreement of 100%")
-    if checked < _FEWEST_CHECKED or len(sample) - checked < _FEWEST_FITTED:
+    if len(sample.held_out) < _FEWEST_CHECKED or len(sample.candidates) < _FEWEST_FITTED:
         return fall_back("the pool is too small to hold a sample out")
 
     model = read_description(config.model)
     if model.multi_label:  # one lost flag of a very rare label must not undo the whole engine
         target = replace(target, fewest=_enough(target))
     settings.make_engine().download(model)
-    wanted, device = _teacher_scores(folder, config, sample[:checked], settings)
+    wanted, device = _teacher_scores(folder, config, sample.held_out, settings)
     if config.device == "auto":
         config = replace(config, device=device)
-    steps, costs = fit_steps(config, settings, sample, checked, scratch)
-    scores = SampleScores(wanted, steps, model)
-    tuning, check = scores.part(slice(checked // 2)), scores.part(slice(checked // 2, None))
+    half = len(wanted) // 2
+    tuning, unseen = Tuning(sample.held_out[:half], wanted[:half], target), sample.held_out[half:]
+    trial, costs = fit_steps(config, settings, sample, tuning, scratch)
     record["failed_checks"] = []
     for spare_errors in _SPARE_ERRORS:
-        route = routing.tune(tuning, costs, target, spare_errors)
+        route = routing.tune(trial, costs, target, spare_errors)
         if not route.steps:
             return fall_back("no quicker model saves time at the agreement asked for")
-        agreement = routing.agreement(check, route)
+        route.save(scratch)  # the check runs the engine as the job will
+        with executor(settings, replace(config, engine=scratch), len(unseen)) as workers:
+            given = _label_sample(workers, unseen)
+        misses = Misses.between(model.flags(wanted[half:]), model.flags(given))
+        agreement = routing.agreement(misses, model.classes)
         shares = {"all": agreement["overall"], **agreement["classes"]}.items()
         summary = ", ".join(f"{s['same']:.1%} of {name}" for name, s in shares if s["tweets"])
-        if target.met(*check.misses(route)):
+        if target.met(misses).all():
             log.info("%s keeps the teacher's label for %s held out", settings.engine, summary)
             agreement |= {"too_rare_to_check": _too_rare(agreement, target), "fell_back": None}
             return route, record | agreement, device
@@ -160,38 +179,47 @@ def fit(
 
 
 def fit_steps(
-    config: WorkerConfig, settings: LabellingSettings, sample: list[str], checked: int, engine: Path
-) -> tuple[dict[str, np.ndarray], dict[str, float]]:
-    """Make each step from all but the first `checked` tweets; give its scores there and its cost.
+    config: WorkerConfig, settings: LabellingSettings, sample: Sample, tuning: Tuning, engine: Path
+) -> tuple[SampleScores, dict[str, float]]:
+    """Make each step from the candidates; give its scores on the tuning half, and its cost.
 
     The work is done here, except that Ray's workers give the teacher's scores.
     """
     place = settings.placement_here(config.device, config.precision)
     teacher = Model.load(config.model, **place)
     scorer: Any = teacher.scorer
-    here = settings.executor != "ray"
-    distinct, indices = teacher.inputs(sample)
-    texts = [distinct[index] for index in indices]
-    encoded = encode_in_parts(scorer.encode, texts)
+    here, head = settings.executor != "ray", teacher.description
+
+    def read(raw: list[str]) -> tuple[list[str], Encoded]:
+        distinct, indices = teacher.inputs(raw)
+        texts = [distinct[index] for index in indices]
+        return texts, encode_in_parts(scorer.encode, texts)
+
+    (texts, encoded), (held_texts, held_tokens) = read(sample.candidates), read(tuning.texts)
 
     def ask(rows: np.ndarray) -> np.ndarray:
-        rows = rows + checked
         if here:
-            scores = in_parts("labelling a sample", scorer.score, encoded, rows)
-            return teacher.description.probabilities(scores)
+            return head.probabilities(in_parts("labelling a sample", scorer.score, encoded, rows))
         with executor(settings, config, len(rows)) as workers:
-            return _label_sample(workers, [sample[row] for row in rows])
+            return _label_sample(workers, [sample.candidates[row] for row in rows])
 
-    learnt = encoded.take(np.arange(checked, len(texts)))
+    def tried(steps: dict[str, Step]) -> SampleScores:
+        scores, rows = {}, np.arange(len(held_texts))
+        for name, step in steps.items():
+            tokens = encode_in_parts(step.encode, held_texts) if step.encode else held_tokens
+            scores[name] = in_parts(f"trying {name}", step.score, tokens, rows)
+        return SampleScores(tuning.wanted, scores, head)
+
+    def passed_on(step: Step) -> float:
+        trial = tried({"the first model": step})
+        free = dict.fromkeys(trial.steps, 0.0)
+        route = routing.tune(trial, free, tuning.target, _SPARE_ERRORS[0])
+        return sample.pool_rows * trial.cost(route, free)
+
     for_cpu = place["device"] == "cpu"
-    inputs = FitInputs(teacher, scorer.net, texts[checked:], learnt, ask, for_cpu, here)
+    inputs = FitInputs(teacher, scorer.net, texts, encoded, ask, for_cpu, here, passed_on)
     costs = settings.make_engine().fit(inputs, engine)
-    scores = {}
-    for name in costs:
-        step = load_step(name, engine, teacher)
-        tokens = encode_in_parts(step.encode, texts[:checked]) if step.encode else encoded
-        scores[name] = in_parts(f"checking {name}", step.score, tokens, np.arange(checked))
-    return scores, costs
+    return tried({name: load_step(name, engine, teacher) for name in costs}), costs
 
 
 def _teacher_scores(

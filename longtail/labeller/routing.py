@@ -4,7 +4,8 @@ A step's label is accepted if its margin, the log odds of its first class agains
 wide enough. Its margins differ from the teacher's by about a Laplace distribution, which gives each
 tweet a risk of disagreeing. The label is accepted when that risk, times a penalty, is less than the
 cost of running the next model. So there is little to tune, and little room to overfit: the penalty,
-and a discount for each early step, whose mistakes the later ones would often have made too.
+a higher one for any class that would lose too many tweets, and a discount for each early step,
+whose mistakes the later ones would often have made too.
 
 With several labels, each has a margin of its own: its log odds above or below its threshold. A step
 must be sure of them all, and surer of a label that it leaves out, since that may lose a rare flag.
@@ -14,7 +15,7 @@ from bisect import bisect_left
 from dataclasses import dataclass, replace
 from itertools import combinations, product
 from pathlib import Path
-from typing import Any, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 from pydantic import BaseModel
@@ -74,6 +75,19 @@ class Route(BaseModel):
         return np.all(_gaps(probabilities, model) >= self.margins[index], axis=1)
 
 
+class Misses(NamedTuple):
+    """The tweets that change, and out of how many: of all, and then of each class or label."""
+
+    missed: np.ndarray
+    totals: np.ndarray
+
+    @classmethod
+    def between(cls, wanted: np.ndarray, given: np.ndarray) -> Self:
+        """From the teacher's flags and an engine's."""
+        missed = np.r_[(wanted != given).any(axis=1).sum(), (wanted & ~given).sum(axis=0)]
+        return cls(missed, np.r_[len(wanted), wanted.sum(axis=0)])
+
+
 @dataclass(frozen=True)
 class SampleScores:
     """Every model's probabilities for the same tweets."""
@@ -81,10 +95,6 @@ class SampleScores:
     teacher: np.ndarray
     steps: dict[str, np.ndarray]
     model: Description  # the teacher's, whose rule turns them into labels
-
-    def part(self, rows: slice) -> Self:
-        steps = {name: probabilities[rows] for name, probabilities in self.steps.items()}
-        return type(self)(self.teacher[rows], steps, self.model)
 
     def follow(self, route: Route) -> tuple[np.ndarray, np.ndarray]:
         """Each tweet's flags on `route`, and the index of the model that gave them."""
@@ -95,11 +105,8 @@ class SampleScores:
             flags[sure], indices[sure] = self.model.flags(self.steps[name][sure]), index
         return flags, indices
 
-    def misses(self, route: Route) -> tuple[np.ndarray, np.ndarray]:
-        """The tweets that change, and out of how many: of all, and then of each class or label."""
-        wanted, given = self.model.flags(self.teacher), self.follow(route)[0]
-        missed = np.r_[(wanted != given).any(axis=1).sum(), (wanted & ~given).sum(axis=0)]
-        return missed, np.r_[len(wanted), wanted.sum(axis=0)]
+    def misses(self, route: Route) -> Misses:
+        return Misses.between(self.model.flags(self.teacher), self.follow(route)[0])
 
     def cost(self, route: Route, costs: dict[str, float]) -> float:
         """The work for an average tweet, where the teacher's is one."""
@@ -129,11 +136,12 @@ class AgreementTarget:
     each_class: float
     fewest: int = 0  # a label with fewer flags may lose as many as one with this number
 
-    def met(self, missed: np.ndarray, totals: np.ndarray, caution: float = 0) -> bool:
-        """With `caution`, by that many standard errors of the difference between two samples."""
+    def met(self, misses: Misses, caution: float = 0) -> np.ndarray:
+        """For each count; with `caution`, by that many standard errors between two samples."""
+        missed, totals = misses
         by_class = (1 - self.each_class) * totals[1:].clip(self.fewest)
         allowed = np.r_[(1 - self.overall) * totals[0], by_class]
-        return bool((missed + caution * np.sqrt(2 * missed) <= allowed + 1e-9).all())
+        return missed + caution * np.sqrt(2 * missed) <= allowed + 1e-9
 
 
 def tune(
@@ -141,7 +149,7 @@ def tune(
 ) -> Route:
     """The cheapest route that meets `target` on `trial`, through all or some of its steps."""
     routes = [Route()]
-    shares = (trial.misses(routes[0])[1][1:].clip(target.fewest) + 1) / len(trial.teacher)
+    shares = (trial.misses(routes[0]).totals[1:].clip(target.fewest) + 1) / len(trial.teacher)
     # Losing a tweet of a rare class lowers that class's agreement most, and so costs more.
     weights = np.maximum(1, (1 - target.overall) / ((1 - target.each_class) * shares))
     if trial.model.multi_label:
@@ -163,20 +171,32 @@ def _lowest_penalty_route(
     target: AgreementTarget,
     caution: float,
 ) -> list[Route]:
-    """The route at the lowest penalty that meets `target`, if any does."""
-    spreads = np.array(list(map(trial.spreads, names)))
+    """The route at the lowest penalties that meet `target`, if any do."""
+    spreads, columns = np.array(list(map(trial.spreads, names))), np.eye(scales.shape[1])
 
-    def at(penalty: float) -> Route:
-        return Route(steps=names, margins=(spreads * np.log(penalty * scales / 2)).clip(0).tolist())
+    def at(penalties: np.ndarray) -> Route:
+        least = (spreads * np.log(penalties * scales / 2)).clip(0)
+        return Route(steps=names, margins=least.tolist())
 
-    failing = bisect_left(
-        _PENALTIES, True, key=lambda p: not target.met(*trial.misses(at(p)), caution)
-    )
-    return [at(_PENALTIES[failing - 1])] if failing else []
+    def met(penalties: np.ndarray) -> np.ndarray:
+        return target.met(trial.misses(at(penalties)), caution)
+
+    def raised(floor: np.ndarray, where: np.ndarray | int, count: int | slice) -> np.ndarray:
+        """`floor`, raised in some columns just enough to meet the target for some counts."""
+        tried = np.maximum(floor, np.outer(_PENALTIES, where))
+        failing = bisect_left(tried, True, key=lambda each: not met(each)[count].all())
+        return tried[max(0, failing - 1)]
+
+    # One miss of a very rare class must not make the step doubt every other class too.
+    penalties = overall = raised(np.zeros(len(columns)), 1, 0)
+    for index in range(len(trial.model.classes)):
+        penalties = raised(penalties, columns[index], index + 1)
+    penalties = raised(np.where(penalties > overall, penalties, 0), 1, slice(None))
+    return [at(penalties)] if met(penalties).all() else []
 
 
-def agreement(trial: SampleScores, route: Route) -> dict[str, Any]:
-    """The share of the teacher's labels that `route` keeps, overall and of each class or label."""
+def agreement(misses: Misses, classes: list[str]) -> dict[str, Any]:
+    """The share of the teacher's labels that are kept, overall and of each class or label."""
 
     def share(missed: int, total: int) -> dict[str, Any]:
         if not total:
@@ -185,5 +205,5 @@ def agreement(trial: SampleScores, route: Route) -> dict[str, Any]:
         interval = [round(float(bound), 4) for bound in bounds]
         return {"tweets": total, "same": round(1 - missed / total, 4), "interval": interval}
 
-    overall, *others = map(share, *(counts.tolist() for counts in trial.misses(route)))
-    return {"overall": overall, "classes": dict(zip(trial.model.classes, others, strict=True))}
+    overall, *others = map(share, *(counts.tolist() for counts in misses))
+    return {"overall": overall, "classes": dict(zip(classes, others, strict=True))}

@@ -1,22 +1,21 @@
-"""The cascade's quicker models, one over n-grams and a small encoder, and teaching them.
+"""The cascade's quicker models, and choosing the tweets that they learn from.
 
 Most tweets are plainly harmless, and the teacher's scores for them teach little. So the teacher
-labels a few at random, then some that the n-gram model doubts, and then those that the small
-encoder doubts. The small encoder's scores, which cost far less, also teach the n-gram model.
+labels a few at random, and then, twice, some that the first model doubts by then.
 """
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Self
+from typing import TYPE_CHECKING, Any, NamedTuple, Self
 
 import numpy as np
 from safetensors.numpy import load_file, save_file
 
-from longtail.labeller.engines import FitInputs, Score, encode_in_parts, in_parts
+from longtail.labeller.engines import FitInputs, Score, in_parts
 from longtail.labeller.routing import margins
 from longtail.models.folder import Description
-from longtail.models.model import Model
+from longtail.models.heads import Head
 from longtail.models.registry import NetworkSettings
 from longtail.models.tokens import Encoded
 
@@ -28,14 +27,16 @@ _PAIR_WEIGHT = 0.5
 _PENALTY = 0.2  # on the squared weights
 _ITERATIONS = 100
 
-# Shares of the candidates. The first three are those that the teacher labels.
-_RANDOM, _NGRAMS_DOUBT, _SMALL_DOUBTS = 0.05, 0.06, 0.09
-_NGRAMS_STILL_DOUBT = 0.22  # in place of the third, with the time that no encoder takes
-_DOUBTFUL = 0.25  # from which the n-gram model's are drawn; its very least sure are too alike
-_SMALL_READS = 0.4
-_REVISED = 0.6  # of the small encoder's first tweets, which it reads again with the later ones
-_LEARNING_RATES = (2e-4, 1.5e-4)  # of the small encoder's two lessons
-_EPOCHS = 1
+ROUNDS = (0.05, 0.075, 0.075)  # the share of the candidates that the teacher labels in each
+
+
+class Course(NamedTuple):
+    epochs: int
+    batch_size: int
+    learning_rate: float
+
+
+CNN_COURSE, ENCODER_COURSE = Course(3, 64, 3e-3), Course(1, 32, 2e-4)  # the first in each round
 
 
 class _Features:
@@ -115,30 +116,31 @@ def _settings(teacher: Description, checkpoint: str) -> Any:
     return teacher.model_settings().model_copy(update=changes)
 
 
-def relative_size(small: Any, teacher: Any) -> float:
-    """The ratio of two encoders' multiplications for a token, which the embeddings add none to."""
-    sizes = [net.model.num_parameters(exclude_embeddings=True) for net in (small, teacher)]
-    return sizes[0] / sizes[1]
+def weights_of(encoder: Any) -> int:
+    """Those that multiply each token, which the embeddings do not."""
+    return encoder.model.num_parameters(exclude_embeddings=True)
 
 
-def teach_encoder(
-    net: "Network", texts: Sequence[str], logits: np.ndarray, teacher: Model, learning_rate: float
+def start_at_base_rates(net: Any, logits: np.ndarray) -> None:
+    """A rare label's bias would need thousands of steps to get there."""
+    bias = net.output_layer(logits.shape[1]).bias
+    bias.data = bias.new_tensor(logits.mean(axis=0))
+
+
+def teach(
+    net: Any, course: Course, encoded: Encoded, logits: np.ndarray, head: Head, *place: str
 ) -> None:
-    """Train `net` towards `logits`, on the teacher's device and in its precision."""
-    from longtail.training.distil import distil_encoder  # other labelling needs no Lightning
+    """Train `net` towards `logits`. `place` is a device and a precision."""
+    from longtail.training.distil import distil  # other labelling needs no Lightning
 
     settings = NetworkSettings(
-        profile="light",  # unused: the texts are normalised already
-        epochs=_EPOCHS,
-        student_epochs=_EPOCHS,
-        batch_size=32,
-        learning_rate=learning_rate,
+        profile="raw",  # unused: the tweets are tokens already
+        student_epochs=course.epochs,
         weight_decay=0.01,
         warmup=0.1,
+        **course._asdict(),
     )
-    distil_encoder(
-        net, settings, texts, logits, teacher.description, teacher.device, teacher.precision
-    )
+    distil(net, settings, encoded, logits, head, *place)
 
 
 def _as_logits(probabilities: np.ndarray, teacher: Description) -> np.ndarray:
@@ -149,67 +151,23 @@ def _as_logits(probabilities: np.ndarray, teacher: Description) -> np.ndarray:
     return logits - logits.mean(axis=1, keepdims=True)
 
 
-class Teaching:
-    def __init__(self, inputs: FitInputs) -> None:
-        self._inputs, self._encoded = inputs, inputs.encoded
-        self._teacher = inputs.teacher.description
-        self._logits = np.zeros((len(inputs.texts), len(self._teacher.classes)))
-        self._known = np.zeros(len(inputs.texts), bool)
+def in_rounds(
+    inputs: FitInputs, learn: Callable[[Encoded, np.ndarray], Score]
+) -> tuple[np.ndarray, np.ndarray]:
+    """The rows that the teacher has labelled, and its logits for them.
 
-    def ngrams_alone(self) -> NgramModel:
-        self._first_rounds()
-        self._label(self._by_doubt()[: self._count(_NGRAMS_STILL_DOUBT)])
-        return self._ngrams()
-
-    def ngrams_and(self, small: "Network", scorer: Callable[[], Score]) -> NgramModel:
-        """Train `small` in place. `scorer` gives a quick way to run it as it then is."""
-        self._first_rounds()
-        first, read = np.flatnonzero(self._known), self._by_doubt()[: self._count(_SMALL_READS)]
-        if self._teacher.multi_label:  # a rare label's bias would need thousands of steps
-            bias = small.output_layer(len(self._teacher.classes)).bias
-            bias.data = bias.new_tensor(self._logits[first].mean(axis=0))
-        self._distil(small, first, _LEARNING_RATES[0])
-        tokens = encode_in_parts(lambda texts: Encoded.of(small.encode(texts)), self._texts(read))
-        scores = in_parts("choosing tweets to learn from", scorer(), tokens, np.arange(len(read)))
-        self._logits[read] = _as_logits(self._teacher.activate(scores), self._teacher)
-        self._known[read] = True
-        doubted = self._closest(read)[: self._count(_SMALL_DOUBTS)]
-        self._label(doubted)
-        revised = self._closest(first)[: int(_REVISED * len(first))]
-        self._distil(small, np.r_[doubted, revised], _LEARNING_RATES[1])
-        return self._ngrams()
-
-    def _first_rounds(self) -> None:
-        self._label(np.arange(self._count(_RANDOM)))
-        doubtful = np.sort(self._by_doubt()[: self._count(_DOUBTFUL)])  # the order is random
-        self._label(doubtful[: self._count(_NGRAMS_DOUBT)])
-
-    def _count(self, share: float) -> int:
-        return max(1, round(share * len(self._known)))
-
-    def _texts(self, rows: np.ndarray) -> list[str]:
-        return [self._inputs.texts[row] for row in rows]
-
-    def _label(self, rows: np.ndarray) -> None:
-        self._logits[rows] = _as_logits(self._inputs.ask(rows), self._teacher)
-        self._known[rows] = True
-
-    def _ngrams(self) -> NgramModel:
-        rows = np.flatnonzero(self._known)
-        return NgramModel.fit(self._encoded.take(rows), self._logits[rows])
-
-    def _by_doubt(self) -> np.ndarray:
-        """The rows with no scores yet, starting with the n-gram model's least sure."""
-        model, rows = self._ngrams(), np.flatnonzero(~self._known)
-        scores = in_parts("ranking tweets", model.score, self._encoded, rows)
-        gaps = margins(self._teacher.activate(scores), self._teacher)
-        return rows[np.argsort(gaps, kind="stable")]
-
-    def _closest(self, rows: np.ndarray) -> np.ndarray:
-        """The rows, starting with those whose scores are nearest to a tie."""
-        gaps = margins(self._teacher.activate(self._logits[rows]), self._teacher)
-        return rows[np.argsort(gaps, kind="stable")]
-
-    def _distil(self, small: "Network", rows: np.ndarray, learning_rate: float) -> None:
-        texts, logits = self._texts(rows), self._logits[rows]
-        teach_encoder(small, texts, logits, self._inputs.teacher, learning_rate)
+    After each round, `learn` gets all the tweets and logits so far, and gives the model's scorer.
+    """
+    teacher, random = inputs.teacher.description, np.random.default_rng(0)
+    rest, score = np.arange(len(inputs.texts)), None  # their order is random
+    rows, logits = rest[:0], np.empty((0, len(teacher.classes)))
+    for share in ROUNDS:
+        if score:
+            scores = in_parts("ranking tweets", score, inputs.encoded, rest)
+            # The least sure are too alike, so each is drawn with odds that fall with its margin.
+            gaps = margins(teacher.activate(scores), teacher) - random.gumbel(size=len(rest))
+            rest = rest[np.argsort(gaps, kind="stable")]
+        asked, rest = np.split(rest, [max(1, round(share * len(inputs.texts)))])
+        rows, logits = np.r_[rows, asked], np.r_[logits, _as_logits(inputs.ask(asked), teacher)]
+        score = learn(inputs.encoded.take(rows), logits)
+    return rows, logits

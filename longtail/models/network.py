@@ -60,5 +60,12 @@ class Network(nn.Module, ABC):
         """
 
 
+def set_dropout(net: nn.Module, rate: float) -> None:
+    """For an encoder, whose own rate is in its checkpoint and not in its settings."""
+    for layer in net.modules():
+        if isinstance(layer, nn.Dropout):
+            layer.p = rate
+
+
 def network_type(arch: str) -> type[Network]:
     return import_module(module_name(arch)).Net

@@ -16,6 +16,7 @@ from longtail.models.registry import NetworkSettings
 from longtail.models.windows import highest_for_each_label, most_hateful
 from longtail.training.batches import Batch, BatchSchedule
 from longtail.training.examples import Examples
+from longtail.training.recipe import TrainerSettings
 
 _WINDOWS_AT_ONCE = 32
 _MAX_GRADIENT_NORM = 1.0
@@ -69,17 +70,16 @@ class Classifier(LightningModule):
         settings: NetworkSettings,
         batch_schedule: BatchSchedule,
         validation: Examples,
-        patience: int | None = None,
-        keep: str = "last",
+        loop: TrainerSettings | None = None,
         offsets: np.ndarray | None = None,
-        head_rate: float | None = None,
     ) -> None:
+        """With no `loop`, it trains to the end at one rate, and keeps the last weights."""
         super().__init__()
         self.net, self.settings, self.batch_schedule = net, settings, batch_schedule
         self.validation = validation
         # Pseudo-labelled rows come after the gold ones, and get the row of zeros.
         self.offsets = None if offsets is None else np.pad(offsets, ((0, 1), (0, 0)))
-        self.patience, self.keep, self.head_rate = patience, keep, head_rate
+        self.loop = loop
         self.total_steps = settings.epochs * batch_schedule.steps_per_epoch
         self.curve: list[dict[str, float]] = []
         self.kept_weights: dict[str, Tensor] = {}
@@ -93,14 +93,14 @@ class Classifier(LightningModule):
 
     @property
     def kept_check(self) -> int:
-        return self.best_check if self.keep == "best" else len(self.curve) - 1
+        return self.best_check if self.loop and self.loop.keep == "best" else len(self.curve) - 1
 
     @property
     def out_of_patience(self) -> bool:
-        if self.patience is None or not self.curve:
+        if not (self.loop and self.loop.patience and self.curve):
             return False
         checks_since_best = len(self.curve) - 1 - self.best_check
-        return checks_since_best >= self.patience * self.batch_schedule.rounds_per_epoch
+        return checks_since_best >= self.loop.patience * self.batch_schedule.rounds_per_epoch
 
     def _losses(self, batch: Batch) -> tuple[Tensor, Tensor]:
         logits = post_logits(self.net, batch, self.validation.hate)
@@ -165,9 +165,9 @@ class Classifier(LightningModule):
     def configure_optimizers(self) -> OptimizerLRScheduler:
         trained = [weight for weight in self.net.parameters() if weight.requires_grad]
         groups: list[dict[str, Any]] = []
-        if self.head_rate:
+        if head_rate := self.loop and self.loop.head_learning_rate:
             head = set(self.net.output_layer(self.validation.targets.shape[1]).parameters())
-            groups = [{"params": [w for w in trained if w in head], "lr": self.head_rate}]
+            groups = [{"params": [w for w in trained if w in head], "lr": head_rate}]
             trained = [weight for weight in trained if weight not in head]
         groups += [
             {"params": [weight for weight in trained if weight.ndim > 1]},

@@ -25,7 +25,10 @@ from longtail.text.vector_sources import FileSource, TransformerSource, VectorRe
 TRAINING_PACKAGES = ("core", "text", "models", "training")  # whose code decides the weights
 EPOCH_KEYS = ("epochs", "student_epochs")  # in a network's block
 _NETWORK_OVERRIDES = ("epochs", "batch_size", "learning_rate")  # in `train`
-_TRAINING_KEYS = (*_NETWORK_OVERRIDES, "student_epochs", "weight_decay", "warmup", "frozen_layers")
+_TRAINING_KEYS = (
+    *_NETWORK_OVERRIDES,
+    *("student_epochs", "weight_decay", "warmup", "frozen_layers", "dropout"),
+)
 
 ClassWeights = Literal["balanced", "sqrt", "none"]
 LongPosts = Literal["windows", "truncate"]

@@ -30,7 +30,7 @@ from longtail.core.errors import LongtailError
 from longtail.core.files import files_fingerprint, fingerprint, library_fingerprint
 from longtail.core.labels import label_key, names_offence
 from longtail.core.paths import project_path, resumable_work, work_root
-from longtail.models.network import Network, network_type
+from longtail.models.network import Network, network_type, set_dropout
 from longtail.models.registry import ENCODER
 from longtail.text.vector_sources import VectorTable
 from longtail.training.batches import BatchSchedule, Blocks, Rows, Steps, TweetDataModule
@@ -99,9 +99,7 @@ def fit(
                 _start_at_base_rates(net, gold)
         net.train().note_head(gold.multi_label)
         if recipe.arch == ENCODER and loop.dropout is not None:
-            for layer in net.modules():
-                if isinstance(layer, torch.nn.Dropout):
-                    layer.p = loop.dropout
+            set_dropout(net, loop.dropout)
         read = reader(settings) if recipe.long_posts == "windows" else None
         blocks = Blocks.encode(net, pseudo, work / "tokens", read)
         gold_rows, pseudo_rows = len(gold.texts), blocks.rows
@@ -114,16 +112,7 @@ def fit(
             checks_per_epoch=loop.checks_per_epoch,
             seed=recipe.seed,
         )
-        module = Classifier(
-            net,
-            settings,
-            schedule,
-            validation,
-            loop.patience,
-            loop.keep,
-            gold.offsets,
-            loop.head_learning_rate,
-        )
+        module = Classifier(net, settings, schedule, validation, loop, gold.offsets)
         steps = Steps(schedule, Rows.encode(net, gold, read), blocks)
         data = TweetDataModule(steps, Rows.encode(net, validation, read))
         if rank_zero_only.rank == 0:  # type: ignore[attr-defined]

@@ -10,6 +10,7 @@ from unittest.mock import Mock
 import numpy as np
 import pyarrow.parquet as pq
 import pytest
+import torch
 from scipy.special import expit, softmax
 from sklearn.feature_extraction import DictVectorizer
 from sklearn.linear_model import Ridge
@@ -24,9 +25,10 @@ from longtail.labeller.engines import FitInputs
 from longtail.labeller.fit import further_sample, sample_sizes
 from longtail.labeller.records import buffered
 from longtail.labeller.registry import ENGINES
-from longtail.labeller.routing import AgreementTarget, Route, SampleScores
+from longtail.labeller.routing import AgreementTarget, Misses, Route, SampleScores
 from longtail.labeller.settings import load_step
-from longtail.labeller.students import NgramModel, Teaching
+from longtail.labeller.students import NgramModel
+from longtail.labeller.token_cnn import TokenCnn
 from longtail.labeller.worker import Labeller, WorkerConfig
 from longtail.models.folder import Description
 from longtail.models.runtimes.torch_scorer import NetworkScorer
@@ -34,6 +36,7 @@ from longtail.models.tokens import Encoded, Tokeniser
 from tests.building import (
     ROOT,
     cut,
+    favour_step,
     label,
     label_command,
     labelling_settings,
@@ -66,7 +69,7 @@ def simulated(seed, size, centres=(0, -1.5)):
 def test_a_tuned_route_holds_on_fresh_tweets_and_saves_most_of_the_work(centres):
     target, fresh = AgreementTarget(0.99, 0.95), simulated(99, 50_000, centres)
     routes = [routing.tune(simulated(s, 3000, centres), COSTS, target, 1.3) for s in range(10)]
-    assert sum(target.met(*fresh.misses(route)) for route in routes) >= 9
+    assert sum(target.met(fresh.misses(route)).all() for route in routes) >= 9
     assert max(fresh.cost(route, COSTS) for route in routes) < 0.5
 
 
@@ -78,7 +81,7 @@ def test_a_step_that_knows_nothing_is_left_out():
 
 def test_agreement_is_recall_of_the_teachers_labels():
     trial = simulated(0, 500, (0, -1, -2))
-    found = routing.agreement(trial, Route(steps=["rough"], margins=[[0, 0, 0]]))
+    found = routing.agreement(trial.misses(Route(steps=["rough"], margins=[[0, 0, 0]])), "abc")
     pair = [
         np.select([scores[:, 1] > 0.5, scores[:, 2] > scores[:, 0]], [1, 2])
         for scores in (trial.teacher, trial.steps["rough"])
@@ -108,9 +111,20 @@ def test_a_tuned_route_keeps_each_of_several_labels():
     assert max(fresh.cost(route, COSTS) for route in routes) < 0.3
 
 
+def test_one_lost_flag_of_a_very_rare_label_narrows_no_other_labels_margin():
+    trial, target = simulated_labels(0, 3000), AgreementTarget(0.99, 0.95, 60)
+    trial.steps.pop("close")
+    before = routing.tune(trial, COSTS, target, 1.3)
+    trial.teacher[0], trial.steps["rough"][0] = [0.001, 0.001, 0.9], [0.001, 0.001, 0.002]
+    after = routing.tune(trial, COSTS, target, 1.3)
+    assert trial.misses(after).missed[3] == 0
+    assert after.margins[0][2] > before.margins[0][2] + 0.5
+    assert after.margins[0][0] < before.margins[0][0] + 0.1
+
+
 def test_agreement_of_several_labels_is_their_accuracy_together_and_each_ones_recall():
     trial = simulated_labels(0, 5000)
-    found = routing.agreement(trial, Route(steps=["rough"], margins=[[0] * 6]))
+    found = routing.agreement(trial.misses(Route(steps=["rough"], margins=[[0] * 6])), "abc")
     pair = [scores > list(THRESHOLDS.values()) for scores in (trial.teacher, trial.steps["rough"])]
     by_label = [found["classes"][name]["same"] for name in "abc"]
     np.testing.assert_allclose(by_label, recall_score(*pair, average=None), atol=5e-5)
@@ -118,13 +132,12 @@ def test_agreement_of_several_labels_is_their_accuracy_together_and_each_ones_re
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("engine", ["auto", "int8", "cascade", "small_encoder"])
+@pytest.mark.parametrize("engine", ["auto", "int8", "cascade", "cnn", "small_encoder"])
 def test_every_engine_gives_several_labels(engine, trained, tmp_path, monkeypatch):
     folder, settings = trained("bert", "sigmoid"), {"agreement": 0.95, "class_agreement": 0.9}
     quickest = {"int8": engines.INT8, "cascade": cascade.NGRAMS}.get(engine, engine)
-    if engine == cascade.SMALL:
-        monkeypatch.setattr(students, "relative_size", lambda *_: 0.1)
-        monkeypatch.setattr(cascade, "_NGRAM_COST", 5)
+    if engine in (cascade.CNN, cascade.SMALL):
+        favour_step(monkeypatch, engine)
         engine = "cascade"
     tweets = TWEETS[:2000]
     manifest = label(
@@ -159,6 +172,36 @@ def test_the_ngram_step_is_ridge_regression():
     expected = ridge.predict(features[200:]) + logits.mean(axis=0)
     step = NgramModel.fit(Encoded.of(tweets[:200]), logits)
     np.testing.assert_allclose(step.score(Encoded.of(tweets[200:])), expected, atol=1e-4)
+
+
+def test_the_cnn_scores_a_tweet_alike_in_any_company_and_once_it_is_saved(tmp_path):
+    random = np.random.default_rng(0)
+    table = torch.tensor(random.normal(size=(50, 8))).half()
+    net, tweets = TokenCnn(table, 3), [random.integers(0, 50, size) for size in range(1, 20)]
+    net.output.weight.data *= 3  # so that it is not what loading begins with
+    net.save(tmp_path / "weights")
+    together = NetworkScorer(TokenCnn.load(tmp_path / "weights"), "cpu", "fp32")
+    alone = [net(*Encoded.of([tweet]).pad(np.arange(1))).detach()[0] for tweet in tweets]
+    np.testing.assert_allclose(together.score(Encoded.of(tweets)), np.array(alone), atol=1e-5)
+
+
+@pytest.mark.parametrize(
+    ("rows", "given", "candidates"),
+    [(6000, "auto", 6000), (10**6, "auto", 125_000), (9e6, "auto", 300_000), (10**6, 10**5, 3e5)],
+)
+def test_the_candidates_grow_more_slowly_than_the_pool(rows, given, candidates):
+    engine = labelling_settings(engine="cascade", fit_sample=given).make_engine()
+    assert (fitted := engine.fit_rows(rows)) + engine.further_rows(fitted, rows) == candidates
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(("passed_on", "taught"), [(100_000, False), (1_000_000, True)])
+def test_a_small_encoder_is_taught_only_if_that_can_pay(passed_on, taught, trained, monkeypatch):
+    teacher = longtail.load(trained("bert"))
+    monkeypatch.setattr(students, "weights_of", lambda net: 8 if net is teacher else 1)
+    engine = labelling_settings(engine="cascade", small_encoder=str(trained("bert"))).make_engine()
+    inputs = Mock(teacher=teacher, net=teacher, passed_on=lambda step: passed_on)
+    assert (engine._small_encoder(inputs, None, lessons=25_000) is not None) == taught
 
 
 def test_the_sample_is_uniform_and_does_not_follow_the_shard_size(tmp_path):
@@ -260,8 +303,7 @@ def test_an_engine_resumes_without_refitting(finished, trained, tmp_path, monkey
 @pytest.mark.parametrize("with_int8", [True, False])
 def test_a_small_encoder_joins_the_chain(with_int8, trained, tmp_path, monkeypatch):
     monkeypatch.setattr("longtail.models.runtimes.onnx_export.onnx_installed", lambda: with_int8)
-    monkeypatch.setattr(students, "relative_size", lambda *_: 0.1)
-    monkeypatch.setattr(cascade, "_NGRAM_COST", 5)
+    favour_step(monkeypatch, cascade.SMALL)
     settings = {"engine": "cascade", "agreement": 0.9, "class_agreement": 0.8}
     # It starts from the teacher's own weights, and must still have them when it is loaded again.
     manifest = label(
@@ -299,12 +341,17 @@ def test_the_teacher_is_asked_once_each_and_mostly_about_close_calls():
         asked.extend(rows)
         return softmax(np.outer(odds[rows], [0, 1]), axis=1)
 
+    def learn(encoded, logits):
+        return NgramModel.fit(encoded, logits).score
+
     teacher = Mock(description=even(2))
-    inputs = FitInputs(teacher, None, [""] * 6000, Encoded.of(tweets), ask, True, True)
-    model = Teaching(inputs).ngrams_alone()
-    assert len(asked) == len(set(asked)) == 1980
-    assert np.abs(odds[asked]).mean() < 0.6 * np.abs(odds).mean()
-    assert np.mean(model.score(inputs.encoded).argmax(axis=1) == (odds > 0)) > 0.95
+    inputs = FitInputs(teacher, None, [""] * 6000, Encoded.of(tweets), ask, True, True, None)
+    rows, logits = students.in_rounds(inputs, learn)
+    assert len(asked) == len(set(asked)) == 1200
+    np.testing.assert_allclose(np.diff(logits)[:, 0], odds[rows], atol=1e-6)
+    assert np.abs(odds[asked[300:]]).mean() < 0.6 * np.abs(odds).mean()
+    scores = learn(inputs.encoded.take(rows), logits)(inputs.encoded)
+    assert np.mean(scores.argmax(axis=1) == (odds > 0)) > 0.95
 
 
 def test_the_further_tweets_to_learn_from_are_never_held_out_ones(tmp_path):
@@ -316,12 +363,13 @@ def test_the_further_tweets_to_learn_from_are_never_held_out_ones(tmp_path):
 
 
 @pytest.mark.slow
-def test_distilling_turns_an_encoder_to_the_scores_it_is_given(trained, monkeypatch):
-    monkeypatch.setattr(students, "_EPOCHS", 8)  # undoing what was learnt takes longer
+def test_distilling_turns_an_encoder_to_the_scores_it_is_given(trained):
+    course = students.ENCODER_COURSE._replace(epochs=8)  # undoing what was learnt takes longer
     model = longtail.load(trained("bert"))
     texts = model.inputs(TEXTS)[0]
     reversed_ = model.scorer.logits(texts)[:, ::-1].copy()
-    students.teach_encoder(model.scorer.net, texts[500:], reversed_[500:], model, 2e-4)
+    lesson = model.scorer.encode(texts[500:]), reversed_[500:], model.description
+    students.teach(model.scorer.net, course, *lesson, "cpu", "fp32")
     found = NetworkScorer(model.scorer.net, "cpu", "fp32").logits(texts[:500])
     assert np.mean(found.argmax(axis=1) == reversed_[:500].argmax(axis=1)) > 0.9
 
@@ -336,7 +384,9 @@ def test_an_interrupted_fit_keeps_the_teachers_labels_of_the_sample(trained, tmp
     scored, real = [], Labeller.run
     monkeypatch.setattr(Labeller, "run", lambda s, task: scored.append(task) or real(s, task))
     label(tmp_path, trained("bert"), [FEW], **settings)
-    assert sum(len(task.rows) for task in scored) == len(FEW)
+    checks = read_manifest(tmp_path)["agreement"]
+    checks = len(checks["failed_checks"]) + (not checks["fell_back"])
+    assert sum(len(task.rows) for task in scored) == len(FEW) + checks * len(FEW) // 8
     assert not list(tmp_path.glob("_sample*"))
 
 
@@ -357,11 +407,13 @@ def test_a_class_too_rare_to_check_is_named():
     assert fit._too_rare(found, AgreementTarget(0.99, 0.95)) == ["racism"]
 
 
-def misleading(config, settings, sample, checked, engine):
-    """A step that is right on the tuning half and wrong on the other."""
-    wanted = longtail.load(config.model).predict_proba(sample[:checked])
-    scores = np.vstack([wanted[: checked // 2], wanted[checked // 2 :, ::-1]])
-    return {"ngrams": scores}, {"ngrams": 0.01}
+def misleading(config, settings, sample, tuning, engine):
+    """A step that was right on the tuning half, and gives every tweet the same label."""
+    (engine / "ngrams").mkdir()
+    blind = NgramModel(np.zeros((2**20, 2), np.float32), np.array([20.0, 0]))
+    blind.save(engine / "ngrams/model.safetensors")
+    head = longtail.load(config.model).description
+    return SampleScores(tuning.wanted, {"ngrams": tuning.wanted}, head), {"ngrams": 0.01}
 
 
 @pytest.mark.parametrize(
@@ -439,4 +491,4 @@ def test_the_benchmark_and_the_cascade_run_on_a_bare_gpu_machines_packages(tmp_p
 )
 def test_a_rare_label_may_lose_only_a_few_flags(lost, flags, met):
     target = AgreementTarget(0.99, 0.95, fewest=60)
-    assert target.met(np.array([lost, lost]), np.array([1000, flags])) == met
+    assert target.met(Misses(np.array([lost, lost]), np.array([1000, flags]))).all() == met

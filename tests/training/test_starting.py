@@ -40,6 +40,15 @@ def test_a_model_remembers_what_its_starting_model_saw(trained, tmp_path):
     assert pool == {near_duplicate_key("from the pool")}
 
 
+def test_a_network_that_begins_from_a_folder_takes_the_projects_dropout(trained):
+    model = longtail.fit(
+        TEXTS[:200], LABELS[:200], start_from=trained("cnn"), epochs=1, dropout=0.4
+    )
+    assert {layer.dropout for layer in model.scorer.net.modules() if hasattr(layer, "dropout")} == {
+        0.4
+    }
+
+
 def test_posts_that_the_starting_model_saw_leave_the_test_set(tmp_path):
     duplicates.save_hashes(tmp_path / duplicates.GOLD, TEXTS[:530])
     metrics = {"dropped": {}, "test": {"sample": {"NOT": 0, "OFF": 0}}}

@@ -103,10 +103,11 @@ def test_the_last_epoch_can_be_kept_though_another_was_better(quick, tmp_path):
 
 
 def test_a_quicker_head_changes_the_rate_of_the_last_layer_alone(quick, tmp_path):
-    settings = prepare(tmp_path, quick | {"model.arch": "bert"}).model_settings()
+    recipe = prepare(tmp_path, quick | {"model.arch": "bert", "train.head_learning_rate": 0.5})
+    settings = recipe.model_settings()
     net = Net.create(settings, ["NOT", "OFF"], {})
     examples = Examples([], np.zeros((0, 2)), np.zeros(0))
-    module = Classifier(net, settings, SimpleNamespace(steps_per_epoch=1), examples, head_rate=0.5)
+    module = Classifier(net, settings, SimpleNamespace(steps_per_epoch=1), examples, recipe.loop)
     module.trainer = SimpleNamespace(precision="32-true")
     groups = module.configure_optimizers()["optimizer"].param_groups
     rates = {weight: group["initial_lr"] for group in groups for weight in group["params"]}
