@@ -1,9 +1,12 @@
 """The `linear` architecture, and the scoring of n-grams that it shares with `svm`."""
 
-from collections.abc import Sequence
+from collections import defaultdict
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import partial
+from itertools import count
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Self
+from typing import TYPE_CHECKING, Annotated, Any, Self
 
 import numpy as np
 from pydantic import AfterValidator, PositiveFloat, PositiveInt
@@ -13,6 +16,7 @@ from longtail.core import hardware
 from longtail.core.files import read_json, write_json
 from longtail.models.folder import Description
 from longtail.models.registry import ArchitectureSettings, Scorer
+from longtail.models.tokens import Encoded
 from longtail.models.windows import WINDOW
 
 if TYPE_CHECKING:  # scikit-learn takes a second to import, and most stages need only the settings
@@ -94,8 +98,47 @@ class LinearScorer(NgramScorer):
     def score(self, encoded: Sequence[str]) -> np.ndarray:
         from scipy import sparse
 
-        matrix = sparse.hstack([part.transform(encoded) for part in self.features.values()])
+        words, characters = self.features["word"], self.features["char_wb"]
+        matrix = sparse.hstack([words.transform(encoded), transform_by_word(characters, encoded)])
         return matrix @ self.weight + self.bias
+
+
+def _counts_by_word(counter: Callable[[list[str]], Any], texts: Sequence[str]) -> Any:
+    """(texts, n-grams of characters), from a `counter` that sees each distinct word once.
+
+    No such n-gram crosses a space, and posts repeat their words, so this is several times as quick.
+    """
+    from scipy import sparse
+
+    numbers = defaultdict[str, int](count().__next__)
+    posts = Encoded.of([list(map(numbers.__getitem__, text.split())) for text in texts])
+    ends, shape = np.r_[posts.starts, len(posts.tokens)], (len(texts), len(numbers))
+    words = sparse.csr_matrix((np.ones(len(posts.tokens)), posts.tokens, ends), shape)
+    return (words @ counter(list(numbers))).sorted_indices()
+
+
+def transform_by_word(characters: "TfidfVectorizer", texts: Sequence[str]) -> Any:
+    """What `characters.transform` gives."""
+    from sklearn.feature_extraction.text import CountVectorizer, TfidfTransformer
+
+    counts = _counts_by_word(partial(CountVectorizer.transform, characters), texts)
+    weighting = TfidfTransformer(sublinear_tf=True)
+    weighting.idf_ = characters.idf_
+    return weighting.transform(counts, copy=False)
+
+
+def fit_transform_by_word(characters: "TfidfVectorizer", texts: Sequence[str]) -> Any:
+    """What `characters.fit_transform` does."""
+    from sklearn.feature_extraction.text import CountVectorizer, TfidfTransformer
+
+    counter = CountVectorizer(analyzer="char_wb", ngram_range=characters.ngram_range)
+    counts = _counts_by_word(counter.fit_transform, texts)
+    common = counts.getnnz(axis=0) >= characters.min_df
+    weighting = TfidfTransformer(sublinear_tf=True)
+    matrix = weighting.fit_transform(counts[:, common])
+    characters.set_params(vocabulary=list(counter.get_feature_names_out()[common]))
+    characters.idf_ = weighting.idf_
+    return matrix
 
 
 def load_scorer(model: Description, folder: Path, device: str, precision: str) -> LinearScorer:

@@ -99,9 +99,13 @@ class _Problem:
         return fit(replace(self, examples=Examples(texts, examples.targets[rows], weights)))
 
     def fit_ngrams(self, features: Mapping[str, Any]) -> sparse.csr_matrix:
-        texts = self.examples.texts
+        def matrix(part: Any) -> sparse.csr_matrix:
+            if part.analyzer == "char_wb":
+                return linear.fit_transform_by_word(part, self.examples.texts)
+            return part.fit_transform(self.examples.texts)
+
         try:
-            return sparse.hstack([p.fit_transform(texts) for p in features.values()]).tocsr()
+            return sparse.hstack(list(map(matrix, features.values()))).tocsr()
         except ValueError:
             raise LongtailError(
                 f"no n-gram occurs in {self.recipe.settings['min_count']} training tweets; "
