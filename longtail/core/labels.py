@@ -77,6 +77,11 @@ def gravest(flags: np.ndarray, order: Sequence[int] | None = None) -> np.ndarray
     return ranked[np.column_stack([flags, np.ones(len(flags), bool)])[:, ranked].argmax(axis=1)]
 
 
+def with_no_label(classes: list[str], multi_label: bool) -> list[str]:
+    """What a post's one label can be."""
+    return [*classes, NO_LABEL] if multi_label else classes
+
+
 def _class_name(value: Any) -> Any:
     if isinstance(value, bool):
         raise ValueError("YAML reads true and false as booleans; put the name in quotes")

@@ -10,7 +10,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from longtail.core.files import atomic_folder, read_json, write_json
-from longtail.core.labels import COMBINED, NO_LABEL, LabelScheme, gravest
+from longtail.core.labels import COMBINED, LabelScheme, gravest, with_no_label
 
 _INDEX = "splits.json"
 
@@ -41,7 +41,7 @@ class Splits:
 
     @property
     def label_names(self) -> list[str]:
-        return [*self.classes, NO_LABEL] if self.multi_label else self.classes
+        return with_no_label(self.classes, self.multi_label)
 
     def truth(self, table: pa.Table, column: str = "truth") -> np.ndarray:
         """(rows, labels) of a multi-label set: 1, 0, or NaN for a gap. Or its `shares`."""

@@ -254,6 +254,12 @@ def _in_order(
             f"{NO_LABEL!r} is what a post without a label is called, so it cannot be one; leave "
             "that column out, or rename it with data.label_map"
         )
+    for label in order:  # outputs list labels with commas, and give each a column beside these
+        if "," in label or label_key(label) in ("id", "text"):
+            raise LongtailError(
+                f"a label cannot be called {label[:40]!r}, since it must hold no comma and not be "
+                "id or text; rename it with data.label_map"
+            )
     return order
 
 

@@ -11,13 +11,13 @@ import pyarrow as pa
 
 from longtail.core.errors import LongtailError
 from longtail.core.labels import (
-    NO_LABEL,
     LabelScheme,
     gravest,
     is_harmless,
     label_key,
     names_hate,
     names_offence,
+    with_no_label,
 )
 from longtail.core.metrics import confusion, per_class
 from longtail.core.splits import Splits
@@ -199,7 +199,7 @@ class Predictions:
 
     @property
     def label_names(self) -> list[str]:
-        return [*self.classes, NO_LABEL] if self.multi_label else self.classes
+        return with_no_label(self.classes, self.multi_label)
 
     @cached_property
     def true(self) -> np.ndarray:

@@ -12,7 +12,7 @@ import numpy as np
 from pydantic import BaseModel, ConfigDict, Field, PositiveFloat
 
 from longtail.core.errors import LongtailError, not_allowed
-from longtail.core.labels import COMBINED_CLASSES, NO_LABEL, gravest, label_key
+from longtail.core.labels import COMBINED_CLASSES, gravest, label_key, with_no_label
 from longtail.models.windows import highest_for_each_label, highest_of_each
 
 FORMAT_VERSION = 3  # of the model folder, which says what rule the softmax head has
@@ -79,8 +79,7 @@ class Head(BaseModel):
 
     @property
     def label_names(self) -> list[str]:
-        """What a post's one label can be."""
-        return [*self.classes, NO_LABEL] if self.multi_label else self.classes
+        return with_no_label(self.classes, self.multi_label)
 
     @property
     def hateful(self) -> np.ndarray:

@@ -186,6 +186,8 @@ def test_exports_of_labelling_tools(read, rows, expected):
         ("a,1,0\nb,0,0\n", {}, "no training post has the label 'insult'"),
         (BOTH_WAYS, {"label_map": {"thread": "x"}}, "got 'thread'; choose one of threat, insult"),
         (BOTH_WAYS, {"label_map": {"threat": "Neither"}}, "cannot be one"),
+        (BOTH_WAYS, {"label_map": {"threat": "Text"}}, "cannot be called 'Text'"),
+        (BOTH_WAYS, {"label_map": {"threat": "threat, violence"}}, "must hold no comma"),
         (BOTH_WAYS, {"label_map": {"threat": None}}, "1 labels"),
         (BOTH_WAYS, {"columns": ["threat", "insult", "slur"]}, "label 'slur'; check data.label_c"),
     ],
