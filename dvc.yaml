@@ -3,7 +3,8 @@
 
 stages:
   # This runs first, every time. It checks params.yaml, and writes what `deps` cannot name: links to
-  # your files, and the commit behind each name on the Hugging Face Hub (in NAME.hub).
+  # your files, the commit behind each name on the Hugging Face Hub (in NAME.hub), and the student's
+  # block of `model` (in student.json), which has no name here while student.arch is null.
   configure:
     cmd: python -m stages.configure
     always_changed: true
@@ -69,9 +70,10 @@ stages:
 
   embed:
     cmd: python -m stages.embed
-    params: [seed, embed, model, student.arch, student.settings, train.start_from, train.teacher]
+    params: [seed, embed, model.arch, "model.${model.arch}", student.arch, student.settings,
+             train.start_from, train.teacher]
     deps: [data/normalised, data/pool, data/inputs/start, data/inputs/vectors,
-           data/inputs/vectors.hub,
+           data/inputs/vectors.hub, data/inputs/student.json,
            stages/embed.py, stages/stage.py, longtail/core, longtail/text, longtail/datasets,
            longtail/models, longtail/training]
     outs: [data/vectors]
@@ -164,22 +166,22 @@ stages:
            longtail/datasets, longtail/models, longtail/training, longtail/labeller]
     outs: [data/pseudo_labels, metrics/pseudo_label.json: {cache: false}]
 
-  # With student.arch null the student's block has no name here, so all of `model` counts.
   retrain:
     cmd: python -m stages.retrain
-    params: [seed, model, train, student, data.name]
+    params: [seed, model.arch, "model.${model.arch}", train, student, data.name]
     deps: [data/normalised, data/vectors/student, data/pseudo_labels, data/inputs/student,
-           data/inputs/student.hub,
+           data/inputs/student.hub, data/inputs/student.json,
            stages/retrain.py, stages/stage.py, longtail/core, longtail/text, longtail/datasets,
            longtail/models, longtail/training]
     outs: [data/weights/student]
 
   package_student:
     cmd: python -m stages.package student
-    params: [model, train, student, pool.name, pool.path, data.name, data.language, data.sources,
-             evaluate.prevalence, predict]
+    params: [model.arch, "model.${model.arch}", train, student, pool.name, pool.path, data.name,
+             data.language, data.sources, evaluate.prevalence, predict]
     deps: [data/weights/student, data/splits, data/probes.json, data/traffic.json,
            data/pseudo_labels, data/inputs/student, data/inputs/student.hub,
+           data/inputs/student.json,
            stages/package.py, stages/stage.py, longtail/core, longtail/text, longtail/datasets,
            longtail/models, longtail/training, longtail/evaluation, longtail/reports,
            longtail/packaging.py]

@@ -8,7 +8,7 @@ from longtail.checks import ignored_settings, language_warnings
 from longtail.core import hardware
 from longtail.core.console import log
 from longtail.core.errors import LongtailError
-from longtail.core.files import atomic_folder, write_text
+from longtail.core.files import atomic_folder, write_json, write_text
 from longtail.core.params import Params, Seed
 from longtail.core.paths import link_inputs, project_path
 from longtail.datasets.downloads import FetchSettings
@@ -130,6 +130,7 @@ def main(params: Params, out: Path) -> None:
         _link_vectors(params, links / "vectors", recipes["teacher"], recipes["student"])
         for role in ("teacher", "student"):
             link_checkpoints(links / role, recipes[role])
+        write_json(links / "student.json", params.get(f"model.{recipes['student'].arch}", dict))
         write_text(links / "checked", "The first stage depends on this, and so waits for it.\n")
         shutil.copyfile(params.path, links / CHECKED_PARAMS)
     for sentence in (*ignored_settings(params), *language_warnings(params, recipes)):

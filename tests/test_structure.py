@@ -73,7 +73,8 @@ def test_a_stage_lists_every_setting_that_can_change_its_recipe(tmp_path):
                 continue
             felt.add(key)
             for stage in stages:
-                listed = (n.replace("${model.arch}", "cnn_gru") for n in STAGES[stage]["params"])
+                listed = [n.replace("${model.arch}", "cnn_gru") for n in STAGES[stage]["params"]]
+                listed += ["model.cnn"] * ("data/inputs/student.json" in STAGES[stage]["deps"])
                 assert any(f"{key}.".startswith(f"{name}.") for name in listed), (stage, key)
             break
     assert felt >= {"seed", "model.linear.c", "train.keep", "evaluate.prevalence", "data.name"}
