@@ -3,26 +3,30 @@
     python -m benchmarks.interfaces data/pool
 
 The tweets that are named are for the part `peers`. The others use MiniLM and OLID. Times are by the
-clock, so run it on an idle machine. Each part can be run alone with --only:
+clock, so run it on an idle machine. What is compared takes turns, and the best of --rounds counts.
+Each part can be run alone with --only:
 
   start        `longtail predict --text hi` and `transformers.pipeline`, each from a cold start
   scoring      Whole commands on the same posts, against `longtail label --engine exact` in fp32.
                The rate once started leaves out the time that a command takes on a few posts
   pipeline     `dvc repro` in a new project with `linear`, and again with nothing changed
   install      The size of the lighter install in a new environment, which needs the network
-  peers        Loaded models on raw tweets. The cascade is timed on tweets that it has not seen
+  peers        Loaded models on raw tweets. The cascade is fitted with the samples that it takes of
+               a million tweets, for which it needs 150,000, and is timed on tweets outside its pool
   default_run  Only if named: `dvc repro --force` in this checkout, with training timed apart
 """
 
 import argparse
+import math
 import os
 import re
 import subprocess
 import sys
 import time
 import venv
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from functools import partial
+from itertools import product
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
@@ -40,6 +44,9 @@ from longtail.core.params import Params, read_yaml, yaml_bytes
 from longtail.core.splits import Splits
 from longtail.datasets.downloads import FetchSettings
 from longtail.labeller import records
+from longtail.labeller.cascade import CANDIDATES, CascadeEngine
+from longtail.labeller.fit import sample_sizes
+from longtail.labeller.settings import LabellingSettings
 from longtail.labeller.worker import Labeller, WorkerConfig
 from longtail.models.classifiers import model_folder
 from longtail.models.folder import Description, read_description
@@ -50,6 +57,8 @@ ROOT = Path(__file__).parents[1]
 LONGTAIL = [sys.executable, "-m", "longtail"]
 CLASSES = [OTHER, HATEFUL]
 _FEW, _WARM_UP = 50, 32  # posts
+_UNSEEN = 20  # times as many tweets for the cascade as for a peer
+_MILLION, _CASCADE = 1_000_000, "`cascade`"
 _TRAINING = {"baseline", "train", "reseed", "retrain"}
 _PIPELINE = """import sys, transformers
 transformers.pipeline("text-classification", sys.argv[1], device="cpu")("hi")"""
@@ -60,12 +69,20 @@ longtail.load(sys.argv[1], device="cpu").predict(texts)"""
 Rows = Iterator[tuple[str, str]]
 
 
-def seconds(*command: object, folder: Path = ROOT) -> float:
-    start = time.perf_counter()
+def run(*command: object, folder: Path = ROOT) -> None:
     result = subprocess.run(list(map(str, command)), cwd=folder, capture_output=True, text=True)
     if result.returncode:
         raise SystemExit(result.stdout + result.stderr)
-    return time.perf_counter() - start
+
+
+def in_turn(jobs: Mapping[str, Callable[[], object]], rounds: int) -> dict[str, float]:
+    """Each job's least seconds. A shared machine slows down for minutes, so they take turns."""
+    least = dict.fromkeys(jobs, math.inf)
+    for _, (name, job) in product(range(rounds), jobs.items()):
+        start = time.perf_counter()
+        job()
+        least[name] = min(least[name], time.perf_counter() - start)
+    return least
 
 
 def labelled_posts(count: int) -> pa.Table:
@@ -83,8 +100,9 @@ def small_model(folder: Path) -> Path:
 
 def start(given: Any, scratch: Path) -> Rows:
     command = *LONGTAIL, "predict", given.model, "--text", "hi", "--device", "cpu"
-    ours = min(seconds(*command) for _ in range(5))
-    theirs = min(seconds(sys.executable, "-c", _PIPELINE, given.model) for _ in range(2))
+    peer = sys.executable, "-c", _PIPELINE, given.model
+    jobs = {"ours": partial(run, *command), "theirs": partial(run, *peer)}
+    ours, theirs = in_turn(jobs, given.rounds).values()
     yield "`longtail predict --text hi`", f"{ours:.2f} s"
     yield (
         "`transformers.pipeline`, likewise",
@@ -94,7 +112,11 @@ def start(given: Any, scratch: Path) -> Rows:
 
 def scoring(given: Any, scratch: Path) -> Rows:
     posts = labelled_posts(given.posts)
-    few, every = (_scoring_seconds(given.model, part, scratch) for part in (posts[:_FEW], posts))
+    if given.texts:  # the labels are then arbitrary, which changes no time
+        texts = distinct_texts([given.texts])[: len(posts)]
+        posts = posts[: len(texts)].set_column(1, "text", pa.array(texts))
+    parts = posts[:_FEW], posts
+    few, every = (in_turn(_scoring_jobs(given.model, p, scratch), given.rounds) for p in parts)
     whole = {name: len(posts) / every[name] for name in every}
     started = {name: (len(posts) - _FEW) / (every[name] - few[name]) for name in every}
     exact = next(iter(every))
@@ -106,7 +128,7 @@ def scoring(given: Any, scratch: Path) -> Rows:
         )
 
 
-def _scoring_seconds(model: Path, posts: pa.Table, scratch: Path) -> dict[str, float]:
+def _scoring_jobs(model: Path, posts: pa.Table, scratch: Path) -> dict[str, Callable[[], None]]:
     folder = scratch / str(len(posts))
     write_json(folder / "models/seeds/seeds.json", [])
     pq.write_table(posts, source := folder / "posts.parquet")
@@ -119,30 +141,33 @@ def _scoring_seconds(model: Path, posts: pa.Table, scratch: Path) -> dict[str, f
     params["evaluate"]["reference"], params["predict"]["device"] = str(model), "cpu"
     (folder / "params.yaml").write_bytes(yaml_bytes(params))
 
-    def command(name: str, *options: object) -> float:
-        # Not in the checkout, where `suggest` would leave out the posts of the default run.
-        return seconds(*LONGTAIL, name, model, source, "--device", "cpu", *options, folder=scratch)
+    def command(name: str, *options: object, output: str = "") -> None:
+        with TemporaryDirectory(dir=scratch) as new:  # so that nothing is resumed
+            options += ("-o", Path(new, output)) if output else ()
+            # Not in the checkout, where `suggest` would leave out the posts of the default run.
+            run(*LONGTAIL, name, model, source, "--device", "cpu", *options, folder=scratch)
 
     stage = sys.executable, "-m", "stages.predict", "--params", folder / "params.yaml"
     return {
-        "`label --engine exact`": command("label", "-o", folder / "shards", "--precision", "fp32"),
-        "The library": seconds(sys.executable, "-c", _LIBRARY, model, source),
-        "`predict`": command("predict", "-o", folder / "predictions.parquet"),
-        "`evaluate`": command("evaluate"),
-        "`suggest`": command("suggest", "-n", 20, "-o", folder / "suggestions.csv"),
-        "The stage `predict`": seconds(*stage, "--out", folder),
+        "`label --engine exact`": partial(command, "label", "--precision=fp32", output="shards"),
+        "The library": partial(run, sys.executable, "-c", _LIBRARY, model, source),
+        "`predict`": partial(command, "predict", output="predictions.parquet"),
+        "`evaluate`": partial(command, "evaluate"),
+        "`suggest`": partial(command, "suggest", "-n", 20, "--precision=fp32", output="next.csv"),
+        "The stage `predict`": partial(run, *stage, "--out", folder),
     }
 
 
 def pipeline(given: Any, scratch: Path) -> Rows:
     pq.write_table(posts := labelled_posts(given.rows), scratch / "rows.parquet")
-    seconds(*LONGTAIL, "init", "new", "--data", "rows.parquet", "--arch", "linear", folder=scratch)
-    repro = partial(_stage_seconds, scratch / "new")
-    yield f"`dvc repro` with `linear` on {len(posts):,} rows", f"{sum(repro().values()):.1f} s"
-    yield (
-        "`dvc repro` with nothing changed",
-        f"{min(sum(repro().values()) for _ in range(2)):.1f} s",
-    )
+    projects = [scratch / str(number) for number in range(given.rounds)]
+    for project in projects:
+        run(
+            *LONGTAIL, "init", project, "--data", "rows.parquet", "--arch", "linear", folder=scratch
+        )
+    for job in (f"with `linear` on {len(posts):,} rows", "with nothing changed"):
+        seconds = sorted(sum(_stage_seconds(project).values()) for project in projects)
+        yield f"`dvc repro` {job}", f"{seconds[0]:.1f} s; the slowest run took {seconds[-1]:.1f}"
 
 
 def default_run(given: Any, scratch: Path) -> Rows:
@@ -179,9 +204,9 @@ def _stage_seconds(project: Path, *options: str) -> dict[str, float]:
 def install(given: Any, scratch: Path) -> Rows:
     venv.create(scratch, symlinks=True, with_pip=True)
     pip = scratch / "bin/python", "-I", "-m", "pip", "install"
-    seconds(*pip, "--no-compile", "--requirement", "requirements-light.txt")
-    seconds(*pip, "--no-deps", ".")
-    seconds(scratch / "bin/python", "-I", "-m", "longtail", "predict", given.model, "--text", "hi")
+    run(*pip, "--no-compile", "--requirement", "requirements-light.txt")
+    run(*pip, "--no-deps", ".")
+    run(scratch / "bin/python", "-I", "-m", "longtail", "predict", given.model, "--text", "hi")
     size = sum(file.lstat().st_size for file in scratch.rglob("*") if file.is_file())
     torch = "with" if any(scratch.glob("lib/*/site-packages/torch")) else "without"
     yield "The lighter install, after its first use", f"{size / 1e6:.0f} MB, {torch} torch"
@@ -189,53 +214,68 @@ def install(given: Any, scratch: Path) -> Rows:
 
 def peers(given: Any, scratch: Path) -> Rows:
     folder, texts = model_folder(given.classifier), distinct_texts(given.tweets)
-    head, sample = read_description(folder), texts[: given.sample]
-    rates, wanted = {}, list[np.ndarray]()
+    head, unseen = read_description(folder), texts[: _UNSEEN * given.sample]
 
-    def timed(name: str, score: Callable[[list[str]], np.ndarray], posts: list[str]) -> Rows:
-        score(texts[-_WARM_UP:])
-        start = time.perf_counter()
-        probabilities = score(posts)[: len(sample)]
-        rates[name] = len(posts) / (time.perf_counter() - start)
-        wanted[:] = wanted or [probabilities]
-        same = (head.flags(probabilities) == head.flags(wanted[0])).all(axis=1).mean()
-        gap = np.abs(probabilities - wanted[0]).max()
-        yield (
-            name,
-            f"{rates[name]:.0f} a second; scores within {gap:.1g}; {same:.1%} keep all labels",
-        )
-
-    def ours(precision: str, engine: Path | None = None) -> Callable[[list[str]], np.ndarray]:
+    def ours(precision: str, engine: Path | None = None) -> stock.Peer:
         labeller = Labeller(WorkerConfig(folder, "cpu", precision, engine=engine))
         return lambda posts: labeller.label(posts).probabilities
 
-    for name, peer in stock.peers(folder, scratch):
-        yield from timed(name, partial(lambda f, posts: head.probabilities(f(posts)), peer), sample)
-    best = {
-        kind: max(rate for name, rate in rates.items() if name.endswith(kind))
-        for kind in ("fp32", "int8")
-    }
-    for precision in dict.fromkeys(["fp32", hardware.choose("cpu", "auto")[1]]):
-        yield from timed(f"`exact`, {precision}", ours(precision), sample)
-    yield "`exact` against the best fp32", f"{rates['`exact`, fp32'] / best['fp32']:.2f} times"
-    if not given.pool:
-        return
+    def theirs(peer: stock.Peer) -> stock.Peer:
+        return lambda posts: head.probabilities(peer(posts))
 
-    unseen, shards = texts[: 10 * given.sample], scratch / "shards"
-    pool = texts[len(unseen) :][: given.pool]
+    scorers = {}
+    if pool := texts[len(unseen) :][: given.pool]:
+        record = _fit_cascade(folder, pool, scratch)
+        scorers[_CASCADE] = ours("auto", scratch / "engine")
+        yield f"The cascade's check, in a pool of {len(pool):,}", _agreement(record["agreement"])
+    scorers |= {name: theirs(peer) for name, peer in stock.peers(folder, scratch)}
+    for precision in dict.fromkeys(["fp32", hardware.choose("cpu", "auto")[1]]):
+        scorers[f"`exact`, {precision}"] = ours(precision)
+
+    posts = {name: unseen if name == _CASCADE else unseen[: given.sample] for name in scorers}
+    found: dict[str, np.ndarray] = {}
+
+    def score(name: str) -> None:
+        found[name] = scorers[name](posts[name])[: given.sample]
+
+    for scorer in scorers.values():
+        scorer(texts[-_WARM_UP:])
+    seconds = in_turn({name: partial(score, name) for name in scorers}, given.rounds)
+    rates, wanted = {name: len(posts[name]) / seconds[name] for name in scorers}, found[stock.PLAIN]
+    for name, rate in rates.items():
+        same = (head.flags(found[name]) == head.flags(wanted)).all(axis=1).mean()
+        gap = np.abs(found[name] - wanted).max()
+        yield name, f"{rate:.0f} a second; scores within {gap:.1g}; {same:.1%} keep all labels"
+
+    def best(kind: str) -> float:
+        return max((r for n, r in rates.items() if n.endswith(kind) and "`" not in n), default=0)
+
+    for kind in filter(best, ("fp32", "bf16")):
+        yield (
+            f"`exact` against the best {kind}",
+            f"{rates[f'`exact`, {kind}'] / best(kind):.2f} times",
+        )
+    if pool:
+        rate, fitting = rates[_CASCADE], record["fit_seconds"]
+        million = _MILLION / (fitting + _MILLION / rate)
+        yield (
+            "`cascade` against the best int8",
+            f"{rate / best('int8'):.1f} times; with these {fitting:.0f} s of fitting, a million "
+            f"posts would make it {million / best('int8'):.1f}",
+        )
+
+
+def _fit_cascade(model: Path, pool: list[str], scratch: Path) -> dict[str, Any]:
+    """Label `pool` with the samples of a larger one. The engine goes in `scratch`."""
+    block = Params(ROOT / "params.yaml").get("pseudo_label", LabellingSettings)
+    engine, shards = CascadeEngine(block), scratch / "shards"
+    checked, fitted = sample_sizes(engine, _MILLION)
+    candidates = fitted + engine.further_rows(fitted, _MILLION)
     pq.write_table(pa.table({"text": pool}), source := scratch / "pool.parquet")
-    seconds(*LONGTAIL, "label", folder, source, "-o", shards, "--engine=cascade", "--device=cpu")
-    record = read_json(shards / records.RECORD)
-    engine = records.unpack((shards / records.MODELS).read_bytes(), scratch / "engine")
-    yield from timed("`cascade`", ours("auto", engine), unseen)
-    yield f"Its check, in a pool of {len(pool):,}", _agreement(record["agreement"])
-    rate, fitting = rates["`cascade`"], record["fit_seconds"]
-    million = 1e6 / (fitting + 1e6 / rate)
-    yield (
-        "`cascade` against the best int8",
-        f"{rate / best['int8']:.1f} times; with these {fitting:.0f} s of fitting, a million posts "
-        f"would make it {million / best['int8']:.1f}",
-    )
+    sizes = f"--check-sample={checked}", f"--fit-sample={candidates // CANDIDATES}"
+    run(*LONGTAIL, "label", model, source, "-o", shards, "--engine=cascade", "--device=cpu", *sizes)
+    records.unpack((shards / records.MODELS).read_bytes(), scratch / "engine")
+    return read_json(shards / records.RECORD)
 
 
 def _agreement(measured: dict[str, Any]) -> str:
@@ -257,10 +297,12 @@ def main() -> None:
     parser.add_argument("tweets", type=Path, nargs="+", help="files or folders of tweets")
     parser.add_argument("--only", nargs="+", choices=PARTS, default=list(PARTS)[:-1])
     parser.add_argument("--posts", type=int, default=5000, help="for the part scoring")
+    parser.add_argument("--texts", type=Path, help="posts for that part, in place of OLID's")
     parser.add_argument("--rows", type=int, default=3000, help="for the part pipeline")
     parser.add_argument("--classifier", default="unitary/toxic-bert", help="for the part peers")
-    parser.add_argument("--sample", type=int, default=400, help="tweets that each peer scores")
-    parser.add_argument("--pool", type=int, default=20_000, help="for the cascade; 0 leaves it out")
+    parser.add_argument("--sample", type=int, default=300, help="tweets that each peer scores")
+    parser.add_argument("--pool", type=int, default=150_000, help="for the cascade; 0 for none")
+    parser.add_argument("--rounds", type=int, default=3, help="times that each job is run")
     given = parser.parse_args()
     print(f"| On {hardware.device_model('cpu')}, with {hardware.cores()} cores | |\n|---|---|")
     with TemporaryDirectory() as scratch:

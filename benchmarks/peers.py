@@ -20,6 +20,7 @@ from longtail.models.runtimes.onnx_export import trace
 from longtail.models.runtimes.onnx_scorer import open_session
 
 BATCH = 16
+PLAIN = "transformers.pipeline, fp32"
 _INPUTS = ["input_ids", "attention_mask"]
 
 Peer = Callable[[list[str]], np.ndarray]
@@ -39,7 +40,7 @@ def peers(folder: Path, scratch: Path) -> Iterator[tuple[str, Peer]]:
     """Each is loaded when it is asked for. The first is `transformers` itself."""
     tokenizer = AutoTokenizer.from_pretrained(folder)
     model = AutoModelForSequenceClassification.from_pretrained(folder, use_kernels=False)
-    yield "transformers.pipeline, fp32", partial(_through_pipeline, model, tokenizer)
+    yield PLAIN, partial(_through_pipeline, model, tokenizer)
 
     example = tokenizer(["one two three", "one"], padding=True, return_tensors="pt")
     inputs = example["input_ids"], example["attention_mask"]
