@@ -13,9 +13,7 @@ from xml.etree.ElementTree import Element, SubElement, indent, tostring
 import numpy as np
 import pyarrow as pa
 from sklearn.feature_extraction.text import HashingVectorizer, TfidfTransformer
-from sklearn.model_selection import StratifiedGroupKFold
 
-from longtail.api import fit_posts
 from longtail.core.console import log, unescape_formula
 from longtail.core.errors import LongtailError
 from longtail.core.files import write_json, write_text
@@ -278,6 +276,10 @@ def _out_of_fold(
     folds: int,
 ) -> np.ndarray:
     """Uncalibrated probabilities (posts, classes). Near-duplicates share a fold."""
+    from sklearn.model_selection import StratifiedGroupKFold
+
+    from longtail.api import fit_posts  # slow to import, and `suggest` does not train
+
     probabilities = np.zeros((len(posts), len(classes)))
     splitter = StratifiedGroupKFold(folds, shuffle=True, random_state=params.get("seed", int))
     for number, (rest, held) in enumerate(splitter.split(strata, strata, keys), start=1):

@@ -33,21 +33,24 @@ def keeping_text(shard: pa.Table) -> pa.Table:
 def main(params: Params, out: Path) -> None:
     settings = params.get("pseudo_label", LabellingSettings)
     teacher, pool, target = out / "models/teacher", out / "data/pool", out / "data/pseudo_labels"
+    if not (total := params.get("student.train", bool) and shards.read_manifest(pool)["rows"]):
+        with atomic_folder(target) as folder:  # without the seconds that the teacher takes to load
+            shards.write_manifest(folder, [])
+        write_json(out / "metrics/pseudo_label.json", {"rows": 0})
+        return
     code = library_fingerprint("core", "text", "models", "training", "labeller")
     watched = out / "data/fingerprints/teacher", pool, out / "data/inputs/engine"
     inputs = list(map(files_fingerprint, watched))
-    wanted = params.get("student.train", bool)
-    key = fingerprint(inputs, settings.outcome(), settings.precision, code, wanted)
+    key = fingerprint(inputs, settings.outcome(), settings.precision, code)
     with resumable_work("pseudo_labels", key) as work:
-        tables = map(keeping_text, shards.read_shards(pool, ["id", "text"]) if wanted else [])
-        total = shards.read_manifest(pool)["rows"] if wanted else 0
+        tables = map(keeping_text, shards.read_shards(pool, ["id", "text"]))
         manifest = label_into(
             ShardFolder(work), teacher, tables, settings, total=total, overwrite=True
         )
         with atomic_folder(target) as folder:
             for file in [*work.glob(shards.PATTERN), work / shards.MANIFEST]:
                 shutil.copyfile(file, folder / file.name)
-            if params.get("train.teacher", object) and manifest["rows"]:
+            if params.get("train.teacher", object):
                 model = Model.load(teacher, device=settings.device, precision=settings.precision)
                 write_taught_splits(model, Splits.load(out / "data/normalised"), folder)
     facts = {name: manifest[name] for name in _METRICS if name in manifest}

@@ -43,7 +43,7 @@ def yaml_bytes(values: Any, width: int | None = None) -> bytes:
 class Settings(BaseModel):
     """A block of params.yaml. Its fields have no defaults, since that file holds them."""
 
-    model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False)
+    model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False, defer_build=True)
 
 
 class Params:

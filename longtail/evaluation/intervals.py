@@ -2,16 +2,18 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from statistics import NormalDist
 from typing import Self
 
 import numpy as np
-from scipy import special
 
 from longtail.core.metrics import wilson_interval
 from longtail.evaluation.metrics import headlines
+from longtail.models.heads import sigmoid
 
 RESAMPLES = 2000
-_NORMAL = special.ndtri(np.linspace(0, 1, RESAMPLES + 1).clip(1e-4, 1 - 1e-4))  # its quantiles
+# Its quantiles. SciPy has them too, but most stages would import it for nothing else.
+_NORMAL = np.vectorize(NormalDist().inv_cdf)(np.linspace(0, 1, RESAMPLES + 1).clip(1e-4, 1 - 1e-4))
 
 
 @dataclass(frozen=True)
@@ -153,8 +155,8 @@ def roc_auc(hateful: np.ndarray, probability: np.ndarray) -> Estimate | None:
     if not error:
         return Estimate(value, np.full(RESAMPLES, value))
     # A normal distribution of the log odds, whose interval cannot pass 0 or 1.
-    log_odds = special.logit(value) + _NORMAL * error / (value * (1 - value))
-    return Estimate(value, special.expit(log_odds))
+    log_odds = np.log(value / (1 - value)) + _NORMAL * error / (value * (1 - value))
+    return Estimate(value, sigmoid(log_odds))
 
 
 def auc_difference(

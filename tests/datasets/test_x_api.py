@@ -11,9 +11,8 @@ import pytest
 
 from longtail.core.errors import LongtailError
 from longtail.datasets.hydration import client
-from longtail.datasets.hydration.client import cost
 from longtail.datasets.hydration.lookup import hydrated
-from longtail.datasets.hydration.settings import Sources
+from longtail.datasets.hydration.settings import Sources, cost
 from tests.building import ROOT, assert_one_line_error, command
 
 MANY = range(1, 251)

@@ -52,9 +52,11 @@ def test_dialect_shares_on_a_worked_example(tmp_path):
     (tmp_path / "words").write_text("9\tfinna\n9\tquite\n9\tthe\n")
     (tmp_path / "counts").write_text("89\t9\t9\t0\n0\t9\t9\t89\n11\t82\t82\t11\n")
     model = DialectModel.load(tmp_path / "words", tmp_path / "counts")
-    np.testing.assert_allclose(model.shares("@a Finna"), np.array([90, 10, 10, 1]) / 111)
-    assert model.shares("finna finna")[0] > model.shares("finna")[0]
-    assert model.shares("finna a b c d e") is None
+    once, unknown, twice = model.shares(["@a Finna", "finna a b c d e", "finna finna"])
+    np.testing.assert_allclose(once, np.array([90, 10, 10, 1]) / 111)
+    assert twice[0] > once[0]
+    assert np.isnan(unknown).all()
+    assert model.leaning([]) == model.leaning([""]) == {"african_american": [], "white": []}
     groups = model.leaning(["finna", "quite quite", "the", "finna quite", "unknown"])
     assert groups == {"african_american": ["finna"], "white": ["quite quite"]}
 

@@ -15,7 +15,7 @@ from urllib3.util import Retry
 
 from longtail.core.console import as_text, log, progress
 from longtail.core.errors import LongtailError
-from longtail.datasets.hydration.settings import FieldNames
+from longtail.datasets.hydration.settings import FieldNames, cost
 from longtail.datasets.hydration.store import Lookup, Status, Store
 from longtail.datasets.tables.json_rows import objects, own_text
 
@@ -29,7 +29,6 @@ _GONE = {
     "resource-unavailable": Status.UNAVAILABLE,
 }
 _BATCH = 100  # the most IDs that one request may hold
-_PRICE = 0.005  # US dollars for each post returned
 TIMEOUT = 30.0  # seconds of silence
 BACK_OFF = 1.0  # seconds; doubles with each retry
 _RATE_LIMIT_PERIOD = 15 * 60  # seconds
@@ -216,11 +215,6 @@ def _json_object(response: requests.Response) -> Reply | None:
     except (ValueError, RecursionError):
         return None
     return content if isinstance(content, dict) else None
-
-
-def cost(posts: int) -> str:
-    """The highest possible price of this many posts, rounded up to a cent."""
-    return f"${-(-posts * round(_PRICE * 1000) // 10) / 100:,.2f}"
 
 
 class BudgetedClient:

@@ -15,8 +15,7 @@ from longtail.core.console import log, progress
 from longtail.core.errors import LongtailError, rewording
 from longtail.core.paths import cache_folder
 from longtail.datasets.annotations import Tweet
-from longtail.datasets.hydration.client import BudgetedClient, cost
-from longtail.datasets.hydration.settings import Sources
+from longtail.datasets.hydration.settings import Sources, cost
 from longtail.datasets.hydration.store import CHUNK, Lookup, Results, Status, open_store
 from longtail.datasets.tables.columns import Need
 from longtail.datasets.tables.files import File, Layout, data_files, display_name
@@ -97,6 +96,8 @@ def hydrated(ids: np.ndarray, sources: Sources) -> Iterator[Results]:
 
         missing = results.ids[results.statuses == Status.NEVER_ASKED]
         if len(missing):
+            from longtail.datasets.hydration.client import BudgetedClient  # slow to import
+
             log.info("%s of %s IDs are missing.", f"{len(missing):,}", f"{len(results.ids):,}")
             client = BudgetedClient(store, sources.max_posts, sources.field_names)
             if client.may_ask(len(missing)):

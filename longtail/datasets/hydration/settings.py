@@ -13,6 +13,12 @@ from longtail.datasets.catalogue import DATA_SETS
 from longtail.datasets.downloads import FetchSettings
 
 FieldNames = Literal["tweet", "post"]
+_PRICE = 0.005  # US dollars for each post returned
+
+
+def cost(posts: int) -> str:
+    """The highest possible price of this many posts, rounded up to a cent."""
+    return f"${-(-posts * round(_PRICE * 1000) // 10) / 100:,.2f}"
 
 
 @dataclass(frozen=True)

@@ -7,9 +7,8 @@ everyday tweets that are flagged is the exception, since it is what reviewers mu
 
 from collections.abc import Collection, Iterator, Mapping
 from math import hypot, sqrt
+from statistics import NormalDist
 from typing import Any, NamedTuple
-
-from scipy.special import ndtri
 
 from longtail.evaluation.behaviour.perturbations import CLEAN, GROUPS, UNDRESSED
 from longtail.evaluation.fitness import FEWEST_FLAGS, FEWEST_POSTS
@@ -59,7 +58,7 @@ def real_losses(
     for role in (role for role in SHIPPED if role in before and role in after):
         old, new = dict(_figures(before[role])), dict(_figures(after[role]))
         pairs += [(role, *key, old[key], new[key]) for key in new if key in old]
-    limit, losses = -ndtri(_FALSE_ALARMS / max(1, len(pairs))), []
+    limit, losses = -NormalDist().inv_cdf(_FALSE_ALARMS / max(1, len(pairs))), []
     for role, check, subject, was, now in pairs:
         fall = now.value - was.value if check in _BETTER_LOW else was.value - now.value
         networks = sum(f"{role} {side}" not in steady for side in ("before", "after"))
@@ -72,7 +71,11 @@ def real_losses(
 
 
 def _figure(ranged: Mapping[str, float], recall: float | None = None) -> _Figure:
-    return _Figure(ranged["value"], (ranged["high"] - ranged["low"]) / (2 * ndtri(0.975)), recall)
+    return _Figure(
+        ranged["value"],
+        (ranged["high"] - ranged["low"]) / (2 * NormalDist().inv_cdf(0.975)),
+        recall,
+    )
 
 
 def _figures(findings: Mapping[str, Any]) -> Iterator[tuple[tuple[str, str], _Figure]]:

@@ -8,12 +8,14 @@ import random
 import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from itertools import compress
 from math import ceil
 from pathlib import Path
 from typing import Self
 
 import numpy as np
 
+from longtail.models.tokens import Encoded
 from longtail.text.markup import LINK, MENTION, tokens, unescape, words_only
 
 UNDRESSED = "undressed"
@@ -131,21 +133,22 @@ class DialectModel:
         rows = {line.split("\t")[-1].strip(): row for row, line in enumerate(lines)}
         return cls(rows, (counts + 1) / counts.sum(axis=0))
 
-    def shares(self, text: str) -> np.ndarray | None:
-        """Each topic's share of the words, by collapsed variational Bayes, if enough are known."""
-        words = tokens(words_only(text).lower().replace("’", "'"), "light")
-        known = self.likelihoods[[self.rows[word] for word in words if word in self.rows]]
-        if not len(known) or len(known) < _FEWEST_KNOWN * len(words):
-            return None
-        topics = known / known.sum(axis=1, keepdims=True)
-        for _ in range(_PASSES):  # all words at once, each given the others' topics
-            topics = known * (topics.sum(axis=0) - topics + _PRIOR)
-            topics /= topics.sum(axis=1, keepdims=True)
-        return topics.mean(axis=0)
+    def shares(self, texts: Sequence[str]) -> np.ndarray:
+        """(texts, topics), by collapsed variational Bayes; NaN if too few words are known."""
+        posts = [tokens(words_only(text).lower().replace("’", "'"), "light") for text in texts]
+        known = Encoded.of([[self.rows[w] for w in words if w in self.rows] for words in posts])
+        enough = known.lengths >= np.maximum(1, _FEWEST_KNOWN * np.array(list(map(len, posts))))
+        known = known.take(np.flatnonzero(enough))
+        topics = likelihoods = self.likelihoods[known.tokens]
+        for number in range(_PASSES + 1):  # all words at once, each given the others' topics
+            if number:
+                of_posts = np.add.reduceat(topics, known.starts).repeat(known.lengths, axis=0)
+                topics = likelihoods * (of_posts - topics + _PRIOR)
+            topics = topics / topics.sum(axis=1, keepdims=True)
+        shares = np.full((len(texts), topics.shape[1]), np.nan)
+        shares[enough] = np.add.reduceat(topics, known.starts) / known.lengths[:, None]
+        return shares
 
     def leaning(self, texts: Sequence[str]) -> dict[str, list[str]]:
-        shares = [(text, topics) for text in texts if (topics := self.shares(text)) is not None]
-        return {
-            group: [text for text, topics in shares if topics[column] > _LEANING]
-            for group, column in GROUPS.items()
-        }
+        leans = self.shares(texts) > _LEANING
+        return {group: list(compress(texts, leans[:, column])) for group, column in GROUPS.items()}
