@@ -39,13 +39,14 @@ from benchmarks import peers as stock
 from benchmarks.labelled_sets import HATEFUL, OTHER, training_and_test
 from benchmarks.tweets import distinct_texts
 from longtail.core import hardware
-from longtail.core.files import read_json, write_json
+from longtail.core.files import write_json
 from longtail.core.params import Params, read_yaml, yaml_bytes
 from longtail.core.splits import Splits
 from longtail.datasets.downloads import FetchSettings
 from longtail.labeller import records
 from longtail.labeller.cascade import CANDIDATES, CascadeEngine
-from longtail.labeller.fit import sample_sizes
+from longtail.labeller.fit import load_or_fit, sample_sizes
+from longtail.labeller.folder import ShardFolder
 from longtail.labeller.settings import LabellingSettings
 from longtail.labeller.worker import Labeller, WorkerConfig
 from longtail.models.classifiers import model_folder
@@ -227,7 +228,7 @@ def peers(given: Any, scratch: Path) -> Rows:
     if pool := texts[len(unseen) :][: given.pool]:
         record = _fit_cascade(folder, pool, scratch)
         scorers[_CASCADE] = ours("auto", scratch / "engine")
-        yield f"The cascade's check, in a pool of {len(pool):,}", _agreement(record["agreement"])
+        yield f"The cascade's check, in a pool of {len(pool):,}", _agreement(record.agreement)
     scorers |= {name: theirs(peer) for name, peer in stock.peers(folder, scratch)}
     for precision in dict.fromkeys(["fp32", hardware.choose("cpu", "auto")[1]]):
         scorers[f"`exact`, {precision}"] = ours(precision)
@@ -256,7 +257,7 @@ def peers(given: Any, scratch: Path) -> Rows:
             f"{rates[f'`exact`, {kind}'] / best(kind):.2f} times",
         )
     if pool:
-        rate, fitting = rates[_CASCADE], record["fit_seconds"]
+        rate, fitting = rates[_CASCADE], record.fit_seconds
         million = _MILLION / (fitting + _MILLION / rate)
         yield (
             "`cascade` against the best int8",
@@ -265,17 +266,17 @@ def peers(given: Any, scratch: Path) -> Rows:
         )
 
 
-def _fit_cascade(model: Path, pool: list[str], scratch: Path) -> dict[str, Any]:
-    """Label `pool` with the samples of a larger one. The engine goes in `scratch`."""
+def _fit_cascade(model: Path, pool: list[str], scratch: Path) -> records.EngineRecord:
+    """As `longtail label` does, with the samples of a larger pool. The engine goes in `scratch`."""
     block = Params(ROOT / "params.yaml").get("pseudo_label", LabellingSettings)
-    engine, shards = CascadeEngine(block), scratch / "shards"
-    checked, fitted = sample_sizes(engine, _MILLION)
-    candidates = fitted + engine.further_rows(fitted, _MILLION)
-    pq.write_table(pa.table({"text": pool}), source := scratch / "pool.parquet")
-    sizes = f"--check-sample={checked}", f"--fit-sample={candidates // CANDIDATES}"
-    run(*LONGTAIL, "label", model, source, "-o", shards, "--engine=cascade", "--device=cpu", *sizes)
-    records.unpack((shards / records.MODELS).read_bytes(), scratch / "engine")
-    return read_json(shards / records.RECORD)
+    checked, fitted = sample_sizes(engine := CascadeEngine(block), _MILLION)
+    learnt = (fitted + engine.further_rows(fitted, _MILLION)) // CANDIDATES
+    changes = {"engine": "cascade", "device": "cpu", "check_sample": checked, "fit_sample": learnt}
+    settings, config = block.model_copy(update=changes), WorkerConfig(model, "cpu", "auto")
+    (target := scratch / "engine").mkdir()
+    folder = ShardFolder(scratch / "shards")
+    with folder.claimed(), records.buffered([pa.table({"text": pool})], scratch) as buffer:
+        return load_or_fit(folder, config, "", buffer, settings, target, overwrite=True)
 
 
 def _agreement(measured: dict[str, Any]) -> str:
