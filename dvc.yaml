@@ -68,12 +68,12 @@ stages:
            stages/traffic.py, stages/stage.py, longtail/core, longtail/text, longtail/datasets]
     outs: [data/traffic.json]
 
+  # All of `model` counts here, so that `dvc status` and `longtail compare` see any change to it.
   embed:
     cmd: python -m stages.embed
-    params: [seed, embed, model.arch, "model.${model.arch}", student.arch, student.settings,
-             train.start_from, train.teacher]
+    params: [seed, embed, model, student.arch, student.settings, train.start_from, train.teacher]
     deps: [data/normalised, data/pool, data/inputs/start, data/inputs/vectors,
-           data/inputs/vectors.hub, data/inputs/student.json,
+           data/inputs/vectors.hub,
            stages/embed.py, stages/stage.py, longtail/core, longtail/text, longtail/datasets,
            longtail/models, longtail/training]
     outs: [data/vectors]

@@ -211,8 +211,8 @@ class Model:
             truncated[part] = self.scorer.truncated(encoded)
             if not (skip_long and truncated[part].any()):
                 result[part] = self.scorer.score(encoded)
-            elif (short := np.flatnonzero(~truncated[part])).size:
-                result[part.start + short] = self.scorer.score(encoded.take(short))
+            elif (short := part.start + np.flatnonzero(~truncated[part])).size:
+                result[short] = self.scorer.logits([pending[row] for row in short])
         return result[rows], truncated[rows] | self.scorer.over_length(texts)
 
     def too_long(self, texts: list[str]) -> np.ndarray:

@@ -191,7 +191,8 @@ def test_the_cnn_scores_a_tweet_alike_in_any_company_and_once_it_is_saved(tmp_pa
 )
 def test_the_candidates_grow_more_slowly_than_the_pool(rows, given, candidates):
     engine = labelling_settings(engine="cascade", fit_sample=given).make_engine()
-    assert (fitted := engine.fit_rows(rows)) + engine.further_rows(fitted, rows) == candidates
+    fitted = engine.fit_rows(rows)
+    assert fitted + engine.further_rows(fitted, rows) == candidates
 
 
 @pytest.mark.slow

@@ -112,7 +112,7 @@ def change(project, settings):
 
 def test_a_setting_shows_at_once_and_reruns_its_stage_alone(project):
     change(project, {"model.linear.c": 0.01})
-    assert project.stale_stages() == {"baseline", "package_baseline", "embed"} | STUDENT
+    assert project.stale_stages() == {"baseline", "package_baseline", "embed"}
     before = project.json("data/weights/baseline/record.json")
     assert project.stages_run("repro", "-s", "baseline") == {"baseline"}
     assert project.json("data/weights/baseline/record.json") != before
@@ -162,6 +162,15 @@ def test_the_students_settings_and_the_threshold_retrain_no_teacher(project):
     assert project.stages_run("repro", "package_teacher") == {"traffic", "embed", "package_teacher"}
     assert project.json("models/teacher/training.json")["hate_threshold"] == 0.5
     assert project.stale_stages() >= {"pseudo_label", "predict", "behaviour"}
+
+
+def test_the_student_is_stale_only_for_its_own_architectures_block(project):
+    change(project, {"student.arch": "linear"})
+    project.run("dvc", "repro", "retrain")
+    for key, stale in {"model.bert.epochs": False, "model.linear.c": True}.items():
+        change(project, {key: 7})
+        project.run("dvc", "repro", "embed")
+        assert ("retrain" in project.stale_stages()) == stale
 
 
 def test_the_lock_records_the_teachers_block_and_no_other(built):
