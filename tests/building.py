@@ -273,5 +273,5 @@ def favour_step(monkeypatch, name):
         return 10 if net is nets[0] else 1
 
     monkeypatch.setattr(students, "weights_of", weights_of)
-    monkeypatch.setattr(cascade, "_TRAINING_COST", 0)
+    monkeypatch.setattr(cascade, "_pays", lambda *_: True)
     monkeypatch.setattr(cascade, "_NGRAM_COST", 5)

@@ -5,7 +5,6 @@ the small encoder learn the teacher's calibrated scores, so their own need no ca
 """
 
 import math
-from collections.abc import Callable
 from dataclasses import replace
 from functools import cache, partial
 from importlib.util import find_spec
@@ -38,8 +37,10 @@ CANDIDATES = 3  # tweets to choose among, for each one of `fit_sample`
 # With `auto`, the most candidates, for each unit of the square root of the pool's size. More would
 # take longer to learn from than they win back.
 _CANDIDATES_BY_ROOT = 125
-_SMALL_SETTLES = 1 / 4  # of the tweets that the first model passes on; a hopeful figure
-_TRAINING_COST = 10  # of a tweet, in scorings of one
+# A small encoder leaves about this share of the pool, or of what the first model passes on if that
+# is more. So it helps a teacher that reads for sense, and not one that mostly goes by the words.
+_SMALL_LEAVES, _SMALL_PASSES_ON = 0.12, 0.4
+_TEACHING_COST = 3  # for each candidate, in scorings of a tweet by the model that is taught
 
 
 def _as_step(score: Score, teacher: Model) -> Step:
@@ -63,17 +64,14 @@ def _load_cnn(folder: Path, teacher: Model) -> Step:
     return _as_step(_cnn_scorer(TokenCnn.load(folder / _FILE), teacher), teacher)
 
 
-def _small_scorer(net: Callable[[], "Network"], folder: Path, teacher: Model) -> Score:
-    if (folder / engines.GRAPH).exists():
-        return engines.load_quantised(folder)
-    from longtail.models.runtimes.packed import fastest_in_torch
-
-    return fastest_in_torch(net(), teacher.device, teacher.precision).score
-
-
 def _load_small_encoder(folder: Path, teacher: Model) -> Step:
     net = cache(lambda: students.load(teacher.description, folder))  # torch is slow to import
-    step = _as_step(_small_scorer(net, folder, teacher), teacher)
+    if (folder / engines.GRAPH).exists():
+        step = _as_step(engines.load_quantised(folder), teacher)
+    else:
+        from longtail.models.runtimes.packed import fastest_in_torch
+
+        step = _as_step(fastest_in_torch(net(), teacher.device, teacher.precision).score, teacher)
     limit = teacher.description.model_settings().max_tokens
     own, teachers = (each and Tokeniser.load(each, limit) for each in (folder, teacher.folder))
     if own and teachers and own.same_as(teachers):  # as for MiniLM and the uncased BERT
@@ -116,8 +114,8 @@ class CascadeEngine(engines.Engine):
         candidates = work.fitted + self.further_rows(work.fitted, work.rows)
         size = _cnn_size(work.arch, work.weights)
         first, left = (size, 0.2) if size else (_NGRAM_COST, 0.3)
-        asking = sum(students.ROUNDS) * quick * min(work.teacher, work.teacher_here)
-        fitting += candidates * (asking + _TRAINING_COST * first * work.teacher_here)
+        asking = students.ASKED * quick * min(work.teacher, work.teacher_here)
+        fitting += candidates * (asking + _TEACHING_COST * first * work.teacher_here)
         strictness = math.log(1 - self.settings.agreement, 0.01)
         scoring = min(1, first + strictness * (left * quick + engines.NEAR_TIES)) * work.teacher
         return engines.TimeEstimate(fitting, work.rows * (1.1 * work.reading + scoring))
@@ -145,18 +143,10 @@ class CascadeEngine(engines.Engine):
         weights = students.weights_of(inputs.net) if arch == ENCODER else 1
         first, cost = (CNN, size) if (size := _cnn_size(arch, weights)) else (NGRAMS, _NGRAM_COST)
         (folder / first).mkdir()
-        rows, logits = (_teach_cnn if size else _teach_ngrams)(inputs, folder / first / _FILE)
-        costs = {first: cost}
-
-        step = self.steps[first](folder / first, inputs.teacher)
-        if small := self._small_encoder(inputs, step, len(rows)):
-            teacher = inputs.teacher
-            if teacher.description.multi_label:
-                students.start_at_base_rates(small, logits)
-            texts = [inputs.texts[row] for row in rows]
-            tokens = engines.encode_in_parts(lambda part: Encoded.of(small.encode(part)), texts)
-            lesson = tokens, logits, teacher.description, teacher.device, teacher.precision
-            students.teach(small, students.ENCODER_COURSE, *lesson)
+        learn = (_cnn_learner if size else _ngram_learner)(inputs, folder / first / _FILE)
+        teaching, costs = students.Teaching(inputs, learn), {first: cost}
+        teaching.finish(small := self._small_encoder(inputs, teaching.score))
+        if small is not None:
             small.save(folder / SMALL)
             if in_int8:
                 engines.save_quantised(small, inputs.texts, folder / SMALL)
@@ -166,17 +156,24 @@ class CascadeEngine(engines.Engine):
     def _small_checkpoint(self, arch: str) -> str | None:
         return self.settings.small_encoder if arch == ENCODER else None
 
-    def _small_encoder(self, inputs: FitInputs, first: Step, lessons: int) -> "Network | None":
-        """The untrained encoder, if it could win back the time of its `lessons`."""
+    def _small_encoder(self, inputs: FitInputs, first: Score) -> "Network | None":
+        """The untrained encoder, if it should win back its teaching behind the model `first`."""
         teacher = inputs.teacher.description
         if not (checkpoint := self._small_checkpoint(teacher.arch)) or not _can_teach():
             return None
         net = students.create(teacher, checkpoint)
         size = students.weights_of(net) / students.weights_of(inputs.net)
-        if (_SMALL_SETTLES - size) * inputs.passed_on(first) < _TRAINING_COST * size * lessons:
-            log.info("%s would not win back the time that it takes to teach", checkpoint)
-            return None
-        return net
+        if size <= _LARGEST_SIZE and _pays(size, inputs, _as_step(first, inputs.teacher)):
+            return net
+        log.info("%s would not win back the time that it takes to teach", checkpoint)
+        return None
+
+
+def _pays(size: float, inputs: FitInputs, first: Step) -> bool:
+    """Whether a small encoder, of this share of the teacher's size, should save time in all."""
+    left = inputs.passed_on(first)
+    saved = left * (1 - size) - max(_SMALL_LEAVES, _SMALL_PASSES_ON * left)
+    return saved * inputs.pool_rows > _TEACHING_COST * size * len(inputs.texts)
 
 
 def _can_teach() -> bool:
@@ -189,15 +186,15 @@ def _cnn_size(arch: str, weights: int) -> float | None:
     return size if arch == ENCODER and size <= _LARGEST_SIZE and _can_teach() else None
 
 
-def _teach_ngrams(inputs: FitInputs, path: Path) -> tuple[np.ndarray, np.ndarray]:
+def _ngram_learner(inputs: FitInputs, path: Path) -> students.Learn:
     def learn(encoded: Encoded, logits: np.ndarray) -> Score:
         (model := students.NgramModel.fit(encoded, logits)).save(path)
         return model.score
 
-    return students.in_rounds(inputs, learn)
+    return learn
 
 
-def _teach_cnn(inputs: FitInputs, path: Path) -> tuple[np.ndarray, np.ndarray]:
+def _cnn_learner(inputs: FitInputs, path: Path) -> students.Learn:
     from longtail.labeller.token_cnn import TokenCnn
 
     teacher, head = inputs.teacher, inputs.teacher.description
@@ -210,7 +207,7 @@ def _teach_cnn(inputs: FitInputs, path: Path) -> tuple[np.ndarray, np.ndarray]:
         net.save(path)
         return _cnn_scorer(net, teacher)
 
-    return students.in_rounds(inputs, learn)
+    return learn
 
 
 def _taught_in_int8(inputs: FitInputs, folder: Path) -> FitInputs:

@@ -1,7 +1,8 @@
 """The cascade's quicker models, and choosing the tweets that they learn from.
 
 Most tweets are plainly harmless, and the teacher's scores for them teach little. So the teacher
-labels a few at random, and then, twice, some that the first model doubts by then.
+labels a few at random, and then, twice, some that the quicker models doubt by then. A small
+encoder's scores, which cost far less than the teacher's, also teach the first model.
 """
 
 from collections.abc import Callable
@@ -12,7 +13,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple, Self
 import numpy as np
 from safetensors.numpy import load_file, save_file
 
-from longtail.labeller.engines import FitInputs, Score, in_parts
+from longtail.labeller.engines import FitInputs, Score, encode_in_parts, in_parts
 from longtail.labeller.routing import margins
 from longtail.models.folder import Description
 from longtail.models.heads import Head
@@ -27,7 +28,12 @@ _PAIR_WEIGHT = 0.5
 _PENALTY = 0.2  # on the squared weights
 _ITERATIONS = 100
 
-ROUNDS = (0.05, 0.075, 0.075)  # the share of the candidates that the teacher labels in each
+_RANDOM, _DOUBTED = 0.05, 0.075  # shares of the candidates, for the first round and a later one
+ASKED = _RANDOM + 2 * _DOUBTED
+_SMALL_READS = 0.4
+_REVISED = 0.6  # of the small encoder's first tweets, which it reads again with the later ones
+
+Learn = Callable[[Encoded, np.ndarray], Score]  # from tweets and their logits to a model's logits
 
 
 class Course(NamedTuple):
@@ -36,7 +42,8 @@ class Course(NamedTuple):
     learning_rate: float
 
 
-CNN_COURSE, ENCODER_COURSE = Course(3, 64, 3e-3), Course(1, 32, 2e-4)  # the first in each round
+CNN_COURSE = Course(3, 64, 3e-3)  # in each round
+ENCODER_COURSES = Course(1, 32, 2e-4), Course(1, 32, 1.5e-4)
 
 
 class _Features:
@@ -151,23 +158,65 @@ def _as_logits(probabilities: np.ndarray, teacher: Description) -> np.ndarray:
     return logits - logits.mean(axis=1, keepdims=True)
 
 
-def in_rounds(
-    inputs: FitInputs, learn: Callable[[Encoded, np.ndarray], Score]
-) -> tuple[np.ndarray, np.ndarray]:
-    """The rows that the teacher has labelled, and its logits for them.
+class Teaching:
+    """Two rounds of lessons for the first model. `finish` gives it the last."""
 
-    After each round, `learn` gets all the tweets and logits so far, and gives the model's scorer.
-    """
-    teacher, random = inputs.teacher.description, np.random.default_rng(0)
-    rest, score = np.arange(len(inputs.texts)), None  # their order is random
-    rows, logits = rest[:0], np.empty((0, len(teacher.classes)))
-    for share in ROUNDS:
-        if score:
-            scores = in_parts("ranking tweets", score, inputs.encoded, rest)
-            # The least sure are too alike, so each is drawn with odds that fall with its margin.
-            gaps = margins(teacher.activate(scores), teacher) - random.gumbel(size=len(rest))
-            rest = rest[np.argsort(gaps, kind="stable")]
-        asked, rest = np.split(rest, [max(1, round(share * len(inputs.texts)))])
-        rows, logits = np.r_[rows, asked], np.r_[logits, _as_logits(inputs.ask(asked), teacher)]
-        score = learn(inputs.encoded.take(rows), logits)
-    return rows, logits
+    def __init__(self, inputs: FitInputs, learn: Learn) -> None:
+        self._inputs, self._learn, self._head = inputs, learn, inputs.teacher.description
+        self._logits = np.zeros((len(inputs.texts), len(self._head.classes)))
+        self._known, self._random = np.zeros(len(inputs.texts), bool), np.random.default_rng(0)
+        self._ask(np.arange(self._count(_RANDOM)))  # their order is random
+        self.score = self._lesson()  # the first model's logits, as it now is
+        self._ask(self._doubted(_DOUBTED))
+        self.score = self._lesson()
+
+    def finish(self, small: "Network | None") -> None:
+        """A `small` encoder is trained in place, and chooses the last round's tweets."""
+        if small is None:
+            self._ask(self._doubted(_DOUBTED))
+        else:
+            self._teach_encoder(small)
+        self.score = self._lesson()
+
+    def _teach_encoder(self, small: "Network") -> None:
+        from longtail.models.runtimes.packed import fastest_in_torch
+
+        def tokens(rows: np.ndarray) -> Encoded:
+            texts = [self._inputs.texts[row] for row in rows]
+            return encode_in_parts(lambda part: Encoded.of(small.encode(part)), texts)
+
+        place = self._inputs.teacher.device, self._inputs.teacher.precision
+        first, read = np.flatnonzero(self._known), self._doubted(_SMALL_READS)
+        if self._head.multi_label:
+            start_at_base_rates(small, self._logits[first])
+        teach(small, ENCODER_COURSES[0], tokens(first), self._logits[first], self._head, *place)
+        score, every = fastest_in_torch(small, *place).score, np.arange(len(read))
+        self._logits[read] = in_parts("choosing tweets to learn from", score, tokens(read), every)
+        self._known[read] = True
+        self._ask(doubted := self._closest(read)[: self._count(_DOUBTED)])
+        rows = np.r_[doubted, self._closest(first)[: int(_REVISED * len(first))]]
+        teach(small, ENCODER_COURSES[1], tokens(rows), self._logits[rows], self._head, *place)
+
+    def _count(self, share: float) -> int:
+        return max(1, round(share * len(self._known)))
+
+    def _ask(self, rows: np.ndarray) -> None:
+        self._logits[rows], self._known[rows] = _as_logits(self._inputs.ask(rows), self._head), True
+
+    def _lesson(self) -> Score:
+        rows = np.flatnonzero(self._known)
+        return self._learn(self._inputs.encoded.take(rows), self._logits[rows])
+
+    def _margins(self, logits: np.ndarray) -> np.ndarray:
+        return margins(self._head.activate(logits), self._head)
+
+    def _doubted(self, share: float) -> np.ndarray:
+        """New rows, drawn with odds that fall with their margins. The least sure are too alike."""
+        rows = np.flatnonzero(~self._known)
+        gaps = self._margins(in_parts("ranking tweets", self.score, self._inputs.encoded, rows))
+        order = np.argsort(gaps - self._random.gumbel(size=len(rows)), kind="stable")
+        return rows[order[: self._count(share)]]
+
+    def _closest(self, rows: np.ndarray) -> np.ndarray:
+        """The rows, starting with those whose scores are nearest to a tie."""
+        return rows[np.argsort(self._margins(self._logits[rows]), kind="stable")]

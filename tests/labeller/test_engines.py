@@ -195,14 +195,13 @@ def test_the_candidates_grow_more_slowly_than_the_pool(rows, given, candidates):
     assert fitted + engine.further_rows(fitted, rows) == candidates
 
 
-@pytest.mark.slow
-@pytest.mark.parametrize(("passed_on", "taught"), [(100_000, False), (1_000_000, True)])
-def test_a_small_encoder_is_taught_only_if_that_can_pay(passed_on, taught, trained, monkeypatch):
-    teacher = longtail.load(trained("bert"))
-    monkeypatch.setattr(students, "weights_of", lambda net: 8 if net is teacher else 1)
-    engine = labelling_settings(engine="cascade", small_encoder=str(trained("bert"))).make_engine()
-    inputs = Mock(teacher=teacher, net=teacher, passed_on=lambda step: passed_on)
-    assert (engine._small_encoder(inputs, None, lessons=25_000) is not None) == taught
+@pytest.mark.parametrize(
+    ("passed_on", "rows", "candidates", "pays"),
+    [(0.3, 10**6, 125_000, True), (0.14, 10**6, 125_000, False), (0.3, 20_000, 10_000, False)],
+)
+def test_a_small_encoder_is_taught_only_if_that_should_pay(passed_on, rows, candidates, pays):
+    inputs = Mock(passed_on=lambda step: passed_on, pool_rows=rows, texts=range(candidates))
+    assert cascade._pays(1 / 8, inputs, None) == pays
 
 
 def test_the_sample_is_uniform_and_does_not_follow_the_shard_size(tmp_path):
@@ -342,17 +341,13 @@ def test_the_teacher_is_asked_once_each_and_mostly_about_close_calls():
         asked.extend(rows)
         return softmax(np.outer(odds[rows], [0, 1]), axis=1)
 
-    def learn(encoded, logits):
-        return NgramModel.fit(encoded, logits).score
-
     teacher = Mock(description=even(2))
-    inputs = FitInputs(teacher, None, [""] * 6000, Encoded.of(tweets), ask, True, True, None)
-    rows, logits = students.in_rounds(inputs, learn)
+    inputs = FitInputs(teacher, None, [""] * 6000, Encoded.of(tweets), ask, True, True, None, 0)
+    teaching = students.Teaching(inputs, lambda *lesson: NgramModel.fit(*lesson).score)
+    teaching.finish(None)
     assert len(asked) == len(set(asked)) == 1200
-    np.testing.assert_allclose(np.diff(logits)[:, 0], odds[rows], atol=1e-6)
     assert np.abs(odds[asked[300:]]).mean() < 0.6 * np.abs(odds).mean()
-    scores = learn(inputs.encoded.take(rows), logits)(inputs.encoded)
-    assert np.mean(scores.argmax(axis=1) == (odds > 0)) > 0.95
+    assert np.mean(teaching.score(inputs.encoded).argmax(axis=1) == (odds > 0)) > 0.95
 
 
 def test_the_further_tweets_to_learn_from_are_never_held_out_ones(tmp_path):
@@ -365,7 +360,7 @@ def test_the_further_tweets_to_learn_from_are_never_held_out_ones(tmp_path):
 
 @pytest.mark.slow
 def test_distilling_turns_an_encoder_to_the_scores_it_is_given(trained):
-    course = students.ENCODER_COURSE._replace(epochs=8)  # undoing what was learnt takes longer
+    course = students.ENCODER_COURSES[0]._replace(epochs=8)  # undoing what was learnt takes longer
     model = longtail.load(trained("bert"))
     texts = model.inputs(TEXTS)[0]
     reversed_ = model.scorer.logits(texts)[:, ::-1].copy()
