@@ -37,6 +37,7 @@ CANDIDATES = 3  # tweets to choose among, for each one of `fit_sample`
 # With `auto`, the most candidates, for each unit of the square root of the pool's size. More would
 # take longer to learn from than they win back.
 _CANDIDATES_BY_ROOT = 125
+_USUALLY_LEFT = 0.3  # by the first model, of public tweets at an agreement of 99%
 # A small encoder leaves about this share of the pool, or of what the first model passes on if that
 # is more. So it helps a teacher that reads for sense, and not one that mostly goes by the words.
 _SMALL_LEAVES, _SMALL_PASSES_ON = 0.12, 0.4
@@ -105,19 +106,19 @@ class CascadeEngine(engines.Engine):
         return max(0, candidates - fit_rows)
 
     def estimate(self, work: engines.Workload) -> engines.TimeEstimate | None:
-        """The shares that are passed on are typical of public tweets, at an agreement of 99%."""
         if not registry.settings_type(work.arch).is_network:
             return None
         quick, fitting = 1.0, engines.START_SECONDS + work.checked * work.teacher
         if engines.int8_suits(work):
             quick, fitting = engines.INT8_COSTS[work.precision], engines.int8_fitting_seconds(work)
         candidates = work.fitted + self.further_rows(work.fitted, work.rows)
-        size = _cnn_size(work.arch, work.weights)
-        first, left = (size, 0.2) if size else (_NGRAM_COST, 0.3)
+        first = _cnn_size(work.arch, work.weights) or _NGRAM_COST
         asking = students.ASKED * quick * min(work.teacher, work.teacher_here)
         fitting += candidates * (asking + _TEACHING_COST * first * work.teacher_here)
         strictness = math.log(1 - self.settings.agreement, 0.01)
-        scoring = min(1, first + strictness * (left * quick + engines.NEAR_TIES)) * work.teacher
+        scoring = (
+            min(1, first + strictness * (_USUALLY_LEFT * quick + engines.NEAR_TIES)) * work.teacher
+        )
         return engines.TimeEstimate(fitting, work.rows * (1.1 * work.reading + scoring))
 
     def download(self, teacher: Description) -> None:
