@@ -32,15 +32,13 @@ NGRAMS, CNN, SMALL = "ngrams", "cnn", "small_encoder"
 _FILE = "model.safetensors"
 _NGRAM_COST = 0.004
 _CNN_WEIGHTS = 650_000  # in an encoder that takes as long, which is five times its own number
-_LARGEST_SIZE = 1 / 3  # of a network before the teacher, as a share of the teacher's
+_LARGEST_SIZE = 1 / 3  # of the CNN, as a share of the teacher's
 CANDIDATES = 3  # tweets to choose among, for each one of `fit_sample`
 # With `auto`, the most candidates, for each unit of the square root of the pool's size. More would
 # take longer to learn from than they win back.
 _CANDIDATES_BY_ROOT = 125
 _USUALLY_LEFT = 0.3  # by the first model, of public tweets at an agreement of 99%
-# A small encoder leaves about this share of the pool, or of what the first model passes on if that
-# is more. So it helps a teacher that reads for sense, and not one that mostly goes by the words.
-_SMALL_LEAVES, _SMALL_PASSES_ON = 0.12, 0.4
+_SMALL_SETTLES = 1 / 4  # of what the first model leaves; MiniLM has done no better than this
 _TEACHING_COST = 3  # for each candidate, in scorings of a tweet by the model that is taught
 
 
@@ -164,7 +162,7 @@ class CascadeEngine(engines.Engine):
             return None
         net = students.create(teacher, checkpoint)
         size = students.weights_of(net) / students.weights_of(inputs.net)
-        if size <= _LARGEST_SIZE and _pays(size, inputs, _as_step(first, inputs.teacher)):
+        if _pays(size, inputs, _as_step(first, inputs.teacher)):
             return net
         log.info("%s would not win back the time that it takes to teach", checkpoint)
         return None
@@ -172,9 +170,8 @@ class CascadeEngine(engines.Engine):
 
 def _pays(size: float, inputs: FitInputs, first: Step) -> bool:
     """Whether a small encoder, of this share of the teacher's size, should save time in all."""
-    left = inputs.passed_on(first)
-    saved = left * (1 - size) - max(_SMALL_LEAVES, _SMALL_PASSES_ON * left)
-    return saved * inputs.pool_rows > _TEACHING_COST * size * len(inputs.texts)
+    saved = (_SMALL_SETTLES - size) * inputs.passed_on(first)
+    return saved > _TEACHING_COST * size * len(inputs.texts)
 
 
 def _can_teach() -> bool:

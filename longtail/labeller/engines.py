@@ -66,8 +66,7 @@ class FitInputs:
     ask: Callable[[np.ndarray], np.ndarray]  # the teacher's probabilities for some of their rows
     for_cpu: bool  # whether the workers that will run the steps are on CPUs
     here: bool  # whether those workers are on this machine
-    passed_on: Callable[[Step], float]  # the share that the step alone would leave to the teacher
-    pool_rows: int
+    passed_on: Callable[[Step], float]  # how many of the pool's tweets, behind that step alone
 
 
 @dataclass(frozen=True)

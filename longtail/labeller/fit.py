@@ -214,12 +214,10 @@ def fit_steps(
         trial = tried({"the first model": step})
         free = dict.fromkeys(trial.steps, 0.0)
         route = routing.tune(trial, free, tuning.target, _SPARE_ERRORS[0])
-        return trial.cost(route, free)
+        return sample.pool_rows * trial.cost(route, free)
 
     for_cpu = place["device"] == "cpu"
-    inputs = FitInputs(
-        teacher, scorer.net, texts, encoded, ask, for_cpu, here, passed_on, sample.pool_rows
-    )
+    inputs = FitInputs(teacher, scorer.net, texts, encoded, ask, for_cpu, here, passed_on)
     costs = settings.make_engine().fit(inputs, engine)
     return tried({name: load_step(name, engine, teacher) for name in costs}), costs
 

@@ -1,9 +1,8 @@
 """A convolutional network over the teacher's own tokens, for the cascade.
 
 It reads the teacher's embeddings, which stay fixed, so it can judge a word that its lessons never
-held by the words near it. It copies toxic-bert's labels as well as MiniLM does, at a tenth
-of the cost, but not those of a teacher that reads more for sense. A second layer, more width or
-dropout made it no better.
+held by the words near it. It copies toxic-bert's labels as well as MiniLM does, at a tenth of the
+cost. A second layer, more width or dropout made it no better.
 """
 
 from pathlib import Path

@@ -196,12 +196,11 @@ def test_the_candidates_grow_more_slowly_than_the_pool(rows, given, candidates):
 
 
 @pytest.mark.parametrize(
-    ("passed_on", "rows", "candidates", "pays"),
-    [(0.3, 10**6, 125_000, True), (0.14, 10**6, 125_000, False), (0.3, 20_000, 10_000, False)],
+    ("size", "passed_on", "pays"), [(1 / 8, 2e6, True), (1 / 8, 2e5, False), (1 / 3, 2e6, False)]
 )
-def test_a_small_encoder_is_taught_only_if_that_should_pay(passed_on, rows, candidates, pays):
-    inputs = Mock(passed_on=lambda step: passed_on, pool_rows=rows, texts=range(candidates))
-    assert cascade._pays(1 / 8, inputs, None) == pays
+def test_a_small_encoder_is_taught_only_if_that_should_pay(size, passed_on, pays):
+    inputs = Mock(passed_on=lambda step: passed_on, texts=range(300_000))
+    assert cascade._pays(size, inputs, None) == pays
 
 
 def test_the_sample_is_uniform_and_does_not_follow_the_shard_size(tmp_path):
@@ -342,7 +341,7 @@ def test_the_teacher_is_asked_once_each_and_mostly_about_close_calls():
         return softmax(np.outer(odds[rows], [0, 1]), axis=1)
 
     teacher = Mock(description=even(2))
-    inputs = FitInputs(teacher, None, [""] * 6000, Encoded.of(tweets), ask, True, True, None, 0)
+    inputs = FitInputs(teacher, None, [""] * 6000, Encoded.of(tweets), ask, True, True, None)
     teaching = students.Teaching(inputs, lambda *lesson: NgramModel.fit(*lesson).score)
     teaching.finish(None)
     assert len(asked) == len(set(asked)) == 1200
