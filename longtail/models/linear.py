@@ -106,7 +106,7 @@ class LinearScorer(NgramScorer):
 def _counts_by_word(counter: Callable[[list[str]], Any], texts: Sequence[str]) -> Any:
     """(texts, n-grams of characters), from a `counter` that sees each distinct word once.
 
-    No such n-gram crosses a space, and posts repeat their words, so this is several times as quick.
+    No such n-gram crosses a space, and posts repeat their words, so this is about twice as quick.
     """
     from scipy import sparse
 
