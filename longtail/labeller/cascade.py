@@ -170,6 +170,8 @@ class CascadeEngine(engines.Engine):
 
 def _pays(size: float, inputs: FitInputs, first: Step) -> bool:
     """Whether a small encoder, of this share of the teacher's size, should save time in all."""
+    if size >= _SMALL_SETTLES:  # then it cannot, whatever the first model leaves
+        return False
     saved = (_SMALL_SETTLES - size) * inputs.passed_on(first)
     return saved > _TEACHING_COST * size * len(inputs.texts)
 
